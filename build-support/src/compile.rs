@@ -1,0 +1,167 @@
+//! One connection, from its attribute to its generated code: load, lower, check, emit.
+
+use std::path::{Path, PathBuf};
+
+use syn::LitStr;
+use toolwire_spec::definition::Location;
+use toolwire_spec::document::Limits;
+use toolwire_spec::inputs::{self, InputPath};
+use toolwire_spec::lower::{Lowered, Options, Tool};
+use toolwire_spec::pin::Pin;
+use toolwire_spec::selection::{Filter, Selection};
+use toolwire_spec::{endpoint, mcp, names, openapi, table};
+use toolwire_syntax::{Pair, Protocol};
+
+use crate::diagnostic::Diagnostic;
+use crate::load::Loader;
+use crate::project::{ConnectionFile, Project};
+use crate::{emit, types};
+
+/// What one connection adds to the build.
+#[derive(Default)]
+pub(crate) struct Compiled {
+    /// The Rust source of its typed tools.
+    pub code: String,
+    /// Its table, or nothing if its tools are known only at run time.
+    pub table: Vec<u8>,
+    /// The JSON Schemas of its generated types.
+    pub schemas: Vec<u8>,
+    pub warnings: Vec<String>,
+    pub inputs: Vec<PathBuf>,
+}
+
+pub(crate) fn connection(
+    project: &Project,
+    file: &ConnectionFile,
+    limits: Limits,
+    out: Option<&Path>,
+) -> Result<Compiled, Vec<Diagnostic>> {
+    let mut loader = Loader { project, file, limits, out, inputs: Vec::new(), warnings: Vec::new() };
+    let selection = selection(file);
+    let lowered =
+        lower(&mut loader, Options { selection: Some(&selection), responses: true }).map_err(|error| vec![error])?;
+    let Loader { inputs, mut warnings, .. } = loader;
+    let Some(lowered) = lowered else { return Ok(Compiled { inputs, ..Compiled::default() }) };
+
+    let mut errors = check_selection(file, &selection, &lowered);
+    errors.extend(check_provided(file, &lowered, &mut warnings));
+    errors.extend(check_servers(file, &lowered));
+    if !errors.is_empty() {
+        return Err(errors);
+    }
+    warnings.extend(lowered.warnings.iter().map(ToString::to_string));
+    let schemas = lowered
+        .tools
+        .iter()
+        .map(|tool| inputs::without(&tool.definition, &hidden(file, tool, &lowered), &lowered.input_schemas));
+    let model = types::model(&lowered, &selection, schemas.collect());
+    let (code, schemas) = (emit::module(&file.name, &model), table::write_schemas(&emit::schemas(&model, &lowered)));
+    Ok(Compiled { code, table: table::write(&lowered), schemas, warnings, inputs })
+}
+
+fn lower(loader: &mut Loader, options: Options) -> Result<Option<Lowered>, Diagnostic> {
+    let file = loader.file;
+    let (spec, bundle) = match &file.connection.protocol {
+        Protocol::Spec(spec) if endpoint::is_remote(&spec.value()) => (spec, loader.remote(spec)?),
+        Protocol::Spec(spec) => (spec, loader.local(spec)?),
+        Protocol::SpecInline(text) => (text, loader.inline(text)?),
+        Protocol::Dynamic(_) => return Ok(None),
+        Protocol::Url(_) | Protocol::Command(_) => {
+            return match loader.pin()? {
+                Some((name, Pin::Mcp { tools })) => Ok(Some(mcp::lower(&name, &tools, options))),
+                Some((name, _)) => Err(Diagnostic::new(format!("the pin `{name}` is not of an MCP server"))
+                    .at(&file.source, file.span, "")
+                    .help(format!("run `toolwire sync {}`, or delete the pin", file.name))),
+                None => Ok(None),
+            };
+        }
+    };
+    openapi::lower(&bundle, options)
+        .map(Some)
+        .map_err(|refusal| loader.error(spec, format!("cannot use the document {refusal}")))
+}
+
+fn selection(file: &ConnectionFile) -> Selection {
+    let texts = |patterns: &[LitStr]| patterns.iter().map(LitStr::value).collect();
+    let filter = match &file.connection.filter {
+        Some(filter) if filter.allow => Filter::Allow(texts(&filter.patterns)),
+        Some(filter) => Filter::Block(texts(&filter.patterns)),
+        None => Filter::All,
+    };
+    let renames = file.connection.renames.iter().map(|(from, to)| (from.value(), to.value())).collect();
+    Selection { connection: file.name.clone(), filter, renames }
+}
+
+/// The inputs that the app fills: provided arguments, headers and the credential.
+fn hidden(file: &ConnectionFile, tool: &Tool, lowered: &Lowered) -> Vec<InputPath> {
+    let (connection, tool) = (&file.connection, &tool.definition);
+    let provided =
+        connection.provided.iter().map(|pair| inputs::locate(&pair.name.value(), tool, &lowered.input_schemas));
+    let headers = connection.headers.iter().map(|pair| inputs::filled_by(tool, Location::Header, &pair.name.value()));
+    let credential =
+        connection.setting("auth").and(tool.plan()).map(|plan| inputs::filled_by_credential(tool, &plan.credential));
+    provided.chain(headers).chain(credential).flatten().collect()
+}
+
+fn check_selection(file: &ConnectionFile, selection: &Selection, lowered: &Lowered) -> Vec<Diagnostic> {
+    let patterns = file.connection.filter.iter().flat_map(|filter| &filter.patterns);
+    let written: Vec<&LitStr> =
+        patterns.chain(file.connection.renames.iter().flat_map(|(from, to)| [from, to])).collect();
+    let faults = selection.faults(&lowered.heads).into_iter().map(|fault| {
+        let span =
+            written.iter().find(|literal| literal.value() == fault.entry).map_or(file.span, |literal| literal.span());
+        Diagnostic::new(fault.message).at(&file.source, span, "")
+    });
+    faults.collect()
+}
+
+fn check_provided(file: &ConnectionFile, lowered: &Lowered, warnings: &mut Vec<String>) -> Vec<Diagnostic> {
+    let choice = file.connection.undeclared.as_ref().map_or_else(|| "warn".to_owned(), LitStr::value);
+    let mut errors = Vec::new();
+    for Pair { name, .. } in file.connection.provided.iter().filter(|_| choice != "add" && !lowered.tools.is_empty()) {
+        let key = name.value();
+        let lacks = |tool: &&Tool| inputs::locate(&key, &tool.definition, &lowered.input_schemas).is_none();
+        let lacking: Vec<&Tool> = lowered.tools.iter().filter(lacks).collect();
+        let error = |message| Diagnostic::new(message).at(&file.source, name.span(), "");
+        let unconfined = format!("the provided argument `{key}` does not confine {}", listed(file, &lacking));
+        let remedy = r#"filter them out, or set `undeclared_arguments = "accept"`"#;
+        if lacking.len() == lowered.tools.len() {
+            let keys: Vec<String> =
+                lacking.iter().flat_map(|tool| inputs::keys(&tool.definition, &lowered.input_schemas)).collect();
+            let hint = names::suggestion(&key, keys.iter().map(String::as_str));
+            errors.push(error(format!(
+                "the provided argument `{key}` matches no input of the tools of `{}`{hint}",
+                file.name
+            )));
+        } else if !lacking.is_empty() && choice == "error" {
+            errors.push(error(unconfined).help(remedy));
+        } else if !lacking.is_empty() && choice == "warn" {
+            warnings.push(format!("{}: {unconfined}; {remedy}", file.source.name));
+        }
+    }
+    errors
+}
+
+fn check_servers(file: &ConnectionFile, lowered: &Lowered) -> Option<Diagnostic> {
+    let private_network = file.connection.private_network();
+    let fault = |tool: &Tool| match &tool.definition.plan()?.server {
+        _ if file.connection.setting("base_url").is_some() => None,
+        Some(server) => endpoint::parse(server, private_network)
+            .err()
+            .map(|reason| format!("the document names `{server}`, but {reason}")),
+        None => Some("the document names no absolute http or https server".to_owned()),
+    };
+    let reason = lowered.tools.iter().find_map(fault)?;
+    let unserved: Vec<&Tool> = lowered.tools.iter().filter(|tool| fault(tool).is_some()).collect();
+    let error = Diagnostic::new(format!("no usable base URL for {}: {reason}", listed(file, &unserved)));
+    Some(error.at(&file.source, file.span, "").help(r#"add `base_url = "https://..."`"#))
+}
+
+fn listed(file: &ConnectionFile, tools: &[&Tool]) -> String {
+    const SHOWN: usize = 3;
+    let names: Vec<String> = tools.iter().take(SHOWN).map(|tool| format!("`{}`", tool.head.name(&file.name))).collect();
+    match tools.len().saturating_sub(SHOWN) {
+        0 => names.join(", "),
+        more => format!("{} and {more} more", names.join(", ")),
+    }
+}

@@ -1,0 +1,226 @@
+//! A connection's structs and enums. Their conversions come from macros of the runtime, one helper call per field.
+
+use std::collections::HashSet;
+
+use toolwire_syntax::identifiers::{distinct, pascal, snake};
+
+use super::output_path;
+use super::writer::{Writer, line};
+use crate::types::{Field, Hint, Item, Model, Origin, Presence, Shape, Type, Variant, Wrapper};
+
+const DERIVE: &str = "#[derive(Clone, Debug, PartialEq)]";
+/// The field for properties that a schema allows without naming them.
+const REST: &str = "additional_properties";
+/// The variant for values that the document does not list.
+const UNLISTED: &str = "Unlisted";
+
+/// The typed tools, and under them the module `types`.
+pub(crate) fn module(connection: &str, model: &Model) -> String {
+    let mut out = Writer::default();
+    line!(out, "use ::toolwire::__private as __toolwire;\n");
+    let bytes = format!("::core::include_bytes!({})", output_path(connection, "schemas"));
+    line!(out, "static SCHEMAS: __toolwire::Schemas = __toolwire::Schemas::new({connection:?}, {bytes});\n");
+
+    let (tools, mut types): (Vec<&Item>, Vec<&Item>) = model.items.iter().partition(|item| item.origin == Origin::Tool);
+    let mut emitter = Emitter { out, model, prefix: "types::", declared: names(&tools) };
+    for tool in &model.tools {
+        let item = &model.items[tool.item];
+        emitter.item(item, &tool.name);
+        let output = emitter.kind(&tool.output);
+        line!(emitter.out, "__toolwire::typed_tool!({}, {:?}, {output});\n", item.name, tool.name);
+    }
+
+    types.retain(|item| !item.name.is_empty());
+    types.sort_by_key(|item| &item.name);
+    (emitter.prefix, emitter.declared) = ("", names(&types));
+    line!(emitter.out, "/// The types that the tools take and return.");
+    emitter.out.open("pub mod types");
+    line!(emitter.out, "use super::{{__toolwire, SCHEMAS as __SCHEMAS}};\n");
+    for item in types {
+        emitter.item(item, &item.name);
+    }
+    emitter.out.close();
+    emitter.out.finish()
+}
+
+fn names<'a>(items: &[&'a Item]) -> HashSet<&'a str> {
+    items.iter().map(|item| item.name.as_str()).collect()
+}
+
+struct Emitter<'a> {
+    out: Writer,
+    model: &'a Model,
+    /// The path from the module being written to `types`.
+    prefix: &'static str,
+    /// The names that the module being written declares, which may hide the prelude's.
+    declared: HashSet<&'a str>,
+}
+
+impl Emitter<'_> {
+    fn item(&mut self, item: &Item, schema: &str) {
+        let name = &item.name;
+        self.out.doc(&item.doc);
+        match &item.shape {
+            Shape::Alias(kind) => return line!(self.out, "pub type {name} = {};\n", self.kind(kind)),
+            Shape::Struct { fields, rest } => self.structure(item, fields, rest.as_ref()),
+            Shape::Enum(values) => self.enumeration(name, values),
+            Shape::Union(variants) => self.union(name, variants),
+        }
+        let schemas = if item.origin == Origin::Tool { "SCHEMAS" } else { "__SCHEMAS" };
+        line!(self.out, "__toolwire::forward!({name}, {schemas}, {schema:?});\n");
+    }
+
+    fn structure(&mut self, item: &Item, fields: &[Field], rest: Option<&Type>) {
+        let name = &item.name;
+        let wanted: Vec<(String, &str)> = fields.iter().map(|field| (snake(&field.key), field.key.as_str())).collect();
+        let idents = distinct(&wanted, &mut rest.map(|_| REST.to_owned()).into_iter().collect());
+        let fields: Vec<(&String, &Field)> = idents.iter().zip(fields).collect();
+        let (required, optional): (Vec<_>, Vec<_>) =
+            fields.iter().partition(|(_, field)| field.presence == Presence::Required);
+
+        line!(self.out, "{DERIVE}");
+        if item.is_input && required.is_empty() {
+            line!(self.out, "#[derive(Default)]");
+        }
+        self.out.open(&format!("pub struct {name}"));
+        for (ident, field) in &fields {
+            self.out.doc(&field.doc);
+            match field.presence {
+                Presence::Required => line!(self.out, "pub {ident}: {},", self.kind(&field.kind)),
+                _ => line!(self.out, "pub {ident}: {}<{}>,", self.standard("Option", "option"), self.kind(&field.kind)),
+            }
+        }
+        if let Some(rest) = rest {
+            line!(self.out, "/// The properties that the document does not name.");
+            line!(self.out, "pub {REST}: {},", self.kind(&rest.clone().within(Wrapper::Map)));
+        }
+        self.out.close();
+
+        if item.is_input && !required.is_empty() {
+            self.constructor(name, &required, &optional, rest.is_some());
+        }
+        self.out.open("__toolwire::object!");
+        line!(self.out, "{name}, {};", if item.origin == Origin::Tool && rest.is_none() { "close" } else { "finish" });
+        for (ident, field) in required {
+            line!(self.out, "{ident} = {:?},", field.key);
+        }
+        line!(self.out, ";");
+        for (ident, field) in optional {
+            line!(
+                self.out,
+                "{} {ident} = {:?},",
+                if field.presence == Presence::Optional { "optional" } else { "distinct" },
+                field.key
+            );
+        }
+        line!(self.out, "; {}", rest.map_or("", |_| REST));
+        self.out.close();
+    }
+
+    fn constructor(
+        &mut self,
+        name: &str,
+        required: &[&(&String, &Field)],
+        optional: &[&(&String, &Field)],
+        has_rest: bool,
+    ) {
+        let parameter = |(ident, field): &&(&String, &Field)| match field.kind {
+            Type::String => format!("{ident}: impl {}<{}>", self.standard("Into", "convert"), self.kind(&field.kind)),
+            _ => format!("{ident}: {}", self.kind(&field.kind)),
+        };
+        let parameters: Vec<String> = required.iter().map(parameter).collect();
+        self.out.open(&format!("impl {name}"));
+        line!(self.out, "/// Takes the required fields. Set others with `{name} {{ field, ..{name}::new(..) }}`.");
+        line!(self.out, "#[inline]");
+        self.out.open(&format!("pub fn new({}) -> Self", parameters.join(", ")));
+        self.out.open("Self");
+        for (ident, field) in required {
+            match field.kind {
+                Type::String => line!(self.out, "{ident}: {ident}.into(),"),
+                _ => line!(self.out, "{ident},"),
+            }
+        }
+        for (ident, _) in optional {
+            line!(self.out, "{ident}: None,");
+        }
+        if has_rest {
+            line!(self.out, "{REST}: ::std::collections::BTreeMap::new(),");
+        }
+        self.out.close();
+        self.out.close();
+        self.out.close();
+    }
+
+    fn enumeration(&mut self, name: &str, values: &[String]) {
+        let wanted: Vec<(String, &str)> = values.iter().map(|value| (pascal(value), value.as_str())).collect();
+        let idents = distinct(&wanted, &mut HashSet::new());
+        let mut unlisted = UNLISTED.to_owned();
+        while idents.contains(&unlisted) {
+            unlisted += "Value";
+        }
+        line!(self.out, "{DERIVE}");
+        self.out.open(&format!("pub enum {name}"));
+        for (ident, value) in idents.iter().zip(values) {
+            self.out.doc(&format!("{value:?}"));
+            line!(self.out, "{ident},");
+        }
+        line!(self.out, "/// A value that the document does not list.");
+        line!(self.out, "{unlisted}({}),", self.kind(&Type::String));
+        self.out.close();
+        self.out.open("__toolwire::choices!");
+        line!(self.out, "{name}, {unlisted};");
+        for (ident, value) in idents.iter().zip(values) {
+            line!(self.out, "{ident} = {value:?},");
+        }
+        self.out.close();
+    }
+
+    fn union(&mut self, name: &str, variants: &[Variant]) {
+        line!(self.out, "{DERIVE}");
+        self.out.open(&format!("pub enum {name}"));
+        for Variant { name, kind, .. } in variants {
+            match kind {
+                Type::Unit => line!(self.out, "{name},"),
+                _ => line!(self.out, "{name}({}),", self.kind(kind)),
+            }
+        }
+        self.out.close();
+        self.out.open("__toolwire::union!");
+        line!(self.out, "{name};");
+        for Variant { name, kind, hint } in variants {
+            let hint = match hint {
+                Hint::None => "Fit".to_owned(),
+                Hint::Tag(property, values) => format!("Tag({property:?}, &{values:?})"),
+                Hint::Status(codes) => format!("Status(&{codes:?})"),
+            };
+            line!(self.out, "{name}{} if {hint},", if *kind == Type::Unit { "" } else { "(value)" });
+        }
+        self.out.close();
+    }
+
+    fn kind(&self, kind: &Type) -> String {
+        match kind {
+            Type::Any => "::toolwire::Value".to_owned(),
+            Type::Unit => "()".to_owned(),
+            Type::Bool => "bool".to_owned(),
+            Type::Integer => "i64".to_owned(),
+            Type::Float => "f64".to_owned(),
+            Type::String => self.standard("String", "string"),
+            Type::File => "::toolwire::File".to_owned(),
+            Type::Item(index) => format!("{}{}", self.prefix, self.model.items[*index].name),
+            Type::Wrapped(Wrapper::Map, inner) => {
+                format!("::std::collections::BTreeMap<{}, {}>", self.kind(&Type::String), self.kind(inner))
+            }
+            Type::Wrapped(Wrapper::List, inner) => format!("{}<{}>", self.standard("Vec", "vec"), self.kind(inner)),
+            Type::Wrapped(Wrapper::Nullable, inner) => {
+                format!("{}<{}>", self.standard("Option", "option"), self.kind(inner))
+            }
+            Type::Wrapped(Wrapper::Boxed, inner) => format!("{}<{}>", self.standard("Box", "boxed"), self.kind(inner)),
+        }
+    }
+
+    /// A name of the prelude, spelt out if a schema has taken it.
+    fn standard(&self, name: &str, module: &str) -> String {
+        if self.declared.contains(name) { format!("::std::{module}::{name}") } else { name.to_owned() }
+    }
+}

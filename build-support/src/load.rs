@@ -1,0 +1,180 @@
+//! Gets a connection's document: from the attribute, a file, a pin or the network.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use syn::LitStr;
+use toolwire_spec::document::{Bundle, Limits, Refusal};
+use toolwire_spec::pin::Pin;
+use url::Url;
+
+use crate::diagnostic::{Diagnostic, SourceFile};
+use crate::project::{ConnectionFile, Project};
+
+/// Loads for one connection, and notes what it read.
+pub(crate) struct Loader<'a> {
+    pub project: &'a Project,
+    pub file: &'a ConnectionFile,
+    pub limits: Limits,
+    /// Where a pulled document is kept between builds.
+    pub out: Option<&'a Path>,
+    /// The files that the result depends on, present or not.
+    pub inputs: Vec<PathBuf>,
+    pub warnings: Vec<String>,
+}
+
+impl Loader<'_> {
+    pub fn inline(&mut self, text: &LitStr) -> Result<Bundle, Diagnostic> {
+        let (name, content) = (format!("{} (spec_inline)", self.file.source.name), text.value());
+        let bundle = Bundle::new(&name, Url::from_file_path(&self.file.path).ok(), content.as_bytes(), self.limits);
+        Ok(self.with_files(bundle.map_err(|refusal| self.refused(text, &refusal, content.as_bytes()))?))
+    }
+
+    pub fn local(&mut self, spec: &LitStr) -> Result<Bundle, Diagnostic> {
+        let path = self.project.folder.join(spec.value());
+        let name = self.project.display(&path);
+        let bytes = self.read(&path, self.limits.bytes).map_err(|error| {
+            let siblings = path.parent().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
+            let siblings: Vec<String> =
+                siblings.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+            let documents = siblings.iter().map(String::as_str).filter(|name| !name.ends_with(".rs"));
+            let hint =
+                toolwire_spec::names::suggestion(&path.file_name().unwrap_or_default().to_string_lossy(), documents);
+            self.error(spec, format!("cannot read the document `{name}`: {error}"))
+                .help(format!("the path starts beside this file{hint}"))
+        })?;
+        let url = fs::canonicalize(&path).ok().and_then(|path| Url::from_file_path(path).ok());
+        let bundle =
+            Bundle::new(&name, url, &bytes, self.limits).map_err(|refusal| self.refused(spec, &refusal, &bytes))?;
+        Ok(self.with_files(bundle))
+    }
+
+    pub fn remote(&mut self, spec: &LitStr) -> Result<Bundle, Diagnostic> {
+        let sync = format!("run `toolwire sync {}` and commit the pin", self.file.name);
+        let wanted = Url::parse(&spec.value()).map_err(|error| self.error(spec, error.to_string()))?;
+        let (name, pin) = match self.pin()? {
+            Some(pinned) => pinned,
+            None => {
+                self.warnings.push(format!("{}: the document has no pin, so it was pulled; {sync}", self.file.name));
+                (spec.value(), self.pulled(spec, &wanted).map_err(|error| error.help(&sync))?)
+            }
+        };
+        match pin {
+            Pin::OpenApi { url, documents } if url == wanted.as_str() => Bundle::from_pin(&name, &url, documents)
+                .map_err(|reason| self.error(spec, format!("cannot use `{name}`: {reason}"))),
+            _ => Err(self.error(spec, format!("the pin `{name}` was not made from this URL")).help(sync)),
+        }
+    }
+
+    /// The connection's pin and its name, if it has one.
+    pub fn pin(&mut self) -> Result<Option<(String, Pin)>, Diagnostic> {
+        let path = self.project.pin_path(&self.file.name);
+        let name = self.project.display(&path);
+        self.inputs.push(path.clone());
+        let pin = match fs::read_to_string(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            read => read.map_err(|error| error.to_string()).and_then(|text| Pin::parse(&text)),
+        };
+        let unusable = |reason| {
+            Diagnostic::new(format!("cannot use `{name}`: {reason}")).at(&self.file.source, self.file.span, "")
+        };
+        Ok(Some((name.clone(), pin.map_err(unusable)?)))
+    }
+
+    /// The document as an earlier build pulled it, or else pulled now.
+    fn pulled(&self, spec: &LitStr, url: &Url) -> Result<Pin, Diagnostic> {
+        let kept =
+            self.out.map(|out| out.join(format!("pulled-{}.json", toolwire_spec::names::short_hash(&[url.as_str()]))));
+        if let Some(pin) = kept.as_ref().and_then(|path| Pin::parse(&fs::read_to_string(path).ok()?).ok()) {
+            return Ok(pin);
+        }
+        let failed =
+            |reason: String| self.error(spec, format!("the document has no pin, and cannot be pulled: {reason}"));
+        let bytes =
+            pull(url, self.limits.bytes).and_then(|bytes| bytes.ok_or("HTTP status 404".to_owned())).map_err(failed)?;
+        let mut bundle = Bundle::new(url.as_str(), Some(url.clone()), &bytes, self.limits)
+            .map_err(|why| self.refused(spec, &why, &bytes))?;
+        while let Some(part) = bundle.wants() {
+            let bytes = pull(&part, bundle.room()).map_err(failed)?;
+            bundle.add(part, bytes.ok_or("HTTP status 404".to_owned()));
+        }
+        let pin = bundle.into_pin();
+        if let Some(path) = kept {
+            fs::write(path, pin.to_text()).map_err(|error| failed(error.to_string()))?;
+        }
+        Ok(pin)
+    }
+
+    fn with_files(&mut self, mut bundle: Bundle) -> Bundle {
+        while let Some(url) = bundle.wants() {
+            let bytes = self.read(&url.to_file_path().unwrap_or_default(), bundle.room());
+            bundle.add(url, bytes.map_err(|error| error.to_string()));
+        }
+        bundle
+    }
+
+    /// Reads one byte more than `most`, which is enough for the bundle to refuse the file.
+    fn read(&mut self, path: &Path, most: usize) -> io::Result<Vec<u8>> {
+        self.inputs.push(path.to_owned());
+        read_up_to(File::open(path)?, most)
+    }
+
+    pub fn error(&self, spec: &LitStr, message: String) -> Diagnostic {
+        Diagnostic::new(message).at(&self.file.source, spec.span(), "")
+    }
+
+    fn refused(&self, spec: &LitStr, refusal: &Refusal, bytes: &[u8]) -> Diagnostic {
+        let error = self.error(spec, format!("cannot use the document {refusal}"));
+        let Some((line, column)) = refusal.place else { return error };
+        let text = String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned();
+        let start: usize = text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+        match text[start..].lines().next().filter(|line| line.len() < 200) {
+            Some(line) => {
+                let offset =
+                    start + line.char_indices().nth(column.saturating_sub(1)).map_or(line.len(), |(offset, _)| offset);
+                error.within(&Rc::new(SourceFile { name: refusal.file.clone(), text }), offset..offset, "here")
+            }
+            None => error,
+        }
+    }
+}
+
+fn read_up_to(reader: impl Read, most: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader.take((most as u64).saturating_add(1)).read_to_end(&mut bytes).map(|_| bytes)
+}
+
+/// The bytes at a URL, or `None` if the server has nothing there.
+#[cfg(feature = "pull")]
+fn pull(url: &Url, most: usize) -> Result<Option<Vec<u8>>, String> {
+    use ureq::tls::{RootCerts, TlsConfig};
+
+    if std::env::var("CARGO_NET_OFFLINE").is_ok_and(|offline| offline == "true") {
+        return Err("Cargo is offline".to_owned());
+    }
+    // ring builds in a fraction of the time of aws-lc. It lacks only post-quantum key exchange.
+    #[allow(deprecated)]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let mut config = ureq::Agent::config_builder()
+        .https_only(url.scheme() == "https")
+        .timeout_connect(Some(std::time::Duration::from_secs(15)))
+        .timeout_global(Some(std::time::Duration::from_secs(300)))
+        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
+    if toolwire_spec::endpoint::is_loopback(url) {
+        config = config.proxy(None);
+    }
+    match config.build().new_agent().get(url.as_str()).call() {
+        Ok(response) => {
+            read_up_to(response.into_body().into_reader(), most).map(Some).map_err(|error| error.to_string())
+        }
+        Err(ureq::Error::StatusCode(404)) => Ok(None),
+        Err(error) => Err(error.to_string()),
+    }
+}
+
+#[cfg(not(feature = "pull"))]
+fn pull(_: &Url, _: usize) -> Result<Option<Vec<u8>>, String> {
+    Err("the `pull` feature of toolwire-build is off".to_owned())
+}

@@ -1,0 +1,110 @@
+//! Leaves one type for each distinct shape. Every other name stays, as an alias.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+
+use super::{Hint, Model, Origin, Shape, Type, Variant, Wrapper};
+
+/// An alias that leads through more than this many others becomes a type of its own.
+const LONGEST_CHAIN: usize = 16;
+
+/// Replaces each use of an alias with what it stands for, so that equal types compare equal.
+pub(super) fn inline_aliases(model: &mut Model) {
+    let aliased = |model: &Model, index: usize| match &model.items[index].shape {
+        Shape::Alias(kind) => Some(kind.clone()),
+        _ => None,
+    };
+    // Rust has no recursive alias such as `type Tree = Vec<Tree>`.
+    for index in 0..model.items.len() {
+        let chain = std::iter::successors(aliased(model, index), |kind| aliased(model, kind.item()?));
+        let chain: Vec<Type> = chain.take(LONGEST_CHAIN + 1).collect();
+        if chain.len() > LONGEST_CHAIN {
+            model.items[index].shape =
+                Shape::Union(vec![Variant { name: String::new(), kind: chain[0].clone(), hint: Hint::None }]);
+        }
+    }
+    let targets: Vec<Option<Type>> = (0..model.items.len()).map(|index| aliased(model, index)).collect();
+    model.types_mut().for_each(|kind| *kind = expanded(kind, &targets));
+}
+
+fn expanded(kind: &Type, targets: &[Option<Type>]) -> Type {
+    match kind {
+        Type::Item(index) => targets[*index].as_ref().map_or_else(|| kind.clone(), |target| expanded(target, targets)),
+        Type::Wrapped(wrapper, inner) => expanded(inner, targets).within(*wrapper),
+        _ => kind.clone(),
+    }
+}
+
+/// Splits the items into classes until the items of each class refer to the same classes, which holds for recursive
+/// types too. The item with the best claim to its name then stands for its class.
+pub(super) fn merge_identical(model: &mut Model) {
+    let outlines: Vec<String> =
+        model.items.iter().enumerate().map(|(index, item)| outline(index, item.origin, &item.shape)).collect();
+    let inner = |shape: &mut Shape| shape.types_mut().into_iter().filter_map(|kind| kind.item()).collect();
+    let refers: Vec<Vec<usize>> = model.items.iter_mut().map(|item| inner(&mut item.shape)).collect();
+    let (mut classes, mut count) = numbered(outlines);
+    loop {
+        let key = |(class, refers): (&usize, &Vec<usize>)| {
+            (*class, refers.iter().map(|&other| classes[other]).collect::<Vec<_>>())
+        };
+        let (finer, finer_count) = numbered(classes.iter().zip(&refers).map(key).collect());
+        if finer_count == count {
+            break;
+        }
+        (classes, count) = (finer, finer_count);
+    }
+
+    let mut order: Vec<usize> = (0..model.items.len()).collect();
+    order.sort_by_key(|&index| (model.items[index].origin, model.items[index].name.len(), &model.items[index].name));
+    let mut kept: Vec<Option<usize>> = vec![None; count];
+    let stand_in: Vec<(usize, usize)> =
+        order.into_iter().map(|index| (index, *kept[classes[index]].get_or_insert(index))).collect();
+    for kind in model.types_mut() {
+        if let Type::Item(index) = kind.core_mut() {
+            *index = kept[classes[*index]].unwrap_or(*index);
+        }
+    }
+    for (index, kept) in stand_in.into_iter().filter(|(index, kept)| index != kept) {
+        model.items[kept].is_input |= model.items[index].is_input;
+        model.items[index].shape = Shape::Alias(Type::Item(kept));
+    }
+}
+
+/// Gives equal keys equal numbers, and says how many numbers that took.
+fn numbered<K: std::hash::Hash + Eq>(keys: Vec<K>) -> (Vec<usize>, usize) {
+    let mut numbers = HashMap::with_capacity(keys.len());
+    let number = |key| {
+        let next = numbers.len();
+        *numbers.entry(key).or_insert(next)
+    };
+    (keys.into_iter().map(number).collect(), numbers.len())
+}
+
+/// A shape as text, without its docs and without saying which items it refers to.
+fn outline(index: usize, origin: Origin, shape: &Shape) -> String {
+    let mut text = String::new();
+    let _ = match shape {
+        Shape::Alias(_) => write!(text, "{index}"),
+        _ if origin == Origin::Tool => write!(text, "{index}"),
+        Shape::Enum(values) => write!(text, "enum {values:?}"),
+        Shape::Union(variants) => {
+            variants.iter().try_for_each(|each| write!(text, "|{} {:?} {}", each.name, each.hint, blurred(&each.kind)))
+        }
+        Shape::Struct { fields, rest } => {
+            text.extend(rest.as_ref().map(blurred));
+            fields.iter().try_for_each(|field| {
+                write!(text, ",{}:{} {} {}", field.key.len(), field.key, field.presence as u8, blurred(&field.kind))
+            })
+        }
+    };
+    text
+}
+
+fn blurred(kind: &Type) -> String {
+    match kind {
+        Type::Item(_) => "_".to_owned(),
+        Type::Wrapped(Wrapper::Boxed, inner) => blurred(inner),
+        Type::Wrapped(wrapper, inner) => format!("{wrapper:?}<{}", blurred(inner)),
+        plain => format!("{plain:?}"),
+    }
+}

@@ -1,0 +1,158 @@
+//! The Rust types of a connection's tools: shaped from the schemas, merged where identical, boxed and named.
+
+mod boxing;
+mod merge;
+mod naming;
+mod shaper;
+
+use serde_json::Value;
+use toolwire_spec::lower::Lowered;
+use toolwire_spec::selection::Selection;
+
+/// Everything that is generated for one connection.
+pub(crate) struct Model {
+    pub items: Vec<Item>,
+    pub tools: Vec<TypedTool>,
+}
+
+pub(crate) struct TypedTool {
+    /// The qualified name.
+    pub name: String,
+    /// The item that holds its inputs.
+    pub item: usize,
+    pub output: Type,
+    /// Its input schema, without what the app fills.
+    pub schema: Value,
+}
+
+/// One named type.
+pub(crate) struct Item {
+    /// The wanted name at first, and the Rust name in the end.
+    pub name: String,
+    /// What sets it apart from another that wants the same name.
+    pub identity: String,
+    pub origin: Origin,
+    /// Whether a request holds it, so that it needs a constructor.
+    pub is_input: bool,
+    pub doc: String,
+    pub shape: Shape,
+}
+
+/// In the order in which items have their pick of names.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Origin {
+    Tool,
+    ResponseSchema,
+    RequestSchema,
+    Inline,
+}
+
+pub(crate) enum Shape {
+    Struct { fields: Vec<Field>, rest: Option<Type> },
+    Enum(Vec<String>),
+    Union(Vec<Variant>),
+    Alias(Type),
+}
+
+pub(crate) struct Field {
+    pub key: String,
+    pub presence: Presence,
+    pub kind: Type,
+    pub doc: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Presence {
+    /// `T`.
+    Required,
+    /// `Option<T>`, where null is the same as absent.
+    Optional,
+    /// `Option<T>`, where null is a value of `T`.
+    Distinct,
+}
+
+pub(crate) struct Variant {
+    /// The wanted name, or nothing to take it from the type.
+    pub name: String,
+    pub kind: Type,
+    pub hint: Hint,
+}
+
+/// What picks a variant before any is tried.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Hint {
+    None,
+    Tag(String, Vec<String>),
+    Status(Vec<u16>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Type {
+    Any,
+    Unit,
+    Bool,
+    Integer,
+    Float,
+    String,
+    File,
+    Item(usize),
+    Wrapped(Wrapper, Box<Type>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Wrapper {
+    List,
+    Map,
+    Nullable,
+    Boxed,
+}
+
+/// `schemas` holds each tool's input schema, without what the app fills.
+pub(crate) fn model(lowered: &Lowered, selection: &Selection, schemas: Vec<Value>) -> Model {
+    let mut model = shaper::shape(lowered, selection, schemas);
+    merge::inline_aliases(&mut model);
+    naming::name_items(&mut model);
+    merge::merge_identical(&mut model);
+    boxing::add_boxes(&mut model);
+    model
+}
+
+impl Type {
+    pub fn within(self, wrapper: Wrapper) -> Self {
+        match (&self, wrapper) {
+            (Self::Any | Self::Unit | Self::Wrapped(Wrapper::Nullable, _), Wrapper::Nullable) => self,
+            _ => Self::Wrapped(wrapper, Box::new(self)),
+        }
+    }
+
+    /// The type inside every wrapper.
+    pub fn core(&self) -> &Self {
+        if let Self::Wrapped(_, inner) = self { inner.core() } else { self }
+    }
+
+    fn core_mut(&mut self) -> &mut Self {
+        if let Self::Wrapped(_, inner) = self { inner.core_mut() } else { self }
+    }
+
+    fn item(&self) -> Option<usize> {
+        if let Self::Item(index) = self.core() { Some(*index) } else { None }
+    }
+}
+
+impl Shape {
+    fn types_mut(&mut self) -> Vec<&mut Type> {
+        match self {
+            Self::Struct { fields, rest } => fields.iter_mut().map(|field| &mut field.kind).chain(rest).collect(),
+            Self::Union(variants) => variants.iter_mut().map(|variant| &mut variant.kind).collect(),
+            Self::Alias(kind) => vec![kind],
+            Self::Enum(_) => Vec::new(),
+        }
+    }
+}
+
+impl Model {
+    fn types_mut(&mut self) -> impl Iterator<Item = &mut Type> {
+        let inside = self.items.iter_mut().flat_map(|item| item.shape.types_mut());
+        inside.chain(self.tools.iter_mut().map(|tool| &mut tool.output))
+    }
+}

@@ -1,0 +1,84 @@
+//! Expands `#[connection]`: the module as written, with a hidden constructor in its scope.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::{Ident, Item, ItemMod, Visibility, parse_quote};
+use toolwire_syntax::{Connection, Pair, Protocol, identifiers};
+
+use crate::expression::{annotated, setting};
+
+pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    let mut module: ItemMod = match syn::parse2(item.clone()) {
+        Ok(module) => module,
+        Err(error) => {
+            let error = syn::Error::new(error.span(), "`#[connection]` goes on a module, such as `mod github {}`");
+            return [error.into_compile_error(), item].into_iter().collect();
+        }
+    };
+    let table = Ident::new("table", Span::mixed_site());
+    // After a mistake the module and its constructor are still there, so that an editor shows no further errors.
+    let (errors, has_document, body) = match Connection::parse(arguments, &module) {
+        Ok(connection) => {
+            let has_document = matches!(connection.protocol, Protocol::Spec(_) | Protocol::SpecInline(_));
+            (None, has_document, builder(&connection, &table))
+        }
+        Err(error) => {
+            module.attrs.push(parse_quote!(#[allow(unused)]));
+            (Some(error.into_compile_error()), false, quote!(::toolwire::__private::mistaken()))
+        }
+    };
+    let name = module.ident.unraw().to_string();
+    if matches!(module.vis, Visibility::Inherited) {
+        module.vis = parse_quote!(pub(crate));
+    }
+    module.semi = None;
+    module.content.get_or_insert_default().1.push(Item::Verbatim(quote! {
+        #[doc(hidden)]
+        #[allow(dead_code)]
+        pub const __TOOLWIRE_DECLARATION: ::toolwire::__private::Declaration =
+            ::toolwire::__private::Declaration { name: #name, has_document: #has_document };
+
+        #[doc(hidden)]
+        #[allow(unused_variables)]
+        pub fn __toolwire_connection(#table: &'static [u8]) -> ::toolwire::Connection {
+            #body
+        }
+    }));
+    quote!(#errors #module)
+}
+
+fn builder(connection: &Connection, table: &Ident) -> TokenStream {
+    let start = match &connection.protocol {
+        Protocol::Spec(_) | Protocol::SpecInline(_) => {
+            let url = connection.literal_url().map(|url| url.value()).unwrap_or_default();
+            quote!(::toolwire::__private::compiled(#table, #url))
+        }
+        Protocol::Url(url) => quote!(::toolwire::__private::pinned(::toolwire::Connection::mcp(#url), #table)),
+        Protocol::Command(words) => {
+            quote!(::toolwire::__private::pinned(::toolwire::Connection::command(#words), #table))
+        }
+        Protocol::Dynamic(resolver) => {
+            let resolver = annotated(resolver);
+            quote!(::toolwire::Connection::dynamic(#resolver))
+        }
+    };
+    let filter = connection.filter.as_ref().map(|filter| {
+        let (method, patterns) = (if filter.allow { quote!(allow) } else { quote!(block) }, &filter.patterns);
+        quote!(.#method(<[&str]>::iter(&[#(#patterns),*]).copied()))
+    });
+    let renames = connection.renames.iter().map(|(from, to)| quote!(.rename(#from, #to)));
+    let undeclared = connection.undeclared.as_ref().map(|choice| {
+        let variant = format_ident!("{}", identifiers::pascal(&choice.value()));
+        quote!(.undeclared_arguments(::toolwire::Undeclared::#variant))
+    });
+    let pairs = [("provide", &connection.provided), ("header", &connection.headers), ("env", &connection.env)];
+    let pairs = pairs.into_iter().flat_map(|(method, pairs)| pairs.iter().map(move |pair| pair_call(method, pair)));
+    let settings = connection.settings.iter().map(setting);
+    quote!(#start #filter #(#renames)* #undeclared #(#pairs)* #(#settings)*)
+}
+
+fn pair_call(method: &str, Pair { name, value }: &Pair) -> TokenStream {
+    let (method, value) = (Ident::new(method, name.span()), annotated(value));
+    quote_spanned!(name.span()=> .#method(#name, #value))
+}

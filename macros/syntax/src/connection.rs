@@ -1,0 +1,290 @@
+//! `#[connection(..)]`, parsed and checked as far as it can be without the document.
+
+use proc_macro2::{Span, TokenStream};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Expr, ExprLit, Ident, ItemMod, Lit, LitStr};
+use toolwire_spec::{endpoint, names};
+
+use crate::Mistakes;
+use crate::keys::{self, DYNAMIC, Entry, Form, KEYS, OPENAPI, REMOTE, STDIO};
+
+const PROTOCOLS: &str = "`spec`, `spec_inline`, `url`, `command` and `dynamic`";
+const UNDECLARED: [&str; 4] = ["warn", "error", "accept", "add"];
+
+/// A connection as its author wrote it.
+pub struct Connection {
+    /// Where its tools come from.
+    pub protocol: Protocol,
+    /// `operations(..)` or `tools(..)`.
+    pub filter: Option<Filter>,
+    /// `rename(..)`.
+    pub renames: Vec<(LitStr, LitStr)>,
+    /// `provided_arguments(..)`.
+    pub provided: Vec<Pair>,
+    /// `headers(..)`.
+    pub headers: Vec<Pair>,
+    /// `env(..)`.
+    pub env: Vec<Pair>,
+    /// `undeclared_arguments`.
+    pub undeclared: Option<LitStr>,
+    /// Every other key. Each is the builder method of the same name.
+    pub settings: Vec<Setting>,
+}
+
+/// Where a connection's tools come from.
+pub enum Protocol {
+    /// An OpenAPI document's path or URL.
+    Spec(LitStr),
+    /// An OpenAPI document's text.
+    SpecInline(LitStr),
+    /// A remote MCP server.
+    Url(Box<Expr>),
+    /// A stdio MCP server.
+    Command(Box<Expr>),
+    /// A resolver function.
+    Dynamic(Box<Expr>),
+}
+
+/// The tools to keep or to drop.
+pub struct Filter {
+    /// Whether the patterns name the tools to keep.
+    pub allow: bool,
+    /// Ids, names and wildcards.
+    pub patterns: Vec<LitStr>,
+}
+
+/// `name = value` between a key's parentheses.
+pub struct Pair {
+    /// An identifier counts as its text.
+    pub name: LitStr,
+    /// An expression in the module's scope.
+    pub value: Expr,
+}
+
+/// `key = value`.
+pub struct Setting {
+    /// The key.
+    pub key: Ident,
+    /// An expression in the module's scope.
+    pub value: Expr,
+}
+
+impl Connection {
+    /// Parses the attribute's arguments. The error holds every mistake found.
+    pub fn parse(arguments: TokenStream, module: &ItemMod) -> syn::Result<Self> {
+        let mut mistakes = Mistakes::default();
+        let place = module.ident.span();
+        if let Err(message) = names::check_connection(&module.ident.unraw().to_string()) {
+            mistakes.at(place, message);
+        }
+        if module.content.is_none() {
+            mistakes.at(place, format!("a connection's module needs a body: write `mod {} {{}}`", module.ident));
+        }
+        let entries = keys::entries(arguments)?;
+        check_keys(&entries, place, &mut mistakes);
+        // A stand-in until the protocol's key is read. Without that key, `check_keys` has already failed.
+        let protocol = Protocol::SpecInline(LitStr::new("", place));
+        let [provided, headers, env] = Default::default();
+        let mut connection = Self {
+            protocol,
+            filter: None,
+            renames: Vec::new(),
+            provided,
+            headers,
+            env,
+            undeclared: None,
+            settings: Vec::new(),
+        };
+        for entry in entries {
+            connection.take(entry).unwrap_or_else(|error| mistakes.add(error));
+        }
+        connection.check_values(&mut mistakes);
+        mistakes.or(connection)
+    }
+
+    /// The value of a key in [`Self::settings`].
+    pub fn setting(&self, key: &str) -> Option<&Expr> {
+        self.settings.iter().find(|setting| setting.key == key).map(|setting| &setting.value)
+    }
+
+    /// Whether the author allows plain http off loopback.
+    pub fn private_network(&self) -> bool {
+        matches!(self.setting("private_network").and_then(literal), Some(Lit::Bool(flag)) if flag.value)
+    }
+
+    /// The URL of the document or server, if it is written as a literal.
+    pub fn literal_url(&self) -> Option<LitStr> {
+        match &self.protocol {
+            Protocol::Spec(path) => Some(path.clone()).filter(|path| endpoint::is_remote(&path.value())),
+            Protocol::Url(url) => text(url).ok(),
+            _ => None,
+        }
+    }
+
+    /// The words of `command`, if all are written as literals.
+    pub fn literal_command(&self) -> Option<Vec<String>> {
+        let Protocol::Command(command) = &self.protocol else { return None };
+        Some(texts(command).ok()?.iter().map(LitStr::value).collect())
+    }
+
+    fn take(&mut self, Entry { key, form }: Entry) -> syn::Result<()> {
+        let name = key.to_string();
+        let Some((_, _, example)) = KEYS.iter().find(|(known, ..)| *known == name) else { return Ok(()) };
+        match (name.as_str(), form) {
+            ("spec", Form::Value(value)) => self.protocol = Protocol::Spec(text(&value)?),
+            ("spec_inline", Form::Value(value)) => self.protocol = Protocol::SpecInline(text(&value)?),
+            ("url", Form::Value(value)) => self.protocol = Protocol::Url(value),
+            ("command", Form::Value(value)) if text(&value).is_err() => self.protocol = Protocol::Command(value),
+            ("dynamic", Form::Value(value)) => self.protocol = Protocol::Dynamic(value),
+            ("operations" | "tools", Form::Pairs(pairs)) => self.filter = Some(filter(&key, &pairs)?),
+            ("rename", Form::Pairs(pairs)) => {
+                let renamed = |pair: Pair| Ok((pair.name, text(&pair.value)?));
+                self.renames = distinct(pairs)?.into_iter().map(renamed).collect::<syn::Result<_>>()?;
+            }
+            ("provided_arguments", Form::Pairs(pairs)) => self.provided = distinct(pairs)?,
+            ("headers", Form::Pairs(pairs)) => self.headers = distinct(pairs)?,
+            ("env", Form::Pairs(pairs)) => self.env = distinct(pairs)?,
+            ("undeclared_arguments", Form::Value(value)) => self.undeclared = Some(text(&value)?),
+            (_, Form::Value(value))
+                if name == "headers" || (name != "command" && example.starts_with(&format!("{name} ="))) =>
+            {
+                self.settings.push(Setting { key, value: *value });
+            }
+            _ => return Err(syn::Error::new(key.span(), format!("write this as `{example}`"))),
+        }
+        Ok(())
+    }
+
+    fn check_values(&self, mistakes: &mut Mistakes) {
+        for url in self.literal_url().into_iter().chain(self.setting("base_url").and_then(|url| text(url).ok())) {
+            if let Err(reason) = endpoint::parse(&url.value(), self.private_network()) {
+                mistakes.at(url.span(), format!("this URL cannot be used: {reason}"));
+            }
+        }
+        if let Some(flag) = self.setting("private_network").filter(|flag| !matches!(literal(flag), Some(Lit::Bool(_))))
+        {
+            mistakes.at(flag.span(), "expected `true` or `false`");
+        }
+        if let Some(Ok(description)) = self.setting("description").map(text)
+            && description.value().trim().is_empty()
+        {
+            mistakes
+                .at(description.span(), "the description is empty: say what the service is for, as the model reads it");
+        }
+        if let Some(choice) = &self.undeclared {
+            if !UNDECLARED.contains(&choice.value().as_str()) {
+                mistakes.at(choice.span(), r#"expected "warn", "error", "accept" or "add""#);
+            } else if choice.value() == "add" && matches!(self.protocol, Protocol::Spec(_) | Protocol::SpecInline(_)) {
+                mistakes
+                    .at(choice.span(), r#""add" is for MCP: an operation has no place for an argument that it lacks"#);
+            }
+        }
+        let authorization =
+            self.headers.iter().find(|header| header.name.value().eq_ignore_ascii_case("authorization"));
+        if let (Some(header), Some(_)) = (authorization, self.setting("auth")) {
+            mistakes.at(header.name.span(), "`headers` cannot set `Authorization` beside `auth`: remove one of them");
+        }
+        for (_, name) in &self.renames {
+            names::check_tool(&name.value()).unwrap_or_else(|message| mistakes.at(name.span(), message));
+        }
+    }
+}
+
+/// Checks that each key is known, is given once, and serves the one protocol.
+fn check_keys(entries: &[Entry], module: Span, mistakes: &mut Mistakes) {
+    let serves =
+        |entry: &Entry| KEYS.iter().position(|(name, ..)| entry.key == name).map(|index| (index, KEYS[index].1));
+    let mut protocols = entries.iter().filter(|entry| serves(entry).is_some_and(|(index, _)| index < 5));
+    let chosen = protocols.next();
+    for other in protocols.filter(|other| Some(&other.key) != chosen.map(|chosen| &chosen.key)) {
+        let (first, second) = (&chosen.unwrap_or(other).key, &other.key);
+        mistakes.at(second.span(), format!("`{second}` conflicts with `{first}`: give exactly one of {PROTOCOLS}"));
+    }
+    let protocol = chosen.and_then(serves).map(|(_, protocol)| protocol);
+    let mut misspelt = Vec::new();
+    for (position, entry @ Entry { key, .. }) in entries.iter().enumerate() {
+        match (serves(entry), protocol) {
+            (None, _) => {
+                let known = KEYS.iter().map(|(name, ..)| *name);
+                misspelt.extend(names::nearest(&key.to_string(), known.clone(), 1));
+                mistakes.at(key.span(), format!("unknown key `{key}`{}", names::suggestion(&key.to_string(), known)));
+            }
+            _ if entries[..position].iter().any(|earlier| earlier.key == *key) => {
+                mistakes.at(key.span(), format!("`{key}` is given twice"));
+            }
+            (Some((5.., served)), Some(protocol)) if served & protocol == 0 => {
+                let (kind, hint) = match (protocol, key.to_string().as_str()) {
+                    (DYNAMIC, _) => ("a dynamic connection", ": set it on the connections that the resolver returns"),
+                    (OPENAPI, "tools") => ("an OpenAPI connection", "; did you mean `operations`?"),
+                    (OPENAPI, _) => ("an OpenAPI connection", ""),
+                    (_, "operations") => ("an MCP connection", "; did you mean `tools`?"),
+                    (STDIO, "auth" | "headers") => ("a stdio MCP server", ": pass credentials with `env(..)`"),
+                    (REMOTE, _) => ("a remote MCP server", ""),
+                    _ => ("a stdio MCP server", ""),
+                };
+                mistakes.at(key.span(), format!("`{key}` does not apply to {kind}{hint}"));
+            }
+            _ => {}
+        }
+    }
+    if protocol.is_none() {
+        mistakes.at(module, format!("this connection has no protocol: give exactly one of {PROTOCOLS}"));
+    }
+    let described = entries.iter().any(|entry| entry.key == "description") || misspelt.contains(&"description");
+    if !described && protocol != Some(DYNAMIC) {
+        mistakes.at(module, r#"this connection has no description: add `description = "..."`, which the model reads"#);
+    }
+}
+
+fn filter(key: &Ident, pairs: &[Pair]) -> syn::Result<Filter> {
+    let choices = ["allow", "block"];
+    if let Some(Pair { name, .. }) = pairs.iter().find(|pair| !choices.contains(&pair.name.value().as_str())) {
+        let hint = names::suggestion(&name.value(), choices);
+        return Err(syn::Error::new(
+            name.span(),
+            format!("`{key}` takes `allow` or `block`, not `{}`{hint}", name.value()),
+        ));
+    }
+    match pairs {
+        [only] => Ok(Filter { allow: only.name.value() == "allow", patterns: texts(&only.value)? }),
+        [first, second, ..] => {
+            let (earlier, later) = (first.name.value(), second.name.value());
+            Err(syn::Error::new(
+                second.name.span(),
+                format!("`{later}` conflicts with `{earlier}`: give exactly one list"),
+            ))
+        }
+        [] => Err(syn::Error::new(key.span(), format!("`{key}` needs `allow = [..]` or `block = [..]`"))),
+    }
+}
+
+fn distinct(pairs: Vec<Pair>) -> syn::Result<Vec<Pair>> {
+    let mut seen = std::collections::HashSet::new();
+    match pairs.iter().find(|pair| !seen.insert(pair.name.value())) {
+        Some(Pair { name, .. }) => Err(syn::Error::new(name.span(), format!("`{}` is given twice", name.value()))),
+        None => Ok(pairs),
+    }
+}
+
+fn literal(expression: &Expr) -> Option<&Lit> {
+    match expression {
+        Expr::Lit(ExprLit { lit, .. }) => Some(lit),
+        Expr::Group(group) => literal(&group.expr),
+        _ => None,
+    }
+}
+
+pub(crate) fn text(expression: &Expr) -> syn::Result<LitStr> {
+    match literal(expression) {
+        Some(Lit::Str(text)) => Ok(text.clone()),
+        _ => Err(syn::Error::new_spanned(expression, "expected a string literal, as the build reads this value")),
+    }
+}
+
+fn texts(expression: &Expr) -> syn::Result<Vec<LitStr>> {
+    match expression {
+        Expr::Array(array) => array.elems.iter().map(text).collect(),
+        _ => Err(syn::Error::new_spanned(expression, r#"expected a list of string literals, such as `["a", "b"]`"#)),
+    }
+}

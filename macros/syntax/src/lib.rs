@@ -1,0 +1,33 @@
+//! The grammar of `#[toolwire::connection]` and `#[toolwire::tool]`, and the Rust names that follow from them.
+//!
+//! The macros and the build script both parse with this crate, so they cannot disagree. It is internal to
+//! [toolwire](https://docs.rs/toolwire) and makes no promise of stability.
+
+mod connection;
+pub mod identifiers;
+mod keys;
+mod tool;
+
+pub use connection::{Connection, Filter, Pair, Protocol, Setting};
+pub use tool::{Tool, ToolInput};
+
+/// Collects every mistake, so that one build shows them all.
+#[derive(Default)]
+struct Mistakes(Option<syn::Error>);
+
+impl Mistakes {
+    fn add(&mut self, error: syn::Error) {
+        match &mut self.0 {
+            Some(first) => first.combine(error),
+            None => self.0 = Some(error),
+        }
+    }
+
+    fn at(&mut self, span: proc_macro2::Span, message: impl std::fmt::Display) {
+        self.add(syn::Error::new(span, message));
+    }
+
+    fn or<T>(self, value: T) -> syn::Result<T> {
+        self.0.map_or(Ok(value), Err)
+    }
+}

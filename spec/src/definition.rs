@@ -1,0 +1,226 @@
+//! One tool as data: what the model reads, and how a call becomes a request.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// The input that holds the request body.
+pub const BODY: &str = "body";
+
+/// One tool of a table.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Definition {
+    /// What the model reads.
+    pub description: String,
+    /// The input schema. Its references point into the table's shared definitions.
+    pub schema: Value,
+    /// MCP's tool annotations; made from the method for an operation.
+    pub annotations: Value,
+    /// Where a call goes.
+    pub target: Target,
+}
+
+/// Where a call goes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Target {
+    /// To an OpenAPI operation.
+    Http(Box<Plan>),
+    /// To a tool of an MCP server, or to a local function.
+    Named {
+        /// The name that the other side knows.
+        name: String,
+        /// A digest of the description and schemas as listed, to notice drift.
+        fingerprint: String,
+    },
+}
+
+impl Definition {
+    /// The request plan, if this is an OpenAPI operation.
+    pub fn plan(&self) -> Option<&Plan> {
+        match &self.target {
+            Target::Http(plan) => Some(plan),
+            Target::Named { .. } => None,
+        }
+    }
+}
+
+/// How an operation's inputs become a request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    /// In upper case.
+    pub method: String,
+    /// The path key as the document has it, with any query or fragment.
+    pub path: String,
+    /// The first usable server: https or loopback if there is one, else plain http.
+    pub server: Option<String>,
+    /// In the document's order.
+    pub parameters: Vec<Parameter>,
+    /// The request body.
+    pub body: Option<Body>,
+    /// Where the token goes.
+    pub credential: Placement,
+    /// The `Accept` header.
+    pub accept: Option<String>,
+    /// Response headers that the document declares, in lower case.
+    pub response_headers: Vec<String>,
+}
+
+impl Plan {
+    /// The path template and the query written into the path key. A fragment is dropped.
+    pub fn template(&self) -> (&str, &str) {
+        split_path_key(&self.path)
+    }
+}
+
+/// See [`Plan::template`].
+pub fn split_path_key(key: &str) -> (&str, &str) {
+    let sent = key.split('#').next().unwrap_or(key);
+    sent.split_once('?').unwrap_or((sent, ""))
+}
+
+/// A stretch of a path template.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Piece<'a> {
+    /// Sent as it stands.
+    Literal(&'a str),
+    /// The name between braces.
+    Placeholder(&'a str),
+}
+
+/// Splits a template at its placeholders.
+pub fn pieces(mut template: &str) -> Vec<Piece<'_>> {
+    let mut pieces = Vec::new();
+    while let Some((before, after)) = template.split_once('{')
+        && let Some((name, rest)) = after.split_once('}')
+    {
+        pieces.extend([Piece::Literal(before), Piece::Placeholder(name)]);
+        template = rest;
+    }
+    pieces.push(Piece::Literal(template));
+    pieces
+}
+
+/// One path, query, header or cookie parameter.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Parameter {
+    /// Its name among the tool's inputs.
+    pub input: String,
+    /// Its name on the wire.
+    pub name: String,
+    /// Where it goes.
+    pub location: Location,
+    /// How its value is written.
+    pub encoding: Encoding,
+}
+
+/// Where a parameter goes. On a clash of names, the earlier one keeps the plain name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Location {
+    /// Into a placeholder.
+    Path,
+    /// Into named pairs of the query.
+    Query,
+    /// Into the query as a whole, with no name.
+    QueryString,
+    /// Into a header.
+    Header,
+    /// Into the `Cookie` header.
+    Cookie,
+}
+
+/// How a value is written as text.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Encoding {
+    /// OpenAPI's `style`, or what `content` or `collectionFormat` comes to.
+    pub style: Style,
+    /// OpenAPI's `explode`.
+    pub explode: bool,
+    /// OpenAPI's `allowReserved`.
+    pub allow_reserved: bool,
+}
+
+/// See [`Encoding::style`].
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Style {
+    /// Items joined by this character: `form`, `simple`, `spaceDelimited`, `pipeDelimited` and Swagger's formats.
+    Delimited(char),
+    /// `.a.b`
+    Label,
+    /// `;name=a,b`
+    Matrix,
+    /// `name[a][0]=b`
+    DeepObject,
+    /// Like `form`, but not percent-encoded.
+    Cookie,
+    /// The whole value as JSON text.
+    Json,
+}
+
+/// The request body.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Body {
+    /// The `Content-Type` header.
+    pub media_type: String,
+    /// How the value is written.
+    pub kind: BodyKind,
+    /// Form and multipart fields that differ from the default.
+    pub fields: BTreeMap<String, Field>,
+}
+
+/// See [`Body::kind`].
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum BodyKind {
+    /// JSON.
+    Json,
+    /// `application/x-www-form-urlencoded`.
+    Form,
+    /// `multipart/*`.
+    Multipart,
+    /// Text or a file, sent as it is.
+    Raw,
+}
+
+/// One field of a form or multipart body.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Field {
+    /// Set when the document gives a style, which then takes the place of the content type.
+    pub encoding: Option<Encoding>,
+    /// The content type that the document gives.
+    pub content_type: Option<String>,
+    /// Whether the field holds files.
+    pub file: bool,
+}
+
+/// Where a token goes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Placement {
+    /// `Authorization: Bearer`.
+    Bearer,
+    /// `Authorization: Basic`.
+    Basic,
+    /// An API key in the header, query parameter or cookie of this name.
+    Key(Location, String),
+}
+
+/// A media type without its parameters, in lower case.
+pub fn essence(media_type: &str) -> String {
+    media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+}
+
+/// Whether an [`essence`] names JSON.
+pub fn is_json(essence: &str) -> bool {
+    essence.ends_with("/json") || essence.ends_with("+json") || essence.ends_with("/x-json") || is_amazon_json(essence)
+}
+
+/// AWS services version their JSON in the subtype: `application/x-amz-json-1.1`.
+fn is_amazon_json(essence: &str) -> bool {
+    essence.starts_with("application/x-amz-json")
+}
+
+/// Whether an [`essence`] names text.
+pub fn is_text(essence: &str) -> bool {
+    const MARKS: [&str; 10] =
+        ["xml", "yaml", "json", "jsonl", "ndjson", "javascript", "graphql", "sql", "csv", "urlencoded"];
+    essence.starts_with("text/") || essence.rsplit(['/', '+', '-']).next().is_some_and(|last| MARKS.contains(&last))
+}

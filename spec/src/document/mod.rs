@@ -1,0 +1,210 @@
+//! An OpenAPI document and the documents it refers to, parsed.
+//!
+//! This crate reads nothing itself. The caller asks a [`Bundle`] what it [`wants`](Bundle::wants), and hands it over.
+
+mod parse;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use serde_json::Value;
+use url::Url;
+
+use crate::json::Members;
+use crate::lower::Scope;
+use crate::pin::Pin;
+
+const MOST_FILES: usize = 20_000;
+
+/// Bounds on a document.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// The size of all its files together.
+    pub bytes: usize,
+    /// How deep its objects and arrays nest.
+    pub nesting: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { bytes: 256 << 20, nesting: 128 }
+    }
+}
+
+/// Why a document cannot be used at all.
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    /// The file or URL.
+    pub file: String,
+    /// Line and column, from 1.
+    pub place: Option<(usize, usize)>,
+    /// What is wrong and what to do.
+    pub message: String,
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.place {
+            Some((line, column)) => write!(f, "{}:{line}:{column}: {}", self.file, self.message),
+            None => write!(f, "{}: {}", self.file, self.message),
+        }
+    }
+}
+
+/// A document, and those that it refers to.
+pub struct Bundle {
+    /// How messages name the first document.
+    name: String,
+    url: Option<Url>,
+    root: Value,
+    others: BTreeMap<String, Result<Value, String>>,
+    wanted: BTreeSet<Url>,
+    limits: Limits,
+}
+
+impl Bundle {
+    /// Parses the first document. References to other files are relative to `url`, and go nowhere without one.
+    pub fn new(name: &str, url: Option<Url>, bytes: &[u8], mut limits: Limits) -> Result<Self, Refusal> {
+        let root = parse::parse(name, bytes, &mut limits)?;
+        check_is_openapi(&root).map_err(|message| Refusal { file: name.to_owned(), place: None, message })?;
+        let others = BTreeMap::new();
+        let mut bundle =
+            Self { name: name.to_owned(), url, root: Value::Null, others, wanted: BTreeSet::new(), limits };
+        bundle.root = bundle.linked(bundle.url.clone(), root);
+        Ok(bundle)
+    }
+
+    /// The bundle that a pin saved.
+    pub fn from_pin(name: &str, url: &str, mut documents: BTreeMap<String, Value>) -> Result<Self, String> {
+        let mut root = documents.remove(url).ok_or("it lacks its document; run `toolwire sync` to write it again")?;
+        root.sort_all_objects();
+        documents.values_mut().for_each(Value::sort_all_objects);
+        let others = documents.into_iter().map(|(url, document)| (url, Ok(document))).collect();
+        let (url, wanted) = (Url::parse(url).ok(), BTreeSet::new());
+        Ok(Self { name: name.to_owned(), url, root, others, wanted, limits: Limits::default() })
+    }
+
+    /// A pin of the documents that were read.
+    pub fn into_pin(self) -> Pin {
+        let url = self.url.map(String::from).unwrap_or_default();
+        let others = self.others.into_iter().filter_map(|(url, document)| Some((url, document.ok()?)));
+        Pin::OpenApi { documents: others.chain([(url.clone(), self.root)]).collect(), url }
+    }
+
+    /// The next document to read. A local document wants only files, and a pulled one only its own origin.
+    pub fn wants(&mut self) -> Option<Url> {
+        self.wanted.pop_first().filter(|_| self.others.len() < MOST_FILES)
+    }
+
+    /// How many more bytes the bundle takes.
+    pub fn room(&self) -> usize {
+        self.limits.bytes
+    }
+
+    /// Hands over a wanted document, or why there is none. That costs only the places that refer to it.
+    pub fn add(&mut self, url: Url, bytes: Result<Vec<u8>, String>) {
+        let name = self.name_of(url.as_str());
+        self.others.insert(url.to_string(), Ok(Value::Null));
+        let parsed =
+            bytes.and_then(|bytes| parse::parse(&name, &bytes, &mut self.limits).map_err(|why| why.to_string()));
+        let document = parsed.map(|document| self.linked(Some(url.clone()), document));
+        self.others.insert(url.into(), document);
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The URL that relative servers start from.
+    pub(crate) fn remote_url(&self) -> Option<&Url> {
+        self.url.as_ref().filter(|url| url.scheme() != "file")
+    }
+
+    pub(crate) fn scope(&self) -> Scope<'_> {
+        let others =
+            self.others.iter().map(|(url, document)| (url.as_str(), document.as_ref().map_err(String::as_str)));
+        Scope::new(&self.root, others.collect())
+    }
+
+    /// Every document with the name that messages give it.
+    pub(crate) fn documents(&self) -> Vec<(String, &Value)> {
+        let others =
+            self.others.iter().filter_map(|(url, document)| Some((self.name_of(url), document.as_ref().ok()?)));
+        [(self.name.clone(), &self.root)].into_iter().chain(others).collect()
+    }
+
+    fn name_of(&self, url: &str) -> String {
+        let relative = self.url.as_ref().zip(Url::parse(url).ok()).and_then(|(root, url)| root.make_relative(&url));
+        relative.unwrap_or_else(|| url.to_owned())
+    }
+
+    /// Rewrites references so that they mean the same from anywhere: `#/...` into the first document, else a full URL.
+    fn linked(&mut self, base: Option<Url>, mut document: Value) -> Value {
+        let Some(base) = base else { return document };
+        let is_root = self.url.as_ref() == Some(&base);
+        let mut pending = vec![&mut document];
+        while let Some(node) = pending.pop() {
+            match node {
+                Value::Array(items) => pending.extend(items),
+                Value::Object(members) => {
+                    for (key, child) in members {
+                        match (key.as_str(), child) {
+                            ("$ref", Value::String(text)) if !(is_root && text.starts_with('#')) => {
+                                self.link(&base, text)
+                            }
+                            ("discriminator", Value::Object(inner)) if inner.contains_key("propertyName") => {
+                                let mapping = inner.get_mut("mapping").and_then(Value::as_object_mut);
+                                for target in mapping.into_iter().flat_map(|mapping| mapping.values_mut()) {
+                                    match target {
+                                        Value::String(text) if names_a_place(text) => self.link(&base, text),
+                                        _ => {}
+                                    }
+                                }
+                            }
+                            (_, child @ (Value::Object(_) | Value::Array(_))) => pending.push(child),
+                            _ => {}
+                        }
+                    }
+                }
+                _ => {}
+            }
+        }
+        document
+    }
+
+    fn link(&mut self, base: &Url, reference: &mut String) {
+        let (file, pointer) = reference.split_once('#').unwrap_or((reference, ""));
+        let Ok(url) = base.join(file) else { return };
+        let own_id = self.root.text("$self").and_then(|id| base.join(id).ok());
+        let reachable = match base.scheme() {
+            "file" => url.scheme() == "file" && url.host().is_none(),
+            _ => url.origin() == base.origin(),
+        };
+        if self.url.as_ref() == Some(&url) || own_id.as_ref() == Some(&url) {
+            *reference = format!("#{pointer}");
+        } else if reachable {
+            *reference = format!("{url}#{pointer}");
+            if !self.others.contains_key(url.as_str()) {
+                self.wanted.insert(url);
+            }
+        }
+    }
+}
+
+/// A discriminator's mapping holds either a schema's name or a reference.
+fn names_a_place(target: &str) -> bool {
+    target.contains(['#', '/']) || [".json", ".yaml", ".yml"].iter().any(|end| target.ends_with(end))
+}
+
+fn check_is_openapi(root: &Value) -> Result<(), String> {
+    let version = root.get("openapi").or(root.get("swagger")).map(|version| version.to_string().replace('"', ""));
+    let foreign = |what: &str| Err(format!("this is {what}, not an OpenAPI document: convert it to OpenAPI first"));
+    match version {
+        Some(version) if matches!(version.split('.').next(), Some("2" | "3")) => Ok(()),
+        Some(version) => Err(format!("version {version} is not supported: use Swagger 2.0 or OpenAPI 3.0 to 3.2")),
+        None if root["item"].is_array() || root["collection"]["item"].is_array() => foreign("a Postman collection"),
+        None if root.get("asyncapi").is_some() => foreign("an AsyncAPI document"),
+        None if root.get("swaggerVersion").is_some() => foreign("a Swagger 1 document"),
+        None => Err("this is not an OpenAPI document: it has no `openapi` or `swagger` version at the top".to_owned()),
+    }
+}

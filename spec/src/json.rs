@@ -1,0 +1,108 @@
+//! Small helpers over JSON values. Their results do not depend on `serde_json`'s `preserve_order` feature.
+
+use std::fmt::Write;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+/// Lenient reading: a member of the wrong type counts as absent.
+pub trait Members {
+    /// The member as text.
+    fn text(&self, key: &str) -> Option<&str>;
+    /// The member as a boolean. Documents also write `"true"`.
+    fn flag(&self, key: &str) -> Option<bool>;
+    /// The member's elements.
+    fn list(&self, key: &str) -> &[Value];
+    /// The member's own members.
+    fn entries(&self, key: &str) -> impl Iterator<Item = (&String, &Value)>;
+}
+
+impl Members for Value {
+    fn text(&self, key: &str) -> Option<&str> {
+        self.get(key)?.as_str()
+    }
+
+    fn flag(&self, key: &str) -> Option<bool> {
+        let value = self.get(key)?;
+        value.as_bool().or_else(|| value.as_str()?.parse().ok())
+    }
+
+    fn list(&self, key: &str) -> &[Value] {
+        self.get(key).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+    }
+
+    fn entries(&self, key: &str) -> impl Iterator<Item = (&String, &Value)> {
+        let mut entries: Vec<_> = self.get(key).and_then(Value::as_object).into_iter().flatten().collect();
+        entries.sort_by_key(|(name, _)| *name);
+        entries.into_iter()
+    }
+}
+
+/// Parses JSON whose nesting is already known to be bounded.
+pub fn from_bounded<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
+    let mut reader = serde_json::Deserializer::from_slice(bytes);
+    reader.disable_recursion_limit();
+    let value = T::deserialize(&mut reader)?;
+    reader.end().map(|()| value)
+}
+
+/// Compact JSON of one of our own types, all of which have text keys and so always serialise.
+pub fn to_bytes(value: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(value).unwrap_or_default()
+}
+
+/// Sorts keys and writes whole numbers without a fraction, so that equal values give equal bytes.
+pub fn canonicalize(value: &mut Value) {
+    match value {
+        Value::Object(members) => {
+            members.sort_keys();
+            members.values_mut().for_each(canonicalize);
+        }
+        Value::Array(items) => items.iter_mut().for_each(canonicalize),
+        Value::Number(number) if number.is_f64() => {
+            let whole = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < i64::MAX as f64);
+            if let Some(float) = whole {
+                *value = Value::from(float as i64);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// SHA-256 in hex. Each part is prefixed with its length, so no two lists of parts share their input.
+pub fn digest<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> String {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update((part.as_ref().len() as u64).to_le_bytes());
+        hasher.update(part);
+    }
+    hex(&hasher.finalize())
+}
+
+/// Lower-case hex.
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().fold(String::with_capacity(bytes.len() * 2), |mut text, byte| {
+        let _ = write!(text, "{byte:02x}");
+        text
+    })
+}
+
+/// The text's first `most` characters on one line, with an ellipsis if more followed.
+pub fn excerpt(text: &str, most: usize) -> String {
+    let mut line = String::new();
+    for word in text.split_whitespace() {
+        if !line.is_empty() {
+            line.push(' ');
+        }
+        line.push_str(word);
+        if line.len() > most
+            && let Some((end, _)) = line.char_indices().nth(most)
+        {
+            line.truncate(line[..end].rfind(' ').unwrap_or(end));
+            return line + "…";
+        }
+    }
+    line
+}

@@ -1,0 +1,21 @@
+//! Turns an OpenAPI document or an MCP tool list into a [`table::Table`] of tools.
+//!
+//! This crate is internal to [toolwire](https://docs.rs/toolwire) and makes no promise of stability. It is pure (no
+//! files, no network), so that the build script and the runtime share one lowering.
+
+pub mod definition;
+#[cfg(feature = "openapi")]
+pub mod document;
+pub mod endpoint;
+pub mod inputs;
+pub mod json;
+pub mod lower;
+pub mod mcp;
+pub mod names;
+#[cfg(feature = "openapi")]
+pub mod openapi;
+pub mod pin;
+pub mod schema;
+pub mod search;
+pub mod selection;
+pub mod table;

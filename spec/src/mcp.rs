@@ -1,0 +1,103 @@
+//! Lowers the tools that an MCP server lists. Local tools describe themselves in the same form.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use serde_json::{Value, json};
+
+use crate::definition::{Definition, Target};
+use crate::json::{Members, canonicalize, digest, excerpt};
+use crate::lower::{Content, Dialect, Direction, Flaws, Lowered, Options, Schemas, Scope, Success, Tool};
+use crate::names::{Head, mark_shared};
+use crate::schema::{all_properties, flatten, types};
+
+/// Lowers `tools`, the array from `tools/list`. `source` names it in warnings.
+pub fn lower(source: &str, tools: &Value, options: Options) -> Lowered {
+    let flaws = Flaws::default();
+    let mut seen = HashSet::new();
+    let mut listed: Vec<(&str, &Value)> = Vec::new();
+    for tool in tools.as_array().into_iter().flatten() {
+        match tool.text("name") {
+            Some(name) if seen.insert(name) => listed.push((name, tool)),
+            Some(name) => flaws.note(tool, format!("this tool is skipped: an earlier one is also called `{name}`")),
+            None => flaws.note(tool, "this tool is skipped: it has no name"),
+        }
+    }
+    listed.sort_by_key(|(name, _)| *name);
+    let mut heads: Vec<Head> = listed.iter().map(|(name, _)| Head::remote(name)).collect();
+    mark_shared(&mut heads);
+
+    let schemas =
+        |direction| Schemas::new(Rc::new(Scope::new(&Value::Null, HashMap::new())), &flaws, direction, Dialect::Modern);
+    let (mut inputs, mut outputs) = (schemas(Direction::Input), schemas(Direction::Output));
+    let mut lowered = Lowered::default();
+    for (((name, tool), head), _) in listed.into_iter().zip(&heads).zip(options.kept(&heads)).filter(|(_, kept)| *kept)
+    {
+        let schema = tool.get("inputSchema").map_or_else(|| json!({}), |raw| own_document(&mut inputs, raw));
+        let output = tool.get("outputSchema").filter(|_| options.responses).map(|raw| own_document(&mut outputs, raw));
+        let title = tool.text("title").or(tool["annotations"].text("title"));
+        let description = tool.text("description").or(title).unwrap_or_default();
+        lowered.tools.push(Tool {
+            head: head.clone(),
+            definition: Definition {
+                description: description.trim().to_owned(),
+                schema: object_root(&schema, &inputs),
+                annotations: tool.get("annotations").filter(|value| value.is_object()).cloned().unwrap_or(json!({})),
+                target: Target::Named { name: name.to_owned(), fingerprint: fingerprint(tool) },
+            },
+            summary: title
+                .map_or_else(|| excerpt(description.split(". ").next().unwrap_or_default(), 80), str::to_owned),
+            tags: Vec::new(),
+            deprecated: false,
+            responses: output
+                .map(|schema| Success { status: None, content: Content::Json(schema) })
+                .into_iter()
+                .collect(),
+        });
+    }
+    (lowered.input_schemas, lowered.output_schemas) = (inputs.definitions, outputs.definitions);
+    lowered.heads = heads;
+    lowered.warnings = flaws.locate([(source, tools)]);
+    lowered
+}
+
+/// Each schema of an MCP tool is a document of its own, which `#` refers to.
+fn own_document<'a>(schemas: &mut Schemas<'a>, raw: &'a Value) -> Value {
+    schemas.scope = Rc::new(Scope::new(raw, HashMap::new()));
+    schemas.lower(raw)
+}
+
+/// The schema as an object that lists every input in `properties`, and takes others only if it says so.
+fn object_root(schema: &Value, schemas: &Schemas) -> Value {
+    let mut root = flatten(schema, &schemas.definitions).into_owned();
+    if !types(&root).is_empty() && !types(&root).contains(&"object") {
+        root = json!({});
+    }
+    let mut shapes: std::collections::BTreeMap<String, Vec<Value>> = Default::default();
+    for (name, property) in all_properties(&root, &schemas.definitions) {
+        let known = shapes.entry(name).or_default();
+        if !known.contains(&property) {
+            known.push(property);
+        }
+    }
+    for name in root.list("required").iter().filter_map(Value::as_str) {
+        shapes.entry(name.to_owned()).or_insert_with(|| vec![json!({})]);
+    }
+    let closed = root.get("properties").is_some() || !shapes.is_empty();
+    let one = |mut shapes: Vec<Value>| if shapes.len() == 1 { shapes.remove(0) } else { json!({ "anyOf": shapes }) };
+    let mut properties: serde_json::Map<_, _> = shapes.into_iter().map(|(name, shapes)| (name, one(shapes))).collect();
+    properties.extend(root.entries("properties").map(|(name, property)| (name.clone(), property.clone())));
+    root["properties"] = properties.into();
+    root["type"] = "object".into();
+    if closed && root.get("additionalProperties").is_none() && root.get("patternProperties").is_none() {
+        root["additionalProperties"] = false.into();
+    }
+    root
+}
+
+/// A digest of what a model or a generated type relies on in a listed tool.
+pub fn fingerprint(tool: &Value) -> String {
+    let mut parts = json!([tool["description"], tool["inputSchema"], tool["outputSchema"], tool["annotations"]]);
+    canonicalize(&mut parts);
+    digest([parts.to_string()])
+}

@@ -1,0 +1,148 @@
+//! The rules for the names of connections and tools.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::json::digest;
+
+/// The tool that finds other tools.
+pub const SEARCH_TOOL: &str = "connection_search";
+/// The tool that calls other tools.
+pub const CALL_TOOL: &str = "connection_call";
+/// Stands between a connection's name and a tool's.
+pub const SEPARATOR: &str = "__";
+/// The longest tool name that every model provider takes.
+pub const LONGEST_NAME: usize = 64;
+
+const LONGEST_CONNECTION: usize = 32;
+const HASH_LENGTH: usize = 8;
+
+/// Says what is wrong with a connection's name, if anything.
+pub fn check_connection(name: &str) -> Result<(), String> {
+    let is_word = |word: &str| !word.is_empty() && word.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit());
+    if !name.starts_with(|c: char| c.is_ascii_lowercase()) || !name.split(['-', '_']).all(is_word) {
+        return Err(format!(
+            "`{name}` is not a connection name: use lower-case words of letters and digits, joined by one `-` or `_`, \
+             and start with a letter"
+        ));
+    }
+    if name.len() > LONGEST_CONNECTION {
+        return Err(format!("the connection name `{name}` is too long: use at most {LONGEST_CONNECTION} characters"));
+    }
+    check_not_reserved(name)
+}
+
+/// Says what is wrong with a name that the author gave to a tool, if anything.
+pub fn check_tool(name: &str) -> Result<(), String> {
+    if name.is_empty() || name.len() > LONGEST_NAME || !name.chars().all(is_name_char) {
+        return Err(format!("`{name}` is not a tool name: use 1 to {LONGEST_NAME} letters, digits, `_` and `-`"));
+    }
+    check_not_reserved(name)
+}
+
+fn check_not_reserved(name: &str) -> Result<(), String> {
+    match [SEARCH_TOOL, CALL_TOOL].contains(&name) {
+        true => Err(format!("`{name}` is reserved for the built-in tool of that name: choose another")),
+        false => Ok(()),
+    }
+}
+
+/// Whether `name` is the connection's own or lies in `<connection>__*`. `-` and `_` count as one, as they do in Rust.
+pub fn in_namespace(connection: &str, name: &str) -> bool {
+    let (connection, name) = (connection.replace('-', "_"), name.replace('-', "_"));
+    name.strip_prefix(&connection).is_some_and(|rest| rest.is_empty() || rest.starts_with(SEPARATOR))
+}
+
+/// What a tool is known by, before a connection's name is put in front.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Head {
+    /// The operation id or the remote name, exactly as given. Empty when the document has none.
+    pub id: String,
+    /// The id, made safe.
+    pub stem: String,
+    /// Tells the tool from every other one, wherever it stands in the document.
+    pub hash: String,
+    /// Whether another tool has the same stem.
+    pub shared: bool,
+}
+
+impl Head {
+    /// The head of an OpenAPI operation.
+    pub fn operation(id: &str, method: &str, path: &str) -> Self {
+        let mut stem = replace_runs(id, is_name_char);
+        if stem.is_empty() {
+            let words = format!("{}_{}", method.to_ascii_lowercase(), path.replace(['{', '}'], ""));
+            stem = replace_runs(&words, |c| c.is_ascii_alphanumeric());
+        }
+        Self { id: id.to_owned(), stem, hash: short_hash(&[method, path]), shared: false }
+    }
+
+    /// The head of an MCP server's tool.
+    pub fn remote(name: &str) -> Self {
+        let stem = replace_runs(name, is_name_char);
+        Self { id: name.to_owned(), shared: stem.is_empty(), stem, hash: short_hash(&[name]) }
+    }
+
+    /// The tool's name within `connection`, short enough for the qualified name to fit.
+    pub fn name(&self, connection: &str) -> String {
+        let room = LONGEST_NAME.saturating_sub(connection.len() + SEPARATOR.len());
+        if !self.shared && self.stem.len() <= room {
+            return self.stem.clone();
+        }
+        let kept = self.stem.get(..room.saturating_sub(HASH_LENGTH + 1)).unwrap_or(&self.stem);
+        match kept.trim_end_matches(['_', '-']) {
+            "" => self.hash.clone(),
+            kept => format!("{kept}_{}", self.hash),
+        }
+    }
+}
+
+/// Marks every head whose plain name another tool could claim, so that no name depends on order.
+pub fn mark_shared(heads: &mut [Head]) {
+    let hashes: HashSet<String> = heads.iter().map(|head| head.hash.clone()).collect();
+    let mut uses: HashMap<String, usize> = HashMap::new();
+    for head in heads.iter() {
+        *uses.entry(head.stem.clone()).or_default() += 1;
+    }
+    for head in heads {
+        let imitates_hash = head.stem.rsplit('_').next().is_some_and(|last| hashes.contains(last));
+        head.shared |= imitates_hash || uses[&head.stem] > 1;
+    }
+}
+
+/// A few hex digits that stand for `parts`.
+pub fn short_hash(parts: &[&str]) -> String {
+    digest(parts)[..HASH_LENGTH].to_owned()
+}
+
+/// Replaces each run of characters that `keep` refuses with `_`, and trims `_` and `-` from the ends.
+pub fn replace_runs(text: &str, keep: impl Fn(char) -> bool) -> String {
+    let words: Vec<&str> = text.split(|c| !keep(c)).filter(|word| !word.is_empty()).collect();
+    words.join("_").trim_matches(['_', '-']).to_owned()
+}
+
+fn is_name_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || c == '-'
+}
+
+/// Up to `most` candidates that `wanted` could be a slip for, closest first.
+pub fn nearest<'a>(wanted: &str, candidates: impl IntoIterator<Item = &'a str>, most: usize) -> Vec<&'a str> {
+    // Edit distance is quadratic, and `wanted` may come from a model.
+    let wanted: String = wanted.to_lowercase().chars().take(2 * LONGEST_NAME).collect();
+    let mut close: Vec<(usize, &str)> = candidates
+        .into_iter()
+        .filter_map(|candidate| {
+            let lower = candidate.to_lowercase();
+            let distance = strsim::osa_distance(&wanted, &lower);
+            let overlaps = wanted.len().min(lower.len()) > 2 && (lower.contains(&wanted) || wanted.contains(&lower));
+            (overlaps || distance <= (wanted.len() / 3).max(1)).then_some((distance, candidate))
+        })
+        .collect();
+    close.sort_unstable();
+    close.dedup();
+    close.into_iter().take(most).map(|(_, candidate)| candidate).collect()
+}
+
+/// "; did you mean `x`?", or nothing when no candidate is close.
+pub fn suggestion<'a>(wanted: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(wanted, candidates, 1).first().map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
+}

@@ -1,0 +1,210 @@
+//! Lowers Swagger 2.0 and OpenAPI 3.0, 3.1 and 3.2.
+//!
+//! Every part is read from the raw JSON, one member at a time, so that a flaw costs only the member that has it and
+//! can be reported by its pointer.
+
+mod body;
+mod parameters;
+mod responses;
+mod security;
+mod servers;
+
+use std::rc::Rc;
+
+use serde_json::{Map, Value, json};
+use url::Url;
+
+use crate::definition::{BODY, Definition, Plan, Target};
+use crate::document::{Bundle, Refusal};
+use crate::json::Members;
+use crate::lower::{Dialect, Direction, Flaws, Lowered, Options, Schemas, Scope, Tool};
+use crate::names::{Head, mark_shared};
+
+const METHODS: [&str; 9] = ["get", "put", "post", "delete", "patch", "head", "options", "trace", "query"];
+
+/// Lowers the bundle's operations. It is refused only if it has some, and every one is broken.
+pub fn lower(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
+    let (scope, flaws) = (Rc::new(bundle.scope()), Flaws::default());
+    let version = scope.root.get("openapi").map(|version| version.to_string().replace('"', ""));
+    let modern = version.as_ref().is_some_and(|version| version != "3" && !version.starts_with("3.0"));
+    let schemas = |direction| {
+        Schemas::new(scope.clone(), &flaws, direction, if modern { Dialect::Modern } else { Dialect::Draft4 })
+    };
+    let mut reader = Reader {
+        scope: scope.clone(),
+        flaws: &flaws,
+        swagger: version.is_none(),
+        url: bundle.remote_url(),
+        inputs: schemas(Direction::Input),
+        outputs: options.responses.then(|| schemas(Direction::Output)),
+    };
+
+    let mut broken = 0;
+    let operations = reader.operations(&mut broken);
+    let mut heads: Vec<Head> = operations.iter().map(Operation::head).collect();
+    mark_shared(&mut heads);
+    let mut tools = Vec::new();
+    for ((operation, head), kept) in operations.iter().zip(&heads).zip(options.kept(&heads)) {
+        match kept.then(|| reader.tool(operation, head)) {
+            Some(Ok(tool)) => tools.push(tool),
+            Some(Err((node, reason))) => {
+                broken += 1;
+                flaws.note(node, format!("`{} {}` is skipped: {reason}", operation.method, operation.path));
+            }
+            None => {}
+        }
+    }
+    if operations.is_empty() && broken == 0 {
+        flaws.note(scope.root, "the document has no operations");
+    }
+
+    let input_schemas = reader.inputs.definitions;
+    let output_schemas = reader.outputs.map(|outputs| outputs.definitions).unwrap_or_default();
+    let documents = bundle.documents();
+    let warnings = flaws.locate(documents.iter().map(|(name, document)| (name.as_str(), *document)));
+    if let Some(first) = warnings.iter().find(|warning| warning.message.contains("is skipped"))
+        && tools.is_empty()
+    {
+        let message = format!("no operation can be used, of {broken}; the first fault is at {first}");
+        return Err(Refusal { file: bundle.name().to_owned(), place: None, message });
+    }
+    Ok(Lowered { tools, heads, input_schemas, output_schemas, warnings })
+}
+
+/// The node that breaks an operation, and how.
+type Broken<'a> = (&'a Value, String);
+
+struct Reader<'a> {
+    scope: Rc<Scope<'a>>,
+    flaws: &'a Flaws,
+    swagger: bool,
+    url: Option<&'a Url>,
+    inputs: Schemas<'a>,
+    outputs: Option<Schemas<'a>>,
+}
+
+struct Operation<'a> {
+    method: String,
+    path: &'a str,
+    item: &'a Value,
+    raw: &'a Value,
+}
+
+impl Operation<'_> {
+    fn head(&self) -> Head {
+        Head::operation(self.raw.text("operationId").unwrap_or_default(), &self.method, self.path)
+    }
+}
+
+/// One top-level input.
+struct Input {
+    schema: Value,
+    required: bool,
+}
+
+impl<'a> Reader<'a> {
+    fn follow(&self, node: &'a Value) -> Result<&'a Value, Broken<'a>> {
+        self.scope.follow(node).map_err(|reason| (node, reason))
+    }
+
+    fn operations(&self, broken: &mut usize) -> Vec<Operation<'a>> {
+        let mut found: Vec<Operation> = Vec::new();
+        let paths = self.scope.root.get("paths").and_then(|paths| self.scope.follow(paths).ok()?.as_object());
+        for (path, written) in paths.into_iter().flatten().filter(|(path, _)| !path.starts_with("x-")) {
+            let mut skip = |node, reason: &str| {
+                *broken += 1;
+                self.flaws.note(node, format!("`{path}` is skipped: {reason}"));
+            };
+            let referred = self.scope.follow(written).inspect_err(|reason| skip(written, reason));
+            let first = found.len();
+            // Operations may stand beside a path item's `$ref` as well as behind it.
+            for item in [written, referred.unwrap_or(written)] {
+                let standard = METHODS.iter().filter_map(|method| Some((method.to_uppercase(), item.get(method)?)));
+                for (method, raw) in
+                    standard.chain(item.entries("additionalOperations").map(|(method, raw)| (method.clone(), raw)))
+                {
+                    match self.scope.follow(raw) {
+                        _ if found[first..].iter().any(|known| known.method == method) => {}
+                        Ok(raw) if raw.is_object() => found.push(Operation { method, path, item, raw }),
+                        Ok(_) => skip(raw, &format!("its {method} operation is not an object")),
+                        Err(reason) => skip(raw, &reason),
+                    }
+                }
+            }
+        }
+        found
+    }
+
+    fn tool(&mut self, operation: &Operation<'a>, head: &Head) -> Result<Tool, Broken<'a>> {
+        let declared = self.declared_parameters(operation)?;
+        let body = self.body(operation, &declared)?;
+        let (parameters, mut inputs) = self.parameters(operation, &declared, body.is_some());
+        let body = body.map(|(body, input)| {
+            inputs.push((BODY.to_owned(), input));
+            body
+        });
+        let responses = self.responses(operation);
+        let plan = Plan {
+            method: operation.method.clone(),
+            path: operation.path.to_owned(),
+            server: self.server(operation),
+            parameters,
+            body,
+            credential: self.credential(operation),
+            accept: responses.accept,
+            response_headers: responses.headers,
+        };
+
+        let text = |key| operation.raw.text(key).or(operation.item.text(key)).unwrap_or_default().trim();
+        let deprecated = operation.raw.flag("deprecated") == Some(true);
+        let description = match (text("summary"), text("description")) {
+            ("", "") => format!("{} {}", operation.method, operation.path),
+            (summary, "") => summary.to_owned(),
+            (summary, details) if details.starts_with(summary) => details.to_owned(),
+            (summary, details) => format!("{summary}\n\n{details}"),
+        };
+        Ok(Tool {
+            head: head.clone(),
+            definition: Definition {
+                description: if deprecated { format!("Deprecated. {description}") } else { description },
+                schema: root_schema(inputs),
+                annotations: annotations(&operation.method),
+                target: Target::Http(Box::new(plan)),
+            },
+            summary: text("summary").to_owned(),
+            tags: operation.raw.list("tags").iter().filter_map(Value::as_str).map(str::to_owned).collect(),
+            deprecated,
+            responses: responses.successes,
+        })
+    }
+}
+
+fn root_schema(inputs: Vec<(String, Input)>) -> Value {
+    let required: Vec<&String> = inputs.iter().filter(|(_, input)| input.required).map(|(name, _)| name).collect();
+    let mut schema = json!({ "type": "object", "additionalProperties": false });
+    if !required.is_empty() {
+        schema["required"] = json!(required);
+    }
+    schema["properties"] = inputs.into_iter().map(|(name, input)| (name, input.schema)).collect::<Map<_, _>>().into();
+    schema.sort_all_objects();
+    schema
+}
+
+fn annotations(method: &str) -> Value {
+    match method {
+        "GET" | "HEAD" => json!({ "readOnlyHint": true }),
+        "PUT" | "DELETE" => json!({ "idempotentHint": true, "readOnlyHint": false }),
+        _ => json!({ "readOnlyHint": false }),
+    }
+}
+
+/// Puts the description of a parameter or body on its schema.
+fn described(mut schema: Value, holder: &Value) -> Value {
+    if let Some(description) = holder.text("description").filter(|text| !text.trim().is_empty()) {
+        schema["description"] = description.into();
+    }
+    if holder.flag("deprecated") == Some(true) {
+        schema["deprecated"] = true.into();
+    }
+    schema
+}

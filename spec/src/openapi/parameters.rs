@@ -1,0 +1,173 @@
+//! Path, query, header and cookie parameters.
+
+use serde_json::{Value, json};
+
+use super::{Broken, Input, Operation, Reader, described};
+use crate::definition::{BODY, Encoding, Location, Parameter, Piece, Style, essence, is_json, pieces, split_path_key};
+use crate::json::Members;
+
+/// Headers that belong to the request itself or to the credential.
+const RESERVED_HEADERS: [&str; 7] =
+    ["accept", "authorization", "content-length", "content-type", "cookie", "host", "transfer-encoding"];
+
+/// A parameter as the document has it.
+pub(super) struct Declared<'a> {
+    pub name: &'a str,
+    pub place: &'a str,
+    pub raw: &'a Value,
+}
+
+impl<'a> Reader<'a> {
+    /// The path's parameters and the operation's, which replace those of the same name and place.
+    pub(super) fn declared_parameters(&self, operation: &Operation<'a>) -> Result<Vec<Declared<'a>>, Broken<'a>> {
+        let mut declared: Vec<Declared> = Vec::new();
+        for written in operation.item.list("parameters").iter().chain(operation.raw.list("parameters")) {
+            let raw = self.follow(written)?;
+            let (name, place) = match (raw.text("name"), raw.text("in")) {
+                (_, Some(place @ "body")) => (BODY, place),
+                (Some(name), Some(place)) if !name.is_empty() => (name, place),
+                _ => {
+                    self.flaws.note(raw, "this parameter is dropped: it needs a `name` and an `in`");
+                    continue;
+                }
+            };
+            let same = |known: &&mut Declared| {
+                known.place == place
+                    && (known.name == name || (place == "header" && known.name.eq_ignore_ascii_case(name)))
+            };
+            match declared.iter_mut().find(same) {
+                Some(known) => *known = Declared { name, place, raw },
+                None => declared.push(Declared { name, place, raw }),
+            }
+        }
+        Ok(declared)
+    }
+
+    /// The parameters that are inputs, each under a name of its own.
+    pub(super) fn parameters(
+        &mut self,
+        operation: &Operation<'a>,
+        declared: &[Declared<'a>],
+        has_body: bool,
+    ) -> (Vec<Parameter>, Vec<(String, Input)>) {
+        let (path, query) = split_path_key(operation.path);
+        let is_declared =
+            |name: &str, place: &str| declared.iter().any(|each| each.name == name && each.place == place);
+        let mut placeholders = placeholders_of(path);
+        placeholders.extend(placeholders_of(query).into_iter().filter(|name| !is_declared(name, "query")));
+        let fixed = query.split('&').filter(|pair| !pair.contains('{')).filter_map(|pair| pair.split('=').next());
+        let fixed: Vec<&str> = fixed.collect();
+
+        let mut found: Vec<(Parameter, Input)> = Vec::new();
+        for Declared { name, place, raw } in declared {
+            let location = match *place {
+                "path" if placeholders.contains(name) => Location::Path,
+                "query" if !fixed.contains(name) => Location::Query,
+                "querystring" => Location::QueryString,
+                "header" if RESERVED_HEADERS.contains(&name.to_ascii_lowercase().as_str()) => continue,
+                "header" if is_token(name) => Location::Header,
+                "cookie" if is_token(name) => Location::Cookie,
+                "query" | "body" | "formData" => continue,
+                _ => {
+                    self.flaws.note(
+                        raw,
+                        format!("this parameter is dropped: a request has no place for `{name}` in `{place}`"),
+                    );
+                    continue;
+                }
+            };
+            let (schema, encoding) = self.value_of(raw, location);
+            let required = location == Location::Path || raw.flag("required") == Some(true);
+            let parameter = Parameter { input: String::new(), name: (*name).to_owned(), location, encoding };
+            found.push((parameter, Input { schema: described(schema, raw), required }));
+        }
+        for name in placeholders {
+            if !found.iter().any(|(known, _)| known.location == Location::Path && known.name == name) {
+                let encoding = styled(&Value::Null, Location::Path);
+                let parameter =
+                    Parameter { input: String::new(), name: name.to_owned(), location: Location::Path, encoding };
+                found.push((parameter, Input { schema: json!({ "type": "string" }), required: true }));
+            }
+        }
+        name_inputs(&mut found, has_body);
+        found.into_iter().map(|(parameter, input)| (parameter.clone(), (parameter.input, input))).unzip()
+    }
+
+    /// A parameter's schema, and how its value is written.
+    pub(super) fn value_of(&mut self, raw: &'a Value, location: Location) -> (Value, Encoding) {
+        if let Some((media_type, media)) = raw.entries("content").next() {
+            let media = self.scope.follow(media).unwrap_or(media);
+            let schema = media.get("schema").map_or_else(|| json!({}), |schema| self.inputs.lower(schema));
+            let style = if is_json(&essence(media_type)) { Style::Json } else { Style::Delimited(',') };
+            return (schema, Encoding { style, explode: true, allow_reserved: false });
+        }
+        // Swagger writes the schema's keywords on the parameter itself.
+        let schema = match raw.get("schema") {
+            Some(schema) => self.inputs.lower(schema),
+            None if raw.get("type").is_some() => self.inputs.lower(raw),
+            None => json!({}),
+        };
+        (schema, if self.swagger { collected(raw) } else { styled(raw, location) })
+    }
+}
+
+fn placeholders_of(template: &str) -> Vec<&str> {
+    let name = |piece| if let Piece::Placeholder(name) = piece { Some(name) } else { None };
+    pieces(template).into_iter().filter_map(name).collect()
+}
+
+fn is_token(name: &str) -> bool {
+    name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte))
+}
+
+/// OpenAPI's `style`, `explode` and `allowReserved`, with their defaults.
+pub(super) fn styled(raw: &Value, location: Location) -> Encoding {
+    let in_pairs = !matches!(location, Location::Path | Location::Header);
+    let (style, explodes) = match raw.text("style") {
+        Some("label") if location == Location::Path => (Style::Label, false),
+        Some("matrix") if location == Location::Path => (Style::Matrix, false),
+        Some("spaceDelimited") => (Style::Delimited(' '), false),
+        Some("pipeDelimited") => (Style::Delimited('|'), false),
+        Some("deepObject") if in_pairs => (Style::DeepObject, true),
+        Some("cookie") if location == Location::Cookie => (Style::Cookie, true),
+        Some("simple") => (Style::Delimited(','), false),
+        _ => (Style::Delimited(','), in_pairs),
+    };
+    let allow_reserved = location == Location::Query && raw.flag("allowReserved") == Some(true);
+    Encoding { style, explode: raw.flag("explode").unwrap_or(explodes), allow_reserved }
+}
+
+/// Swagger's `collectionFormat`.
+fn collected(raw: &Value) -> Encoding {
+    let format = raw.text("collectionFormat");
+    let delimiter = match format {
+        Some("ssv") => ' ',
+        Some("tsv") => '\t',
+        Some("pipes") => '|',
+        _ => ',',
+    };
+    Encoding { style: Style::Delimited(delimiter), explode: format == Some("multi"), allow_reserved: false }
+}
+
+/// On a clash the body keeps the plain name, then the earliest location. The others get their location as a suffix.
+fn name_inputs(found: &mut [(Parameter, Input)], has_body: bool) {
+    let mut order: Vec<usize> = (0..found.len()).collect();
+    order.sort_by_key(|&index| found[index].0.location);
+    let mut taken: std::collections::HashSet<String> = has_body.then(|| BODY.to_owned()).into_iter().collect();
+    let mut clashing = Vec::new();
+    for index in order {
+        let (parameter, _) = &mut found[index];
+        parameter.input = parameter.name.clone();
+        if !taken.insert(parameter.input.clone()) {
+            clashing.push(index);
+        }
+    }
+    for index in clashing {
+        let (parameter, _) = &mut found[index];
+        let suffix = format!("_{:?}", parameter.location).to_lowercase();
+        parameter.input += &suffix;
+        while !taken.insert(parameter.input.clone()) {
+            parameter.input += &suffix;
+        }
+    }
+}

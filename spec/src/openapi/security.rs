@@ -1,0 +1,43 @@
+//! Where an operation wants its token.
+
+use serde_json::Value;
+
+use super::{Operation, Reader};
+use crate::definition::{Location, Placement};
+use crate::json::Members;
+
+impl<'a> Reader<'a> {
+    /// Bearer if it is offered or nothing is said, else an API key, else basic.
+    pub(super) fn credential(&self, operation: &Operation<'a>) -> Placement {
+        let root = self.scope.root;
+        let requirements = operation.raw.get("security").or(root.get("security")).and_then(Value::as_array);
+        let schemes = root.get("securityDefinitions").unwrap_or(&root["components"]["securitySchemes"]);
+        let named = requirements.into_iter().flatten().filter_map(Value::as_object).flatten();
+        let offered = named.filter_map(|(name, requirement)| {
+            let scheme = schemes.get(name).and_then(|scheme| self.scope.follow(scheme).ok());
+            if scheme.is_none() {
+                self.flaws.note(requirement, format!("the security scheme `{name}` is ignored: it is not defined"));
+            }
+            placement(scheme?)
+        });
+        let rank = |placement: &Placement| match placement {
+            Placement::Bearer => 0,
+            Placement::Key(..) => 1,
+            Placement::Basic => 2,
+        };
+        offered.min_by_key(rank).unwrap_or(Placement::Bearer)
+    }
+}
+
+fn placement(scheme: &Value) -> Option<Placement> {
+    let lower = |key| scheme.text(key).unwrap_or_default().to_ascii_lowercase();
+    let key = |location| Some(Placement::Key(location, scheme.text("name")?.to_owned()));
+    match (lower("type").as_str(), lower("scheme").as_str(), lower("in").as_str()) {
+        ("oauth2" | "openidconnect", ..) | ("http", "bearer", _) => Some(Placement::Bearer),
+        ("basic", ..) | ("http", "basic", _) => Some(Placement::Basic),
+        ("apikey", _, "header") => key(Location::Header),
+        ("apikey", _, "query") => key(Location::Query),
+        ("apikey", _, "cookie") => key(Location::Cookie),
+        _ => None,
+    }
+}

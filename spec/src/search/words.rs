@@ -1,0 +1,62 @@
+//! Text to search terms.
+
+use rust_stemmers::{Algorithm, Stemmer};
+
+const FILLERS: &str = "a about all an and any are as at be by can do does for from has have how i if in into is it its \
+                       me my of on or our please some that the their them these this to want was we what when where \
+                       which who will with you your";
+
+/// Splits at anything but letters and digits, and where the case turns: `getHTTPStatus` is `get http status`.
+pub(super) fn split(text: &str) -> Vec<String> {
+    let mut words = Vec::new();
+    for run in text.split(|c: char| !c.is_alphanumeric()).filter(|run| !run.is_empty()) {
+        let letters: Vec<(usize, char)> = run.char_indices().collect();
+        let mut start = 0;
+        for (index, pair) in letters.windows(2).enumerate() {
+            let ((_, before), (offset, letter)) = (pair[0], pair[1]);
+            // The `s` of `URLs` starts no word.
+            let word_follows = letters.len() > index + 3 && letters[index + 2].1.is_lowercase();
+            if letter.is_uppercase() && (!before.is_uppercase() || word_follows) {
+                words.push(run[start..offset].to_lowercase());
+                start = offset;
+            }
+        }
+        words.push(run[start..].to_lowercase());
+    }
+    words
+}
+
+pub(super) fn is_filler(word: &str) -> bool {
+    let is_version = word.strip_prefix('v').is_some_and(|digits| digits.parse::<u8>().is_ok());
+    (word.len() == 1 && word.is_ascii()) || is_version || FILLERS.split(' ').any(|filler| filler == word)
+}
+
+pub(super) fn stem(word: &str) -> String {
+    Stemmer::create(Algorithm::English).stem(word).into_owned()
+}
+
+/// Words that name one action. The first of a row is the one that APIs use most.
+pub(super) const ACTIONS: [&[&str]; 19] = [
+    &[
+        "create", "add", "new", "make", "open", "register", "post", "insert", "publish", "submit", "start", "file",
+        "write",
+    ],
+    &["get", "retrieve", "fetch", "read", "show", "view", "describe", "info", "details", "see", "check", "lookup"],
+    &["list", "show", "browse", "enumerate", "see"],
+    &["update", "edit", "change", "modify", "set", "patch", "rename", "replace", "alter"],
+    &["delete", "remove", "destroy", "erase", "drop", "clear", "purge", "revoke"],
+    &["search", "find", "lookup", "query", "filter", "list"],
+    &["send", "post", "deliver", "publish"],
+    &["cancel", "stop", "abort", "terminate", "end", "kill"],
+    &["run", "trigger", "start", "execute", "dispatch", "launch", "invoke"],
+    &["enable", "activate", "set"],
+    &["disable", "deactivate", "end"],
+    &["invite", "add"],
+    &["upload", "attach", "import"],
+    &["download", "export"],
+    &["compare", "diff", "difference"],
+    &["copy", "duplicate", "clone"],
+    &["move", "transfer"],
+    &["approve", "accept", "confirm"],
+    &["reject", "decline", "deny", "dismiss"],
+];

@@ -1,0 +1,103 @@
+//! A connection's tools as one run of bytes, which a build embeds and the runtime decodes a tool at a time.
+//!
+//! A table lives only in a build's output or in memory. It is not a stored format.
+
+pub mod shelf;
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use serde_json::Value;
+
+use crate::definition::Definition;
+use crate::json::{from_bounded, to_bytes};
+use crate::lower::Lowered;
+use crate::names::Head;
+use crate::schema::Definitions;
+use crate::search;
+use shelf::Shelf;
+
+const TOOLS: usize = 0;
+const SCHEMAS: usize = 1;
+const TERMS: usize = 2;
+
+/// The tools of one document or server, their shared schemas, and their search index.
+pub struct Table {
+    bytes: Cow<'static, [u8]>,
+    schemas: Vec<OnceLock<Option<Box<Value>>>>,
+}
+
+/// The bytes of a table for these tools.
+pub fn write(lowered: &Lowered) -> Vec<u8> {
+    let tools = lowered.tools.iter().map(|tool| {
+        let Head { id, stem, hash, shared } = &tool.head;
+        (format!("{stem} {hash} {} {id}", u8::from(*shared)), to_bytes(&tool.definition))
+    });
+    sections(shelf::write(tools), &lowered.input_schemas, search::write_index(&lowered.tools))
+}
+
+/// The bytes of a table that holds schemas alone.
+pub fn write_schemas(schemas: &BTreeMap<String, Value>) -> Vec<u8> {
+    sections(Vec::new(), schemas, Vec::new())
+}
+
+fn sections(tools: Vec<u8>, schemas: &BTreeMap<String, Value>, terms: Vec<u8>) -> Vec<u8> {
+    let schemas = shelf::write(schemas.iter().map(|(name, schema)| (name, to_bytes(schema))));
+    shelf::write([("", tools), ("", schemas), ("", terms)])
+}
+
+impl Table {
+    /// Opens bytes that [`write()`] made. Nothing is decoded yet.
+    pub fn open(bytes: impl Into<Cow<'static, [u8]>>) -> Self {
+        let mut table = Self { bytes: bytes.into(), schemas: Vec::new() };
+        table.schemas.resize_with(table.section(SCHEMAS).count(), OnceLock::new);
+        table
+    }
+
+    /// The number of tools.
+    pub fn count(&self) -> usize {
+        self.section(TOOLS).count()
+    }
+
+    /// The heads of the tools, in order.
+    pub fn heads(&self) -> Vec<Head> {
+        let tools = self.section(TOOLS);
+        let head = |index| {
+            let mut parts = tools.key(index).splitn(4, ' ');
+            let mut next = || parts.next().unwrap_or_default();
+            Head { stem: next().to_owned(), hash: next().to_owned(), shared: next() == "1", id: next().to_owned() }
+        };
+        (0..tools.count()).map(head).collect()
+    }
+
+    /// Decodes one tool.
+    pub fn tool(&self, index: usize) -> Option<Definition> {
+        from_bounded(self.section(TOOLS).value(index)).ok()
+    }
+
+    /// The number of shared schemas.
+    pub fn schema_count(&self) -> usize {
+        self.schemas.len()
+    }
+
+    /// Where a shared schema stands among them.
+    pub fn schema_index(&self, name: &str) -> Option<usize> {
+        self.section(SCHEMAS).find(name)
+    }
+
+    pub(crate) fn terms(&self) -> Shelf<'_> {
+        self.section(TERMS)
+    }
+
+    fn section(&self, section: usize) -> Shelf<'_> {
+        Shelf(Shelf(&self.bytes).value(section))
+    }
+}
+
+impl Definitions for Table {
+    fn definition(&self, name: &str) -> Option<&Value> {
+        let index = self.schema_index(name)?;
+        self.schemas[index].get_or_init(|| from_bounded(self.section(SCHEMAS).value(index)).ok()).as_deref()
+    }
+}
