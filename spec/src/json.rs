@@ -1,7 +1,5 @@
 //! Small helpers over JSON values. Their results do not depend on `serde_json`'s `preserve_order` feature.
 
-use std::fmt::Write;
-
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -71,22 +69,20 @@ pub fn canonicalize(value: &mut Value) {
     }
 }
 
-/// SHA-256 in hex. Each part is prefixed with its length, so no two lists of parts share their input.
-pub fn digest<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> String {
+/// SHA-256. Each part is prefixed with its length, so no two lists of parts share their input.
+pub fn sha256<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> [u8; 32] {
     let mut hasher = Sha256::new();
     for part in parts {
         hasher.update((part.as_ref().len() as u64).to_le_bytes());
         hasher.update(part);
     }
-    hex(&hasher.finalize())
+    hasher.finalize().into()
 }
 
-/// Lower-case hex.
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::with_capacity(bytes.len() * 2), |mut text, byte| {
-        let _ = write!(text, "{byte:02x}");
-        text
-    })
+/// [`sha256`] in hex.
+pub fn digest<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> String {
+    let digits = sha256(parts).into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])).collect()
 }
 
 /// The text's first `most` characters on one line, with an ellipsis if more followed.

@@ -110,7 +110,8 @@ impl Selection {
     }
 }
 
-fn wildcard(pattern: &str, text: &str) -> bool {
+/// Whether the text matches a pattern in which `*` stands for any run of characters.
+pub fn wildcard(pattern: &str, text: &str) -> bool {
     let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };
     let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
     let inner = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));

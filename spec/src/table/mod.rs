@@ -76,16 +76,6 @@ impl Table {
         from_bounded(self.section(TOOLS).value(index)).ok()
     }
 
-    /// The number of shared schemas.
-    pub fn schema_count(&self) -> usize {
-        self.schemas.len()
-    }
-
-    /// Where a shared schema stands among them.
-    pub fn schema_index(&self, name: &str) -> Option<usize> {
-        self.section(SCHEMAS).find(name)
-    }
-
     pub(crate) fn terms(&self) -> Shelf<'_> {
         self.section(TERMS)
     }
@@ -97,7 +87,7 @@ impl Table {
 
 impl Definitions for Table {
     fn definition(&self, name: &str) -> Option<&Value> {
-        let index = self.schema_index(name)?;
+        let index = self.section(SCHEMAS).find(name)?;
         self.schemas[index].get_or_init(|| from_bounded(self.section(SCHEMAS).value(index)).ok()).as_deref()
     }
 }

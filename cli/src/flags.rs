@@ -1,0 +1,191 @@
+//! One connection, given by flags.
+
+use clap::{ArgGroup, Args, ValueEnum};
+use toolwire::__private::cli::pull_document;
+use toolwire::reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
+use toolwire::store::SqlStore;
+use toolwire::{
+    Approval, Auth, Connection, Document, Error, Registry, RegistryBuilder, Result, Secret, Session, Value,
+};
+use toolwire_spec::endpoint::is_remote;
+
+/// The environment variable with the key that encrypts sign-ins in a store.
+const KEY_VARIABLE: &str = "TOOLWIRE_KEY";
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("protocol").required(true).args(["spec", "url"])))]
+pub struct ConnectionFlags {
+    /// An OpenAPI document
+    #[arg(long, value_name = "FILE|URL")]
+    spec: Option<String>,
+    /// Sends requests here, and not to the document's server
+    #[arg(long, value_name = "URL", conflicts_with = "url")]
+    base_url: Option<String>,
+    /// An MCP server
+    #[arg(long, value_name = "MCP_URL")]
+    url: Option<String>,
+    /// The connection's name, which starts each tool's
+    #[arg(long, default_value = "api")]
+    name: String,
+    /// Fills an input for the model
+    #[arg(long, value_name = "NAME=JSON", value_parser = provided)]
+    provide: Vec<(String, Value)>,
+    /// Keeps only the tools with this id or name; `*` is a wildcard
+    #[arg(long, value_name = "ID")]
+    allow: Vec<String>,
+    /// Which calls need an approval
+    #[arg(long, default_value = "never")]
+    approval: Gate,
+    #[command(flatten)]
+    pub access: Access,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Gate {
+    Never,
+    Once,
+    Writes,
+    Always,
+}
+
+/// The flags that get into a server.
+#[derive(Args)]
+pub struct Access {
+    /// The environment variable that holds the token
+    #[arg(long, value_name = "VAR", conflicts_with = "oauth")]
+    pub token_env: Option<String>,
+    /// A header for every request
+    #[arg(long, value_name = "Name: value", value_parser = |text: &str| pair(text, ':'))]
+    header: Vec<(String, String)>,
+    /// A secret header for every request, from an environment variable
+    #[arg(long, value_name = "Name=VAR", value_parser = |text: &str| pair(text, '='))]
+    header_env: Vec<(String, String)>,
+    /// A secret header for pulling the document, from an environment variable
+    #[arg(long, value_name = "Name=VAR", value_parser = |text: &str| pair(text, '='))]
+    spec_header_env: Vec<(String, String)>,
+    /// Signs in to the MCP server in a browser. With --store and TOOLWIRE_KEY, the grant is kept
+    #[arg(long)]
+    pub oauth: bool,
+    /// Allows plain http off loopback
+    #[arg(long)]
+    pub private_network: bool,
+    /// Where pauses and grants are kept
+    #[arg(long, value_name = "sqlite:FILE|postgres://...")]
+    pub store: Option<String>,
+}
+
+impl ConnectionFlags {
+    pub async fn session(&self) -> Result<Session> {
+        let mut connection = match (&self.spec, &self.url) {
+            (Some(_), _) if self.access.oauth => {
+                return Err(Error::new("--oauth is for an MCP server, given with --url"));
+            }
+            (Some(url), _) if is_remote(url) => {
+                let headers = secret_headers(&self.access.spec_header_env)?;
+                Connection::openapi(pull_document(url, &headers, self.access.private_network).await?)
+            }
+            (Some(file), _) => Connection::openapi(Document::file(file)),
+            (None, url) => Connection::mcp(url.clone().unwrap_or_default()),
+        };
+        connection = self.base_url.iter().fold(connection, Connection::base_url);
+        connection =
+            self.provide.iter().fold(connection, |connection, (name, value)| connection.provide(name, value.clone()));
+        if !self.allow.is_empty() {
+            connection = connection.allow(&self.allow);
+        }
+        let approval = match self.approval {
+            Gate::Never => Approval::never(),
+            Gate::Once => Approval::once(),
+            Gate::Writes => Approval::writes(),
+            Gate::Always => Approval::always(),
+        };
+        let connection =
+            self.access.apply(connection.approval(approval).description(format!("The {} service.", self.name)));
+        self.access.session(Registry::builder().connection(&self.name, connection)).await
+    }
+}
+
+impl Access {
+    pub fn apply(&self, mut connection: Connection) -> Connection {
+        connection =
+            self.header.iter().fold(connection, |connection, (name, value)| connection.header(name, value.as_str()));
+        connection = self
+            .header_env
+            .iter()
+            .fold(connection, |connection, (name, variable)| connection.header(name, Secret::env(variable)));
+        let auth = self.token_env.as_ref().map(Auth::env).or(self.oauth.then(Auth::mcp_oauth));
+        let connection = auth.into_iter().fold(connection, Connection::auth);
+        if self.private_network { connection.private_network(true) } else { connection }
+    }
+
+    /// Whether any flag carries a credential, which is meant for one server.
+    pub fn has_credential(&self) -> bool {
+        self.token_env.is_some()
+            || [&self.header, &self.header_env, &self.spec_header_env].iter().any(|pairs| !pairs.is_empty())
+    }
+
+    /// Every header that the flags give, for a verb whose only request is for the document.
+    pub fn document_headers(&self) -> Result<HeaderMap> {
+        let mut headers = secret_headers(&[self.header_env.as_slice(), &self.spec_header_env].concat())?;
+        for (name, value) in &self.header {
+            insert(&mut headers, name, value)?;
+        }
+        if let Some(variable) = &self.token_env {
+            insert(&mut headers, AUTHORIZATION.as_str(), &format!("Bearer {}", variable_value(variable)?))?;
+        }
+        Ok(headers)
+    }
+
+    /// The one user's session. With --oauth it also listens on loopback for the sign-in's callback.
+    pub async fn session(&self, mut builder: RegistryBuilder) -> Result<Session> {
+        if let Some(url) = &self.store {
+            builder = builder.store(SqlStore::open(url).await?);
+            if self.oauth {
+                builder = builder.encryption_key(Secret::env(KEY_VARIABLE));
+            }
+        }
+        let registry = if self.oauth {
+            let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+            let registry = builder.callback_url(format!("http://{}/callback", listener.local_addr()?)).build()?;
+            let app = axum::Router::new().route("/callback", toolwire::axum::callback(registry.clone(), drop));
+            tokio::spawn(async move { axum::serve(listener, app).await });
+            registry
+        } else {
+            builder.build()?
+        };
+        Ok(registry.session("command-line").user("local"))
+    }
+}
+
+fn secret_headers(pairs: &[(String, String)]) -> Result<HeaderMap> {
+    let mut headers = HeaderMap::new();
+    pairs
+        .iter()
+        .try_for_each(|(name, variable)| insert(&mut headers, name, &variable_value(variable)?))
+        .map(|()| headers)
+}
+
+fn insert(headers: &mut HeaderMap, name: &str, value: &str) -> Result<()> {
+    let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value.trim()).ok());
+    let (name, value) = header
+        .ok_or_else(|| Error::new(format!("the header `{name}` has a name or value that HTTP does not allow")))?;
+    headers.insert(name, value);
+    Ok(())
+}
+
+fn variable_value(name: &str) -> Result<String> {
+    std::env::var(name).map_err(|_| Error::new(format!("the environment variable `{name}` is not set")))
+}
+
+fn pair(text: &str, separator: char) -> Result<(String, String), String> {
+    let (name, value) =
+        text.split_once(separator).ok_or_else(|| format!("expected a name, `{separator}` and a value"))?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}
+
+fn provided(text: &str) -> Result<(String, Value), String> {
+    let (name, json) = pair(text, '=')?;
+    let value =
+        serde_json::from_str(&json).map_err(|_| format!("the value is not JSON; write text as '{name}=\"text\"'"))?;
+    Ok((name, value))
+}

@@ -1,0 +1,52 @@
+//! The `toolwire` command.
+
+mod add;
+mod flags;
+mod project;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use toolwire::__private::cli::{Verb, exit_code};
+use toolwire::Result;
+
+/// Adds, pins, checks, searches, calls and serves OpenAPI and MCP connections.
+#[derive(Parser)]
+#[command(name = "toolwire", version)]
+struct Command {
+    #[command(subcommand)]
+    verb: AnyVerb,
+}
+
+#[derive(Subcommand)]
+enum AnyVerb {
+    /// Writes a connection file for this project, and build.rs if it is missing
+    Add(add::Add),
+    /// Saves each remote document and each MCP server's tools as a pin
+    Sync(project::Sync),
+    /// Prints what the build would say about the connections, without compiling
+    Check(project::Location),
+    #[command(flatten)]
+    OnConnection(Verb<flags::ConnectionFlags>),
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    exit_code(run(Command::parse().verb).await)
+}
+
+async fn run(verb: AnyVerb) -> Result<ExitCode> {
+    match verb {
+        AnyVerb::Add(add) => add.run().await,
+        AnyVerb::Sync(sync) => sync.run().await,
+        AnyVerb::Check(location) => location.check(),
+        AnyVerb::OnConnection(verb) => {
+            let session = verb.flags().session().await?;
+            let ended = verb.run(&session, verb.flags().access.oauth).await;
+            if ended.as_ref().is_ok_and(|code| *code == ExitCode::from(3)) && verb.flags().access.store.is_none() {
+                eprintln!("warning: without --store this pause ends with the process, and cannot be answered");
+            }
+            ended
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! The route that a user's browser comes back to after a sign-in.
+
+use std::collections::BTreeMap;
+
+use axum::body::to_bytes;
+use axum::extract::Request;
+use axum::http::{StatusCode, header};
+use axum::response::{Html, IntoResponse, Response};
+use axum::routing::{MethodRouter, get};
+
+use crate::{ErrorKind, Pause, Principal, Registry};
+
+const MOST_BYTES: usize = 64 << 10;
+
+/// The handler for the registry's callback URL, for GET and POST. It delivers the callback, and hands the pause to
+/// `delivered`, which should see that it is [resumed](crate::Session::resume).
+///
+/// If a layer has put a [`Principal`] into the request's extensions, that user has to be the one who was asked to
+/// sign in.
+///
+/// ```no_run
+/// # fn example(registry: toolwire::Registry) {
+/// let (ready, mut to_resume) = tokio::sync::mpsc::unbounded_channel();
+/// let callback = toolwire::axum::callback(registry, move |pause| drop(ready.send(pause)));
+/// let app: axum::Router = axum::Router::new().route("/sign-in/callback", callback);
+/// # }
+/// ```
+pub fn callback<S>(registry: Registry, delivered: impl Fn(Pause) + Clone + Send + Sync + 'static) -> MethodRouter<S>
+where
+    S: Clone + Send + Sync + 'static,
+{
+    let handle = move |request: Request| async move {
+        let (parts, body) = request.into_parts();
+        let Ok(form) = to_bytes(body, MOST_BYTES).await else {
+            return page(StatusCode::PAYLOAD_TOO_LARGE, "This request is too large.");
+        };
+        let query = parts.uri.query().unwrap_or_default().as_bytes();
+        let parameters: BTreeMap<String, String> =
+            [query, &form].into_iter().flat_map(|pairs| url::form_urlencoded::parse(pairs).into_owned()).collect();
+        match registry.callback(parameters, parts.extensions.get::<Principal>()).await {
+            Ok(pause) => {
+                delivered(pause);
+                page(StatusCode::OK, "You can close this page, and go back to the conversation.")
+            }
+            Err(error) => match error.kind() {
+                ErrorKind::NotAllowed => page(StatusCode::FORBIDDEN, "This sign-in was started for another user."),
+                ErrorKind::Store | ErrorKind::Configuration => {
+                    page(StatusCode::SERVICE_UNAVAILABLE, "The sign-in cannot be saved now. Load this page again.")
+                }
+                _ => page(StatusCode::NOT_FOUND, "This sign-in link is unknown, has expired or has been used."),
+            },
+        }
+    };
+    get(handle.clone()).post(handle)
+}
+
+/// Nothing of the request is repeated in the page.
+fn page(status: StatusCode, text: &'static str) -> Response {
+    let headers = [(header::CACHE_CONTROL, "no-store"), (header::REFERRER_POLICY, "no-referrer")];
+    (status, headers, Html(format!("<!doctype html><meta charset=\"utf-8\"><title>Sign-in</title><p>{text}</p>")))
+        .into_response()
+}

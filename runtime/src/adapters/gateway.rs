@@ -1,0 +1,158 @@
+//! Answers an MCP client from a registry, and puts pauses to its user.
+
+use axum::http::request::Parts;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult, PaginatedRequestParams, ProtocolVersion,
+    ServerCapabilities, ServerConfig,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::model::ToolDefinition;
+use crate::{Answer, Error, ErrorKind, Outcome, Pause, PauseKind, Session, ToolCall};
+
+/// The key of our one question among a result's input requests.
+const QUESTION: &str = "toolwire";
+
+#[derive(Clone)]
+pub(super) struct Gateway {
+    pub session: Session,
+    pub direct: bool,
+}
+
+impl Gateway {
+    fn session_of(&self, context: &RequestContext<RoleServer>) -> Session {
+        context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get()).unwrap_or(&self.session).clone()
+    }
+
+    async fn call(
+        &self,
+        request: CallToolRequestParams,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let session = self.session_of(context);
+        let mut outcome = match (request.request_state, request.input_responses) {
+            (Some(pause_id), Some(replies)) => {
+                go_on(&session, &pause_id, replies.get(QUESTION).unwrap_or(&Value::Null)).await
+            }
+            _ => session.call(ToolCall::new(request.name, request.arguments.unwrap_or_default().into())).await,
+        };
+        while let Outcome::Paused(pause) = &outcome {
+            if context.client_capabilities().is_none_or(|capabilities| capabilities.elicitation.is_none()) {
+                let _ = session.withdraw(&pause.id).await;
+                let message = format!(
+                    "the call did not run: it needs the user, and this MCP client cannot ask them (no elicitation). {}",
+                    pause.prompt
+                );
+                outcome = Outcome::Failed(Error::of(ErrorKind::Denied, message));
+            } else if context.protocol_version().is_some_and(|version| version >= ProtocolVersion::NO_INITIALIZE) {
+                let requests = json!({ QUESTION: { "method": "elicitation/create", "params": question(pause) } });
+                return typed(
+                    json!({ "resultType": "input_required", "inputRequests": requests, "requestState": pause.id }),
+                )
+                .map(CallToolResponse::InputRequired);
+            } else {
+                let reply = context
+                    .peer
+                    .send_request(typed(json!({ "method": "elicitation/create", "params": question(pause) }))?)
+                    .await;
+                outcome = go_on(&session, &pause.id, &reply.map_or(Value::Null, |reply| json!(reply))).await;
+            }
+        }
+        let text = |text: String| json!([{ "type": "text", "text": text }]);
+        let result = match outcome {
+            Outcome::Done(output) => match (output.parts(), output.value()) {
+                (Some(parts), _) => json!({ "content": parts }),
+                (_, Value::String(words)) => json!({ "content": text(words.clone()) }),
+                (_, value @ Value::Object(_)) => {
+                    json!({ "content": text(value.to_string()), "structuredContent": value })
+                }
+                (_, value) => json!({ "content": text(value.to_string()) }),
+            },
+            Outcome::Failed(error) => json!({ "content": text(error.to_string()), "isError": true }),
+            Outcome::Paused(pause) => json!({ "content": text(pause.prompt), "isError": true }),
+        };
+        let mut result: rmcp::model::CallToolResult = typed(result)?;
+        result.result_type = rmcp::model::CallToolResult::success(Vec::new()).result_type;
+        Ok(CallToolResponse::Complete(result))
+    }
+}
+
+impl ServerHandler for Gateway {
+    fn get_info(&self) -> ServerConfig {
+        let mut config = ServerConfig::new(ServerCapabilities::builder().enable_tools().build());
+        config.server_info = Implementation::new("toolwire", env!("CARGO_PKG_VERSION"));
+        config
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let session = self.session_of(&context);
+        let tools = match self.direct {
+            true => session.tools(&["*"]).await,
+            false => session.listing().await.map(|listing| {
+                let mut tools = ToolDefinition::fixed();
+                tools[0].description += &format!("\n\n{listing}");
+                tools
+            }),
+        };
+        let tools = tools.map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
+        Ok(ListToolsResult::with_all_items(typed(json!(tools))?))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        context
+            .ct
+            .run_until_cancelled(self.call(request, &context))
+            .await
+            .unwrap_or_else(|| Err(ErrorData::internal_error("cancelled", None)))
+    }
+}
+
+fn question(pause: &Pause) -> Value {
+    let message = match &pause.challenge {
+        Some(challenge) => {
+            let lines = [&challenge.url, &challenge.user_code, &challenge.instructions]
+                .into_iter()
+                .flatten()
+                .map(String::as_str);
+            format!("{}\n{}\nAccept once you have signed in.", pause.prompt, lines.collect::<Vec<_>>().join("\n"))
+        }
+        None => format!("{}\n{:#}", pause.prompt, pause.input),
+    };
+    json!({ "mode": "form", "message": message, "requestedSchema": { "type": "object", "properties": {} } })
+}
+
+/// Anything but an accepted elicitation ends the call.
+async fn go_on(session: &Session, pause_id: &str, reply: &Value) -> Outcome {
+    let went_on = async {
+        let is_sign_in =
+            session.pauses().await?.iter().any(|pause| pause.id == pause_id && pause.kind == PauseKind::SignIn);
+        match (is_sign_in, reply["action"] == "accept") {
+            (false, accepted) => session.answer(pause_id, if accepted { Answer::Approve } else { Answer::Deny }).await,
+            (true, true) => match session.resume(pause_id).await? {
+                Outcome::Paused(pause) if pause.kind == PauseKind::SignIn => {
+                    session.withdraw(pause_id).await.and(Err(Error::authorization_failed("sign_in_incomplete", true)))
+                }
+                outcome => Ok(outcome),
+            },
+            (true, false) => {
+                session.withdraw(pause_id).await.and(Err(Error::authorization_failed("sign_in_cancelled", false)))
+            }
+        }
+    };
+    went_on.await.unwrap_or_else(Outcome::Failed)
+}
+
+fn typed<T: DeserializeOwned>(value: Value) -> Result<T, ErrorData> {
+    serde_json::from_value(value).map_err(|error| ErrorData::internal_error(error.to_string(), None))
+}

@@ -1,0 +1,181 @@
+//! Tokens from Vercel Connect.
+
+use std::fmt;
+use std::time::Duration;
+
+use percent_encoding::utf8_percent_encode;
+use reqwest::Method;
+use reqwest::header::{ACCEPT, CONTENT_TYPE};
+use serde_json::{Value, json};
+use toolwire_spec::json::{Members, excerpt};
+
+use super::{Attempt, Authorizer, Callback, Challenge, Token};
+use crate::net::{self, Reach};
+use crate::secret::ESCAPED;
+use crate::source::{Setting, Source};
+use crate::util::now;
+use crate::{Context, Error, ErrorKind, Result, Secret};
+
+/// A connector of Vercel Connect, which signs users in and keeps their grants. Its UID converts into this.
+///
+/// It is written from Vercel's client library, and is tested only against a local fake of the service.
+#[derive(Clone)]
+#[must_use]
+pub struct Connect {
+    uid: String,
+    scopes: Vec<String>,
+    installation_id: Option<String>,
+    base_url: Option<String>,
+    vercel_token: Option<Source<Token>>,
+}
+
+impl Connect {
+    /// The connector with this UID, such as `linear/my-agent`, or this id.
+    pub fn new(uid: impl Into<String>) -> Self {
+        Self {
+            uid: uid.into(),
+            scopes: vec!["*".to_owned()],
+            installation_id: None,
+            base_url: None,
+            vercel_token: None,
+        }
+    }
+
+    /// Asks for these scopes, in place of the connector's defaults.
+    pub fn scopes(mut self, scopes: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.scopes = scopes.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Picks one installation of the connector.
+    pub fn installation_id(mut self, id: impl Into<String>) -> Self {
+        self.installation_id = Some(id.into());
+        self
+    }
+
+    /// Talks to this URL, and not to Vercel's API in the region of `VERCEL_REGION`.
+    pub fn base_url(mut self, url: impl Into<String>) -> Self {
+        self.base_url = Some(url.into());
+        self
+    }
+
+    /// The app's own token for Vercel. The default is `VERCEL_OIDC_TOKEN`, read for each request.
+    pub fn vercel_token<Form>(mut self, token: impl Setting<Token, Form>) -> Self {
+        self.vercel_token = Some(token.into_source());
+        self
+    }
+
+    pub(super) fn id(&self) -> String {
+        format!("connect {}", json!([self.uid, self.scopes, self.installation_id, self.base_url]))
+    }
+
+    /// Sends `body` with the subject added, to a path in which `{}` stands for the connector.
+    async fn request(&self, context: &Context, method: Method, path: &str, mut body: Value) -> Result<Value> {
+        let user = context.user().filter(|_| context.holder.as_ref().is_some_and(|holder| holder.is_user));
+        body["subject"] = match user.map(|user| (user.id(), user.issuer())) {
+            Some((id, Some(issuer))) => json!({ "type": "user", "id": id, "issuer": issuer }),
+            Some((id, None)) => json!({ "type": "user", "id": id }),
+            None => json!({ "type": "app" }),
+        };
+        if let Some(id) = &self.installation_id {
+            body["installationId"] = id.as_str().into();
+        }
+        let region = std::env::var("VERCEL_REGION").ok().filter(|region| !region.trim().is_empty());
+        let vercel = || {
+            format!("https://api{}.vercel.com", region.map(|region| format!("-{}", region.trim())).unwrap_or_default())
+        };
+        let (base, connector) =
+            (self.base_url.clone().unwrap_or_else(vercel), utf8_percent_encode(&self.uid, ESCAPED).to_string());
+        let url = format!("{}/v1/connect/{}", base.trim_end_matches('/'), path.replace("{}", &connector));
+        let url = Reach::Secure.parse(&url, "the URL of Vercel Connect")?;
+        let caller = match &self.vercel_token {
+            Some(token) => token.get(context).await?,
+            None => Token::new(Secret::env("VERCEL_OIDC_TOKEN").reveal()?),
+        };
+        context.keep_secret(caller.expose());
+
+        let request =
+            context.shared().clients.for_url(&url, Reach::Secure)?.request(method, url).bearer_auth(caller.expose());
+        let request =
+            request.header(ACCEPT, "application/json").header(CONTENT_TYPE, "application/json").body(body.to_string());
+        let mut response = request.timeout(net::AUTH_TIMEOUT).send().await.map_err(|error| net::failure(&error))?;
+        let reply: Value =
+            serde_json::from_slice(&net::read(&mut response, net::AUTH_BYTES, |_| {}).await?).unwrap_or_default();
+        if response.status().is_success() {
+            return Ok(reply);
+        }
+        let error = reply.get("error").unwrap_or(&reply["err"]);
+        Err(match error.text("code").unwrap_or_default() {
+            "user_authorization_required" | "no_token" if user.is_some() => Error::authorization_required(),
+            "user_authorization_required" | "no_token" => Error::authorization_failed("app_not_installed", false),
+            "connector_installation_required" | "client_installation_required" => {
+                Error::authorization_failed("connector_installation_required", false)
+            }
+            code => {
+                let message = excerpt(&format!("{code} {}", error.text("message").unwrap_or_default()), 300);
+                Error::of(ErrorKind::Transport, format!("Vercel Connect answered {}: {message}", response.status()))
+            }
+        })
+    }
+}
+
+#[async_trait::async_trait]
+impl Authorizer for Connect {
+    async fn token(&self, context: &Context) -> Result<Token> {
+        let reply = self.request(context, Method::POST, "token/{}", json!({ "scopes": self.scopes })).await?;
+        let token = Token::new(reply.text("token").ok_or_else(|| malformed("token"))?);
+        Ok(reply["expiresAt"].as_f64().into_iter().fold(token, |token, expiry| token.until(expiry as u64)))
+    }
+
+    async fn start(&self, context: &Context, attempt: &Attempt) -> Result<Challenge> {
+        let mut body = json!({ "scopes": self.scopes, "deviceCode": true });
+        if let Ok(url) = attempt.callback_url() {
+            // Connect takes plain http only under this name.
+            body["returnUrl"] = ["http://127.0.0.1", "http://[::1]"]
+                .iter()
+                .fold(url, |url, host| url.replacen(host, "http://localhost", 1))
+                .into();
+        }
+        let reply = self.request(context, Method::POST, "authorize/{}", body).await?;
+        let text = |value: &Value, key| value.text(key).map(str::to_owned);
+        Ok(Challenge {
+            user_code: text(&reply, "deviceCode"),
+            display_name: text(&reply["connector"], "serviceName").or_else(|| text(&reply["connector"], "name")),
+            life: reply["expiresAt"]
+                .as_f64()
+                .map(|expiry| Duration::from_millis((expiry as u64).saturating_sub(now()))),
+            polled: attempt.redirect_uri.is_none(),
+            ..Challenge::new(reply.text("url").ok_or_else(|| malformed("url"))?)
+        })
+    }
+
+    /// Connect has finished with the provider by itself, so the callback is only the signal to ask again.
+    async fn complete(&self, context: &Context, callback: &Callback) -> Result<Token> {
+        self.token(context).await.map_err(|error| match error.kind() {
+            ErrorKind::AuthorizationRequired if callback.parameters.is_some() => {
+                Error::authorization_failed("sign_in_incomplete", true)
+            }
+            _ => error,
+        })
+    }
+
+    async fn revoke(&self, context: &Context) -> Result<()> {
+        self.request(context, Method::DELETE, "connectors/{}/tokens", json!({})).await.map(drop)
+    }
+}
+
+fn malformed(member: &str) -> Error {
+    Error::of(ErrorKind::Transport, format!("the answer of Vercel Connect has no `{member}`"))
+}
+
+impl<S: Into<String>> From<S> for Connect {
+    fn from(uid: S) -> Self {
+        Self::new(uid)
+    }
+}
+
+impl fmt::Debug for Connect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Connect").field("uid", &self.uid).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,197 @@
+//! Credentials: where tokens come from, and how a user signs in.
+
+mod authorizer;
+mod cache;
+mod connect;
+mod credential;
+#[cfg(feature = "oauth")]
+mod grants;
+#[cfg(feature = "mcp-oauth")]
+mod mcp;
+#[cfg(feature = "oauth")]
+mod oauth;
+mod token;
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use toolwire_spec::definition::{Location, Placement};
+
+use crate::Secret;
+use crate::source::{Setting, Source};
+pub use authorizer::{Attempt, Authorizer, Callback, Challenge};
+pub(crate) use cache::TokenCache;
+pub use connect::Connect;
+#[cfg(any(feature = "openapi", feature = "mcp"))]
+pub(crate) use credential::Rejection;
+pub(crate) use credential::{Completion, Credential, Demand, Holder, refuse, sign_out, token};
+#[cfg(feature = "mcp-oauth")]
+pub use mcp::McpOAuth;
+#[cfg(feature = "oauth")]
+pub use oauth::OAuth;
+pub use token::Token;
+
+/// A credential. The model never sees it, and it is masked wherever a server echoes it.
+///
+/// By default the token goes where the operation's security says, and to an MCP server as a bearer token.
+#[derive(Clone)]
+#[must_use]
+pub struct Auth {
+    provider: Provider,
+    /// Tells this provider's tokens from another's.
+    id: Arc<str>,
+    for_user: bool,
+    pub(crate) placement: Option<Placement>,
+    pub(crate) display_name: Option<String>,
+    pub(crate) instructions: Option<String>,
+}
+
+#[derive(Clone)]
+enum Provider {
+    None,
+    Fixed(Secret),
+    /// The app's function, which sees the caller.
+    Function(Source<Token>),
+    Authorizer(Arc<dyn Authorizer>, Trust),
+}
+
+/// What is known of an authorizer.
+#[derive(Clone, Copy, PartialEq)]
+enum Trust {
+    /// It is the app's own, and may read anything about the caller.
+    Custom,
+    /// Its token depends on nothing but the tenant and, in user scope, who the user is.
+    BuiltIn,
+    /// The same, and the server is tried without a token first, to learn how it wants to be signed in to.
+    #[cfg_attr(not(feature = "mcp-oauth"), allow(dead_code))]
+    Discovering,
+}
+
+impl Auth {
+    /// No credential. It is for an `auth` function that has none for some callers.
+    pub fn none() -> Self {
+        Self::of(Provider::None, "")
+    }
+
+    /// The token in an environment variable, read for each call.
+    pub fn env(variable: impl Into<String>) -> Self {
+        Self::of(Provider::Fixed(Secret::env(variable)), "")
+    }
+
+    /// A token, or a function that gets one. A token with an expiry is cached for its tenant and user until shortly
+    /// before then. One without is asked for on each call.
+    pub fn token<Form, S: Setting<Token, Form> + 'static>(token: S) -> Self {
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        // Two closures of one type may have captured different accounts.
+        let serial = if size_of::<S>() == 0 { 0 } else { MADE.fetch_add(1, Ordering::Relaxed) + 1 };
+        match token.into_source() {
+            Source::Constant(token) => Self::of(Provider::Fixed(Secret::new(token.expose())), ""),
+            function => {
+                Self::of(Provider::Function(function), &format!("function {:?} {serial}", std::any::TypeId::of::<S>()))
+            }
+        }
+    }
+
+    /// A sign-in of the app's own making, for each user. `id` names the provider, and must stay the same across
+    /// releases and replicas, as paused calls refer to it.
+    pub fn interactive(id: &str, authorizer: impl Authorizer) -> Self {
+        Self::of(Provider::Authorizer(Arc::new(authorizer), Trust::Custom), &format!("interactive {id}")).for_user()
+    }
+
+    /// Tokens from the Vercel Connect connector with this UID, for each user. See [`Connect`].
+    pub fn connect(connector: impl Into<Connect>) -> Self {
+        let connector = connector.into();
+        let id = connector.id();
+        Self::of(Provider::Authorizer(Arc::new(connector), Trust::BuiltIn), &id).for_user()
+    }
+
+    /// Tokens from an OAuth 2 server: for each user, or with client credentials for the app.
+    #[cfg(feature = "oauth")]
+    pub fn oauth(oauth: OAuth) -> Self {
+        let (id, for_user) = (oauth.id(), oauth.is_interactive());
+        Self { for_user, ..Self::of(Provider::Authorizer(Arc::new(oauth), Trust::BuiltIn), &id) }
+    }
+
+    /// MCP's standard authorization, for each user. It needs no set-up but the registry's callback URL: the server is
+    /// asked how to sign in, and toolwire registers itself as a client.
+    #[cfg(feature = "mcp-oauth")]
+    pub fn mcp_oauth() -> Self {
+        Self::mcp_oauth_with(McpOAuth::new())
+    }
+
+    /// [`mcp_oauth`](Self::mcp_oauth) with a client that is registered already, or with other scopes.
+    #[cfg(feature = "mcp-oauth")]
+    pub fn mcp_oauth_with(settings: McpOAuth) -> Self {
+        let (id, for_user) = (settings.id(), settings.is_interactive());
+        Self { for_user, ..Self::of(Provider::Authorizer(Arc::new(settings), Trust::Discovering), &id) }
+    }
+
+    /// Makes the token the user's own. A session without a user then fails with `principal_required`.
+    pub fn for_user(mut self) -> Self {
+        self.for_user = true;
+        self
+    }
+
+    /// Makes the token the app's. A sign-in then serves the whole tenant.
+    pub fn for_app(mut self) -> Self {
+        self.for_user = false;
+        self
+    }
+
+    /// Sends the token as `Authorization: Bearer`.
+    pub fn bearer(self) -> Self {
+        self.placed(Placement::Bearer)
+    }
+
+    /// Sends the token as `Authorization: Basic`. A token of the form `user:password` is encoded first.
+    pub fn basic(self) -> Self {
+        self.placed(Placement::Basic)
+    }
+
+    /// Sends the token as the value of this header.
+    pub fn in_header(self, name: impl Into<String>) -> Self {
+        self.placed(Placement::Key(Location::Header, name.into()))
+    }
+
+    /// Sends the token as this query parameter.
+    pub fn in_query(self, name: impl Into<String>) -> Self {
+        self.placed(Placement::Key(Location::Query, name.into()))
+    }
+
+    /// Sends the token as this cookie.
+    pub fn in_cookie(self, name: impl Into<String>) -> Self {
+        self.placed(Placement::Key(Location::Cookie, name.into()))
+    }
+
+    /// The service's name in a sign-in. It wins over the provider's, and the default is the connection's name.
+    pub fn display_name(mut self, name: impl Into<String>) -> Self {
+        self.display_name = Some(name.into());
+        self
+    }
+
+    /// What to tell the user in a sign-in.
+    pub fn instructions(mut self, instructions: impl Into<String>) -> Self {
+        self.instructions = Some(instructions.into());
+        self
+    }
+
+    fn placed(mut self, placement: Placement) -> Self {
+        self.placement = Some(placement);
+        self
+    }
+
+    fn of(provider: Provider, id: &str) -> Self {
+        Self { provider, id: id.into(), for_user: false, placement: None, display_name: None, instructions: None }
+    }
+
+    pub(crate) fn authorizer(&self) -> Option<&dyn Authorizer> {
+        if let Provider::Authorizer(authorizer, _) = &self.provider { Some(&**authorizer) } else { None }
+    }
+}
+
+impl fmt::Debug for Auth {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Auth").field("for_user", &self.for_user).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,173 @@
+//! A table of tools, with what has been decoded and prepared from it so far.
+
+mod repair;
+mod validate;
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use lru::LruCache;
+use serde_json::Value;
+use toolwire_spec::definition::{Definition, Location, Placement};
+use toolwire_spec::inputs::{self, InputPath};
+use toolwire_spec::selection::Selection;
+use toolwire_spec::table::{self, Table};
+
+use crate::connection::Bound;
+use crate::source::Source;
+use crate::util::{bounded, lock};
+use crate::{Context, Error, Result};
+
+/// How many different views of one table, and of one tool, are kept ready.
+const MOST_VIEWS: usize = 32;
+
+/// The tools of one document or server, which any number of connections may share.
+pub(crate) struct Catalog {
+    pub table: Table,
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
+    pub warnings: Vec<String>,
+    entries: Vec<OnceLock<Option<Arc<Entry>>>>,
+    names: Mutex<LruCache<Selection, Arc<Names>>>,
+}
+
+/// One decoded tool.
+pub(crate) struct Entry {
+    pub definition: Definition,
+    views: Mutex<Vec<(Filling, Arc<View>)>>,
+}
+
+/// A catalog under one connection's names and filter.
+#[derive(Clone)]
+pub(crate) struct Listing {
+    pub catalog: Arc<Catalog>,
+    names: Arc<Names>,
+}
+
+struct Names {
+    qualified: Vec<Option<String>>,
+    indexes: HashMap<String, usize>,
+}
+
+/// What a connection fills in for the model.
+#[derive(Clone, Default, PartialEq)]
+struct Filling {
+    provided: Vec<String>,
+    headers: Vec<String>,
+    /// Where a token may go.
+    credentials: Vec<Placement>,
+}
+
+/// A tool as one connection shows it.
+pub(crate) struct View {
+    /// The input schema without what the app fills. Its references point into the table.
+    pub schema: Value,
+    /// For each of the connection's provided arguments, where the tool takes it.
+    pub provided: Vec<Option<InputPath>>,
+    hidden: Vec<InputPath>,
+    validator: OnceLock<Result<validate::Validator>>,
+    /// The short signature, and the start of the description.
+    pub summary: OnceLock<(String, String)>,
+}
+
+impl Catalog {
+    pub fn new(bytes: Cow<'static, [u8]>, warnings: Vec<String>) -> Arc<Self> {
+        let table = Table::open(bytes);
+        let entries = (0..table.count()).map(|_| OnceLock::new()).collect();
+        Arc::new(Self { table, warnings, entries, names: bounded(MOST_VIEWS) })
+    }
+
+    /// The catalog of tools in the form of MCP's `tools/list`.
+    pub fn of_listed(tools: &Value) -> Arc<Self> {
+        let lowered = toolwire_spec::mcp::lower("tools", tools, Default::default());
+        Self::new(table::write(&lowered).into(), lowered.warnings.iter().map(ToString::to_string).collect())
+    }
+
+    pub fn listing(self: &Arc<Self>, selection: &Selection) -> Listing {
+        let make = || {
+            let names = selection.names(&self.table.heads());
+            let qualified: Vec<Option<String>> =
+                names.iter().map(|name| Some(selection.qualify(name.as_ref()?))).collect();
+            let indexes =
+                qualified.iter().enumerate().filter_map(|(index, name)| Some((name.clone()?, index))).collect();
+            Arc::new(Names { qualified, indexes })
+        };
+        Listing { catalog: self.clone(), names: lock(&self.names).get_or_insert_ref(selection, make).clone() }
+    }
+
+    pub fn entry(&self, index: usize) -> Result<Arc<Entry>> {
+        let decode = || Some(Arc::new(Entry { definition: self.table.tool(index)?, views: Mutex::default() }));
+        let entry = self.entries.get(index).and_then(|entry| entry.get_or_init(decode).clone());
+        entry.ok_or_else(|| {
+            Error::configuration("the compiled tools cannot be read: use one version of toolwire and toolwire-build")
+        })
+    }
+}
+
+impl Listing {
+    pub fn find(&self, qualified: &str) -> Option<usize> {
+        self.names.indexes.get(qualified).copied()
+    }
+
+    /// The index and qualified name of each tool that the filter keeps.
+    pub fn kept(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.names.qualified.iter().enumerate().filter_map(|(index, name)| Some((index, name.as_deref()?)))
+    }
+
+    /// The tool, and how `bound` shows it to this caller.
+    pub async fn view(&self, index: usize, bound: &Bound, context: &Context) -> Result<(Arc<Entry>, Arc<View>)> {
+        let entry = self.catalog.entry(index)?;
+        let filling = Filling::of(&entry.definition, bound, context).await;
+        let mut views = lock(&entry.views);
+        let view = match views.iter().find(|(known, _)| *known == filling) {
+            Some((_, view)) => view.clone(),
+            None => {
+                let view = Arc::new(View::new(&entry.definition, &filling, &self.catalog.table));
+                views.truncate(MOST_VIEWS);
+                views.insert(0, (filling, view.clone()));
+                view
+            }
+        };
+        drop(views);
+        Ok((entry, view))
+    }
+}
+
+impl Filling {
+    async fn of(tool: &Definition, bound: &Bound, context: &Context) -> Self {
+        let settings = &bound.settings;
+        let mut filling =
+            Self { provided: settings.provided.iter().map(|(key, _)| key.clone()).collect(), ..Self::default() };
+        let Some(plan) = tool.plan() else { return filling };
+        if let Some(auth) = &settings.auth {
+            filling.credentials.push(plan.credential.clone());
+            filling.credentials.extend(auth.constant().and_then(|auth| auth.placement.clone()));
+        }
+        if plan.parameters.iter().any(|parameter| parameter.location == Location::Header) {
+            filling.headers = bound.header_names();
+            // A function that fails here fails again before the request, and is reported then.
+            if let Some(function @ Source::Function(_)) = &settings.headers
+                && let Ok(headers) = function.get(context).await
+            {
+                filling.headers.extend(headers.0.into_iter().map(|(name, _)| name));
+                filling.headers.sort();
+            }
+        }
+        filling
+    }
+}
+
+impl View {
+    fn new(tool: &Definition, filling: &Filling, table: &Table) -> Self {
+        let provided: Vec<_> = filling.provided.iter().map(|key| inputs::locate(key, tool, table)).collect();
+        let headers = filling.headers.iter().map(|name| inputs::filled_by(tool, Location::Header, name));
+        let credentials = filling.credentials.iter().map(|placement| inputs::filled_by_credential(tool, placement));
+        let mut hidden: Vec<InputPath> = provided.iter().cloned().chain(headers).chain(credentials).flatten().collect();
+        let schema = inputs::without(tool, &hidden, table);
+        // A tool that takes any property must not get a provided one from the model either.
+        hidden.extend(
+            filling.provided.iter().zip(&provided).filter(|(_, path)| path.is_none()).map(|(key, _)| vec![key.clone()]),
+        );
+        Self { schema, provided, hidden, validator: OnceLock::new(), summary: OnceLock::new() }
+    }
+}

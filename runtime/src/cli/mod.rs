@@ -1,0 +1,87 @@
+//! The verbs of the `toolwire` command, over an agent's own registry.
+
+mod pauses;
+mod sync;
+mod verbs;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::{Registry, Session};
+
+/// Runs the verb that the process's arguments name: `tools`, `search`, `call`, `answer`, `serve` or `sync`.
+///
+/// ```no_run
+/// # async fn example(registry: toolwire::Registry) -> std::process::ExitCode {
+/// toolwire::cli::run(registry).await
+/// # }
+/// ```
+pub async fn run(registry: Registry) -> ExitCode {
+    let ended = match Command::parse().verb {
+        AgentVerb::Shared(verb) => {
+            let session = verb.flags().session(&registry);
+            verb.run(&session, false).await
+        }
+        AgentVerb::Sync { caller, name, check, folder } => {
+            let options = sync::SyncOptions { folder, check, headers: None, waits_for_sign_in: false };
+            sync::sync(&caller.session(&registry), name.as_deref(), &options).await
+        }
+    };
+    verbs::exit_code(ended)
+}
+
+/// Works with this agent's tools.
+#[derive(Parser)]
+struct Command {
+    #[command(subcommand)]
+    verb: AgentVerb,
+}
+
+#[derive(Subcommand)]
+enum AgentVerb {
+    #[command(flatten)]
+    Shared(verbs::Verb<Caller>),
+    /// Saves each remote document and each MCP server's tools as a pin, using the connection's own credential
+    Sync {
+        #[command(flatten)]
+        caller: Caller,
+        /// Only this connection
+        name: Option<String>,
+        /// Writes nothing, and exits with 1 if a pin is out of date
+        #[arg(long)]
+        check: bool,
+        /// The folder of the connection files
+        #[arg(long, default_value = "agent/connections")]
+        folder: PathBuf,
+    },
+}
+
+#[derive(Args)]
+struct Caller {
+    /// The session's id
+    #[arg(long, default_value = "command-line")]
+    session: String,
+    /// The tenant to act for
+    #[arg(long, default_value = "", hide_default_value = true)]
+    tenant: String,
+    /// The id of the user to act for
+    #[arg(long)]
+    user: Option<String>,
+}
+
+impl Caller {
+    fn session(&self, registry: &Registry) -> Session {
+        self.user
+            .iter()
+            .fold(registry.session(&self.session).tenant(&self.tenant), |session, user| session.user(user.as_str()))
+    }
+}
+
+/// What the `toolwire` binary builds on. Not part of the public API.
+#[doc(hidden)]
+pub mod internal {
+    pub use super::sync::{SyncOptions, pull_document, sync};
+    pub use super::verbs::{Verb, exit_code};
+}

@@ -1,0 +1,228 @@
+//! `tools`, `search`, `call`, `answer` and `serve`.
+
+use std::io::{self, BufWriter, Write};
+use std::net::SocketAddr;
+use std::process::ExitCode;
+
+use clap::{Args, Subcommand, ValueEnum};
+use toolwire_spec::json::excerpt;
+
+use super::pauses;
+use crate::model::{self, SearchReply};
+use crate::serve::Server;
+use crate::{Answer, Context, Error, Result, Session, ToolCall};
+
+/// How many of a document's warnings verbs other than `tools` print.
+const MOST_WARNINGS: usize = 5;
+
+/// The verbs that work on a registry. `Flags` says which one, and for whom.
+#[derive(Subcommand)]
+#[allow(missing_docs)]
+pub enum Verb<Flags: Args> {
+    /// Lists the tools
+    Tools {
+        #[command(flatten)]
+        flags: Flags,
+        /// Prints each tool's definition as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Finds tools, as a model does with connection_search
+    Search {
+        #[command(flatten)]
+        flags: Flags,
+        /// Prints what the model would get
+        #[arg(long)]
+        json: bool,
+        /// The most results to give
+        #[arg(long, default_value_t = 10)]
+        limit: usize,
+        /// What to look for; `-` reads one query from each line of standard input
+        query: String,
+    },
+    /// Calls a tool, and prints what the model would get
+    Call {
+        #[command(flatten)]
+        flags: Flags,
+        /// The tool's qualified name
+        tool: String,
+        /// Its input, as JSON
+        #[arg(value_name = "INPUT_JSON", default_value = "{}")]
+        input: String,
+    },
+    /// Answers a paused call, and prints as `call` does
+    Answer {
+        #[command(flatten)]
+        flags: Flags,
+        /// The pause's id
+        id: String,
+        answer: Reply,
+    },
+    /// Serves the tools as an MCP server, on standard input and output by default
+    Serve {
+        #[command(flatten)]
+        flags: Flags,
+        /// Serves Streamable HTTP at /mcp on this loopback address, such as 127.0.0.1:8000
+        #[arg(long, value_name = "ADDR")]
+        http: Option<SocketAddr>,
+        /// Offers each tool itself, in place of search
+        #[arg(long)]
+        direct: bool,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Reply {
+    Approve,
+    Deny,
+}
+
+impl<Flags: Args> Verb<Flags> {
+    /// The flags that every verb has.
+    pub fn flags(&self) -> &Flags {
+        let (Self::Tools { flags, .. }
+        | Self::Search { flags, .. }
+        | Self::Call { flags, .. }
+        | Self::Answer { flags, .. }
+        | Self::Serve { flags, .. }) = self;
+        flags
+    }
+
+    /// `waits_for_sign_in` says that this process takes the callback, so that it cannot leave a sign-in for later.
+    pub async fn run(&self, session: &Session, waits_for_sign_in: bool) -> Result<ExitCode> {
+        print_warnings(session, if matches!(self, Self::Tools { .. }) { usize::MAX } else { MOST_WARNINGS }).await;
+        if waits_for_sign_in && !matches!(self, Self::Answer { .. }) {
+            pauses::sign_in_everywhere(session).await?;
+        }
+        match self {
+            Self::Tools { json, .. } => tools(session, *json).await?,
+            Self::Search { json, limit, query, .. } if query == "-" => {
+                for line in io::stdin().lines() {
+                    print_reply(&session.search(&line.map_err(broken_pipe)?, *limit).await?, *json)?;
+                }
+            }
+            Self::Search { json, limit, query, .. } => print_reply(&session.search(query, *limit).await?, *json)?,
+            Self::Call { tool, input, .. } => {
+                let input = serde_json::from_str(input)
+                    .map_err(|error| Error::invalid(format!("the input is not JSON: {error}")))?;
+                return pauses::finish(session, session.call(ToolCall::new(tool, input)).await, waits_for_sign_in)
+                    .await;
+            }
+            Self::Answer { id, answer, .. } => {
+                let is_sign_in = session
+                    .pauses()
+                    .await?
+                    .iter()
+                    .any(|pause| pause.id == *id && pause.kind == crate::PauseKind::SignIn);
+                let outcome = match (answer, is_sign_in) {
+                    (Reply::Approve, false) => session.answer(id, Answer::Approve).await?,
+                    (Reply::Deny, false) => session.answer(id, Answer::Deny).await?,
+                    (Reply::Approve, true) => session.resume(id).await?,
+                    (Reply::Deny, true) => {
+                        return session
+                            .withdraw(id)
+                            .await
+                            .and(Err(Error::authorization_failed("sign_in_cancelled", false)));
+                    }
+                };
+                return pauses::finish(session, outcome, waits_for_sign_in).await;
+            }
+            Self::Serve { http, direct, .. } => serve(Server::new(session.clone()).direct(*direct), *http).await?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// Prints a failure's reason, and gives the process's exit code.
+pub fn exit_code(ended: Result<ExitCode>) -> ExitCode {
+    ended.unwrap_or_else(|error| {
+        let cause = std::error::Error::source(&error).filter(|_| error.kind() == crate::ErrorKind::App);
+        note(&format!("error: {error}{}", cause.map(|cause| format!(": {cause}")).unwrap_or_default()));
+        ExitCode::FAILURE
+    })
+}
+
+/// Writes a line to standard error. Text from a server or a document must not steer the terminal.
+pub(super) fn note(line: &str) {
+    let _ = writeln!(io::stderr(), "{}", printable(line));
+}
+
+fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\n', " ")
+}
+
+pub(super) fn print(text: &str) -> Result<()> {
+    writeln!(io::stdout(), "{text}").map_err(broken_pipe)
+}
+
+fn broken_pipe(error: io::Error) -> Error {
+    Error::new(format!("cannot read or write the terminal: {error}"))
+}
+
+async fn print_warnings(session: &Session, most: usize) {
+    for bound in session
+        .registry
+        .0
+        .connections
+        .values()
+        .filter(|bound| matches!(bound.settings.kind, crate::connection::Kind::Document(_)))
+    {
+        let Ok(listing) = bound.listing(&Context::new(session, Default::default()).on(bound)).await else { continue };
+        let warnings = &listing.catalog.warnings;
+        let lines: Vec<String> = warnings.iter().take(most).map(|warning| format!("warning: {warning}")).collect();
+        let more = (warnings.len() > most)
+            .then(|| format!("warning: and {} more, which `tools` shows", warnings.len() - most));
+        lines.iter().chain(&more).for_each(|line| note(line));
+    }
+}
+
+async fn tools(session: &Session, json: bool) -> Result<()> {
+    let (mut out, mut count) = (BufWriter::with_capacity(1 << 16, io::stdout()), 0);
+    model::each_tool(session, &["*"], |tool| {
+        count += 1;
+        if json {
+            out.write_all(if count == 1 { b"[\n" } else { b",\n" }).map_err(broken_pipe)?;
+            return serde_json::to_writer(&mut out, &tool).map_err(|error| broken_pipe(error.into()));
+        }
+        let summary = excerpt(tool.description.lines().next().unwrap_or_default(), 100);
+        writeln!(
+            out,
+            "{}",
+            printable(format!("{}  {}\n    {summary}", tool.name, tool.operation.unwrap_or_default()).trim_end())
+        )
+        .map_err(broken_pipe)
+    })
+    .await?;
+    let end = match (json, count) {
+        (true, 0) => "[]".to_owned(),
+        (true, _) => "\n]".to_owned(),
+        (false, count) => format!("{count} tool{}", if count == 1 { "" } else { "s" }),
+    };
+    writeln!(out, "{end}").and_then(|()| out.flush()).map_err(broken_pipe)
+}
+
+fn print_reply(reply: &SearchReply, json: bool) -> Result<()> {
+    if json {
+        return print(&serde_json::to_string(reply)?);
+    }
+    reply
+        .unavailable
+        .iter()
+        .for_each(|each| note(&format!("warning: `{}` is unavailable: {}", each.connection, each.error)));
+    let results: String = reply
+        .results
+        .iter()
+        .map(|result| format!("{}\n    {}\n    {}\n\n", result.tool, result.description, result.signature))
+        .collect();
+    print(&printable(&format!("{results}{} of {} tools match", reply.results.len() + reply.remaining, reply.searched)))
+}
+
+async fn serve(server: Server, address: Option<SocketAddr>) -> Result<()> {
+    let Some(address) = address else { return server.stdio().await };
+    server.check(address)?;
+    let listener = tokio::net::TcpListener::bind(address)
+        .await
+        .map_err(|error| Error::configuration(format!("cannot listen on {address}: {error}")))?;
+    note(&format!("serving on http://{}/mcp", listener.local_addr()?));
+    server.http(listener).await
+}

@@ -1,0 +1,138 @@
+//! Tools that are the app's own functions.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use toolwire_spec::names;
+
+use super::{Bound, Connection, Kind};
+use crate::catalog::Catalog;
+use crate::source::{Setting, Source};
+use crate::{Approval, Context, Error, Limits, ModelOutput, Result};
+
+pub(crate) type Run = Arc<dyn Fn(Context, Value) -> BoxFuture<'static, Result<Value>> + Send + Sync>;
+
+/// One of the app's own functions as a tool. `#[toolwire::tool]` expands to this builder.
+#[must_use]
+pub struct LocalTool {
+    name: String,
+    /// The tool as an MCP server would list it.
+    listed: Value,
+    run: Run,
+    approval: Option<Source<Approval>>,
+    to_model_output: Option<Source<ModelOutput>>,
+    timeout: Option<Duration>,
+}
+
+impl LocalTool {
+    /// A tool whose input schema is that of `Input`, which should be a struct.
+    pub fn new<Input, Output, Later>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        function: impl Fn(Context, Input) -> Later + Send + Sync + 'static,
+    ) -> Self
+    where
+        Input: DeserializeOwned + JsonSchema,
+        Output: Serialize,
+        Later: Future<Output = Result<Output>> + Send + 'static,
+    {
+        let run: Run = Arc::new(move |context, input| {
+            let input = serde_json::from_value(input)
+                .map_err(|error| Error::invalid(format!("the input does not fit: {error}")));
+            let later = input.map(|input| function(context, input));
+            Box::pin(async move { Ok(serde_json::to_value(later?.await?)?) })
+        });
+        let (name, mut schema) = (name.into(), schemars::schema_for!(Input));
+        schema.remove("title");
+        schema.remove("description");
+        let listed = json!({ "name": name, "description": description.into(), "inputSchema": schema });
+        Self { name, listed, run, approval: None, to_model_output: None, timeout: None }
+    }
+
+    /// Says which calls need a person's approval.
+    pub fn approval<Form>(mut self, approval: impl Setting<Approval, Form>) -> Self {
+        self.approval = Some(approval.into_source());
+        self
+    }
+
+    /// Changes what the model gets of a result.
+    pub fn to_model_output<Form>(mut self, shape: impl Setting<ModelOutput, Form>) -> Self {
+        self.to_model_output = Some(shape.into_source());
+        self
+    }
+
+    /// How long a call may take.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = Some(timeout);
+        self
+    }
+
+    /// Says that the tool changes nothing, so that [`Approval::writes`] lets it run.
+    pub fn read_only(mut self, read_only: bool) -> Self {
+        self.listed["annotations"] = json!({ "readOnlyHint": read_only });
+        self
+    }
+
+    /// Each local tool is a nameless connection with one tool, so that it takes the same path as any other.
+    fn bind(self) -> Result<Arc<Bound>> {
+        let Self { name, listed, run, approval, to_model_output, timeout } = self;
+        names::check_tool(&name).map_err(Error::configuration)?;
+        let kind = Kind::Local(Catalog::of_listed(&json!([listed])), run);
+        let settings =
+            Connection { approval, to_model_output, timeout, ..Connection::of(kind).description("A local tool.") };
+        Bound::new(String::new(), settings, None, &Limits::default()).map(Arc::new)
+    }
+}
+
+impl fmt::Debug for LocalTool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LocalTool").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+/// A registry's local tools, by name.
+pub(crate) struct Locals {
+    tools: BTreeMap<String, Arc<Bound>>,
+    /// The tool that reads offloaded results. It is found by name, and is never listed.
+    reader: std::sync::OnceLock<Option<Arc<Bound>>>,
+}
+
+impl Locals {
+    pub fn new(given: Vec<LocalTool>) -> Result<Self> {
+        let mut tools = BTreeMap::new();
+        for tool in given {
+            let name = tool.name.clone();
+            if names::in_namespace(names::CALL_TOOL, &name) || names::in_namespace(names::SEARCH_TOOL, &name) {
+                return Err(Error::configuration(format!(
+                    "the tool `{name}` is inside the namespace of a built-in tool: rename it"
+                )));
+            }
+            if tools.insert(name.clone(), tool.bind()?).is_some() {
+                return Err(Error::configuration(format!("two tools are named `{name}`: rename either")));
+            }
+        }
+        Ok(Self { tools, reader: Default::default() })
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Arc<Bound>> {
+        match name {
+            crate::model::READ_TOOL => self.reader.get_or_init(|| crate::model::reader().bind().ok()).as_ref(),
+            _ => self.tools.get(name),
+        }
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.tools.keys().map(String::as_str)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Arc<Bound>> {
+        self.tools.values()
+    }
+}

@@ -1,0 +1,226 @@
+//! Connections: what an author declares, and the checked form that a registry holds.
+
+mod bound;
+#[cfg(feature = "documents")]
+mod document;
+mod dynamic;
+mod headers;
+mod local;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+use toolwire_spec::selection::Filter;
+
+use crate::catalog::Catalog;
+use crate::source::{Setting, Source};
+use crate::{Approval, Auth, ModelOutput};
+pub(crate) use bound::{Bound, check_free};
+#[cfg(feature = "documents")]
+pub use document::Document;
+#[cfg(feature = "documents")]
+pub(crate) use document::{Documents, pull};
+pub use dynamic::Connections;
+pub(crate) use dynamic::{memo, resolve};
+pub use headers::{Headers, Text};
+pub use local::LocalTool;
+pub(crate) use local::{Locals, Run};
+
+/// A service whose tools an agent may call. `#[toolwire::connection]` expands to this builder, and each of the
+/// attribute's keys is the method of the same name.
+///
+/// The connection gets its name when it is added to a registry.
+#[derive(Clone)]
+#[must_use]
+pub struct Connection {
+    pub(crate) kind: Kind,
+    pub(crate) description: String,
+    pub(crate) filter: Filter,
+    pub(crate) renames: Vec<(String, String)>,
+    pub(crate) base_url: Option<String>,
+    pub(crate) auth: Option<Source<Auth>>,
+    pub(crate) headers: Option<Source<Headers>>,
+    pub(crate) header_values: Vec<(String, Source<Text>)>,
+    pub(crate) approval: Option<Source<Approval>>,
+    pub(crate) provided: Vec<(String, Source<Value>)>,
+    pub(crate) undeclared: Undeclared,
+    pub(crate) to_model_output: Option<Source<ModelOutput>>,
+    pub(crate) instance_key: Option<Source<String>>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) private_network: bool,
+    #[cfg(feature = "mcp")]
+    pub(crate) mcp: crate::mcp::Settings,
+    /// Reported when the registry is built.
+    pub(crate) mistake: Option<&'static str>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Kind {
+    /// A table that the build made, and the URL of its document, if it has one.
+    #[cfg(feature = "openapi")]
+    Compiled(Arc<Catalog>, #[cfg_attr(not(feature = "cli"), allow(dead_code))] Option<&'static str>),
+    #[cfg(feature = "documents")]
+    Document(Document),
+    #[cfg(feature = "mcp")]
+    Mcp(crate::mcp::Server),
+    Local(Arc<Catalog>, Run),
+    Dynamic(Source<Connections>),
+}
+
+/// What to do about a tool that does not declare a provided argument, and so is not confined by it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Undeclared {
+    /// The build warns of it. The tool is called without the argument.
+    #[default]
+    Warn,
+    /// The build fails. A tool that is known only at run time is refused when it is called.
+    Error,
+    /// The tool is called without the argument.
+    Accept,
+    /// An MCP tool gets the argument all the same.
+    Add,
+}
+
+impl Connection {
+    pub(crate) fn of(kind: Kind) -> Self {
+        Self {
+            kind,
+            description: String::new(),
+            filter: Filter::All,
+            renames: Vec::new(),
+            base_url: None,
+            auth: None,
+            headers: None,
+            header_values: Vec::new(),
+            approval: None,
+            provided: Vec::new(),
+            undeclared: Undeclared::default(),
+            to_model_output: None,
+            instance_key: None,
+            timeout: None,
+            private_network: false,
+            #[cfg(feature = "mcp")]
+            mcp: Default::default(),
+            mistake: None,
+        }
+    }
+
+    /// The operations of an OpenAPI document that is read at run time.
+    #[cfg(feature = "documents")]
+    pub fn openapi(document: Document) -> Self {
+        Self::of(Kind::Document(document))
+    }
+
+    /// The connections that `resolver` returns for the caller. It runs for each search and call, so keep slow work in
+    /// [`Context::memo`](crate::Context::memo).
+    pub fn dynamic<Form>(resolver: impl Setting<Connections, Form>) -> Self {
+        Self::of(Kind::Dynamic(resolver.into_source()))
+    }
+
+    /// Says what the service is for. The model reads it, and it is required.
+    pub fn description(mut self, description: impl Into<String>) -> Self {
+        self.description = description.into();
+        self
+    }
+
+    /// Keeps only the tools that match. A pattern is an original id or a tool's name, and `*` is a wildcard.
+    pub fn allow(self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.filtered(Filter::Allow(patterns.into_iter().map(Into::into).collect()))
+    }
+
+    /// Drops the tools that match. A pattern is as for [`allow`](Self::allow).
+    pub fn block(self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.filtered(Filter::Block(patterns.into_iter().map(Into::into).collect()))
+    }
+
+    fn filtered(mut self, filter: Filter) -> Self {
+        if std::mem::replace(&mut self.filter, filter) != Filter::All {
+            self.mistake = Some("it has two filters: give exactly one `allow` or `block` list");
+        }
+        self
+    }
+
+    /// Gives the tool with this id or name another name.
+    pub fn rename(mut self, from: impl Into<String>, to: impl Into<String>) -> Self {
+        self.renames.push((from.into(), to.into()));
+        self
+    }
+
+    /// Sends requests here, and not to the server that the document names.
+    pub fn base_url(mut self, url: impl Into<String>) -> Self {
+        self.base_url = Some(url.into());
+        self
+    }
+
+    /// Sets the credential.
+    pub fn auth<Form>(mut self, auth: impl Setting<Auth, Form>) -> Self {
+        self.auth = Some(auth.into_source());
+        self
+    }
+
+    /// Sets headers for every request, as a whole.
+    pub fn headers<Form>(mut self, headers: impl Setting<Headers, Form>) -> Self {
+        self.headers = Some(headers.into_source());
+        self
+    }
+
+    /// Sets one header for every request. A [`Secret`](crate::Secret) is masked in results, and `None` sends nothing.
+    pub fn header<Form>(mut self, name: impl Into<String>, value: impl Setting<Text, Form>) -> Self {
+        self.header_values.push((name.into(), value.into_source()));
+        self
+    }
+
+    /// Says which calls need a person's approval.
+    pub fn approval<Form>(mut self, approval: impl Setting<Approval, Form>) -> Self {
+        self.approval = Some(approval.into_source());
+        self
+    }
+
+    /// Fills an input for the model, which then neither sees it nor can set it. `body.customer` reaches into the body.
+    pub fn provide<Form>(mut self, name: impl Into<String>, value: impl Setting<Value, Form>) -> Self {
+        let name = name.into();
+        self.provided.retain(|(known, _)| *known != name);
+        self.provided.push((name, value.into_source()));
+        self
+    }
+
+    /// Says what to do about a tool that does not declare a provided argument.
+    pub fn undeclared_arguments(mut self, undeclared: Undeclared) -> Self {
+        self.undeclared = undeclared;
+        self
+    }
+
+    /// Changes what the model gets of a result, which is in [`Context::output`](crate::Context::output).
+    pub fn to_model_output<Form>(mut self, shape: impl Setting<ModelOutput, Form>) -> Self {
+        self.to_model_output = Some(shape.into_source());
+        self
+    }
+
+    /// A stable id of the account that the connection stands for. Tokens, grants and clients are kept apart by it, and
+    /// an approved call fails if it has changed.
+    pub fn instance_key<Form>(mut self, key: impl Setting<String, Form>) -> Self {
+        self.instance_key = Some(key.into_source());
+        self
+    }
+
+    /// How long a call may take.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = Some(timeout);
+        self
+    }
+
+    /// Allows plain http off loopback. For a dynamic connection it also allows loopback and private addresses.
+    pub fn private_network(mut self, allowed: bool) -> Self {
+        self.private_network = allowed;
+        self
+    }
+}
+
+impl fmt::Debug for Connection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Connection").field("description", &self.description).finish_non_exhaustive()
+    }
+}

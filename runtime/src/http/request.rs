@@ -1,0 +1,235 @@
+//! From an operation's plan and a validated input to a request. No input can move it off its path or origin.
+
+use bytes::Bytes;
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
+use reqwest::Method;
+use reqwest::header::{ACCEPT, CONTENT_TYPE, COOKIE, HeaderMap, HeaderName, HeaderValue};
+use serde_json::Value;
+use toolwire_spec::definition::{BODY, Location, Parameter, Piece, Placement, Plan, Style, pieces};
+use toolwire_spec::json::excerpt;
+use url::Url;
+
+use super::body;
+use super::style::{self, Escape, Pair};
+use crate::auth::Credential;
+use crate::connection::Bound;
+use crate::net::Reach;
+use crate::{Error, Result};
+
+/// What a template's own text cannot hold as it is. A URL parser would drop some of these, and read `\` as `/`.
+const IN_TEMPLATE: &AsciiSet =
+    &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'\\').add(b'`').add(b'{').add(b'}');
+
+/// A request without its token.
+pub(crate) struct Request<'a> {
+    pub(super) plan: &'a Plan,
+    pub(super) reach: Reach,
+    pub(super) method: Method,
+    pub(super) url: Url,
+    pub(super) headers: HeaderMap,
+    pub(super) body: Option<Bytes>,
+}
+
+/// The names on the wire that belong to the app, which nothing from the model may repeat.
+pub(super) struct Reserved(pub Vec<String>);
+
+impl Reserved {
+    /// `customer[id]` repeats `customer`, and so does `Customer` for a server that ignores case.
+    pub fn check(&self, name: &str) -> Result<()> {
+        let within = |inner: &str, outer: &str| {
+            inner.get(..outer.len()).is_some_and(|start| {
+                start.eq_ignore_ascii_case(outer) && inner[outer.len()..].chars().next().is_none_or(|next| next == '[')
+            })
+        };
+        match self.0.iter().any(|reserved| within(name.trim_start(), reserved) || within(reserved, name)) {
+            true => {
+                Err(Error::invalid(format!("`{}` cannot be set, as the app sets it; leave it out", excerpt(name, 80))))
+            }
+            false => Ok(()),
+        }
+    }
+}
+
+impl<'a> Request<'a> {
+    /// `provided` holds the places in `input` that the app filled, and `own_headers` win over any of the model's.
+    pub fn new(
+        bound: &Bound,
+        plan: &'a Plan,
+        input: &Value,
+        provided: &[&[String]],
+        own_headers: HeaderMap,
+        credential: &Credential,
+    ) -> Result<Self> {
+        let mut url = match (&bound.endpoint, &plan.server) {
+            (Some(base), _) => base.clone(),
+            (None, Some(server)) => {
+                bound.reach.parse(server, "the document's server").map_err(|error| bound.blame(error))?
+            }
+            (None, None) => {
+                return Err(bound.blame(Error::configuration("the document names no usable server; set a base URL")));
+            }
+        };
+        let (template, written_query) = plan.template();
+        let path = path(plan, template, input)?;
+        url.set_path(&format!("{}/{}", url.path().trim_end_matches('/'), path.strip_prefix('/').unwrap_or(&path)));
+        url.set_fragment(None);
+
+        let mut query: Vec<String> = url.query().into_iter().map(str::to_owned).collect();
+        for pair in written_query.split('&').filter(|pair| !pair.is_empty()) {
+            query.extend(fill(plan, pair, input)?);
+        }
+        let is_provided =
+            |parameter: &Parameter| provided.iter().any(|path| *path == std::slice::from_ref(&parameter.input));
+        let mut reserved = Reserved(
+            query
+                .iter()
+                .flat_map(|written| url::form_urlencoded::parse(written.as_bytes()))
+                .map(|(name, _)| name.into_owned())
+                .collect(),
+        );
+        reserved.0.extend(
+            plan.parameters.iter().filter(|parameter| is_provided(parameter)).map(|parameter| parameter.name.clone()),
+        );
+        // Servers that merge the query with the form would let either stand in for the other.
+        reserved.0.extend(provided.iter().filter_map(|path| body::wire_name(path)));
+        if let Some(Placement::Key(_, name)) = credential.placement(&plan.credential) {
+            reserved.0.push(name.clone());
+        }
+
+        let (mut headers, mut cookies) = (HeaderMap::new(), Vec::new());
+        for parameter @ Parameter { name, location, encoding, .. } in &plan.parameters {
+            let Some(value) = input.get(&parameter.input).filter(|value| !value.is_null()) else { continue };
+            let checked = |pairs: Vec<Pair>| {
+                let is_free = |pair: &&Pair| {
+                    !is_provided(parameter)
+                        && (pair.name != *name
+                            || parameter.input == *name && is_credential(parameter, plan, credential))
+                };
+                pairs.iter().filter(is_free).try_for_each(|pair| reserved.check(&pair.name)).map(|()| pairs)
+            };
+            match location {
+                Location::Path => {}
+                Location::QueryString if !value.is_object() || encoding.style == Style::Json => {
+                    query.push(style::single(name, value, *encoding, Escape::Percent))
+                }
+                Location::Query | Location::QueryString => {
+                    query.push(style::join(&checked(style::pairs(name, value, *encoding, Escape::Percent))?))
+                }
+                Location::Header => {
+                    let text = HeaderValue::try_from(style::single(name, value, *encoding, Escape::None))
+                        .map_err(|_| unfit(parameter))?;
+                    headers.insert(HeaderName::try_from(name).map_err(|_| unfit(parameter))?, text);
+                }
+                Location::Cookie => {
+                    for Pair { name: key, value } in checked(style::pairs(name, value, *encoding, Escape::Percent))? {
+                        if value.contains(';') || value.contains(char::is_control) {
+                            return Err(unfit(parameter));
+                        }
+                        cookies.push(format!(
+                            "{}={value}",
+                            if key == *name { key.as_str().into() } else { Escape::Percent.text(&key) }
+                        ));
+                    }
+                }
+            }
+        }
+        query.retain(|part| !part.is_empty());
+        url.set_query(Some(query.join("&")).filter(|query| !query.is_empty()).as_deref());
+
+        let body = plan
+            .body
+            .as_ref()
+            .zip(input.get(BODY))
+            .map(|(body, value)| body::encode(body, value, provided, &reserved))
+            .transpose()?;
+        let own_cookies = own_headers.get(COOKIE).map(|own| String::from_utf8_lossy(own.as_bytes()).into_owned());
+        let named = |cookie: &str| cookie.split('=').next().unwrap_or_default().trim().to_owned();
+        cookies
+            .retain(|cookie| !own_cookies.iter().flat_map(|own| own.split(';')).any(|own| named(own) == named(cookie)));
+        cookies.extend(own_cookies);
+        let cookies = Some(cookies.join("; ")).filter(|cookies| !cookies.is_empty());
+        let set = |headers: &mut HeaderMap, name: HeaderName, text: Option<&String>| {
+            let value = text
+                .map(HeaderValue::try_from)
+                .transpose()
+                .map_err(|_| Error::invalid(format!("the `{name}` header cannot hold this value")))?;
+            headers.extend(value.map(|value| (name, value)));
+            Result::<()>::Ok(())
+        };
+        set(&mut headers, ACCEPT, plan.accept.as_ref())?;
+        set(&mut headers, CONTENT_TYPE, body.as_ref().map(|(media_type, _)| media_type))?;
+        headers.extend(own_headers);
+        set(&mut headers, COOKIE, cookies.as_ref())?;
+
+        let method = Method::from_bytes(plan.method.as_bytes())
+            .map_err(|_| Error::configuration("the operation's method is not valid HTTP"))?;
+        // Some servers refuse these methods without a `Content-Length`.
+        let body = body.map(|(_, bytes)| bytes.into());
+        if body.is_none() && [Method::POST, Method::PUT, Method::PATCH].contains(&method) {
+            headers.insert(reqwest::header::CONTENT_LENGTH, 0.into());
+        }
+        Ok(Self { plan, reach: bound.reach, method, url, headers, body })
+    }
+}
+
+/// Whether the token goes in this very parameter, which an `auth` function can decide too late for it to be hidden.
+fn is_credential(parameter: &Parameter, plan: &Plan, credential: &Credential) -> bool {
+    matches!(credential.placement(&plan.credential), Some(Placement::Key(location, name)) if *location == parameter.location && *name == parameter.name)
+}
+
+fn unfit(parameter: &Parameter) -> Error {
+    Error::invalid(format!("`{}` holds a line break or another character that a header cannot carry", parameter.input))
+}
+
+fn path(plan: &Plan, template: &str, input: &Value) -> Result<String> {
+    let path = fill(plan, template, input)?.unwrap_or_default();
+    match path.split('/').any(|segment| segment.len() <= 6 && is_dots(&percent_decode_str(segment).decode_utf8_lossy()))
+    {
+        true => Err(Error::invalid("the path would hold a `.` or `..` segment, which leads to another resource")),
+        false => Ok(path),
+    }
+}
+
+/// The template with its placeholders filled, or `None` if one is a query parameter, which is sent as such.
+fn fill(plan: &Plan, template: &str, input: &Value) -> Result<Option<String>> {
+    let mut filled = String::with_capacity(template.len() + 32);
+    for piece in pieces(template) {
+        match piece {
+            Piece::Literal(text) => filled.extend(utf8_percent_encode(text, IN_TEMPLATE)),
+            Piece::Placeholder(name) => {
+                let parameter = plan
+                    .parameters
+                    .iter()
+                    .find(|parameter| parameter.location == Location::Path && parameter.name == name);
+                let Some(parameter) = parameter else { return Ok(None) };
+                let value = &input[&parameter.input];
+                if let Some(fault) = path_fault(value) {
+                    return Err(Error::invalid(format!(
+                        "`{}` {fault}, which would lead to another resource",
+                        parameter.input
+                    )));
+                }
+                filled += &style::single(name, value, parameter.encoding, Escape::Percent);
+            }
+        }
+    }
+    Ok(Some(filled))
+}
+
+/// A server that decodes `%2F` before it routes would follow the dots inside a value.
+fn path_fault(value: &Value) -> Option<&'static str> {
+    match value {
+        Value::Array(items) if !items.is_empty() => items.iter().find_map(path_fault),
+        Value::Object(members) if !members.is_empty() => {
+            members.iter().find_map(|(key, member)| path_fault(&key.as_str().into()).or(path_fault(member)))
+        }
+        Value::String(text) if text.split(['/', '\\']).any(is_dots) => Some("holds a `.` or `..` segment"),
+        Value::String(text) if !text.is_empty() => None,
+        Value::Bool(_) | Value::Number(_) => None,
+        _ => Some("is empty"),
+    }
+}
+
+fn is_dots(segment: &str) -> bool {
+    segment == "." || segment == ".."
+}

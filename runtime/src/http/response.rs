@@ -1,0 +1,129 @@
+//! A response as the model gets it: `{status, statusText, body, headers?, location?}`, with secrets masked.
+
+use std::borrow::Cow;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use bytes::Bytes;
+use encoding_rs::{Encoding, UTF_8};
+use reqwest::Response;
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, SET_COOKIE};
+use serde_json::{Map, Value, json};
+use toolwire_spec::definition::{Plan, essence, is_json, is_text};
+use toolwire_spec::json::to_bytes;
+use url::Url;
+
+use crate::call::Origin;
+use crate::secret::Mask;
+use crate::util::lock;
+use crate::{Context, Output, Result, net};
+
+pub(super) async fn read(
+    context: &Context,
+    plan: &Plan,
+    url: &Url,
+    mut response: Response,
+    location: Option<Url>,
+) -> Result<Output> {
+    let bytes = net::read(&mut response, context.shared().limits.response_bytes, |_| {}).await?;
+    let (status, mut headers) = (response.status(), std::mem::take(response.headers_mut()));
+    let mask = lock(&context.call.mask);
+    for (name, value) in &mut headers {
+        if let Cow::Owned(masked) = mask.bytes(value.as_bytes()) {
+            *value = HeaderValue::try_from(masked).unwrap_or(HeaderValue::from_static(""));
+        }
+        value.set_sensitive(name == SET_COOKIE);
+    }
+    let content_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    let (body, raw) = body(bytes, content_type, &mask);
+
+    let mut result = Map::new();
+    result.insert("body".to_owned(), body);
+    let shown = shown_headers(&headers, plan, url);
+    if !shown.is_empty() {
+        result.insert("headers".to_owned(), shown.into());
+    }
+    if let Some(location) = location {
+        let mut text = relative(location.as_str(), url);
+        mask.text(&mut text);
+        result.insert("location".to_owned(), text.into());
+    }
+    result.insert("status".to_owned(), status.as_u16().into());
+    result.insert("statusText".to_owned(), status.canonical_reason().unwrap_or_default().into());
+    Ok(Output::new(result.into(), Origin::Http { status: status.as_u16(), headers, raw }))
+}
+
+/// The body as a value and as bytes, both masked.
+fn body(bytes: Bytes, content_type: Option<&str>, mask: &Mask) -> (Value, Bytes) {
+    if bytes.is_empty() {
+        return (Value::Null, bytes);
+    }
+    let masked = match mask.bytes(&bytes) {
+        Cow::Owned(masked) => Some(Bytes::from(masked)),
+        Cow::Borrowed(_) => None,
+    };
+    let name = content_type.map(essence);
+    let charset = content_type.into_iter().flat_map(|text| text.split(';')).find_map(|parameter| {
+        let (key, label) = parameter.split_once('=')?;
+        Encoding::for_label(label.trim().trim_matches('"').as_bytes())
+            .filter(|_| key.trim().eq_ignore_ascii_case("charset"))
+    });
+    let may_be_json = name.as_deref().is_none_or(is_json);
+    let may_be_text = may_be_json
+        || name.as_deref().is_some_and(is_text)
+        || (charset.is_some() && !name.as_deref().is_some_and(is_media));
+    let (text, encoding, malformed) =
+        if may_be_text { charset.unwrap_or(UTF_8).decode(&bytes) } else { ("".into(), UTF_8, true) };
+    if malformed {
+        let raw = masked.unwrap_or(bytes);
+        return (
+            json!({ "base64": STANDARD.encode(&raw), "contentType": name.as_deref().unwrap_or("application/octet-stream") }),
+            raw,
+        );
+    }
+    let parsed = if may_be_json { serde_json::from_str(&text).ok() } else { None };
+    let mut value = parsed.unwrap_or_else(|| Value::String(text.into_owned()));
+    // A secret that is not in the bytes can be in the value only through an escape or another charset.
+    let could_hide = masked.is_some() || encoding != UTF_8 || memchr::memchr(b'\\', &bytes).is_some();
+    if could_hide && mask.value(&mut value) {
+        let raw = value.as_str().map_or_else(|| to_bytes(&value), |text| text.as_bytes().to_vec());
+        return (value, raw.into());
+    }
+    (value, masked.unwrap_or(bytes))
+}
+
+/// Some servers put a charset on every type.
+fn is_media(essence: &str) -> bool {
+    ["image/", "audio/", "video/", "font/", "application/octet-stream", "application/pdf", "application/zip"]
+        .iter()
+        .any(|start| essence.starts_with(start))
+}
+
+fn shown_headers(headers: &HeaderMap, plan: &Plan, url: &Url) -> Map<String, Value> {
+    let mut shown = Map::new();
+    for name in ["link", "retry-after"]
+        .into_iter()
+        .chain(plan.response_headers.iter().map(String::as_str))
+        .filter(|name| *name != SET_COOKIE)
+    {
+        let values: Vec<_> =
+            headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes())).collect();
+        if !values.is_empty() {
+            shown.insert(name.to_owned(), relative(&values.join(", "), url).into());
+        }
+    }
+    shown.sort_keys();
+    shown
+}
+
+/// The text with URLs on the connection's origin made relative.
+fn relative(text: &str, url: &Url) -> String {
+    let origin = url.origin().ascii_serialization();
+    let mut parts = text.split(origin.as_str());
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |done, rest| match rest.chars().next() {
+        Some('/') => done + rest,
+        None | Some('?' | '#' | '>') => done + "/" + rest,
+        Some(_) => done + &origin + rest,
+    })
+}

@@ -1,0 +1,204 @@
+//! Gives a Rust agent the tools of services it does not own: OpenAPI operations and MCP servers, typed, checked by
+//! the compiler and searchable by the model, with approvals, sign-in and credentials that the model never sees.
+//!
+//! An agent declares each service in a file of `agent/connections/` with [`#[connection]`](macro@connection), calls
+//! `toolwire_build::generate()` from its build script, and mounts the result with [`include_connections!`]. Each
+//! connection can also be built at run time:
+//!
+//! ```no_run
+//! # #[cfg(feature = "mcp")]
+//! # async fn example() -> toolwire::Result<()> {
+//! use toolwire::{Approval, Auth, Connection, Outcome, Registry, ToolCall, json};
+//!
+//! let linear = Connection::mcp("https://mcp.linear.app/mcp")
+//!     .description("Linear workspace.")
+//!     .auth(Auth::env("LINEAR_TOKEN"))
+//!     .approval(Approval::writes());
+//! let registry = Registry::builder().connection("linear", linear).build()?;
+//!
+//! let session = registry.session("chat-1").tenant("acme").user("user-7");
+//! match session.call(ToolCall::new("linear__list_issues", json!({}))).await {
+//!     Outcome::Done(output) => println!("{}", output.value()),
+//!     Outcome::Failed(error) => println!("{error}"),
+//!     Outcome::Paused(pause) => println!("{}", pause.prompt),
+//! }
+//! # Ok(()) }
+//! ```
+//!
+//! # Features
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `openapi` (default) | Calls to OpenAPI operations |
+//! | `mcp` (default) | Calls to MCP servers |
+//! | `documents` | OpenAPI documents that are read at run time |
+//! | `oauth`, `mcp-oauth` | OAuth 2, and MCP's standard authorization |
+//! | `sqlite`, `postgres` | Stores that survive a restart |
+//! | `axum` | The route for sign-in callbacks |
+//! | `serve` | A registry as an MCP server |
+//! | `rig` | A registry as the tools of a rig agent |
+//! | `cli` | The verbs of the `toolwire` command in an agent's own binary |
+#![warn(missing_docs)]
+
+mod adapters;
+mod approval;
+pub mod auth;
+mod call;
+mod catalog;
+#[cfg(feature = "cli")]
+pub mod cli;
+mod connection;
+mod context;
+mod error;
+mod event;
+#[cfg(feature = "openapi")]
+mod http;
+mod limits;
+#[cfg(feature = "mcp")]
+mod mcp;
+pub mod model;
+mod net;
+mod pause;
+mod pipeline;
+mod principal;
+mod registry;
+mod secret;
+mod session;
+mod source;
+pub mod store;
+mod typed;
+mod util;
+
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+
+/// For implementing [`Store`](store::Store), [`Authorizer`](auth::Authorizer) and [`Judge`].
+pub use async_trait::async_trait;
+/// The HTTP library, for [`RegistryBuilder::http`] and [`Response::headers`].
+pub use reqwest;
+pub use serde_json::{Value, json};
+
+#[cfg(feature = "axum")]
+pub use adapters::axum;
+#[cfg(feature = "rig")]
+pub use adapters::rig;
+#[cfg(feature = "serve")]
+pub use adapters::serve;
+pub use approval::{Approval, Decision, Judge};
+pub use auth::{Auth, Token};
+pub use call::{Outcome, Output, ToolCall};
+#[cfg(feature = "documents")]
+pub use connection::Document;
+pub use connection::{Connection, Connections, Headers, LocalTool, Text, Undeclared};
+pub use context::Context;
+pub use error::{Error, ErrorKind, Result};
+pub use event::{Event, EventKind, Resolution};
+pub use limits::Limits;
+pub use model::ModelOutput;
+pub use pause::{Answer, Pause, PauseKind, PauseStatus};
+pub use principal::Principal;
+pub use registry::{Registry, RegistryBuilder};
+pub use secret::Secret;
+pub use session::Session;
+pub use source::Setting;
+pub use typed::{File, Mismatch, Response, RunError, Tool};
+
+/// Declares a connection, on a module of the connection's name.
+///
+/// ```
+/// # #[cfg(feature = "mcp")]
+/// #[toolwire::connection(
+///     url = "https://mcp.linear.app/mcp",
+///     description = "Linear workspace.",
+///     auth = Auth::env("LINEAR_TOKEN"),
+///     provided_arguments(team = |context| context.tenant().to_owned()),
+/// )]
+/// mod linear {
+///     use toolwire::Auth;
+/// }
+/// ```
+///
+/// It takes exactly one of `spec` (a path beside the file, or a URL), `spec_inline`, `url`, `command` and `dynamic`.
+/// `operations(..)` and `tools(..)` take an `allow` or a `block` list. `provided_arguments(..)`, `headers(..)`,
+/// `env(..)` and `rename(..)` take `name = value` pairs. Every other key is the method of [`Connection`] with its
+/// name, and its value is an expression in the module's scope.
+///
+pub use toolwire_macros::connection;
+/// Makes a function a local tool. Its doc comment is the description, and its parameters are the inputs, apart from
+/// one of type [`Context`]. A struct named after the function holds the inputs, and implements [`Tool`].
+///
+/// ```
+/// /// Adds two numbers.
+/// #[toolwire::tool(read_only = true)]
+/// async fn add(a: i64, b: i64) -> toolwire::Result<i64> {
+///     Ok(a + b)
+/// }
+///
+/// let registry = toolwire::Registry::builder().tool(Add::tool()).build()?;
+/// # toolwire::Result::Ok(())
+/// ```
+///
+/// The keys are `description`, and the methods of [`LocalTool`]. In a file of `agent/tools/` the build registers it.
+///
+pub use toolwire_macros::tool;
+
+/// Expands to `pub mod connections`: a module for each file of `agent/connections/` with its typed tools, one for each
+/// file of `agent/tools/`, and `registry()`. The build script has to call `toolwire_build::generate()`.
+#[macro_export]
+macro_rules! include_connections {
+    () => {
+        /// The agent's connections and tools.
+        #[allow(dead_code)]
+        pub mod connections {
+            ::core::include!(::core::concat!(
+                ::core::env!("OUT_DIR", "call `toolwire_build::generate()` from this package's build.rs"),
+                "/toolwire/connections.rs"
+            ));
+        }
+    };
+}
+
+/// A [`RegistryBuilder`] of MCP and dynamic [`#[connection]`](macro@connection) modules, with no build script. They may
+/// be in other crates. Two with one name do not compile.
+///
+/// ```
+/// # #[cfg(feature = "mcp")] {
+/// #[toolwire::connection(url = "https://mcp.linear.app/mcp", description = "Linear workspace.")]
+/// mod linear {}
+///
+/// let registry = toolwire::registry![linear].build().unwrap();
+/// # }
+/// ```
+#[macro_export]
+macro_rules! registry {
+    ($($($step:ident)::+),* $(,)?) => {{
+        $crate::__distinct!($([$($step)::+])*);
+        $crate::Registry::builder()
+            $(.connection($($step)::+::__TOOLWIRE_DECLARATION.name, $($step)::+::__toolwire_connection(&[])))*
+    }};
+}
+
+/// Compares each module with those after it, so that the message can name both.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __distinct {
+    (@alone [$($step:ident)::+]) => {
+        const _: () = ::core::assert!(
+            !$($step)::+::__TOOLWIRE_DECLARATION.has_document,
+            ::core::concat!("`", ::core::stringify!($($step)::+), "` has a document, so it needs the build script: put it in agent/connections/"),
+        );
+    };
+    (@pair [$($first:ident)::+] [$($other:ident)::+]) => {
+        const _: () = ::core::assert!(
+            !$($first)::+::__TOOLWIRE_DECLARATION.name.eq_ignore_ascii_case($($other)::+::__TOOLWIRE_DECLARATION.name),
+            ::core::concat!("the connections `", ::core::stringify!($($first)::+), "` and `", ::core::stringify!($($other)::+), "` have one name: rename either"),
+        );
+    };
+    () => {};
+    ($first:tt $($other:tt)*) => {
+        $crate::__distinct!(@alone $first);
+        $($crate::__distinct!(@pair $first $other);)*
+        $crate::__distinct!($($other)*);
+    };
+}

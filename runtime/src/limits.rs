@@ -1,0 +1,49 @@
+//! Bounds on sizes and times.
+
+use std::time::Duration;
+
+/// Bounds on sizes and times. Start from [`Limits::default`], and change the fields you need.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Limits {
+    /// A call's input, in bytes. The default is 32 MiB.
+    pub input_bytes: usize,
+    /// A response, in bytes after decompression. The default is 32 MiB.
+    pub response_bytes: usize,
+    /// A document that is read at run time, in bytes. The default is 256 MiB.
+    pub document_bytes: usize,
+    /// How deep an input, or a document that is read at run time, may nest. The default is 128.
+    pub nesting: usize,
+    /// How long search waits for one connection's tools. The default is 10 seconds.
+    pub listing: Duration,
+    /// How long a call may take, unless its connection says otherwise. The default is 5 minutes.
+    pub call: Duration,
+    /// How long an approval stays open. The default is 7 days.
+    pub approval: Duration,
+    /// How long a sign-in stays open, unless its provider says otherwise. The default is 1 hour.
+    pub sign_in: Duration,
+    /// How long an unused MCP client stays connected. The default is 60 seconds.
+    pub idle_client: Duration,
+    /// How many MCP clients stay connected. The default is 128.
+    pub clients: usize,
+    /// How many tokens are cached. The default is 10,000.
+    pub tokens: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            input_bytes: 32 << 20,
+            response_bytes: 32 << 20,
+            document_bytes: 256 << 20,
+            nesting: 128,
+            listing: Duration::from_secs(10),
+            call: Duration::from_secs(5 * 60),
+            approval: Duration::from_secs(7 * 24 * 60 * 60),
+            sign_in: Duration::from_secs(60 * 60),
+            idle_client: Duration::from_secs(60),
+            clients: 128,
+            tokens: 10_000,
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Tools as plain definitions, and the listing of connections for the prompt.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use toolwire_spec::json::excerpt;
+use toolwire_spec::names::{CALL_TOOL, SEARCH_TOOL};
+use toolwire_spec::schema::self_contained;
+use toolwire_spec::selection::wildcard;
+
+use super::survey::{no_such_tool, survey};
+use crate::{Result, Session, connection};
+
+const LARGEST_SCHEMA: usize = 64 << 10;
+const MOST_LISTED: usize = 20;
+
+/// One tool as a model is given it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ToolDefinition {
+    /// The qualified name.
+    pub name: String,
+    /// What the model reads.
+    pub description: String,
+    /// Self-contained JSON Schema 2020-12. Past 64 KiB its deepest definitions show only their type.
+    pub input_schema: Value,
+    /// For an operation, its method and path, as in `GET /a/{b}`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub operation: Option<String>,
+    /// MCP's tool annotations.
+    pub annotations: Value,
+}
+
+impl Session {
+    /// The definitions of the tools whose qualified names match a pattern, in which `*` is a wildcard. A connection
+    /// that needs a sign-in gives one tool with its own name. It fails if a connection that could match does.
+    pub async fn tools(&self, patterns: &[&str]) -> Result<Vec<ToolDefinition>> {
+        let mut tools = Vec::new();
+        each_tool(self, patterns, |tool| Ok(tools.push(tool))).await?;
+        Ok(tools)
+    }
+
+    /// A short text for the prompt that names the caller's connections. It changes only when they do.
+    pub async fn listing(&self) -> Result<String> {
+        let connections = connection::resolve(self).await?;
+        let mut text =
+            format!("Find tools with `{SEARCH_TOOL}`, and call them with `{CALL_TOOL}`. These services are connected:");
+        for (name, bound) in connections.iter().take(MOST_LISTED) {
+            text += &format!("\n- {name}: {}", excerpt(&bound.settings.description, 300));
+        }
+        if connections.len() > MOST_LISTED {
+            text += &format!("\n- and {} more, which search covers too", connections.len() - MOST_LISTED);
+        }
+        Ok(text)
+    }
+}
+
+/// Hands the definitions over one at a time, as all those of a large document take gigabytes.
+pub(crate) async fn each_tool(
+    session: &Session,
+    patterns: &[&str],
+    mut take: impl FnMut(ToolDefinition) -> Result<()>,
+) -> Result<()> {
+    let connections = connection::resolve(session).await?;
+    let may_match = |connection: &str, pattern: &str| {
+        let (start, prefix) = (pattern.split('*').next().unwrap_or_default(), format!("{connection}__"));
+        start.starts_with(&prefix) || (pattern.contains('*') && prefix.starts_with(start)) || pattern == connection
+    };
+    let wanted: Vec<_> =
+        connections.values().filter(|bound| patterns.iter().any(|pattern| may_match(bound.name(), pattern))).collect();
+    let surveyed = survey(session, wanted.into_iter().chain(session.registry.0.locals.all())).await;
+    let mut unmatched: Vec<&str> = patterns.iter().copied().filter(|pattern| *pattern != "*").collect();
+    for each in &surveyed {
+        let listing = match &each.listing {
+            Ok(listing) => listing,
+            Err(_) if each.is_locked() => {
+                unmatched.retain(|pattern| !may_match(each.bound.name(), pattern));
+                let description =
+                    format!("{} Its tools need a sign-in: call this to start it.", each.bound.settings.description);
+                let input_schema = json!({ "additionalProperties": false, "properties": {}, "type": "object" });
+                take(ToolDefinition {
+                    name: each.bound.name().to_owned(),
+                    description,
+                    input_schema,
+                    operation: None,
+                    annotations: json!({}),
+                })?;
+                continue;
+            }
+            Err(error) => return Err(each.bound.blame(error.clone())),
+        };
+        let chosen: Vec<(usize, &str)> =
+            listing.kept().filter(|(_, name)| patterns.iter().any(|pattern| wildcard(pattern, name))).collect();
+        for (index, name) in chosen {
+            unmatched.retain(|pattern| !wildcard(pattern, name));
+            let (entry, view) = listing.view(index, &each.bound, &each.context).await?;
+            take(ToolDefinition {
+                name: name.to_owned(),
+                description: entry.definition.description.clone(),
+                input_schema: self_contained(&view.schema, &listing.catalog.table, LARGEST_SCHEMA),
+                operation: entry.definition.plan().map(|plan| format!("{} {}", plan.method, plan.path)),
+                annotations: entry.definition.annotations.clone(),
+            })?;
+        }
+    }
+    let known = surveyed
+        .iter()
+        .filter_map(|each| each.listing.as_ref().ok())
+        .flat_map(|listing| listing.kept().map(|(_, name)| name));
+    unmatched.first().map_or(Ok(()), |pattern| Err(no_such_tool(pattern, known)))
+}

@@ -1,0 +1,83 @@
+//! The two tools through which a model reaches all the others.
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use toolwire_spec::names::{CALL_TOOL, SEARCH_TOOL};
+
+use super::ToolDefinition;
+use crate::call::Origin;
+use crate::{Error, Outcome, Output, Result, Session, ToolCall};
+
+const DEFAULT_LIMIT: usize = 10;
+
+impl ToolDefinition {
+    /// `connection_search` and `connection_call`. They never change, so a provider's prompt cache holds.
+    pub fn fixed() -> Vec<Self> {
+        let define = |name: &str, description: &str, required: &str, properties: Value, annotations: Value| {
+            let input_schema = json!({ "additionalProperties": false, "properties": properties, "required": [required], "type": "object" });
+            Self {
+                name: name.to_owned(),
+                description: description.to_owned(),
+                input_schema,
+                operation: None,
+                annotations,
+            }
+        };
+        let search = json!({
+            "limit": { "description": "How many results to give. The default is 10.", "maximum": 50, "minimum": 1, "type": "integer" },
+            "query": { "description": "A few words on what to do, or a tool's name.", "type": "string" },
+        });
+        let call = json!({
+            "input": { "additionalProperties": true, "description": "The tool's input, as its signature shows.", "type": "object" },
+            "name": { "description": "The tool's name, exactly as search gave it.", "type": "string" },
+        });
+        let finds = "Finds tools of the connected services, and gives each one's signature. Start the query with a \
+                     connection's name and `__` to search it alone. Search for a tool's exact name to see all of it.";
+        vec![
+            define(SEARCH_TOOL, finds, "query", search, json!({ "readOnlyHint": true })),
+            define(CALL_TOOL, "Calls a tool that `connection_search` found.", "name", call, json!({})),
+        ]
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Search {
+    query: String,
+    limit: Option<f64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Call {
+    name: String,
+    #[serde(default)]
+    input: Value,
+}
+
+/// The call of a real tool that `call` stands for, or else its outcome.
+pub(crate) async fn unwrap_call(session: &Session, mut call: ToolCall) -> Result<ToolCall, Outcome> {
+    if call.name == CALL_TOOL {
+        let Call { name, input } = read(call.input, "{ name: string; input?: object }").map_err(Outcome::Failed)?;
+        call = ToolCall { id: call.id, name, input };
+    }
+    if call.name != SEARCH_TOOL {
+        return Ok(call);
+    }
+    let search = async {
+        let Search { query, limit } = read(call.input, "{ query: string; limit?: number }")?;
+        let mut reply = serde_json::to_value(
+            session.search(&query, limit.map_or(DEFAULT_LIMIT, |limit| (limit as usize).max(1))).await?,
+        )?;
+        reply.sort_all_objects();
+        Ok(Output { tool: SEARCH_TOOL.to_owned(), ..Output::new(reply, Origin::Value) })
+    };
+    Err(Box::pin(search).await.map_or_else(Outcome::Failed, Outcome::Done))
+}
+
+fn read<T: DeserializeOwned>(input: Value, signature: &str) -> Result<T> {
+    let read =
+        if let Value::String(text) = &input { serde_json::from_str(text) } else { serde_json::from_value(input) };
+    read.map_err(|error| Error::invalid(format!("the input is invalid: {error}\nIt has to be {signature}")))
+}

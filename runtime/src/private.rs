@@ -1,0 +1,49 @@
+//! What generated code and the macros use. Not part of the public API.
+#![allow(missing_docs)]
+
+pub use serde_json::Value;
+pub use {schemars, serde};
+
+#[cfg(feature = "cli")]
+pub use crate::cli::internal as cli;
+pub use crate::typed::schemas::Schemas;
+pub use crate::typed::wire::{
+    Decoded, Fields, Hint, Members, Payload, Reader, Wire, choose, decode, deserialize, serialize,
+};
+pub use crate::{
+    __choices as choices, __forward as forward, __object as object, __typed_tool as typed_tool, __union as union,
+};
+use crate::{Connection, Connections, Result};
+
+/// An OpenAPI connection from the build's table. `url` is empty if the document is local.
+#[cfg(feature = "openapi")]
+pub fn compiled(table: &'static [u8], url: &'static str) -> Connection {
+    let catalog = crate::catalog::Catalog::new(table.into(), Vec::new());
+    Connection::of(crate::connection::Kind::Compiled(catalog, Some(url).filter(|url| !url.is_empty())))
+}
+
+/// An MCP connection with the table of its pin, which is empty if it has none.
+#[cfg(feature = "mcp")]
+pub fn pinned(mut connection: Connection, table: &'static [u8]) -> Connection {
+    connection.mcp.pin = (!table.is_empty()).then(|| crate::catalog::Catalog::new(table.into(), Vec::new()));
+    connection
+}
+
+/// Stands in for a connection whose attribute did not compile.
+pub fn mistaken() -> Connection {
+    Connection::dynamic(Connections::default())
+}
+
+pub fn local_input(input: &impl serde::Serialize) -> Result<Value> {
+    Ok(serde_json::to_value(input)?)
+}
+
+pub fn local_output<T: serde::de::DeserializeOwned>(payload: &Payload<'_>) -> Decoded<T> {
+    T::deserialize(payload.value).map_err(|error| crate::typed::wire::Fault::new(format!("another value ({error})")))
+}
+
+/// What `registry!` knows of a module at compile time.
+pub struct Declaration {
+    pub name: &'static str,
+    pub has_document: bool,
+}

@@ -1,0 +1,71 @@
+//! The default store.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use super::Store;
+use crate::util::lock;
+use crate::{Error, ErrorKind, Result};
+
+const MOST_BYTES: usize = 512 << 20;
+
+/// A store in this process's memory, of at most 512 MiB. Its clones share their content.
+#[derive(Clone, Default)]
+pub struct MemoryStore(Arc<Mutex<Content>>);
+
+#[derive(Default)]
+struct Content {
+    rows: BTreeMap<String, (String, u64)>,
+    bytes: usize,
+}
+
+impl MemoryStore {
+    /// An empty store.
+    pub fn new() -> Self {
+        Self::default()
+    }
+}
+
+impl std::fmt::Debug for MemoryStore {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("MemoryStore").field("rows", &lock(&self.0).rows.len()).finish()
+    }
+}
+
+#[async_trait::async_trait]
+impl Store for MemoryStore {
+    async fn get(&self, key: &str) -> Result<Option<String>> {
+        Ok(lock(&self.0).rows.get(key).map(|(value, _)| value.clone()))
+    }
+
+    async fn list(&self, prefix: &str) -> Result<Vec<(String, String)>> {
+        let content = lock(&self.0);
+        let rows = content.rows.range(prefix.to_owned()..).take_while(|(key, _)| key.starts_with(prefix));
+        Ok(rows.map(|(key, (value, _))| (key.clone(), value.clone())).collect())
+    }
+
+    async fn swap(&self, key: &str, old: Option<&str>, new: Option<(&str, u64)>) -> Result<bool> {
+        let mut content = lock(&self.0);
+        if content.rows.get(key).map(|(value, _)| value.as_str()) != old {
+            return Ok(false);
+        }
+        let size = |value: Option<&str>| value.map_or(0, |value| key.len() + value.len());
+        let bytes = content.bytes - size(old) + size(new.map(|(value, _)| value));
+        if bytes > MOST_BYTES {
+            return Err(Error::of(ErrorKind::Store, "the in-memory store is full; use a database"));
+        }
+        content.bytes = bytes;
+        match new {
+            Some((value, keep_until)) => content.rows.insert(key.to_owned(), (value.to_owned(), keep_until)),
+            None => content.rows.remove(key),
+        };
+        Ok(true)
+    }
+
+    async fn prune(&self, now: u64) -> Result<()> {
+        let mut content = lock(&self.0);
+        content.rows.retain(|_, (_, keep_until)| *keep_until >= now);
+        content.bytes = content.rows.iter().map(|(key, (value, _))| key.len() + value.len()).sum();
+        Ok(())
+    }
+}

@@ -1,0 +1,54 @@
+//! Where pauses, grants and memos are kept.
+
+mod memory;
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+mod sql;
+mod state;
+mod vault;
+
+use std::sync::Arc;
+
+use crate::Result;
+pub use memory::MemoryStore;
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+pub use sql::SqlStore;
+pub(crate) use state::{Row, State};
+
+/// A map of text to text with an atomic swap. Everything that toolwire keeps is built on these four operations, and
+/// what is secret is encrypted before it gets here.
+///
+/// Keys are short, and consist of ASCII letters, digits and `/`. Times are milliseconds since the Unix epoch.
+#[async_trait::async_trait]
+pub trait Store: Send + Sync + 'static {
+    /// The value at a key.
+    async fn get(&self, key: &str) -> Result<Option<String>>;
+
+    /// The keys that start with `prefix`, in order, with their values.
+    async fn list(&self, prefix: &str) -> Result<Vec<(String, String)>>;
+
+    /// If the key holds exactly `old`, makes it hold `new` and returns true, as one atomic step. `None` stands for no
+    /// value. A new value comes with the time after which it may be pruned.
+    async fn swap(&self, key: &str, old: Option<&str>, new: Option<(&str, u64)>) -> Result<bool>;
+
+    /// Deletes the values whose time is before `now`.
+    async fn prune(&self, now: u64) -> Result<()>;
+}
+
+#[async_trait::async_trait]
+impl<S: Store + ?Sized> Store for Arc<S> {
+    async fn get(&self, key: &str) -> Result<Option<String>> {
+        (**self).get(key).await
+    }
+
+    async fn list(&self, prefix: &str) -> Result<Vec<(String, String)>> {
+        (**self).list(prefix).await
+    }
+
+    async fn swap(&self, key: &str, old: Option<&str>, new: Option<(&str, u64)>) -> Result<bool> {
+        (**self).swap(key, old, new).await
+    }
+
+    async fn prune(&self, now: u64) -> Result<()> {
+        (**self).prune(now).await
+    }
+}

@@ -1,0 +1,68 @@
+//! Encrypts what is secret before it is stored.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use chacha20poly1305::aead::{Aead, Payload};
+use chacha20poly1305::{KeyInit, XChaCha20Poly1305};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use toolwire_spec::json::{from_bounded, sha256};
+
+use crate::util::random;
+use crate::{Error, ErrorKind, Result, Secret};
+
+const SHORTEST_KEY: usize = 32;
+
+/// XChaCha20-Poly1305 under the app's keys. A value is bound to the store's key that it is written at, so it cannot be
+/// moved to another user's row.
+pub(crate) struct Vault(Vec<XChaCha20Poly1305>);
+
+impl Vault {
+    pub fn new(keys: &[Secret]) -> Result<Self> {
+        let cipher = |key: &Secret| match key.reveal()? {
+            key if key.len() >= SHORTEST_KEY => Ok(XChaCha20Poly1305::new(&sha256(["toolwire store", &key]).into())),
+            _ => Err(Error::configuration(format!(
+                "the encryption key is too short: use at least {SHORTEST_KEY} random characters"
+            ))),
+        };
+        keys.iter().map(cipher).collect::<Result<_>>().map(Self)
+    }
+
+    pub fn ephemeral() -> Result<Self> {
+        Ok(Self(vec![XChaCha20Poly1305::new(&random::<32>()?.into())]))
+    }
+
+    /// Fails if there is no key, which is better known before a user is sent to sign in.
+    pub fn ready(&self) -> Result<&XChaCha20Poly1305> {
+        self.0.first().ok_or_else(|| {
+            Error::configuration("a sign-in is stored encrypted, and the registry has no `encryption_key`")
+        })
+    }
+
+    pub fn seal(&self, place: &str, value: &impl Serialize) -> Result<String> {
+        let nonce = random::<24>()?;
+        let payload = Payload { msg: &serde_json::to_vec(value)?, aad: place.as_bytes() };
+        let sealed = self
+            .ready()?
+            .encrypt(&nonce.into(), payload)
+            .map_err(|_| Error::of(ErrorKind::Store, "a value is too large to encrypt"))?;
+        Ok(STANDARD.encode([&nonce[..], &sealed].concat()))
+    }
+
+    pub fn open<T: DeserializeOwned>(&self, place: &str, sealed: &str) -> Result<T> {
+        self.ready()?;
+        let bytes = STANDARD.decode(sealed).unwrap_or_default();
+        let plain = bytes.split_first_chunk::<24>().and_then(|(nonce, msg)| {
+            self.0
+                .iter()
+                .find_map(|cipher| cipher.decrypt(&(*nonce).into(), Payload { msg, aad: place.as_bytes() }).ok())
+        });
+        let unreadable = || {
+            Error::of(
+                ErrorKind::Store,
+                "a stored sign-in cannot be decrypted: give the registry the key that it was written with",
+            )
+        };
+        plain.and_then(|plain| from_bounded(&plain).ok()).ok_or_else(unreadable)
+    }
+}

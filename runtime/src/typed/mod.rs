@@ -1,0 +1,162 @@
+//! Calls from Rust: typed inputs and typed responses.
+
+mod file;
+mod macros;
+#[allow(missing_docs)]
+pub(crate) mod schemas;
+#[allow(missing_docs)]
+pub(crate) mod wire;
+
+use std::fmt;
+
+use bytes::Bytes;
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+
+use crate::call::Origin;
+use crate::{Error, ErrorKind, Outcome, Output, Pause};
+pub use file::File;
+use wire::{Decoded, Payload};
+
+/// A tool's inputs as a struct. The build generates one for each operation and pinned MCP tool, and
+/// `#[toolwire::tool]` for each function. It is not meant to be implemented by hand.
+pub trait Tool {
+    /// The qualified name.
+    const NAME: &'static str;
+    /// The body of a successful response.
+    type Output;
+
+    #[doc(hidden)]
+    fn __input(&self) -> crate::Result<Value>;
+    #[doc(hidden)]
+    fn __output(payload: &Payload<'_>) -> Decoded<Self::Output>;
+}
+
+/// A response. One from an MCP or local tool has the status 200 and no headers.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Response<T> {
+    /// The HTTP status.
+    pub status: u16,
+    /// All the headers, with secrets masked.
+    pub headers: HeaderMap,
+    /// The body.
+    pub body: T,
+}
+
+/// Why a typed call gave no typed response.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum RunError {
+    /// The server answered with a status other than 2xx.
+    Status(Box<Response<Value>>),
+    /// The call waits for a person. [`Outcome::typed`] turns the outcome of its resumption into the same type.
+    Paused(Box<Pause>),
+    /// The input breaks a rule of the schema that its type does not express.
+    InvalidInput(Error),
+    /// The server could not be reached, broke off, or did not answer in time.
+    Transport(Error),
+    /// The response does not fit the document.
+    Mismatch(Box<Mismatch>),
+    /// Anything else, such as a denial.
+    Failed(Error),
+}
+
+/// A successful response that does not fit its type.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Mismatch {
+    /// Where in the body, as a JSON pointer.
+    pub place: String,
+    /// What was expected there.
+    pub expected: String,
+    /// The HTTP status.
+    pub status: u16,
+    /// The whole body, with secrets masked.
+    pub body: Bytes,
+}
+
+impl Outcome {
+    /// The outcome of a call of `T` as its typed response, which is how a paused typed call is resumed to its type.
+    pub fn typed<T: Tool>(self) -> Result<Response<T::Output>, RunError> {
+        let (response, raw) = self.into_response(T::NAME)?;
+        let Response { status, headers, body } = response;
+        let content_type = headers.get(reqwest::header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        match T::__output(&Payload { value: &body, status, raw: raw.as_deref(), content_type }) {
+            Ok(body) => Ok(Response { status, headers, body }),
+            Err(fault) => {
+                let body = raw.unwrap_or_else(|| body.to_string().into());
+                Err(RunError::Mismatch(Box::new(Mismatch {
+                    place: fault.place(),
+                    expected: fault.expected,
+                    status,
+                    body,
+                })))
+            }
+        }
+    }
+
+    fn into_response(self, name: &str) -> Result<(Response<Value>, Option<Bytes>), RunError> {
+        let Output { tool, value, whole, origin } = match self {
+            Self::Done(output) => output,
+            Self::Failed(error) => return Err(error.into()),
+            Self::Paused(pause) => return Err(RunError::Paused(Box::new(pause))),
+        };
+        if tool != name {
+            return Err(Error::configuration(format!("this is a result of `{tool}`, not of `{name}`")).into());
+        }
+        let mut value = whole.unwrap_or(value);
+        let plain = |body| Ok((Response { status: 200, headers: HeaderMap::new(), body }, None));
+        match origin {
+            Origin::Value => plain(value),
+            Origin::Parts(structured) => plain(structured.unwrap_or(value)),
+            Origin::Http { status: status @ 200..300, headers, raw } => {
+                Ok((Response { status, headers, body: value["body"].take() }, Some(raw)))
+            }
+            Origin::Http { status, headers, .. } => {
+                Err(RunError::Status(Box::new(Response { status, headers, body: value["body"].take() })))
+            }
+        }
+    }
+}
+
+impl From<Error> for RunError {
+    fn from(error: Error) -> Self {
+        match error.kind() {
+            ErrorKind::InvalidInput => Self::InvalidInput(error),
+            ErrorKind::Transport | ErrorKind::Timeout => Self::Transport(error),
+            _ => Self::Failed(error),
+        }
+    }
+}
+
+/// For `?` in a local tool that calls another tool.
+impl From<RunError> for Error {
+    fn from(error: RunError) -> Self {
+        match error {
+            RunError::InvalidInput(error) | RunError::Transport(error) | RunError::Failed(error) => error,
+            other => Self::of(ErrorKind::Tool, other.to_string()),
+        }
+    }
+}
+
+impl fmt::Display for RunError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Status(response) => write!(
+                f,
+                "the server answered {}: {}",
+                response.status,
+                toolwire_spec::json::excerpt(&response.body.to_string(), 500)
+            ),
+            Self::Paused(pause) => write!(f, "the call waits for a person: {}", pause.prompt),
+            Self::Mismatch(mismatch) => {
+                let Mismatch { place, expected, status, .. } = &**mismatch;
+                write!(f, "the {status} response does not fit its type: expected {expected} at `body{place}`")
+            }
+            Self::InvalidInput(error) | Self::Transport(error) | Self::Failed(error) => error.fmt(f),
+        }
+    }
+}
+
+impl std::error::Error for RunError {}
