@@ -43,6 +43,13 @@ impl Reach {
     }
 }
 
+/// Makes ring the process's TLS provider, unless the app has installed one. It builds in a fraction of the time of
+/// aws-lc, and lacks only post-quantum key exchange.
+pub(crate) fn install_tls_provider() {
+    #[allow(deprecated)]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
 /// Clients are built on first use, as loading the system's certificates would dominate a cold start.
 #[derive(Default)]
 pub(crate) struct Clients {
@@ -69,9 +76,7 @@ impl Clients {
             _ => 2,
         };
         let build = || {
-            // ring builds in a fraction of the time of aws-lc. An app that has installed a provider keeps its own.
-            #[allow(deprecated)]
-            let _ = rustls::crypto::ring::default_provider().install_default();
+            
             let builder = Client::builder()
                 .connect_timeout(CONNECT_TIMEOUT)
                 .user_agent(concat!("toolwire/", env!("CARGO_PKG_VERSION")));

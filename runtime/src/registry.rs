@@ -152,6 +152,7 @@ impl RegistryBuilder {
         if let Some(mistake) = self.mistakes.into_iter().next() {
             return Err(Error::configuration(mistake));
         }
+        crate::net::install_tls_provider();
         let locals = Locals::new(self.tools)?;
         let (mut connections, mut resolvers) = (BTreeMap::new(), Vec::<Arc<Bound>>::new());
         for (name, connection) in self.connections {

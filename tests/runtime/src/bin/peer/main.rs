@@ -1,0 +1,19 @@
+//! The other process in tests that need one. The variable `ROLE` says which part it plays.
+
+mod conformance;
+mod replica;
+mod stdio_server;
+
+use std::process::ExitCode;
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    match std::env::var("ROLE").unwrap().as_str() {
+        "agent" => return toolwire::cli::run(toolwire_runtime_tests::connections::registry().build().unwrap()).await,
+        "conformance" => conformance::run(&arguments[0]).await,
+        "replica" => replica::run(&arguments).await,
+        _ => stdio_server::run(),
+    }
+    ExitCode::SUCCESS
+}

@@ -1,0 +1,34 @@
+//! One test binary, as each further one would link the whole runtime again.
+
+mod auth;
+mod connections;
+mod mcp;
+mod model;
+mod openapi;
+mod pauses;
+
+/// What nearly every test uses.
+mod prelude {
+    pub use std::sync::Arc;
+    pub use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+    pub use std::time::Duration;
+
+    pub use futures_util::future::join_all;
+    pub use toolwire::{
+        Answer, Approval, Auth, Connection, Context, Error, ErrorKind, Limits, Outcome, Principal, Registry, Secret,
+        Token, ToolCall, Value, json,
+    };
+    pub use toolwire_runtime_tests::calls::*;
+    pub use toolwire_testing::mock::{self, Mock, Seen, reply};
+    pub use toolwire_testing::{assert_has, eventually};
+
+    pub const HOUR: Duration = Duration::from_secs(3600);
+    pub const KEY: &str = "a key for tests, and for nothing else";
+    pub const PEER: &str = env!("CARGO_BIN_EXE_peer");
+
+    pub fn limits(change: impl FnOnce(&mut Limits)) -> Limits {
+        let mut limits = Limits::default();
+        change(&mut limits);
+        limits
+    }
+}

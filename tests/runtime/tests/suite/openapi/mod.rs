@@ -1,0 +1,6 @@
+mod inputs;
+mod properties;
+mod requests;
+mod responses;
+mod sending;
+mod typed;
