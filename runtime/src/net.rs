@@ -76,7 +76,6 @@ impl Clients {
             _ => 2,
         };
         let build = || {
-            
             let builder = Client::builder()
                 .connect_timeout(CONNECT_TIMEOUT)
                 .user_agent(concat!("toolwire/", env!("CARGO_PKG_VERSION")));

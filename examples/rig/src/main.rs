@@ -33,7 +33,8 @@ async fn main() -> Result<()> {
     let mut history = Vec::new();
     let mut message = "Note that I have to buy milk.".to_owned();
     loop {
-        let reply = agent.prompt(message).history(history.clone()).tool_context(toolwire::rig::context(&session)?).await?;
+        let reply =
+            agent.prompt(message).history(history.clone()).tool_context(toolwire::rig::context(&session)?).await?;
         println!("agent: {reply}");
         history.extend(reply.messages);
 

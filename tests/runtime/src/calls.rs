@@ -19,7 +19,8 @@ pub fn document(server: &Mock, document: Value) -> Connection {
 /// A connection with `read`, which is a GET, and `write`, a POST. Both take an optional `org` and `text`.
 pub fn notes(url: &str) -> Connection {
     let parameters = ["org", "text"].map(|name| json!({ "name": name, "in": "query", "schema": { "type": "string" } }));
-    let item = json!({ "parameters": parameters, "get": { "operationId": "read" }, "post": { "operationId": "write" } });
+    let item =
+        json!({ "parameters": parameters, "get": { "operationId": "read" }, "post": { "operationId": "write" } });
     let document = json!({ "openapi": "3.1.0", "paths": { "/notes": item } });
     Connection::openapi(Document::text(document.to_string())).description("Notes.").base_url(url)
 }
@@ -98,7 +99,9 @@ impl Events {
 
     /// Each event's type, with its resolution or error.
     pub fn outline(&self) -> Vec<String> {
-        let words = |event: Value| ["type", "resolution", "error"].iter().filter_map(|key| event[key].as_str()).collect::<Vec<_>>().join(" ");
+        let words = |event: Value| {
+            ["type", "resolution", "error"].iter().filter_map(|key| event[key].as_str()).collect::<Vec<_>>().join(" ")
+        };
         self.all().iter().map(|event| words(json!(event))).collect()
     }
 }

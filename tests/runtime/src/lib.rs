@@ -3,5 +3,12 @@
 
 pub mod browser;
 pub mod calls;
+pub mod portal;
+pub mod provider_rules;
 
 toolwire::include_connections!();
+
+thread_local! {
+    /// Where the next `pinned` connection that this thread makes finds its server.
+    pub static PINNED_URL: std::cell::Cell<Option<String>> = std::env::var("PINNED_URL").ok().into();
+}

@@ -25,6 +25,46 @@ pub fn usual(seen: &Seen) -> Response {
     }
 }
 
+/// The usual server behind MCP's standard authorization. A sign-in asks nothing, and its first token is due at once.
+pub fn protected(seen: &Seen) -> Response {
+    let at = |path: &str| format!("http://{}{path}", seen.header("host"));
+    let query =
+        |name: &str| url::form_urlencoded::parse(seen.query().as_bytes()).find(|(key, _)| key == name).unwrap().1;
+    let answer = match seen.path() {
+        "/resource" => json!({ "resource": at("/mcp"), "authorization_servers": [at("")] }),
+        "/.well-known/oauth-authorization-server" => json!({
+            "issuer": at(""),
+            "authorization_endpoint": at("/authorize"),
+            "token_endpoint": at("/token"),
+            "registration_endpoint": at("/register"),
+            "response_types_supported": ["code"],
+            "code_challenge_methods_supported": ["S256"],
+        }),
+        "/register" => json!({ "client_id": "registered", "redirect_uris": seen.json()["redirect_uris"] }),
+        "/authorize" => {
+            return reply(
+                302,
+                &[("location", &format!("{}?code=the-code&state={}", query("redirect_uri"), query("state")))],
+                "",
+            );
+        }
+        "/token" if seen.field("code").is_some() => {
+            json!({ "access_token": "first-token", "refresh_token": "refresh", "token_type": "bearer", "expires_in": 0 })
+        }
+        "/token" => json!({ "access_token": "refreshed-token", "token_type": "bearer", "expires_in": 3600 }),
+        "/mcp" if seen.bearer().ends_with("-token") => return usual(seen),
+        "/mcp" => {
+            return reply(
+                401,
+                &[("www-authenticate", &format!("Bearer resource_metadata=\"{}\"", at("/resource")))],
+                "",
+            );
+        }
+        _ => return reply(404, &[], ""),
+    };
+    mock::json(200, answer)
+}
+
 pub fn initialized() -> Value {
     json!({
         "protocolVersion": "2025-11-25",

@@ -40,8 +40,8 @@ pub fn pick<'a, T>(rng: &mut Rng, items: &'a [T]) -> &'a T {
 /// Text of the pieces that mean something in a URL, a header or a form.
 pub fn hostile_text(rng: &mut Rng) -> String {
     const PIECES: [&str; 32] = [
-        "a", "Z9", ".", "..", "/", "//", "\\", "%", "%2e", "%2E%2e", "%2f", "%00", "?", "#", "&", "=", ";", ",", "+", " ",
-        "\t", "\r\n", "\0", "@", ":", "{", "}", "[", "\"", "é", "\u{202e}", "\u{ff0e}",
+        "a", "Z9", ".", "..", "/", "//", "\\", "%", "%2e", "%2E%2e", "%2f", "%00", "?", "#", "&", "=", ";", ",", "+",
+        " ", "\t", "\r\n", "\0", "@", ":", "{", "}", "[", "\"", "é", "\u{202e}", "\u{ff0e}",
     ];
     (0..rng.usize(0..5)).map(|_| *pick(rng, &PIECES)).collect()
 }

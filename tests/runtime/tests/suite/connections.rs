@@ -78,7 +78,10 @@ async fn a_resolvers_mistakes_name_both_sides() {
     let giving = |name: &'static str, connection: Connection| dynamic(move |_| vec![(name, connection.clone())].into());
     let plain = || notes(&server.url);
     let mistakes = [
-        (with(giving("x", plain())).connection("other", giving("x", plain())), "`api` and `other` both return a connection `x`"),
+        (
+            with(giving("x", plain())).connection("other", giving("x", plain())),
+            "`api` and `other` both return a connection `x`",
+        ),
         (with(giving("a-b", plain())).connection("a_b", plain()), "`a_b` and `a-b` have one name"),
         (with(giving("x", plain().auth(Auth::token("token")))), "needs an `instance_key`"),
         (with(giving("x", giving("y", plain()))), "cannot return another resolver"),
@@ -124,7 +127,9 @@ async fn a_memo_is_computed_once_for_a_user_and_session_unless_it_fails() {
     let resolver = move |context: Context| {
         let (url, runs) = (url.clone(), counted.clone());
         async move {
-            let look_up = async || Some(runs.fetch_add(1, SeqCst)).filter(|run| *run > 0).ok_or(Error::new("the directory is down"));
+            let look_up = async || {
+                Some(runs.fetch_add(1, SeqCst)).filter(|run| *run > 0).ok_or(Error::new("the directory is down"))
+            };
             let org = context.memo("org", look_up).await?;
             toolwire::Result::Ok(notes(&url).provide("org", org.to_string()))
         }
@@ -142,7 +147,8 @@ async fn a_memo_is_computed_once_for_a_user_and_session_unless_it_fails() {
 async fn two_connections_to_one_url_share_nothing() {
     let server = mcp::server(|_, _| None).await;
     let named = |name: &str| remote(&server).auth(Auth::token(format!("{name}-token")));
-    let session = session_of(Registry::builder().connection("reader", named("reader")).connection("writer", named("writer")));
+    let session =
+        session_of(Registry::builder().connection("reader", named("reader")).connection("writer", named("writer")));
     for tool in ["reader__echo", "writer__echo"] {
         call(&session, tool, json!({})).await.done();
     }

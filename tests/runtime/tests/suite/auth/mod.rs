@@ -1,1 +1,5 @@
-//! x
+mod connect;
+mod isolation;
+mod oauth;
+mod sign_in;
+mod tokens;

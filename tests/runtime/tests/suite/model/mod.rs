@@ -1,1 +1,5 @@
-//! x
+mod dialects;
+mod gateway;
+mod output;
+mod rig;
+mod search;

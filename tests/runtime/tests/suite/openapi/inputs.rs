@@ -35,7 +35,8 @@ async fn invalid_input_lists_each_problem_and_the_signature_before_any_approval(
     let error = call(&session, "api__add", json!({ "limt": 1, "body": { "title": "", "tags": [1] } })).await.failed();
 
     assert_eq!(error.kind(), ErrorKind::InvalidInput);
-    let problems = ["`org` is required", "did you mean `limit`?", "`body.title`", "`body.tags[0]`", "`body.customer` is"];
+    let problems =
+        ["`org` is required", "did you mean `limit`?", "`body.title`", "`body.tags[0]`", "`body.customer` is"];
     assert_has(&error, &problems);
     assert_has(&error, &["Signature: api__add(input: { org: string"]);
     assert_eq!((server.count(), session.pauses().await.unwrap().len()), (0, 0));
@@ -54,7 +55,8 @@ async fn a_null_parameter_is_absent_json_text_is_decoded_and_defaults_stay_home(
 async fn what_the_app_fills_is_hidden_and_always_wins() {
     let server = Mock::ok().await;
     let call_id = |context: Context| context.call_id().to_owned();
-    let session = session(books(&server).provide("org", "acme").provide("body.customer", call_id).header("x-key", "app"));
+    let session =
+        session(books(&server).provide("org", "acme").provide("body.customer", call_id).header("x-key", "app"));
 
     let shown = json!([session.tools(&["*"]).await.unwrap(), session.search("api__add", 5).await.unwrap()]).to_string();
     for hidden in ["\"org\"", "org:", "Owning", "customer", "X-Key", "Authorization", "\"id\""] {

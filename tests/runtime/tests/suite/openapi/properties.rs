@@ -6,7 +6,8 @@ use crate::prelude::*;
 
 const PATH_STYLES: [&str; 3] = ["simple", "label", "matrix"];
 const QUERY_STYLES: [&str; 4] = ["form", "spaceDelimited", "pipeDelimited", "deepObject"];
-const BODIES: [&str; 4] = ["application/json", "application/x-www-form-urlencoded", "multipart/form-data", "text/plain"];
+const BODIES: [&str; 4] =
+    ["application/json", "application/x-www-form-urlencoded", "multipart/form-data", "text/plain"];
 
 fn operation(index: usize) -> (String, Value) {
     let explode = index.is_multiple_of(2);
@@ -56,13 +57,18 @@ async fn no_input_moves_a_request_off_its_path_or_origin_or_adds_to_what_the_app
 
         // A server that resolves dots, even after decoding, has to arrive at the same place.
         let segments: Vec<&str> = seen.path().split('/').collect();
-        assert!(matches!(segments[..], ["", "base", own, a, "middle", bc, "end"] if own == index.to_string() && !a.is_empty() && !bc.is_empty()), "{input}: {seen:?}");
+        assert!(
+            matches!(segments[..], ["", "base", own, a, "middle", bc, "end"] if own == index.to_string() && !a.is_empty() && !bc.is_empty()),
+            "{input}: {seen:?}"
+        );
         let decoded = seen.path().to_lowercase().replace("%2e", ".").replace("%2f", "/").replace("%5c", "/");
         assert!(!decoded.split('/').any(|segment| segment == "." || segment == ".."), "{input}: {seen:?}");
 
-        let tenants: Vec<_> = url::form_urlencoded::parse(seen.query().as_bytes()).filter(|(name, _)| name == "tenant").collect();
+        let tenants: Vec<_> =
+            url::form_urlencoded::parse(seen.query().as_bytes()).filter(|(name, _)| name == "tenant").collect();
         assert_eq!(tenants, [("tenant".into(), "ours".into())], "{input}");
-        let known = ["host", "accept", "accept-encoding", "user-agent", "content-type", "content-length", "cookie", "h"];
+        let known =
+            ["host", "accept", "accept-encoding", "user-agent", "content-type", "content-length", "cookie", "h"];
         assert!(seen.headers.keys().all(|name| known.contains(&name.as_str())), "{input}: {seen:?}");
     }
     assert!(sent > 500, "only {sent} inputs were sent");

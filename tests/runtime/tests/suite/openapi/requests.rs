@@ -105,11 +105,14 @@ async fn the_token_goes_where_the_security_says_unless_the_author_says_otherwise
 
 #[tokio::test]
 async fn the_nearest_usable_server_wins_and_a_pulled_document_gives_relative_ones_their_origin() {
-    let own = json!([{ "url": "{nothing}" }, { "url": "/own/{version}", "variables": { "version": { "default": "v2" } } }]);
-    let paths = json!({ "/a": { "get": { "operationId": "read" }, "post": { "operationId": "write", "servers": own } } });
+    let own =
+        json!([{ "url": "{nothing}" }, { "url": "/own/{version}", "variables": { "version": { "default": "v2" } } }]);
+    let paths =
+        json!({ "/a": { "get": { "operationId": "read" }, "post": { "operationId": "write", "servers": own } } });
     let spec = json!({ "openapi": "3.0.3", "servers": [{ "url": "../base/" }], "paths": paths });
     let server = Mock::start(move |_| mock::json(200, spec.clone())).await;
-    let session = session(Connection::openapi(toolwire::Document::url(format!("{}/docs/spec", server.url))).description("A."));
+    let session =
+        session(Connection::openapi(toolwire::Document::url(format!("{}/docs/spec", server.url))).description("A."));
 
     read(&session).await.done();
     call(&session, "api__write", json!({})).await.done();

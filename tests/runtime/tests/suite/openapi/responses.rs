@@ -26,9 +26,13 @@ async fn only_links_and_declared_headers_show_and_our_origin_does_not() {
     })
     .await;
     let responses = json!({ "200": { "headers": { "X-Total": {}, "Set-Cookie": {} } } });
-    let session = session(api(&server, json!({ "/notes": { "get": { "operationId": "read", "responses": responses } } })));
+    let session =
+        session(api(&server, json!({ "/notes": { "get": { "operationId": "read", "responses": responses } } })));
     let headers = json!({ "link": "</notes?page=2>; rel=next, <https://other.example/x>", "x-total": "3" });
-    assert_eq!(read(&session).await.done(), json!({ "status": 404, "statusText": "Not Found", "body": null, "headers": headers }));
+    assert_eq!(
+        read(&session).await.done(),
+        json!({ "status": 404, "statusText": "Not Found", "body": null, "headers": headers })
+    );
 }
 
 #[tokio::test]

@@ -6,13 +6,19 @@ use crate::prelude::*;
 
 #[tokio::test]
 async fn a_redirect_within_the_origin_keeps_or_drops_the_body_by_its_status() {
-    for (status, method, body) in [(301, "GET", ""), (302, "GET", ""), (303, "GET", ""), (307, "POST", "1"), (308, "POST", "1")] {
-        let server = Mock::start(move |seen| reply(if seen.index == 0 { status } else { 200 }, &[("location", "b")], "")).await;
+    for (status, method, body) in
+        [(301, "GET", ""), (302, "GET", ""), (303, "GET", ""), (307, "POST", "1"), (308, "POST", "1")]
+    {
+        let server =
+            Mock::start(move |seen| reply(if seen.index == 0 { status } else { 200 }, &[("location", "b")], "")).await;
         let operation = json!({ "operationId": "op", "requestBody": { "content": { "application/json": {} } } });
         let session = session(api(&server, json!({ "/a": { "post": operation } })).auth(Auth::token("token")));
         assert_eq!(call(&session, "api__op", json!({ "body": 1 })).await.done()["status"], 200);
         let seen = server.last();
-        assert_eq!((seen.method.as_str(), seen.path(), seen.text().as_str(), seen.bearer()), (method, "/b", body, "token"));
+        assert_eq!(
+            (seen.method.as_str(), seen.path(), seen.text().as_str(), seen.bearer()),
+            (method, "/b", body, "token")
+        );
     }
 }
 
@@ -21,7 +27,9 @@ async fn a_redirect_to_another_origin_is_returned_and_a_loop_ends() {
     let other = Mock::ok().await;
     let away = format!("{}/file", other.url);
     let location = away.clone();
-    let server = Mock::start(move |seen| reply(302, &[("location", if seen.index == 0 { &location } else { "/notes" })], "")).await;
+    let server =
+        Mock::start(move |seen| reply(302, &[("location", if seen.index == 0 { &location } else { "/notes" })], ""))
+            .await;
     let session = session(notes(&server.url));
 
     assert_eq!((read(&session).await.done()["location"].as_str(), other.count()), (Some(away.as_str()), 0));

@@ -41,9 +41,10 @@ async fn a_typed_call_gets_provided_arguments_and_a_typed_body() {
 #[tokio::test]
 async fn a_patch_tells_leaving_a_field_from_clearing_it() {
     let (server, session) = answering(200, book()).await;
-    for (subtitle, sent) in [(None, json!({ "owner": "me" })), (Some(None), json!({ "owner": "me", "subtitle": null }))] {
+    for (subtitle, sent) in [(None, json!({ "owner": "me" })), (Some(None), json!({ "owner": "me", "subtitle": null }))]
+    {
         let body = BooksUpdateBody { subtitle, ..Default::default() };
-        session.run(BooksUpdate { book_id: 1, body }).await.unwrap();
+        session.run(BooksUpdate { book_id: 1, body: Some(body) }).await.unwrap();
         assert_eq!(server.last().json(), sent);
     }
 }
@@ -63,7 +64,8 @@ async fn a_typed_call_and_a_models_call_send_the_same_bytes() {
     let input = json!({ "type": ["a b", "c"], "self": true, "$top": 2.0, "order": "+year", "match[year]": 1999 });
     call(&session, ListBooks::NAME, input).await.done();
 
-    let body = UploadCoverBody { note: Some("é".into()), ..UploadCoverBody::new(File::new("abc").with_filename("a.txt")) };
+    let body =
+        UploadCoverBody { note: Some("é".into()), ..UploadCoverBody::new(File::new("abc").with_filename("a.txt")) };
     let _ = session.run(UploadCover { body }).await;
     let input = json!({ "body": { "note": "é", "file": { "base64": "YWJj", "filename": "a.txt" } } });
     call(&session, UploadCover::NAME, input).await.done();
@@ -182,7 +184,10 @@ async fn local_tools_take_the_same_path_and_a_paused_call_resumes_to_its_type() 
     let session = agent(&Mock::ok().await);
     assert_eq!(session.run(arithmetic::Divide { dividend: 6, divisor: 3 }).await.unwrap().body, 2);
     assert_has(call(&session, "divide", json!({ "dividend": 1, "divisor": 0 })).await.failed(), &["divisor is zero"]);
-    assert_has(call(&session, "divide", json!({ "dividend": 1 })).await.failed(), &["`divisor` is required", "is divided"]);
+    assert_has(
+        call(&session, "divide", json!({ "dividend": 1 })).await.failed(),
+        &["`divisor` is required", "is divided"],
+    );
 
     let Err(RunError::Paused(pause)) = session.run(arithmetic::Who {}).await else { panic!() };
     let outcome = session.answer(&pause.id, Answer::Approve).await.unwrap();

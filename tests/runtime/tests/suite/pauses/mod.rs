@@ -1,1 +1,5 @@
-//! x
+mod answers;
+mod formats;
+mod policies;
+mod replicas;
+mod stores;

@@ -1,0 +1,61 @@
+//! Signing in to an MCP server.
+
+use toolwire_runtime_tests::browser::sign_in;
+use toolwire_testing::mcp::{self, requests};
+
+use crate::prelude::*;
+
+#[tokio::test]
+async fn a_server_that_refuses_to_list_is_one_entry_and_listing_starts_no_sign_in() {
+    let server = mcp::server(|seen, _| (seen.bearer() != "good-token").then(|| reply(401, &[], ""))).await;
+    let portal = Portal::default();
+    portal.grant("u1", "revoked-token");
+    let (registry, session) = signing_in(with(remote(&server).auth(portal.auth())));
+    assert_eq!(session.search("api__", 5).await.unwrap().results[0].tool, "api");
+    assert_eq!(session.tools(&["*"]).await.unwrap()[0].name, "api");
+    assert!(session.pauses().await.unwrap().is_empty());
+
+    come_back(&registry, &call(&session, "api", json!({})).await.paused(), "code", "good-token").await.done();
+    assert_eq!(session.search("api__", 5).await.unwrap().results[0].tool, "api__echo");
+}
+
+#[tokio::test]
+async fn a_401_or_a_challenge_in_a_result_starts_a_sign_in() {
+    let refusals: [fn(&Seen) -> mock::Response; 3] = [
+        |_| reply(401, &[], ""),
+        |_| reply(401, &[("www-authenticate", "Bearer")], ""),
+        |seen| {
+            mcp::result(
+                seen,
+                json!({ "content": [], "isError": true, "_meta": { "mcp/www_authenticate": ["Bearer"] } }),
+            )
+        },
+    ];
+    for refusal in refusals {
+        let server = mcp::server(move |seen, method| {
+            (method == "tools/call" && seen.bearer() != "good-token").then(|| refusal(seen))
+        })
+        .await;
+        let portal = Portal::default();
+        portal.grant("u1", "revoked-token");
+        let (registry, session) = signing_in(with(remote(&server).auth(portal.auth())));
+        come_back(&registry, &call(&session, "api__echo", json!({})).await.paused(), "code", "good-token").await.done();
+    }
+}
+
+#[tokio::test]
+async fn standard_authorization_needs_no_set_up_and_keeps_a_grant_for_each_user() {
+    let server = Mock::start(mcp::protected).await;
+    let (registry, session) = signing_in(with(remote(&server).auth(Auth::mcp_oauth())));
+    assert_eq!(session.search("api__", 5).await.unwrap().results[0].tool, "api");
+    assert!(!server.seen().iter().any(|seen| seen.path() == "/register"));
+
+    // The first token lists, and has expired by the next call.
+    sign_in(&registry, &call(&session, "api", json!({})).await.paused()).await.unwrap().done();
+    call(&session, "api__echo", json!({})).await.done();
+    let exchanges: Vec<Seen> = server.seen().into_iter().filter(|seen| seen.path() == "/token").collect();
+    assert!(exchanges[0].field("code_verifier").is_some() && exchanges[1].field("refresh_token").is_some());
+    assert!(exchanges.iter().all(|seen| seen.field("resource") == Some(format!("{}/mcp", server.url))));
+    assert_eq!(requests(&server, "tools/call")[0].bearer(), "refreshed-token");
+    call(&session.user("u2"), "api__echo", json!({})).await.paused();
+}
