@@ -11,6 +11,8 @@ use rmcp::transport::auth::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use toolwire_spec::json::excerpt;
+use tracing::instrument::WithSubscriber;
+use tracing::subscriber::NoSubscriber;
 use url::Url;
 
 use super::grants::{self, Grant};
@@ -121,7 +123,8 @@ impl Authorizer for McpOAuth {
         let config =
             ClientCredentialsConfig::ClientSecret { client_id, client_secret, scopes: self.scopes.clone(), resource };
         manager.configure_client_credentials(&config).map_err(failure("exchange_failed"))?;
-        let response = manager.exchange_client_credentials(&config).await.map_err(failure("exchange_failed"))?;
+        let response =
+            unlogged(manager.exchange_client_credentials(&config)).await.map_err(failure("exchange_failed"))?;
         Ok(Grant::new(&response, Vec::new(), None).token())
     }
 
@@ -176,8 +179,12 @@ impl Authorizer for McpOAuth {
         states.save(&csrf_token, state).await.map_err(failure("exchange_failed"))?;
         client.secret.iter().for_each(|secret| context.keep_secret(secret));
         configure(&mut manager, &client.id, client.secret.clone(), callback.attempt.redirect_uri()?, states)?;
-        let response =
-            manager.exchange_code_for_token_with_issuer(code(callback)?, &csrf_token, callback.parameter("iss")).await;
+        let response = unlogged(manager.exchange_code_for_token_with_issuer(
+            code(callback)?,
+            &csrf_token,
+            callback.parameter("iss"),
+        ))
+        .await;
         // This error may quote the token response.
         let response = response.map_err(|_| Error::authorization_failed("exchange_failed", true))?;
         Grant::new(&response, scopes, Some(client)).save(context).await
@@ -189,6 +196,14 @@ impl Authorizer for McpOAuth {
 
     async fn revoke(&self, context: &Context) -> Result<()> {
         grants::revoke(context, None).await
+    }
+}
+
+/// At the debug level rmcp logs the code that it exchanges, and any ID token that it gets.
+async fn unlogged<T>(exchange: impl Future<Output = T>) -> T {
+    match tracing::enabled!(target: "rmcp::transport::auth", tracing::Level::DEBUG) {
+        true => exchange.with_subscriber(NoSubscriber::new()).await,
+        false => exchange.await,
     }
 }
 

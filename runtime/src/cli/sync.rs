@@ -14,7 +14,7 @@ use toolwire_spec::pin::{self, Pin};
 use url::Url;
 
 use super::pauses::sign_in_everywhere;
-use super::verbs::{note, print};
+use super::verbs::{counted, note, print};
 use crate::auth::Credential;
 use crate::connection::{self, Bound, Kind};
 use crate::net::Reach;
@@ -88,7 +88,11 @@ async fn sync_one(context: &Context, bound: &Bound, options: &SyncOptions) -> Re
             .filter(|changes| !changes.is_empty())
             .unwrap_or(vec!["changed, though no tool did".to_owned()]),
         None => {
-            vec![format!("{} {} tools", if options.check { "no pin for its" } else { "pinned" }, lowered.tools.len())]
+            vec![format!(
+                "{} {}",
+                if options.check { "no pin for its" } else { "pinned" },
+                counted(lowered.tools.len())
+            )]
         }
     };
     if !options.check {

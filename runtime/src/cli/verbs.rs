@@ -147,6 +147,10 @@ pub(super) fn note(line: &str) {
     let _ = writeln!(io::stderr(), "{}", printable(line));
 }
 
+pub(super) fn counted(tools: usize) -> String {
+    format!("{tools} tool{}", if tools == 1 { "" } else { "s" })
+}
+
 fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() && c != '\n', " ")
 }
@@ -196,7 +200,7 @@ async fn tools(session: &Session, json: bool) -> Result<()> {
     let end = match (json, count) {
         (true, 0) => "[]".to_owned(),
         (true, _) => "\n]".to_owned(),
-        (false, count) => format!("{count} tool{}", if count == 1 { "" } else { "s" }),
+        (false, count) => counted(count),
     };
     writeln!(out, "{end}").and_then(|()| out.flush()).map_err(broken_pipe)
 }

@@ -183,8 +183,7 @@ fn unfit(parameter: &Parameter) -> Error {
 
 fn path(plan: &Plan, template: &str, input: &Value) -> Result<String> {
     let path = fill(plan, template, input)?.unwrap_or_default();
-    match path.split('/').any(|segment| segment.len() <= 6 && is_dots(&percent_decode_str(segment).decode_utf8_lossy()))
-    {
+    match percent_decode_str(&path).decode_utf8_lossy().split(['/', '\\']).any(is_dots) {
         true => Err(Error::invalid("the path would hold a `.` or `..` segment, which leads to another resource")),
         false => Ok(path),
     }

@@ -54,8 +54,7 @@ impl Listed {
 }
 
 impl Client {
-    pub async fn open(link: Link, takes_forms: bool, discover: bool) -> Result<Self, Failure> {
-        let handler = Handler { takes_forms, ..Handler::default() };
+    pub async fn open(link: Link, handler: Handler, discover: bool) -> Result<Self, Failure> {
         let service = connect(&link, &handler, discover).await?;
         // From 2026-07-28 on, a client has to ask to be told of changes.
         let wants_asking = service.peer_info().is_some_and(|info| {
@@ -98,6 +97,8 @@ impl Client {
         let mut request: ClientRequest =
             serde_json::from_value(json!({ "method": method, "params": params })).map_err(Error::other)?;
         route.into_iter().for_each(|route| _ = request.extensions_mut().insert(route.clone()));
+        let mask = lock(&context.call.mask).clone();
+        *lock(&self.service.service().newest) = mask;
         let exchange = async {
             let handle = self.service.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
             lock(&self.service.service().active).push((handle.progress_token.clone(), context.clone()));

@@ -6,10 +6,11 @@ use std::time::Duration;
 use rmcp::RoleClient;
 use rmcp::model::ProtocolVersion;
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
-use rmcp::transport::TokioChildProcess;
+use rmcp::transport::{TokioChildProcess, Transport};
 
 use super::failure::Failure;
 use super::handler::Handler;
+use super::masked::Masked;
 use super::sse::Legacy;
 use super::streamable::Http;
 use crate::Error;
@@ -59,12 +60,8 @@ async fn with_fallbacks(link: &Link, handler: &Handler, discover: bool) -> Resul
         }
     }
     if let (Link::Http(http), true) = (link, is_older) {
-        let legacy = async {
-            Ok(handler
-                .clone()
-                .serve_with_lifecycle(Legacy::open(http.clone()).await?, ClientLifecycleMode::Initialize)
-                .await?)
-        };
+        let legacy =
+            async { Ok(serve(Legacy::open(http.clone()).await?, handler, ClientLifecycleMode::Initialize).await?) };
         if let settled @ (Ok(_) | Err(Failure::Rejected(_))) = legacy.await {
             return settled;
         }
@@ -82,7 +79,7 @@ async fn start(
     mode: ClientLifecycleMode,
 ) -> Result<Result<Service, ClientInitializeError>, Failure> {
     Ok(match link {
-        Link::Http(http) => handler.clone().serve_with_lifecycle(http.transport(), mode).await,
+        Link::Http(http) => serve(http.transport(), handler, mode).await,
         Link::Stdio { words, env, most_bytes } => {
             let (name, arguments) = words.split_first().ok_or_else(|| Error::configuration("the command is empty"))?;
             let unstartable =
@@ -94,7 +91,15 @@ async fn start(
                 .max_line_length((*most_bytes).max(1))
                 .spawn()
                 .map_err(|error| unstartable(error.to_string()))?;
-            handler.clone().serve_with_lifecycle(child, mode).await
+            serve(child, handler, mode).await
         }
     })
+}
+
+async fn serve(
+    transport: impl Transport<RoleClient> + 'static,
+    handler: &Handler,
+    mode: ClientLifecycleMode,
+) -> Result<Service, ClientInitializeError> {
+    handler.clone().serve_with_lifecycle(Masked(transport, handler.clone()), mode).await
 }

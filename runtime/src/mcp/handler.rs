@@ -11,6 +11,7 @@ use rmcp::{ClientHandler, ErrorData, RoleClient};
 use serde_json::{Value, json};
 use toolwire_spec::json::Members;
 
+use crate::secret::Mask;
 use crate::util::lock;
 use crate::{Context, EventKind};
 
@@ -21,6 +22,16 @@ pub(super) struct Handler {
     /// How often the server has said that its tools changed.
     pub changes: Arc<AtomicU64>,
     pub takes_forms: bool,
+    /// The secrets of the newest request, whose answer may come before it is among the active ones.
+    pub newest: Arc<Mutex<Mask>>,
+}
+
+impl Handler {
+    /// The secrets that the server may be about to echo.
+    pub fn masks(&self) -> Vec<Mask> {
+        let newest = lock(&self.newest).clone();
+        lock(&self.active).iter().map(|(_, context)| lock(&context.call.mask).clone()).chain([newest]).collect()
+    }
 }
 
 impl ClientHandler for Handler {

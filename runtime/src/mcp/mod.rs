@@ -5,6 +5,7 @@ mod client;
 mod connect;
 mod failure;
 mod handler;
+mod masked;
 mod pool;
 mod route;
 mod settings;

@@ -11,6 +11,7 @@ use super::Server;
 use super::client::Client;
 use super::connect::Link;
 use super::failure::Failure;
+use super::handler::Handler;
 use super::route::Route;
 use super::streamable::Http;
 use crate::connection::{Bound, Kind};
@@ -63,10 +64,12 @@ impl Pool {
         }
         *held = None;
         let (takes_forms, discover) = (bound.settings.mcp.elicitation.is_some(), !bound.settings.mcp.skips_discovery);
+        let newest = Arc::new(Mutex::new(lock(&context.call.mask).clone()));
+        let handler = Handler { takes_forms, newest, ..Handler::default() };
         // A slow start goes on after a search has stopped waiting, so that the next one finds it done.
         let opened =
             tokio::spawn(
-                async move { Ok(held.insert(Arc::new(Client::open(link, takes_forms, discover).await?)).clone()) },
+                async move { Ok(held.insert(Arc::new(Client::open(link, handler, discover).await?)).clone()) },
             );
         opened.await.map_err(Error::other)?
     }

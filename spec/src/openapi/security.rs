@@ -22,8 +22,11 @@ impl<'a> Reader<'a> {
         });
         let rank = |placement: &Placement| match placement {
             Placement::Bearer => 0,
-            Placement::Key(..) => 1,
-            Placement::Basic => 2,
+            Placement::Key(Location::Header, _) => 1,
+            Placement::Key(Location::Cookie, _) => 2,
+            // A URL ends up in logs.
+            Placement::Key(..) => 3,
+            Placement::Basic => 4,
         };
         offered.min_by_key(rank).unwrap_or(Placement::Bearer)
     }

@@ -94,6 +94,8 @@ async fn a_canary_is_in_no_result_error_event_log_debug_output_or_database() {
     let writer = log.clone();
     let subscriber =
         tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE).with_writer(move || writer.clone());
+    // With only one subscriber alive, tracing lets a test on another thread switch a log statement off for all.
+    let _second = tracing::Dispatch::new(tracing::subscriber::NoSubscriber::new());
     let _logging = tracing::subscriber::set_default(subscriber.finish());
 
     let echo = |seen: &Seen| format!("{} {} {}", seen.target, seen.bearer(), seen.header("x-key"));
@@ -109,10 +111,12 @@ async fn a_canary_is_in_no_result_error_event_log_debug_output_or_database() {
     let issuer = Mock::start(move |_| mock::json(200, grant.clone())).await;
     let oauth =
         OAuth::authorization_code("agent", &issuer.url, &issuer.url).client_secret(Secret::new("canary-client"));
+    let protected = Mock::start(mcp::protected).await;
     let key = || Secret::new("canary-header");
     let dead = format!("http://127.0.0.1:{}", toolwire_testing::servers::free_port());
     let builder =
         with(notes(&server.url).auth(Auth::oauth(oauth.clone())).header("x-key", key()).approval(Approval::always()))
+            .connection("standard", remote(&protected).auth(Auth::mcp_oauth()))
             .connection("dead", notes(&dead).auth(Auth::token("canary-query").in_query("key")))
             .connection("mcp", remote(&tools).auth(Auth::token("canary-mcp")).header("x-key", key()))
             .store(SqlStore::open(&format!("sqlite:{}", folder.path().join("state.db").display())).await.unwrap())
@@ -123,6 +127,8 @@ async fn a_canary_is_in_no_result_error_event_log_debug_output_or_database() {
     let pause = session.answer(&write(&session).await.paused().id, Answer::Approve).await.unwrap().paused();
     let mut outcomes =
         vec![come_back(&registry, &pause, "code", "canary-code").await, call(&session, "dead__write", json!({})).await];
+    let standard = call(&session, "standard", json!({})).await.paused();
+    outcomes.push(come_back(&registry, &standard, "code", "canary-mcp-code").await);
     for text in ["result", "error", "status"] {
         outcomes.push(call(&session, "mcp__echo", json!({ "text": text })).await);
     }

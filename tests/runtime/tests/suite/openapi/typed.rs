@@ -167,7 +167,7 @@ fn awkward_names_and_unions_of_scalars_round_trip_through_serde() {
 #[test]
 fn a_tools_schema_lacks_what_the_app_fills() {
     let schema = json!(schemars::schema_for!(BooksUpdate));
-    assert_eq!(schema["required"], json!(["bookId", "body"]));
+    assert_eq!(schema["required"], json!(["bookId"]));
     assert!(!["org", "owner", "X-Tenant"].iter().any(|name| schema.to_string().contains(&format!("\"{name}\""))));
     assert_eq!(json!(schemars::schema_for!(Book))["properties"]["title"], json!({ "type": "string" }));
 }

@@ -1,4 +1,5 @@
 //! What an earlier release stored opens whole. The fixtures never change; a new format gets a new one.
+//! Their rows are as that release wrote them, but for the times of expiry, which are put off by a century.
 
 use std::path::Path;
 
@@ -30,43 +31,8 @@ fn agent(store: impl Store, proxy: &Mock, memo: &'static str) -> (Registry, Sess
     let proxy = toolwire::reqwest::Proxy::all(&proxy.url).unwrap();
     let builder =
         with(connection).store(store).encryption_key(Secret::new(KEY)).http(move |http| http.proxy(proxy.clone()));
-    let (registry, session) = signing_in(
-        builder.limits(limits(|limits| (limits.approval, limits.sign_in) = (HOUR * 900_000, HOUR * 900_000))),
-    );
+    let (registry, session) = signing_in(builder);
     (registry, session.tenant("acme"))
-}
-
-/// Rows as a release wrote them, but for their times, which are put off for ever.
-struct Timeless(SqlStore);
-
-#[toolwire::async_trait]
-impl Store for Timeless {
-    async fn get(&self, key: &str) -> toolwire::Result<Option<String>> {
-        self.0.get(key).await
-    }
-    async fn list(&self, prefix: &str) -> toolwire::Result<Vec<(String, String)>> {
-        self.0.list(prefix).await
-    }
-    async fn swap(&self, key: &str, old: Option<&str>, new: Option<(&str, u64)>) -> toolwire::Result<bool> {
-        self.0.swap(key, old, new).await
-    }
-    async fn prune(&self, _: u64) -> toolwire::Result<()> {
-        Ok(())
-    }
-}
-
-#[tokio::test]
-async fn generate() {
-    let Ok(path) = std::env::var("GENERATE") else { return };
-    let proxy = service().await;
-    let (registry, session) =
-        agent(Timeless(SqlStore::open(&format!("sqlite:{path}")).await.unwrap()), &proxy, "stored");
-    let pause = session.answer(&read(&session).await.paused().id, Answer::Approve).await.unwrap().paused();
-    come_back(&registry, &pause, "code", "first").await.done();
-    write(&session).await.paused();
-    let other = session.user("u2");
-    let pause = other.answer(&write(&other).await.paused().id, Answer::Approve).await.unwrap().paused();
-    std::fs::write(format!("{path}.json"), format!("{:#}\n", json!(pause))).unwrap();
 }
 
 #[tokio::test]

@@ -1,0 +1,2 @@
+#[toolwire::connection(spec = "items.yaml", description = "Items, as many as are asked for.")]
+mod items {}

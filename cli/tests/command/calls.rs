@@ -1,0 +1,104 @@
+//! The verbs that work on one connection.
+
+use tempfile::TempDir;
+
+use crate::prelude::*;
+
+fn folder() -> TempDir {
+    let folder = tempdir().unwrap();
+    write(folder.path(), "notes.json", notes().to_string());
+    folder
+}
+
+#[tokio::test]
+async fn tools_and_search_print_json_or_text_for_people() {
+    let folder = folder();
+    let tools = toolwire(&folder, &["tools", "--spec", "notes.json", "--json"]).await.expect(0).json();
+    assert_eq!((&tools[1]["name"], &tools[1]["operation"]), (&json!("api__addNote"), &json!("POST /notes")));
+    assert_eq!(tools[1]["inputSchema"]["properties"]["body"]["type"], "object");
+
+    let listed = toolwire(&folder, &["tools", "--spec", "notes.json", "--allow", "list*"]).await.expect(0);
+    assert_eq!(listed.out, "api__listNotes  GET /notes\n    List notes\n1 tool\n");
+    let found = toolwire(&folder, &["search", "--spec", "notes.json", "--limit", "1", "create a note"]).await.expect(0);
+    assert_has(found.out, &["api__addNote(input: { body?: { text?: string } })", "2 of 2 tools match"]);
+}
+
+#[tokio::test]
+async fn search_answers_each_line_of_its_input_on_one_line() {
+    let folder = folder();
+    write(folder.path(), "queries", "new note\r\nshow notes\n");
+    let mut search = command(&folder, &["search", "--spec", "notes.json", "--json", "-"]);
+    search.stdin(std::fs::File::open(folder.path().join("queries")).unwrap());
+    let out = run(search).await.expect(0).out;
+    let firsts: Vec<Value> =
+        out.lines().map(|line| line.parse::<Value>().unwrap()["results"][0]["tool"].take()).collect();
+    assert_eq!(firsts, ["api__addNote", "api__listNotes"]);
+}
+
+#[tokio::test]
+async fn a_document_without_operations_is_an_empty_list_and_a_warning() {
+    let folder = folder();
+    write(folder.path(), "empty.yaml", "openapi: 3.0.0\npaths: {}\n");
+    let ran = toolwire(&folder, &["tools", "--spec", "empty.yaml", "--json"]).await.expect(0);
+    assert_eq!(ran.json(), json!([]));
+    assert_has(ran.err, &["warning", "no operations"]);
+}
+
+#[tokio::test]
+async fn the_exit_code_tells_an_answer_from_a_refusal_and_a_misuse() {
+    let (folder, server) = (folder(), Mock::start(|_| reply(500, &[], "")).await);
+    let call = ["call", "--spec", "notes.json", "--base-url", &server.url, "--token-env=TOKEN", "--header=X-A: b"];
+    let with = async |rest: &[&str]| toolwire(&folder, &[&call, rest].concat()).await;
+
+    assert_eq!(with(&["api__addNote", "{}"]).await.expect(0).json()["status"], 500);
+    assert_eq!((server.last().bearer(), server.last().header("x-a")), (TOKEN, "b"));
+    assert_has(with(&["api__addNot", "{}"]).await.expect(1).err, &["did you mean `api__addNote`"]);
+    assert_has(with(&["api__addNote", "{"]).await.expect(1).err, &["the input is not JSON"]);
+    assert_has(with(&["--provide", "org=acme", "api__addNote"]).await.expect(2).err, &[r#"'org="text"'"#]);
+    assert_eq!(server.count(), 1);
+}
+
+#[tokio::test]
+async fn another_process_answers_a_pause_once() {
+    let (folder, server) = (folder(), Mock::ok().await);
+    let flags = ["--spec", "notes.json", "--base-url", &server.url, "--approval=writes", "--store=sqlite:state.db"];
+    let with = async |verb, rest: &[&str]| toolwire(&folder, &[&[verb][..], &flags, rest].concat()).await;
+    let ask = async || {
+        let paused = with("call", &["api__addNote", r#"{"body":{"text":"hi"}}"#]).await.expect(3).json();
+        assert_eq!(paused["paused"]["kind"], "approval");
+        paused["paused"]["id"].as_str().unwrap().to_owned()
+    };
+
+    let (denied, approved) = (ask().await, ask().await);
+    assert_has(with("answer", &[&denied, "deny"]).await.expect(1).err, &["denied"]);
+    assert_eq!(server.count(), 0);
+    assert_eq!(with("answer", &[&approved, "approve"]).await.expect(0).json()["status"], 200);
+    assert_has(with("answer", &[&approved, "approve"]).await.expect(1).err, &["already ended"]);
+    assert_eq!((server.count(), server.last().json()), (1, json!({ "text": "hi" })));
+}
+
+#[tokio::test]
+async fn oauth_signs_in_to_an_mcp_server_and_the_store_keeps_the_grant() {
+    use std::io::{BufRead, BufReader};
+    use std::process::Stdio;
+
+    let (folder, server) = (folder(), Mock::start(toolwire_testing::mcp::protected).await);
+    let url = format!("{}/mcp", server.url);
+    let call = || {
+        let mut call = command(&folder, &["call", "--url", &url, "--oauth", "--store=sqlite:state.db", "api__echo"]);
+        call.arg(r#"{"text":"hi"}"#).env("TOOLWIRE_KEY", TOKEN.repeat(2));
+        call
+    };
+
+    let mut first = call().stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut notes = BufReader::new(first.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let page = tokio::task::spawn_blocking(move || notes.find(|line| line.starts_with("http://127.0.0.1:")));
+    toolwire::Registry::builder().build().unwrap();
+    let browser = toolwire::reqwest::Client::builder().no_proxy().build().unwrap();
+    browser.get(page.await.unwrap().unwrap()).send().await.unwrap().error_for_status().unwrap();
+    let first = tokio::task::spawn_blocking(move || Ran::from(first.wait_with_output().unwrap())).await.unwrap();
+    assert_eq!(first.expect(0).json(), json!({ "text": "hi" }));
+
+    assert_eq!(run(call()).await.expect(0).json(), json!({ "text": "hi" }));
+    assert_eq!(server.seen().iter().filter(|seen| seen.path() == "/authorize").count(), 1);
+}

@@ -1,0 +1,1 @@
+//! Each Rust block of the README and of `docs/` is a doctest here.
