@@ -42,10 +42,10 @@ fn mutate(rng: &mut Rng, document: &mut Value) {
         0 => hostile_value(rng, 2),
         1 => json!(format!("#{other}")),
         2 => json!({ "$ref": format!("#{other}") }),
-        3 => json!([{ "$ref": format!("#{other}") }, document.pointer(pick(rng, &places))]),
+        3 => json!([{ "$ref": format!("#{other}") }, document.pointer(pick::<String>(rng, &places))]),
         _ => document.pointer(&other).unwrap().clone(),
     };
-    match (document.pointer_mut(pick(rng, &places)).unwrap(), rng.u8(..4)) {
+    match (document.pointer_mut(pick::<String>(rng, &places)).unwrap(), rng.u8(..4)) {
         (Value::Object(members), 0) => drop(members.insert(hostile_text(rng), new)),
         (Value::Object(members), 1 | 2) => {
             drop(members.insert(pick(rng, &KEYWORDS.split(' ').collect::<Vec<_>>()).to_string(), new))

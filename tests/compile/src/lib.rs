@@ -1,1 +1,0 @@
-//! Each Rust block of the README and of `docs/` is a doctest here.

@@ -1,0 +1,25 @@
+# Stands in for GitHub's document, with the two operations that the docs call.
+openapi: 3.1.0
+info: { title: Issues, version: "1" }
+servers: [{ url: "https://api.example.com" }]
+paths:
+  /repos/{owner}/{repo}/issues:
+    post:
+      operationId: issues/create
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { type: object, required: [title], properties: { title: { type: string }, body: { type: string } } }
+  /repos/{owner}/{repo}/issues/{issue_number}:
+    get:
+      operationId: issues/get
+      parameters:
+        - { name: repo, in: path, required: true, schema: { type: string } }
+        - { name: issue_number, in: path, required: true, schema: { type: integer } }
+      responses:
+        200:
+          description: The issue.
+          content:
+            application/json:
+              schema: { type: object, required: [title], properties: { title: { type: string } } }

@@ -1,0 +1,25 @@
+//! Each Rust block of the README and of `docs/` is a doctest here, against the connection in `agent/`.
+
+macro_rules! pages {
+    ($($module:ident = $path:literal,)*) => {$(
+        #[cfg(doctest)]
+        #[doc = include_str!(concat!("../../../", $path))]
+        mod $module {}
+    )*};
+}
+
+pages! {
+    readme = "README.md",
+    approvals = "docs/approvals.md",
+    architecture = "docs/architecture.md",
+    auth = "docs/auth.md",
+    benchmarks = "docs/benchmarks.md",
+    coming_from_eve = "docs/coming-from-eve.md",
+    command_line = "docs/command-line.md",
+    connections = "docs/connections.md",
+    mcp = "docs/mcp.md",
+    openapi = "docs/openapi.md",
+    search_and_providers = "docs/search-and-providers.md",
+    security = "docs/security.md",
+    troubleshooting = "docs/troubleshooting.md",
+}
