@@ -113,7 +113,7 @@ fn what_matches_nothing_in_the_document_gets_the_nearest_name() {
     assert_has(provided, &["argument `ownr` matches no input", "did you mean `owner`?", "api.rs:2:20"]);
     assert_has(
         said_of(r#"rename("issues/list" = "status")"#),
-        &["`status` would name both `issues/list` and `status`"],
+        &["`status` would name both `status` and `issues/list`"],
     );
 }
 
@@ -149,7 +149,7 @@ fn a_missing_or_unparsable_document_gives_its_place() {
     );
 
     let with = |document| said(&[("connections/api.rs", &plain("api")), ("connections/api.yaml", document)]);
-    assert_has(with("{\n  \"openapi\": \"3.1.0\"\n  \"paths\": {}\n}"), &["api.yaml:3:3: invalid JSON", "^ here"]);
+    assert_has(with("{\n  \"openapi\": \"3.1.0\"\n  \"paths\": {}\n}"), &["api.yaml:3:3: invalid JSON", "- here"]);
     assert_has(with("openapi: 3.1.0\npaths:\n\t/a: {}\n"), &["api.yaml:3:", "invalid YAML"]);
     let inline = connection("api", r#"spec_inline = "{\"openapi\": }}", description = "An API.""#);
     assert_has(said(&[("connections/api.rs", &inline)]), &["api.rs (spec_inline):1:13"]);

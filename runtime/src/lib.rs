@@ -136,7 +136,7 @@ pub use toolwire_macros::connection;
 /// }
 ///
 /// let registry = toolwire::Registry::builder().tool(Add::tool()).build()?;
-/// # toolwire::Result::Ok(())
+/// # Ok::<(), toolwire::Error>(())
 /// ```
 ///
 /// The keys are `description`, and the methods of [`LocalTool`]. In a file of `agent/tools/` the build registers it.

@@ -124,6 +124,7 @@ fn yaml(text: &str, nesting: usize) -> Result<Value, Fault> {
         let reason = error.to_string();
         let message = match error.budget_breach() {
             Some(serde_saphyr::budget::BudgetBreach::Depth { .. }) => nesting_message(nesting),
+            None if reason.contains("recursion limit") => nesting_message(nesting),
             None if !reason.contains("replay") => {
                 format!("invalid YAML: {}", reason.split(" at line").next().unwrap_or(&reason))
             }
