@@ -132,16 +132,16 @@ fn fit(value: &Value, types: &[&str]) -> Option<Value> {
 
 /// Lets a schema that has no `type` of its own to extend take null as well.
 pub(super) fn or_null(mut schema: Object) -> Object {
-    let null = json!({ "type": "null" });
+    let only_null = json!({ "type": "null" });
     if !schema.contains_key("$ref") && !schema.contains_key("allOf") && !schema.contains_key("const") {
         if let Some(Value::Array(branches)) = schema.get_mut("anyOf")
-            && !branches.contains(&null)
+            && !branches.contains(&only_null)
         {
-            branches.push(null);
+            branches.push(only_null);
         }
         return schema;
     }
     let mut outer: Object = ["description", "default"].iter().filter_map(|key| schema.remove_entry(*key)).collect();
-    outer.insert("anyOf".to_owned(), json!([schema, null]));
+    outer.insert("anyOf".to_owned(), json!([schema, only_null]));
     outer
 }

@@ -52,6 +52,20 @@ async fn a_null_parameter_is_absent_json_text_is_decoded_and_defaults_stay_home(
 }
 
 #[tokio::test]
+async fn a_nullable_reference_takes_null_and_is_still_checked() {
+    let server = Mock::ok().await;
+    let owner = json!({ "nullable": true, "allOf": [{ "$ref": "#/components/schemas/Id" }] });
+    let content = json!({ "application/json": { "schema": { "properties": { "owner": owner } } } });
+    let paths = json!({ "/a": { "put": { "operationId": "set", "requestBody": { "content": content } } } });
+    let components = json!({ "schemas": { "Id": { "type": "integer" } } });
+    let session = session(document(&server, json!({ "openapi": "3.0.3", "paths": paths, "components": components })));
+
+    call(&session, "api__set", json!({ "body": { "owner": null } })).await.done();
+    assert_eq!(server.last().text(), r#"{"owner":null}"#);
+    assert_has(call(&session, "api__set", json!({ "body": { "owner": "me" } })).await.failed(), &["`body.owner`"]);
+}
+
+#[tokio::test]
 async fn what_the_app_fills_is_hidden_and_always_wins() {
     let server = Mock::ok().await;
     let call_id = |context: Context| context.call_id().to_owned();
