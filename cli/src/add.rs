@@ -59,7 +59,7 @@ impl Add {
         fs::create_dir_all(&folder).map_err(|error| failed(&folder, error))?;
         fs::write(&file, self.source(&folder)?).map_err(|error| failed(&file, error))?;
         if remote.count() > 0 {
-            let synced = sync_project(&self.location, Some(&self.name), None, false, &self.access).await;
+            let synced = sync_project(&self.location, Some(&self.name), None, false, &self.access.for_document()).await;
             if synced.as_ref().ok() != Some(&ExitCode::SUCCESS) {
                 fs::remove_file(&file).map_err(|error| failed(&file, error))?;
                 return synced;
@@ -93,6 +93,11 @@ impl Add {
         keys.extend(self.base_url.iter().map(|url| format!("base_url = {url:?}")));
         keys.extend(self.access.token_env.iter().map(|variable| format!("auth = toolwire::Auth::env({variable:?})")));
         keys.extend(self.access.oauth.then(|| "auth = toolwire::Auth::mcp_oauth()".to_owned()));
+        let plain = self.access.header.iter().map(|(name, value)| format!("{name:?} = {value:?}"));
+        let secret = self.access.header_env.iter();
+        let secret = secret.map(|(name, variable)| format!("{name:?} = toolwire::Secret::env({variable:?})"));
+        let headers: Vec<String> = plain.chain(secret).collect();
+        keys.extend((!headers.is_empty()).then(|| format!("headers({})", headers.join(", "))));
         keys.extend(self.access.private_network.then(|| "private_network = true".to_owned()));
         let keys: String = keys.iter().map(|key| format!("    {key},\n")).collect();
         Ok(format!("#[toolwire::connection(\n{keys})]\nmod {} {{}}\n", identifiers::module(&self.name)))

@@ -49,17 +49,17 @@ enum Gate {
 }
 
 /// The flags that get into a server.
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Access {
     /// The environment variable that holds the token
     #[arg(long, value_name = "VAR", conflicts_with = "oauth")]
     pub token_env: Option<String>,
     /// A header for every request
     #[arg(long, value_name = "Name: value", value_parser = |text: &str| pair(text, ':'))]
-    header: Vec<(String, String)>,
+    pub header: Vec<(String, String)>,
     /// A secret header for every request, from an environment variable
     #[arg(long, value_name = "Name=VAR", value_parser = |text: &str| pair(text, '='))]
-    header_env: Vec<(String, String)>,
+    pub header_env: Vec<(String, String)>,
     /// A secret header for pulling the document, from an environment variable
     #[arg(long, value_name = "Name=VAR", value_parser = |text: &str| pair(text, '='))]
     spec_header_env: Vec<(String, String)>,
@@ -116,6 +116,11 @@ impl Access {
         let auth = self.token_env.as_ref().map(Auth::env).or(self.oauth.then(Auth::mcp_oauth));
         let connection = auth.into_iter().fold(connection, Connection::auth);
         if self.private_network { connection.private_network(true) } else { connection }
+    }
+
+    /// Only what is meant for the document's host, which is often not the API's.
+    pub fn for_document(&self) -> Self {
+        Self { spec_header_env: self.spec_header_env.clone(), private_network: self.private_network, ..Self::default() }
     }
 
     /// Whether any flag carries a credential, which is meant for one server.

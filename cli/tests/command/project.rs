@@ -41,6 +41,19 @@ async fn add_writes_a_connection_that_check_accepts_and_overwrites_nothing() {
 }
 
 #[tokio::test]
+async fn add_writes_the_apis_credentials_to_the_file_and_keeps_them_from_the_documents_host() {
+    let (package, host) = (package(), Mock::start(|_| mock::json(200, notes())).await);
+    let credentials = ["--token-env=TOKEN", "--header-env=X-Key=TOKEN", "--header=X-Team: core"];
+    toolwire(&package, &[&["add", "notes", "--spec", &host.url][..], &credentials].concat()).await.expect(0);
+    assert_eq!(["authorization", "x-key", "x-team"].map(|name| host.seen()[0].header(name).len()), [0; 3]);
+    assert_has(
+        read(&package, "agent/connections/notes.rs"),
+        &[r#"Auth::env("TOKEN")"#, r#"headers("X-Team" = "core", "X-Key" = toolwire::Secret::env("TOKEN"))"#],
+    );
+    toolwire(&package, &["check"]).await.expect(0);
+}
+
+#[tokio::test]
 async fn add_leaves_nothing_behind_when_the_document_is_unusable() {
     let (package, server) = (package(), Mock::start(|_| reply(200, &[], "<html>")).await);
     assert_has(toolwire(&package, &["add", "notes", "--spec", &server.url]).await.expect(1).err, &["HTML"]);
