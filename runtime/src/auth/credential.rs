@@ -272,6 +272,7 @@ impl Credential {
             return Ok(false);
         }
         let holder = Holder::of(context, &auth).await?;
+        *lock(&context.call.refusal) = rejection.header.clone();
         if let Some(rejected) = self.token.as_ref().filter(|_| !rejection.needs_scope) {
             evict(context, &auth, &holder, rejected).await;
         }
@@ -279,17 +280,14 @@ impl Credential {
             Some(answered) if !rejection.needs_scope || answered == rejection.header => return Err(rejected_again()),
             Some(_) => {}
             None if rejection.needs_scope || std::mem::replace(&mut self.renewed, true) => {}
-            None => {
-                *lock(&context.call.refusal) = rejection.header.clone();
-                match token(context, &auth).await {
-                    Ok(fresh) if self.token.as_ref().is_none_or(|old| old.expose() != fresh.expose()) => {
-                        self.token = Some(fresh);
-                        return Ok(true);
-                    }
-                    Err(error) if error.demand().is_none() => return Err(error),
-                    _ => {}
+            None => match token(context, &auth).await {
+                Ok(fresh) if self.token.as_ref().is_none_or(|old| old.expose() != fresh.expose()) => {
+                    self.token = Some(fresh);
+                    return Ok(true);
                 }
-            }
+                Err(error) if error.demand().is_none() => return Err(error),
+                _ => {}
+            },
         }
         match auth.provider {
             Provider::Authorizer(_, trust) if auth.for_user || trust == Trust::Custom => {

@@ -17,7 +17,7 @@ use url::Url;
 
 use super::grants::{self, Grant};
 use super::oauth::{Client, Http, code};
-use super::{Attempt, Authorizer, Callback, Challenge, Token};
+use super::{Attempt, Authorizer, Callback, Challenge, Completion, Token};
 use crate::util::lock;
 use crate::{Context, Error, Result, Secret};
 
@@ -191,12 +191,29 @@ impl Authorizer for McpOAuth {
     }
 
     async fn evict(&self, context: &Context, rejected: &Token) -> Result<()> {
-        if self.is_interactive() { grants::evict(context, rejected).await } else { Ok(()) }
+        if !self.is_interactive() {
+            return Ok(());
+        }
+        grants::evict(context, rejected).await?;
+        // A refusal right after a sign-in is final, unless the server has moved to another authorization server.
+        let has_signed_in = matches!(*lock(&context.call.completion), Completion::Done(..));
+        if has_signed_in && has_moved(context).await? {
+            *lock(&context.call.completion) = Completion::None;
+        }
+        Ok(())
     }
 
     async fn revoke(&self, context: &Context) -> Result<()> {
         grants::revoke(context, None).await
     }
+}
+
+/// Whether the server now names another authorization server than the one that gave the grant.
+async fn has_moved(context: &Context) -> Result<bool> {
+    let refusal = lock(&context.call.refusal).clone();
+    let (_, metadata) = discover(context, refusal.as_deref(), None).await?;
+    let client = grants::current(context).await?.and_then(|grant| grant.client);
+    Ok(client.is_some_and(|client| client.token_url != metadata.token_endpoint))
 }
 
 /// At the debug level rmcp logs the code that it exchanges, and any ID token that it gets.

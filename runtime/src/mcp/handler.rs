@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use rmcp::model::{
     ClientConfig, ElicitRequestParams, ElicitResult, Implementation, ProgressNotificationParam, ProgressToken,
+    ProtocolVersion,
 };
 use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ClientHandler, ErrorData, RoleClient};
@@ -37,6 +38,8 @@ impl Handler {
 impl ClientHandler for Handler {
     fn get_info(&self) -> ClientConfig {
         let mut config = ClientConfig::default();
+        // rmcp's default is a version that has no `initialize`, and this one is sent only there.
+        config.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
         config.client_info = Implementation::new("toolwire", env!("CARGO_PKG_VERSION"));
         config.capabilities.elicitation =
             self.takes_forms.then(|| serde_json::from_value(json!({ "form": {} })).unwrap_or_default());

@@ -21,6 +21,13 @@ async fn the_stable_suite_passes() {
 
 #[tokio::test]
 #[ignore = "needs the conformance suite: run tests/servers/install"]
+async fn the_alpha_suites_mended_scenario_for_2025_03_26_passes() {
+    let scenario = ["--scenario", "auth/2025-03-26-oauth-metadata-backcompat"];
+    conforms("conformance-alpha", scenario, "left-out-alpha.yaml").await;
+}
+
+#[tokio::test]
+#[ignore = "needs the conformance suite: run tests/servers/install"]
 async fn the_alpha_suite_passes_what_2026_07_28_requires() {
     conforms("conformance-alpha", ["--requirements", "2026-07-28"], "left-out-alpha.yaml").await;
 }
