@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::intent::Effect;
 use super::words;
 use crate::definition::{Piece, pieces};
 use crate::json::excerpt;
@@ -91,26 +92,24 @@ pub(crate) fn write_index(tools: &[Tool]) -> Vec<u8> {
             Posting { tool, strength: frequency / (SATURATION + frequency), shares }.write(&mut postings[term]);
         }
     }
-    let mut deprecated = Vec::new();
-    for (tool, _) in tools.iter().enumerate().filter(|(_, tool)| tool.deprecated) {
-        Posting { tool, strength: 0.0, shares: [0.0; 3] }.write(&mut deprecated);
-    }
+    let effects: Vec<Option<Effect>> = tools.iter().map(Effect::of).collect();
+    let marked = |is_marked: &dyn Fn(usize) -> bool| {
+        let mut bytes = Vec::new();
+        for tool in (0..tools.len()).filter(|tool| is_marked(*tool)) {
+            Posting { tool, strength: 0.0, shares: [0.0; 3] }.write(&mut bytes);
+        }
+        bytes
+    };
+    let mut marks = vec![(DEPRECATED, marked(&|tool| tools[tool].deprecated))];
+    marks.extend(Effect::ALL.map(|effect| (effect.term(), marked(&|tool| effects[tool] == Some(effect)))));
     let terms = vocabulary.by_stem.iter().map(|(stem, &term)| (stem.as_str(), &postings[term]));
-    shelf::write([(DEPRECATED, &deprecated)].into_iter().chain(terms))
+    shelf::write(marks.iter().map(|(term, bytes)| (*term, bytes)).chain(terms))
 }
 
 fn fields(tool: &Tool) -> [String; 6] {
     let plan = tool.definition.plan();
     let template = plan.map_or("", |plan| plan.template().0);
     let literal = |piece| if let Piece::Literal(text) = piece { text } else { " " };
-    let action = match (plan.map(|plan| plan.method.as_str()), template.trim_end_matches('/').ends_with('}')) {
-        (Some("GET"), true) => "get",
-        (Some("GET"), false) => "get list",
-        (Some("POST"), false) => "create",
-        (Some("PUT" | "PATCH" | "POST"), _) => "update",
-        (Some("DELETE"), _) => "delete",
-        _ => "",
-    };
     let description =
         tool.definition.description.strip_prefix(tool.summary.as_str()).unwrap_or(&tool.definition.description);
     [
@@ -118,7 +117,7 @@ fn fields(tool: &Tool) -> [String; 6] {
         excerpt(&tool.summary, DESCRIPTION_LENGTH),
         pieces(template).into_iter().map(literal).collect(),
         tool.tags.join(" "),
-        action.to_owned(),
+        Effect::of(tool).map_or("", Effect::words).to_owned(),
         excerpt(&prose(description), DESCRIPTION_LENGTH),
     ]
 }

@@ -1,6 +1,7 @@
 //! Finds tools by what they do: an inverted index in each table, and one ranking over all of them.
 
 mod index;
+mod intent;
 mod rank;
 mod words;
 

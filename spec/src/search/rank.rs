@@ -1,8 +1,7 @@
 //! Scores tools against a query: BM25F, raised by how much of the query a tool answers and of its name the query covers.
 
-use std::sync::LazyLock;
-
 use super::index::{DEPRECATED, Posting};
+use super::intent::{Effect, Intent};
 use super::words::{self, ACTIONS};
 use crate::table::Table;
 
@@ -18,9 +17,6 @@ const ACTION_RARITY: f32 = 2.0;
 const NAME_COVERAGE: f32 = 1.2;
 const DEPRECATED_PENALTY: f32 = 0.3;
 
-static STEMMED_ACTIONS: LazyLock<Vec<Vec<String>>> =
-    LazyLock::new(|| ACTIONS.iter().map(|row| row.iter().map(|word| words::stem(word)).collect()).collect());
-
 /// One connection's tools.
 pub struct Source<'a> {
     /// The connection's name, which counts as a word of each of its tools.
@@ -32,6 +28,7 @@ pub struct Source<'a> {
 /// A query, split into terms.
 pub struct Query {
     terms: Vec<Term>,
+    intent: Intent,
 }
 
 struct Term {
@@ -54,17 +51,14 @@ impl Query {
         let mut all = words::split(text);
         all.truncate(MOST_WORDS);
         let only_fillers = all.iter().all(|word| words::is_filler(word));
+        let (intent, verb) = Intent::of(&all);
         let mut terms: Vec<Term> = Vec::new();
         for (position, word) in all.iter().enumerate().filter(|(_, word)| only_fillers || !words::is_filler(word)) {
             let stem = words::stem(word);
             let mut variants = vec![(stem.clone(), 1.0)];
-            // Only the first word is taken for the verb: `file` and `change` are nouns elsewhere.
-            for row in STEMMED_ACTIONS
-                .iter()
-                .filter(|row| terms.is_empty() && row.contains(&stem) && word.len() <= stem.len() + 1)
-            {
+            for (_, row) in ACTIONS.iter().filter(|(_, row)| verb == Some(position) && row.contains(&word.as_str())) {
                 let weight = |index| if index == 0 { USUAL_SYNONYM } else { OTHER_SYNONYM };
-                variants.extend(row.iter().enumerate().map(|(index, other)| (other.clone(), weight(index))));
+                variants.extend(row.iter().enumerate().map(|(index, other)| (words::stem(other), weight(index))));
             }
             let is_action = variants.len() > 1;
             // `look up` and `web hook` are one word in many names.
@@ -79,7 +73,7 @@ impl Query {
                 terms.push(Term { stem, variants, is_action });
             }
         }
-        Self { terms }
+        Self { terms, intent }
     }
 
     /// Whether the query has no word at all.
@@ -139,8 +133,11 @@ impl Query {
             tally.score * (0.5 + 0.5 * tally.answered) * (1.0 + NAME_COVERAGE * covered)
         };
         let mut scores: Vec<f32> = tallies.iter().map(total).collect();
-        for posting in postings(source.table, DEPRECATED) {
-            scores.get_mut(posting.tool).into_iter().for_each(|score| *score *= DEPRECATED_PENALTY);
+        let fits = Effect::ALL.map(|effect| (effect.term(), self.intent.fit(effect)));
+        for (mark, factor) in fits.into_iter().chain([(DEPRECATED, DEPRECATED_PENALTY)]) {
+            for posting in postings(source.table, mark) {
+                scores.get_mut(posting.tool).into_iter().for_each(|score| *score *= factor);
+            }
         }
         scores
     }

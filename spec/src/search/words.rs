@@ -2,6 +2,8 @@
 
 use rust_stemmers::{Algorithm, Stemmer};
 
+use super::intent::Intent::{self, Act, Create, Read, ReadMany, Remove, Update};
+
 const FILLERS: &str = "a about all an and any are as at be by can do does for from has have how i if in into is it its \
                        me my of on or our please some that the their them these this to want was we what when where \
                        which who will with you your";
@@ -36,27 +38,33 @@ pub(super) fn stem(word: &str) -> String {
 }
 
 /// Words that name one action. The first of a row is the one that APIs use most.
-pub(super) const ACTIONS: [&[&str]; 19] = [
-    &[
-        "create", "add", "new", "make", "open", "register", "post", "insert", "publish", "submit", "start", "file",
-        "write",
-    ],
-    &["get", "retrieve", "fetch", "read", "show", "view", "describe", "info", "details", "see", "check", "lookup"],
-    &["list", "show", "browse", "enumerate", "see"],
-    &["update", "edit", "change", "modify", "set", "patch", "rename", "replace", "alter"],
-    &["delete", "remove", "destroy", "erase", "drop", "clear", "purge", "revoke"],
-    &["search", "find", "lookup", "query", "filter", "list"],
-    &["send", "post", "deliver", "publish"],
-    &["cancel", "stop", "abort", "terminate", "end", "kill"],
-    &["run", "trigger", "start", "execute", "dispatch", "launch", "invoke"],
-    &["enable", "activate", "set"],
-    &["disable", "deactivate", "end"],
-    &["invite", "add"],
-    &["upload", "attach", "import"],
-    &["download", "export"],
-    &["compare", "diff", "difference"],
-    &["copy", "duplicate", "clone"],
-    &["move", "transfer"],
-    &["approve", "accept", "confirm"],
-    &["reject", "decline", "deny", "dismiss"],
+pub(super) const ACTIONS: [(Intent, &[&str]); 19] = [
+    (
+        Create,
+        &[
+            "create", "add", "new", "make", "open", "register", "post", "insert", "publish", "submit", "start", "file",
+            "write",
+        ],
+    ),
+    (
+        Read,
+        &["get", "retrieve", "fetch", "read", "show", "view", "describe", "info", "details", "see", "check", "lookup"],
+    ),
+    (ReadMany, &["list", "show", "browse", "enumerate", "see"]),
+    (Update, &["update", "edit", "change", "modify", "set", "patch", "rename", "replace", "alter", "mark", "close"]),
+    (Remove, &["delete", "remove", "destroy", "erase", "drop", "clear", "purge", "revoke"]),
+    (Read, &["search", "find", "lookup", "query", "filter", "list"]),
+    (Act, &["send", "post", "deliver", "publish"]),
+    (Remove, &["cancel", "stop", "abort", "terminate", "end", "kill", "close"]),
+    (Act, &["run", "trigger", "start", "execute", "dispatch", "launch", "invoke"]),
+    (Act, &["enable", "activate", "set"]),
+    (Remove, &["disable", "deactivate", "end"]),
+    (Create, &["invite", "add"]),
+    (Create, &["upload", "attach", "import", "create"]),
+    (Read, &["download", "export"]),
+    (Read, &["compare", "diff", "difference"]),
+    (Act, &["copy", "duplicate", "clone"]),
+    (Act, &["move", "transfer"]),
+    (Act, &["approve", "accept", "confirm"]),
+    (Remove, &["reject", "decline", "deny", "dismiss"]),
 ];
