@@ -98,8 +98,11 @@ fn hidden(file: &ConnectionFile, tool: &Tool, lowered: &Lowered) -> Vec<InputPat
     let provided =
         connection.provided.iter().map(|pair| inputs::locate(&pair.name.value(), tool, &lowered.input_schemas));
     let headers = connection.headers.iter().map(|pair| inputs::filled_by(tool, Location::Header, &pair.name.value()));
-    let credential =
-        connection.setting("auth").and(tool.plan()).map(|plan| inputs::filled_by_credential(tool, &plan.credential));
+    let names: Vec<String> = connection.headers.iter().map(|pair| pair.name.value()).collect();
+    let credential = connection
+        .setting("auth")
+        .and(tool.plan())
+        .map(|plan| inputs::filled_by_credential(tool, plan.credential(&names)));
     provided.chain(headers).chain(credential).flatten().collect()
 }
 
@@ -127,7 +130,7 @@ fn check_provided(file: &ConnectionFile, lowered: &Lowered, warnings: &mut Vec<S
         let remedy = r#"filter them out, or set `undeclared_arguments = "accept"`"#;
         if lacking.len() == lowered.tools.len() {
             let keys: Vec<String> =
-                lacking.iter().flat_map(|tool| inputs::keys(&tool.definition, &lowered.input_schemas)).collect();
+                lacking.iter().flat_map(|tool| inputs::keys(&tool.definition.schema, &lowered.input_schemas)).collect();
             let hint = names::suggestion(&key, keys.iter().map(String::as_str));
             errors.push(error(format!(
                 "the provided argument `{key}` matches no input of the tools of `{}`{hint}",

@@ -117,6 +117,11 @@ impl Error {
         self.0.may_have_run
     }
 
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
     pub(crate) fn of(kind: ErrorKind, message: impl Into<String>) -> Self {
         let message = message.into();
         Self(Box::new(Inner {
@@ -181,7 +186,8 @@ impl fmt::Display for Error {
 /// The source is left out, as the app's own errors may hold anything.
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?}: {}", self.0.kind, self.0.message)
+        let hint = if self.0.source.is_some() { " (its cause is in `source()`)" } else { "" };
+        write!(f, "{:?}: {}{hint}", self.0.kind, self.0.message)
     }
 }
 

@@ -27,7 +27,8 @@ pub struct Event {
 #[non_exhaustive]
 pub enum EventKind {
     /// A call came in.
-    CallRequested,
+    #[non_exhaustive]
+    CallRequested {},
     /// The call ended.
     #[non_exhaustive]
     CallSettled {
@@ -59,7 +60,8 @@ pub enum EventKind {
         message: Option<String>,
     },
     /// An MCP server's tool differs from its pin, or is gone.
-    Drift,
+    #[non_exhaustive]
+    Drift {},
 }
 
 /// How a wait for a person ended.

@@ -11,7 +11,8 @@ pub use crate::typed::wire::{
     Decoded, Fields, Hint, Members, Payload, Reader, Wire, choose, decode, deserialize, serialize,
 };
 pub use crate::{
-    __choices as choices, __forward as forward, __object as object, __typed_tool as typed_tool, __union as union,
+    __choices as choices, __convert as convert, __forward as forward, __object as object, __typed_tool as typed_tool,
+    __union as union,
 };
 use crate::{Connection, Connections, Result};
 

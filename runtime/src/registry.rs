@@ -48,9 +48,12 @@ impl Registry {
         Session::new(self, id.into())
     }
 
-    /// The root session of a pause, as its requester.
+    /// The root session of a pause, as its requester, to [resume](Session::resume) or withdraw it.
+    ///
+    /// It cannot [answer](Session::answer): that takes a session with the tenant and user of whoever is answering.
     pub fn session_of(&self, pause: &Pause) -> Session {
-        let session = self.session(&pause.session_id).tenant(&pause.tenant);
+        let mut session = self.session(&pause.session_id).tenant(&pause.tenant);
+        session.detach().is_assumed = true;
         pause.requester.iter().fold(session, |session, user| session.user(user.clone()))
     }
 }

@@ -62,14 +62,23 @@ impl fmt::Debug for Secret {
 pub(crate) struct Mask(Vec<String>);
 
 impl Mask {
-    /// Adds the secret, with the forms in which it goes into a URL or follows a scheme such as `Bearer`.
+    /// Adds the secret, what follows its scheme such as `Bearer`, and the ways in which URLs and JSON text write them.
     pub fn add(&mut self, secret: &str) {
-        let escaped: Cow<str> = utf8_percent_encode(secret, ESCAPED).into();
-        let after_scheme = secret.split_once(' ').map(|(_, rest)| rest);
-        for form in [secret, &escaped].into_iter().chain(after_scheme) {
-            if form.len() >= SHORTEST && !self.0.iter().any(|known| known == form) {
-                self.0.insert(self.0.partition_point(|known| known.len() > form.len()), form.to_owned());
+        for plain in [secret].into_iter().chain(secret.split_once(' ').map(|(_, rest)| rest)) {
+            self.add_form(plain);
+            let Cow::Owned(escaped) = utf8_percent_encode(plain, ESCAPED).into() else { continue };
+            let lower_case = |piece: &str| if piece.starts_with('%') { piece.to_lowercase() } else { piece.to_owned() };
+            let lower: String = utf8_percent_encode(plain, ESCAPED).map(lower_case).collect();
+            let (bare_slashes, plus_for_space) = (escaped.replace("%2F", "/"), escaped.replace("%20", "+"));
+            for form in [escaped, lower, bare_slashes, plus_for_space, plain.replace('/', r"\/")] {
+                self.add_form(&form);
             }
+        }
+    }
+
+    fn add_form(&mut self, form: &str) {
+        if form.len() >= SHORTEST && !self.0.iter().any(|known| known == form) {
+            self.0.insert(self.0.partition_point(|known| known.len() > form.len()), form.to_owned());
         }
     }
 

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use futures_util::future::select_all;
 use tokio::sync::Notify;
 use toolwire_spec::json::digest;
 
@@ -23,26 +24,31 @@ pub(crate) struct Caller {
     pub root: String,
     pub tenant: String,
     pub user: Option<Principal>,
-    pub cancelled: Arc<Notify>,
+    /// Whether the user was taken from a pause, and not from someone who is present.
+    pub is_assumed: bool,
+    /// This session's signal, after those of its ancestors.
+    pub cancellations: Vec<Arc<Notify>>,
 }
 
 impl Session {
     pub(crate) fn new(registry: &Registry, id: String) -> Self {
-        let caller = Caller { root: id.clone(), id, tenant: String::new(), user: None, cancelled: Arc::default() };
+        let cancellations = vec![Arc::default()];
+        let caller =
+            Caller { root: id.clone(), id, tenant: String::new(), user: None, is_assumed: false, cancellations };
         Self { registry: registry.clone(), caller: Arc::new(caller) }
     }
 
     /// Sets the tenant. Everything that is stored or cached is kept apart by tenant.
     #[must_use]
     pub fn tenant(mut self, tenant: impl Into<String>) -> Self {
-        Arc::make_mut(&mut self.caller).tenant = tenant.into();
+        self.detach().tenant = tenant.into();
         self
     }
 
     /// Sets the user that the session acts for.
     #[must_use]
     pub fn user(mut self, user: impl Into<Principal>) -> Self {
-        Arc::make_mut(&mut self.caller).user = Some(user.into());
+        self.detach().user = Some(user.into());
         self
     }
 
@@ -50,7 +56,9 @@ impl Session {
     #[must_use]
     pub fn child(&self, id: impl Into<String>) -> Self {
         let mut child = self.clone();
-        Arc::make_mut(&mut child.caller).id = id.into();
+        let caller = Arc::make_mut(&mut child.caller);
+        caller.id = id.into();
+        caller.cancellations.push(Arc::default());
         child
     }
 
@@ -75,9 +83,23 @@ impl Session {
         async move { decode(pipeline::start(&session, ToolCall::new(T::NAME, input?), pipeline::Audience::Rust).await) }
     }
 
-    /// Cancels the calls in flight on this value, its clones and its children. Later calls run as usual.
+    /// Cancels the calls in flight on this value, its clones and its children. Later calls run as usual. A clone that
+    /// has been given a tenant or a user since is another caller's, and goes on.
     pub fn cancel(&self) {
-        self.caller.cancelled.notify_waiters();
+        self.caller.cancellations.last().into_iter().for_each(|own| own.notify_waiters());
+    }
+
+    /// Ends when this session or one of its ancestors is cancelled.
+    pub(crate) async fn cancelled(&self) {
+        select_all(self.caller.cancellations.iter().map(|signal| Box::pin(signal.notified()))).await;
+    }
+
+    /// The caller, about to become another one, whose calls are cancelled apart.
+    pub(crate) fn detach(&mut self) -> &mut Caller {
+        let caller = Arc::make_mut(&mut self.caller);
+        caller.cancellations.pop();
+        caller.cancellations.push(Arc::default());
+        caller
     }
 
     /// The start of the store's keys for things of this `kind` that belong to the tenant.

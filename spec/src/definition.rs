@@ -58,8 +58,8 @@ pub struct Plan {
     pub parameters: Vec<Parameter>,
     /// The request body.
     pub body: Option<Body>,
-    /// Where the token goes.
-    pub credential: Placement,
+    /// Where the token may go, best first.
+    pub credentials: Vec<Placement>,
     /// The `Accept` header.
     pub accept: Option<String>,
     /// Response headers that the document declares, in lower case.
@@ -70,6 +70,12 @@ impl Plan {
     /// The path template and the query written into the path key. A fragment is dropped.
     pub fn template(&self) -> (&str, &str) {
         split_path_key(&self.path)
+    }
+
+    /// Where the token goes. Of an API that wants two keys, the app sets one among its own `headers`.
+    pub fn credential(&self, headers: &[String]) -> &Placement {
+        let is_set = |placement: &&Placement| matches!(placement, Placement::Key(Location::Header, name) if headers.iter().any(|own| own.eq_ignore_ascii_case(name)));
+        self.credentials.iter().min_by_key(is_set).unwrap_or(&Placement::Bearer)
     }
 }
 
@@ -112,6 +118,9 @@ pub struct Parameter {
     pub location: Location,
     /// How its value is written.
     pub encoding: Encoding,
+    /// For a whole query string, its fields that differ from the default.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub fields: BTreeMap<String, Field>,
 }
 
 /// Where a parameter goes. On a clash of names, the earlier one keeps the plain name.
@@ -138,6 +147,9 @@ pub struct Encoding {
     pub explode: bool,
     /// OpenAPI's `allowReserved`.
     pub allow_reserved: bool,
+    /// What joins the items of an array within an array, if it is not a comma.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inner: Option<char>,
 }
 
 /// See [`Encoding::style`].
@@ -166,6 +178,10 @@ pub struct Body {
     pub kind: BodyKind,
     /// Form and multipart fields that differ from the default.
     pub fields: BTreeMap<String, Field>,
+    /// Whether the multipart fields that are not in `fields` hold files.
+    pub others_are_files: bool,
+    /// For a file, every media type that the document offers. The file's own is sent if it is among them.
+    pub offered: Vec<String>,
 }
 
 /// See [`Body::kind`].

@@ -46,10 +46,10 @@ pub fn filled_by_credential(tool: &Definition, placement: &Placement) -> Option<
     }
 }
 
-/// Every key that a provided argument could have for this tool, down to the body's own properties.
-pub fn keys(tool: &Definition, definitions: &dyn Definitions) -> Vec<String> {
-    let top = tool.schema.entries("properties").map(|(name, _)| name.clone());
-    let body = schema::all_properties(&tool.schema["properties"][BODY], definitions);
+/// Every key that a provided argument could have in a tool's schema, down to the body's own properties.
+pub fn keys(tool: &Value, definitions: &dyn Definitions) -> Vec<String> {
+    let top = tool.entries("properties").map(|(name, _)| name.clone());
+    let body = schema::all_properties(&tool["properties"][BODY], definitions);
     top.chain(body.into_iter().map(|(name, _)| format!("{BODY}.{name}"))).collect()
 }
 
@@ -67,6 +67,10 @@ fn remove(schema: &mut Value, path: &[String], definitions: &dyn Definitions) {
     schema::edit_objects(schema, definitions, &mut |object| {
         // Samples of the whole object would show the hidden name.
         object.retain(|keyword, _| keyword != "examples" && keyword != "default");
+        for bound in ["minProperties", "maxProperties"].into_iter().filter(|_| rest.is_empty()) {
+            let Some(count) = object.get(bound).and_then(Value::as_u64) else { continue };
+            object.insert(bound.to_owned(), count.saturating_sub(1).into());
+        }
         let properties = object.get_mut("properties").and_then(Value::as_object_mut);
         let still_required = match properties {
             Some(properties) if rest.is_empty() => {

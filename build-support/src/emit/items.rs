@@ -47,6 +47,14 @@ fn names<'a>(items: &[&'a Item]) -> HashSet<&'a str> {
     items.iter().map(|item| item.name.as_str()).collect()
 }
 
+/// The variants of a request's union that a plain value converts into.
+fn scalar_variants(item: &Item) -> Vec<&Variant> {
+    let (Shape::Union(variants), true) = (&item.shape, item.is_input) else { return Vec::new() };
+    let is_alone = |variant: &Variant| variants.iter().filter(|other| other.kind == variant.kind).count() == 1;
+    let is_scalar = |variant: &Variant| matches!(variant.kind, Type::Bool | Type::Integer | Type::Float | Type::String);
+    variants.iter().filter(|variant| is_scalar(variant) && is_alone(variant)).collect()
+}
+
 struct Emitter<'a> {
     out: Writer,
     model: &'a Model,
@@ -64,7 +72,10 @@ impl Emitter<'_> {
             Shape::Alias(kind) => return line!(self.out, "pub type {name} = {};\n", self.kind(kind)),
             Shape::Struct { fields, rest } => self.structure(item, fields, rest.as_ref()),
             Shape::Enum(values) => self.enumeration(name, values),
-            Shape::Union(variants) => self.union(name, variants),
+            Shape::Union(variants) => {
+                self.union(name, variants);
+                self.conversions(item);
+            }
         }
         let schemas = if item.origin == Origin::Tool { "SCHEMAS" } else { "__SCHEMAS" };
         line!(self.out, "__toolwire::forward!({name}, {schemas}, {schema:?});\n");
@@ -124,9 +135,14 @@ impl Emitter<'_> {
         optional: &[&(&String, &Field)],
         has_rest: bool,
     ) {
-        let parameter = |(ident, field): &&(&String, &Field)| match field.kind {
-            Type::String => format!("{ident}: impl {}<{}>", self.standard("Into", "convert"), self.kind(&field.kind)),
-            _ => format!("{ident}: {}", self.kind(&field.kind)),
+        let model = self.model;
+        let converts = |field: &Field| match field.kind {
+            Type::Item(index) => !scalar_variants(&model.items[index]).is_empty(),
+            _ => field.kind == Type::String,
+        };
+        let parameter = |(ident, field): &&(&String, &Field)| match converts(field) {
+            true => format!("{ident}: impl {}<{}>", self.standard("Into", "convert"), self.kind(&field.kind)),
+            false => format!("{ident}: {}", self.kind(&field.kind)),
         };
         let parameters: Vec<String> = required.iter().map(parameter).collect();
         self.out.open(&format!("impl {name}"));
@@ -135,9 +151,9 @@ impl Emitter<'_> {
         self.out.open(&format!("pub fn new({}) -> Self", parameters.join(", ")));
         self.out.open("Self");
         for (ident, field) in required {
-            match field.kind {
-                Type::String => line!(self.out, "{ident}: {ident}.into(),"),
-                _ => line!(self.out, "{ident},"),
+            match converts(field) {
+                true => line!(self.out, "{ident}: {ident}.into(),"),
+                false => line!(self.out, "{ident},"),
             }
         }
         for (ident, _) in optional {
@@ -196,6 +212,15 @@ impl Emitter<'_> {
             line!(self.out, "{name}{} if {hint},", if *kind == Type::Unit { "" } else { "(value)" });
         }
         self.out.close();
+    }
+
+    fn conversions(&mut self, item: &Item) {
+        for Variant { name, kind, .. } in scalar_variants(item) {
+            let borrowed = (*kind == Type::String).then(|| "&str".to_owned());
+            for source in borrowed.into_iter().chain([self.kind(kind)]) {
+                line!(self.out, "__toolwire::convert!({source} => {}::{name});", item.name);
+            }
+        }
     }
 
     fn kind(&self, kind: &Type) -> String {

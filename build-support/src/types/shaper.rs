@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use serde_json::{Value, json};
+use toolwire_spec::definition::BODY;
 use toolwire_spec::json::Members;
 use toolwire_spec::lower::{Content, Lowered, Tool};
 use toolwire_spec::schema::{self, FILE, choices, flatten, implied_types, requires, target};
@@ -87,9 +88,13 @@ impl<'a> Shaper<'a> {
         let place = Place::top(name.to_owned(), name);
         let mut shape = self.object(schema, &place);
         if let Shape::Struct { fields, .. } = &mut shape {
-            // Required inputs come first, in the document's order. A null parameter is an absent one.
-            let position = |field: &Field| schema.list("required").iter().position(|name| *name == field.key);
-            fields.sort_by_key(|field| position(field).unwrap_or(usize::MAX));
+            // This is the order of `new`'s arguments, which must not change when a document lists them otherwise.
+            let path = tool.definition.plan().map_or("", |plan| plan.path.as_str());
+            fields.sort_by_key(|field| {
+                let place = path.find(&format!("{{{}}}", field.key)).unwrap_or(usize::MAX);
+                (field.presence != Presence::Required, field.key == BODY, place)
+            });
+            // A null parameter is an absent one.
             for field in fields
                 .iter_mut()
                 .filter(|field| field.presence == Presence::Distinct && tool.definition.plan().is_some())

@@ -19,7 +19,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         assert_eq!(issue.body.number, Some(number));
     }
 
-    let body = IssueCreateIssueAttachmentBody { attachment: File::new([0, 159, 146, 150]).with_filename("log.bin") };
+    let body = IssueCreateIssueAttachmentBody { attachment: File::new([0, 159, 146, 150]).with_filename("log.zip") };
     let attachment = session.run(IssueCreateIssueAttachment::new("tester", "demo", 1, body)).await?.body;
     println!("{} has {} bytes", attachment.name.unwrap(), attachment.size.unwrap());
 

@@ -16,7 +16,7 @@ const MOST_BYTES: usize = 64 << 10;
 /// `delivered`, which should see that it is [resumed](crate::Session::resume).
 ///
 /// If a layer has put a [`Principal`] into the request's extensions, that user has to be the one who was asked to
-/// sign in.
+/// sign in. A request without one is not checked, so the layer has to turn away visitors who are not logged in.
 ///
 /// ```no_run
 /// # fn example(registry: toolwire::Registry) {

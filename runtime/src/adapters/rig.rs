@@ -50,6 +50,7 @@ pub fn direct_tools(registry: &Registry, definitions: &[ToolDefinition]) -> Resu
 }
 
 /// The tool context for one run, which carries the session's tenant and user through to its calls.
+/// [`Session::cancel`] does not reach them; drop the run's future to cancel.
 pub fn context(session: &Session) -> Result<ToolContext> {
     let caller = &session.caller;
     let mut context = ToolContext::default();

@@ -91,8 +91,8 @@ impl Server {
         let handle = move |mut request: Request| async move {
             // From 2026-07-28 on a client has no session, and its user's calls share one.
             let mut session = base.clone();
+            let caller = session.detach();
             if let Some(id) = request.headers().get("mcp-session-id").and_then(|id| id.to_str().ok()) {
-                let caller = Arc::make_mut(&mut session.caller);
                 (caller.id, caller.root) = (id.to_owned(), id.to_owned());
             }
             if let Some(authenticate) = &authenticate {

@@ -1,5 +1,6 @@
 //! MCP's standard authorization, through rmcp.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use reqwest::header::LOCATION;
@@ -78,7 +79,10 @@ impl McpOAuth {
     }
 
     pub(super) fn id(&self) -> String {
-        format!("mcp {}", json!([self.client.as_ref().map(|(id, _)| id), self.scopes, self.client_credentials]))
+        format!(
+            "mcp {}",
+            json!([self.client.as_ref().map(|(id, _)| id), BTreeSet::from_iter(&self.scopes), self.client_credentials])
+        )
     }
 
     pub(super) fn is_interactive(&self) -> bool {

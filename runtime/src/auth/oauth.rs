@@ -1,5 +1,6 @@
 //! OAuth 2: authorization code with PKCE, device code, client credentials, refresh and revocation.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -114,7 +115,13 @@ impl OAuth {
     pub(super) fn id(&self) -> String {
         format!(
             "oauth {}",
-            json!([self.token_url, self.client_id, self.scopes, self.parameters, self.is_interactive()])
+            json!([
+                self.token_url,
+                self.client_id,
+                BTreeSet::from_iter(&self.scopes),
+                BTreeSet::from_iter(&self.parameters),
+                self.is_interactive()
+            ])
         )
     }
 

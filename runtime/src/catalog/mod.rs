@@ -11,7 +11,8 @@ use lru::LruCache;
 use serde_json::Value;
 use toolwire_spec::definition::{Definition, Location, Placement};
 use toolwire_spec::inputs::{self, InputPath};
-use toolwire_spec::selection::Selection;
+use toolwire_spec::names::suggestion;
+use toolwire_spec::selection::{Filter, Selection};
 use toolwire_spec::table::{self, Table};
 
 use crate::connection::Bound;
@@ -47,6 +48,8 @@ pub(crate) struct Listing {
 struct Names {
     qualified: Vec<Option<String>>,
     indexes: HashMap<String, usize>,
+    /// For each provided argument that has been looked for, whether any kept tool takes it.
+    taken: Mutex<HashMap<String, bool>>,
 }
 
 /// What a connection fills in for the model.
@@ -85,12 +88,17 @@ impl Catalog {
 
     pub fn listing(self: &Arc<Self>, selection: &Selection) -> Listing {
         let make = || {
-            let names = selection.names(&self.table.heads());
+            let heads = self.table.heads();
+            // This is no error, as a server may show some of its tools only to some users.
+            if let Filter::Block(_) = selection.filter {
+                selection.faults(&heads).iter().for_each(|fault| tracing::warn!("{}", fault.message));
+            }
+            let names = selection.names(&heads);
             let qualified: Vec<Option<String>> =
                 names.iter().map(|name| Some(selection.qualify(name.as_ref()?))).collect();
             let indexes =
                 qualified.iter().enumerate().filter_map(|(index, name)| Some((name.clone()?, index))).collect();
-            Arc::new(Names { qualified, indexes })
+            Arc::new(Names { qualified, indexes, taken: Mutex::default() })
         };
         Listing { catalog: self.clone(), names: lock(&self.names).get_or_insert_ref(selection, make).clone() }
     }
@@ -112,6 +120,19 @@ impl Listing {
     /// The index and qualified name of each tool that the filter keeps.
     pub fn kept(&self) -> impl Iterator<Item = (usize, &str)> {
         self.names.qualified.iter().enumerate().filter_map(|(index, name)| Some((index, name.as_deref()?)))
+    }
+
+    /// Fails if no kept tool takes the provided argument, which is then likely to be misspelt.
+    pub fn check_provided(&self, key: &str) -> Result<()> {
+        let table = &self.catalog.table;
+        let tools = || self.kept().filter_map(|(index, _)| self.catalog.entry(index).ok());
+        let is_taken = || tools().any(|tool| inputs::locate(key, &tool.definition, table).is_some());
+        if self.names.indexes.is_empty() || *lock(&self.names.taken).entry(key.to_owned()).or_insert_with(is_taken) {
+            return Ok(());
+        }
+        let keys: Vec<String> = tools().flat_map(|tool| inputs::keys(&tool.definition.schema, table)).collect();
+        let hint = suggestion(key, keys.iter().map(String::as_str));
+        Err(Error::configuration(format!("the provided argument `{key}` matches no input of its tools{hint}")))
     }
 
     /// The tool, and how `bound` shows it to this caller.
@@ -140,7 +161,7 @@ impl Filling {
             Self { provided: settings.provided.iter().map(|(key, _)| key.clone()).collect(), ..Self::default() };
         let Some(plan) = tool.plan() else { return filling };
         if let Some(auth) = &settings.auth {
-            filling.credentials.push(plan.credential.clone());
+            filling.credentials.push(plan.credential(&bound.header_names()).clone());
             filling.credentials.extend(auth.constant().and_then(|auth| auth.placement.clone()));
         }
         if plan.parameters.iter().any(|parameter| parameter.location == Location::Header) {

@@ -1,4 +1,4 @@
-//! Mends the two slips that models make most, in an input that did not validate as it came.
+//! Mends the two slips that models make most.
 
 use serde_json::Value;
 use toolwire_spec::json::Members;
@@ -51,7 +51,9 @@ fn decode_any(value: &mut Value, schemas: Vec<Value>, definitions: &dyn Definiti
 fn alternatives(schema: &Value, definitions: &dyn Definitions) -> Vec<Value> {
     let mut found = Vec::new();
     edit_objects(&mut schema.clone(), definitions, &mut |branch| found.push(Value::Object(branch.clone())));
-    found.retain(|branch| branch.list("anyOf").is_empty() || !implied_types(branch).is_empty());
+    // A branch that only requires properties is about objects, though it would let any other value pass.
+    let says_nothing = |branch: &Value| branch.list("anyOf").is_empty() && branch.get("required").is_none();
+    found.retain(|branch| says_nothing(branch) || !implied_types(branch).is_empty());
     found
 }
 

@@ -3,9 +3,10 @@
 use boon::{Compiler, ErrorKind as Problem, InstanceToken, SchemaIndex, Schemas, ValidationError};
 use serde_json::{Value, json};
 use toolwire_spec::definition::{BODY, BodyKind, Definition};
-use toolwire_spec::json::{Members, canonicalize, excerpt};
+use toolwire_spec::inputs;
+use toolwire_spec::json::{canonicalize, excerpt};
 use toolwire_spec::names::suggestion;
-use toolwire_spec::schema::{edit_all, requires, self_contained};
+use toolwire_spec::schema::{edit_all, pattern, requires, self_contained};
 use toolwire_spec::table::Table;
 
 use super::{View, repair};
@@ -30,7 +31,11 @@ impl View {
         let Validator(schemas, root) =
             self.validator.get_or_init(|| Validator::new(&self.schema, table)).as_ref().map_err(Clone::clone)?;
         self.tidy(&mut input, tool);
-        if schemas.validate(&input, *root).is_ok() {
+        // A schema with properties and no `type` would let JSON text pass as it is.
+        let is_json_text = |value: &Value| value.as_str().is_some_and(|text| text.trim_start().starts_with(['{', '[']));
+        if !input.as_object().is_some_and(|inputs| inputs.values().any(is_json_text))
+            && schemas.validate(&input, *root).is_ok()
+        {
             return Ok(input);
         }
         repair::repair(&mut input, &self.schema, table);
@@ -38,7 +43,7 @@ impl View {
         self.tidy(&mut input, tool);
         let mut problems = Vec::new();
         if let Err(error) = schemas.validate(&input, *root) {
-            self.describe(&error, &mut problems);
+            self.describe(&error, &inputs::keys(&self.schema, table), &mut problems);
         }
         if problems.is_empty() {
             return Ok(input);
@@ -73,7 +78,8 @@ impl View {
         canonicalize(input);
     }
 
-    fn describe(&self, error: &ValidationError, problems: &mut Vec<String>) {
+    /// `keys` are the inputs, and the properties of the body as `body.name`.
+    fn describe(&self, error: &ValidationError, keys: &[String], problems: &mut Vec<String>) {
         let mut place = String::new();
         for token in &error.instance_location.tokens {
             place += &match token {
@@ -89,7 +95,7 @@ impl View {
             Problem::AnyOf => {
                 let branches = error.causes.iter().map(|cause| {
                     let mut found = Vec::new();
-                    self.describe(cause, &mut found);
+                    self.describe(cause, keys, &mut found);
                     (distance(cause, error.instance_location.tokens.len()), found)
                 });
                 let mut branches: Vec<(usize, Vec<String>)> = branches.collect();
@@ -99,14 +105,14 @@ impl View {
                     _ => problems.push(format!("{subject} has none of the forms that the signature allows")),
                 }
             }
-            _ if !error.causes.is_empty() => error.causes.iter().for_each(|cause| self.describe(cause, problems)),
+            _ if !error.causes.is_empty() => error.causes.iter().for_each(|cause| self.describe(cause, keys, problems)),
             Problem::Required { want } => {
                 problems.extend(want.iter().map(|name| format!("`{}` is required", within(name))))
             }
             Problem::AdditionalProperties { got } => problems.extend(got.iter().take(MOST_PROBLEMS).map(|name| {
-                let known =
-                    self.schema.entries("properties").map(|(known, _)| known.as_str()).filter(|_| place.is_empty());
-                format!("`{}` is not an input{}", within(name), suggestion(name, known))
+                let in_body = Some(format!("{BODY}.{name}")).filter(|key| place.is_empty() && keys.contains(key));
+                let hint = suggestion(&in_body.unwrap_or_else(|| within(name)), keys.iter().map(String::as_str));
+                format!("`{}` is not an input{hint}", within(name))
             })),
             other => problems.push(format!("{subject}: {}", excerpt(&other.to_string(), 300))),
         }
@@ -138,13 +144,14 @@ impl Validator {
             // In binary floating point 19.99 is no multiple of 0.01.
             keywords.retain(|keyword, value| match keyword.as_str() {
                 "multipleOf" => value.is_u64(),
-                "pattern" => compiles(value),
+                "pattern" => value.as_str().and_then(compilable).map(|pattern| *value = pattern.into()).is_some(),
                 other => !["description", "examples", "default"].contains(&other),
             });
-            if let Some(Value::Object(patterns)) = keywords.get_mut("patternProperties")
-                && !patterns.keys().all(|pattern| compiles(&pattern.as_str().into()))
-            {
-                *patterns = [(String::new(), json!({}))].into_iter().collect();
+            if let Some(Value::Object(patterns)) = keywords.get_mut("patternProperties") {
+                let usable = |(pattern, schema): (String, Value)| {
+                    compilable(&pattern).map_or_else(|| (String::new(), json!({})), |pattern| (pattern, schema))
+                };
+                *patterns = std::mem::take(patterns).into_iter().map(usable).collect();
             }
         };
         edit_all(&mut whole, &mut relax);
@@ -164,9 +171,13 @@ impl Validator {
     }
 }
 
-/// Lowering checks only a pattern's syntax. It may still be too large to compile.
-fn compiles(pattern: &Value) -> bool {
-    Validator::compile(json!({ "pattern": pattern })).is_ok()
+/// Lowering checks a pattern's syntax, but it may still be too large to compile, on which boon would panic.
+fn compilable(written: &str) -> Option<String> {
+    let usable = pattern::translate(written).ok().filter(|translated| regex::Regex::new(translated).is_ok());
+    if usable.is_none() {
+        tracing::warn!(pattern = excerpt(written, 200), "a pattern is not checked, as it is too large to compile");
+    }
+    usable
 }
 
 fn measure(input: &Value, limits: &Limits) -> Result<()> {

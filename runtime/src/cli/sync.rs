@@ -115,7 +115,7 @@ async fn own_headers(context: &Context, bound: &Bound, document: &str) -> Result
     let mut headers = bound.headers(context).await?;
     Credential::get(context).await?.apply(
         context,
-        &first.map_or(Placement::Bearer, |plan| plan.credential),
+        &first.map_or(Placement::Bearer, |plan| plan.credential(&bound.header_names()).clone()),
         &mut url,
         &mut headers,
     )?;

@@ -59,12 +59,11 @@ impl Bound {
         if let Some(mistake) = settings.mistake {
             return refuse(mistake);
         }
-        if self.is_resolver()
-            && (settings.auth.is_some() || settings.approval.is_some() || !settings.provided.is_empty())
-        {
-            return refuse(
-                "set `auth`, `approval` and provided arguments on the connections that the resolver returns",
-            );
+        if let Some(setting) = settings.idle_setting() {
+            return refuse(&match self.is_resolver() {
+                true => format!("set `{setting}` on the connections that the resolver returns"),
+                false => format!("`{setting}` has no effect on this kind of connection: leave it out"),
+            });
         }
         if settings.description.trim().is_empty() && !self.is_resolver() {
             return refuse("it has no description; the model reads it to choose a connection");
@@ -78,7 +77,9 @@ impl Bound {
         }
         self.endpoint = match &settings.kind {
             #[cfg(feature = "mcp")]
-            Kind::Mcp(crate::mcp::Server::Remote(url)) => Some(self.reach.parse(url, "its URL")?),
+            Kind::Mcp(crate::mcp::Server::Remote(url)) => {
+                Some(self.reach.parse(settings.base_url.as_ref().unwrap_or(url), "its URL")?)
+            }
             _ => settings.base_url.as_ref().map(|url| self.reach.parse(url, "its base URL")).transpose()?,
         };
         #[cfg(feature = "documents")]
@@ -139,7 +140,9 @@ impl Bound {
         let place = match (&self.endpoint, &self.settings.kind) {
             (Some(url), _) => url.to_string(),
             #[cfg(feature = "mcp")]
-            (None, Kind::Mcp(server)) => format!("{server:?}"),
+            (None, Kind::Mcp(crate::mcp::Server::Stdio(words))) => {
+                digest(words.iter().map(|word| word.to_string_lossy().into_owned()))
+            }
             #[cfg(feature = "documents")]
             (None, Kind::Document(document)) => document.url_text().unwrap_or_default().to_owned(),
             _ => String::new(),

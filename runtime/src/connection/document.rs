@@ -12,7 +12,7 @@ use reqwest::header::{HeaderMap, LOCATION};
 use tokio::sync::OnceCell;
 use toolwire_spec::document::{self, Bundle, Refusal};
 use toolwire_spec::json::digest;
-use toolwire_spec::{inputs, names, openapi, table};
+use toolwire_spec::{openapi, table};
 use url::Url;
 
 use super::Bound;
@@ -153,17 +153,7 @@ fn check_against(bound: &Bound, catalog: &Arc<Catalog>) -> Result<()> {
         return Err(Error::configuration(fault.message));
     }
     let listing = catalog.listing(&bound.selection);
-    let tools = || listing.kept().filter_map(|(index, _)| catalog.entry(index).ok());
-    for (key, _) in bound.settings.provided.iter().filter(|_| listing.kept().next().is_some()) {
-        if !tools().any(|tool| inputs::locate(key, &tool.definition, &catalog.table).is_some()) {
-            let keys: Vec<String> = tools().flat_map(|tool| inputs::keys(&tool.definition, &catalog.table)).collect();
-            let hint = names::suggestion(key, keys.iter().map(String::as_str));
-            return Err(Error::configuration(format!(
-                "the provided argument `{key}` matches no input of its tools{hint}"
-            )));
-        }
-    }
-    Ok(())
+    bound.settings.provided.iter().try_for_each(|(key, _)| listing.check_provided(key))
 }
 
 fn lower(bundle: &Bundle) -> Result<Arc<Catalog>> {

@@ -73,7 +73,7 @@ pub(crate) enum Kind {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Undeclared {
-    /// The build warns of it. The tool is called without the argument.
+    /// The build warns of it. The tool is called without the argument, unless no tool at all takes it.
     #[default]
     Warn,
     /// The build fails. A tool that is known only at run time is refused when it is called.
@@ -149,7 +149,7 @@ impl Connection {
         self
     }
 
-    /// Sends requests here, and not to the server that the document names.
+    /// Sends requests here, and not to the server that the document names, or to an MCP connection's own URL.
     pub fn base_url(mut self, url: impl Into<String>) -> Self {
         self.base_url = Some(url.into());
         self
@@ -216,6 +216,31 @@ impl Connection {
     pub fn private_network(mut self, allowed: bool) -> Self {
         self.private_network = allowed;
         self
+    }
+
+    /// A setting that this kind of connection has no use for. Ignoring it could leave a guard off.
+    pub(crate) fn idle_setting(&self) -> Option<&'static str> {
+        let has_tools = !matches!(self.kind, Kind::Dynamic(_));
+        let has_requests = has_tools;
+        #[cfg(feature = "mcp")]
+        let has_requests = has_requests && !matches!(self.kind, Kind::Mcp(crate::mcp::Server::Stdio(_)));
+        let idle = [
+            ("allow` or `block", !has_tools && self.filter != Filter::All),
+            ("rename", !has_tools && !self.renames.is_empty()),
+            ("approval", !has_tools && self.approval.is_some()),
+            ("provide", !has_tools && !self.provided.is_empty()),
+            ("undeclared_arguments", !has_tools && self.undeclared != Undeclared::default()),
+            ("to_model_output", !has_tools && self.to_model_output.is_some()),
+            ("instance_key", !has_tools && self.instance_key.is_some()),
+            ("timeout", !has_tools && self.timeout.is_some()),
+            ("base_url", !has_requests && self.base_url.is_some()),
+            ("auth", !has_requests && self.auth.is_some()),
+            ("headers", !has_requests && (self.headers.is_some() || !self.header_values.is_empty())),
+        ]
+        .into_iter();
+        #[cfg(feature = "mcp")]
+        let idle = idle.chain(self.mcp.idle(&self.kind));
+        idle.filter_map(|(name, is_idle)| is_idle.then_some(name)).next()
     }
 }
 

@@ -4,90 +4,48 @@ use serde_json::{Map, Value};
 use toolwire_spec::definition::{BODY, Body, BodyKind, Encoding, Field, Style, essence, is_json};
 use toolwire_spec::json::{digest, to_bytes};
 
-use super::request::Reserved;
 use super::style::{self, Escape, Pair};
 use crate::{Error, File, Result};
 
 const BYTES: &str = "application/octet-stream";
 
-/// The name in a form of a provided argument inside the body.
-pub(super) fn wire_name(path: &[String]) -> Option<String> {
-    let [body, first, rest @ ..] = path else { return None };
-    (body == BODY).then(|| rest.iter().fold(first.clone(), |name, step| format!("{name}[{step}]")))
-}
-
 /// The content type and the bytes.
-pub(super) fn encode(
-    body: &Body,
-    value: &Value,
-    provided: &[&[String]],
-    reserved: &Reserved,
-) -> Result<(String, Vec<u8>)> {
+pub(super) fn encode(body: &Body, value: &Value) -> Result<(String, Vec<u8>)> {
     let media_type = body.media_type.clone();
     let fields =
         || value.as_object().ok_or_else(|| Error::invalid("`body` has to be an object, as it is sent as a form"));
-    let names = Names {
-        provided: provided.iter().filter_map(|path| Some((path.get(1)?.as_str(), wire_name(path)?))).collect(),
-        reserved,
-    };
-    match body.kind {
-        BodyKind::Json => Ok((media_type, to_bytes(value))),
-        BodyKind::Form => Ok((media_type, form(body, fields()?, &names)?.into_bytes())),
-        BodyKind::Multipart => multipart(body, fields()?, &names),
-        BodyKind::Raw => {
+    match (body.kind, value) {
+        (BodyKind::Json, _) => Ok((media_type, to_bytes(value))),
+        (BodyKind::Form, _) => {
+            let pairs = fields()?.iter().flat_map(|(name, value)| form_pairs(name, value, body.fields.get(name)));
+            Ok((media_type, style::join(&pairs.collect::<Vec<_>>()).into_bytes()))
+        }
+        (BodyKind::Multipart, _) => multipart(body, fields()?),
+        (BodyKind::Raw, Value::String(text)) => in_charset(text, &media_type).map(|bytes| (media_type, bytes)),
+        (BodyKind::Raw, _) => {
             let file = file(BODY, value)?;
             // A type that the document names stands. The general one leaves it to the file.
-            Ok((file.content_type.filter(|_| media_type == BYTES).unwrap_or(media_type), file.bytes))
+            let is_taken = |own: &String| media_type == BYTES || body.offered.contains(&essence(own));
+            Ok((file.content_type.filter(is_taken).unwrap_or(media_type), file.bytes))
         }
     }
 }
 
-/// Keeps the model's fields off the names that the app has set.
-struct Names<'a> {
-    /// The field that each provided argument is in, and its name on the wire.
-    provided: Vec<(&'a str, String)>,
-    reserved: &'a Reserved,
-}
-
-impl Names<'_> {
-    fn check<'n>(&self, field: &str, wire_names: impl Iterator<Item = &'n str>) -> Result<()> {
-        let own: Vec<&String> =
-            self.provided.iter().filter(|(holder, _)| *holder == field).map(|(_, name)| name).collect();
-        if own.iter().any(|name| *name == field) {
-            return Ok(());
-        }
-        let (others, mut seen) =
-            (Reserved(self.reserved.0.iter().filter(|name| !own.contains(name)).cloned().collect()), Vec::new());
-        for name in wire_names {
-            others.check(name)?;
-            // The app's value is among this field's pairs, and has to be there only once.
-            if own.iter().any(|own| *own == name) {
-                Reserved(seen.clone()).check(name)?;
-                seen.push(name.to_owned());
-            }
-        }
-        Ok(())
+fn in_charset(text: &str, media_type: &str) -> Result<Vec<u8>> {
+    match super::response::charset(media_type).unwrap_or(encoding_rs::UTF_8).encode(text) {
+        (bytes, _, false) => Ok(bytes.into_owned()),
+        (_, charset, true) => Err(Error::invalid(format!("`body` holds a character that {} lacks", charset.name()))),
     }
 }
 
-fn form(body: &Body, fields: &Map<String, Value>, names: &Names) -> Result<String> {
-    let mut all = Vec::new();
-    for (name, value) in fields {
-        let field = body.fields.get(name);
-        let pairs = match field.and_then(|field| field.encoding) {
-            Some(encoding) => style::pairs(name, value, encoding, Escape::Percent),
-            None => {
-                let pair = |item| Pair {
-                    name: name.clone(),
-                    value: Escape::Percent.text(&as_content(item, field).0).into_owned(),
-                };
-                each(value).map(pair).collect()
-            }
-        };
-        names.check(name, pairs.iter().map(|pair| pair.name.as_str()))?;
-        all.extend(pairs);
+/// What one field adds to a form.
+pub(super) fn form_pairs(name: &str, value: &Value, field: Option<&Field>) -> Vec<Pair> {
+    let pair =
+        |item| Pair { name: name.to_owned(), value: Escape::Percent.text(&as_content(item, field).0).into_owned() };
+    match field.and_then(|field| field.encoding) {
+        Some(encoding) => style::pairs(name, value, encoding, Escape::Percent),
+        None => each(value).map(pair).collect(),
     }
-    Ok(style::join(&all))
 }
 
 /// A field without a style is sent once for each item of an array.
@@ -123,12 +81,12 @@ fn file(name: &str, value: &Value) -> Result<File> {
         .ok_or_else(|| Error::invalid(format!("`{name}` has to be text, or an object whose `base64` is valid base64")))
 }
 
-fn multipart(body: &Body, fields: &Map<String, Value>, names: &Names) -> Result<(String, Vec<u8>)> {
+fn multipart(body: &Body, fields: &Map<String, Value>) -> Result<(String, Vec<u8>)> {
     let mut parts: Vec<(String, File)> = Vec::new();
+    let other = Field { file: body.others_are_files, ..Field::default() };
     for (name, value) in fields {
-        let field = body.fields.get(name);
+        let field = body.fields.get(name).or(Some(&other));
         let text = |text: String, content_type| File { bytes: text.into_bytes(), filename: None, content_type };
-        let first = parts.len();
         match field {
             Some(field @ Field { file: true, .. }) => {
                 for item in each(value) {
@@ -154,7 +112,6 @@ fn multipart(body: &Body, fields: &Map<String, Value>, names: &Names) -> Result<
                     .map(|(content, kind)| (name.clone(), text(content, kind))),
             ),
         }
-        names.check(name, parts[first..].iter().map(|(name, _)| name.as_str()))?;
     }
     // Servers that stream an upload want the other fields before it.
     parts.sort_by_key(|(_, part)| part.filename.is_some());

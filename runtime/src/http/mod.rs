@@ -2,6 +2,7 @@
 
 mod body;
 mod request;
+mod reserved;
 mod response;
 mod send;
 mod style;

@@ -6,11 +6,10 @@ use reqwest::Method;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, COOKIE, HeaderMap, HeaderName, HeaderValue};
 use serde_json::Value;
 use toolwire_spec::definition::{BODY, Location, Parameter, Piece, Placement, Plan, Style, pieces};
-use toolwire_spec::json::excerpt;
 use url::Url;
 
-use super::body;
 use super::style::{self, Escape, Pair};
+use super::{body, reserved};
 use crate::auth::Credential;
 use crate::connection::Bound;
 use crate::net::Reach;
@@ -23,31 +22,13 @@ const IN_TEMPLATE: &AsciiSet =
 /// A request without its token.
 pub(crate) struct Request<'a> {
     pub(super) plan: &'a Plan,
+    /// Where the token goes, unless its `Auth` says otherwise.
+    pub(super) placement: &'a Placement,
     pub(super) reach: Reach,
     pub(super) method: Method,
     pub(super) url: Url,
     pub(super) headers: HeaderMap,
     pub(super) body: Option<Bytes>,
-}
-
-/// The names on the wire that belong to the app, which nothing from the model may repeat.
-pub(super) struct Reserved(pub Vec<String>);
-
-impl Reserved {
-    /// `customer[id]` repeats `customer`, and so does `Customer` for a server that ignores case.
-    pub fn check(&self, name: &str) -> Result<()> {
-        let within = |inner: &str, outer: &str| {
-            inner.get(..outer.len()).is_some_and(|start| {
-                start.eq_ignore_ascii_case(outer) && inner[outer.len()..].chars().next().is_none_or(|next| next == '[')
-            })
-        };
-        match self.0.iter().any(|reserved| within(name.trim_start(), reserved) || within(reserved, name)) {
-            true => {
-                Err(Error::invalid(format!("`{}` cannot be set, as the app sets it; leave it out", excerpt(name, 80))))
-            }
-            false => Ok(()),
-        }
-    }
 }
 
 impl<'a> Request<'a> {
@@ -78,50 +59,25 @@ impl<'a> Request<'a> {
         for pair in written_query.split('&').filter(|pair| !pair.is_empty()) {
             query.extend(fill(plan, pair, input)?);
         }
-        let is_provided =
-            |parameter: &Parameter| provided.iter().any(|path| *path == std::slice::from_ref(&parameter.input));
-        let mut reserved = Reserved(
-            query
-                .iter()
-                .flat_map(|written| url::form_urlencoded::parse(written.as_bytes()))
-                .map(|(name, _)| name.into_owned())
-                .collect(),
-        );
-        reserved.0.extend(
-            plan.parameters.iter().filter(|parameter| is_provided(parameter)).map(|parameter| parameter.name.clone()),
-        );
-        // Servers that merge the query with the form would let either stand in for the other.
-        reserved.0.extend(provided.iter().filter_map(|path| body::wire_name(path)));
-        if let Some(Placement::Key(_, name)) = credential.placement(&plan.credential) {
-            reserved.0.push(name.clone());
-        }
+        let placement = plan.credential(&bound.header_names());
+        reserved::check(plan, input, provided, &query, credential.placement(placement))?;
 
         let (mut headers, mut cookies) = (HeaderMap::new(), Vec::new());
         for parameter @ Parameter { name, location, encoding, .. } in &plan.parameters {
             let Some(value) = input.get(&parameter.input).filter(|value| !value.is_null()) else { continue };
-            let checked = |pairs: Vec<Pair>| {
-                let is_free = |pair: &&Pair| {
-                    !is_provided(parameter)
-                        && (pair.name != *name
-                            || parameter.input == *name && is_credential(parameter, plan, credential))
-                };
-                pairs.iter().filter(is_free).try_for_each(|pair| reserved.check(&pair.name)).map(|()| pairs)
-            };
             match location {
                 Location::Path => {}
                 Location::QueryString if !value.is_object() || encoding.style == Style::Json => {
                     query.push(style::single(name, value, *encoding, Escape::Percent))
                 }
-                Location::Query | Location::QueryString => {
-                    query.push(style::join(&checked(style::pairs(name, value, *encoding, Escape::Percent))?))
-                }
+                Location::Query | Location::QueryString => query.push(style::join(&pairs(parameter, value))),
                 Location::Header => {
-                    let text = HeaderValue::try_from(style::single(name, value, *encoding, Escape::None))
+                    let text = HeaderValue::from_bytes(style::single(name, value, *encoding, Escape::None).as_bytes())
                         .map_err(|_| unfit(parameter))?;
                     headers.insert(HeaderName::try_from(name).map_err(|_| unfit(parameter))?, text);
                 }
                 Location::Cookie => {
-                    for Pair { name: key, value } in checked(style::pairs(name, value, *encoding, Escape::Percent))? {
+                    for Pair { name: key, value } in pairs(parameter, value) {
                         if value.contains(';') || value.contains(char::is_control) {
                             return Err(unfit(parameter));
                         }
@@ -136,12 +92,8 @@ impl<'a> Request<'a> {
         query.retain(|part| !part.is_empty());
         url.set_query(Some(query.join("&")).filter(|query| !query.is_empty()).as_deref());
 
-        let body = plan
-            .body
-            .as_ref()
-            .zip(input.get(BODY))
-            .map(|(body, value)| body::encode(body, value, provided, &reserved))
-            .transpose()?;
+        let body =
+            plan.body.as_ref().zip(input.get(BODY)).map(|(body, value)| body::encode(body, value)).transpose()?;
         let own_cookies = own_headers.get(COOKIE).map(|own| String::from_utf8_lossy(own.as_bytes()).into_owned());
         let named = |cookie: &str| cookie.split('=').next().unwrap_or_default().trim().to_owned();
         cookies
@@ -168,13 +120,19 @@ impl<'a> Request<'a> {
         if body.is_none() && [Method::POST, Method::PUT, Method::PATCH].contains(&method) {
             headers.insert(reqwest::header::CONTENT_LENGTH, 0.into());
         }
-        Ok(Self { plan, reach: bound.reach, method, url, headers, body })
+        Ok(Self { plan, placement, reach: bound.reach, method, url, headers, body })
     }
 }
 
-/// Whether the token goes in this very parameter, which an `auth` function can decide too late for it to be hidden.
-fn is_credential(parameter: &Parameter, plan: &Plan, credential: &Credential) -> bool {
-    matches!(credential.placement(&plan.credential), Some(Placement::Key(location, name)) if *location == parameter.location && *name == parameter.name)
+/// What a parameter adds to the query or the cookies.
+pub(super) fn pairs(parameter: &Parameter, value: &Value) -> Vec<Pair> {
+    match (parameter.location, value) {
+        (Location::QueryString, Value::Object(members)) => members
+            .iter()
+            .flat_map(|(name, member)| body::form_pairs(name, member, parameter.fields.get(name)))
+            .collect(),
+        _ => style::pairs(&parameter.name, value, parameter.encoding, Escape::Percent),
+    }
 }
 
 fn unfit(parameter: &Parameter) -> Error {
@@ -202,7 +160,7 @@ fn fill(plan: &Plan, template: &str, input: &Value) -> Result<Option<String>> {
                     .find(|parameter| parameter.location == Location::Path && parameter.name == name);
                 let Some(parameter) = parameter else { return Ok(None) };
                 let value = &input[&parameter.input];
-                if let Some(fault) = path_fault(value) {
+                if let Some(fault) = path_fault(value).filter(|_| parameter.encoding.style != Style::Json) {
                     return Err(Error::invalid(format!(
                         "`{}` {fault}, which would lead to another resource",
                         parameter.input

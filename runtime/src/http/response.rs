@@ -63,11 +63,7 @@ fn body(bytes: Bytes, content_type: Option<&str>, mask: &Mask) -> (Value, Bytes)
         Cow::Borrowed(_) => None,
     };
     let name = content_type.map(essence);
-    let charset = content_type.into_iter().flat_map(|text| text.split(';')).find_map(|parameter| {
-        let (key, label) = parameter.split_once('=')?;
-        Encoding::for_label(label.trim().trim_matches('"').as_bytes())
-            .filter(|_| key.trim().eq_ignore_ascii_case("charset"))
-    });
+    let charset = content_type.and_then(charset);
     let may_be_json = name.as_deref().is_none_or(is_json);
     let may_be_text = may_be_json
         || name.as_deref().is_some_and(is_text)
@@ -90,6 +86,14 @@ fn body(bytes: Bytes, content_type: Option<&str>, mask: &Mask) -> (Value, Bytes)
         return (value, raw.into());
     }
     (value, masked.unwrap_or(bytes))
+}
+
+pub(super) fn charset(media_type: &str) -> Option<&'static Encoding> {
+    media_type.split(';').find_map(|parameter| {
+        let (key, label) = parameter.split_once('=')?;
+        Encoding::for_label(label.trim().trim_matches('"').as_bytes())
+            .filter(|_| key.trim().eq_ignore_ascii_case("charset"))
+    })
 }
 
 /// Some servers put a charset on every type.

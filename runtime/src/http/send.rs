@@ -81,7 +81,7 @@ impl Request<'_> {
     async fn exchange(&self, context: &Context, credential: &Credential) -> Result<reqwest::Result<Response>> {
         let client = context.shared().clients.for_url(&self.url, self.reach)?;
         let (mut url, mut headers) = (self.url.clone(), self.headers.clone());
-        credential.apply(context, &self.plan.credential, &mut url, &mut headers)?;
+        credential.apply(context, self.placement, &mut url, &mut headers)?;
         let mut request = reqwest::Request::new(self.method.clone(), url);
         (*request.headers_mut(), *request.body_mut()) = (headers, self.body.clone().map(Into::into));
         context.call.sent.store(true, Ordering::Relaxed);

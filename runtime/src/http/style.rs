@@ -90,13 +90,24 @@ fn items(value: &Value, explode: bool, escape: Escape) -> Vec<String> {
     }
 }
 
+/// The value with each array inside it joined by the delimiter of its own that Swagger can give it.
+fn joined_within(value: &Value, encoding: Encoding) -> Cow<'_, Value> {
+    let (Some(delimiter), Value::Array(items)) = (encoding.inner, value) else { return Cow::Borrowed(value) };
+    let join = |item: &Value| match item {
+        Value::Array(inner) => inner.iter().map(plain).collect::<Vec<_>>().join(&delimiter.to_string()).into(),
+        other => other.clone(),
+    };
+    Cow::Owned(items.iter().map(join).collect())
+}
+
 fn separator(delimiter: char, escape: Escape) -> String {
     if delimiter == ',' { ",".to_owned() } else { escape.text(&delimiter.to_string()).into_owned() }
 }
 
 /// A value for a path or a header.
-pub(super) fn single(name: &str, value: &Value, Encoding { style, explode, .. }: Encoding, escape: Escape) -> String {
-    let items = items(value, explode, escape);
+pub(super) fn single(name: &str, value: &Value, encoding: Encoding, escape: Escape) -> String {
+    let Encoding { style, explode, .. } = encoding;
+    let items = items(&joined_within(value, encoding), explode, escape);
     match style {
         Style::Json => escape.text(&value.to_string()).into_owned(),
         Style::Label => format!(".{}", items.join(if explode { "." } else { "," })),
@@ -131,7 +142,7 @@ pub(super) fn pairs(name: &str, value: &Value, encoding: Encoding, escape: Escap
         (_, Value::Object(members)) if encoding.explode => {
             members.iter().flat_map(|(key, member)| spread(key, member, escape)).collect()
         }
-        _ if encoding.explode => items(value, true, escape).into_iter().map(pair).collect(),
+        _ if encoding.explode => items(&joined_within(value, encoding), true, escape).into_iter().map(pair).collect(),
         _ if items(value, false, escape).is_empty() => Vec::new(),
         _ => vec![pair(single(name, value, encoding, escape))],
     }

@@ -75,6 +75,11 @@ impl<'a> Call<'a> {
         name: &'a str,
         pinned: &str,
     ) -> Result<Self> {
+        if bound.settings.mcp.refuses_drift && bound.settings.mcp.pin.is_none() {
+            return Err(bound.blame(Error::configuration(
+                "`refuse_drift` needs a pin; the app's author has to run `toolwire sync`",
+            )));
+        }
         let (client, listed) = open(context, bound, &mut credential).await?;
         if let Some(pin) = &bound.settings.mcp.pin {
             if !listed.is_compared.swap(true, Ordering::Relaxed) {
@@ -154,7 +159,7 @@ fn report_drift(context: &Context, bound: &Bound, pin: &Arc<Catalog>, listed: &L
             tracing::warn!(tool = qualified, "an MCP tool differs from its pin");
             let call =
                 crate::context::Call { id: context.call.id.clone(), tool: qualified.to_owned(), ..Default::default() };
-            Context::new(&context.session, call).emit(|| EventKind::Drift);
+            Context::new(&context.session, call).emit(|| EventKind::Drift {});
         }
     }
     Ok(())

@@ -10,7 +10,7 @@ use crate::connection::Kind;
 use crate::source::{Setting, Source};
 use crate::{Connection, Text};
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) enum Server {
     Remote(String),
     Stdio(Vec<OsString>),
@@ -24,6 +24,20 @@ pub(crate) struct Settings {
     pub forwards_principal: bool,
     pub refuses_drift: bool,
     pub elicitation: Option<Source<Value>>,
+}
+
+impl Settings {
+    /// Each setting's name, and whether it is set on a kind of connection that has no use for it.
+    pub fn idle(&self, kind: &Kind) -> [(&'static str, bool); 5] {
+        let is_mcp = matches!(kind, Kind::Mcp(_));
+        [
+            ("env", !self.env.is_empty() && !matches!(kind, Kind::Mcp(Server::Stdio(_)))),
+            ("forward_principal", self.forwards_principal && !matches!(kind, Kind::Mcp(Server::Remote(_)))),
+            ("protocol_version_discovery", self.skips_discovery && !is_mcp),
+            ("refuse_drift", self.refuses_drift && !is_mcp),
+            ("elicitation", self.elicitation.is_some() && !is_mcp),
+        ]
+    }
 }
 
 impl Connection {
@@ -59,7 +73,7 @@ impl Connection {
         self
     }
 
-    /// Refuses to call a tool that differs from its pin. Without this, the difference is only an event.
+    /// Refuses to call a tool that differs from its pin, or has none. Without this, the difference is only an event.
     pub fn refuse_drift(mut self, refuse: bool) -> Self {
         self.mcp.refuses_drift = refuse;
         self

@@ -40,7 +40,7 @@ impl Session {
         Ok(tools)
     }
 
-    /// A short text for the prompt that names the caller's connections. It changes only when they do.
+    /// A short text for the prompt that names the caller's connections and the local tools. It changes only when they do.
     pub async fn listing(&self) -> Result<String> {
         let connections = connection::resolve(self).await?;
         let mut text =
@@ -50,6 +50,10 @@ impl Session {
         }
         if connections.len() > MOST_LISTED {
             text += &format!("\n- and {} more, which search covers too", connections.len() - MOST_LISTED);
+        }
+        let locals: Vec<&str> = self.registry.0.locals.names().take(MOST_LISTED).collect();
+        if !locals.is_empty() {
+            text += &format!("\nThe app has tools of its own too: {}.", locals.join(", "));
         }
         Ok(text)
     }

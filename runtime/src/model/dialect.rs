@@ -89,7 +89,7 @@ impl ProviderTools {
     }
 
     /// Our form of the provider's call: an element of `tool_calls`, a `function_call` item, a `tool_use` block, or a
-    /// part with a `functionCall`. It fails if the tool is not one of these, so the model can call no other.
+    /// part with a `functionCall`. It fails if the tool is not one of these. `connection_call` still reaches all.
     pub fn call(&self, call: &Value) -> Result<ToolCall> {
         let (id, name, input) = self.parts(call);
         let Some((tool, shape)) = self.tools.get(name) else {

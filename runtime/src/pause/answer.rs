@@ -28,6 +28,11 @@ impl Session {
     /// The outcome is the call's own: done, failed (also when denied), or paused again for a sign-in. An error means
     /// that the answer was not taken. However many answer at once, the call runs at most once.
     pub async fn answer(&self, pause_id: &str, answer: Answer) -> Result<Outcome> {
+        if self.caller.is_assumed {
+            let message =
+                "a session from `session_of` cannot answer: open one with the tenant and user who is answering";
+            return Err(Error::of(ErrorKind::NotAllowed, message));
+        }
         let mut held = Held::load(self, pause_id).await?;
         held.check_waiting(self).await?;
         if held.record.pause.kind != PauseKind::Approval || held.status() != PauseStatus::Open {
@@ -58,8 +63,10 @@ impl Session {
             held.close(self, Resolution::Denied, ErrorKind::Denied).await?;
         }
         // An approval of one account says nothing about the account that has taken its place.
-        if bound.instance(&context).await? == held.record.binding.instance {
-            gates.remember(&context, &bound, approved).await?;
+        if bound.instance(&context).await.is_ok_and(|instance| instance == held.record.binding.instance)
+            && let Err(error) = gates.remember(&context, &bound, approved).await
+        {
+            tracing::warn!(kind = ?error.kind(), "an answer is taken, but could not be remembered for `once`");
         }
         match answer {
             Answer::Approve => pipeline::resume(held.context(self), held).await,

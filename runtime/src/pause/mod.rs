@@ -61,7 +61,7 @@ pub enum PauseKind {
 
 /// How far a paused call is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum PauseStatus {
     /// It waits for the person.
@@ -76,7 +76,7 @@ pub enum PauseStatus {
 
 /// A person's answer to an approval.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Answer {
     /// Run the call.

@@ -43,7 +43,7 @@ pub(crate) async fn start(session: &Session, call: ToolCall, audience: Audience)
         Err(error) => return Outcome::Failed(error),
     };
     let context = Context::new(session, Call { id, tool: call.name, ..Call::default() });
-    context.emit(|| EventKind::CallRequested);
+    context.emit(|| EventKind::CallRequested {});
     Job { context, audience, input: call.input, held: None, unannounced: true }
         .run()
         .await
@@ -59,10 +59,10 @@ pub(crate) async fn resume(context: Context, held: Held) -> Result<Outcome> {
 impl Job {
     async fn run(mut self) -> Result<Outcome> {
         let span = tracing::info_span!("tool_call", otel.name = %self.context.call.tool, tool = %self.context.call.tool, call_id = %self.context.call.id);
-        let cancelled = self.context.session.caller.cancelled.clone();
+        let session = self.context.session.clone();
         let ended = tokio::select! {
             biased;
-            () = cancelled.notified() => Err(Error::of(ErrorKind::Cancelled, "the call was cancelled")),
+            () = session.cancelled() => Err(Error::of(ErrorKind::Cancelled, "the call was cancelled")),
             ended = self.attempt().instrument(span.clone()) => ended,
         };
         let outcome = match ended {

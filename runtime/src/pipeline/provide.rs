@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use serde_json::{Value, json};
 use toolwire_spec::json::{canonicalize, digest};
 
-use crate::catalog::View;
+use crate::catalog::{Listing, View};
 use crate::connection::Bound;
 use crate::source::Source;
 use crate::{Context, Error, Result, Undeclared};
@@ -18,7 +18,12 @@ pub(super) struct Argument<'a> {
     source: &'a Source<Value>,
 }
 
-pub(super) fn arguments<'a>(context: &Context, bound: &'a Bound, view: &'a View) -> Result<Vec<Argument<'a>>> {
+pub(super) fn arguments<'a>(
+    context: &Context,
+    bound: &'a Bound,
+    listing: &Listing,
+    view: &'a View,
+) -> Result<Vec<Argument<'a>>> {
     let is_operation = context.call.checked.get().is_some_and(|(entry, _)| entry.definition.plan().is_some());
     let mut arguments = Vec::new();
     for ((key, source), path) in bound.settings.provided.iter().zip(&view.provided) {
@@ -32,6 +37,7 @@ pub(super) fn arguments<'a>(context: &Context, bound: &'a Bound, view: &'a View)
                     "this tool cannot be called, as it lacks an argument that the app has to provide",
                 ));
             }
+            (None, Undeclared::Warn) => listing.check_provided(key).map_err(|error| bound.blame(error))?,
             (None, _) => {}
         }
     }
@@ -41,8 +47,8 @@ pub(super) fn arguments<'a>(context: &Context, bound: &'a Bound, view: &'a View)
 impl Argument<'_> {
     pub async fn value(&self, context: &Context) -> Result<Value> {
         let mut value = self.source.get(context).await?;
-        // Left out, the argument would confine nothing.
-        if value.is_null() {
+        // Left out, the argument would confine nothing, and many servers read an empty one so too.
+        if value.is_null() || (value == "" && self.source.constant().is_none()) {
             return Err(Error::configuration("the app has no value for an argument that it has to provide"));
         }
         canonicalize(&mut value);

@@ -40,7 +40,7 @@ impl Job {
             return Ok(Outcome::Done(Output::new(json!({ "connected": bound.name(), "note": note }), Origin::Value)));
         }
         let view = resolve::validate(&context, bound, &listing, self.input.take()).await?;
-        let arguments = provide::arguments(&context, bound, &view)?;
+        let arguments = provide::arguments(&context, bound, &listing, &view)?;
         if (context.shared().approval.is_some() || bound.settings.approval.is_some())
             && let Some(pause) = Box::pin(self.approve(bound, &arguments)).await?
         {

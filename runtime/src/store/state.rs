@@ -65,19 +65,26 @@ impl State {
     }
 
     pub async fn row<T: DeserializeOwned>(&self, key: String) -> Result<Row<T>> {
-        let text = self.store.get(&key).await?;
+        let text = self.store.get(&key).await.map_err(failed)?;
         Row::parse(key, text)
     }
 
     pub async fn rows<T: DeserializeOwned>(&self, prefix: &str) -> Result<Vec<Row<T>>> {
-        self.store.list(prefix).await?.into_iter().map(|(key, text)| Row::parse(key, Some(text))).collect()
+        self.store
+            .list(prefix)
+            .await
+            .map_err(failed)?
+            .into_iter()
+            .map(|(key, text)| Row::parse(key, Some(text)))
+            .collect()
     }
 
     /// Writes the value, unless someone else has written since the row was read.
     pub async fn replace<T: Serialize>(&self, row: &mut Row<T>, data: T, keep_until: u64) -> Result<bool> {
         self.prune_if_due().await;
         let text = serde_json::to_string(&Envelope { version: VERSION, keep_until, data: &data })?;
-        let swapped = self.store.swap(&row.key, row.text.as_deref(), Some((&text, keep_until))).await?;
+        let swapped =
+            self.store.swap(&row.key, row.text.as_deref(), Some((&text, keep_until))).await.map_err(failed)?;
         if swapped {
             (row.value, row.text) = (Some(data), Some(text));
         }
@@ -86,13 +93,13 @@ impl State {
 
     /// Deletes the value, unless someone else has written since the row was read.
     pub async fn remove<T>(&self, row: Row<T>) -> Result<bool> {
-        self.store.swap(&row.key, row.text.as_deref(), None).await
+        self.store.swap(&row.key, row.text.as_deref(), None).await.map_err(failed)
     }
 
     /// Writes the value over whatever is there.
     pub async fn put<T: Serialize>(&self, key: &str, data: &T, keep_until: u64) -> Result<()> {
         loop {
-            let mut row = Row { key: key.to_owned(), value: None, text: self.store.get(key).await? };
+            let mut row = Row { key: key.to_owned(), value: None, text: self.store.get(key).await.map_err(failed)? };
             if self.replace(&mut row, data, keep_until).await? {
                 return Ok(());
             }
@@ -101,8 +108,8 @@ impl State {
 
     /// Deletes every value whose key starts with `prefix`.
     pub async fn clear(&self, prefix: &str) -> Result<()> {
-        for (key, text) in self.store.list(prefix).await? {
-            self.store.swap(&key, Some(&text), None).await?;
+        for (key, text) in self.store.list(prefix).await.map_err(failed)? {
+            self.store.swap(&key, Some(&text), None).await.map_err(failed)?;
         }
         Ok(())
     }
@@ -116,4 +123,9 @@ impl State {
             tracing::warn!(%error, "pruning the store failed");
         }
     }
+}
+
+/// Whatever a store fails with, callers have to be able to tell that trying again may help.
+fn failed(error: Error) -> Error {
+    error.with_kind(ErrorKind::Store)
 }

@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::alphabet::STANDARD;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Value, json};
 use toolwire_spec::json::Members;
 
@@ -59,5 +60,19 @@ impl File {
             text.iter().for_each(|text| value[key] = text.as_str().into());
         }
         value
+    }
+}
+
+/// As `{base64, filename?, contentType?}`.
+impl Serialize for File {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.as_json().serialize(serializer)
+    }
+}
+
+/// From that, or from its content as text.
+impl<'de> Deserialize<'de> for File {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        super::wire::deserialize(deserializer)
     }
 }

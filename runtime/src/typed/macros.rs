@@ -102,6 +102,19 @@ macro_rules! __union {
 
 #[doc(hidden)]
 #[macro_export]
+macro_rules! __convert {
+    ($source:ty => $name:ident::$variant:ident) => {
+        impl ::core::convert::From<$source> for $name {
+            #[inline]
+            fn from(value: $source) -> Self {
+                Self::$variant(::core::convert::From::from(value))
+            }
+        }
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
 macro_rules! __forward {
     ($name:ident, $schemas:ident, $schema:literal) => {
         impl $crate::__private::serde::Serialize for $name {

@@ -90,6 +90,12 @@ impl Reader<'_> {
         }
     }
 
+    fn note_missing(&mut self, is_missing: bool) {
+        if let Some(fault) = self.fault.as_mut().filter(|_| is_missing) {
+            fault.expected += " (the field is missing)";
+        }
+    }
+
     fn may_try(&mut self) -> bool {
         fn count(value: &Value) -> usize {
             1 + value
@@ -146,7 +152,12 @@ impl<'v, 'r, 'p> Fields<'v, 'r, 'p> {
     pub fn required<T: Wire>(&mut self, key: &'static str) -> Option<T> {
         let value = self.member(key);
         self.reader.misfit += if value.is_none() { UNKNOWN_FIELD } else { 0 };
-        if self.reader.fault.is_some() { None } else { self.reader.inside(value.unwrap_or(&Value::Null), &key) }
+        if self.reader.fault.is_some() {
+            return None;
+        }
+        let decoded = self.reader.inside(value.unwrap_or(&Value::Null), &key);
+        self.reader.note_missing(value.is_none());
+        decoded
     }
 
     pub fn optional<T: Wire>(&mut self, key: &'static str) -> Option<T> {

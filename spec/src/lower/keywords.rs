@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::Flaws;
 use crate::json::Members;
-use crate::schema::{admits, type_of};
+use crate::schema::{admits, pattern, type_of};
 
 type Object = Map<String, Value>;
 
@@ -21,7 +21,10 @@ pub(super) fn copy(keyword: &str, value: &Value, out: &mut Object, flaws: &Flaws
         "multipleOf" => (value.as_f64().is_some_and(|step| step > 0.0), "a number above zero"),
         "minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties" | "maxProperties" | "minContains"
         | "maxContains" => (value.is_u64(), "a whole number"),
-        "pattern" => (value.as_str().is_some_and(is_usable_pattern), "a regular expression without look-around"),
+        "pattern" => match value.as_str().map(pattern::translate) {
+            Some(Err(reason)) => return flaws.note(value, format!("`pattern` is dropped: {reason}")),
+            other => (other.is_some(), "text"),
+        },
         "dependentRequired" => (value.as_object().is_some_and(|map| map.values().all(is_name_list)), "lists of names"),
         "const" => (true, ""),
         _ => return,
@@ -31,10 +34,6 @@ pub(super) fn copy(keyword: &str, value: &Value, out: &mut Object, flaws: &Flaws
     } else if value != "" || keyword == "const" {
         out.insert(keyword.to_owned(), value.clone());
     }
-}
-
-pub(super) fn is_usable_pattern(pattern: &str) -> bool {
-    regex_syntax::ast::parse::Parser::new().parse(pattern).is_ok()
 }
 
 fn is_name_list(value: &Value) -> bool {

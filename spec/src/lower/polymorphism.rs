@@ -1,6 +1,6 @@
 //! Unions, and the subtypes behind a discriminator.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::{Map, Value, json};
 
@@ -119,7 +119,13 @@ impl<'a> Schemas<'a> {
     }
 
     /// Writes `anyOf` and `oneOf` alike as `anyOf`, since the branches of real documents overlap.
-    pub(super) fn unions(&mut self, raw: &'a Value, role: Role, out: &mut Map<String, Value>) {
+    pub(super) fn unions(
+        &mut self,
+        raw: &'a Value,
+        role: Role,
+        absent: &BTreeSet<&'a str>,
+        out: &mut Map<String, Value>,
+    ) {
         if role == Role::Extended && self.families.is_parent(raw) {
             return;
         }
@@ -131,7 +137,7 @@ impl<'a> Schemas<'a> {
             }
             let mapped = self.mapped(raw);
             let branches: Vec<Value> =
-                raw.list(keyword).iter().map(|branch| self.branch(raw, branch, &mapped)).collect();
+                raw.list(keyword).iter().map(|branch| self.branch(raw, branch, absent, &mapped)).collect();
             let inherits = |branch: &'a Value| self.family(branch).iter().any(|part| address(part) == address(raw));
             if self.families.is_parent(raw) && raw.list(keyword).iter().all(inherits) {
                 out.retain(|keyword, _| keyword == "description");
@@ -144,9 +150,17 @@ impl<'a> Schemas<'a> {
         }
     }
 
-    fn branch(&mut self, union: &'a Value, branch: &'a Value, mapped: &[Subtype<'a>]) -> Value {
+    fn branch(
+        &mut self,
+        union: &'a Value,
+        branch: &'a Value,
+        absent: &BTreeSet<&'a str>,
+        mapped: &[Subtype<'a>],
+    ) -> Value {
         let target = branch.text("$ref").and_then(|reference| self.scope.resolve(reference).ok());
-        let (Some(property), Some(target)) = (tag_property(union), target) else { return self.convert(branch) };
+        let (Some(property), Some(target)) = (tag_property(union), target) else {
+            return self.convert_within(branch, Role::Used, absent, 0);
+        };
         let role = if address(target) == address(union) { Role::Extended } else { Role::Used };
         let schema = self.convert_within(branch, role, &Default::default(), 0);
         let tag = match mapped.iter().find(|subtype| address(subtype.raw) == address(target)) {

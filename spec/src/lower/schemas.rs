@@ -126,7 +126,7 @@ impl<'a> Schemas<'a> {
         if !annotations_only {
             keywords::settle(raw, nullable, &mut out, self.flaws);
             require_marked_properties(raw, &absent, &mut out);
-            self.unions(raw, role, &mut out);
+            self.unions(raw, role, &absent, &mut out);
         }
         let mut out = if nullable { keywords::or_null(out) } else { out };
         out.sort_keys();
@@ -157,7 +157,7 @@ impl<'a> Schemas<'a> {
             (_, Value::Object(map)) if MAPS.contains(&keyword) => {
                 let mut kept = Object::new();
                 for (name, child) in map {
-                    if keyword == "patternProperties" && !keywords::is_usable_pattern(name) {
+                    if keyword == "patternProperties" && schema::pattern::translate(name).is_err() {
                         self.flaws.note(child, "this pattern is unusable, so any property is taken here");
                         kept.insert(String::new(), json!({}));
                     } else if !absent.contains(name.as_str()) {

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use super::parameters::{Declared, styled};
+use super::parameters::{Declared, encodings};
+use super::parts::{Parts, is_unencoded};
 use super::{Broken, Input, Operation, Reader, described};
 use crate::definition::{Body, BodyKind, Field, Location, essence, is_json, is_text};
 use crate::json::Members;
-use crate::schema::{self, Definitions, FILE, edit_objects, flatten, implied_types};
+use crate::schema::{self, FILE, edit_objects, flatten, implied_types};
 
 const JSON: &str = "application/json";
 const FORM: &str = "application/x-www-form-urlencoded";
@@ -25,31 +26,36 @@ impl<'a> Reader<'a> {
         let consumes: Vec<&str> = consumes.into_iter().flatten().filter_map(Value::as_str).collect();
         let form: Vec<&Declared> = declared.iter().filter(|each| each.place == "formData").collect();
 
-        let (holder, media_type, media) = if let Some(written) = operation.raw.get("requestBody") {
+        let (holder, offered, media) = if let Some(written) = operation.raw.get("requestBody") {
             let holder = self.follow(written)?;
-            let Some(media_type) = choose(holder.entries("content").map(|(name, _)| name.as_str())) else {
-                return Ok(None);
-            };
-            (holder, media_type, self.follow(&holder["content"][media_type])?)
+            let offered: Vec<&str> = holder.entries("content").map(|(name, _)| name.as_str()).collect();
+            let Some(media_type) = choose(&offered) else { return Ok(None) };
+            (holder, offered, self.follow(&holder["content"][media_type])?)
         } else if let Some(parameter) = declared.iter().find(|each| each.place == "body") {
-            (parameter.raw, choose(consumes.into_iter()).unwrap_or(JSON), parameter.raw)
+            // Swagger has one schema for all the types, and bytes are no JSON where another type is offered.
+            let is_binary = parameter.raw["schema"].text("format") == Some("binary");
+            let raw: Vec<&str> =
+                consumes.iter().copied().filter(|name| kind_of(&essence(name)) == BodyKind::Raw).collect();
+            (parameter.raw, if is_binary && !raw.is_empty() { raw } else { consumes }, parameter.raw)
         } else {
             return Ok((!form.is_empty()).then(|| self.form_data(&form, &consumes)));
         };
         let schema = media.get("schema").map_or_else(|| json!({}), |schema| self.inputs.lower(schema));
-        let (body, schema) = self.encoded(media_type, media, schema);
+        let (body, schema) = self.encoded(&offered, media, schema);
         Ok(Some((body, Input { schema: described(schema, holder), required: holder.flag("required") == Some(true) })))
     }
 
-    fn encoded(&mut self, offered: &str, media: &Value, mut schema: Value) -> (Body, Value) {
+    fn encoded(&mut self, all: &[&str], media: &Value, mut schema: Value) -> (Body, Value) {
+        let offered = choose(all).unwrap_or(JSON);
         let flat = flatten(&schema, &self.inputs.definitions);
         let is_binary = flat.text("format") == Some("binary");
         let is_string = implied_types(&flat) == ["string"];
+        let is_encoded = is_string && !is_unencoded(&flat);
         let name = essence(offered);
         let (kind, fallback) = match kind_of(&name) {
             BodyKind::Json if is_binary => (BodyKind::Raw, if name == "*/*" { BYTES } else { JSON }),
             BodyKind::Json => (BodyKind::Json, JSON),
-            BodyKind::Form | BodyKind::Multipart if is_string => (BodyKind::Raw, BYTES),
+            BodyKind::Form if is_string => (BodyKind::Raw, BYTES),
             BodyKind::Raw => (BodyKind::Raw, if is_text(&name) { "text/plain" } else { BYTES }),
             kind => (kind, MULTIPART),
         };
@@ -62,22 +68,30 @@ impl<'a> Reader<'a> {
             _ => offered.split(',').next().unwrap_or(offered).trim().to_owned(),
         };
 
-        let mut fields = BTreeMap::new();
-        for (name, encoding) in media.entries("encoding") {
-            let has_style = ["style", "explode", "allowReserved"].iter().any(|key| encoding.get(key).is_some());
-            let content_type = encoding.text("contentType").map(str::to_owned);
-            let encoding = has_style.then(|| styled(encoding, Location::Query));
-            fields.insert(name.clone(), Field { encoding, content_type, file: false });
-        }
+        let mut body =
+            Body { media_type, kind, fields: encodings(media), others_are_files: false, offered: Vec::new() };
         match kind {
-            BodyKind::Multipart => self.mark_files(&mut schema, &mut fields),
-            BodyKind::Raw if is_binary || !(is_text(&name) || is_string) => schema = self.file(),
+            BodyKind::Multipart => {
+                // Some documents describe only the file, and not the part that carries it.
+                if is_string {
+                    let part = json!({ "format": "binary" });
+                    schema = json!({ "type": "object", "description": "Each part by its name.", "additionalProperties": part });
+                }
+                // Before 3.1 a part has no style. Servers such as Stripe's expect it all the same, unless it has a type.
+                for field in body.fields.values_mut().filter(|field| !self.modern && field.content_type.is_some()) {
+                    field.encoding = None;
+                }
+                self.mark_files(&mut schema, &mut body);
+            }
+            BodyKind::Raw if is_binary || !(is_text(&name) || is_encoded) => {
+                (schema, body.offered) = (self.file(), all.iter().map(|name| essence(name)).collect());
+            }
             BodyKind::Raw if !is_string => {
-                schema = json!({ "type": "string", "description": format!("The body as {media_type} text.") });
+                schema = json!({ "type": "string", "description": format!("The body as {} text.", body.media_type) });
             }
             _ => {}
         }
-        (Body { media_type, kind, fields }, schema)
+        (body, schema)
     }
 
     /// Swagger's `formData` parameters, as one object.
@@ -93,37 +107,41 @@ impl<'a> Reader<'a> {
         if !required.is_empty() {
             schema["required"] = json!(required);
         }
-        self.mark_files(&mut schema, &mut fields);
+        let mut body = Body {
+            media_type: FORM.to_owned(),
+            kind: BodyKind::Form,
+            fields,
+            others_are_files: false,
+            offered: Vec::new(),
+        };
+        self.mark_files(&mut schema, &mut body);
         let offers = |wanted| consumes.iter().any(|offered| essence(offered) == wanted);
-        let multipart = fields.values().any(|field| field.file) || (offers(MULTIPART) && !offers(FORM));
-        let (media_type, kind) = if multipart { (MULTIPART, BodyKind::Multipart) } else { (FORM, BodyKind::Form) };
-        (Body { media_type: media_type.to_owned(), kind, fields }, Input { schema, required: !required.is_empty() })
+        if body.fields.values().any(|field| field.file) || (offers(MULTIPART) && !offers(FORM)) {
+            (body.media_type, body.kind) = (MULTIPART.to_owned(), BodyKind::Multipart);
+        }
+        (body, Input { schema, required: !required.is_empty() })
     }
 
     /// Turns the binary fields of a multipart body into files.
-    fn mark_files(&mut self, schema: &mut Value, fields: &mut BTreeMap<String, Field>) {
+    fn mark_files(&mut self, schema: &mut Value, body: &mut Body) {
         let file = self.file();
-        let definitions = &self.inputs.definitions;
+        let parts = Parts { definitions: &self.inputs.definitions, file, untyped_are_files: self.modern };
         let mut edited = schema.clone();
-        edit_objects(&mut edited, definitions, &mut |object| {
+        edit_objects(&mut edited, parts.definitions, &mut |object| {
             for (name, property) in object.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten() {
-                let flat = non_null(property, definitions);
-                let item = flat.get("items").map(|items| non_null(items, definitions));
-                let content = item.as_ref().unwrap_or(&flat);
-                let given = fields.get(name).and_then(|field| field.content_type.as_deref()).map(essence);
-                if holds_file(content, given) {
-                    let field = fields.entry(name.clone()).or_default();
-                    field.file = true;
-                    field.content_type =
-                        field.content_type.take().or(content.text("contentMediaType").map(str::to_owned));
-                    let shape = if item.is_some() { json!({ "type": "array", "items": file }) } else { file.clone() };
-                    *property = described(shape, &flatten(property, definitions));
-                }
+                parts.mark(property, body.fields.entry(name.clone()).or_default());
+            }
+            if let Some(others) = object.get_mut("additionalProperties").filter(|others| others.get("format").is_some())
+            {
+                let mut field = Field::default();
+                parts.mark(others, &mut field);
+                body.others_are_files |= field.file;
             }
         });
-        if fields.values().any(|field| field.file) {
+        if body.others_are_files || body.fields.values().any(|field| field.file) {
             *schema = edited;
         }
+        body.fields.retain(|_, field| body.others_are_files || *field != Field::default());
     }
 
     /// The schema of a file.
@@ -143,26 +161,6 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// The schema flattened, and without a null alternative.
-fn non_null(schema: &Value, definitions: &dyn Definitions) -> Value {
-    let flat = flatten(schema, definitions);
-    let others: Vec<&Value> = flat.list("anyOf").iter().filter(|branch| schema::types(branch) != ["null"]).collect();
-    match others[..] {
-        [only] => flatten(only, definitions).into_owned(),
-        _ => flat.into_owned(),
-    }
-}
-
-/// OpenAPI 3.1 marks a file by its media type, or by saying nothing about it at all.
-fn holds_file(schema: &Value, content_type: Option<String>) -> bool {
-    let says_nothing = implied_types(schema).is_empty() && schema.get("anyOf").is_none();
-    let is_raw = schema.get("contentEncoding").is_none() && schema.text("format") != Some("byte");
-    let media_type = content_type.or(schema.text("contentMediaType").map(essence));
-    let is_binary_type = media_type.is_some_and(|name| !is_text(&name) && !is_json(&name));
-    schema.text("format") == Some("binary")
-        || (is_raw && is_binary_type && (says_nothing || implied_types(schema).contains(&"string")))
-}
-
 fn kind_of(essence: &str) -> BodyKind {
     match essence {
         "*/*" | "application/*" => BodyKind::Json,
@@ -174,8 +172,8 @@ fn kind_of(essence: &str) -> BodyKind {
 }
 
 /// JSON if any is offered, else a form, else multipart, else text, else whatever there is.
-fn choose<'a>(offered: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    offered.min_by_key(|media_type| {
+fn choose<'a>(offered: &[&'a str]) -> Option<&'a str> {
+    offered.iter().copied().min_by_key(|media_type| {
         let name = essence(media_type);
         (kind_of(&name) as u8, name.contains('*'), name != JSON && name != MULTIPART, !is_text(&name))
     })

@@ -5,6 +5,7 @@
 
 mod body;
 mod parameters;
+mod parts;
 mod responses;
 mod security;
 mod servers;
@@ -34,6 +35,7 @@ pub fn lower(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
         scope: scope.clone(),
         flaws: &flaws,
         swagger: version.is_none(),
+        modern,
         url: bundle.remote_url(),
         inputs: schemas(Direction::Input),
         outputs: options.responses.then(|| schemas(Direction::Output)),
@@ -78,6 +80,8 @@ struct Reader<'a> {
     scope: Rc<Scope<'a>>,
     flaws: &'a Flaws,
     swagger: bool,
+    /// Whether the document is OpenAPI 3.1 or later.
+    modern: bool,
     url: Option<&'a Url>,
     inputs: Schemas<'a>,
     outputs: Option<Schemas<'a>>,
@@ -86,7 +90,8 @@ struct Reader<'a> {
 struct Operation<'a> {
     method: String,
     path: &'a str,
-    item: &'a Value,
+    /// The path item as it is written, and what its `$ref` leads to.
+    items: [&'a Value; 2],
     raw: &'a Value,
 }
 
@@ -118,14 +123,15 @@ impl<'a> Reader<'a> {
             let referred = self.scope.follow(written).inspect_err(|reason| skip(written, reason));
             let first = found.len();
             // Operations may stand beside a path item's `$ref` as well as behind it.
-            for item in [written, referred.unwrap_or(written)] {
+            let items = [written, referred.unwrap_or(written)];
+            for item in items {
                 let standard = METHODS.iter().filter_map(|method| Some((method.to_uppercase(), item.get(method)?)));
                 for (method, raw) in
                     standard.chain(item.entries("additionalOperations").map(|(method, raw)| (method.clone(), raw)))
                 {
                     match self.scope.follow(raw) {
                         _ if found[first..].iter().any(|known| known.method == method) => {}
-                        Ok(raw) if raw.is_object() => found.push(Operation { method, path, item, raw }),
+                        Ok(raw) if raw.is_object() => found.push(Operation { method, path, items, raw }),
                         Ok(_) => skip(raw, &format!("its {method} operation is not an object")),
                         Err(reason) => skip(raw, &reason),
                     }
@@ -150,12 +156,19 @@ impl<'a> Reader<'a> {
             server: self.server(operation),
             parameters,
             body,
-            credential: self.credential(operation),
+            credentials: self.credentials(operation),
             accept: responses.accept,
             response_headers: responses.headers,
         };
 
-        let text = |key| operation.raw.text(key).or(operation.item.text(key)).unwrap_or_default().trim();
+        let text = |key| {
+            operation
+                .raw
+                .text(key)
+                .or(operation.items.iter().find_map(|item| item.text(key)))
+                .unwrap_or_default()
+                .trim()
+        };
         let deprecated = operation.raw.flag("deprecated") == Some(true);
         let description = match (text("summary"), text("description")) {
             ("", "") => format!("{} {}", operation.method, operation.path),

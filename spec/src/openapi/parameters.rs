@@ -1,9 +1,13 @@
 //! Path, query, header and cookie parameters.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::{Broken, Input, Operation, Reader, described};
-use crate::definition::{BODY, Encoding, Location, Parameter, Piece, Style, essence, is_json, pieces, split_path_key};
+use crate::definition::{
+    BODY, Encoding, Field, Location, Parameter, Piece, Style, essence, is_json, pieces, split_path_key,
+};
 use crate::json::Members;
 
 /// Headers that belong to the request itself or to the credential.
@@ -21,7 +25,10 @@ impl<'a> Reader<'a> {
     /// The path's parameters and the operation's, which replace those of the same name and place.
     pub(super) fn declared_parameters(&self, operation: &Operation<'a>) -> Result<Vec<Declared<'a>>, Broken<'a>> {
         let mut declared: Vec<Declared> = Vec::new();
-        for written in operation.item.list("parameters").iter().chain(operation.raw.list("parameters")) {
+        let [beside, referred] = operation.items;
+        let levels =
+            [Some(referred).filter(|referred| !std::ptr::eq(*referred, beside)), Some(beside), Some(operation.raw)];
+        for written in levels.into_iter().flatten().flat_map(|level| level.list("parameters")) {
             let raw = self.follow(written)?;
             let (name, place) = match (raw.text("name"), raw.text("in")) {
                 (_, Some(place @ "body")) => (BODY, place),
@@ -78,14 +85,22 @@ impl<'a> Reader<'a> {
             };
             let (schema, encoding) = self.value_of(raw, location);
             let required = location == Location::Path || raw.flag("required") == Some(true);
-            let parameter = Parameter { input: String::new(), name: (*name).to_owned(), location, encoding };
+            let media = raw.entries("content").next().filter(|_| location == Location::QueryString);
+            let fields =
+                media.map(|(_, media)| encodings(self.scope.follow(media).unwrap_or(media))).unwrap_or_default();
+            let parameter = Parameter { input: String::new(), name: (*name).to_owned(), location, encoding, fields };
             found.push((parameter, Input { schema: described(schema, raw), required }));
         }
         for name in placeholders {
             if !found.iter().any(|(known, _)| known.location == Location::Path && known.name == name) {
                 let encoding = styled(&Value::Null, Location::Path);
-                let parameter =
-                    Parameter { input: String::new(), name: name.to_owned(), location: Location::Path, encoding };
+                let parameter = Parameter {
+                    input: String::new(),
+                    name: name.to_owned(),
+                    location: Location::Path,
+                    encoding,
+                    fields: BTreeMap::new(),
+                };
                 found.push((parameter, Input { schema: json!({ "type": "string" }), required: true }));
             }
         }
@@ -99,7 +114,7 @@ impl<'a> Reader<'a> {
             let media = self.scope.follow(media).unwrap_or(media);
             let schema = media.get("schema").map_or_else(|| json!({}), |schema| self.inputs.lower(schema));
             let style = if is_json(&essence(media_type)) { Style::Json } else { Style::Delimited(',') };
-            return (schema, Encoding { style, explode: true, allow_reserved: false });
+            return (schema, Encoding { style, explode: true, allow_reserved: false, inner: None });
         }
         // Swagger writes the schema's keywords on the parameter itself.
         let schema = match raw.get("schema") {
@@ -134,19 +149,33 @@ pub(super) fn styled(raw: &Value, location: Location) -> Encoding {
         _ => (Style::Delimited(','), in_pairs),
     };
     let allow_reserved = location == Location::Query && raw.flag("allowReserved") == Some(true);
-    Encoding { style, explode: raw.flag("explode").unwrap_or(explodes), allow_reserved }
+    Encoding { style, explode: raw.flag("explode").unwrap_or(explodes), allow_reserved, inner: None }
+}
+
+/// A media type's `encoding`, by field.
+pub(super) fn encodings(media: &Value) -> BTreeMap<String, Field> {
+    let field = |written: &Value| {
+        let has_style = ["style", "explode", "allowReserved"].iter().any(|key| written.get(key).is_some());
+        let content_type = written.text("contentType").map(str::to_owned);
+        Field { encoding: has_style.then(|| styled(written, Location::Query)), content_type, file: false }
+    };
+    media.entries("encoding").map(|(name, written)| (name.clone(), field(written))).collect()
 }
 
 /// Swagger's `collectionFormat`.
 fn collected(raw: &Value) -> Encoding {
-    let format = raw.text("collectionFormat");
-    let delimiter = match format {
-        Some("ssv") => ' ',
-        Some("tsv") => '\t',
-        Some("pipes") => '|',
-        _ => ',',
+    let delimiter = |raw: &Value| match raw.text("collectionFormat") {
+        Some("ssv") => Some(' '),
+        Some("tsv") => Some('\t'),
+        Some("pipes") => Some('|'),
+        _ => None,
     };
-    Encoding { style: Style::Delimited(delimiter), explode: format == Some("multi"), allow_reserved: false }
+    Encoding {
+        style: Style::Delimited(delimiter(raw).unwrap_or(',')),
+        explode: raw.text("collectionFormat") == Some("multi"),
+        allow_reserved: false,
+        inner: delimiter(&raw["items"]),
+    }
 }
 
 /// On a clash the body keeps the plain name, then the earliest location. The others get their location as a suffix.

@@ -8,9 +8,11 @@ use crate::json::Members;
 
 impl<'a> Reader<'a> {
     /// Bearer if it is offered or nothing is said, else an API key, else basic.
-    pub(super) fn credential(&self, operation: &Operation<'a>) -> Placement {
+    pub(super) fn credentials(&self, operation: &Operation<'a>) -> Vec<Placement> {
         let root = self.scope.root;
-        let requirements = operation.raw.get("security").or(root.get("security")).and_then(Value::as_array);
+        // An operation that needs no token would refuse one in a place that the API does not know.
+        let requirements =
+            [operation.raw, root].map(|level| level.list("security")).into_iter().find(|list| !list.is_empty());
         let schemes = root.get("securityDefinitions").unwrap_or(&root["components"]["securitySchemes"]);
         let named = requirements.into_iter().flatten().filter_map(Value::as_object).flatten();
         let offered = named.filter_map(|(name, requirement)| {
@@ -28,7 +30,10 @@ impl<'a> Reader<'a> {
             Placement::Key(..) => 3,
             Placement::Basic => 4,
         };
-        offered.min_by_key(rank).unwrap_or(Placement::Bearer)
+        let mut offered: Vec<Placement> = offered.collect();
+        offered.sort_by_key(rank);
+        offered.dedup();
+        offered
     }
 }
 

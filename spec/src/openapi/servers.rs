@@ -21,7 +21,9 @@ impl<'a> Reader<'a> {
     }
 
     fn openapi_servers(&self, operation: &Operation<'a>) -> Vec<String> {
-        let servers = [operation.raw, operation.item, self.scope.root].map(|level| level.list("servers")).concat();
+        let servers = [operation.raw, operation.items[0], operation.items[1], self.scope.root]
+            .map(|level| level.list("servers"))
+            .concat();
         match servers.is_empty() {
             true => vec!["/".to_owned()],
             false => servers.iter().filter_map(with_defaults).collect(),

@@ -1,6 +1,7 @@
 //! Reading lowered schemas: JSON Schema 2020-12 with `anyOf` for every union and references only to `#/$defs/NAME`.
 
 mod flatten;
+pub mod pattern;
 mod present;
 
 use std::collections::BTreeMap;

@@ -10,7 +10,10 @@ paths:
         required: true
         content:
           application/json:
-            schema: { type: object, required: [title], properties: { title: { type: string }, body: { type: string } } }
+            schema:
+              type: object
+              required: [title]
+              properties: { title: { oneOf: [{ type: string }, { type: integer }] }, body: { type: string } }
   /repos/{owner}/{repo}/issues/{issue_number}:
     get:
       operationId: issues/get

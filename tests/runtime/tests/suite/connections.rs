@@ -27,6 +27,9 @@ fn building_checks_what_the_compiler_could_not() {
         (with(Connection::mcp(url)), "has no description"),
         (with(notes(url).allow(["raed"])), "`raed` matches no tool of `api`; did you mean `read`?"),
         (with(notes(url).allow(["read"]).block(["write"])), "two filters"),
+        (with(dynamic(|_| None.into()).block(["write"])), "on the connections that the resolver returns"),
+        (with(Connection::command(["server"]).auth(Auth::env("A"))), "`auth` has no effect"),
+        (with(notes(url).refuse_drift(true)), "`refuse_drift` has no effect"),
         (with(notes(url).rename("read", "write")), "would name both"),
         (with(notes(url).auth(Auth::env("A")).header("authorization", "b")), "beside `auth`"),
         (with(notes(url)).connection("api", notes(url)), "`api` and `api` have one name"),
@@ -155,4 +158,19 @@ async fn two_connections_to_one_url_share_nothing() {
     let calls = mcp::requests(&server, "tools/call");
     assert_eq!((calls[0].bearer(), calls[1].bearer()), ("reader-token", "writer-token"));
     assert_ne!(calls[0].header("mcp-session-id"), calls[1].header("mcp-session-id"));
+}
+
+#[tokio::test]
+async fn base_url_moves_an_mcp_connection_and_refusing_drift_needs_a_pin() {
+    let (first, second) = (mcp::server(|_, _| None).await, mcp::server(|_, _| None).await);
+    let moved = remote(&first).base_url(format!("{}/mcp", second.url));
+    call(&session(moved.clone()), "api__echo", json!({})).await.done();
+    assert_has(call(&session(moved.refuse_drift(true)), "api__echo", json!({})).await.failed(), &["needs a pin"]);
+    assert_eq!((first.count(), mcp::requests(&second, "tools/call").len()), (0, 1));
+}
+
+#[tokio::test]
+async fn the_listing_names_local_tools() {
+    let tool = LocalTool::new("refund", "A tool.", async |_, (): ()| Ok(()));
+    assert_has(session_of(Registry::builder().tool(tool)).listing().await.unwrap(), &["of its own too: refund."]);
 }

@@ -48,7 +48,8 @@ async fn safe_names_map_back_and_filters_and_validation_hold() {
 #[tokio::test]
 async fn a_provided_argument_goes_only_to_tools_that_declare_it_unless_the_author_says_all() {
     let server = mcp::server(|_, _| None).await;
-    let connection = remote(&server).provide("text", "ours").provide("team", "blue");
+    let connection =
+        remote(&server).provide("text", "ours").provide("team", "blue").undeclared_arguments(Undeclared::Accept);
     let theirs = json!({ "text": "theirs", "team": "red" });
     assert_eq!(call(&session(connection.clone()), "api__echo", theirs.clone()).await.done(), json!({ "text": "ours" }));
     let all = session(connection.undeclared_arguments(Undeclared::Add));

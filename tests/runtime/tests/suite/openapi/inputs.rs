@@ -32,13 +32,15 @@ fn books(server: &Mock) -> Connection {
 async fn invalid_input_lists_each_problem_and_the_signature_before_any_approval() {
     let server = Mock::ok().await;
     let session = session(books(&server).approval(Approval::always()));
-    let error = call(&session, "api__add", json!({ "limt": 1, "body": { "title": "", "tags": [1] } })).await.failed();
+    let error = call(&session, "api__add", json!({ "limt": 1, "price": 1, "body": { "title": "", "tags": [1] } }))
+        .await
+        .failed();
 
     assert_eq!(error.kind(), ErrorKind::InvalidInput);
     let problems =
         ["`org` is required", "did you mean `limit`?", "`body.title`", "`body.tags[0]`", "`body.customer` is"];
     assert_has(&error, &problems);
-    assert_has(&error, &["Signature: api__add(input: { org: string"]);
+    assert_has(&error, &["did you mean `body.price`?", "Signature: api__add(input: { org: string"]);
     assert_eq!((server.count(), session.pauses().await.unwrap().len()), (0, 0));
 }
 

@@ -67,3 +67,11 @@ async fn the_limit_counts_bytes_after_decompression() {
     let small = limits(|limits| limits.response_bytes = 1000);
     assert_eq!(read(&session_of(with(notes(&server.url)).limits(small))).await.failed().kind(), ErrorKind::TooLarge);
 }
+
+#[tokio::test]
+async fn a_secret_is_masked_in_each_common_encoding() {
+    let echoed = r"s3cr/et%2Btok s3cr%2fet%2btok s3cr%2Fet%2Btok s3cr\/et+tok";
+    let server = Mock::start(move |_| reply(200, &[("content-type", "text/plain")], echoed)).await;
+    let result = read(&session(notes(&server.url).auth(Auth::token("s3cr/et+tok")))).await.done();
+    assert_eq!(result["body"], ["[redacted]"; 4].join(" "));
+}

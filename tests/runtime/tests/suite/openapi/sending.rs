@@ -82,3 +82,15 @@ async fn a_call_that_times_out_or_is_cancelled_may_have_run() {
     let error = tokio::join!(write(&child), cancel).0.failed();
     assert!(error.kind() == ErrorKind::Cancelled && error.may_have_run(), "{error:?}");
 }
+
+#[tokio::test]
+async fn cancelling_a_child_or_another_user_leaves_a_call_running() {
+    let server = Mock::start(|_| reply(200, &[], mock::stalled("{"))).await;
+    let session = session(notes(&server.url).timeout(Duration::from_secs(1)));
+    let cancel = async {
+        eventually("the request is there", || server.count() > 0).await;
+        session.child("helper").cancel();
+        session.clone().user("u2").cancel();
+    };
+    assert_eq!(tokio::join!(write(&session), cancel).0.failed().kind(), ErrorKind::Timeout);
+}

@@ -131,3 +131,12 @@ async fn what_changed_while_the_call_waited_stops_it() {
     }
     assert_eq!((server.count(), moved.count()), (0, 0));
 }
+
+#[tokio::test]
+async fn a_session_that_is_made_from_the_pause_cannot_answer_it() {
+    let server = Mock::ok().await;
+    let (registry, session) = signing_in(with(gated(&server)));
+    let pause = write(&session).await.paused();
+    let refusal = registry.session_of(&pause).answer(&pause.id, Answer::Approve).await.unwrap_err();
+    assert_eq!((refusal.kind(), server.count()), (ErrorKind::NotAllowed, 0));
+}

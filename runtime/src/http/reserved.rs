@@ -1,0 +1,127 @@
+//! Keeps the model from putting a name on the wire that the app has put there: a server might take the model's value.
+
+use serde_json::Value;
+use toolwire_spec::definition::{BODY, BodyKind, Location, Placement, Plan};
+use toolwire_spec::json::excerpt;
+
+use super::{body, request};
+use crate::{Error, Result};
+
+/// A name on the wire.
+struct Name<'a> {
+    text: String,
+    /// A form's field counts as the query's, since many servers merge the two.
+    location: Location,
+    /// The parameter or form field that it comes from. Empty for the token and for what is written into the URL.
+    holder: &'a str,
+    is_form: bool,
+}
+
+/// `provided` holds the places in `input` that the app filled, and `written` the query that the URL has already.
+pub(super) fn check(
+    plan: &Plan,
+    input: &Value,
+    provided: &[&[String]],
+    written: &[String],
+    token: Option<&Placement>,
+) -> Result<()> {
+    let fixed = |text: String, location| Name { text, location, holder: "", is_form: false };
+    let token =
+        if let Some(Placement::Key(location, name)) = token { Some(fixed(name.clone(), *location)) } else { None };
+    let written = written.iter().flat_map(|pairs| url::form_urlencoded::parse(pairs.as_bytes()));
+    let written: Vec<Name> = written.map(|(name, _)| fixed(name.into_owned(), Location::Query)).collect();
+    if provided.is_empty() && written.is_empty() && token.is_none() {
+        return Ok(());
+    }
+    let (own, theirs) = (only(input, provided), without(input, provided));
+    let mut reserved = names(plan, &own);
+    if plan.body.as_ref().is_some_and(|body| body.kind == BodyKind::Json) {
+        // Some servers merge the query with a JSON body too, so these count as names of another place.
+        let members = own[BODY].as_object().into_iter().flatten();
+        reserved.extend(members.map(|(name, _)| fixed(name.clone(), Location::Path)));
+    }
+    reserved.extend(token);
+    let repeats = |name: &Name| {
+        let is_written = !name.is_form && name.is_spread() && written.iter().any(|own| overlap(&own.text, &name.text));
+        is_written || reserved.iter().any(|own| name.repeats(own))
+    };
+    match names(plan, &theirs).into_iter().find(repeats) {
+        Some(Name { text, .. }) => {
+            Err(Error::invalid(format!("`{}` cannot be set, as the app sets it; leave it out", excerpt(&text, 80))))
+        }
+        None => Ok(()),
+    }
+}
+
+impl Name<'_> {
+    /// Whether the name is a key of an object, and so may be one that the document never gave this place.
+    fn is_spread(&self) -> bool {
+        self.text.strip_prefix(self.holder).is_none_or(|rest| !rest.is_empty() && !rest.starts_with('['))
+    }
+
+    fn repeats(&self, own: &Self) -> bool {
+        // An object that is written as one value holds the app's members beside the model's.
+        let is_one_value = (self.holder, self.is_form) == (own.holder, own.is_form)
+            && self.text == self.holder
+            && own.text == own.holder;
+        (self.location == own.location || self.is_spread()) && !is_one_value && overlap(&self.text, &own.text)
+    }
+}
+
+/// `customer[id]` repeats `customer`, and so does `Customer` for a server that ignores case.
+fn overlap(left: &str, right: &str) -> bool {
+    let within = |inner: &str, outer: &str| {
+        let (inner, outer) = (inner.trim_start(), outer.trim_start());
+        inner.split_at_checked(outer.len()).is_some_and(|(start, rest)| {
+            start.eq_ignore_ascii_case(outer) && (rest.is_empty() || rest.starts_with('[') || outer.ends_with(']'))
+        })
+    };
+    within(left, right) || within(right, left)
+}
+
+fn names<'a>(plan: &'a Plan, input: &'a Value) -> Vec<Name<'a>> {
+    let mut names = Vec::new();
+    for parameter in &plan.parameters {
+        let Some(value) = input.get(&parameter.input).filter(|value| !value.is_null()) else { continue };
+        let location = if parameter.location == Location::QueryString { Location::Query } else { parameter.location };
+        let name = |text| Name { text, location, holder: &parameter.name, is_form: false };
+        match location {
+            Location::Path | Location::Header => names.push(name(parameter.name.clone())),
+            _ => names.extend(request::pairs(parameter, value).into_iter().map(|pair| name(pair.name))),
+        }
+    }
+    let Some(body) = &plan.body else { return names };
+    for (holder, value) in input[BODY].as_object().into_iter().flatten() {
+        let name = |text| Name { text, location: Location::Query, holder, is_form: true };
+        match (body.kind, body.fields.get(holder)) {
+            (BodyKind::Json | BodyKind::Raw, _) => {}
+            (_, field @ Some(known)) if known.encoding.is_some() && !known.file => {
+                names.extend(body::form_pairs(holder, value, field).into_iter().map(|pair| name(pair.name)))
+            }
+            _ => names.push(name(holder.clone())),
+        }
+    }
+    names
+}
+
+/// The values at `paths`, each in its place.
+fn only(input: &Value, paths: &[&[String]]) -> Value {
+    let mut kept = Value::Null;
+    for path in paths {
+        let value = path.iter().fold(input, |value, step| &value[step]).clone();
+        let place =
+            path.iter().try_fold(&mut kept, |kept, step| (kept.is_null() || kept.is_object()).then(|| &mut kept[step]));
+        place.into_iter().for_each(|place| *place = value.clone());
+    }
+    kept
+}
+
+fn without(input: &Value, paths: &[&[String]]) -> Value {
+    let mut rest = input.clone();
+    for (name, parents) in paths.iter().filter_map(|path| path.split_last()) {
+        if let Some(Value::Object(holder)) = parents.iter().try_fold(&mut rest, |value, step| value.get_mut(step)) {
+            holder.remove(name);
+        }
+    }
+    rest
+}

@@ -1,0 +1,52 @@
+//! JSON Schema's patterns are JavaScript's regular expressions, which the `regex` crate reads a little differently.
+
+use regex_syntax::ast::parse::Parser;
+
+const SPACE: &str = r"\t-\r \x{a0}\x{1680}\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{205f}\x{3000}\x{feff}";
+
+/// The pattern in the `regex` crate's syntax, or why it has none.
+pub fn translate(pattern: &str) -> Result<String, String> {
+    if pattern.starts_with("/^") {
+        return Err("it is written between slashes, and so matches nothing".to_owned());
+    }
+    let (mut out, mut letters, mut in_class) = (String::new(), pattern.chars().peekable(), false);
+    while let Some(letter) = letters.next() {
+        if letter != '\\' {
+            in_class = letter == '[' || (in_class && letter != ']');
+            out.push(letter);
+            continue;
+        }
+        let escaped = letters.next().ok_or("it ends in a backslash")?;
+        let class = match escaped.to_ascii_lowercase() {
+            'd' => "0-9",
+            'w' => "A-Za-z0-9_",
+            's' => SPACE,
+            'a' if escaped == 'a' => return Err(r"`\a` has no agreed meaning".to_owned()),
+            // With the backslash these would be the edges of a word.
+            '<' | '>' => {
+                out.push(escaped);
+                continue;
+            }
+            _ => {
+                out.extend(['\\', escaped]);
+                continue;
+            }
+        };
+        // Beside a class, as in `[\w-.]`, a hyphen is only a hyphen.
+        if in_class && out.ends_with('-') && !out.ends_with(r"\-") {
+            out.insert(out.len() - 1, '\\');
+        }
+        out.extend([if escaped.is_uppercase() { "[^" } else { "[" }, class, "]"]);
+        if in_class && letters.next_if_eq(&'-').is_some() {
+            out.push_str(r"\-");
+        }
+    }
+    let parsed = Parser::new().parse(&out).map_err(|error| error.kind().to_string())?;
+    // Only a Unicode class can still be unknown, and looking is slow in a build script.
+    if out.contains(r"\p") || out.contains(r"\P") {
+        regex_syntax::hir::translate::Translator::new()
+            .translate(&out, &parsed)
+            .map_err(|error| error.kind().to_string())?;
+    }
+    Ok(out)
+}
