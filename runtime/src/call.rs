@@ -35,6 +35,7 @@ impl ToolCall {
 /// How a call ended.
 #[derive(Clone, Debug)]
 #[must_use]
+#[allow(clippy::large_enum_variant, reason = "a `Box` would keep patterns from reaching into the pause")]
 pub enum Outcome {
     /// The tool answered. For an operation that includes an error status.
     Done(Output),

@@ -21,7 +21,9 @@ pub(crate) use bound::{Bound, check_free};
 #[cfg(feature = "documents")]
 pub use document::Document;
 #[cfg(feature = "documents")]
-pub(crate) use document::{Documents, pull};
+pub(crate) use document::Documents;
+#[cfg(feature = "cli")]
+pub(crate) use document::pull;
 pub use dynamic::Connections;
 pub(crate) use dynamic::{memo, resolve};
 pub use headers::{Headers, Text};

@@ -36,7 +36,11 @@ impl Session {
     /// that needs a sign-in gives one tool with its own name. It fails if a connection that could match does.
     pub async fn tools(&self, patterns: &[&str]) -> Result<Vec<ToolDefinition>> {
         let mut tools = Vec::new();
-        each_tool(self, patterns, |tool| Ok(tools.push(tool))).await?;
+        let keep = |tool| {
+            tools.push(tool);
+            Ok(())
+        };
+        each_tool(self, patterns, keep).await?;
         Ok(tools)
     }
 

@@ -3,7 +3,7 @@
 //! Layout: a count, then for each entry the offsets at which its key and its value end, then the keys and values in
 //! turn. Numbers are little-endian `u32`.
 
-/// A view of bytes that [`write`] made. Other bytes read as empty entries.
+/// A view of bytes that [`write()`] made. Other bytes read as empty entries.
 #[derive(Clone, Copy)]
 pub struct Shelf<'a>(pub &'a [u8]);
 

@@ -58,18 +58,21 @@ async fn a_server_that_is_killed_during_a_thousand_calls_leaves_nothing_behind()
     let server = everything("streamableHttp", port).await;
     let session = session(at(server.url("/mcp")).timeout(Duration::from_secs(60)));
     let caller = async |_| {
-        let mut done = Vec::new();
+        let mut done = 0;
         for number in 0..50 {
             match call(&session, "api__echo", json!({ "message": number.to_string() })).await {
                 Outcome::Failed(error) => {
                     assert_eq!(error.kind(), ErrorKind::Transport, "{error}");
                     tokio::time::sleep(Duration::from_secs(1)).await;
                 }
-                outcome => done.push(assert_eq!(outcome.done(), format!("Echo: {number}"))),
+                outcome => {
+                    assert_eq!(outcome.done(), format!("Echo: {number}"));
+                    done += 1;
+                }
             }
             ended.fetch_add(1, SeqCst);
         }
-        done.len()
+        done
     };
     let restart = async {
         eventually("calls are under way", || ended.load(SeqCst) >= 200).await;
