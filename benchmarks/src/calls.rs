@@ -13,7 +13,7 @@ use toolwire::{Auth, Outcome, Registry, Session, ToolCall, Value, json, reqwest}
 use crate::{Result, again, connections, first_line, median};
 
 const AT_ONCE: usize = 64;
-const ROUND: Duration = Duration::from_secs(1);
+const ROUND: Duration = Duration::from_millis(100);
 const TOKEN: &str = "a-token-of-the-usual-length-0123456789";
 
 /// Answers with as many items as `count` says, each of about 130 bytes.
@@ -58,7 +58,8 @@ impl Drop for Server {
 
 /// A call as a model makes it: validated, authorized, sent, masked and parsed.
 pub async fn call(session: &Session, count: usize) -> Result {
-    match session.call(ToolCall::new("items__listItems", json!({ "shelf": "top", "count": count }))).await {
+    let call = ToolCall::new("items__listItems", json!({ "shelf": "top", "count": count })).with_id("call_1");
+    match session.call(call).await {
         Outcome::Done(output) if output.value()["body"][count - 1].is_object() => Ok(()),
         other => Err(format!("{other:?}").into()),
     }
@@ -76,7 +77,7 @@ pub async fn compare() -> Result {
         };
         // Short rounds in turn, so that both sides meet the same noise.
         let (mut theirs, mut ours, mut shares) = (Vec::new(), Vec::new(), Vec::new());
-        for round in 0..9 {
+        for round in 0..61 {
             theirs.push(rate(&bare).await?);
             ours.push(rate(async || call(&session, count).await).await?);
             shares.push(100.0 * ours[round] / theirs[round]);

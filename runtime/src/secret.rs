@@ -118,6 +118,11 @@ impl Mask {
 
     pub fn bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
         self.0.iter().fold(Cow::Borrowed(bytes), |bytes, secret| {
+            // Preparing the search for a whole secret takes longer than reading a short response, so its end goes first.
+            let end = &secret.as_bytes()[secret.len() - SHORTEST..];
+            if bytes.len() < secret.len() || memchr::memmem::find(&bytes, end).is_none() {
+                return bytes;
+            }
             let (mut masked, mut copied) = (Vec::new(), 0);
             for start in memchr::memmem::find_iter(&bytes, secret) {
                 masked.extend_from_slice(&bytes[copied..start]);

@@ -69,10 +69,11 @@ impl Session {
 
     /// Makes a call for the model. Dropping the future cancels the call.
     pub async fn call(&self, call: ToolCall) -> Outcome {
-        match model::unwrap_call(self, call).await {
-            Ok(call) => pipeline::start(self, call, pipeline::Audience::Model).await,
-            Err(outcome) => outcome,
-        }
+        let call = match model::unwrap_call(self, call).await {
+            Ok(call) => call,
+            Err(outcome) => return outcome,
+        };
+        pipeline::start(self, call, pipeline::Audience::Model).await
     }
 
     /// Makes a call from Rust, through the same checks and approvals as a model's. Dropping the future cancels it.
@@ -91,7 +92,10 @@ impl Session {
 
     /// Ends when this session or one of its ancestors is cancelled.
     pub(crate) async fn cancelled(&self) {
-        select_all(self.caller.cancellations.iter().map(|signal| Box::pin(signal.notified()))).await;
+        match &self.caller.cancellations[..] {
+            [own] => own.notified().await,
+            all => drop(select_all(all.iter().map(|signal| Box::pin(signal.notified()))).await),
+        }
     }
 
     /// The caller, about to become another one, whose calls are cancelled apart.

@@ -225,7 +225,7 @@ impl Credential {
         let unfit =
             || Error::configuration("the token, or the name of its header, holds characters that HTTP does not allow");
         let (name, value) = match placement {
-            Placement::Bearer => (AUTHORIZATION, format!("Bearer {token}")),
+            Placement::Bearer => (AUTHORIZATION, ["Bearer ", token].concat()),
             Placement::Basic => {
                 let encoded = token.split_once(':').map(|(user, password)| {
                     context.keep_secret(if password.len() < 2 { user } else { password });

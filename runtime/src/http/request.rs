@@ -52,7 +52,7 @@ impl<'a> Request<'a> {
         };
         let (template, written_query) = plan.template();
         let path = path(plan, template, input)?;
-        url.set_path(&format!("{}/{}", url.path().trim_end_matches('/'), path.strip_prefix('/').unwrap_or(&path)));
+        url.set_path(&[url.path().trim_end_matches('/'), path.strip_prefix('/').unwrap_or(&path)].join("/"));
         url.set_fragment(None);
 
         let mut query: Vec<String> = url.query().into_iter().map(str::to_owned).collect();

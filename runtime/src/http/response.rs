@@ -22,10 +22,10 @@ pub(super) async fn read(
     context: &Context,
     plan: &Plan,
     url: &Url,
-    mut response: Response,
+    response: &mut Response,
     location: Option<Url>,
 ) -> Result<Output> {
-    let bytes = net::read(&mut response, context.shared().limits.response_bytes, |_| {}).await?;
+    let bytes = net::read(response, context.shared().limits.response_bytes, |_| {}).await?;
     let (status, mut headers) = (response.status(), std::mem::take(response.headers_mut()));
     let mask = lock(&context.call.mask);
     for (name, value) in &mut headers {

@@ -18,7 +18,7 @@ const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 impl Request<'_> {
     /// `retry_within` is the time that the call has, or `None` if it must not be repeated.
     pub async fn send(
-        mut self,
+        &mut self,
         context: &Context,
         mut credential: Credential,
         retry_within: Option<Duration>,
@@ -27,7 +27,7 @@ impl Request<'_> {
         let started = Instant::now();
         let (mut retries, mut redirects) = (0, 0);
         loop {
-            let result = self.exchange(context, &credential).await?;
+            let result = self.dispatch(context, &credential)?.await;
             let wait = match &result {
                 Ok(response) if matches!(response.status().as_u16(), 429 | 503) => {
                     Some(retry_after(response).unwrap_or(FIRST_BACKOFF * 4_u32.pow(retries)))
@@ -43,7 +43,7 @@ impl Request<'_> {
                 tokio::time::sleep(wait).await;
                 continue;
             }
-            let response = result.map_err(|error| {
+            let mut response = result.map_err(|error| {
                 context.call.sent.store(redirects > 0 || !error.is_connect(), Ordering::Relaxed);
                 net::failure(&error)
             })?;
@@ -73,19 +73,23 @@ impl Request<'_> {
                     }
                     self.follow(response.status(), next);
                 }
-                _ => return response::read(context, self.plan, &self.url, response, location).await,
+                _ => return response::read(context, self.plan, &self.url, &mut response, location).await,
             }
         }
     }
 
-    async fn exchange(&self, context: &Context, credential: &Credential) -> Result<reqwest::Result<Response>> {
+    fn dispatch(
+        &self,
+        context: &Context,
+        credential: &Credential,
+    ) -> Result<impl Future<Output = reqwest::Result<Response>> + use<>> {
         let client = context.shared().clients.for_url(&self.url, self.reach)?;
         let (mut url, mut headers) = (self.url.clone(), self.headers.clone());
         credential.apply(context, self.placement, &mut url, &mut headers)?;
         let mut request = reqwest::Request::new(self.method.clone(), url);
         (*request.headers_mut(), *request.body_mut()) = (headers, self.body.clone().map(Into::into));
         context.call.sent.store(true, Ordering::Relaxed);
-        Ok(client.execute(request).await)
+        Ok(client.execute(request))
     }
 
     fn location(&self, response: &Response) -> Option<Url> {

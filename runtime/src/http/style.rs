@@ -107,6 +107,9 @@ fn separator(delimiter: char, escape: Escape) -> String {
 /// A value for a path or a header.
 pub(super) fn single(name: &str, value: &Value, encoding: Encoding, escape: Escape) -> String {
     let Encoding { style, explode, .. } = encoding;
+    if let (Style::Delimited(_), Value::String(_) | Value::Number(_) | Value::Bool(_)) = (style, value) {
+        return escape.text(&plain(value)).into_owned();
+    }
     let items = items(&joined_within(value, encoding), explode, escape);
     match style {
         Style::Json => escape.text(&value.to_string()).into_owned(),
@@ -129,7 +132,9 @@ pub(super) fn pairs(name: &str, value: &Value, encoding: Encoding, escape: Escap
     let pair = |value| Pair { name: name.to_owned(), value };
     match (encoding.style, value) {
         (_, Value::Null) => Vec::new(),
-        (Style::Json, _) => vec![pair(single(name, value, encoding, escape))],
+        (Style::Json, _) | (Style::Delimited(_), Value::String(_) | Value::Number(_) | Value::Bool(_)) => {
+            vec![pair(single(name, value, encoding, escape))]
+        }
         (Style::DeepObject, Value::Array(items)) => items
             .iter()
             .enumerate()
@@ -157,9 +162,9 @@ fn spread(key: &str, member: &Value, escape: Escape) -> Vec<Pair> {
 
 /// The pairs as a query or a form.
 pub(super) fn join(pairs: &[Pair]) -> String {
-    pairs
-        .iter()
-        .map(|Pair { name, value }| format!("{}={value}", Escape::Percent.text(name)))
-        .collect::<Vec<_>>()
-        .join("&")
+    let mut joined = String::with_capacity(pairs.iter().map(|pair| pair.name.len() + pair.value.len() + 2).sum());
+    for Pair { name, value } in pairs {
+        joined.extend([if joined.is_empty() { "" } else { "&" }, &Escape::Percent.text(name), "=", value]);
+    }
+    joined
 }

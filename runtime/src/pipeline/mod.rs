@@ -4,6 +4,7 @@ mod provide;
 mod resolve;
 mod steps;
 
+use std::pin::pin;
 use std::sync::atomic::Ordering;
 
 use serde::{Deserialize, Serialize};
@@ -32,7 +33,7 @@ struct Job {
     /// The input until it has been validated.
     input: Value,
     /// The call's record, if it has ever paused.
-    held: Option<Held>,
+    held: Option<Box<Held>>,
     /// Whether the call's end is still this job's to announce.
     unannounced: bool,
 }
@@ -53,17 +54,21 @@ pub(crate) async fn start(session: &Session, call: ToolCall, audience: Audience)
 /// An error means that another process has taken the call on, and has its outcome.
 pub(crate) async fn resume(context: Context, held: Held) -> Result<Outcome> {
     let (audience, input) = (held.record.audience, held.record.pause.input.clone());
-    Job { context, audience, input, held: Some(held), unannounced: false }.run().await
+    Job { context, audience, input, held: Some(Box::new(held)), unannounced: false }.run().await
 }
 
 impl Job {
-    async fn run(mut self) -> Result<Outcome> {
+    async fn run(&mut self) -> Result<Outcome> {
         let span = tracing::info_span!("tool_call", otel.name = %self.context.call.tool, tool = %self.context.call.tool, call_id = %self.context.call.id);
         let session = self.context.session.clone();
-        let ended = tokio::select! {
-            biased;
-            () = session.cancelled() => Err(Error::of(ErrorKind::Cancelled, "the call was cancelled")),
-            ended = self.attempt().instrument(span.clone()) => ended,
+        let ended = {
+            // Pinned in place, as each wrapper would otherwise copy its several kilobytes.
+            let attempt = pin!(self.attempt());
+            tokio::select! {
+                biased;
+                () = session.cancelled() => Err(Error::of(ErrorKind::Cancelled, "the call was cancelled")),
+                ended = attempt.instrument(span.clone()) => ended,
+            }
         };
         let outcome = match ended {
             Ok(outcome) => outcome,
@@ -91,7 +96,7 @@ impl Job {
         self.context.connection = Some(bound.clone());
         let limit = bound.settings.timeout.unwrap_or(self.context.shared().limits.call);
         let late = |_| Err(Error::of(ErrorKind::Timeout, format!("the call gave no result in {limit:?}")));
-        tokio::time::timeout(limit, self.steps(&bound, limit)).await.unwrap_or_else(late)
+        tokio::time::timeout(limit, pin!(self.steps(&bound, limit))).await.unwrap_or_else(late)
     }
 
     /// Pauses for the sign-in that would mend the error, or else fails with it.
@@ -115,7 +120,7 @@ impl Job {
             Some(held) => held,
             None => match self.repeated().await? {
                 Some(pause) => return Ok(Some(pause)),
-                None => Held::new(&self.context, self.input(), self.audience, binding)?,
+                None => Box::new(Held::new(&self.context, self.input(), self.audience, binding)?),
             },
         };
         let opened = pause::open_sign_in(&self.context, &mut held, demand).await;

@@ -53,11 +53,11 @@ impl Job {
         };
 
         let approved = self.held.as_ref().and_then(|held| held.record.approved.as_ref());
-        let privileged =
-            approved.map_or_else(|| context.clone(), |approved| context.approved_by(approved.approver.as_ref()));
+        let with_approver = approved.map(|approved| context.approved_by(approved.approver.as_ref()));
+        let privileged = with_approver.as_ref().unwrap_or(&context);
         let mut provided = None;
         if self.held.is_some() || !arguments.is_empty() {
-            provided = Some(Box::pin(self.provide(&privileged, &arguments)).await?);
+            provided = Some(Box::pin(self.provide(privileged, &arguments)).await?);
         }
         let input = provided.as_ref().unwrap_or(context.input());
 
@@ -66,12 +66,12 @@ impl Job {
             #[cfg(feature = "openapi")]
             (_, Some(Target::Http(plan))) => {
                 let paths: Vec<&[String]> = arguments.iter().map(|argument| argument.path).collect();
-                let request = crate::http::Request::new(
+                let mut request = crate::http::Request::new(
                     bound,
                     plan,
                     input,
                     &paths,
-                    bound.headers(&privileged).await?,
+                    bound.headers(privileged).await?,
                     &credential,
                 )?;
                 let retry_within = approved.is_none().then_some(limit);
@@ -81,7 +81,7 @@ impl Job {
             #[cfg(feature = "mcp")]
             (Kind::Mcp(_), Some(Target::Named { name, fingerprint })) => {
                 let call =
-                    Box::pin(crate::mcp::Call::prepare(&context, &privileged, bound, credential, name, fingerprint))
+                    Box::pin(crate::mcp::Call::prepare(&context, privileged, bound, credential, name, fingerprint))
                         .await?;
                 self.claim().await?;
                 Box::pin(call.send(input)).await?
@@ -116,7 +116,7 @@ impl Job {
             Some(held) => held,
             None => match self.repeated().await? {
                 Some(pause) => return Ok(Some(pause)),
-                None => Held::new(&context, Value::Null, self.audience, Binding::default())?,
+                None => Box::new(Held::new(&context, Value::Null, self.audience, Binding::default())?),
             },
         };
         let opened = open_approval(&context, bound, &gates, arguments, &mut held).await;
