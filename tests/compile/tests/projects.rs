@@ -29,9 +29,11 @@ struct Build {
 impl Build {
     async fn of(project: &Project) -> Self {
         let ran =
-            run(project.cargo(&["check", "--verbose", "--message-format=json-render-diagnostics"])).await.expect(0);
+            run(project.cargo(&["build", "--verbose", "--message-format=json-render-diagnostics"])).await.expect(0);
         let mut messages = ran.out.lines().map(|line| line.parse::<Value>().unwrap());
-        let script = messages.rfind(|message| message["reason"] == "build-script-executed").unwrap();
+        let is_own =
+            |message: &Value| message["package_id"].as_str().is_some_and(|id| id.contains("/projects/rebuilds"));
+        let script = messages.find(|message| message["reason"] == "build-script-executed" && is_own(message)).unwrap();
         let folder = PathBuf::from(script["out_dir"].as_str().unwrap()).join("toolwire");
         let file = |entry: fs::DirEntry| {
             (
@@ -83,7 +85,7 @@ async fn a_build_does_only_the_work_that_a_change_needs_and_is_reproducible() {
 
     // A folder that did not exist at the last build is noticed.
     project.write("agent/tools/a__extra.rs", "");
-    let failed = run(project.cargo(&["check"])).await.expect(101);
+    let failed = run(project.cargo(&["build"])).await.expect(101);
     assert_has(&failed.err, &["a__extra.rs` is inside the namespace of the connection `a`"]);
     assert!(!failed.err.contains("panicked"));
 }
@@ -94,13 +96,13 @@ async fn a_document_without_a_pin_is_pulled_once_and_not_at_all_offline() {
     run(project.cargo(&["clean", "--package", "pulls"])).await.expect(0);
     project.write("agent/connections/api.rs", connection("api", &server.url));
 
-    let mut offline = project.cargo(&["check"]);
+    let mut offline = project.cargo(&["build"]);
     offline.env("CARGO_NET_OFFLINE", "true");
     assert_has(run(offline).await.expect(101).err, &["cannot be pulled", "run `toolwire sync api`"]);
 
     for comment in ["", "// An edit."] {
         project.write("agent/connections/api.rs", connection("api", &server.url) + comment);
-        let mut online = project.cargo(&["check"]);
+        let mut online = project.cargo(&["build"]);
         online.env_remove("CARGO_NET_OFFLINE");
         assert_has(run(online).await.expect(0).err, &["warning", "has no pin, so it was pulled"]);
     }

@@ -11,9 +11,9 @@ pub struct Project {
 }
 
 impl Project {
-    /// An empty package with a build script. All such packages share a target folder, so toolwire is built once.
+    /// An empty package with a build script. It shares the workspace's target folder, and so much of its build.
     pub fn new(name: &str) -> Self {
-        let project = Self { folder: scratch().join(name) };
+        let project = Self { folder: target().join("projects").join(name) };
         let _ = fs::remove_dir_all(&project.folder);
         let [runtime, build] = ["runtime", "build-support"].map(|folder| workspace().join(folder));
         let manifest = format!(
@@ -48,13 +48,13 @@ incremental = false
 
     pub fn cargo(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO"));
-        command.args(arguments).current_dir(&self.folder).env("CARGO_TARGET_DIR", scratch().join("target"));
+        command.args(arguments).current_dir(&self.folder).env("CARGO_TARGET_DIR", target());
         command
     }
 }
 
-fn scratch() -> PathBuf {
-    workspace().join("target").join("projects")
+fn target() -> PathBuf {
+    workspace().join("target")
 }
 
 /// Writes a file, and the folders above it.
