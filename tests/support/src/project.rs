@@ -49,6 +49,12 @@ incremental = false
     pub fn cargo(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO"));
         command.args(arguments).current_dir(&self.folder).env("CARGO_TARGET_DIR", target());
+        // Cargo sets these for a test. ring's build script watches them, and everything above it would be built again.
+        let is_the_tests =
+            |name: &str| ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"].iter().any(|start| name.starts_with(start));
+        for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_the_tests)) {
+            command.env_remove(name);
+        }
         command
     }
 }
