@@ -41,36 +41,24 @@
 #![warn(missing_docs)]
 
 mod adapters;
-mod approval;
 pub mod auth;
-mod call;
+mod backend;
+mod base;
 mod catalog;
 #[cfg(feature = "cli")]
 pub mod cli;
 mod connection;
 mod context;
-mod error;
-mod event;
-#[cfg(feature = "openapi")]
-mod http;
-mod limits;
-#[cfg(feature = "mcp")]
-mod mcp;
+mod engine;
 pub mod model;
-mod net;
 mod pause;
-mod pipeline;
-mod principal;
-mod registry;
-mod secret;
 mod session;
-mod source;
 pub mod store;
+mod transport;
 mod typed;
-mod util;
 
 #[doc(hidden)]
-#[path = "private.rs"]
+#[path = "generated/mod.rs"]
 pub mod __private;
 
 /// For implementing [`Store`](store::Store), [`Authorizer`](auth::Authorizer) and [`Judge`].
@@ -85,23 +73,18 @@ pub use adapters::axum;
 pub use adapters::rig;
 #[cfg(feature = "serve")]
 pub use adapters::serve;
-pub use approval::{Approval, Decision, Judge};
-pub use auth::{Auth, Token};
-pub use call::{Outcome, Output, ToolCall};
+pub use auth::Auth;
+pub use base::{
+    Answer, Error, ErrorKind, Event, EventKind, Limits, Outcome, Output, Pause, PauseKind, PauseStatus, Principal,
+    Resolution, Result, Secret, Token, ToolCall,
+};
 #[cfg(feature = "documents")]
 pub use connection::Document;
-pub use connection::{Connection, Connections, Headers, LocalTool, Text, Undeclared};
-pub use context::Context;
-pub use error::{Error, ErrorKind, Result};
-pub use event::{Event, EventKind, Resolution};
-pub use limits::Limits;
-pub use model::ModelOutput;
-pub use pause::{Answer, Pause, PauseKind, PauseStatus};
-pub use principal::Principal;
-pub use registry::{Registry, RegistryBuilder};
-pub use secret::Secret;
-pub use session::Session;
-pub use source::Setting;
+pub use connection::{
+    Approval, Connection, Connections, Decision, Headers, Judge, LocalTool, ModelOutput, Text, Undeclared,
+};
+pub use context::{Context, Setting};
+pub use session::{Registry, RegistryBuilder, Session};
 pub use typed::{File, Mismatch, Response, RunError, Tool};
 
 /// Declares a connection, on a module of the connection's name.

@@ -124,7 +124,7 @@ pub struct Parameter {
 }
 
 /// Where a parameter goes. On a clash of names, the earlier one keeps the plain name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Location {
     /// Into a placeholder.
     Path,
@@ -209,7 +209,7 @@ pub struct Field {
 }
 
 /// Where a token goes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Placement {
     /// `Authorization: Bearer`.
     Bearer,

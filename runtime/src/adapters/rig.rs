@@ -52,14 +52,10 @@ pub fn direct_tools(registry: &Registry, definitions: &[ToolDefinition]) -> Resu
 /// The tool context for one run, which carries the session's tenant and user through to its calls.
 /// [`Session::cancel`] does not reach them; drop the run's future to cancel.
 pub fn context(session: &Session) -> Result<ToolContext> {
-    let caller = &session.caller;
+    let (root, tenant, user) = session.origin();
     let mut context = ToolContext::default();
-    let caller = Caller {
-        id: caller.id.clone(),
-        root: caller.root.clone(),
-        tenant: caller.tenant.clone(),
-        user: caller.user.clone(),
-    };
+    let caller =
+        Caller { id: session.id().to_owned(), root: root.to_owned(), tenant: tenant.to_owned(), user: user.cloned() };
     context.insert(caller).map_err(Error::other)?;
     Ok(context)
 }

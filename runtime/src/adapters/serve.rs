@@ -84,17 +84,14 @@ impl Server {
         let config = StreamableHttpServerConfig::default()
             .with_allowed_hosts(own.clone().chain(self.hosts))
             .with_allowed_origins(own.map(|host| format!("http://{host}")).chain(self.origins))
-            .with_max_request_body_bytes(self.gateway.session.registry.0.limits.input_bytes);
+            .with_max_request_body_bytes(self.gateway.session.limits().input_bytes);
         let (gateway, authenticate, base) = (self.gateway.clone(), self.authenticate, self.gateway.session);
         let service =
             StreamableHttpService::new(move || Ok(gateway.clone()), Arc::new(LocalSessionManager::default()), config);
         let handle = move |mut request: Request| async move {
             // From 2026-07-28 on a client has no session, and its user's calls share one.
-            let mut session = base.clone();
-            let caller = session.detach();
-            if let Some(id) = request.headers().get("mcp-session-id").and_then(|id| id.to_str().ok()) {
-                (caller.id, caller.root) = (id.to_owned(), id.to_owned());
-            }
+            let id = request.headers().get("mcp-session-id").and_then(|id| id.to_str().ok());
+            let mut session = base.clone().renamed(id.unwrap_or(base.id()));
             if let Some(authenticate) = &authenticate {
                 match authenticate(session, request.headers().clone()).await {
                     Ok(known) => session = known,

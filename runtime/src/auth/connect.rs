@@ -10,10 +10,10 @@ use serde_json::{Value, json};
 use toolwire_spec::json::{Members, excerpt};
 
 use super::{Attempt, Authorizer, Callback, Challenge, Token};
-use crate::net::{self, Reach};
-use crate::secret::ESCAPED;
-use crate::source::{Setting, Source};
-use crate::util::now;
+use crate::base::ESCAPED;
+use crate::base::now;
+use crate::context::{Setting, Source};
+use crate::transport::{self, UrlPolicy};
 use crate::{Context, Error, ErrorKind, Result, Secret};
 
 /// A connector of Vercel Connect, which signs users in and keeps their grants. Its UID converts into this.
@@ -71,7 +71,7 @@ impl Connect {
 
     /// Sends `body` with the subject added, to a path in which `{}` stands for the connector.
     async fn request(&self, context: &Context, method: Method, path: &str, mut body: Value) -> Result<Value> {
-        let user = context.user().filter(|_| context.holder.as_ref().is_some_and(|holder| holder.is_user));
+        let user = context.user().filter(|_| context.holder().is_some_and(|holder| holder.is_user));
         body["subject"] = match user.map(|user| (user.id(), user.issuer())) {
             Some((id, Some(issuer))) => json!({ "type": "user", "id": id, "issuer": issuer }),
             Some((id, None)) => json!({ "type": "user", "id": id }),
@@ -87,20 +87,26 @@ impl Connect {
         let (base, connector) =
             (self.base_url.clone().unwrap_or_else(vercel), utf8_percent_encode(&self.uid, ESCAPED).to_string());
         let url = format!("{}/v1/connect/{}", base.trim_end_matches('/'), path.replace("{}", &connector));
-        let url = Reach::Secure.parse(&url, "the URL of Vercel Connect")?;
+        let url = UrlPolicy::Secure.parse(&url, "the URL of Vercel Connect")?;
         let caller = match &self.vercel_token {
             Some(token) => token.get(context).await?,
             None => Token::new(Secret::env("VERCEL_OIDC_TOKEN").reveal()?),
         };
         context.keep_secret(caller.expose());
 
-        let request =
-            context.shared().clients.for_url(&url, Reach::Secure)?.request(method, url).bearer_auth(caller.expose());
+        let request = context
+            .services()
+            .clients
+            .for_url(&url, UrlPolicy::Secure)?
+            .request(method, url)
+            .bearer_auth(caller.expose());
         let request =
             request.header(ACCEPT, "application/json").header(CONTENT_TYPE, "application/json").body(body.to_string());
-        let mut response = request.timeout(net::AUTH_TIMEOUT).send().await.map_err(|error| net::failure(&error))?;
+        let mut response =
+            request.timeout(transport::AUTH_TIMEOUT).send().await.map_err(|error| transport::failure(&error))?;
         let reply: Value =
-            serde_json::from_slice(&net::read(&mut response, net::AUTH_BYTES, |_| {}).await?).unwrap_or_default();
+            serde_json::from_slice(&transport::read(&mut response, transport::AUTH_BYTES, |_| {}).await?)
+                .unwrap_or_default();
         if response.status().is_success() {
             return Ok(reply);
         }

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Token;
 use super::oauth::Client;
+use crate::base::{after, now};
 use crate::store::Row;
-use crate::util::{after, now};
 use crate::{Context, Error, ErrorKind, Result};
 
 /// How long a grant is kept after it was last renewed.
@@ -47,18 +47,18 @@ impl Grant {
     }
 
     pub async fn save(&self, context: &Context) -> Result<Token> {
-        let (key, state) = (key(context), &context.shared().state);
+        let (key, state) = (key(context), &context.services().state);
         state.put(&key, &Stored { sealed: state.vault.seal(&key, self)?, refreshing_until: 0 }, after(LIFE)).await?;
         Ok(self.token())
     }
 }
 
 fn key(context: &Context) -> String {
-    context.session.tenant_key("grant") + context.holder.as_ref().map_or("", |holder| &holder.key)
+    context.caller().tenant_key("grant") + context.holder().map_or("", |holder| &holder.key)
 }
 
 async fn load(context: &Context) -> Result<Option<(Row<Stored>, Stored, Grant)>> {
-    let state = &context.shared().state;
+    let state = &context.services().state;
     let row = state.row::<Stored>(key(context)).await?;
     let Some(stored) = row.value.clone() else { return Ok(None) };
     let grant = state.vault.open(&row.key, &stored.sealed)?;
@@ -83,7 +83,7 @@ pub(super) async fn token(context: &Context, client: Option<&Client>) -> Result<
         if stored.refreshing_until > now() {
             tokio::time::sleep(POLL).await;
         } else if context
-            .shared()
+            .services()
             .state
             .replace(&mut row, Stored { refreshing_until: after(LEASE), ..stored }, after(LIFE))
             .await?
@@ -95,7 +95,7 @@ pub(super) async fn token(context: &Context, client: Option<&Client>) -> Result<
 }
 
 async fn refresh(context: Context, client: Client, mut row: Row<Stored>, old: Grant) -> Result<Token> {
-    let state = &context.shared().state;
+    let state = &context.services().state;
     let (grant, outcome) = match client.refresh(&context, old.refresh_token.as_deref().unwrap_or_default()).await {
         Ok(response) => {
             let new = Grant::new(&response, old.scopes, old.client);
@@ -116,7 +116,7 @@ async fn refresh(context: Context, client: Client, mut row: Row<Stored>, old: Gr
 
 /// Makes the grant due for a refresh, if it still holds the rejected token and nobody is refreshing it.
 pub(super) async fn evict(context: &Context, rejected: &Token) -> Result<()> {
-    let state = &context.shared().state;
+    let state = &context.services().state;
     if let Some((mut row, stored, grant)) = load(context).await?
         && grant.access_token == rejected.expose()
         && grant.renew_at != Some(0)
@@ -131,7 +131,7 @@ pub(super) async fn evict(context: &Context, rejected: &Token) -> Result<()> {
 /// Deletes the grant, and has its server revoke it if it can.
 pub(super) async fn revoke(context: &Context, client: Option<&Client>) -> Result<()> {
     while let Some((row, _, grant)) = load(context).await? {
-        if context.shared().state.remove(row).await? {
+        if context.services().state.remove(row).await? {
             return match client.or(grant.client.as_ref()) {
                 Some(client) => client.revoke(context, &grant).await,
                 None => Ok(()),

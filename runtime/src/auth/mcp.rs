@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use reqwest::header::LOCATION;
 use rmcp::transport::auth::{
     AuthError, AuthorizationManager, AuthorizationMetadata, ClientCredentialsConfig, InMemoryStateStore,
     OAuthClientConfig, OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpRedirectPolicy, OAuthHttpRequest, StateStore,
@@ -18,11 +17,10 @@ use url::Url;
 
 use super::grants::{self, Grant};
 use super::oauth::{Client, Http, code};
-use super::{Attempt, Authorizer, Callback, Challenge, Completion, Token};
-use crate::util::lock;
+use super::{Attempt, Authorizer, Callback, Challenge, Token};
+use crate::context::Completion;
+use crate::transport::Follow;
 use crate::{Context, Error, Result, Secret};
-
-const MOST_REDIRECTS: usize = 5;
 
 /// Settings for [`Auth::mcp_oauth_with`](crate::Auth::mcp_oauth_with).
 #[derive(Clone, Debug, Default)]
@@ -119,8 +117,7 @@ impl Authorizer for McpOAuth {
         let (true, Some((client_id, Some(secret)))) = (self.client_credentials, &self.client) else {
             return grants::token(context, None).await;
         };
-        let refusal = lock(&context.call.refusal).clone();
-        let (mut manager, _) = discover(context, refusal.as_deref(), None).await?;
+        let (mut manager, _) = discover(context, refusal(context), None).await?;
         let (client_id, client_secret, resource) =
             (client_id.clone(), secret.reveal()?, Some(server(context)?.to_string()));
         context.keep_secret(&client_secret);
@@ -151,7 +148,7 @@ impl Authorizer for McpOAuth {
         configure(&mut manager, &id, secret.clone(), redirect_uri, states.clone())?;
         let url = manager.get_authorization_url(&scopes).await.map_err(failure("discovery_failed"))?;
         // The user is told to open this, so it must not be a script or a local file.
-        let url = context.reach_of_server().parse(&url, "the authorization URL")?;
+        let url = context.server_url_policy().parse(&url, "the authorization URL")?;
         let parameter = |name| url.query_pairs().find(|(known, _)| known == name).map(|(_, value)| value.into_owned());
         let state = states.load(&parameter("state").unwrap_or_default()).await.map_err(failure("discovery_failed"))?;
         let state = state.ok_or_else(|| Error::authorization_failed("discovery_failed", true))?;
@@ -200,9 +197,9 @@ impl Authorizer for McpOAuth {
         }
         grants::evict(context, rejected).await?;
         // A refusal right after a sign-in is final, unless the server has moved to another authorization server.
-        let has_signed_in = matches!(*lock(&context.call.completion), Completion::Done(..));
+        let has_signed_in = matches!(*context.completion(), Completion::Done { .. });
         if has_signed_in && has_moved(context).await? {
-            *lock(&context.call.completion) = Completion::None;
+            *context.completion() = Completion::None;
         }
         Ok(())
     }
@@ -214,8 +211,7 @@ impl Authorizer for McpOAuth {
 
 /// Whether the server now names another authorization server than the one that gave the grant.
 async fn has_moved(context: &Context) -> Result<bool> {
-    let refusal = lock(&context.call.refusal).clone();
-    let (_, metadata) = discover(context, refusal.as_deref(), None).await?;
+    let (_, metadata) = discover(context, refusal(context), None).await?;
     let client = grants::current(context).await?.and_then(|grant| grant.client);
     Ok(client.is_some_and(|client| client.token_url != metadata.token_endpoint))
 }
@@ -228,8 +224,12 @@ async fn unlogged<T>(exchange: impl Future<Output = T>) -> T {
     }
 }
 
+fn refusal(context: &Context) -> Option<&str> {
+    context.holder()?.refusal.as_deref()
+}
+
 fn server(context: &Context) -> Result<&Url> {
-    let url = context.connection.as_ref().and_then(|bound| bound.endpoint.as_ref());
+    let url = context.account().and_then(|account| account.endpoint.as_ref());
     url.ok_or_else(|| Error::configuration("`Auth::mcp_oauth` is for a connection to a remote MCP server"))
 }
 
@@ -240,7 +240,7 @@ async fn discover(
 ) -> Result<(AuthorizationManager, AuthorizationMetadata)> {
     let manager = AuthorizationManager::new_with_oauth_http_client(
         server(context)?.clone(),
-        Arc::new(Http(context.clone(), context.reach_of_server())),
+        Arc::new(Http(context.clone(), context.server_url_policy())),
     )
     .await;
     let mut manager = manager.map_err(failure("discovery_failed"))?;
@@ -277,17 +277,6 @@ impl OAuthHttpClient for Http {
     fn execute(&self, request: OAuthHttpRequest) -> OAuthHttpClientFuture<'_> {
         let follows = matches!(request.redirect_policy, OAuthHttpRedirectPolicy::Follow)
             && request.request.method() == reqwest::Method::GET;
-        let mut request = request.request;
-        Box::pin(async move {
-            for _ in 0..MOST_REDIRECTS {
-                let response = self.send(request.clone()).await?;
-                let location =
-                    response.headers().get(LOCATION).filter(|_| follows && response.status().is_redirection());
-                let Some(location) = location else { return Ok(response) };
-                *request.uri_mut() =
-                    Url::parse(&request.uri().to_string())?.join(location.to_str()?)?.as_str().parse()?;
-            }
-            Err("too many redirects".into())
-        })
+        Box::pin(async move { Ok(self.exchange(request.request, follows.then_some(Follow::Anywhere)).await?) })
     }
 }

@@ -1,7 +1,6 @@
 //! Credentials: where tokens come from, and how a user signs in.
 
 mod authorizer;
-mod cache;
 mod connect;
 mod credential;
 #[cfg(feature = "oauth")]
@@ -10,7 +9,8 @@ mod grants;
 mod mcp;
 #[cfg(feature = "oauth")]
 mod oauth;
-mod token;
+mod sign_in;
+mod tokens;
 
 use std::fmt;
 use std::sync::Arc;
@@ -19,18 +19,20 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use toolwire_spec::definition::{Location, Placement};
 
 use crate::Secret;
-use crate::source::{Setting, Source};
-pub use authorizer::{Attempt, Authorizer, Callback, Challenge};
-pub(crate) use cache::TokenCache;
+pub use crate::base::{Challenge, Token};
+pub use crate::context::{Attempt, Callback};
+use crate::context::{Setting, Source};
+pub use authorizer::Authorizer;
 pub use connect::Connect;
+pub(crate) use credential::Credential;
 #[cfg(any(feature = "openapi", feature = "mcp"))]
 pub(crate) use credential::Rejection;
-pub(crate) use credential::{Completion, Credential, Demand, Holder, refuse, sign_out, token};
 #[cfg(feature = "mcp-oauth")]
 pub use mcp::McpOAuth;
 #[cfg(feature = "oauth")]
 pub use oauth::OAuth;
-pub use token::Token;
+pub(crate) use sign_in::{SignInRequest, Started};
+pub(crate) use tokens::sign_out;
 
 /// A credential. The model never sees it, and it is masked wherever a server echoes it.
 ///
@@ -40,11 +42,11 @@ pub use token::Token;
 pub struct Auth {
     provider: Provider,
     /// Tells this provider's tokens from another's.
-    id: Arc<str>,
+    pub(crate) id: Arc<str>,
     for_user: bool,
     pub(crate) placement: Option<Placement>,
-    pub(crate) display_name: Option<String>,
-    pub(crate) instructions: Option<String>,
+    display_name: Option<String>,
+    instructions: Option<String>,
 }
 
 #[derive(Clone)]
@@ -185,7 +187,7 @@ impl Auth {
         Self { provider, id: id.into(), for_user: false, placement: None, display_name: None, instructions: None }
     }
 
-    pub(crate) fn authorizer(&self) -> Option<&dyn Authorizer> {
+    fn authorizer(&self) -> Option<&dyn Authorizer> {
         if let Provider::Authorizer(authorizer, _) = &self.provider { Some(&**authorizer) } else { None }
     }
 }

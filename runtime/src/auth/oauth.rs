@@ -16,8 +16,8 @@ use toolwire_spec::json::{Members, excerpt};
 
 use super::grants::{self, Grant};
 use super::{Attempt, Authorizer, Callback, Challenge, Token};
-use crate::net::Reach;
-use crate::{Context, Error, ErrorKind, Result, Secret, net};
+use crate::transport::{Follow, Hop, Outgoing, UrlPolicy};
+use crate::{Context, Error, ErrorKind, Result, Secret, transport};
 
 /// An OAuth 2 client, for [`Auth::oauth`](crate::Auth::oauth). Grants are kept encrypted in the registry's store.
 #[derive(Clone, Debug)]
@@ -149,7 +149,7 @@ impl OAuth {
         let details: StandardDeviceAuthorizationResponse = serde_json::from_value(callback.resume.clone())?;
         context.keep_secret(details.device_code().secret());
         let (client, http, pending) =
-            (self.client()?.open(context)?, Http(context.clone(), context.reach()), tokio::sync::Notify::new());
+            (self.client()?.open(context)?, Http(context.clone(), context.url_policy()), tokio::sync::Notify::new());
         let give_up = |_| {
             pending.notify_one();
             std::future::pending()
@@ -172,7 +172,7 @@ impl Authorizer for OAuth {
         let request =
             self.parameters.iter().fold(request, |request, (name, value)| request.add_extra_param(name, value));
         Ok(Grant::new(
-            &request.request_async(&Http(context.clone(), context.reach())).await.map_err(failure)?,
+            &request.request_async(&Http(context.clone(), context.url_policy())).await.map_err(failure)?,
             Vec::new(),
             None,
         )
@@ -184,7 +184,7 @@ impl Authorizer for OAuth {
         match &self.flow {
             Flow::Code(url) => {
                 let client =
-                    client.set_auth_uri(AuthUrl::from_url(context.reach().parse(url, "the authorization URL")?));
+                    client.set_auth_uri(AuthUrl::from_url(context.url_policy().parse(url, "the authorization URL")?));
                 let client = client.set_redirect_uri(redirect(attempt)?);
                 let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
                 let request =
@@ -195,13 +195,14 @@ impl Authorizer for OAuth {
                     .with_resume(verifier.into_secret()))
             }
             Flow::Device(url) => {
-                let url = DeviceAuthorizationUrl::from_url(context.reach().parse(url, "the device authorization URL")?);
+                let url =
+                    DeviceAuthorizationUrl::from_url(context.url_policy().parse(url, "the device authorization URL")?);
                 let client = client.set_device_authorization_url(url);
                 let request = client.exchange_device_code().add_scopes(self.requested_scopes());
                 let request =
                     self.parameters.iter().fold(request, |request, (name, value)| request.add_extra_param(name, value));
                 let details: StandardDeviceAuthorizationResponse =
-                    request.request_async(&Http(context.clone(), context.reach())).await.map_err(failure)?;
+                    request.request_async(&Http(context.clone(), context.url_policy())).await.map_err(failure)?;
                 let page =
                     details.verification_uri_complete().map_or(details.verification_uri().as_str(), |url| url.secret());
                 let challenge = Challenge::new(page).with_user_code(details.user_code().secret()).polled();
@@ -220,7 +221,7 @@ impl Authorizer for OAuth {
                 let request = client
                     .exchange_code(AuthorizationCode::new(code(callback)?.to_owned()))
                     .set_pkce_verifier(verifier);
-                request.request_async(&Http(context.clone(), context.reach())).await.map_err(failure)?
+                request.request_async(&Http(context.clone(), context.url_policy())).await.map_err(failure)?
             }
             _ => self.poll(context, callback).await?,
         };
@@ -269,7 +270,8 @@ type Opened = BasicClient<EndpointNotSet, EndpointNotSet, EndpointNotSet, Endpoi
 impl Client {
     fn open(&self, context: &Context) -> Result<Opened> {
         let client = BasicClient::new(ClientId::new(self.id.clone()));
-        let client = client.set_token_uri(TokenUrl::from_url(context.reach().parse(&self.token_url, "the token URL")?));
+        let client =
+            client.set_token_uri(TokenUrl::from_url(context.url_policy().parse(&self.token_url, "the token URL")?));
         let client =
             client.set_auth_type(if self.secret_in_body { AuthType::RequestBody } else { AuthType::BasicAuth });
         self.secret.iter().for_each(|secret| context.keep_secret(secret));
@@ -286,12 +288,12 @@ impl Client {
             .resource
             .iter()
             .fold(client.exchange_refresh_token(&token), |request, url| request.add_extra_param("resource", url));
-        request.request_async(&Http(context.clone(), self.reach(context))).await.map_err(failure)
+        request.request_async(&Http(context.clone(), self.url_policy(context))).await.map_err(failure)
     }
 
     /// An MCP server chose this client's URLs if it has a resource, and the app did otherwise.
-    fn reach(&self, context: &Context) -> Reach {
-        if self.resource.is_some() { context.reach_of_server() } else { context.reach() }
+    fn url_policy(&self, context: &Context) -> UrlPolicy {
+        if self.resource.is_some() { context.server_url_policy() } else { context.url_policy() }
     }
 
     /// RFC 7009. The library's own request takes only https, which a server on loopback does not have.
@@ -299,9 +301,13 @@ impl Client {
         let Some(url) = &self.revocation_url else { return Ok(()) };
         let encode = |text: &str| url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
         let mut form = format!("token={}", encode(grant.refresh_token.as_ref().unwrap_or(&grant.access_token)));
-        let url = self.reach(context).parse(url, "the revocation URL")?;
-        let mut request =
-            context.shared().clients.for_url(&url, self.reach(context))?.post(url).timeout(net::AUTH_TIMEOUT);
+        let url = self.url_policy(context).parse(url, "the revocation URL")?;
+        let mut request = context
+            .services()
+            .clients
+            .for_url(&url, self.url_policy(context))?
+            .post(url)
+            .timeout(transport::AUTH_TIMEOUT);
         match &self.secret {
             Some(secret) if !self.secret_in_body => {
                 request = request.basic_auth(encode(&self.id), Some(encode(secret)))
@@ -310,7 +316,7 @@ impl Client {
             None => form += &format!("&client_id={}", encode(&self.id)),
         }
         let request = request.header(reqwest::header::CONTENT_TYPE, "application/x-www-form-urlencoded").body(form);
-        match request.send().await.map_err(|error| net::failure(&error))?.status() {
+        match request.send().await.map_err(|error| transport::failure(&error))?.status() {
             status if status.is_success() => Ok(()),
             status => Err(Error::of(
                 ErrorKind::Transport,
@@ -322,18 +328,31 @@ impl Client {
 
 /// Carries the OAuth libraries' requests over the registry's own clients, and so under its rules for URLs.
 #[derive(Clone)]
-pub(super) struct Http(pub Context, pub Reach);
+pub(super) struct Http(pub Context, pub UrlPolicy);
 
 impl Http {
-    pub async fn send(&self, request: HttpRequest) -> Result<HttpResponse> {
-        let url = self.1.parse(&request.uri().to_string(), "a URL of the OAuth server")?;
-        let client = self.0.shared().clients.for_url(&url, self.1)?;
-        let mut request = reqwest::Request::try_from(request).map_err(|error| net::failure(&error))?;
-        *request.timeout_mut() = Some(net::AUTH_TIMEOUT);
-        let mut response = client.execute(request).await.map_err(|error| net::failure(&error))?;
-        let mut reply = HttpResponse::new(net::read(&mut response, net::AUTH_BYTES, |_| {}).await?.into());
+    pub async fn exchange(&self, request: HttpRequest, redirects: Option<Follow>) -> Result<HttpResponse> {
+        let (head, body) = request.into_parts();
+        let url = self.1.parse(&head.uri.to_string(), SERVER_URL)?;
+        let mut request = Outgoing { method: head.method, url, headers: head.headers, body: Some(body.into()) };
+        let mut response = match redirects {
+            Some(rule) => transport::follow(&mut request, rule, &mut self.clone()).await?,
+            None => self.clone().send(&request, 0).await?,
+        };
+        let mut reply = HttpResponse::new(transport::read(&mut response, transport::AUTH_BYTES, |_| {}).await?.into());
         (*reply.status_mut(), *reply.headers_mut()) = (response.status(), response.headers().clone());
         Ok(reply)
+    }
+}
+
+const SERVER_URL: &str = "a URL of the OAuth server";
+
+impl Hop for Http {
+    async fn send(&mut self, request: &Outgoing, _: usize) -> Result<reqwest::Response> {
+        let client = self.0.services().clients.for_url(&self.1.parse(request.url.as_str(), SERVER_URL)?, self.1)?;
+        let mut request = request.to_reqwest();
+        *request.timeout_mut() = Some(transport::AUTH_TIMEOUT);
+        client.execute(request).await.map_err(|error| transport::failure(&error))
     }
 }
 
@@ -342,7 +361,7 @@ impl<'c> AsyncHttpClient<'c> for Http {
     type Future = BoxFuture<'c, Result<HttpResponse>>;
 
     fn call(&'c self, request: HttpRequest) -> Self::Future {
-        Box::pin(self.send(request))
+        Box::pin(self.exchange(request, None))
     }
 }
 

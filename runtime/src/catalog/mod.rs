@@ -1,6 +1,7 @@
 //! A table of tools, with what has been decoded and prepared from it so far.
 
 mod repair;
+mod signature;
 mod validate;
 
 use std::borrow::Cow;
@@ -15,10 +16,9 @@ use toolwire_spec::names::suggestion;
 use toolwire_spec::selection::{Filter, Selection};
 use toolwire_spec::table::{self, Table};
 
-use crate::connection::Bound;
-use crate::source::Source;
-use crate::util::{bounded, lock};
-use crate::{Context, Error, Result};
+use crate::base::{bounded, lock};
+use crate::{Error, Result};
+pub(crate) use signature::{ERROR_SIGNATURE, SEARCH_SIGNATURE, signature, whole_signature};
 
 /// How many different views of one table, and of one tool, are kept ready.
 const MOST_VIEWS: usize = 32;
@@ -35,7 +35,7 @@ pub(crate) struct Catalog {
 /// One decoded tool.
 pub(crate) struct Entry {
     pub definition: Definition,
-    views: Mutex<Vec<(Filling, Arc<View>)>>,
+    views: Mutex<LruCache<Filling, Arc<View>>>,
 }
 
 /// A catalog under one connection's names and filter.
@@ -53,12 +53,12 @@ struct Names {
 }
 
 /// What a connection fills in for the model.
-#[derive(Clone, Default, PartialEq)]
-struct Filling {
-    provided: Vec<String>,
-    headers: Vec<String>,
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Filling {
+    pub provided: Vec<String>,
+    pub headers: Vec<String>,
     /// Where a token may go.
-    credentials: Vec<Placement>,
+    pub credentials: Vec<Placement>,
 }
 
 /// A tool as one connection shows it.
@@ -104,7 +104,7 @@ impl Catalog {
     }
 
     pub fn entry(&self, index: usize) -> Result<Arc<Entry>> {
-        let decode = || Some(Arc::new(Entry { definition: self.table.tool(index)?, views: Mutex::default() }));
+        let decode = || Some(Arc::new(Entry { definition: self.table.tool(index)?, views: bounded(MOST_VIEWS) }));
         let entry = self.entries.get(index).and_then(|entry| entry.get_or_init(decode).clone());
         entry.ok_or_else(|| {
             Error::configuration("the compiled tools cannot be read: use one version of toolwire and toolwire-build")
@@ -134,47 +134,13 @@ impl Listing {
         let hint = suggestion(key, keys.iter().map(String::as_str));
         Err(Error::configuration(format!("the provided argument `{key}` matches no input of its tools{hint}")))
     }
-
-    /// The tool, and how `bound` shows it to this caller.
-    pub async fn view(&self, index: usize, bound: &Bound, context: &Context) -> Result<(Arc<Entry>, Arc<View>)> {
-        let entry = self.catalog.entry(index)?;
-        let filling = Filling::of(&entry.definition, bound, context).await;
-        let mut views = lock(&entry.views);
-        let view = match views.iter().find(|(known, _)| *known == filling) {
-            Some((_, view)) => view.clone(),
-            None => {
-                let view = Arc::new(View::new(&entry.definition, &filling, &self.catalog.table));
-                views.truncate(MOST_VIEWS);
-                views.insert(0, (filling, view.clone()));
-                view
-            }
-        };
-        drop(views);
-        Ok((entry, view))
-    }
 }
 
-impl Filling {
-    async fn of(tool: &Definition, bound: &Bound, context: &Context) -> Self {
-        let settings = &bound.settings;
-        let mut filling =
-            Self { provided: settings.provided.iter().map(|(key, _)| key.clone()).collect(), ..Self::default() };
-        let Some(plan) = tool.plan() else { return filling };
-        if let Some(auth) = &settings.auth {
-            filling.credentials.push(plan.credential(&bound.header_names()).clone());
-            filling.credentials.extend(auth.constant().and_then(|auth| auth.placement.clone()));
-        }
-        if plan.parameters.iter().any(|parameter| parameter.location == Location::Header) {
-            filling.headers = bound.header_names();
-            // A function that fails here fails again before the request, and is reported then.
-            if let Some(function @ Source::Function(_)) = &settings.headers
-                && let Ok(headers) = function.get(context).await
-            {
-                filling.headers.extend(headers.0.into_iter().map(|(name, _)| name));
-                filling.headers.sort();
-            }
-        }
-        filling
+impl Entry {
+    /// The tool without the inputs that are filled.
+    pub fn view(&self, filling: &Filling, table: &Table) -> Arc<View> {
+        let make = || Arc::new(View::new(&self.definition, filling, table));
+        lock(&self.views).get_or_insert_ref(filling, make).clone()
     }
 }
 

@@ -36,7 +36,7 @@ pub(super) async fn finish(session: &Session, mut outcome: Outcome, waits_for_si
 
 /// Signs in to each connection that asks for it, since listing tools never does.
 pub(super) async fn sign_in_everywhere(session: &Session) -> Result<()> {
-    for name in session.registry.0.connections.keys() {
+    for name in session.connection_names(None)? {
         let mut outcome = session.call(ToolCall::new(name, json!({}))).await;
         while let Outcome::Paused(pause) = &outcome {
             outcome = sign_in(session, pause).await?;

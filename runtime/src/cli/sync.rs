@@ -7,19 +7,13 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use reqwest::header::HeaderMap;
-use toolwire_spec::definition::Placement;
 use toolwire_spec::document::Bundle;
 use toolwire_spec::lower::{Lowered, Options};
 use toolwire_spec::pin::{self, Pin};
-use url::Url;
 
 use super::pauses::sign_in_everywhere;
 use super::verbs::{counted, note, print};
-use crate::auth::Credential;
-use crate::connection::{self, Bound, Kind};
-use crate::net::Reach;
-use crate::util::lock;
-use crate::{Context, Document, Error, Registry, Result, Session, mcp, model};
+use crate::{Document, Error, Registry, Result, Session};
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(1);
 
@@ -37,21 +31,17 @@ pub struct SyncOptions {
 
 /// Syncs the named connection, or all. One that fails leaves its pin as it was, and does not stop the others.
 pub async fn sync(session: &Session, name: Option<&str>, options: &SyncOptions) -> Result<ExitCode> {
-    let connections = &session.registry.0.connections;
-    if let Some(name) = name.filter(|name| !connections.contains_key(*name)) {
-        return Err(model::unknown_connection(name, connections));
-    }
+    let names = session.connection_names(name)?;
     if options.waits_for_sign_in {
         sign_in_everywhere(session).await?;
     }
     let mut is_clean = true;
-    for bound in connections.values().filter(|bound| name.is_none_or(|name| name == bound.name())) {
-        let context = Context::new(session, Default::default()).on(bound);
-        match sync_one(&context, bound, options).await {
+    for name in &names {
+        match sync_one(session, name, options).await {
             Ok(is_current) => is_clean &= is_current || !options.check,
             Err(error) => {
                 is_clean = false;
-                note(&format!("error: {}", bound.blame(lock(&context.call.mask).error(error))));
+                note(&format!("error: {}", error.about_connection(name)));
             }
         }
     }
@@ -59,24 +49,8 @@ pub async fn sync(session: &Session, name: Option<&str>, options: &SyncOptions) 
 }
 
 /// Whether the pin was up to date.
-async fn sync_one(context: &Context, bound: &Bound, options: &SyncOptions) -> Result<bool> {
-    let name = bound.name();
-    let url = match &bound.settings.kind {
-        Kind::Compiled(_, url) => *url,
-        Kind::Document(document) => document.url_text(),
-        _ => None,
-    };
-    let new = match (&bound.settings.kind, url) {
-        (Kind::Mcp(_), _) => Pin::mcp(mcp::listed(context, bound).await?.tools.as_array().cloned().unwrap_or_default()),
-        (_, Some(url)) => {
-            let headers = match &options.headers {
-                Some(headers) => headers.clone(),
-                None => own_headers(context, bound, url).await?,
-            };
-            pull(context, bound.reach, url, &headers).await?.into_pin()
-        }
-        _ => return Ok(true),
-    };
+async fn sync_one(session: &Session, name: &str, options: &SyncOptions) -> Result<bool> {
+    let Some(new) = session.live_pin(name, options.headers.as_ref(), &mut progress()).await? else { return Ok(true) };
     let path = options.folder.join(pin::FOLDER).join(format!("{name}.json"));
     let old = fs::read_to_string(&path).ok().and_then(|text| Pin::parse(&text).ok());
     if old.as_ref() == Some(&new) {
@@ -101,45 +75,19 @@ async fn sync_one(context: &Context, bound: &Bound, options: &SyncOptions) -> Re
     lines.iter().try_for_each(|line| print(&format!("{name}: {line}"))).map(|()| false)
 }
 
-/// The API's credential goes to the document's server only if that is the API's.
-async fn own_headers(context: &Context, bound: &Bound, document: &str) -> Result<HeaderMap> {
-    let mut url = bound.reach.parse(document, "the document's URL")?;
-    let first = match &bound.settings.kind {
-        Kind::Compiled(catalog, _) => catalog.entry(0).ok().and_then(|entry| entry.definition.plan().cloned()),
-        _ => None,
-    };
-    let api = bound.endpoint.clone().or_else(|| Url::parse(first.as_ref()?.server.as_ref()?).ok());
-    if api.is_none_or(|api| api.origin() != url.origin()) {
-        return Ok(HeaderMap::new());
-    }
-    let mut headers = bound.headers(context).await?;
-    Credential::get(context).await?.apply(
-        context,
-        &first.map_or(Placement::Bearer, |plan| plan.credential(&bound.header_names()).clone()),
-        &mut url,
-        &mut headers,
-    )?;
-    Ok(headers)
-}
-
 /// Pulls a document for a connection that flags describe.
 pub async fn pull_document(url: &str, headers: &HeaderMap, private_network: bool) -> Result<Document> {
-    let context = Context::new(&Registry::builder().build()?.session(""), Default::default());
-    Document::pulled(
-        url,
-        &pull(&context, if private_network { Reach::Private } else { Reach::Secure }, url, headers).await?,
-    )
+    Registry::builder().build()?.session("").pull_document(url, headers, private_network, &mut progress()).await
 }
 
-async fn pull(context: &Context, reach: Reach, url: &str, headers: &HeaderMap) -> Result<Bundle> {
+fn progress() -> impl FnMut(usize) + Send {
     let mut last = Instant::now();
-    let mut progress = |bytes: usize| {
+    move |bytes| {
         if last.elapsed() >= PROGRESS_EVERY {
             last = Instant::now();
             note(&format!("pulling the document: {:.1} MB so far", bytes as f64 / 1e6));
         }
-    };
-    connection::pull(context, reach, url, headers, &mut progress).await
+    }
 }
 
 fn lower(pin: Pin) -> Result<Lowered> {

@@ -8,9 +8,9 @@ use clap::{Args, Subcommand, ValueEnum};
 use toolwire_spec::json::excerpt;
 
 use super::pauses;
-use crate::model::{self, SearchReply};
+use crate::model::SearchReply;
 use crate::serve::Server;
-use crate::{Answer, Context, Error, Result, Session, ToolCall};
+use crate::{Answer, Error, Result, Session, ToolCall};
 
 /// How many of a document's warnings verbs other than `tools` print.
 const MOST_WARNINGS: usize = 5;
@@ -164,15 +164,7 @@ fn broken_pipe(error: io::Error) -> Error {
 }
 
 async fn print_warnings(session: &Session, most: usize) {
-    for bound in session
-        .registry
-        .0
-        .connections
-        .values()
-        .filter(|bound| matches!(bound.settings.kind, crate::connection::Kind::Document(_)))
-    {
-        let Ok(listing) = bound.listing(&Context::new(session, Default::default()).on(bound)).await else { continue };
-        let warnings = &listing.catalog.warnings;
+    for warnings in session.document_warnings().await {
         let lines: Vec<String> = warnings.iter().take(most).map(|warning| format!("warning: {warning}")).collect();
         let more = (warnings.len() > most)
             .then(|| format!("warning: and {} more, which `tools` shows", warnings.len() - most));
@@ -182,21 +174,22 @@ async fn print_warnings(session: &Session, most: usize) {
 
 async fn tools(session: &Session, json: bool) -> Result<()> {
     let (mut out, mut count) = (BufWriter::with_capacity(1 << 16, io::stdout()), 0);
-    model::each_tool(session, &["*"], |tool| {
-        count += 1;
-        if json {
-            out.write_all(if count == 1 { b"[\n" } else { b",\n" }).map_err(broken_pipe)?;
-            return serde_json::to_writer(&mut out, &tool).map_err(|error| broken_pipe(error.into()));
-        }
-        let summary = excerpt(tool.description.lines().next().unwrap_or_default(), 100);
-        writeln!(
-            out,
-            "{}",
-            printable(format!("{}  {}\n    {summary}", tool.name, tool.operation.unwrap_or_default()).trim_end())
-        )
-        .map_err(broken_pipe)
-    })
-    .await?;
+    session
+        .each_tool(|tool| {
+            count += 1;
+            if json {
+                out.write_all(if count == 1 { b"[\n" } else { b",\n" }).map_err(broken_pipe)?;
+                return serde_json::to_writer(&mut out, &tool).map_err(|error| broken_pipe(error.into()));
+            }
+            let summary = excerpt(tool.description.lines().next().unwrap_or_default(), 100);
+            writeln!(
+                out,
+                "{}",
+                printable(format!("{}  {}\n    {summary}", tool.name, tool.operation.unwrap_or_default()).trim_end())
+            )
+            .map_err(broken_pipe)
+        })
+        .await?;
     let end = match (json, count) {
         (true, 0) => "[]".to_owned(),
         (true, _) => "\n]".to_owned(),

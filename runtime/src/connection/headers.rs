@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 
-use super::Bound;
+use super::Connection;
 use crate::{Context, Error, Result, Secret, Token};
 
 pub(super) const BESIDE_AUTH: &str = "`headers` cannot set `Authorization` beside `auth`: remove one of them";
@@ -91,15 +91,21 @@ macro_rules! from_pairs {
 
 from_pairs!([const N: usize] [(K, V); N], [] Vec<(K, V)>, [] BTreeMap<K, V>, [] HashMap<K, V>);
 
-impl Bound {
+impl Connection {
+    /// The names of the headers that are known without calling a function.
+    pub(crate) fn header_names(&self) -> Vec<String> {
+        let whole = self.headers.iter().filter_map(|headers| headers.constant()).flat_map(|headers| &headers.0);
+        self.header_values.iter().map(|(name, _)| name).chain(whole.map(|(name, _)| name)).cloned().collect()
+    }
+
     /// The connection's headers for one request.
     #[cfg_attr(not(any(feature = "openapi", feature = "mcp")), allow(dead_code))]
-    pub(crate) async fn headers(&self, context: &Context) -> Result<HeaderMap> {
-        let mut pairs = match &self.settings.headers {
+    pub(crate) async fn request_headers(&self, context: &Context) -> Result<HeaderMap> {
+        let mut pairs = match &self.headers {
             Some(headers) => headers.get(context).await?.0,
             None => Vec::new(),
         };
-        for (name, value) in &self.settings.header_values {
+        for (name, value) in &self.header_values {
             pairs.push((name.clone(), value.get(context).await?));
         }
         let mut headers = HeaderMap::new();
@@ -108,7 +114,7 @@ impl Bound {
                 || Error::configuration(format!("the header `{name}` has a name or value that HTTP does not allow"));
             let name = HeaderName::try_from(&name).map_err(|_| unfit())?;
             let Some(value) = text.reveal(context, name == AUTHORIZATION)? else { continue };
-            if name == AUTHORIZATION && self.settings.auth.is_some() {
+            if name == AUTHORIZATION && self.auth.is_some() {
                 return Err(Error::configuration(BESIDE_AUTH));
             }
             let mut value = HeaderValue::try_from(value).map_err(|_| unfit())?;

@@ -1,6 +1,5 @@
 //! Tools that are the app's own functions.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,17 +11,17 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use toolwire_spec::names;
 
-use super::{Bound, Connection, Kind};
+use super::{Connection, Kind};
 use crate::catalog::Catalog;
-use crate::source::{Setting, Source};
-use crate::{Approval, Context, Error, Limits, ModelOutput, Result};
+use crate::context::{Setting, Source};
+use crate::{Approval, Context, Error, ModelOutput, Result};
 
 pub(crate) type Run = Arc<dyn Fn(Context, Value) -> BoxFuture<'static, Result<Value>> + Send + Sync>;
 
 /// One of the app's own functions as a tool. `#[toolwire::tool]` expands to this builder.
 #[must_use]
 pub struct LocalTool {
-    name: String,
+    pub(crate) name: String,
     /// The tool as an MCP server would list it.
     listed: Value,
     run: Run,
@@ -81,58 +80,16 @@ impl LocalTool {
     }
 
     /// Each local tool is a nameless connection with one tool, so that it takes the same path as any other.
-    fn bind(self) -> Result<Arc<Bound>> {
+    pub(crate) fn into_connection(self) -> Result<Connection> {
         let Self { name, listed, run, approval, to_model_output, timeout } = self;
         names::check_tool(&name).map_err(Error::configuration)?;
         let kind = Kind::Local(Catalog::of_listed(&json!([listed])), run);
-        let settings =
-            Connection { approval, to_model_output, timeout, ..Connection::of(kind).description("A local tool.") };
-        Bound::new(String::new(), settings, None, &Limits::default()).map(Arc::new)
+        Ok(Connection { approval, to_model_output, timeout, ..Connection::of(kind).description("A local tool.") })
     }
 }
 
 impl fmt::Debug for LocalTool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("LocalTool").field("name", &self.name).finish_non_exhaustive()
-    }
-}
-
-/// A registry's local tools, by name.
-pub(crate) struct Locals {
-    tools: BTreeMap<String, Arc<Bound>>,
-    /// The tool that reads offloaded results. It is found by name, and is never listed.
-    reader: std::sync::OnceLock<Option<Arc<Bound>>>,
-}
-
-impl Locals {
-    pub fn new(given: Vec<LocalTool>) -> Result<Self> {
-        let mut tools = BTreeMap::new();
-        for tool in given {
-            let name = tool.name.clone();
-            if names::in_namespace(names::CALL_TOOL, &name) || names::in_namespace(names::SEARCH_TOOL, &name) {
-                return Err(Error::configuration(format!(
-                    "the tool `{name}` is inside the namespace of a built-in tool: rename it"
-                )));
-            }
-            if tools.insert(name.clone(), tool.bind()?).is_some() {
-                return Err(Error::configuration(format!("two tools are named `{name}`: rename either")));
-            }
-        }
-        Ok(Self { tools, reader: Default::default() })
-    }
-
-    pub fn get(&self, name: &str) -> Option<&Arc<Bound>> {
-        match name {
-            crate::model::READ_TOOL => self.reader.get_or_init(|| crate::model::reader().bind().ok()).as_ref(),
-            _ => self.tools.get(name),
-        }
-    }
-
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.tools.keys().map(String::as_str)
-    }
-
-    pub fn all(&self) -> impl Iterator<Item = &Arc<Bound>> {
-        self.tools.values()
     }
 }

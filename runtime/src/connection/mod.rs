@@ -1,11 +1,15 @@
-//! Connections: what an author declares, and the checked form that a registry holds.
+//! What an author declares: connections, their settings, and local tools.
 
-mod bound;
+mod approval;
+mod check;
 #[cfg(feature = "documents")]
 mod document;
 mod dynamic;
 mod headers;
 mod local;
+#[cfg(feature = "mcp")]
+mod mcp;
+mod model_output;
 
 use std::fmt;
 use std::sync::Arc;
@@ -14,21 +18,22 @@ use std::time::Duration;
 use serde_json::Value;
 use toolwire_spec::selection::Filter;
 
+use crate::Auth;
 use crate::catalog::Catalog;
-use crate::source::{Setting, Source};
-use crate::{Approval, Auth, ModelOutput};
-pub(crate) use bound::{Bound, check_free};
+use crate::context::{Setting, Source};
+pub(crate) use approval::Rule;
+pub use approval::{Approval, Decision, Judge};
 #[cfg(feature = "documents")]
 pub use document::Document;
 #[cfg(feature = "documents")]
-pub(crate) use document::Documents;
-#[cfg(feature = "cli")]
-pub(crate) use document::pull;
+pub(crate) use document::{bundle_limits, lower, refused};
 pub use dynamic::Connections;
-pub(crate) use dynamic::{memo, resolve};
 pub use headers::{Headers, Text};
 pub use local::LocalTool;
-pub(crate) use local::{Locals, Run};
+pub(crate) use local::Run;
+#[cfg(feature = "mcp")]
+pub(crate) use mcp::Server;
+pub use model_output::ModelOutput;
 
 /// A service whose tools an agent may call. `#[toolwire::connection]` expands to this builder, and each of the
 /// attribute's keys is the method of the same name.
@@ -53,7 +58,7 @@ pub struct Connection {
     pub(crate) timeout: Option<Duration>,
     pub(crate) private_network: bool,
     #[cfg(feature = "mcp")]
-    pub(crate) mcp: crate::mcp::Settings,
+    pub(crate) mcp: mcp::Settings,
     /// Reported when the registry is built.
     pub(crate) mistake: Option<&'static str>,
 }
@@ -62,11 +67,11 @@ pub struct Connection {
 pub(crate) enum Kind {
     /// A table that the build made, and the URL of its document, if it has one.
     #[cfg(feature = "openapi")]
-    Compiled(Arc<Catalog>, #[cfg_attr(not(feature = "cli"), allow(dead_code))] Option<&'static str>),
+    Compiled(Arc<Catalog>, Option<&'static str>),
     #[cfg(feature = "documents")]
     Document(Document),
     #[cfg(feature = "mcp")]
-    Mcp(crate::mcp::Server),
+    Mcp(Server),
     Local(Arc<Catalog>, Run),
     Dynamic(Source<Connections>),
 }
@@ -218,31 +223,6 @@ impl Connection {
     pub fn private_network(mut self, allowed: bool) -> Self {
         self.private_network = allowed;
         self
-    }
-
-    /// A setting that this kind of connection has no use for. Ignoring it could leave a guard off.
-    pub(crate) fn idle_setting(&self) -> Option<&'static str> {
-        let has_tools = !matches!(self.kind, Kind::Dynamic(_));
-        let has_requests = has_tools;
-        #[cfg(feature = "mcp")]
-        let has_requests = has_requests && !matches!(self.kind, Kind::Mcp(crate::mcp::Server::Stdio(_)));
-        let idle = [
-            ("allow` or `block", !has_tools && self.filter != Filter::All),
-            ("rename", !has_tools && !self.renames.is_empty()),
-            ("approval", !has_tools && self.approval.is_some()),
-            ("provide", !has_tools && !self.provided.is_empty()),
-            ("undeclared_arguments", !has_tools && self.undeclared != Undeclared::default()),
-            ("to_model_output", !has_tools && self.to_model_output.is_some()),
-            ("instance_key", !has_tools && self.instance_key.is_some()),
-            ("timeout", !has_tools && self.timeout.is_some()),
-            ("base_url", !has_requests && self.base_url.is_some()),
-            ("auth", !has_requests && self.auth.is_some()),
-            ("headers", !has_requests && (self.headers.is_some() || !self.header_values.is_empty())),
-        ]
-        .into_iter();
-        #[cfg(feature = "mcp")]
-        let idle = idle.chain(self.mcp.idle(&self.kind));
-        idle.filter_map(|(name, is_idle)| is_idle.then_some(name)).next()
     }
 }
 

@@ -7,8 +7,8 @@ use toolwire_spec::names::{CALL_TOOL, SEARCH_TOOL};
 use toolwire_spec::schema::self_contained;
 use toolwire_spec::selection::wildcard;
 
-use super::survey::{no_such_tool, survey};
-use crate::{Result, Session, connection};
+use crate::engine::{Engine, no_such_tool, survey};
+use crate::{Context, Result};
 
 const LARGEST_SCHEMA: usize = 64 << 10;
 const MOST_LISTED: usize = 20;
@@ -31,63 +31,53 @@ pub struct ToolDefinition {
     pub annotations: Value,
 }
 
-impl Session {
-    /// The definitions of the tools whose qualified names match a pattern, in which `*` is a wildcard. A connection
-    /// that needs a sign-in gives one tool with its own name. It fails if a connection that could match does.
-    pub async fn tools(&self, patterns: &[&str]) -> Result<Vec<ToolDefinition>> {
-        let mut tools = Vec::new();
-        let keep = |tool| {
-            tools.push(tool);
-            Ok(())
-        };
-        each_tool(self, patterns, keep).await?;
-        Ok(tools)
+pub(crate) async fn listing(engine: &Engine, session: &Context) -> Result<String> {
+    let connections = engine.resolve(session).await?;
+    let mut text =
+        format!("Find tools with `{SEARCH_TOOL}`, and call them with `{CALL_TOOL}`. These services are connected:");
+    for (name, connection) in connections.iter().take(MOST_LISTED) {
+        text += &format!("\n- {name}: {}", excerpt(&connection.settings.description, 300));
     }
-
-    /// A short text for the prompt that names the caller's connections and the local tools. It changes only when they do.
-    pub async fn listing(&self) -> Result<String> {
-        let connections = connection::resolve(self).await?;
-        let mut text =
-            format!("Find tools with `{SEARCH_TOOL}`, and call them with `{CALL_TOOL}`. These services are connected:");
-        for (name, bound) in connections.iter().take(MOST_LISTED) {
-            text += &format!("\n- {name}: {}", excerpt(&bound.settings.description, 300));
-        }
-        if connections.len() > MOST_LISTED {
-            text += &format!("\n- and {} more, which search covers too", connections.len() - MOST_LISTED);
-        }
-        let locals: Vec<&str> = self.registry.0.locals.names().take(MOST_LISTED).collect();
-        if !locals.is_empty() {
-            text += &format!("\nThe app has tools of its own too: {}.", locals.join(", "));
-        }
-        Ok(text)
+    if connections.len() > MOST_LISTED {
+        text += &format!("\n- and {} more, which search covers too", connections.len() - MOST_LISTED);
     }
+    let locals: Vec<&str> = engine.locals.keys().map(String::as_str).take(MOST_LISTED).collect();
+    if !locals.is_empty() {
+        text += &format!("\nThe app has tools of its own too: {}.", locals.join(", "));
+    }
+    Ok(text)
 }
 
 /// Hands the definitions over one at a time, as all those of a large document take gigabytes.
 pub(crate) async fn each_tool(
-    session: &Session,
+    engine: &Engine,
+    session: &Context,
     patterns: &[&str],
     mut take: impl FnMut(ToolDefinition) -> Result<()>,
 ) -> Result<()> {
-    let connections = connection::resolve(session).await?;
+    let connections = engine.resolve(session).await?;
     let may_match = |connection: &str, pattern: &str| {
         let (start, prefix) = (pattern.split('*').next().unwrap_or_default(), format!("{connection}__"));
         start.starts_with(&prefix) || (pattern.contains('*') && prefix.starts_with(start)) || pattern == connection
     };
-    let wanted: Vec<_> =
-        connections.values().filter(|bound| patterns.iter().any(|pattern| may_match(bound.name(), pattern))).collect();
-    let surveyed = survey(session, wanted.into_iter().chain(session.registry.0.locals.all())).await;
+    let wanted: Vec<_> = connections
+        .values()
+        .filter(|connection| patterns.iter().any(|pattern| may_match(connection.name(), pattern)))
+        .collect();
+    let surveyed = survey(session, wanted.into_iter().chain(engine.locals.values())).await;
     let mut unmatched: Vec<&str> = patterns.iter().copied().filter(|pattern| *pattern != "*").collect();
     for each in &surveyed {
         let listing = match &each.listing {
             Ok(listing) => listing,
             Err(_) if each.is_locked() => {
-                unmatched.retain(|pattern| !may_match(each.bound.name(), pattern));
-                let description =
-                    format!("{} Its tools need a sign-in: call this to start it.", each.bound.settings.description);
+                unmatched.retain(|pattern| !may_match(each.connection.name(), pattern));
+                let description = format!(
+                    "{} Its tools need a sign-in: call this to start it.",
+                    each.connection.settings.description
+                );
                 let input_schema = json!({ "additionalProperties": false, "properties": {}, "type": "object" });
                 take(ToolDefinition {
-                    name: each.bound.name().to_owned(),
+                    name: each.connection.name().to_owned(),
                     description,
                     input_schema,
                     operation: None,
@@ -95,13 +85,13 @@ pub(crate) async fn each_tool(
                 })?;
                 continue;
             }
-            Err(error) => return Err(each.bound.blame(error.clone())),
+            Err(error) => return Err(each.connection.blame(error.clone())),
         };
         let chosen: Vec<(usize, &str)> =
             listing.kept().filter(|(_, name)| patterns.iter().any(|pattern| wildcard(pattern, name))).collect();
         for (index, name) in chosen {
             unmatched.retain(|pattern| !wildcard(pattern, name));
-            let (entry, view) = listing.view(index, &each.bound, &each.context).await?;
+            let (entry, view) = each.connection.view(listing, index, &each.context).await?;
             take(ToolDefinition {
                 name: name.to_owned(),
                 description: entry.definition.description.clone(),

@@ -93,7 +93,7 @@ impl ProviderTools {
     pub fn call(&self, call: &Value) -> Result<ToolCall> {
         let (id, name, input) = self.parts(call);
         let Some((tool, shape)) = self.tools.get(name) else {
-            return Err(super::no_such_tool(name, self.tools.keys().map(String::as_str)));
+            return Err(crate::engine::no_such_tool(name, self.tools.keys().map(String::as_str)));
         };
         let input = match input {
             Value::String(text) if text.trim().is_empty() => Value::Null,

@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 use toolwire_spec::names::{CALL_TOOL, SEARCH_TOOL};
 
 use super::ToolDefinition;
-use crate::call::Origin;
-use crate::{Error, Outcome, Output, Result, Session, ToolCall};
+use crate::base::{Audience, Origin};
+use crate::engine::Engine;
+use crate::{Context, Error, Outcome, Output, Result, ToolCall};
 
 const DEFAULT_LIMIT: usize = 10;
 
@@ -56,24 +57,27 @@ struct Call {
     input: Value,
 }
 
-/// The call of a real tool that `call` stands for, or else its outcome.
-pub(crate) async fn unwrap_call(session: &Session, mut call: ToolCall) -> Result<ToolCall, Outcome> {
+/// Makes a model's call, which may be of one of the two fixed tools.
+pub(crate) async fn call(engine: &Engine, session: &Context, mut call: ToolCall) -> Outcome {
     if call.name == CALL_TOOL {
-        let Call { name, input } = read(call.input, "{ name: string; input?: object }").map_err(Outcome::Failed)?;
-        call = ToolCall { id: call.id, name, input };
+        match read(call.input, "{ name: string; input?: object }") {
+            Ok(Call { name, input }) => call = ToolCall { id: call.id, name, input },
+            Err(error) => return Outcome::Failed(error),
+        }
     }
     if call.name != SEARCH_TOOL {
-        return Ok(call);
+        return engine.start(session, call, Audience::Model).await;
     }
     let search = async {
         let Search { query, limit } = read(call.input, "{ query: string; limit?: number }")?;
         let mut reply = serde_json::to_value(
-            session.search(&query, limit.map_or(DEFAULT_LIMIT, |limit| (limit as usize).max(1))).await?,
+            super::search(engine, session, &query, limit.map_or(DEFAULT_LIMIT, |limit| (limit as usize).max(1)))
+                .await?,
         )?;
         reply.sort_all_objects();
         Ok(Output { tool: SEARCH_TOOL.to_owned(), ..Output::new(reply, Origin::Value) })
     };
-    Err(Box::pin(search).await.map_or_else(Outcome::Failed, Outcome::Done))
+    Box::pin(search).await.map_or_else(Outcome::Failed, Outcome::Done)
 }
 
 fn read<T: DeserializeOwned>(input: Value, signature: &str) -> Result<T> {

@@ -7,20 +7,14 @@
 mod definitions;
 mod dialect;
 mod fixed;
-mod output;
 mod portable;
 mod restore;
 mod search;
-mod signature;
-mod survey;
 
+pub use crate::connection::ModelOutput;
 pub use definitions::ToolDefinition;
-#[cfg(feature = "cli")]
-pub(crate) use definitions::each_tool;
+pub(crate) use definitions::{each_tool, listing};
 pub use dialect::{Dialect, ProviderTools};
-pub(crate) use fixed::unwrap_call;
-pub use output::ModelOutput;
-pub(crate) use output::{READ_TOOL, reader, shape};
+pub(crate) use fixed::call;
+pub(crate) use search::search;
 pub use search::{SearchReply, SearchResult, Unavailable};
-pub(crate) use signature::{ERROR_SIGNATURE, signature};
-pub(crate) use survey::{no_such_tool, unknown_connection, unknown_tool};

@@ -5,10 +5,9 @@ use toolwire_spec::json::excerpt;
 use toolwire_spec::names::SEPARATOR;
 use toolwire_spec::search::{Query, Source};
 
-use super::signature::{SEARCH_SIGNATURE, signature, whole_signature};
-use super::survey::{Surveyed, survey, unknown_connection};
-use crate::catalog::Listing;
-use crate::{Result, Session, connection};
+use crate::catalog::{Listing, SEARCH_SIGNATURE, signature, whole_signature};
+use crate::engine::{Engine, Surveyed, survey, unknown_connection};
+use crate::{Context, Result};
 
 const MOST_RESULTS: usize = 50;
 const SHORT_DESCRIPTION: usize = 160;
@@ -70,51 +69,46 @@ struct Match<'a> {
     tool: Option<(&'a Listing, usize)>,
 }
 
-impl Session {
-    /// Finds the tools that match a query, as `connection_search` does. A first word such as `linear__` confines it
-    /// to that connection. It gives at most 50 results, and never starts a sign-in.
-    pub async fn search(&self, query: &str, limit: usize) -> Result<SearchReply> {
-        let connections = connection::resolve(self).await?;
-        let query = query.trim();
-        let is_local = self.registry.0.locals.names().any(|name| name == query);
-        let namespace =
-            query.split_once(SEPARATOR).filter(|(name, _)| !is_local && !name.contains(char::is_whitespace));
-        let surveyed = match namespace {
-            Some((name, _)) => {
-                survey(
-                    self,
-                    [connections.get(&name.to_lowercase()).ok_or_else(|| unknown_connection(name, &connections))?]
-                        .into_iter(),
-                )
-                .await
-            }
-            None => survey(self, connections.values().chain(self.registry.0.locals.all())).await,
-        };
-        let words = namespace.map_or(query, |(_, rest)| rest.trim());
-        let (mut matches, searched) = matches(&surveyed, query, words);
+pub(crate) async fn search(engine: &Engine, session: &Context, query: &str, limit: usize) -> Result<SearchReply> {
+    let connections = engine.resolve(session).await?;
+    let query = query.trim();
+    let is_local = engine.locals.contains_key(query);
+    let namespace = query.split_once(SEPARATOR).filter(|(name, _)| !is_local && !name.contains(char::is_whitespace));
+    let surveyed = match namespace {
+        Some((name, _)) => {
+            survey(
+                session,
+                [connections.get(&name.to_lowercase()).ok_or_else(|| unknown_connection(name, &connections))?]
+                    .into_iter(),
+            )
+            .await
+        }
+        None => survey(session, connections.values().chain(engine.locals.values())).await,
+    };
+    let words = namespace.map_or(query, |(_, rest)| rest.trim());
+    let (mut matches, searched) = matches(&surveyed, query, words);
 
-        let order = |left: &Match, right: &Match| {
-            left.tier.cmp(&right.tier).then(right.score.total_cmp(&left.score)).then(left.name.cmp(right.name))
-        };
-        let limit = limit.min(MOST_RESULTS);
-        let remaining = matches.len().saturating_sub(limit);
-        if remaining > 0 {
-            matches.select_nth_unstable_by(limit, order);
-            matches.truncate(limit);
-        }
-        matches.sort_by(order);
-        let mut results = Vec::new();
-        for found in &matches {
-            results.push(found.result().await?);
-        }
-        let failed = surveyed
-            .iter()
-            .filter(|each| !each.is_locked())
-            .filter_map(|each| Some((each.bound.name(), each.listing.as_ref().err()?)));
-        let unavailable =
-            failed.map(|(name, error)| Unavailable { connection: name.to_owned(), error: error.to_string() }).collect();
-        Ok(SearchReply { results, searched, remaining, unavailable })
+    let order = |left: &Match, right: &Match| {
+        left.tier.cmp(&right.tier).then(right.score.total_cmp(&left.score)).then(left.name.cmp(right.name))
+    };
+    let limit = limit.min(MOST_RESULTS);
+    let remaining = matches.len().saturating_sub(limit);
+    if remaining > 0 {
+        matches.select_nth_unstable_by(limit, order);
+        matches.truncate(limit);
     }
+    matches.sort_by(order);
+    let mut results = Vec::new();
+    for found in &matches {
+        results.push(found.result().await?);
+    }
+    let failed = surveyed
+        .iter()
+        .filter(|each| !each.is_locked())
+        .filter_map(|each| Some((each.connection.name(), each.listing.as_ref().err()?)));
+    let unavailable =
+        failed.map(|(name, error)| Unavailable { connection: name.to_owned(), error: error.to_string() }).collect();
+    Ok(SearchReply { results, searched, remaining, unavailable })
 }
 
 /// Every match, and how many tools there were. `words` is the query without its namespace.
@@ -124,7 +118,7 @@ fn matches<'a>(surveyed: &'a [Surveyed], query: &str, words: &str) -> (Vec<Match
         surveyed.iter().filter_map(|each| Some((each, each.listing.as_ref().ok()?))).collect();
     let sources: Vec<Source> = listed
         .iter()
-        .map(|(each, listing)| Source { name: each.bound.name(), table: &listing.catalog.table })
+        .map(|(each, listing)| Source { name: each.connection.name(), table: &listing.catalog.table })
         .collect();
     let is_name = !words.contains(char::is_whitespace);
     let starts = |name: &str, start: &str| {
@@ -132,7 +126,7 @@ fn matches<'a>(surveyed: &'a [Surveyed], query: &str, words: &str) -> (Vec<Match
     };
     let (mut found, mut searched) = (Vec::new(), 0);
     for ((owner, listing), scores) in listed.into_iter().zip(terms.scores(&sources)) {
-        let connection = owner.bound.name();
+        let connection = owner.connection.name();
         for (index, name) in listing.kept() {
             searched += 1;
             let own = if connection.is_empty() {
@@ -153,7 +147,7 @@ fn matches<'a>(surveyed: &'a [Surveyed], query: &str, words: &str) -> (Vec<Match
     }
     for owner in surveyed.iter().filter(|each| each.is_locked()) {
         searched += 1;
-        let name = owner.bound.name();
+        let name = owner.connection.name();
         // Its tools are unknown, so it might have the very one that is wanted.
         let (tier, score) = match query.to_lowercase() {
             query
@@ -164,7 +158,7 @@ fn matches<'a>(surveyed: &'a [Surveyed], query: &str, words: &str) -> (Vec<Match
             {
                 (Tier::Connection, 0.0)
             }
-            _ if terms.touches(&owner.bound.settings.description) => (Tier::Keywords, f32::MAX),
+            _ if terms.touches(&owner.connection.settings.description) => (Tier::Keywords, f32::MAX),
             _ => continue,
         };
         found.push(Match { tier, score, name, owner, tool: None });
@@ -174,14 +168,14 @@ fn matches<'a>(surveyed: &'a [Surveyed], query: &str, words: &str) -> (Vec<Match
 
 impl Match<'_> {
     async fn result(&self) -> Result<SearchResult> {
-        let Surveyed { bound, context, .. } = self.owner;
+        let Surveyed { connection, context, .. } = self.owner;
         let (signature, description) = match self.tool {
             None => (
                 "(input: {})".to_owned(),
-                format!("{} Its tools need a sign-in: call this to start it.", bound.settings.description),
+                format!("{} Its tools need a sign-in: call this to start it.", connection.settings.description),
             ),
             Some((listing, index)) => {
-                let ((entry, view), table) = (listing.view(index, bound, context).await?, &listing.catalog.table);
+                let ((entry, view), table) = (connection.view(listing, index, context).await?, &listing.catalog.table);
                 let description = &entry.definition.description;
                 match self.tier {
                     Tier::WholeName | Tier::OwnName => {

@@ -1,50 +1,59 @@
-//! Takes in what a user's browser brings back from a sign-in.
+//! Finds the pause that a sign-in's callback is for.
 
 use std::collections::BTreeMap;
 
-use super::sign_in::callback_key;
-use super::{Held, Pause, PauseStatus};
-use crate::principal::identity;
-use crate::{Error, ErrorKind, Principal, Registry, Result};
+use toolwire_spec::json::digest;
+
+use super::{Refusal, Stage, Step, StoredPause};
+use crate::base::{identity, now};
+use crate::store::State;
+use crate::{Error, ErrorKind, Principal, Result};
 
 const MOST_BYTES: usize = 64 << 10;
 
-impl Registry {
-    /// Delivers a sign-in's callback: the parameters of its query and form, among them `state`. It works once.
-    ///
-    /// It returns the pause, now [ready](PauseStatus::Ready). [Resume](crate::Session::resume) it soon, as the code in
-    /// a callback lasts only minutes.
-    ///
-    /// If the app knows whose browser this is, it should pass them as `visitor`. That stops one user from tricking
-    /// another into signing in on their behalf.
-    pub async fn callback(&self, parameters: BTreeMap<String, String>, visitor: Option<&Principal>) -> Result<Pause> {
-        let unknown = || Error::of(ErrorKind::UnknownPause, "this callback is unknown, has expired or has been used");
-        if parameters.iter().map(|(name, value)| name.len() + value.len()).sum::<usize>() > MOST_BYTES {
-            return Err(Error::of(ErrorKind::TooLarge, format!("a callback holds at most {MOST_BYTES} bytes")));
+/// Where the store says which pause a callback's state belongs to. The state itself is not stored in the clear.
+fn key(callback_state: &str) -> String {
+    format!("callback/{}", digest([callback_state]))
+}
+
+/// Notes that a callback with this `state` parameter is for the pause.
+pub(crate) async fn expect_callback(
+    state: &State,
+    pause: &StoredPause,
+    callback_state: &str,
+    until: u64,
+) -> Result<()> {
+    state.put(&key(callback_state), &pause.key(), until).await
+}
+
+/// Stores the callback's parameters with their pause, which is then ready. One that has expired is given as it is.
+pub(crate) async fn deliver_callback(
+    state: &State,
+    parameters: BTreeMap<String, String>,
+    visitor: Option<&Principal>,
+) -> Result<StoredPause> {
+    let unknown = || Error::of(ErrorKind::UnknownPause, "this callback is unknown, has expired or has been used");
+    if parameters.iter().map(|(name, value)| name.len() + value.len()).sum::<usize>() > MOST_BYTES {
+        return Err(Error::of(ErrorKind::TooLarge, format!("a callback holds at most {MOST_BYTES} bytes")));
+    }
+    let callback_state = parameters.get("state").ok_or_else(unknown)?;
+    let index = state.row::<String>(key(callback_state)).await?;
+    loop {
+        let mut stored = StoredPause::at(state, index.value.clone().ok_or_else(unknown)?).await?;
+        let awaited = stored.open_sign_in(state)?.filter(|sign_in| sign_in.callback.attempt.state == *callback_state);
+        let mut sign_in = awaited.filter(|_| stored.stage() == Stage::AwaitsSignIn).ok_or_else(unknown)?;
+        if stored.check_waiting(now()) == Err(Refusal::Expired) {
+            return Ok(stored);
         }
-        let state = parameters.get("state").ok_or_else(unknown)?;
-        let index = self.0.state.row::<String>(callback_key(state)).await?;
-        loop {
-            let mut held = Held::at(&self.0.state, index.value.clone().ok_or_else(unknown)?).await?;
-            let session = self.session_of(&held.record.pause);
-            let waiting = held.sign_in(&session)?.filter(|sign_in| sign_in.callback.attempt.state == *state);
-            let mut sign_in = waiting.filter(|_| held.status() == PauseStatus::Open).ok_or_else(unknown)?;
-            held.check_waiting(&session).await?;
-            if visitor.is_some_and(|visitor| {
-                held.record.pause.requester.is_some()
-                    && identity(Some(visitor)) != identity(session.caller.user.as_ref())
-            }) {
-                return Err(Error::of(ErrorKind::NotAllowed, "this sign-in was started for another user"));
-            }
-            sign_in.callback.parameters = Some(parameters.clone());
-            let sealed = self.0.state.vault.seal(held.key(), &sign_in)?;
-            if held
-                .change(&session, |record| (record.sign_in, record.pause.status) = (Some(sealed), PauseStatus::Ready))
-                .await?
-            {
-                self.0.state.remove(index).await?;
-                return held.pause(&session);
-            }
+        let requester = stored.pause.requester.as_ref();
+        if visitor.is_some() && requester.is_some() && identity(visitor) != identity(requester) {
+            return Err(Error::of(ErrorKind::NotAllowed, "this sign-in was started for another user"));
+        }
+        sign_in.callback.parameters = Some(parameters.clone());
+        let sign_in = stored.seal_sign_in(state, &sign_in)?;
+        if stored.try_step(state, Step::DeliverCallback { sign_in }).await?.is_ok() {
+            state.remove(index).await?;
+            return Ok(stored);
         }
     }
 }

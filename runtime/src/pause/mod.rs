@@ -1,88 +1,12 @@
-//! Calls that wait for a person.
+//! A paused call in the store. One row holds it from its first wait to its end, and every step is an atomic swap of
+//! that row, which is what makes it run at most once.
 
-mod answer;
 mod callback;
 mod record;
-mod sign_in;
+mod state;
+mod stored;
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-
-use crate::Principal;
-use crate::auth::Challenge;
-pub(crate) use record::{Approved, Binding, Held, Record};
-pub(crate) use sign_in::{conclude_sign_in, open_sign_in, remember_refusal};
-
-/// A call that waits for a person. It is kept in the store, so any process can answer or resume it by its id.
-///
-/// A call that needs an approval and then a sign-in keeps one id through both.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Pause {
-    /// What [`Session::answer`](crate::Session::answer) and [`Session::resume`](crate::Session::resume) take.
-    pub id: String,
-    /// What the person has to do.
-    pub kind: PauseKind,
-    /// How far the call is.
-    pub status: PauseStatus,
-    /// The question or request to show.
-    pub prompt: String,
-    /// How to sign in. Show it to the requester alone.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub challenge: Option<Challenge>,
-    /// The tool's qualified name.
-    pub tool: String,
-    /// The input that will run, without provided arguments.
-    pub input: Value,
-    /// The call's id.
-    pub call_id: String,
-    /// The session's tenant.
-    pub tenant: String,
-    /// The root session, where the pause shows.
-    pub session_id: String,
-    /// The child session that made the call, if one did.
-    pub child_session_id: Option<String>,
-    /// The user whose call it is.
-    pub requester: Option<Principal>,
-    /// When it expires, in milliseconds since the Unix epoch.
-    pub expires_at: u64,
-}
-
-/// What a paused call waits for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum PauseKind {
-    /// An answer.
-    Approval,
-    /// The user's sign-in.
-    SignIn,
-}
-
-/// How far a paused call is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum PauseStatus {
-    /// It waits for the person.
-    Open,
-    /// The person has done their part, and it waits to be resumed.
-    Ready,
-    /// It has been sent, and no result is recorded. If its process has died, it may have run.
-    Running,
-    /// It is over.
-    Settled,
-}
-
-/// A person's answer to an approval.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Answer {
-    /// Run the call.
-    Approve,
-    /// Do not run it.
-    Deny,
-    /// Do not run it, and tell the model this.
-    DenyWith(String),
-}
+pub(crate) use callback::{deliver_callback, expect_callback};
+pub(crate) use record::{Binding, SignIn};
+pub(crate) use state::{Refusal, Stage, Step};
+pub(crate) use stored::StoredPause;

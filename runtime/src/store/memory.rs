@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use super::Store;
-use crate::util::lock;
+use crate::base::lock;
 use crate::{Error, ErrorKind, Result};
 
 const MOST_BYTES: usize = 512 << 20;

@@ -4,6 +4,7 @@ mod memory;
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 mod sql;
 mod state;
+mod tokens;
 mod vault;
 
 use std::sync::Arc;
@@ -13,6 +14,7 @@ pub use memory::MemoryStore;
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 pub use sql::SqlStore;
 pub(crate) use state::{Row, State};
+pub(crate) use tokens::TokenCache;
 
 /// A map of text to text with an atomic swap. Everything that toolwire keeps is built on these four operations, and
 /// what is secret is encrypted before it gets here.

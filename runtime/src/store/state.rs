@@ -9,7 +9,7 @@ use toolwire_spec::json::from_bounded;
 
 use super::vault::Vault;
 use super::{MemoryStore, Store};
-use crate::util::now;
+use crate::base::now;
 use crate::{Error, ErrorKind, Result, Secret};
 
 const VERSION: u64 = 1;

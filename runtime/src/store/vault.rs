@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use toolwire_spec::json::{from_bounded, sha256};
 
-use crate::util::random;
+use crate::base::random;
 use crate::{Error, ErrorKind, Result, Secret};
 
 const SHORTEST_KEY: usize = 32;

@@ -13,7 +13,7 @@ use bytes::Bytes;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use crate::call::Origin;
+use crate::base::Origin;
 use crate::{Error, ErrorKind, Outcome, Output, Pause};
 pub use file::File;
 use wire::{Decoded, Payload};
@@ -110,7 +110,7 @@ impl Outcome {
         match origin {
             Origin::Value => plain(value),
             Origin::Parts(structured) => plain(structured.unwrap_or(value)),
-            Origin::Http { status: status @ 200..300, headers, raw } => {
+            Origin::Http { status: status @ 200..300, headers, raw, .. } => {
                 Ok((Response { status, headers, body: value["body"].take() }, Some(raw)))
             }
             Origin::Http { status, headers, .. } => {

@@ -5,6 +5,7 @@ pub mod browser;
 pub mod calls;
 pub mod portal;
 pub mod provider_rules;
+pub mod stores;
 
 toolwire::include_connections!();
 

@@ -105,10 +105,21 @@ async fn a_slow_or_broken_connection_holds_up_no_other() {
 #[tokio::test]
 async fn the_prompt_does_not_depend_on_the_caller_or_on_the_order_of_connections() {
     let prompt = async |names: [&str; 2], user: &str| {
-        let builder = names
-            .iter()
-            .fold(Registry::builder(), |builder, name| builder.connection(*name, notes("https://api.example.com")));
-        format!("{} {}", session_of(builder).user(user).listing().await.unwrap(), json!(ToolDefinition::fixed()))
+        let own_org = |context: Context| context.user().unwrap().id().to_owned();
+        let connection = notes("https://api.example.com").provide("org", own_org);
+        let builder =
+            names.iter().fold(Registry::builder(), |builder, name| builder.connection(*name, connection.clone()));
+        let session = session_of(builder).user(user);
+        format!("{} {}", session.listing().await.unwrap(), json!(session.tools(&["*"]).await.unwrap()))
     };
-    assert_eq!(prompt(["a", "b"], "u1").await, prompt(["b", "a"], "u2").await);
+    let first = prompt(["a", "b"], "u1").await;
+    assert_has(&first, &["- a: Notes.\n- b: Notes.", "a__read", "b__write"]);
+    assert_eq!(first, prompt(["b", "a"], "u2").await);
+}
+
+/// A change to these bytes empties every user's prompt cache, so it has to be meant.
+#[test]
+fn the_fixed_tools_are_the_same_bytes_in_every_process() {
+    let written = serde_json::to_string_pretty(&ToolDefinition::fixed()).unwrap();
+    assert_eq!(written, include_str!("fixed-tools.json").trim_end());
 }

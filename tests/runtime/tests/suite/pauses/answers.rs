@@ -2,6 +2,7 @@
 
 use toolwire::store::MemoryStore;
 use toolwire::{Event, Pause};
+use toolwire_runtime_tests::stores::Yielding;
 
 use crate::prelude::*;
 
@@ -17,7 +18,7 @@ fn managed(server: &Mock) -> Connection {
 #[tokio::test]
 async fn each_call_settles_once_and_runs_only_if_approved() {
     let (server, events) = (Mock::ok().await, Events::default());
-    let session = session_of(events.watch(with(gated(&server))));
+    let session = session_of(events.watch(with(gated(&server)).store(Yielding::default())));
     let [approved, denied, withdrawn] =
         [write(&session).await, write(&session).await, write(&session).await].map(Ended::paused);
     assert_eq!(serde_json::from_value::<Pause>(json!(approved)).unwrap(), approved);

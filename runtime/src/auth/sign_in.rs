@@ -1,0 +1,60 @@
+//! "Someone has to sign in" as a value, and starting that sign-in.
+
+use super::{Attempt, Auth, Callback, Challenge};
+use crate::base::{after, random_id};
+use crate::context::Holder;
+use crate::{Context, Error, Result};
+
+/// A sign-in that a call needs. It travels in the error that asks for it.
+#[derive(Clone)]
+pub(crate) struct SignInRequest {
+    pub(super) auth: Auth,
+    pub holder: Holder,
+}
+
+/// A sign-in that has been started.
+pub(crate) struct Started {
+    pub prompt: String,
+    pub challenge: Challenge,
+    /// Without its parameters, which are yet to come.
+    pub callback: Callback,
+    pub expires_at: u64,
+}
+
+impl SignInRequest {
+    /// The sign-in that would mend this error.
+    pub fn of(error: &Error) -> Option<&Self> {
+        error.attachment()
+    }
+
+    pub async fn start(&self, context: &Context) -> Result<Started> {
+        let (auth, services) = (&self.auth, context.services());
+        let authorizer = auth.authorizer().ok_or_else(|| Error::authorization_failed("sign_in_unavailable", false))?;
+        services.state.vault.ready()?;
+        let redirect_uri = services.callback_url.as_ref().map(ToString::to_string);
+        let mut attempt =
+            Attempt { state: random_id()? + &random_id()?, redirect_uri, refusal: self.holder.refusal.clone() };
+        let mut challenge = authorizer.start(&context.for_holder(&self.holder), &attempt).await?;
+
+        attempt.state = challenge.state.take().unwrap_or(attempt.state);
+        let name = auth.display_name.clone().or(challenge.display_name.take()).unwrap_or_else(|| {
+            title_case(if context.connection().is_empty() { context.tool() } else { context.connection() })
+        });
+        let prompt = format!("Sign in to {name}.");
+        challenge.instructions = auth.instructions.clone().or(challenge.instructions);
+        challenge.display_name = Some(name);
+        let expires_at = after(challenge.life.take().unwrap_or(services.limits.sign_in));
+        let callback = Callback { attempt, resume: challenge.resume.take(), parameters: None };
+        Ok(Started { prompt, challenge, callback, expires_at })
+    }
+}
+
+fn title_case(name: &str) -> String {
+    let word = |word: &str| {
+        word.chars()
+            .enumerate()
+            .map(|(at, letter)| if at == 0 { letter.to_ascii_uppercase() } else { letter })
+            .collect()
+    };
+    name.split(['-', '_']).map(word).collect::<Vec<String>>().join(" ")
+}

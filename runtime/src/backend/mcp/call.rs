@@ -1,0 +1,181 @@
+//! Lists a server's tools and calls them, renewing the credential when it is refused.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use serde_json::{Map, Value, json};
+use toolwire_spec::definition::Target;
+use toolwire_spec::json::Members;
+
+use super::Mcp;
+use super::client::{Client, Listed};
+use super::failure::Failure;
+use super::handler::{Requester, fill_form};
+use super::route::Route;
+use crate::auth::{Credential, Rejection};
+use crate::backend::{Call, ResolvedConnection};
+use crate::base::Origin;
+use crate::catalog::Listing;
+use crate::{Context, Error, ErrorKind, EventKind, Output, Result};
+
+/// How often a server may ask for more input during one call.
+const MOST_ROUNDS: usize = 10;
+
+impl Mcp {
+    /// The caller's client, and the tools that the server lists for them.
+    pub(super) async fn open(
+        &self,
+        connection: &ResolvedConnection,
+        context: &Context,
+        credential: &mut Credential,
+    ) -> Result<(Arc<Client>, Arc<Listed>)> {
+        let mut has_reconnected = false;
+        loop {
+            let route = Route::of(context, connection, credential).await?;
+            let (failure, was_open) = match self.pool.client(&self.server, connection, context, route.as_ref()).await {
+                Ok(client) => match client.listed(&Requester::of(connection, context), route.as_ref()).await {
+                    Ok(listed) => return Ok((client, listed)),
+                    Err(failure) => (failure, !client.is_usable()),
+                },
+                Err(failure) => (failure, false),
+            };
+            match failure {
+                Failure::Rejected(rejection) if credential.renew(context, rejection.clone()).await? => {}
+                // Listing changes nothing, so it may be tried again on a new client.
+                _ if was_open && !std::mem::replace(&mut has_reconnected, true) => {}
+                failure => return Err(failure.into_error()),
+            }
+        }
+    }
+}
+
+/// A call that is ready to be sent.
+pub(super) struct Prepared<'a> {
+    backend: &'a Mcp,
+    call: Call<'a>,
+    client: Arc<Client>,
+    route: Option<Route>,
+    /// The tool's name on the server.
+    name: &'a str,
+}
+
+impl<'a> Prepared<'a> {
+    /// Connects, and compares the tool with its pin.
+    pub async fn new(backend: &'a Mcp, mut call: Call<'a>) -> Result<Self> {
+        let Call { connection, context, .. } = call;
+        let settings = &connection.settings.mcp;
+        let Target::Named { name, fingerprint } = &call.tool.target else {
+            return Err(Error::configuration("this tool is not an MCP server's"));
+        };
+        if settings.refuses_drift && settings.pin.is_none() {
+            return Err(connection.blame(Error::configuration(
+                "`refuse_drift` needs a pin; the app's author has to run `toolwire sync`",
+            )));
+        }
+        let (client, listed) = backend.open(connection, context, &mut call.credential).await?;
+        if settings.pin.is_some() && !listed.is_compared.swap(true, Ordering::Relaxed) {
+            report_drift(context, call.listing, &listed)?;
+        }
+        if settings.refuses_drift && listed.fingerprints.get(name) != Some(fingerprint) {
+            return Err(Error::of(
+                ErrorKind::Changed,
+                "the server's tool differs from its pin, so it was not called; the app's author has to run `toolwire sync`",
+            ));
+        }
+        let route = Route::of(call.with_approver, connection, &call.credential).await?;
+        Ok(Self { backend, call, client, route, name })
+    }
+
+    pub async fn send(mut self) -> Result<Output> {
+        let Call { connection, context, with_approver, sent, .. } = self.call;
+        loop {
+            sent.set(true);
+            let failure = match self.rounds().await {
+                Ok(result) => match challenge(&result) {
+                    Some(rejection) => (Failure::Rejected(rejection), Some(result)),
+                    None => return output(result),
+                },
+                Err(failure) => (failure, None),
+            };
+            sent.set(!matches!(failure.0, Failure::Rejected(_) | Failure::Unreached(_)));
+            match failure {
+                (Failure::Rejected(rejection), _) if self.call.credential.renew(context, rejection.clone()).await? => {
+                    self.client = self.backend.open(connection, context, &mut self.call.credential).await?.0;
+                    self.route = Route::of(with_approver, connection, &self.call.credential).await?;
+                }
+                (_, Some(result)) => return output(result),
+                (failure, None) => return Err(failure.into_error()),
+            }
+        }
+    }
+
+    /// Sends the call, and again with the answers each time that the server asks for input.
+    async fn rounds(&self) -> Result<Value, Failure> {
+        let requester = Requester::of(self.call.connection, self.call.context);
+        let first = json!({ "name": self.name, "arguments": self.call.input });
+        let mut params = first.clone();
+        for _ in 0..MOST_ROUNDS {
+            let result = self.client.request(&requester, self.route.as_ref(), "tools/call", params).await?;
+            if result["resultType"] != "input_required" {
+                return Ok(result);
+            }
+            let mut answers = Map::new();
+            for (key, request) in result.entries("inputRequests") {
+                if request["method"] != "elicitation/create" {
+                    return Err(Failure::Answered(Error::of(
+                        ErrorKind::Tool,
+                        format!("the server asks for {}, which toolwire does not offer", request["method"]),
+                    )));
+                }
+                answers.insert(key.clone(), fill_form(&requester, request["params"].clone()).await);
+            }
+            params = first.clone();
+            result.get("requestState").into_iter().for_each(|state| params["requestState"] = state.clone());
+            if !answers.is_empty() {
+                params["inputResponses"] = answers.into();
+            }
+        }
+        Err(Failure::Answered(Error::of(
+            ErrorKind::Tool,
+            format!("the server still asks for input after {MOST_ROUNDS} rounds"),
+        )))
+    }
+}
+
+fn report_drift(context: &Context, pinned: &Listing, listed: &Listed) -> Result<()> {
+    for (index, qualified) in pinned.kept() {
+        if let Target::Named { name, fingerprint } = &pinned.catalog.entry(index)?.definition.target
+            && listed.fingerprints.get(name) != Some(fingerprint)
+        {
+            tracing::warn!(tool = qualified, "an MCP tool differs from its pin");
+            context.for_call(context.call_id().to_owned(), qualified.to_owned()).emit(|| EventKind::Drift {});
+        }
+    }
+    Ok(())
+}
+
+/// A server may refuse a credential inside a failed result.
+fn challenge(result: &Value) -> Option<Rejection> {
+    let given = result["_meta"].get("mcp/www_authenticate").filter(|_| result["isError"] == true)?;
+    let header = given.as_str().or(given[0].as_str()).map(str::to_owned);
+    Some(Rejection { needs_scope: header.as_ref().is_some_and(|header| header.contains("insufficient_scope")), header })
+}
+
+fn output(result: Value) -> Result<Output> {
+    let parts = result.list("content");
+    let text = parts.iter().filter_map(|part| part.text("text")).collect::<Vec<_>>().join("\n");
+    let structured = result.get("structuredContent").filter(|value| !value.is_null()).cloned();
+    if result["isError"] == true {
+        let words = Some(text).filter(|text| !text.is_empty()).or(structured.map(|value| value.to_string()));
+        return Err(Error::of(
+            ErrorKind::Tool,
+            words.unwrap_or_else(|| "the tool failed, and gave no reason".to_owned()),
+        ));
+    }
+    if parts.iter().any(|part| part["type"] != "text") {
+        return Ok(Output::new(parts.into(), Origin::Parts(structured)));
+    }
+    // Many servers put JSON into a text part, and the model reads it better without the escapes.
+    let parsed = || serde_json::from_str(&text).ok().filter(|value: &Value| value.is_object() || value.is_array());
+    Ok(Output::new(structured.or_else(parsed).unwrap_or(Value::String(text)), Origin::Value))
+}

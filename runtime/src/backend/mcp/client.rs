@@ -1,0 +1,187 @@
+//! One user's open connection to one server, and the tools that it listed.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use rmcp::model::{
+    CancelledNotificationParam, ClientRequest, GetExtensions, ProgressToken, ProtocolVersion, RequestId,
+    SubscriptionFilter,
+};
+use rmcp::service::PeerRequestOptions;
+use serde_json::{Value, json};
+use tokio::task::AbortHandle;
+use tokio::time::Instant;
+use toolwire_spec::json::{Members, to_bytes};
+use toolwire_spec::mcp::fingerprint;
+
+use super::connect::{Link, Service, connect};
+use super::failure::Failure;
+use super::handler::{Handler, Requester};
+use super::route::Route;
+use crate::base::lock;
+use crate::catalog::Catalog;
+use crate::{Error, ErrorKind, transport};
+
+const MOST_PAGES: usize = 1_000;
+/// A server that never says when its tools change is asked again after this long.
+const LISTING_LIFE: Duration = Duration::from_secs(5 * 60);
+
+pub(super) struct Client {
+    service: Service,
+    link: Link,
+    listed: tokio::sync::Mutex<Option<Arc<Listed>>>,
+    is_broken: AtomicBool,
+    subscription: Option<AbortHandle>,
+}
+
+/// The server's tools at one time.
+pub(crate) struct Listed {
+    pub tools: Value,
+    pub(super) fingerprints: HashMap<String, String>,
+    /// Whether it has been compared with the pin.
+    pub(super) is_compared: AtomicBool,
+    catalog: std::sync::OnceLock<Arc<Catalog>>,
+    changes: u64,
+    time: Instant,
+}
+
+impl Listed {
+    pub(super) fn catalog(&self) -> Arc<Catalog> {
+        self.catalog.get_or_init(|| Catalog::of_listed(&self.tools)).clone()
+    }
+}
+
+impl Client {
+    pub async fn open(link: Link, handler: Handler, discover: bool) -> Result<Self, Failure> {
+        let service = connect(&link, &handler, discover).await?;
+        // From 2026-07-28 on, a client has to ask to be told of changes.
+        let wants_asking = service.peer_info().is_some_and(|info| {
+            info.protocol_version >= ProtocolVersion::NO_INITIALIZE
+                && info.capabilities.tools.as_ref().is_some_and(|tools| tools.list_changed == Some(true))
+        });
+        let peer = service.peer().clone();
+        let listen = async move {
+            let mut filter = SubscriptionFilter::default();
+            filter.tools_list_changed = Some(true);
+            let Ok(mut subscription) = peer.listen(filter).await else { return };
+            while let Ok(Some(_)) = subscription.next().await {
+                handler.changes.fetch_add(1, Ordering::Relaxed);
+            }
+        };
+        let subscription = wants_asking.then(|| tokio::spawn(listen).abort_handle());
+        Ok(Self { service, link, listed: Default::default(), is_broken: AtomicBool::new(false), subscription })
+    }
+
+    pub fn is_usable(&self) -> bool {
+        !self.is_broken.load(Ordering::Relaxed) && !self.service.is_closed() && !self.service.is_transport_closed()
+    }
+
+    /// Gives requests that belong to no call the newest token and headers.
+    pub fn stand_on(&self, link: &Link) {
+        if let (Link::Http(own), Link::Http(newest)) = (&self.link, link) {
+            let route = newest.route(None);
+            *lock(&own.standing) = route;
+        }
+    }
+
+    /// Sends a request and gives its result. Dropping the future tells the server to stop.
+    pub async fn request(
+        &self,
+        requester: &Requester,
+        route: Option<&Route>,
+        method: &str,
+        params: Value,
+    ) -> Result<Value, Failure> {
+        let mut request: ClientRequest =
+            serde_json::from_value(json!({ "method": method, "params": params })).map_err(Error::other)?;
+        route.into_iter().for_each(|route| _ = request.extensions_mut().insert(route.clone()));
+        let mask = requester.context.mask().clone();
+        *lock(&self.service.service().newest) = mask;
+        let exchange = async {
+            let handle = self.service.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
+            lock(&self.service.service().active).push((handle.progress_token.clone(), requester.clone()));
+            let mut in_flight =
+                InFlight { client: self, token: handle.progress_token.clone(), unanswered: Some(handle.id.clone()) };
+            let result = handle.await_response().await;
+            in_flight.unanswered = None;
+            result
+        };
+        let result = exchange.await.map_err(Failure::from);
+        if matches!(result, Err(Failure::Unreached(_) | Failure::Broken(_, None | Some(400 | 404 | 410)))) {
+            self.is_broken.store(true, Ordering::Relaxed);
+        }
+        Ok(serde_json::to_value(result?).map_err(Error::other)?)
+    }
+
+    /// The server's tools, which are asked for again only when they may have changed.
+    pub async fn listed(&self, requester: &Requester, route: Option<&Route>) -> Result<Arc<Listed>, Failure> {
+        let mut known = self.listed.lock().await;
+        let changes = self.service.service().changes.load(Ordering::Relaxed);
+        if let Some(listed) =
+            known.as_ref().filter(|listed| listed.changes == changes && listed.time.elapsed() < LISTING_LIFE)
+        {
+            return Ok(listed.clone());
+        }
+        let tools = self.pages(requester, route).await?;
+        let fingerprints =
+            tools.iter().filter_map(|tool| Some((tool.text("name")?.to_owned(), fingerprint(tool)))).collect();
+        let listed = Listed {
+            tools: tools.into(),
+            fingerprints,
+            is_compared: AtomicBool::new(false),
+            catalog: Default::default(),
+            changes,
+            time: Instant::now(),
+        };
+        Ok(known.insert(Arc::new(listed)).clone())
+    }
+
+    async fn pages(&self, requester: &Requester, route: Option<&Route>) -> Result<Vec<Value>, Failure> {
+        let (mut tools, mut names, mut cursors) = (Vec::new(), HashSet::new(), HashSet::new());
+        let (mut params, mut bytes, most_bytes) = (json!({}), 0, requester.context.services().limits.response_bytes);
+        for _ in 0..MOST_PAGES {
+            let mut page = self.request(requester, route, "tools/list", params).await?;
+            bytes += to_bytes(&page).len();
+            if bytes > most_bytes {
+                return Err(Failure::Answered(transport::too_large(most_bytes)));
+            }
+            // The list is cached and shown outside any call, so it is masked as it comes in.
+            requester.context.mask().value(&mut page);
+            tools.extend(page.list("tools").iter().filter(|tool| names.insert(tool["name"].to_string())).cloned());
+            match page.text("nextCursor").filter(|cursor| cursors.insert((*cursor).to_owned())) {
+                Some(cursor) => params = json!({ "cursor": cursor }),
+                None => return Ok(tools),
+            }
+        }
+        Err(Failure::Answered(Error::of(
+            ErrorKind::TooLarge,
+            format!("the MCP server lists more than {MOST_PAGES} pages of tools"),
+        )))
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        self.subscription.iter().for_each(AbortHandle::abort);
+    }
+}
+
+struct InFlight<'a> {
+    client: &'a Client,
+    token: ProgressToken,
+    unanswered: Option<RequestId>,
+}
+
+impl Drop for InFlight<'_> {
+    fn drop(&mut self) {
+        lock(&self.client.service.service().active).retain(|(token, _)| *token != self.token);
+        if let (Some(id), Ok(runtime)) = (self.unanswered.take(), tokio::runtime::Handle::try_current()) {
+            let peer = self.client.service.peer().clone();
+            runtime.spawn(async move {
+                peer.notify_cancelled(CancelledNotificationParam::new(Some(id), Some("cancelled".to_owned()))).await
+            });
+        }
+    }
+}

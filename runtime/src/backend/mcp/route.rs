@@ -1,0 +1,55 @@
+//! What one request to a server carries besides its message.
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use reqwest::header::{HeaderMap, HeaderValue};
+use serde_json::{Map, json};
+use toolwire_spec::definition::Placement;
+use url::Url;
+
+use crate::auth::Credential;
+use crate::backend::ResolvedConnection;
+use crate::{Context, Error, ErrorKind, Principal, Result};
+
+const FORWARDED: &str = "eve-forwarded-principal";
+const LARGEST_FORWARDED: usize = 16_384;
+
+/// A request's URL and headers, with the token in its place. It travels in the request's extensions.
+#[derive(Clone)]
+pub(super) struct Route {
+    pub url: Url,
+    pub headers: HeaderMap,
+}
+
+impl Route {
+    /// `None` for a stdio server.
+    pub async fn of(
+        context: &Context,
+        connection: &ResolvedConnection,
+        credential: &Credential,
+    ) -> Result<Option<Self>> {
+        let Some(mut url) = connection.account.endpoint.clone() else { return Ok(None) };
+        let mut headers = connection.settings.request_headers(context).await?;
+        if let Some(user) = context.user().filter(|_| connection.settings.mcp.forwards_principal) {
+            headers.insert(FORWARDED, forwarded(user)?);
+        }
+        credential.apply(context, &Placement::Bearer, &mut url, &mut headers)?;
+        Ok(Some(Self { url, headers }))
+    }
+}
+
+fn forwarded(user: &Principal) -> Result<HeaderValue> {
+    let attributes: Map<_, _> = user.attributes().map(|(name, value)| (name.to_owned(), value.into())).collect();
+    let authenticator = user.issuer().unwrap_or("toolwire");
+    let mut current = json!({ "attributes": attributes, "authenticator": authenticator, "principalId": user.id(), "principalType": "user" });
+    user.issuer().into_iter().for_each(|issuer| current["issuer"] = issuer.into());
+    let encoded = Some(URL_SAFE_NO_PAD.encode(json!({ "current": current }).to_string()))
+        .filter(|text| text.len() <= LARGEST_FORWARDED);
+    let too_large = || {
+        Error::of(
+            ErrorKind::TooLarge,
+            format!("the forwarded principal is past the limit of {LARGEST_FORWARDED} bytes"),
+        )
+    };
+    encoded.and_then(|text| text.try_into().ok()).ok_or_else(too_large)
+}

@@ -1,0 +1,130 @@
+//! The kinds of tool: OpenAPI operations, MCP tools and local functions, behind one trait.
+
+mod local;
+#[cfg(feature = "mcp")]
+mod mcp;
+#[cfg(feature = "openapi")]
+mod openapi;
+mod resolved;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+use toolwire_spec::definition::Definition;
+
+use crate::auth::Credential;
+use crate::catalog::{Catalog, Listing};
+use crate::connection::Kind;
+use crate::{Context, Error, Limits, Output, Result};
+#[cfg(feature = "cli")]
+pub(crate) use openapi::documents::pull;
+pub(crate) use resolved::ResolvedConnection;
+
+#[async_trait::async_trait]
+pub(crate) trait Backend: Send + Sync {
+    /// The tools that the caller has.
+    async fn list(&self, connection: &ResolvedConnection, context: &Context) -> Result<Tools>;
+
+    /// Does all that comes before sending. Nothing is sent until the future that it gives is polled.
+    async fn prepare<'a>(&'a self, call: Call<'a>) -> Result<Sending<'a>>;
+
+    /// Finds out whether the caller has to sign in, without calling a tool.
+    async fn connect(&self, connection: &ResolvedConnection, context: &Context) -> Result<()> {
+        connection.credential(context).await.map(drop)
+    }
+
+    /// What the service offers now, if the connection is of a kind that has a pin.
+    #[cfg(feature = "cli")]
+    async fn pin(&self, _: &ResolvedConnection, _: &Context, _: Pull<'_>) -> Result<Option<toolwire_spec::pin::Pin>> {
+        Ok(None)
+    }
+}
+
+pub(crate) enum Tools {
+    /// The same for every caller, and for good.
+    Fixed(Arc<Catalog>),
+    /// What a server listed for this credential, which then serves the call too.
+    #[cfg_attr(not(feature = "mcp"), allow(dead_code))]
+    Listed(Arc<Catalog>, Credential),
+}
+
+/// A validated and approved call.
+#[cfg_attr(not(all(feature = "openapi", feature = "mcp")), allow(dead_code))]
+pub(crate) struct Call<'a> {
+    pub connection: &'a ResolvedConnection,
+    pub listing: &'a Listing,
+    pub tool: &'a Definition,
+    pub context: &'a Context,
+    /// The context for the call's own headers, which may see the approver.
+    pub with_approver: &'a Context,
+    /// With the provided arguments.
+    pub input: &'a Value,
+    /// The places in `input` that the app filled.
+    pub provided: &'a [&'a [String]],
+    pub credential: Credential,
+    /// The time that the call has, or `None` if it must not be repeated.
+    pub retry_within: Option<Duration>,
+    pub sent: &'a Sent,
+}
+
+/// Sends a call, and gives its result with nothing masked yet.
+pub(crate) type Sending<'a> = BoxFuture<'a, Result<Output>>;
+
+/// Whether a server may have acted on the call. It is kept outside [`Sending`], which a timeout drops.
+#[derive(Default)]
+pub(crate) struct Sent(AtomicBool);
+
+impl Sent {
+    pub fn set(&self, may_have_run: bool) {
+        self.0.store(may_have_run, Ordering::Relaxed);
+    }
+
+    pub fn get(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+/// How to pull a document for its pin.
+#[cfg(feature = "cli")]
+pub(crate) struct Pull<'a> {
+    /// Without them the document's server gets the connection's own, if it is the API's server too.
+    pub headers: Option<&'a reqwest::header::HeaderMap>,
+    /// Is told how many bytes have come.
+    pub progress: &'a mut (dyn FnMut(usize) + Send),
+}
+
+/// What the backends of one registry share, since a resolver makes its connections anew for each call.
+pub(crate) struct Backends {
+    #[cfg(feature = "documents")]
+    documents: Arc<openapi::documents::Cache>,
+    #[cfg(feature = "mcp")]
+    pool: Arc<mcp::Pool>,
+}
+
+impl Backends {
+    #[cfg_attr(not(feature = "mcp"), allow(unused_variables))]
+    pub fn new(limits: &Limits) -> Self {
+        Self {
+            #[cfg(feature = "documents")]
+            documents: Arc::default(),
+            #[cfg(feature = "mcp")]
+            pool: Arc::new(mcp::Pool::new(limits)),
+        }
+    }
+
+    fn of(&self, kind: &Kind) -> Result<Box<dyn Backend>> {
+        Ok(match kind {
+            #[cfg(feature = "openapi")]
+            Kind::Compiled(catalog, url) => Box::new(openapi::OpenApi::Compiled(catalog.clone(), *url)),
+            #[cfg(feature = "documents")]
+            Kind::Document(document) => Box::new(openapi::OpenApi::Document(document.clone(), self.documents.clone())),
+            #[cfg(feature = "mcp")]
+            Kind::Mcp(server) => Box::new(mcp::Mcp { server: server.clone(), pool: self.pool.clone() }),
+            Kind::Local(catalog, run) => Box::new(local::Local { catalog: catalog.clone(), run: run.clone() }),
+            Kind::Dynamic(_) => return Err(Error::configuration("a resolver cannot return another resolver")),
+        })
+    }
+}

@@ -1,0 +1,163 @@
+//! Pulls and caches the documents that are read at run time.
+
+use std::sync::{Arc, Mutex};
+
+use lru::LruCache;
+use reqwest::header::HeaderMap;
+use reqwest::{Method, Response, StatusCode};
+use tokio::sync::OnceCell;
+use toolwire_spec::document::Bundle;
+use url::Url;
+
+use crate::backend::ResolvedConnection;
+use crate::base::{bounded, lock};
+use crate::catalog::Catalog;
+use crate::connection::{bundle_limits, lower, refused};
+use crate::transport::{self, Clients, Follow, Hop, Outgoing, UrlPolicy};
+use crate::{Context, Document, Error, ErrorKind, Limits, Result};
+
+const MOST_DOCUMENTS: usize = 64;
+
+type Lowering = Arc<OnceCell<Arc<Catalog>>>;
+
+/// The documents that a registry has lowered. What a private network served is not for a connection that may not
+/// reach it, so the policy is part of the key.
+pub(crate) struct Cache(Mutex<LruCache<(UrlPolicy, String), Lowering>>);
+
+impl Default for Cache {
+    fn default() -> Self {
+        Self(bounded(MOST_DOCUMENTS))
+    }
+}
+
+impl Cache {
+    pub async fn catalog(&self, document: &Document, context: &Context) -> Result<Arc<Catalog>> {
+        if let Some(lowered) = document.lowered() {
+            return lowered;
+        }
+        let key = (context.url_policy(), document.key().to_owned());
+        let cell = lock(&self.0).get_or_insert(key, Arc::default).clone();
+        let (document, context) = (document.clone(), context.clone());
+        // The work goes on after a search has stopped waiting, so that the next one finds it done.
+        let task = tokio::spawn(async move { cell.get_or_try_init(|| load(document, &context)).await.cloned() });
+        task.await.map_err(Error::other)?
+    }
+}
+
+async fn load(document: Document, context: &Context) -> Result<Arc<Catalog>> {
+    let limits = context.services().limits.clone();
+    let bundle = match document.url_text() {
+        Some(url) => Some(pull(context, context.url_policy(), url, &HeaderMap::new(), &mut |_| {}).await?),
+        None => None,
+    };
+    let lowered =
+        tokio::task::spawn_blocking(move || bundle.map_or_else(|| document.local(&limits), |bundle| lower(&bundle)));
+    lowered.await.map_err(Error::other)?
+}
+
+/// Checks a static connection against its document, as the build does for a compiled one.
+pub(crate) fn check(
+    document: &Document,
+    connection: &ResolvedConnection,
+    is_dynamic: bool,
+    limits: &Limits,
+) -> Result<()> {
+    if let Some(url) = document.url_text().filter(|_| document.lowered().is_none()) {
+        return connection.account.url_policy.parse(url, "its document's URL").map(drop);
+    }
+    if is_dynamic {
+        return Ok(());
+    }
+    let catalog = document.local(limits)?;
+    if let Some(fault) = connection.selection.faults(&catalog.table.heads()).into_iter().next() {
+        return Err(Error::configuration(fault.message));
+    }
+    let listing = catalog.listing(&connection.selection);
+    connection.settings.provided.iter().try_for_each(|(key, _)| listing.check_provided(key))
+}
+
+/// Pulls a document and those it refers to. `headers` go to its own origin alone.
+pub(crate) async fn pull(
+    context: &Context,
+    policy: UrlPolicy,
+    url: &str,
+    headers: &HeaderMap,
+    progress: &mut (dyn FnMut(usize) + Send),
+) -> Result<Bundle> {
+    const MISSING: &str = "the server answered 404 Not Found";
+    let limits = &context.services().limits;
+    let url = policy.parse(url, "the document's URL")?;
+    let mut puller = Puller { clients: &context.services().clients, policy, first: &url, headers, progress };
+    let pulled = async {
+        let bytes = puller.fetch(&url, limits.document_bytes).await?;
+        let bytes = bytes.ok_or_else(|| Error::of(ErrorKind::Transport, MISSING))?;
+        let mut bundle =
+            Bundle::new("the pulled document", Some(url.clone()), &bytes, bundle_limits(limits)).map_err(refused)?;
+        while let Some(part) = bundle.wants() {
+            let bytes = puller.fetch(&part, bundle.room()).await?;
+            bundle.add(part, bytes.ok_or(MISSING.to_owned()));
+        }
+        Ok(bundle)
+    };
+    let late = |_| Err(Error::of(ErrorKind::Timeout, format!("it took more than {:?}", limits.call)));
+    tokio::time::timeout(limits.call, pulled).await.unwrap_or_else(late).map_err(|error: Error| match error.kind() {
+        ErrorKind::Configuration => error,
+        _ => error.reworded(|message| format!("the document cannot be pulled: {message}")),
+    })
+}
+
+struct Puller<'a> {
+    clients: &'a Clients,
+    policy: UrlPolicy,
+    /// The document's own URL.
+    first: &'a Url,
+    headers: &'a HeaderMap,
+    progress: &'a mut (dyn FnMut(usize) + Send),
+}
+
+impl Puller<'_> {
+    /// The bytes at a URL, or `None` if the server has nothing there.
+    async fn fetch(&mut self, url: &Url, most: usize) -> Result<Option<Vec<u8>>> {
+        let mut request = Outgoing { method: Method::GET, url: url.clone(), headers: HeaderMap::new(), body: None };
+        let mut response = transport::follow(&mut request, Follow::Anywhere, self).await?;
+        match response.status() {
+            status if status.is_success() => {
+                Ok(Some(transport::read(&mut response, most, &mut self.progress).await?.into()))
+            }
+            StatusCode::NOT_FOUND => Ok(None),
+            status => Err(Error::of(ErrorKind::Transport, format!("the server answered {status}"))),
+        }
+    }
+}
+
+impl Hop for Puller<'_> {
+    async fn send(&mut self, request: &Outgoing, _: usize) -> Result<Response> {
+        let url = self.policy.parse(request.url.as_str(), "the document's redirect")?;
+        let mut request = request.to_reqwest();
+        if url.origin() == self.first.origin() {
+            *request.headers_mut() = self.headers.clone();
+        }
+        self.clients.for_url(&url, self.policy)?.execute(request).await.map_err(|error| transport::failure(&error))
+    }
+}
+
+/// The API's credential goes to the document's server only if that is the API's. `first` is its first operation.
+#[cfg(feature = "cli")]
+pub(super) async fn own_headers(
+    connection: &ResolvedConnection,
+    context: &Context,
+    document: &str,
+    first: Option<&toolwire_spec::definition::Plan>,
+) -> Result<HeaderMap> {
+    let mut url = context.url_policy().parse(document, "the document's URL")?;
+    let api = connection.account.endpoint.clone().or_else(|| Url::parse(first?.server.as_ref()?).ok());
+    if api.is_none_or(|api| api.origin() != url.origin()) {
+        return Ok(HeaderMap::new());
+    }
+    let mut headers = connection.settings.request_headers(context).await?;
+    let placement = first.map_or(&toolwire_spec::definition::Placement::Bearer, |plan| {
+        plan.credential(&connection.settings.header_names())
+    });
+    connection.credential(context).await?.apply(context, placement, &mut url, &mut headers)?;
+    Ok(headers)
+}

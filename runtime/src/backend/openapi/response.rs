@@ -1,0 +1,100 @@
+//! A response as the model gets it: `{status, statusText, body, headers?, location?}`.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use encoding_rs::{Encoding, UTF_8};
+use reqwest::Response;
+use reqwest::header::{CONTENT_TYPE, HeaderMap, SET_COOKIE};
+use serde_json::{Map, Value, json};
+use toolwire_spec::definition::{Plan, essence, is_json, is_text};
+use url::Url;
+
+use crate::base::{BodyForm, Origin};
+use crate::{Limits, Output, Result, transport};
+
+/// `url` is the one that the response is for.
+pub(super) async fn read(response: &mut Response, plan: &Plan, url: &Url, limits: &Limits) -> Result<Output> {
+    let raw = transport::read(response, limits.response_bytes, |_| {}).await?;
+    let location = transport::location(response, url);
+    let (status, mut headers) = (response.status(), std::mem::take(response.headers_mut()));
+    headers.iter_mut().for_each(|(name, value)| value.set_sensitive(name == SET_COOKIE));
+    let (body, form) = body(&raw, headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()));
+
+    let mut result = Map::new();
+    result.insert("body".to_owned(), body);
+    let shown = shown_headers(&headers, plan, url);
+    if !shown.is_empty() {
+        result.insert("headers".to_owned(), shown.into());
+    }
+    if let Some(location) = location {
+        result.insert("location".to_owned(), relative(location.as_str(), url).into());
+    }
+    result.insert("status".to_owned(), status.as_u16().into());
+    result.insert("statusText".to_owned(), status.canonical_reason().unwrap_or_default().into());
+    Ok(Output::new(result.into(), Origin::Http { status: status.as_u16(), headers, raw, form }))
+}
+
+fn body(bytes: &[u8], content_type: Option<&str>) -> (Value, BodyForm) {
+    if bytes.is_empty() {
+        return (Value::Null, BodyForm::Utf8);
+    }
+    let name = content_type.map(essence);
+    let charset = content_type.and_then(charset);
+    let may_be_json = name.as_deref().is_none_or(is_json);
+    let may_be_text = may_be_json
+        || name.as_deref().is_some_and(is_text)
+        || (charset.is_some() && !name.as_deref().is_some_and(is_media));
+    let (text, encoding, malformed) =
+        if may_be_text { charset.unwrap_or(UTF_8).decode(bytes) } else { ("".into(), UTF_8, true) };
+    if malformed {
+        let content_type = name.as_deref().unwrap_or("application/octet-stream");
+        return (json!({ "base64": STANDARD.encode(bytes), "contentType": content_type }), BodyForm::Binary);
+    }
+    let parsed = if may_be_json { serde_json::from_str(&text).ok() } else { None };
+    let form = if encoding == UTF_8 { BodyForm::Utf8 } else { BodyForm::OtherCharset };
+    (parsed.unwrap_or_else(|| Value::String(text.into_owned())), form)
+}
+
+pub(super) fn charset(media_type: &str) -> Option<&'static Encoding> {
+    media_type.split(';').find_map(|parameter| {
+        let (key, label) = parameter.split_once('=')?;
+        Encoding::for_label(label.trim().trim_matches('"').as_bytes())
+            .filter(|_| key.trim().eq_ignore_ascii_case("charset"))
+    })
+}
+
+/// Some servers put a charset on every type.
+fn is_media(essence: &str) -> bool {
+    ["image/", "audio/", "video/", "font/", "application/octet-stream", "application/pdf", "application/zip"]
+        .iter()
+        .any(|start| essence.starts_with(start))
+}
+
+fn shown_headers(headers: &HeaderMap, plan: &Plan, url: &Url) -> Map<String, Value> {
+    let mut shown = Map::new();
+    for name in ["link", "retry-after"]
+        .into_iter()
+        .chain(plan.response_headers.iter().map(String::as_str))
+        .filter(|name| *name != SET_COOKIE)
+    {
+        let values: Vec<_> =
+            headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes())).collect();
+        if !values.is_empty() {
+            shown.insert(name.to_owned(), relative(&values.join(", "), url).into());
+        }
+    }
+    shown.sort_keys();
+    shown
+}
+
+/// The text with URLs on the connection's origin made relative.
+fn relative(text: &str, url: &Url) -> String {
+    let origin = url.origin().ascii_serialization();
+    let mut parts = text.split(origin.as_str());
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |done, rest| match rest.chars().next() {
+        Some('/') => done + rest,
+        None | Some('?' | '#' | '>') => done + "/" + rest,
+        Some(_) => done + &origin + rest,
+    })
+}

@@ -1,0 +1,98 @@
+//! A connection with its name and its backend, once it has been checked.
+
+use std::sync::{Arc, OnceLock};
+
+use toolwire_spec::definition::{Definition, Location};
+use toolwire_spec::selection::Selection;
+
+use super::{Backend, Backends, Tools};
+use crate::auth::Credential;
+use crate::catalog::{Entry, Filling, Listing, View};
+use crate::context::{Account, Source};
+use crate::{Connection, Context, Error, Limits, Result};
+
+pub(crate) struct ResolvedConnection {
+    pub settings: Connection,
+    pub selection: Selection,
+    pub account: Arc<Account>,
+    pub backend: Box<dyn Backend>,
+    /// The tools, if they are the same for every caller.
+    listing: OnceLock<Listing>,
+}
+
+impl ResolvedConnection {
+    /// `resolver` is the one that returned the connection, if one did.
+    #[cfg_attr(not(feature = "documents"), allow(unused_variables))]
+    pub fn new(
+        name: String,
+        settings: Connection,
+        resolver: Option<&Account>,
+        backends: &Backends,
+        limits: &Limits,
+    ) -> Result<Self> {
+        let account = Arc::new(settings.account(name.clone(), resolver)?);
+        let backend = backends.of(&settings.kind).map_err(|error| error.about_connection(&name))?;
+        let selection =
+            Selection { connection: name, filter: settings.filter.clone(), renames: settings.renames.clone() };
+        let connection = Self { settings, selection, account, backend, listing: OnceLock::new() };
+        #[cfg(feature = "documents")]
+        if let crate::connection::Kind::Document(document) = &connection.settings.kind {
+            super::openapi::documents::check(document, &connection, resolver.is_some(), limits)
+                .map_err(|error| connection.blame(error))?;
+        }
+        Ok(connection)
+    }
+
+    pub fn name(&self) -> &str {
+        &self.account.name
+    }
+
+    /// Says which connection an error is about.
+    pub fn blame(&self, error: Error) -> Error {
+        error.about_connection(self.name())
+    }
+
+    pub async fn credential(&self, context: &Context) -> Result<Credential> {
+        Credential::get(context, self.settings.auth.as_ref()).await
+    }
+
+    /// The caller's tools, and the credential that listed them if it took one.
+    pub async fn list(&self, context: &Context) -> Result<(Listing, Option<Credential>)> {
+        if let Some(listing) = self.listing.get() {
+            return Ok((listing.clone(), None));
+        }
+        Ok(match self.backend.list(self, context).await? {
+            Tools::Fixed(catalog) => (self.listing.get_or_init(|| catalog.listing(&self.selection)).clone(), None),
+            Tools::Listed(catalog, credential) => (catalog.listing(&self.selection), Some(credential)),
+        })
+    }
+
+    /// The tool, and how this connection shows it to the caller.
+    pub async fn view(&self, listing: &Listing, index: usize, context: &Context) -> Result<(Arc<Entry>, Arc<View>)> {
+        let entry = listing.catalog.entry(index)?;
+        let view = entry.view(&self.filling(&entry.definition, context).await, &listing.catalog.table);
+        Ok((entry, view))
+    }
+
+    async fn filling(&self, tool: &Definition, context: &Context) -> Filling {
+        let settings = &self.settings;
+        let mut filling =
+            Filling { provided: settings.provided.iter().map(|(key, _)| key.clone()).collect(), ..Filling::default() };
+        let Some(plan) = tool.plan() else { return filling };
+        if let Some(auth) = &settings.auth {
+            filling.credentials.push(plan.credential(&settings.header_names()).clone());
+            filling.credentials.extend(auth.constant().and_then(|auth| auth.placement.clone()));
+        }
+        if plan.parameters.iter().any(|parameter| parameter.location == Location::Header) {
+            filling.headers = settings.header_names();
+            // A function that fails here fails again before the request, and is reported then.
+            if let Some(function @ Source::Function(_)) = &settings.headers
+                && let Ok(headers) = function.get(context).await
+            {
+                filling.headers.extend(headers.0.into_iter().map(|(name, _)| name));
+                filling.headers.sort();
+            }
+        }
+        filling
+    }
+}

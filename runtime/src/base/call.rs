@@ -1,0 +1,134 @@
+//! A model's call, and how it ends.
+
+use bytes::Bytes;
+use reqwest::header::HeaderMap;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{Error, Pause};
+
+/// A call as a model makes it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ToolCall {
+    /// The provider's id for the call. If it is empty, the call gets a random one.
+    pub id: String,
+    /// A qualified name, a local tool's name, `connection_search` or `connection_call`.
+    pub name: String,
+    /// The model's input.
+    pub input: Value,
+}
+
+impl ToolCall {
+    /// A call of the named tool.
+    pub fn new(name: impl Into<String>, input: Value) -> Self {
+        Self { id: String::new(), name: name.into(), input }
+    }
+
+    /// Sets the provider's id for the call.
+    pub fn with_id(mut self, id: impl Into<String>) -> Self {
+        self.id = id.into();
+        self
+    }
+}
+
+/// How a call ended.
+#[derive(Clone, Debug)]
+#[must_use]
+#[allow(clippy::large_enum_variant, reason = "a `Box` would keep patterns from reaching into the pause")]
+pub enum Outcome {
+    /// The tool answered. For an operation that includes an error status.
+    Done(Output),
+    /// It was refused, or failed.
+    Failed(Error),
+    /// It waits for a person.
+    Paused(Pause),
+}
+
+impl Outcome {
+    /// What to hand to the model: the result, `{"error": ..}`, or a note that the call is waiting. A sign-in's URL is
+    /// for the user alone, so it is not in the note.
+    pub fn to_model(&self) -> Value {
+        match self {
+            Self::Done(output) => output.value.clone(),
+            Self::Failed(error) => json!({ "error": error.to_string() }),
+            Self::Paused(pause) => {
+                json!({ "paused": format!("The call has not run, and waits for the user. {}", pause.prompt) })
+            }
+        }
+    }
+}
+
+/// The result of a call that is done.
+#[derive(Clone)]
+pub struct Output {
+    pub(crate) tool: String,
+    pub(crate) value: Value,
+    /// The result before `to_model_output` changed it.
+    pub(crate) whole: Option<Value>,
+    pub(crate) origin: Origin,
+}
+
+#[derive(Clone)]
+pub(crate) enum Origin {
+    /// A plain value.
+    Value,
+    /// A list of MCP content parts, with the structured content that came beside them.
+    #[cfg_attr(not(feature = "mcp"), allow(dead_code))]
+    Parts(Option<Value>),
+    /// `{status, statusText, body, ..}`.
+    #[cfg_attr(not(feature = "openapi"), allow(dead_code))]
+    Http { status: u16, headers: HeaderMap, raw: Bytes, form: BodyForm },
+}
+
+/// How a response's bytes became its `body`.
+#[derive(Clone, Copy, PartialEq)]
+#[cfg_attr(not(feature = "openapi"), allow(dead_code))]
+pub(crate) enum BodyForm {
+    Utf8,
+    OtherCharset,
+    /// As `{base64, contentType}`.
+    Binary,
+}
+
+/// Who gets the result.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Audience {
+    Model,
+    /// A typed caller, for whom `to_model_output` does not run.
+    Rust,
+}
+
+impl Output {
+    pub(crate) fn new(value: Value, origin: Origin) -> Self {
+        Self { tool: String::new(), value, whole: None, origin }
+    }
+
+    /// What the model gets.
+    pub fn value(&self) -> &Value {
+        &self.value
+    }
+
+    /// What the model gets.
+    pub fn into_value(self) -> Value {
+        self.value
+    }
+
+    /// The whole result, whatever `to_model_output` made of it.
+    pub fn whole(&self) -> &Value {
+        self.whole.as_ref().unwrap_or(&self.value)
+    }
+
+    /// The MCP content parts, if the model's result is a list of them because it holds an image, audio or a resource.
+    pub fn parts(&self) -> Option<&[Value]> {
+        let is_parts = matches!(self.origin, Origin::Parts(_)) && self.whole.is_none();
+        self.value.as_array().filter(|_| is_parts).map(Vec::as_slice)
+    }
+}
+
+impl std::fmt::Debug for Output {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Output").field("tool", &self.tool).field("value", &self.value).finish_non_exhaustive()
+    }
+}

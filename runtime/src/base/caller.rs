@@ -1,0 +1,71 @@
+//! Who makes a call, and in which conversation.
+
+use std::sync::Arc;
+
+use futures_util::future::select_all;
+use tokio::sync::Notify;
+use toolwire_spec::json::digest;
+
+use super::{Principal, identity};
+
+#[derive(Clone)]
+pub(crate) struct Caller {
+    /// The session's id.
+    pub id: String,
+    /// The id of the session that this one descends from, or its own.
+    pub root: String,
+    pub tenant: String,
+    pub user: Option<Principal>,
+    /// Whether the user was taken from a pause, and not from someone who is present.
+    pub is_assumed: bool,
+    /// This session's signal, after those of its ancestors.
+    cancellations: Vec<Arc<Notify>>,
+}
+
+impl Caller {
+    pub fn new(id: String) -> Self {
+        let cancellations = vec![Arc::default()];
+        Self { root: id.clone(), id, tenant: String::new(), user: None, is_assumed: false, cancellations }
+    }
+
+    /// The caller of a child session, whose calls are cancelled with this one's.
+    pub fn child(&self, id: String) -> Self {
+        let mut child = Self { id, ..self.clone() };
+        child.cancellations.push(Arc::default());
+        child
+    }
+
+    /// Gives this caller a signal of its own, for when it is about to stand for someone else.
+    pub fn detach(&mut self) -> &mut Self {
+        self.cancellations.pop();
+        self.cancellations.push(Arc::default());
+        self
+    }
+
+    pub fn cancel(&self) {
+        self.cancellations.last().into_iter().for_each(|own| own.notify_waiters());
+    }
+
+    /// Ends when this session or one of its ancestors is cancelled.
+    pub async fn cancelled(&self) {
+        match &self.cancellations[..] {
+            [own] => own.notified().await,
+            all => drop(select_all(all.iter().map(|signal| Box::pin(signal.notified()))).await),
+        }
+    }
+
+    /// Whether `user` is the person that this caller acts for. Two absent users count as one.
+    pub fn is(&self, user: Option<&Principal>) -> bool {
+        identity(self.user.as_ref()) == identity(user)
+    }
+
+    /// The start of the store's keys for things of this `kind` that belong to the tenant.
+    pub fn tenant_key(&self, kind: &str) -> String {
+        format!("{}/{kind}/", &digest([&self.tenant])[..32])
+    }
+
+    /// The same, for things that belong to this user in the root session.
+    pub fn own_key(&self, kind: &str) -> String {
+        format!("{}{}/", self.tenant_key(kind), digest([&self.root, &identity(self.user.as_ref())]))
+    }
+}

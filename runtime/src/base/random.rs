@@ -1,0 +1,15 @@
+//! Random bytes and ids.
+
+use super::{Error, Result};
+
+pub(crate) fn random<const N: usize>() -> Result<[u8; N]> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes)
+        .map_err(|error| Error::configuration(format!("the system gives no random numbers: {error}")))?;
+    Ok(bytes)
+}
+
+/// 128 random bits in hex.
+pub(crate) fn random_id() -> Result<String> {
+    Ok(format!("{:032x}", u128::from_le_bytes(random()?)))
+}

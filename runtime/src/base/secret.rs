@@ -1,0 +1,53 @@
+//! Values that nothing may show.
+
+use std::fmt;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC};
+use secrecy::{ExposeSecret, SecretString};
+
+use super::mask::MASK;
+use super::{Error, Result};
+
+/// Everything but the characters that RFC 3986 leaves unreserved.
+pub(crate) const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+/// A value that is masked in results and left out of `Debug` output.
+#[derive(Clone)]
+pub struct Secret(Kept);
+
+#[derive(Clone)]
+enum Kept {
+    Value(SecretString),
+    Variable(String),
+}
+
+impl Secret {
+    /// Marks a value as secret.
+    pub fn new(value: impl Into<String>) -> Self {
+        Self(Kept::Value(value.into().into()))
+    }
+
+    /// The value of an environment variable, read each time it is used.
+    pub fn env(variable: impl Into<String>) -> Self {
+        Self(Kept::Variable(variable.into()))
+    }
+
+    pub(crate) fn reveal(&self) -> Result<String> {
+        match &self.0 {
+            Kept::Value(value) => Ok(value.expose_secret().to_owned()),
+            Kept::Variable(name) => match std::env::var(name) {
+                // A file of secrets usually ends in a line break.
+                Ok(value) if !value.trim().is_empty() => Ok(value.trim().to_owned()),
+                _ => Err(Error::configuration(format!(
+                    "the environment variable `{name}` is not set, and a credential has to be in it"
+                ))),
+            },
+        }
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(MASK)
+    }
+}

@@ -1,0 +1,17 @@
+//! The clock.
+
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+/// A time as milliseconds since the Unix epoch, which is how stores and pauses hold it.
+pub(crate) fn millis(time: SystemTime) -> u64 {
+    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis().min(i64::MAX as u128) as u64)
+}
+
+pub(crate) fn now() -> u64 {
+    millis(SystemTime::now())
+}
+
+/// The time that far from now.
+pub(crate) fn after(duration: Duration) -> u64 {
+    now().saturating_add(duration.as_millis().min(i64::MAX as u128 / 2) as u64)
+}

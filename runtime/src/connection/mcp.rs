@@ -1,0 +1,88 @@
+//! The settings that only an MCP connection has.
+
+use std::ffi::OsString;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::catalog::Catalog;
+use crate::connection::Kind;
+use crate::context::{Setting, Source};
+use crate::{Connection, Text};
+
+#[derive(Clone)]
+pub(crate) enum Server {
+    Remote(String),
+    Stdio(Vec<OsString>),
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Settings {
+    pub pin: Option<Arc<Catalog>>,
+    pub env: Vec<(String, Source<Text>)>,
+    pub skips_discovery: bool,
+    pub forwards_principal: bool,
+    pub refuses_drift: bool,
+    pub elicitation: Option<Source<Value>>,
+}
+
+impl Settings {
+    /// Each setting's name, and whether it is set on a kind of connection that has no use for it.
+    pub fn idle(&self, kind: &Kind) -> [(&'static str, bool); 5] {
+        let is_mcp = matches!(kind, Kind::Mcp(_));
+        [
+            ("env", !self.env.is_empty() && !matches!(kind, Kind::Mcp(Server::Stdio(_)))),
+            ("forward_principal", self.forwards_principal && !matches!(kind, Kind::Mcp(Server::Remote(_)))),
+            ("protocol_version_discovery", self.skips_discovery && !is_mcp),
+            ("refuse_drift", self.refuses_drift && !is_mcp),
+            ("elicitation", self.elicitation.is_some() && !is_mcp),
+        ]
+    }
+}
+
+impl Connection {
+    /// The tools of the MCP server at this URL, over Streamable HTTP or else the older HTTP+SSE.
+    pub fn mcp(url: impl Into<String>) -> Self {
+        Self::of(Kind::Mcp(Server::Remote(url.into())))
+    }
+
+    /// The tools of an MCP server that runs as a child process, one for each user. The program is looked up in the
+    /// app's `PATH`, but the child's environment holds only what [`env`](Self::env) gives it.
+    pub fn command(words: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        let words: Vec<OsString> = words.into_iter().map(Into::into).collect();
+        let mistake = words.is_empty().then_some("its command is empty");
+        Self { mistake, ..Self::of(Kind::Mcp(Server::Stdio(words))) }
+    }
+
+    /// Sets one environment variable of the child process. A [`Secret`](crate::Secret) is masked in results.
+    pub fn env<Form>(mut self, name: impl Into<String>, value: impl Setting<Text, Form>) -> Self {
+        self.mcp.env.push((name.into(), value.into_source()));
+        self
+    }
+
+    /// Whether to try `server/discover` before `initialize`. The default is true.
+    pub fn protocol_version_discovery(mut self, discover: bool) -> Self {
+        self.mcp.skips_discovery = !discover;
+        self
+    }
+
+    /// Tells the server who the user is, in eve's `eve-forwarded-principal` header. It is not signed, so the server
+    /// has to trust the connection's credential.
+    pub fn forward_principal(mut self, forward: bool) -> Self {
+        self.mcp.forwards_principal = forward;
+        self
+    }
+
+    /// Refuses to call a tool that differs from its pin, or has none. Without this, the difference is only an event.
+    pub fn refuse_drift(mut self, refuse: bool) -> Self {
+        self.mcp.refuses_drift = refuse;
+        self
+    }
+
+    /// Answers a form that the server asks for during a call. [`Context::output`](crate::Context::output) holds its
+    /// `message` and `requestedSchema`. Return an object, whose missing fields get their defaults, or null to decline.
+    pub fn elicitation<Form>(mut self, answer: impl Setting<Value, Form>) -> Self {
+        self.mcp.elicitation = Some(answer.into_source());
+        self
+    }
+}

@@ -1,0 +1,43 @@
+//! Values that the app's functions keep for a session.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use toolwire_spec::json::{digest, to_bytes};
+
+use super::Context;
+use crate::base::after;
+use crate::{Error, ErrorKind, Result};
+
+const MEMO_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
+const LARGEST_MEMO: usize = 1 << 20;
+
+impl Context {
+    /// Runs `compute` once for this key, and keeps the result for the session's user in the store. A failure is not
+    /// kept. The value is stored in the clear for a day, so it is no place for a secret.
+    pub async fn memo<T, Later>(&self, key: &str, compute: impl FnOnce() -> Later) -> Result<T>
+    where
+        T: Serialize + DeserializeOwned,
+        Later: Future<Output = Result<T>>,
+    {
+        let state = &self.services().state;
+        let key = self.caller().own_key("memo") + &digest([self.connection(), key]);
+        let mut row = state.row::<Value>(key.clone()).await?;
+        // A value that an earlier release of the app stored may no longer fit its type.
+        if let Some(known) = row.value.take().and_then(|value| serde_json::from_value(value).ok()) {
+            return Ok(known);
+        }
+        let value = serde_json::to_value(compute().await?)?;
+        if to_bytes(&value).len() > LARGEST_MEMO {
+            return Err(Error::of(ErrorKind::TooLarge, format!("a memo holds at most {LARGEST_MEMO} bytes")));
+        }
+        // Of two that race, both go on with the one that was stored.
+        let kept = match state.replace(&mut row, value.clone(), after(MEMO_LIFE)).await? {
+            true => value,
+            false => state.row(key).await?.value.unwrap_or(value),
+        };
+        Ok(serde_json::from_value(kept)?)
+    }
+}

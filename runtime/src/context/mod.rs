@@ -1,0 +1,274 @@
+//! What the app's functions are told.
+
+mod account;
+mod memo;
+mod setting;
+mod sign_in;
+
+use std::any::Any;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use serde_json::Value;
+use toolwire_spec::names::SEPARATOR;
+use url::Url;
+
+use crate::base::{Caller, Mask, lock};
+use crate::catalog::Entry;
+use crate::store::{State, TokenCache};
+use crate::transport::Clients;
+use crate::{Error, Event, EventKind, Limits, Principal, Result};
+pub(crate) use account::Account;
+pub use setting::Setting;
+pub(crate) use setting::Source;
+pub use sign_in::{Attempt, Callback};
+pub(crate) use sign_in::{Completion, Holder};
+
+pub(crate) type Listener = Box<dyn Fn(&Event) + Send + Sync>;
+
+/// What a registry has of the layers below this one.
+pub(crate) struct Services {
+    pub limits: Limits,
+    pub state: State,
+    pub clients: Clients,
+    pub tokens: TokenCache,
+    pub listeners: Vec<Listener>,
+    pub callback_url: Option<Url>,
+}
+
+/// The session that a context belongs to. This is all that a context knows of the layers above it.
+pub(crate) trait Owner: Any + Send + Sync {
+    fn caller(&self) -> &Caller;
+    fn services(&self) -> &Services;
+    /// Another session of the same registry.
+    fn with_caller(&self, caller: Caller) -> Arc<dyn Owner>;
+}
+
+/// The caller and the call, as the app's functions see them. It is cheap to clone.
+///
+/// While tools are being listed or connections resolved there is no call: its id and tool are empty, and its input is
+/// null.
+#[derive(Clone)]
+pub struct Context {
+    owner: Arc<dyn Owner>,
+    call: Arc<Call>,
+    account: Option<Arc<Account>>,
+    /// The tool and its input, once that has been validated.
+    validated: Option<Arc<(Arc<Entry>, Value)>>,
+    /// Set only for the functions that may see the approver.
+    approver: Option<Arc<Approver>>,
+    output: Option<Arc<Value>>,
+    /// Set for an authorizer: whose token is wanted.
+    holder: Option<Arc<Holder>>,
+}
+
+/// What belongs to one call, whichever function is looking. Two members change, because the app's functions may ask
+/// for a token at any point.
+#[derive(Default)]
+struct Call {
+    id: String,
+    /// The qualified name.
+    tool: String,
+    mask: Mutex<Mask>,
+    completion: Mutex<Completion>,
+}
+
+struct Approver {
+    principal: Option<Principal>,
+    /// Whether a function asked who it is, and so depends on them.
+    consulted: AtomicBool,
+}
+
+impl Context {
+    /// The session's id.
+    pub fn session_id(&self) -> &str {
+        &self.caller().id
+    }
+
+    /// The session's tenant, which is empty if the app set none.
+    pub fn tenant(&self) -> &str {
+        &self.caller().tenant
+    }
+
+    /// The user that the session acts for. In an approved call this is still the requester.
+    pub fn user(&self) -> Option<&Principal> {
+        self.caller().user.as_ref()
+    }
+
+    /// The connection's name, which is empty for a local tool.
+    pub fn connection(&self) -> &str {
+        self.account.as_ref().map_or("", |account| &account.name)
+    }
+
+    /// The tool's name without its connection's.
+    pub fn tool(&self) -> &str {
+        let bare = self.call.tool.strip_prefix(self.connection()).and_then(|rest| rest.strip_prefix(SEPARATOR));
+        bare.unwrap_or(&self.call.tool)
+    }
+
+    /// The tool's name as the model knows it: `<connection>__<tool>`.
+    pub fn qualified_tool(&self) -> &str {
+        &self.call.tool
+    }
+
+    /// The call's id, which stays the same across a pause and so serves as an idempotency key.
+    pub fn call_id(&self) -> &str {
+        &self.call.id
+    }
+
+    /// The model's input, validated and without provided arguments.
+    pub fn input(&self) -> &Value {
+        self.validated.as_deref().map_or(&Value::Null, |(_, input)| input)
+    }
+
+    /// The tool's MCP annotations, such as `readOnlyHint`. For an operation they follow from its method.
+    pub fn annotations(&self) -> &Value {
+        self.validated.as_deref().map_or(&Value::Null, |(entry, _)| &entry.definition.annotations)
+    }
+
+    /// In `to_model_output`, the call's whole result. In `elicitation`, the server's question. Null elsewhere.
+    pub fn output(&self) -> &Value {
+        self.output.as_deref().unwrap_or(&Value::Null)
+    }
+
+    /// Who approved the call. Only `headers` and provided arguments see this, and a response policy, for which it is
+    /// the person who is answering.
+    pub fn approver(&self) -> Option<&Principal> {
+        let approver = self.approver.as_ref()?;
+        approver.consulted.store(true, Ordering::Relaxed);
+        approver.principal.as_ref()
+    }
+
+    /// The registry's HTTP client, with the app's settings. It follows no redirects.
+    pub fn http_client(&self, url: &str) -> Result<reqwest::Client> {
+        let policy = self.url_policy();
+        self.services().clients.for_url(&policy.parse(url, "the URL")?, policy).cloned()
+    }
+}
+
+/// Each step of a call makes the context of the next from its own.
+impl Context {
+    /// The context of a session, outside any call.
+    pub(crate) fn new(owner: Arc<dyn Owner>) -> Self {
+        Self { owner, call: Arc::default(), account: None, validated: None, approver: None, output: None, holder: None }
+    }
+
+    /// The context of a new call in the same session.
+    pub(crate) fn for_call(&self, id: String, tool: String) -> Self {
+        let call = Arc::new(Call { id, tool, ..Call::default() });
+        Self {
+            owner: self.owner.clone(),
+            call,
+            account: None,
+            validated: None,
+            approver: None,
+            output: None,
+            holder: None,
+        }
+    }
+
+    /// The context for work on a connection that is no call, such as listing its tools.
+    pub(crate) fn outside_call(&self, account: &Arc<Account>) -> Self {
+        Self::new(self.owner.clone()).on(account)
+    }
+
+    pub(crate) fn for_caller(&self, caller: Caller) -> Self {
+        Self { owner: self.owner.with_caller(caller), ..self.without_approver() }
+    }
+
+    pub(crate) fn on(self, account: &Arc<Account>) -> Self {
+        Self { account: Some(account.clone()), ..self }
+    }
+
+    pub(crate) fn with_input(&self, tool: Arc<Entry>, input: Value) -> Self {
+        Self { validated: Some(Arc::new((tool, input))), ..self.clone() }
+    }
+
+    pub(crate) fn with_output(&self, output: Arc<Value>) -> Self {
+        Self { output: Some(output), ..self.clone() }
+    }
+
+    /// The context that an authorizer is given.
+    pub(crate) fn for_holder(&self, holder: &Holder) -> Self {
+        Self { holder: Some(Arc::new(holder.clone())), ..self.without_approver() }
+    }
+
+    /// The context for functions that may see the approver.
+    pub(crate) fn approved_by(&self, principal: Option<&Principal>) -> Self {
+        let approver = Approver { principal: principal.cloned(), consulted: AtomicBool::new(false) };
+        Self { approver: Some(Arc::new(approver)), ..self.clone() }
+    }
+
+    pub(crate) fn without_approver(&self) -> Self {
+        Self { approver: None, ..self.clone() }
+    }
+}
+
+/// What the crate's own parts read.
+impl Context {
+    pub(crate) fn owner(&self) -> &dyn Any {
+        &*self.owner
+    }
+
+    pub(crate) fn caller(&self) -> &Caller {
+        self.owner.caller()
+    }
+
+    pub(crate) fn services(&self) -> &Services {
+        self.owner.services()
+    }
+
+    pub(crate) fn holder(&self) -> Option<&Holder> {
+        self.holder.as_deref()
+    }
+
+    pub(crate) fn is_validated(&self) -> bool {
+        self.validated.is_some()
+    }
+
+    pub(crate) fn was_asked_for_approver(&self) -> bool {
+        self.approver.as_ref().is_some_and(|approver| approver.consulted.load(Ordering::Relaxed))
+    }
+
+    pub(crate) fn completion(&self) -> MutexGuard<'_, Completion> {
+        lock(&self.call.completion)
+    }
+
+    /// The secrets that the call has used so far.
+    pub(crate) fn mask(&self) -> MutexGuard<'_, Mask> {
+        lock(&self.call.mask)
+    }
+
+    pub(crate) fn keep_secret(&self, secret: &str) {
+        self.mask().add(secret);
+    }
+
+    /// The error as it may leave toolwire.
+    pub(crate) fn masked(&self, error: Error) -> Error {
+        self.mask().error(error)
+    }
+
+    /// Tells the app's listeners, with a server's words masked.
+    pub(crate) fn emit(&self, kind: impl FnOnce() -> EventKind) {
+        let listeners = &self.services().listeners;
+        if listeners.is_empty() {
+            return;
+        }
+        let mut kind = kind();
+        if let EventKind::Progress { message: Some(message), .. } = &mut kind {
+            self.mask().text(message);
+        }
+        let (tenant, session_id) = (self.tenant().to_owned(), self.session_id().to_owned());
+        let event = Event { tenant, session_id, call_id: self.call.id.clone(), tool: self.call.tool.clone(), kind };
+        listeners.iter().for_each(|listener| listener(&event));
+    }
+}
+
+impl std::fmt::Debug for Context {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Context")
+            .field("session", &self.session_id())
+            .field("tool", &self.call.tool)
+            .finish_non_exhaustive()
+    }
+}

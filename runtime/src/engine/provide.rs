@@ -1,0 +1,100 @@
+//! The arguments that the app provides.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+use toolwire_spec::definition::Definition;
+use toolwire_spec::json::{canonicalize, digest};
+
+use crate::backend::ResolvedConnection;
+use crate::catalog::{Listing, View};
+use crate::context::Source;
+use crate::{Context, Error, Result, Undeclared};
+
+/// One provided argument that this tool takes.
+pub(super) struct Argument<'a> {
+    pub key: &'a str,
+    pub path: &'a [String],
+    source: &'a Source<Value>,
+}
+
+pub(super) fn arguments<'a>(
+    tool: &Definition,
+    connection: &'a ResolvedConnection,
+    listing: &Listing,
+    view: &'a View,
+) -> Result<Vec<Argument<'a>>> {
+    let is_operation = tool.plan().is_some();
+    let mut arguments = Vec::new();
+    for ((key, source), path) in connection.settings.provided.iter().zip(&view.provided) {
+        match (path, connection.settings.undeclared) {
+            (Some(path), _) => arguments.push(Argument { key, path, source }),
+            (None, Undeclared::Add) if !is_operation => {
+                arguments.push(Argument { key, path: std::slice::from_ref(key), source })
+            }
+            (None, Undeclared::Error) => {
+                return Err(Error::configuration(
+                    "this tool cannot be called, as it lacks an argument that the app has to provide",
+                ));
+            }
+            (None, Undeclared::Warn) => listing.check_provided(key).map_err(|error| connection.blame(error))?,
+            (None, _) => {}
+        }
+    }
+    Ok(arguments)
+}
+
+impl Argument<'_> {
+    pub async fn value(&self, context: &Context) -> Result<Value> {
+        let mut value = self.source.get(context).await?;
+        // Left out, the argument would confine nothing, and many servers read an empty one so too.
+        if value.is_null() || (value == "" && self.source.constant().is_none()) {
+            return Err(Error::configuration("the app has no value for an argument that it has to provide"));
+        }
+        canonicalize(&mut value);
+        Ok(value)
+    }
+
+    /// Sets the value in the input, making the objects on the way to it.
+    pub fn insert(&self, input: &mut Value, value: Value) -> Result<()> {
+        let mut place = input;
+        for step in self.path {
+            if place.is_null() {
+                *place = json!({});
+            }
+            let object = place
+                .as_object_mut()
+                .ok_or_else(|| Error::invalid(format!("the input needs an object around `{step}`")))?;
+            // Many servers read keys without regard to case, and would take the model's for the app's.
+            if let Some(twin) =
+                object.keys().find(|key| self.path.len() > 1 && *key != step && key.eq_ignore_ascii_case(step))
+            {
+                return Err(Error::invalid(format!("`{twin}` cannot be set; leave it out")));
+            }
+            place = object.entry(step).or_insert(Value::Null);
+        }
+        *place = value;
+        Ok(())
+    }
+}
+
+/// Salted, as the value may be easy to guess and the digest is stored.
+pub(super) fn fingerprint(salt: &str, value: &Value) -> String {
+    digest([salt, &value.to_string()])
+}
+
+/// What each argument is before anyone has approved the call. One that asks for the approver has no fingerprint.
+pub(super) async fn fingerprints(
+    context: &Context,
+    arguments: &[Argument<'_>],
+    salt: &str,
+) -> Result<BTreeMap<String, Option<String>>> {
+    let mut found = BTreeMap::new();
+    for argument in arguments {
+        let watched = context.approved_by(None);
+        let value = argument.value(&watched).await;
+        let depends = watched.was_asked_for_approver();
+        found.insert(argument.key.to_owned(), if depends { None } else { Some(fingerprint(salt, &value?)) });
+    }
+    Ok(found)
+}

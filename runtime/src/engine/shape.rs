@@ -1,0 +1,138 @@
+//! Shapes a result for the model, and reads a large one in parts.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use toolwire_spec::json::{excerpt, to_bytes};
+use toolwire_spec::names::CALL_TOOL;
+
+use crate::base::{after, random_id};
+use crate::context::Source;
+use crate::{Context, Error, LocalTool, ModelOutput, Output, Result};
+
+/// It is inside the namespace of a built-in tool, so no connection or local tool can have this name.
+pub(super) const READ_TOOL: &str = "connection_call__read";
+const DEFAULT_BYTES: usize = ModelOutput::DEFAULT_BYTES;
+const LIFE: Duration = Duration::from_secs(60 * 60);
+const MOST_KEYS: usize = 40;
+
+pub(super) async fn shape(context: &Context, source: &Source<ModelOutput>, mut output: Output) -> Result<Output> {
+    let has_parts = output.parts().is_some();
+    let whole = Arc::new(output.value.take());
+    let shaped = source.get(&context.with_output(whole.clone())).await;
+    let ModelOutput { mut value, most_bytes } = shaped.map_err(|error| {
+        error.reworded(|message| format!("the call ran, but its result cannot be shown: {message}"))
+    })?;
+    // The function may have asked for a token, or have decoded one that the result held.
+    value.iter_mut().for_each(|value| _ = context.mask().value(value));
+    let shown = value.as_ref().unwrap_or(&whole);
+    if let Some(bytes) = most_bytes
+        .filter(|_| value.is_some() || !has_parts)
+        .and_then(|most| Some(to_bytes(shown).len()).filter(|bytes| *bytes > most))
+    {
+        let handle = random_id()?;
+        match context.services().state.put(&(context.caller().own_key("result") + &handle), shown, after(LIFE)).await {
+            Ok(()) => value = Some(stand_in(shown, bytes, &handle)),
+            Err(error) => tracing::warn!(%error, "a large result goes to the model whole, as it cannot be stored"),
+        }
+    }
+    let whole = Arc::unwrap_or_clone(whole);
+    Ok(match value {
+        Some(value) => Output { value, whole: Some(whole), ..output },
+        None => Output { value: whole, ..output },
+    })
+}
+
+fn stand_in(value: &Value, bytes: usize, handle: &str) -> Value {
+    let hint = format!(
+        "The result is too large to show. Read parts of it with `{CALL_TOOL}`: name `{READ_TOOL}`, input {{ handle, \
+         pointer?: a JSON pointer such as \"/body/0\", offset?: the first item, key or character }}."
+    );
+    json!({ "bytes": bytes, "handle": handle, "hint": hint, "shape": outline(value, 3) })
+}
+
+/// Keys, lengths and short scalars.
+fn outline(value: &Value, depth: usize) -> Value {
+    match value {
+        Value::String(text) if text.len() > 60 => {
+            format!("{} ({} characters)", excerpt(text, 40), text.chars().count()).into()
+        }
+        Value::Array(items) if depth > 0 && !items.is_empty() => {
+            json!({ "first": outline(&items[0], depth - 1), "items": items.len() })
+        }
+        Value::Array(items) => format!("({} items)", items.len()).into(),
+        Value::Object(members) if depth > 0 => {
+            // Wide objects get less depth, which keeps the whole small.
+            let depth = if members.len() > 8 { 0 } else { depth - 1 };
+            let mut shown: serde_json::Map<_, _> = members
+                .iter()
+                .take(MOST_KEYS)
+                .map(|(key, member)| (excerpt(key, 80), outline(member, depth)))
+                .collect();
+            shown.extend(
+                (members.len() > MOST_KEYS)
+                    .then(|| ("…".to_owned(), format!("({} more keys)", members.len() - MOST_KEYS).into())),
+            );
+            shown.into()
+        }
+        Value::Object(members) => format!("({} keys)", members.len()).into(),
+        scalar => scalar.clone(),
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Read {
+    handle: String,
+    pointer: Option<String>,
+    offset: Option<usize>,
+}
+
+pub(super) fn reader() -> LocalTool {
+    LocalTool::new(READ_TOOL, "Reads a part of a result that was too large to show.", read).read_only(true)
+}
+
+async fn read(context: Context, Read { handle, pointer, offset }: Read) -> Result<Value> {
+    let handle: String = handle.chars().filter(char::is_ascii_hexdigit).take(32).collect();
+    let whole = context.services().state.row::<Value>(context.caller().own_key("result") + &handle).await?.value;
+    let whole = whole.ok_or_else(|| Error::invalid("there is no such result in this session; it may have expired"))?;
+    let part = whole
+        .pointer(&pointer.unwrap_or_default())
+        .ok_or_else(|| Error::invalid(format!("the pointer leads nowhere; the shape is {}", outline(&whole, 3))))?;
+    let (offset, mut room) = (offset.unwrap_or(0), DEFAULT_BYTES);
+    // A member that is too large by itself is given as its shape, so that every page moves on.
+    let mut fitted = |member: &Value| {
+        let size = to_bytes(member).len();
+        let member = if size > DEFAULT_BYTES {
+            json!({ "tooLarge": size, "shape": outline(member, 1) })
+        } else {
+            member.clone()
+        };
+        room = room.checked_sub(to_bytes(&member).len())?;
+        Some(member)
+    };
+    let (page, count, total): (Value, usize, usize) = match part {
+        Value::Array(items) => {
+            let page: Vec<Value> = items.iter().skip(offset).map_while(fitted).collect();
+            (page.as_slice().into(), page.len(), items.len())
+        }
+        Value::Object(members) => {
+            let page: serde_json::Map<_, _> =
+                members.iter().skip(offset).map_while(|(key, member)| Some((key.clone(), fitted(member)?))).collect();
+            (page.clone().into(), page.len(), members.len())
+        }
+        Value::String(text) => (
+            text.chars().skip(offset).take(DEFAULT_BYTES).collect::<String>().into(),
+            DEFAULT_BYTES,
+            text.chars().count(),
+        ),
+        scalar => (scalar.clone(), 1, 1),
+    };
+    let mut reply = json!({ "value": page });
+    if offset.saturating_add(count) < total {
+        reply["nextOffset"] = (offset + count).into();
+    }
+    Ok(reply)
+}

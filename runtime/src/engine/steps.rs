@@ -1,0 +1,202 @@
+//! The steps of every call, in order: resolve, validate, approve, authorize, provide, send, mask, shape.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use toolwire_spec::definition::{Definition, Target};
+use toolwire_spec::json::{canonicalize, digest};
+
+use super::policies::Policies;
+use super::provide::{self, Argument};
+use super::run::Run;
+use super::{Engine, no_such_tool, shape};
+use crate::backend::{Call, ResolvedConnection, Sent};
+use crate::base::{Audience, Origin, after};
+use crate::catalog::{ERROR_SIGNATURE, Entry, Listing, View, signature};
+use crate::pause::{Binding, Step};
+use crate::{Context, Error, ErrorKind, EventKind, Outcome, Output, Pause, Result};
+
+impl Run<'_> {
+    pub(super) async fn attempt(&mut self, sent: &Sent) -> Result<Outcome> {
+        let connection = self.engine.connection_of(&self.context).await?;
+        self.context = self.context.clone().on(&connection.account);
+        let limit = connection.settings.timeout.unwrap_or(self.context.services().limits.call);
+        let late = |_| Err(Error::of(ErrorKind::Timeout, format!("the call gave no result in {limit:?}")));
+        tokio::time::timeout(limit, pin!(self.steps(&connection, limit, sent))).await.unwrap_or_else(late)
+    }
+
+    async fn steps(&mut self, connection: &ResolvedConnection, limit: Duration, sent: &Sent) -> Result<Outcome> {
+        if let Some(stored) = &self.stored
+            && self.context.instance().await? != stored.binding.instance
+        {
+            return Err(changed("the connection's endpoint or account"));
+        }
+        let (listing, listed_with) = connection.list(&self.context).await?;
+        if self.context.qualified_tool() == connection.name() {
+            return Box::pin(self.connect(connection)).await;
+        }
+
+        let (context, entry, view) = validate(&self.context, connection, &listing, self.input.take()).await?;
+        self.context = context.clone();
+        let tool = &entry.definition;
+        let arguments = provide::arguments(tool, connection, &listing, &view)?;
+
+        if (self.engine.approval.is_some() || connection.settings.approval.is_some())
+            && let Some(pause) = Box::pin(self.approve(connection, tool, &arguments)).await?
+        {
+            return Ok(Outcome::Paused(pause));
+        }
+        let approved = self.stored.as_ref().and_then(|stored| stored.approved.as_ref());
+        let retry_within = approved.is_none().then_some(limit);
+        let with_approver = approved.map(|approved| context.approved_by(approved.approver.as_ref()));
+        let with_approver = with_approver.as_ref().unwrap_or(&context);
+
+        let credential = match listed_with {
+            Some(credential) => credential,
+            None => connection.credential(&context).await?,
+        };
+
+        let mut filled = None;
+        if self.stored.is_some() || !arguments.is_empty() {
+            filled = Some(Box::pin(self.provide(with_approver, tool, &arguments)).await?);
+        }
+        let input = filled.as_ref().unwrap_or(context.input());
+        let provided: Vec<&[String]> = arguments.iter().map(|argument| argument.path).collect();
+
+        let (listing, context, provided) = (&listing, &context, provided.as_slice());
+        let call =
+            Call { connection, listing, tool, context, with_approver, input, provided, credential, retry_within, sent };
+        let sending = connection.backend.prepare(call).await?;
+        self.claim().await?;
+        let mut output = Output { tool: context.qualified_tool().to_owned(), ..sending.await? };
+
+        context.mask().output(&mut output);
+
+        match &connection.settings.to_model_output {
+            Some(shape) if self.audience == Audience::Model => {
+                Box::pin(shape::shape(context, shape, output)).await.map(Outcome::Done)
+            }
+            _ => Ok(Outcome::Done(output)),
+        }
+    }
+
+    /// A call of the connection's own name, which is how a model starts a sign-in.
+    async fn connect(&mut self, connection: &ResolvedConnection) -> Result<Outcome> {
+        connection.backend.connect(connection, &self.context).await?;
+        self.claim().await?;
+        let note = format!("Connected. Search for `{}__` to see the tools.", connection.name());
+        Ok(Outcome::Done(Output::new(json!({ "connected": connection.name(), "note": note }), Origin::Value)))
+    }
+
+    /// Gives the pause, if a person has to be asked.
+    async fn approve(
+        &mut self,
+        connection: &ResolvedConnection,
+        tool: &Definition,
+        arguments: &[Argument<'_>],
+    ) -> Result<Option<Pause>> {
+        let context = self.context.clone();
+        let policies = self.engine.policies(&context, connection).await?;
+        policies.check_not_denied()?;
+        if self.stored.as_ref().is_some_and(|stored| stored.approved.is_some()) || !policies.ask(&context).await? {
+            return Ok(None);
+        }
+        self.announce_sign_in(None);
+        let stored = match self.record(Binding::default()).await? {
+            Ok(stored) => stored,
+            Err(repeated) => return Ok(Some(repeated)),
+        };
+        let provided = provide::fingerprints(&context, arguments, &stored.pause.id).await?;
+        let binding =
+            Binding { instance: context.instance().await?, target: Some(target(tool)), provided: Some(provided) };
+        let services = context.services();
+        let (prompt, expires_at) = (policies.prompt(&context).await?, after(services.limits.approval));
+        stored
+            .step(&services.state, Step::AskApproval { prompt, input: context.input().clone(), binding, expires_at })
+            .await?;
+        let pause = stored.shown(&services.state)?;
+        context.emit(|| EventKind::InteractionOpened { pause: Box::new(pause.clone()) });
+        Ok(Some(pause))
+    }
+
+    /// The input with the provided arguments, which must be what they were when approval was asked.
+    async fn provide(&self, context: &Context, tool: &Definition, arguments: &[Argument<'_>]) -> Result<Value> {
+        let stored = self.stored.as_ref();
+        let before = stored.and_then(|stored| Some((&stored.pause.id, stored.binding.provided.as_ref()?)));
+        if stored.is_some_and(|stored| stored.binding.target.as_ref().is_some_and(|known| *known != target(tool))) {
+            return Err(changed("the tool's endpoint"));
+        }
+        if before.is_some_and(|(_, before)| before.len() != arguments.len()) {
+            return Err(changed("a provided argument"));
+        }
+        let mut input = context.input().clone();
+        for argument in arguments {
+            let value = argument.value(context).await?;
+            if let Some((salt, before)) = before
+                && before.get(argument.key).is_none_or(|known| {
+                    known.as_ref().is_some_and(|known| *known != provide::fingerprint(salt, &value))
+                })
+            {
+                return Err(changed("a provided argument"));
+            }
+            argument.insert(&mut input, value)?;
+        }
+        canonicalize(&mut input);
+        Ok(input)
+    }
+
+    /// Takes a paused call for this process alone, just before it is sent.
+    async fn claim(&mut self) -> Result<()> {
+        let Some(stored) = &mut self.stored else { return Ok(()) };
+        Box::pin(stored.step(&self.context.services().state, Step::Send)).await?;
+        self.owes_settled_event = true;
+        self.announce_sign_in(None);
+        Ok(())
+    }
+}
+
+impl Engine {
+    pub(super) async fn policies(&self, context: &Context, connection: &ResolvedConnection) -> Result<Policies> {
+        // Reading back a result is part of a call that has been let through already.
+        let own = self.approval.as_ref().filter(|_| context.qualified_tool() != shape::READ_TOOL);
+        Policies::of(context, own.into_iter().chain(&connection.settings.approval)).await
+    }
+}
+
+/// Finds the tool and validates the input, which the new context holds.
+pub(super) async fn validate(
+    context: &Context,
+    connection: &ResolvedConnection,
+    listing: &Listing,
+    input: Value,
+) -> Result<(Context, Arc<Entry>, Arc<View>)> {
+    let name = context.qualified_tool();
+    let index = listing.find(name).ok_or_else(|| no_such_tool(name, listing.kept().map(|(_, name)| name)))?;
+    let (entry, view) = connection.view(listing, index, context).await?;
+    let table = &listing.catalog.table;
+    let with_signature = |error: Error| match error.kind() {
+        ErrorKind::InvalidInput => error.reworded(|problems| {
+            format!("{problems}\nSignature: {name}{}", signature(&view.schema, table, ERROR_SIGNATURE))
+        }),
+        _ => error,
+    };
+    let input = view.check(input, &entry.definition, table, &context.services().limits).map_err(with_signature)?;
+    Ok((context.with_input(entry.clone(), input), entry, view))
+}
+
+/// A digest of where the call goes within its connection.
+fn target(tool: &Definition) -> String {
+    match &tool.target {
+        Target::Http(plan) => digest([&plan.method, plan.server.as_deref().unwrap_or_default(), &plan.path]),
+        Target::Named { name, .. } => digest([name]),
+    }
+}
+
+fn changed(what: &str) -> Error {
+    Error::of(
+        ErrorKind::Changed,
+        format!("{what} changed while the call waited, so it did not run; make the call again"),
+    )
+}

@@ -1,0 +1,243 @@
+//! The stages of a paused call, and the steps between them. Nothing here reads a store or a clock.
+
+use serde_json::Value;
+
+use super::record::{Approved, Binding, Record};
+use crate::{Error, ErrorKind, PauseKind, PauseStatus, Principal};
+
+/// How long one process may take to complete a sign-in before another tries.
+const LEASE_MILLIS: u64 = 60_000;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Stage {
+    /// It is not in the store yet.
+    New,
+    AwaitsApproval,
+    AwaitsSignIn,
+    /// The person has done their part.
+    Ready,
+    /// It has been sent.
+    Running,
+    Settled,
+}
+
+/// What can happen to a paused call. A `sign_in` is an encrypted [`SignIn`](super::SignIn).
+#[derive(Clone)]
+pub(crate) enum Step {
+    AskApproval {
+        prompt: String,
+        input: Value,
+        binding: Binding,
+        expires_at: u64,
+    },
+    AskSignIn {
+        prompt: String,
+        sign_in: String,
+        expires_at: u64,
+    },
+    Approve {
+        approver: Option<Principal>,
+    },
+    /// The user's browser has come back.
+    DeliverCallback {
+        sign_in: String,
+    },
+    /// One process takes the callback, to exchange it for a token.
+    StartCompleting {
+        sign_in: String,
+    },
+    /// The user had not finished, so the call goes on waiting.
+    StopCompleting,
+    Send,
+    /// The call has a result or an error.
+    End {
+        may_have_run: bool,
+    },
+    /// It is denied, withdrawn or has expired.
+    Close,
+}
+
+/// Why a step cannot be taken.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Refusal {
+    Running,
+    Ended {
+        may_have_run: bool,
+    },
+    Expired,
+    /// Another process has taken a step first, or is completing the sign-in.
+    Taken,
+}
+
+impl Record {
+    pub fn stage(&self) -> Stage {
+        match (self.pause.status, self.pause.kind) {
+            (PauseStatus::Open, _) if self.pause.expires_at == 0 => Stage::New,
+            (PauseStatus::Open, PauseKind::Approval) => Stage::AwaitsApproval,
+            (PauseStatus::Open, PauseKind::SignIn) => Stage::AwaitsSignIn,
+            (PauseStatus::Ready, _) => Stage::Ready,
+            (PauseStatus::Running, _) => Stage::Running,
+            (PauseStatus::Settled, _) => Stage::Settled,
+        }
+    }
+
+    /// Fails unless the call can still go on.
+    pub fn check_waiting(&self, now: u64) -> Result<(), Refusal> {
+        match self.stage() {
+            Stage::Running => Err(Refusal::Running),
+            Stage::Settled => Err(Refusal::Ended { may_have_run: self.may_have_run }),
+            _ if self.pause.expires_at <= now => Err(Refusal::Expired),
+            _ => Ok(()),
+        }
+    }
+
+    /// The record after the step.
+    pub fn after(&self, step: Step, now: u64) -> Result<Self, Refusal> {
+        use Stage::{AwaitsApproval, AwaitsSignIn, New, Ready, Running, Settled};
+        let mut next = self.clone();
+        match (self.stage(), step) {
+            (New | AwaitsSignIn | Ready, Step::AskApproval { prompt, input, binding, expires_at })
+                if self.approved.is_none() =>
+            {
+                next.wait(PauseKind::Approval, prompt, expires_at);
+                (next.pause.input, next.binding, next.sign_in) = (input, binding, None);
+            }
+            // A running call comes here when its server has refused the token, and so has done nothing.
+            (New | AwaitsSignIn | Ready | Running, Step::AskSignIn { prompt, sign_in, expires_at }) => {
+                next.wait(PauseKind::SignIn, prompt, expires_at);
+                next.sign_in = Some(sign_in);
+            }
+            (AwaitsApproval, Step::Approve { approver }) => {
+                (next.pause.status, next.approved) = (PauseStatus::Ready, Some(Approved { approver }));
+            }
+            (AwaitsSignIn, Step::DeliverCallback { sign_in }) => {
+                (next.pause.status, next.sign_in) = (PauseStatus::Ready, Some(sign_in));
+            }
+            (AwaitsSignIn | Ready, Step::StartCompleting { sign_in }) if self.completing_until <= now => {
+                (next.sign_in, next.completing_until) = (Some(sign_in), now.saturating_add(LEASE_MILLIS));
+            }
+            (AwaitsSignIn | Ready, Step::StopCompleting) => next.completing_until = 0,
+            // Without a callback the token comes from polling, or from a sign-in for another call.
+            (AwaitsSignIn | Ready, Step::Send) => (next.pause.status, next.sign_in) = (PauseStatus::Running, None),
+            (AwaitsSignIn | Ready | Running, Step::End { may_have_run }) => next.settle(may_have_run, now),
+            (AwaitsApproval | AwaitsSignIn | Ready, Step::Close) => next.settle(false, now),
+            (Running, _) => return Err(Refusal::Running),
+            (Settled, _) => return Err(Refusal::Ended { may_have_run: self.may_have_run }),
+            _ => return Err(Refusal::Taken),
+        }
+        Ok(next)
+    }
+
+    fn wait(&mut self, kind: PauseKind, prompt: String, expires_at: u64) {
+        (self.pause.kind, self.pause.status) = (kind, PauseStatus::Open);
+        (self.pause.prompt, self.pause.expires_at, self.completing_until) = (prompt, expires_at, 0);
+    }
+
+    /// Drops what an ended call no longer needs.
+    fn settle(&mut self, may_have_run: bool, now: u64) {
+        (self.pause.status, self.pause.input, self.pause.expires_at) = (PauseStatus::Settled, Value::Null, now);
+        (self.sign_in, self.may_have_run) = (None, may_have_run);
+    }
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        let settled = |message| Self::of(ErrorKind::Settled, message);
+        match refusal {
+            Refusal::Running => settled("this paused call has been sent, and no result is recorded").after_sending(),
+            Refusal::Ended { may_have_run: true } => settled("this paused call ended without a result").after_sending(),
+            Refusal::Ended { may_have_run: false } => settled("this paused call has already ended"),
+            Refusal::Expired => Self::of(ErrorKind::UnknownPause, "this pause has expired; make the call again"),
+            Refusal::Taken => settled("another process has taken this paused call on"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::Stage::*;
+    use super::*;
+
+    const NOW: u64 = 1_000;
+    const LATER: u64 = 2_000;
+
+    fn steps() -> [Step; 9] {
+        let (prompt, sign_in) = (String::new, String::new);
+        [
+            Step::AskApproval { prompt: prompt(), input: json!({}), binding: Binding::default(), expires_at: LATER },
+            Step::AskSignIn { prompt: prompt(), sign_in: sign_in(), expires_at: LATER },
+            Step::Approve { approver: None },
+            Step::DeliverCallback { sign_in: sign_in() },
+            Step::StartCompleting { sign_in: sign_in() },
+            Step::StopCompleting,
+            Step::Send,
+            Step::End { may_have_run: true },
+            Step::Close,
+        ]
+    }
+
+    /// The record after the steps at these places of [`steps`].
+    fn after(path: &[usize]) -> Record {
+        let pause = json!({
+            "id": "", "kind": "approval", "status": "open", "prompt": "", "tool": "", "input": { "a": 1 }, "call_id": "",
+            "tenant": "", "session_id": "", "expires_at": 0,
+        });
+        let new = json!({
+            "pause": pause, "audience": "model", "binding": { "instance": "" }, "completing_until": 0, "may_have_run": false,
+        });
+        let step = |record: Record, index: &usize| record.after(steps()[*index].clone(), NOW).unwrap();
+        path.iter().fold(serde_json::from_value(new).unwrap(), step)
+    }
+
+    #[test]
+    fn each_stage_takes_its_own_steps() {
+        let (no, approval, sign_in) = (None, Some(AwaitsApproval), Some(AwaitsSignIn));
+        let (ready, running, settled) = (Some(Ready), Some(Running), Some(Settled));
+        let table: [(&[usize], Stage, _); 8] = [
+            (&[], New, [approval, sign_in, no, no, no, no, no, no, no]),
+            (&[0], AwaitsApproval, [no, no, ready, no, no, no, no, no, settled]),
+            (&[1], AwaitsSignIn, [approval, sign_in, no, ready, sign_in, sign_in, running, settled, settled]),
+            (&[0, 2], Ready, [no, sign_in, no, no, ready, ready, running, settled, settled]),
+            (&[1, 3], Ready, [approval, sign_in, no, no, ready, ready, running, settled, settled]),
+            (&[1, 3, 4], Ready, [approval, sign_in, no, no, no, ready, running, settled, settled]),
+            (&[0, 2, 6], Running, [no, sign_in, no, no, no, no, no, settled, no]),
+            (&[0, 8], Settled, [no; 9]),
+        ];
+        for (path, stage, expected) in table {
+            let record = after(path);
+            assert_eq!(record.stage(), stage, "{path:?}");
+            assert_eq!(steps().map(|step| Some(record.after(step, NOW).ok()?.stage())), expected, "{path:?}");
+        }
+    }
+
+    #[test]
+    fn only_a_call_that_has_time_left_and_is_not_sent_waits() {
+        let table: [(&[usize], u64, _); 6] = [
+            (&[0], NOW, Ok(())),
+            (&[0], LATER, Err(Refusal::Expired)),
+            (&[0, 2], LATER, Err(Refusal::Expired)),
+            (&[0, 2, 6], LATER, Err(Refusal::Running)),
+            (&[0, 2, 6, 7], NOW, Err(Refusal::Ended { may_have_run: true })),
+            (&[0, 8], NOW, Err(Refusal::Ended { may_have_run: false })),
+        ];
+        for (path, now, expected) in table {
+            assert_eq!(after(path).check_waiting(now), expected, "{path:?}");
+        }
+    }
+
+    #[test]
+    fn a_lease_on_a_sign_in_runs_out() {
+        let start = || Step::StartCompleting { sign_in: String::new() };
+        let record = after(&[1, 3, 4]);
+        assert_eq!(record.after(start(), NOW + LEASE_MILLIS - 1).err(), Some(Refusal::Taken));
+        assert!(record.after(start(), NOW + LEASE_MILLIS).is_ok());
+    }
+
+    #[test]
+    fn a_settled_call_keeps_neither_its_input_nor_its_sign_in() {
+        let record = after(&[1, 8]);
+        assert_eq!((record.pause.input, record.sign_in), (Value::Null, None));
+    }
+}

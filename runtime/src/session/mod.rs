@@ -1,0 +1,134 @@
+//! The public handles: a registry, and one conversation of one caller.
+
+#[cfg(feature = "cli")]
+mod commands;
+mod pauses;
+mod registry;
+mod tools;
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::base::{Audience, Caller};
+use crate::context::{Owner, Services};
+use crate::engine::Engine;
+use crate::{Context, Outcome, Principal, Response, RunError, Tool, ToolCall, model};
+pub use registry::{Registry, RegistryBuilder};
+
+/// One conversation of one caller. It is cheap to clone.
+#[derive(Clone)]
+pub struct Session {
+    registry: Registry,
+    caller: Arc<Caller>,
+}
+
+impl Session {
+    /// Sets the tenant. Everything that is stored or cached is kept apart by tenant.
+    #[must_use]
+    pub fn tenant(mut self, tenant: impl Into<String>) -> Self {
+        self.detach().tenant = tenant.into();
+        self
+    }
+
+    /// Sets the user that the session acts for.
+    #[must_use]
+    pub fn user(mut self, user: impl Into<Principal>) -> Self {
+        self.detach().user = Some(user.into());
+        self
+    }
+
+    /// A session for a subagent. It acts as this session's caller, and its pauses show at the root.
+    #[must_use]
+    pub fn child(&self, id: impl Into<String>) -> Self {
+        Self { registry: self.registry.clone(), caller: Arc::new(self.caller.child(id.into())) }
+    }
+
+    /// The session's id.
+    pub fn id(&self) -> &str {
+        &self.caller.id
+    }
+
+    /// Makes a call for the model. Dropping the future cancels the call.
+    pub async fn call(&self, call: ToolCall) -> Outcome {
+        model::call(self.engine(), &self.context(), call).await
+    }
+
+    /// Makes a call from Rust, through the same checks and approvals as a model's. Dropping the future cancels it.
+    pub fn run<T: Tool>(&self, tool: T) -> impl Future<Output = Result<Response<T::Output>, RunError>> + Send + use<T> {
+        // The future holds only JSON, so that proving it `Send` never walks a large generated type.
+        let (session, input) = (self.clone(), tool.__input());
+        let decode: fn(Outcome) -> Result<Response<T::Output>, RunError> = Outcome::typed::<T>;
+        async move {
+            decode(session.engine().start(&session.context(), ToolCall::new(T::NAME, input?), Audience::Rust).await)
+        }
+    }
+
+    /// Cancels the calls in flight on this value, its clones and its children. Later calls run as usual. A clone that
+    /// has been given a tenant or a user since is another caller's, and goes on.
+    pub fn cancel(&self) {
+        self.caller.cancel();
+    }
+
+    /// The same caller in the root session of this id, whose calls are cancelled apart.
+    #[cfg(feature = "serve")]
+    pub(crate) fn renamed(mut self, id: &str) -> Self {
+        let caller = self.detach();
+        (caller.id, caller.root) = (id.to_owned(), id.to_owned());
+        self
+    }
+
+    /// The root session's id, the tenant and the user.
+    #[cfg(feature = "rig")]
+    pub(crate) fn origin(&self) -> (&str, &str, Option<&Principal>) {
+        (&self.caller.root, &self.caller.tenant, self.caller.user.as_ref())
+    }
+
+    #[cfg(feature = "serve")]
+    pub(crate) fn limits(&self) -> &crate::Limits {
+        &self.services().limits
+    }
+
+    fn detach(&mut self) -> &mut Caller {
+        Arc::make_mut(&mut self.caller).detach()
+    }
+
+    fn engine(&self) -> &Engine {
+        &self.registry.0.engine
+    }
+
+    fn context(&self) -> Context {
+        Context::new(Arc::new(self.clone()))
+    }
+}
+
+impl Owner for Session {
+    fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
+    fn services(&self) -> &Services {
+        &self.registry.0.services
+    }
+
+    fn with_caller(&self, caller: Caller) -> Arc<dyn Owner> {
+        Arc::new(Self { registry: self.registry.clone(), caller: Arc::new(caller) })
+    }
+}
+
+impl Context {
+    /// The session that makes the call. A local tool can make a [child](Session::child) of it for a subagent.
+    pub fn session(&self) -> &Session {
+        self.owner().downcast_ref().expect("`Session` is the only owner of contexts")
+    }
+}
+
+impl fmt::Debug for Session {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Caller { id, tenant, user, .. } = &*self.caller;
+        f.debug_struct("Session")
+            .field("id", id)
+            .field("tenant", tenant)
+            .field("user", &user.as_ref().map(Principal::id))
+            .finish()
+    }
+}

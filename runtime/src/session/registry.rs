@@ -1,0 +1,161 @@
+//! All of an agent's connections and tools, and what they share.
+
+use std::fmt;
+use std::sync::Arc;
+
+use toolwire_spec::names;
+
+use super::Session;
+use crate::base::Caller;
+use crate::context::{Listener, Services, Setting, Source};
+use crate::engine::Engine;
+use crate::store::{State, Store, TokenCache};
+use crate::transport::{self, Clients, UrlPolicy};
+use crate::{Approval, Connection, Error, Event, Limits, LocalTool, Pause, Result, Secret};
+
+/// All of an agent's connections and local tools. It is cheap to clone, and one serves every user.
+#[derive(Clone)]
+pub struct Registry(pub(super) Arc<Parts>);
+
+pub(super) struct Parts {
+    pub engine: Engine,
+    pub services: Services,
+}
+
+impl Registry {
+    /// An empty builder. `connections::registry()` gives one that holds the agent's files.
+    pub fn builder() -> RegistryBuilder {
+        RegistryBuilder::default()
+    }
+
+    /// The session of this id. A session holds no state of its own, so any process can open it again.
+    pub fn session(&self, id: impl Into<String>) -> Session {
+        Session { registry: self.clone(), caller: Arc::new(Caller::new(id.into())) }
+    }
+
+    /// The root session of a pause, as its requester, to [resume](Session::resume) or withdraw it.
+    ///
+    /// It cannot [answer](Session::answer): that takes a session with the tenant and user of whoever is answering.
+    pub fn session_of(&self, pause: &Pause) -> Session {
+        let mut session = self.session(&pause.session_id).tenant(&pause.tenant);
+        session.detach().is_assumed = true;
+        pause.requester.iter().fold(session, |session, user| session.user(user.clone()))
+    }
+}
+
+impl fmt::Debug for Registry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Registry").field("connections", &self.0.engine.connections.keys()).finish_non_exhaustive()
+    }
+}
+
+/// Gathers connections, tools and settings for a [`Registry`].
+#[derive(Default)]
+#[must_use]
+pub struct RegistryBuilder {
+    connections: Vec<(String, Connection)>,
+    tools: Vec<LocalTool>,
+    mistakes: Vec<String>,
+    approval: Option<Source<Approval>>,
+    callback_url: Option<String>,
+    limits: Limits,
+    listeners: Vec<Listener>,
+    store: Option<Arc<dyn Store>>,
+    keys: Vec<Secret>,
+    clients: Clients,
+}
+
+impl RegistryBuilder {
+    /// Adds a connection, whose tools are then named `<name>__*`.
+    pub fn connection(mut self, name: impl Into<String>, connection: Connection) -> Self {
+        self.connections.push((name.into(), connection));
+        self
+    }
+
+    /// Changes a connection that has been added, for example to point it at a test server.
+    pub fn configure(mut self, name: &str, change: impl FnOnce(Connection) -> Connection) -> Self {
+        let Some(index) = self.connections.iter().position(|(known, _)| known == name) else {
+            let hint = names::suggestion(name, self.connections.iter().map(|(known, _)| known.as_str()));
+            self.mistakes.push(format!("there is no connection `{name}` to configure{hint}"));
+            return self;
+        };
+        let (name, connection) = self.connections.remove(index);
+        self.connection(name, change(connection))
+    }
+
+    /// Adds a local tool.
+    pub fn tool(mut self, tool: LocalTool) -> Self {
+        self.tools.push(tool);
+        self
+    }
+
+    /// A policy for every call, beside each connection's own. The stricter of the two decides.
+    pub fn approval<Form>(mut self, approval: impl Setting<Approval, Form>) -> Self {
+        self.approval = Some(approval.into_source());
+        self
+    }
+
+    /// Where pauses, grants and memos are kept. The default is this process's memory.
+    pub fn store(mut self, store: impl Store) -> Self {
+        self.store = Some(Arc::new(store));
+        self
+    }
+
+    /// A random text of at least 32 characters, which encrypts grants and sign-ins in the store. To rotate it, give
+    /// the new key first and then the old: the first key encrypts, and all are tried for reading.
+    pub fn encryption_key(mut self, key: Secret) -> Self {
+        self.keys.push(key);
+        self
+    }
+
+    /// The public URL that a sign-in sends the user's browser back to. Its handler calls [`Registry::callback`].
+    pub fn callback_url(mut self, url: impl Into<String>) -> Self {
+        self.callback_url = Some(url.into());
+        self
+    }
+
+    /// Changes the HTTP settings, for example to add a certificate or a proxy. Redirects stay in toolwire's hands.
+    pub fn http(
+        mut self,
+        configure: impl Fn(reqwest::ClientBuilder) -> reqwest::ClientBuilder + Send + Sync + 'static,
+    ) -> Self {
+        self.clients.configure = Some(Arc::new(configure));
+        self
+    }
+
+    /// Sets the bounds on sizes and times.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.limits = limits;
+        self
+    }
+
+    /// Calls `listener` for each event, on the task where it happens. It should return quickly.
+    pub fn on_event(mut self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Self {
+        self.listeners.push(Box::new(listener));
+        self
+    }
+
+    /// Checks names, URLs and settings. It opens no connection, and decodes no compiled tool.
+    pub fn build(self) -> Result<Registry> {
+        if let Some(mistake) = self.mistakes.into_iter().next() {
+            return Err(Error::configuration(mistake));
+        }
+        transport::install_tls_provider();
+        let engine = Engine::new(self.connections, self.tools, self.approval, &self.limits)?;
+        let services = Services {
+            callback_url: self.callback_url.map(|url| UrlPolicy::Secure.parse(&url, "the callback URL")).transpose()?,
+            listeners: self.listeners,
+            state: State::new(self.store, &self.keys)?,
+            clients: self.clients,
+            tokens: TokenCache::new(self.limits.tokens),
+            limits: self.limits,
+        };
+        Ok(Registry(Arc::new(Parts { engine, services })))
+    }
+}
+
+impl fmt::Debug for RegistryBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RegistryBuilder").field("connections", &self.connections).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,30 @@
+//! What a session shows the model.
+
+use super::Session;
+use crate::Result;
+use crate::model::{self, SearchReply, ToolDefinition};
+
+impl Session {
+    /// Finds the tools that match a query, as `connection_search` does. A first word such as `linear__` confines it
+    /// to that connection. It gives at most 50 results, and never starts a sign-in.
+    pub async fn search(&self, query: &str, limit: usize) -> Result<SearchReply> {
+        model::search(self.engine(), &self.context(), query, limit).await
+    }
+
+    /// The definitions of the tools whose qualified names match a pattern, in which `*` is a wildcard. A connection
+    /// that needs a sign-in gives one tool with its own name. It fails if a connection that could match does.
+    pub async fn tools(&self, patterns: &[&str]) -> Result<Vec<ToolDefinition>> {
+        let mut tools = Vec::new();
+        let keep = |tool| {
+            tools.push(tool);
+            Ok(())
+        };
+        model::each_tool(self.engine(), &self.context(), patterns, keep).await?;
+        Ok(tools)
+    }
+
+    /// A short text for the prompt that names the caller's connections and the local tools. It changes only when they do.
+    pub async fn listing(&self) -> Result<String> {
+        model::listing(self.engine(), &self.context()).await
+    }
+}

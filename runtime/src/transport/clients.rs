@@ -1,0 +1,74 @@
+//! The HTTP clients.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use reqwest::{Client, ClientBuilder, redirect};
+use toolwire_spec::endpoint;
+use url::Url;
+
+use super::policy::PublicOnly;
+use super::reply::causes;
+use super::{Follow, UrlPolicy};
+use crate::{Error, Result};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+pub(crate) type Configure = Arc<dyn Fn(ClientBuilder) -> ClientBuilder + Send + Sync>;
+
+/// Makes ring the process's TLS provider, unless the app has installed one. It builds in a fraction of the time of
+/// aws-lc, and lacks only post-quantum key exchange.
+pub(crate) fn install_tls_provider() {
+    #[allow(deprecated)]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+/// Clients are built on first use, as loading the system's certificates would dominate a cold start.
+#[derive(Default)]
+pub(crate) struct Clients {
+    pub configure: Option<Configure>,
+    built: [[OnceLock<Result<Client>>; 3]; 2],
+}
+
+impl Clients {
+    /// A client that follows no redirects.
+    pub fn for_url(&self, url: &Url, policy: UrlPolicy) -> Result<&Client> {
+        self.get(url, policy, false)
+    }
+
+    /// A client that follows a 307 or 308 within the origin, as from `/mcp/` to `/mcp`.
+    #[cfg(feature = "mcp")]
+    pub fn for_mcp(&self, url: &Url, policy: UrlPolicy) -> Result<&Client> {
+        self.get(url, policy, true)
+    }
+
+    fn get(&self, url: &Url, policy: UrlPolicy, follows: bool) -> Result<&Client> {
+        let slot = match policy {
+            UrlPolicy::Public => 0,
+            _ if endpoint::is_loopback(url) => 1,
+            _ => 2,
+        };
+        let build = || {
+            let builder = Client::builder()
+                .connect_timeout(CONNECT_TIMEOUT)
+                .user_agent(concat!("toolwire/", env!("CARGO_PKG_VERSION")));
+            // A proxy from the environment would read plain http that was meant for this machine, and would resolve
+            // names where their addresses cannot be checked.
+            let builder = if slot == 2 { builder } else { builder.no_proxy() };
+            let builder = if slot == 0 { builder.dns_resolver(PublicOnly) } else { builder };
+            let builder = self.configure.iter().fold(builder, |builder, configure| configure(builder));
+            let within_origin = |attempt: redirect::Attempt| match attempt.previous() {
+                earlier @ [.., last]
+                    if Follow::KeepingMethod.allows(attempt.status(), last, attempt.url(), earlier.len()) =>
+                {
+                    attempt.follow()
+                }
+                _ => attempt.stop(),
+            };
+            let built = builder
+                .redirect(if follows { redirect::Policy::custom(within_origin) } else { redirect::Policy::none() })
+                .build();
+            built.map_err(|error| Error::configuration(format!("the HTTP client cannot be built: {}", causes(&error))))
+        };
+        self.built[usize::from(follows)][slot].get_or_init(build).as_ref().map_err(Clone::clone)
+    }
+}

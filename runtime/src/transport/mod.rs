@@ -1,0 +1,18 @@
+//! HTTP: the clients, where they may go, redirects, and bounded replies.
+#![cfg_attr(not(all(feature = "openapi", feature = "mcp")), allow(dead_code, unused_imports))]
+
+mod clients;
+mod policy;
+mod redirects;
+mod reply;
+
+use std::time::Duration;
+
+pub(crate) use clients::{Clients, install_tls_provider};
+pub(crate) use policy::UrlPolicy;
+pub(crate) use redirects::{Follow, Hop, Outgoing, follow, location};
+pub(crate) use reply::{failure, read, too_large};
+
+/// Bounds on one exchange with a provider of tokens.
+pub(crate) const AUTH_TIMEOUT: Duration = Duration::from_secs(20);
+pub(crate) const AUTH_BYTES: usize = 1 << 20;

@@ -1,0 +1,86 @@
+//! The one loop that follows redirects.
+
+use bytes::Bytes;
+use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, LOCATION};
+use reqwest::{Method, Response, StatusCode};
+use url::Url;
+
+use crate::{Error, ErrorKind, Result};
+
+const MOST_REDIRECTS: usize = 10;
+
+/// A request that can be sent more than once.
+pub(crate) struct Outgoing {
+    pub method: Method,
+    pub url: Url,
+    pub headers: HeaderMap,
+    pub body: Option<Bytes>,
+}
+
+/// Which redirects are followed. Any other is the response.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Follow {
+    /// A 307 or 308 within the origin, as from `/mcp/` to `/mcp`.
+    KeepingMethod,
+    WithinOrigin,
+    /// The [`Hop`] has to check each URL, and to keep credentials from other origins.
+    #[cfg_attr(not(any(feature = "documents", feature = "oauth")), allow(dead_code))]
+    Anywhere,
+}
+
+/// Sends one request of a chain of redirects.
+pub(crate) trait Hop {
+    /// `redirects` says how many came before this request.
+    fn send(&mut self, request: &Outgoing, redirects: usize) -> impl Future<Output = Result<Response>> + Send;
+}
+
+/// Sends the request, which ends as the last one of the chain.
+pub(crate) async fn follow(request: &mut Outgoing, rule: Follow, hop: &mut impl Hop) -> Result<Response> {
+    for redirects in 0..=MOST_REDIRECTS {
+        let response = hop.send(request, redirects).await?;
+        let status = response.status();
+        match location(&response, &request.url).filter(|next| rule.allows(status, &request.url, next, redirects)) {
+            Some(next) => request.redirect(status, next),
+            None => return Ok(response),
+        }
+    }
+    Err(Error::of(ErrorKind::Transport, format!("the server redirected more than {MOST_REDIRECTS} times")))
+}
+
+/// Where the response to a request for `url` points.
+pub(crate) fn location(response: &Response, url: &Url) -> Option<Url> {
+    url.join(std::str::from_utf8(response.headers().get(LOCATION)?.as_bytes()).ok()?).ok()
+}
+
+impl Follow {
+    pub(super) fn allows(self, status: StatusCode, from: &Url, to: &Url, earlier: usize) -> bool {
+        earlier <= MOST_REDIRECTS
+            && match self {
+                Self::KeepingMethod => matches!(status.as_u16(), 307 | 308) && from.origin() == to.origin(),
+                Self::WithinOrigin => matches!(status.as_u16(), 301..=303 | 307 | 308) && from.origin() == to.origin(),
+                Self::Anywhere => status.is_redirection(),
+            }
+    }
+}
+
+impl Outgoing {
+    pub fn to_reqwest(&self) -> reqwest::Request {
+        let mut request = reqwest::Request::new(self.method.clone(), self.url.clone());
+        (*request.headers_mut(), *request.body_mut()) = (self.headers.clone(), self.body.clone().map(Into::into));
+        request
+    }
+
+    fn redirect(&mut self, status: StatusCode, next: Url) {
+        self.url = next;
+        let becomes_get = match status {
+            StatusCode::SEE_OTHER => self.method != Method::HEAD,
+            StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND => self.method == Method::POST,
+            _ => false,
+        };
+        if becomes_get {
+            (self.method, self.body) = (Method::GET, None);
+            self.headers.remove(CONTENT_TYPE);
+            self.headers.remove(CONTENT_LENGTH);
+        }
+    }
+}
