@@ -110,8 +110,8 @@ fn every_import_points_downward() {
         if steps != ["lib.rs"] {
             let depth = steps.len() - usize::from(file.ends_with("mod.rs"));
             let source = fs::read_to_string(&file).unwrap();
-            // A file's own tests are one module deeper, where `super` means the file.
-            let source = source.replace("    use super::", "    use self::");
+            // In a module that is written inside the file, `super` means the file.
+            let source = source.replace("    use super::", "    use ").replace("    pub use super::", "    pub use ");
             row(steps[0]);
             found.extend(
                 faults(steps[0], depth, &source, &root()).iter().map(|fault| format!("{}: {fault}", steps.join("/"))),
