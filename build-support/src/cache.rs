@@ -28,18 +28,22 @@ impl Cache {
         Self { folder: out.join("toolwire"), generator: format!("{} {limits:?}", state_of(&program)) }
     }
 
-    /// Runs `compile` and writes its output, unless nothing that the last output came from has changed.
+    /// Runs `compile` and writes its output, unless nothing that the last output came from has changed. `given` is
+    /// the connection's document, if the build script gives it.
     pub fn refresh(
         &self,
         file: &ConnectionFile,
+        given: Option<&Result<String, String>>,
         compile: impl FnOnce() -> Result<Compiled, Vec<Diagnostic>>,
     ) -> Result<Record, Vec<Diagnostic>> {
         let name = |extension: &str| format!("{}.tools.{extension}", file.name);
+        let given = given.map(|given| digest([given.as_ref().unwrap_or_else(|reason| reason)]));
         let key = |inputs: &[PathBuf]| {
             let states = inputs.iter().map(|path| state_of(path));
             digest(
                 [self.generator.clone(), format!("{:?}", file.path), file.source.text.clone()]
                     .into_iter()
+                    .chain(given.clone())
                     .chain(states),
             )
         };

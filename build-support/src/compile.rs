@@ -3,17 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use syn::LitStr;
-use toolwire_spec::definition::Location;
-use toolwire_spec::document::Limits;
-use toolwire_spec::inputs::{self, InputPath};
+use toolwire_spec::document::{Bundle, Limits};
 use toolwire_spec::lower::{Lowered, Options, Tool};
 use toolwire_spec::pin::Pin;
+use toolwire_spec::rules::filling::Filling;
+use toolwire_spec::rules::provided::check_taken;
 use toolwire_spec::selection::{Filter, Selection};
-use toolwire_spec::{endpoint, mcp, names, openapi, table};
-use toolwire_syntax::{Pair, Protocol};
+use toolwire_spec::{endpoint, inputs, mcp, openapi, table};
+use toolwire_syntax::{Pair, Protocol, Undeclared};
 
 use crate::diagnostic::Diagnostic;
-use crate::load::Loader;
+use crate::load::{Loader, Values};
 use crate::project::{ConnectionFile, Project};
 use crate::{emit, types};
 
@@ -30,18 +30,20 @@ pub(crate) struct Compiled {
     pub inputs: Vec<PathBuf>,
 }
 
+/// `values` is `None` outside a build script, where nothing can give them.
 pub(crate) fn connection(
     project: &Project,
     file: &ConnectionFile,
     limits: Limits,
+    values: Option<&Values>,
     out: Option<&Path>,
 ) -> Result<Compiled, Vec<Diagnostic>> {
-    let mut loader = Loader { project, file, limits, out, inputs: Vec::new(), warnings: Vec::new() };
+    let mut loader = Loader { project, file, limits, values, out, inputs: Vec::new(), warnings: Vec::new() };
     let selection = selection(file);
     let lowered =
         lower(&mut loader, Options { selection: Some(&selection), responses: true }).map_err(|error| vec![error])?;
     let Loader { inputs, mut warnings, .. } = loader;
-    let Some(lowered) = lowered else { return Ok(Compiled { inputs, ..Compiled::default() }) };
+    let Some(lowered) = lowered else { return Ok(Compiled { inputs, warnings, ..Compiled::default() }) };
 
     let mut errors = check_selection(file, &selection, &lowered);
     errors.extend(check_provided(file, &lowered, &mut warnings));
@@ -50,11 +52,7 @@ pub(crate) fn connection(
         return Err(errors);
     }
     warnings.extend(lowered.warnings.iter().map(ToString::to_string));
-    let schemas = lowered
-        .tools
-        .iter()
-        .map(|tool| inputs::without(&tool.definition, &hidden(file, tool, &lowered), &lowered.input_schemas));
-    let model = types::model(&lowered, &selection, schemas.collect());
+    let model = model(file, &selection, &lowered);
     let (code, schemas) = (emit::module(&file.name, &model), table::write_schemas(&emit::schemas(&model, &lowered)));
     Ok(Compiled { code, table: table::write(&lowered), schemas, warnings, inputs })
 }
@@ -65,6 +63,10 @@ fn lower(loader: &mut Loader, options: Options) -> Result<Option<Lowered>, Diagn
         Protocol::Spec(spec) if endpoint::is_remote(&spec.value()) => (spec, loader.remote(spec)?),
         Protocol::Spec(spec) => (spec, loader.local(spec)?),
         Protocol::SpecInline(text) => (text, loader.inline(text)?),
+        Protocol::SpecValue(name) => match loader.value(name)? {
+            Some(bundle) => (name, bundle),
+            None => return Ok(None),
+        },
         Protocol::Dynamic(_) => return Ok(None),
         Protocol::Url(_) | Protocol::Command(_) => {
             return match loader.pin()? {
@@ -92,18 +94,29 @@ fn selection(file: &ConnectionFile) -> Selection {
     Selection { connection: file.name.clone(), filter, renames }
 }
 
-/// The inputs that the app fills: provided arguments, headers and the credential.
-fn hidden(file: &ConnectionFile, tool: &Tool, lowered: &Lowered) -> Vec<InputPath> {
-    let (connection, tool) = (&file.connection, &tool.definition);
-    let provided =
-        connection.provided.iter().map(|pair| inputs::locate(&pair.name.value(), tool, &lowered.input_schemas));
-    let headers = connection.headers.iter().map(|pair| inputs::filled_by(tool, Location::Header, &pair.name.value()));
-    let names: Vec<String> = connection.headers.iter().map(|pair| pair.name.value()).collect();
-    let credential = connection
-        .setting("auth")
-        .and(tool.plan())
-        .map(|plan| inputs::filled_by_credential(tool, plan.credential(&names)));
-    provided.chain(headers).chain(credential).flatten().collect()
+/// The types that a build would generate from this pin, if it can be lowered.
+pub(crate) fn model_of_pin(file: &ConnectionFile, pin: Pin) -> Option<types::Model> {
+    let selection = selection(file);
+    let options = Options { selection: Some(&selection), responses: true };
+    let lowered = match pin {
+        Pin::Mcp { tools } => mcp::lower("the pin", &tools, options),
+        Pin::OpenApi { url, documents } => {
+            openapi::lower(&Bundle::from_pin("the pin", &url, documents).ok()?, options).ok()?
+        }
+    };
+    Some(model(file, &selection, &lowered))
+}
+
+/// The types of the tools, without the inputs that the app fills.
+fn model(file: &ConnectionFile, selection: &Selection, lowered: &Lowered) -> types::Model {
+    let (connection, definitions) = (&file.connection, &lowered.input_schemas);
+    let names = |pairs: &[Pair]| pairs.iter().map(|pair| pair.name.value()).collect();
+    let has_auth = connection.setting("auth").is_some();
+    let schemas = lowered.tools.iter().map(|Tool { definition, .. }| {
+        let filling = Filling::new(definition, names(&connection.provided), names(&connection.headers), has_auth);
+        inputs::without(definition, &filling.hidden(definition, definitions), definitions)
+    });
+    types::model(lowered, selection, schemas.collect())
 }
 
 fn check_selection(file: &ConnectionFile, selection: &Selection, lowered: &Lowered) -> Vec<Diagnostic> {
@@ -119,27 +132,26 @@ fn check_selection(file: &ConnectionFile, selection: &Selection, lowered: &Lower
 }
 
 fn check_provided(file: &ConnectionFile, lowered: &Lowered, warnings: &mut Vec<String>) -> Vec<Diagnostic> {
-    let choice = file.connection.undeclared.as_ref().map_or_else(|| "warn".to_owned(), LitStr::value);
+    let choice = file.connection.undeclared.map_or(Undeclared::Warn, |(choice, _)| choice);
     let mut errors = Vec::new();
-    for Pair { name, .. } in file.connection.provided.iter().filter(|_| choice != "add" && !lowered.tools.is_empty()) {
+    for Pair { name, .. } in file.connection.provided.iter().filter(|_| choice != Undeclared::Add) {
         let key = name.value();
+        let error = |message| Diagnostic::new(message).at(&file.source, name.span(), "");
+        let (tools, called) =
+            (lowered.tools.iter().map(|tool| &tool.definition), format!("the tools of `{}`", file.name));
+        if let Err(message) = check_taken(&key, tools, &lowered.input_schemas, &called) {
+            errors.push(error(message));
+            continue;
+        }
         let lacks = |tool: &&Tool| inputs::locate(&key, &tool.definition, &lowered.input_schemas).is_none();
         let lacking: Vec<&Tool> = lowered.tools.iter().filter(lacks).collect();
-        let error = |message| Diagnostic::new(message).at(&file.source, name.span(), "");
         let unconfined = format!("the provided argument `{key}` does not confine {}", listed(file, &lacking));
         let remedy = r#"filter them out, or set `undeclared_arguments = "accept"`"#;
-        if lacking.len() == lowered.tools.len() {
-            let keys: Vec<String> =
-                lacking.iter().flat_map(|tool| inputs::keys(&tool.definition.schema, &lowered.input_schemas)).collect();
-            let hint = names::suggestion(&key, keys.iter().map(String::as_str));
-            errors.push(error(format!(
-                "the provided argument `{key}` matches no input of the tools of `{}`{hint}",
-                file.name
-            )));
-        } else if !lacking.is_empty() && choice == "error" {
-            errors.push(error(unconfined).help(remedy));
-        } else if !lacking.is_empty() && choice == "warn" {
-            warnings.push(format!("{}: {unconfined}; {remedy}", file.source.name));
+        match choice {
+            _ if lacking.is_empty() => {}
+            Undeclared::Error => errors.push(error(unconfined).help(remedy)),
+            Undeclared::Warn => warnings.push(format!("{}: {unconfined}; {remedy}", file.source.name)),
+            Undeclared::Accept | Undeclared::Add => {}
         }
     }
     errors

@@ -18,10 +18,12 @@ mod watch;
 
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
 use toolwire_spec::document::Limits;
 
 use cache::Cache;
 use diagnostic::{Diagnostic, Report};
+use load::Values;
 use project::Project;
 
 /// How many warnings of one connection a build prints. `toolwire check` prints them all.
@@ -32,7 +34,7 @@ pub fn generate() {
     Builder::new().generate();
 }
 
-/// [`generate`] with another folder or other limits.
+/// [`generate`] with another folder, other limits, or documents that the build script makes.
 ///
 /// ```no_run
 /// toolwire_build::Builder::new().folder("support/connections").generate();
@@ -42,11 +44,12 @@ pub fn generate() {
 pub struct Builder {
     folder: PathBuf,
     limits: Limits,
+    documents: Values,
 }
 
 impl Default for Builder {
     fn default() -> Self {
-        Self { folder: Path::new("agent").join("connections"), limits: Limits::default() }
+        Self { folder: Path::new("agent").join("connections"), limits: Limits::default(), documents: Values::new() }
     }
 }
 
@@ -59,6 +62,21 @@ impl Builder {
     /// The folder of the connection files, relative to the package. `tools/` and `subagents/` are beside it.
     pub fn folder(mut self, folder: impl Into<PathBuf>) -> Self {
         self.folder = folder.into();
+        self
+    }
+
+    /// Gives an OpenAPI document as a value, such as an `openapiv3::OpenAPI` or a `serde_json::Value`. A connection
+    /// takes it with `spec_value = "name"`, and it is a mistake if none does. A later one of the same name replaces it.
+    ///
+    /// If the value comes from a file outside the connections' folder, print `cargo::rerun-if-changed` for that file.
+    ///
+    /// ```no_run
+    /// let paths = serde_json::json!({ "/status": { "get": { "operationId": "status" } } });
+    /// let document = serde_json::json!({ "openapi": "3.1.0", "paths": paths });
+    /// toolwire_build::Builder::new().document("health", &document).generate();
+    /// ```
+    pub fn document(mut self, name: impl Into<String>, document: impl Serialize) -> Self {
+        self.documents.insert(name.into(), toolwire_spec::serialized::to_json(document));
         self
     }
 
@@ -91,10 +109,16 @@ impl Builder {
 
     fn generate_into(&self, package: &Path, out: &Path) -> Report {
         let (project, mut report) = Project::scan(package, &self.folder);
+        // A file that did not parse may be the one that takes a document.
+        if report.errors.is_empty() {
+            report.errors.extend(self.unused_documents(&project));
+        }
         let cache = Cache::new(out, self.limits);
         let (mut documents, mut mounted) = (Vec::new(), Vec::new());
         for file in &project.connections {
-            match cache.refresh(file, || compile::connection(&project, file, self.limits, Some(out))) {
+            let given = file.value_name().and_then(|name| self.documents.get(&name));
+            let compile = || compile::connection(&project, file, self.limits, Some(&self.documents), Some(out));
+            match cache.refresh(file, given, compile) {
                 Ok(mut record) => {
                     let more = record.warnings.len().saturating_sub(MOST_WARNINGS);
                     record.warnings.truncate(MOST_WARNINGS);
@@ -112,25 +136,18 @@ impl Builder {
         report.errors.extend(cache.write("connections.rs", emit::root(&mounted, &project.tools).as_bytes()).err());
         report
     }
-}
 
-/// What the `toolwire` command line uses. Not part of the public API.
-#[doc(hidden)]
-pub mod __private {
-    pub use toolwire_syntax as syntax;
-
-    pub use crate::diagnostic::Report;
-    pub use crate::project::{ConnectionFile, Project};
-
-    /// The build's diagnostics, without writing anything.
-    pub fn check(package: &std::path::Path, folder: &std::path::Path) -> (Project, Report) {
-        let (project, mut report) = Project::scan(package, folder);
-        for file in &project.connections {
-            match crate::compile::connection(&project, file, Default::default(), None) {
-                Ok(compiled) => report.warnings.extend(compiled.warnings),
-                Err(errors) => report.errors.extend(errors),
-            }
-        }
-        (project, report)
+    /// A connection that still reads its file would silently lack the build script's edits.
+    fn unused_documents(&self, project: &Project) -> Vec<Diagnostic> {
+        let taken: Vec<String> = project.connections.iter().filter_map(|file| file.value_name()).collect();
+        let unused = |name| {
+            Diagnostic::new(format!("no connection takes the document `{name}` of build.rs"))
+                .help(format!("write `spec_value = {name:?}` in the attribute of one"))
+        };
+        self.documents.keys().filter(|name| !taken.contains(name)).map(unused).collect()
     }
 }
+
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;

@@ -1,5 +1,6 @@
-//! Gets a connection's document: from the attribute, a file, a pin or the network.
+//! Gets a connection's document: from the attribute, the build script, a file, a pin or the network.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -13,11 +14,16 @@ use url::Url;
 use crate::diagnostic::{Diagnostic, SourceFile};
 use crate::project::{ConnectionFile, Project};
 
+/// The documents that a build script gives, by name. Each is its JSON, or why it has none.
+pub(crate) type Values = BTreeMap<String, Result<String, String>>;
+
 /// Loads for one connection, and notes what it read.
 pub(crate) struct Loader<'a> {
     pub project: &'a Project,
     pub file: &'a ConnectionFile,
     pub limits: Limits,
+    /// `None` outside a build script.
+    pub values: Option<&'a Values>,
     /// Where a pulled document is kept between builds.
     pub out: Option<&'a Path>,
     /// The files that the result depends on, present or not.
@@ -30,6 +36,27 @@ impl Loader<'_> {
         let (name, content) = (format!("{} (spec_inline)", self.file.source.name), text.value());
         let bundle = Bundle::new(&name, Url::from_file_path(&self.file.path).ok(), content.as_bytes(), self.limits);
         Ok(self.with_files(bundle.map_err(|refusal| self.refused(text, &refusal, content.as_bytes()))?))
+    }
+
+    /// The document that the build script gives under this name, or `None` if no build script is running.
+    pub fn value(&mut self, name: &LitStr) -> Result<Option<Bundle>, Diagnostic> {
+        let wanted = name.value();
+        let Some(values) = self.values else {
+            self.warnings
+                .push(format!("{}: build.rs gives its document, so only a build can check it", self.file.name));
+            return Ok(None);
+        };
+        let Some(given) = values.get(&wanted) else {
+            let hint = toolwire_spec::names::suggestion(&wanted, values.keys().map(String::as_str));
+            let error = self.error(name, format!("build.rs gives no document `{wanted}`{hint}"));
+            return Err(error.help(format!("call `Builder::new().document({wanted:?}, &value).generate()` there")));
+        };
+        let label = format!("`{wanted}` of build.rs");
+        let unusable = |reason: &String| self.error(name, format!("cannot use the document {label}: {reason}"));
+        let json = given.as_ref().map_err(unusable)?;
+        let bundle = Bundle::new(&label, Url::from_file_path(&self.file.path).ok(), json.as_bytes(), self.limits)
+            .map_err(|refusal| unusable(&refusal.message))?;
+        Ok(Some(self.with_files(bundle)))
     }
 
     pub fn local(&mut self, spec: &LitStr) -> Result<Bundle, Diagnostic> {

@@ -71,6 +71,28 @@ fn a_tool_or_subagent_inside_a_namespace_names_both_sides() {
 }
 
 #[test]
+fn a_tool_inside_a_built_in_tools_namespace_fails_the_build_as_it_would_the_registry() {
+    let text = said(&[("tools/a.rs", "/// Reads.\n#[toolwire::tool]\nfn connection_call__read() {}")]);
+    assert_has(text, &["`connection_call__read` is inside the namespace of a built-in tool", "a.rs:3:4"]);
+}
+
+#[test]
+fn a_key_in_the_wrong_form_or_on_the_wrong_protocol_is_refused() {
+    for (keys, expected) in [
+        ("operations = 1", "write this as `operations("),
+        ("rename = 1", "write this as `rename("),
+        ("provided_arguments = 1", "write this as `provided_arguments("),
+        ("auth(a = 1)", "write this as `auth ="),
+        (r#"undeclared_arguments = "never""#, r#"expected "warn", "error", "accept" or "add""#),
+        (r#"undeclared_arguments = "add""#, r#""add" is for MCP"#),
+        ("refuse_drift = true", "`refuse_drift` does not apply to an OpenAPI connection"),
+        (r#"spec_value = "a""#, "`spec_value` conflicts with `spec`"),
+    ] {
+        assert_has(said_of(keys), &[expected]);
+    }
+}
+
+#[test]
 fn two_local_tools_with_one_name_are_both_underlined() {
     let function = "/// Adds.\n#[toolwire::tool]\nfn add() {}";
     assert_has(

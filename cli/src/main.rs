@@ -3,6 +3,7 @@
 mod add;
 mod flags;
 mod project;
+mod uncommitted;
 
 use std::process::ExitCode;
 
@@ -24,7 +25,7 @@ enum AnyVerb {
     Add(add::Add),
     /// Saves each remote document and each MCP server's tools as a pin
     Sync(project::Sync),
-    /// Prints what the build would say about the connections, without compiling
+    /// Prints what the build would say about the connections, and the generated names that an uncommitted pin changes
     Check(project::Location),
     #[command(flatten)]
     OnConnection(Verb<flags::ConnectionFlags>),

@@ -11,6 +11,7 @@ use toolwire_build::__private::{ConnectionFile, Project};
 use toolwire_spec::names::suggestion;
 
 use crate::flags::Access;
+use crate::uncommitted;
 
 #[derive(Args)]
 pub struct Location {
@@ -46,7 +47,8 @@ impl Location {
     }
 
     pub fn check(&self) -> Result<ExitCode> {
-        let (project, report) = toolwire_build::__private::check(&self.package()?, &self.folder);
+        let (project, mut report) = toolwire_build::__private::check(&self.package()?, &self.folder);
+        report.warnings.extend(uncommitted::changed_names(&project));
         report.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
         eprint!("{}", report.render_errors());
         println!(

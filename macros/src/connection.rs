@@ -1,10 +1,10 @@
 //! Expands `#[connection]`: the module as written, with a hidden constructor in its scope.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Ident, Item, ItemMod, Visibility, parse_quote};
-use toolwire_syntax::{Connection, Pair, Protocol, identifiers};
+use toolwire_syntax::{Connection, Pair, Protocol, Undeclared};
 
 use crate::expression::{annotated, setting};
 
@@ -19,10 +19,7 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
     let table = Ident::new("table", Span::mixed_site());
     // After a mistake the module and its constructor are still there, so that an editor shows no further errors.
     let (errors, has_document, body) = match Connection::parse(arguments, &module) {
-        Ok(connection) => {
-            let has_document = matches!(connection.protocol, Protocol::Spec(_) | Protocol::SpecInline(_));
-            (None, has_document, builder(&connection, &table))
-        }
+        Ok(connection) => (None, connection.protocol.has_document(), builder(&connection, &table)),
         Err(error) => {
             module.attrs.push(parse_quote!(#[allow(unused)]));
             (Some(error.into_compile_error()), false, quote!(::toolwire::__private::mistaken()))
@@ -50,7 +47,7 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
 
 fn builder(connection: &Connection, table: &Ident) -> TokenStream {
     let start = match &connection.protocol {
-        Protocol::Spec(_) | Protocol::SpecInline(_) => {
+        Protocol::Spec(_) | Protocol::SpecInline(_) | Protocol::SpecValue(_) => {
             let url = connection.literal_url().map(|url| url.value()).unwrap_or_default();
             quote!(::toolwire::__private::compiled(#table, #url))
         }
@@ -68,8 +65,13 @@ fn builder(connection: &Connection, table: &Ident) -> TokenStream {
         quote!(.#method(<[&str]>::iter(&[#(#patterns),*]).copied()))
     });
     let renames = connection.renames.iter().map(|(from, to)| quote!(.rename(#from, #to)));
-    let undeclared = connection.undeclared.as_ref().map(|choice| {
-        let variant = format_ident!("{}", identifiers::pascal(&choice.value()));
+    let undeclared = connection.undeclared.map(|(choice, _)| {
+        let variant = match choice {
+            Undeclared::Warn => quote!(Warn),
+            Undeclared::Error => quote!(Error),
+            Undeclared::Accept => quote!(Accept),
+            Undeclared::Add => quote!(Add),
+        };
         quote!(.undeclared_arguments(::toolwire::Undeclared::#variant))
     });
     let pairs = [("provide", &connection.provided), ("header", &connection.headers), ("env", &connection.env)];

@@ -15,7 +15,10 @@ pub mod names;
 #[cfg(feature = "openapi")]
 pub mod openapi;
 pub mod pin;
+pub mod rules;
 pub mod schema;
 pub mod search;
 pub mod selection;
+#[cfg(feature = "openapi")]
+pub mod serialized;
 pub mod table;

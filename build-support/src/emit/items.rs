@@ -2,17 +2,12 @@
 
 use std::collections::HashSet;
 
-use toolwire_syntax::identifiers::{distinct, pascal, snake};
-
 use super::output_path;
 use super::writer::{Writer, line};
+use crate::types::naming::{self, REST};
 use crate::types::{Field, Hint, Item, Model, Origin, Presence, Shape, Type, Variant, Wrapper};
 
 const DERIVE: &str = "#[derive(Clone, Debug, PartialEq)]";
-/// The field for properties that a schema allows without naming them.
-const REST: &str = "additional_properties";
-/// The variant for values that the document does not list.
-const UNLISTED: &str = "Unlisted";
 
 /// The typed tools, and under them the module `types`.
 pub(crate) fn module(connection: &str, model: &Model) -> String {
@@ -83,8 +78,7 @@ impl Emitter<'_> {
 
     fn structure(&mut self, item: &Item, fields: &[Field], rest: Option<&Type>) {
         let name = &item.name;
-        let wanted: Vec<(String, &str)> = fields.iter().map(|field| (snake(&field.key), field.key.as_str())).collect();
-        let idents = distinct(&wanted, &mut rest.map(|_| REST.to_owned()).into_iter().collect());
+        let idents = naming::fields(fields, rest.is_some());
         let fields: Vec<(&String, &Field)> = idents.iter().zip(fields).collect();
         let (required, optional): (Vec<_>, Vec<_>) =
             fields.iter().partition(|(_, field)| field.presence == Presence::Required);
@@ -168,12 +162,7 @@ impl Emitter<'_> {
     }
 
     fn enumeration(&mut self, name: &str, values: &[String]) {
-        let wanted: Vec<(String, &str)> = values.iter().map(|value| (pascal(value), value.as_str())).collect();
-        let idents = distinct(&wanted, &mut HashSet::new());
-        let mut unlisted = UNLISTED.to_owned();
-        while idents.contains(&unlisted) {
-            unlisted += "Value";
-        }
+        let (idents, unlisted) = naming::choices(values);
         line!(self.out, "{DERIVE}");
         self.out.open(&format!("pub enum {name}"));
         for (ident, value) in idents.iter().zip(values) {

@@ -1,6 +1,7 @@
 //! Names that two parts of an agent both claim.
 
 use toolwire_spec::names::in_namespace;
+use toolwire_spec::rules::namespace::{self, Conflict};
 use toolwire_syntax::identifiers;
 
 use super::{ConnectionFile, Project, entries, stem};
@@ -9,28 +10,21 @@ use crate::diagnostic::Diagnostic;
 pub(super) fn find(project: &Project) -> Vec<Diagnostic> {
     let mut found = Vec::new();
     for (index, file) in project.connections.iter().enumerate() {
-        for earlier in project.connections[..index].iter().filter(|earlier| in_namespace(&earlier.name, &file.name)) {
-            let message = format!("the connections `{}` and `{}` have one name", earlier.name, file.name);
-            let error = Diagnostic::new(message).at(&file.source, file.span, "named again here");
-            found.push(
-                error
-                    .at(&earlier.source, earlier.span, "first named here")
-                    .help("`-` and `_` count as one; rename either"),
-            );
+        for earlier in &project.connections[..index] {
+            let Some(conflict) = namespace::between_connections(&earlier.name, &file.name) else { continue };
+            let error = Diagnostic::new(conflict.message).at(&file.source, file.span, "named again here");
+            let help = format!("`-` and `_` count as one; {}", conflict.remedy);
+            found.push(error.at(&earlier.source, earlier.span, "first named here").help(help));
         }
         for (folder, kind) in [("tools", "tool file"), ("subagents", "subagent")] {
-            let paths = entries(&project.beside(folder)).unwrap_or_default();
-            for path in paths.iter().filter(|path| in_namespace(&file.name, &stem(path))) {
-                found.push(trespass(file, &format!("the {kind} `{}`", project.display(path))));
+            for path in entries(&project.beside(folder)).unwrap_or_default() {
+                found.extend(trespass(file, &stem(&path), &format!("the {kind} `{}`", project.display(&path))));
             }
         }
         for tools in project.tools.iter().filter(|tools| !in_namespace(&file.name, &tools.stem)) {
-            for tool in tools.tools.iter().filter(|tool| in_namespace(&file.name, &tool.name)) {
-                found.push(trespass(file, &format!("the tool `{}`", tool.name)).at(
-                    &tools.source,
-                    tool.span,
-                    "defined here",
-                ));
+            for tool in &tools.tools {
+                let error = trespass(file, &tool.name, &format!("the tool `{}`", tool.name));
+                found.extend(error.map(|error| error.at(&tools.source, tool.span, "defined here")));
             }
         }
     }
@@ -38,11 +32,13 @@ pub(super) fn find(project: &Project) -> Vec<Diagnostic> {
     found
 }
 
-fn trespass(file: &ConnectionFile, trespasser: &str) -> Diagnostic {
-    let name = &file.name;
-    Diagnostic::new(format!("{trespasser} is inside the namespace of the connection `{name}`"))
-        .at(&file.source, file.span, &format!("this reserves `{name}` and `{name}__*`"))
-        .help("rename either")
+fn trespass(file: &ConnectionFile, name: &str, owner: &str) -> Option<Diagnostic> {
+    let error = diagnostic(namespace::inside_connection(&file.name, name, owner)?);
+    Some(error.at(&file.source, file.span, &format!("this reserves `{0}` and `{0}__*`", file.name)))
+}
+
+fn diagnostic(conflict: Conflict) -> Diagnostic {
+    Diagnostic::new(conflict.message).help(conflict.remedy)
 }
 
 fn among_tools(project: &Project) -> Vec<Diagnostic> {
@@ -55,6 +51,10 @@ fn among_tools(project: &Project) -> Vec<Diagnostic> {
                 Diagnostic::new(message).help("name it with letters, digits, `_` and `-`, starting with a letter"),
             );
         }
+        for tool in &file.tools {
+            let conflict = namespace::inside_built_in(&tool.name);
+            found.extend(conflict.map(|conflict| diagnostic(conflict).at(&file.source, tool.span, "")));
+        }
         for earlier in &project.tools[..index] {
             if identifiers::module(&earlier.stem) == module {
                 let message =
@@ -64,14 +64,9 @@ fn among_tools(project: &Project) -> Vec<Diagnostic> {
             for (first, second) in
                 earlier.tools.iter().flat_map(|first| file.tools.iter().map(move |second| (first, second)))
             {
-                if first.name == second.name {
-                    let error = Diagnostic::new(format!("two tools are named `{}`", first.name));
-                    found.push(error.at(&file.source, second.span, "named again here").at(
-                        &earlier.source,
-                        first.span,
-                        "first named here",
-                    ));
-                }
+                let Some(conflict) = namespace::between_tools(&first.name, &second.name) else { continue };
+                let error = diagnostic(conflict).at(&file.source, second.span, "named again here");
+                found.push(error.at(&earlier.source, first.span, "first named here"));
             }
         }
     }

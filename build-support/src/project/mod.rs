@@ -11,7 +11,7 @@ use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::{Attribute, Item, Meta};
 use toolwire_spec::{names, pin};
-use toolwire_syntax::{Connection, Tool, identifiers};
+use toolwire_syntax::{Connection, Protocol, Tool, identifiers};
 
 use crate::diagnostic::{Diagnostic, Report, SourceFile};
 
@@ -37,6 +37,13 @@ pub struct ConnectionFile {
     pub(crate) span: Span,
     /// The `#[cfg]` attributes that the module is under.
     pub(crate) conditions: String,
+}
+
+impl ConnectionFile {
+    /// The name under which the build script has to give its document, if it has one.
+    pub(crate) fn value_name(&self) -> Option<String> {
+        if let Protocol::SpecValue(name) = &self.connection.protocol { Some(name.value()) } else { None }
+    }
 }
 
 /// One file of the tools' folder that uses `#[tool]`.
@@ -89,7 +96,8 @@ impl Project {
         self.folder.with_file_name(name)
     }
 
-    pub(crate) fn pin_path(&self, name: &str) -> PathBuf {
+    /// Where the pin of this connection belongs.
+    pub fn pin_path(&self, name: &str) -> PathBuf {
         self.folder.join(pin::FOLDER).join(format!("{name}.json"))
     }
 

@@ -1,9 +1,8 @@
 //! Leaves one type for each distinct shape. Every other name stays, as an alias.
 
 use std::collections::HashMap;
-use std::fmt::Write;
 
-use super::{Hint, Model, Origin, Shape, Type, Variant, Wrapper};
+use super::{Hint, Model, Origin, Presence, Shape, Type, Variant};
 
 /// An alias that leads through more than this many others becomes a type of its own.
 const LONGEST_CHAIN: usize = 16;
@@ -38,11 +37,10 @@ fn expanded(kind: &Type, targets: &[Option<Type>]) -> Type {
 /// Splits the items into classes until the items of each class refer to the same classes, which holds for recursive
 /// types too. The item with the best claim to its name then stands for its class.
 pub(super) fn merge_identical(model: &mut Model) {
-    let outlines: Vec<String> =
-        model.items.iter().enumerate().map(|(index, item)| outline(index, item.origin, &item.shape)).collect();
     let inner = |shape: &mut Shape| shape.types_mut().into_iter().filter_map(|kind| kind.item()).collect();
     let refers: Vec<Vec<usize>> = model.items.iter_mut().map(|item| inner(&mut item.shape)).collect();
-    let (mut classes, mut count) = numbered(outlines);
+    let outlines = model.items.iter().enumerate().map(|(index, item)| outline(index, item.origin, &item.shape));
+    let (mut classes, mut count) = numbered(outlines.collect());
     loop {
         let key = |(class, refers): (&usize, &Vec<usize>)| {
             (*class, refers.iter().map(|&other| classes[other]).collect::<Vec<_>>())
@@ -80,31 +78,36 @@ fn numbered<K: std::hash::Hash + Eq>(keys: Vec<K>) -> (Vec<usize>, usize) {
     (keys.into_iter().map(number).collect(), numbers.len())
 }
 
-/// A shape as text, without its docs and without saying which items it refers to.
-fn outline(index: usize, origin: Origin, shape: &Shape) -> String {
-    let mut text = String::new();
-    let _ = match shape {
-        Shape::Alias(_) => write!(text, "{index}"),
-        _ if origin == Origin::Tool => write!(text, "{index}"),
-        Shape::Enum(values) => write!(text, "enum {values:?}"),
-        Shape::Union(variants) => {
-            variants.iter().try_for_each(|each| write!(text, "|{} {:?} {}", each.name, each.hint, blurred(&each.kind)))
-        }
-        Shape::Struct { fields, rest } => {
-            text.extend(rest.as_ref().map(blurred));
-            fields.iter().try_for_each(|field| {
-                write!(text, ",{}:{} {} {}", field.key.len(), field.key, field.presence as u8, blurred(&field.kind))
-            })
-        }
-    };
-    text
+/// A shape without its docs, and without saying which items it refers to.
+#[derive(PartialEq, Eq, Hash)]
+enum Outline<'a> {
+    /// The index of an item that is never merged.
+    Alone(usize),
+    Enum(&'a [String]),
+    Union(Vec<(&'a str, &'a Hint, Type)>),
+    Struct(Vec<(&'a str, Presence, Type)>, Option<Type>),
 }
 
-fn blurred(kind: &Type) -> String {
-    match kind {
-        Type::Item(_) => "_".to_owned(),
-        Type::Wrapped(Wrapper::Boxed, inner) => blurred(inner),
-        Type::Wrapped(wrapper, inner) => format!("{wrapper:?}<{}", blurred(inner)),
-        plain => format!("{plain:?}"),
+fn outline(index: usize, origin: Origin, shape: &Shape) -> Outline<'_> {
+    match shape {
+        Shape::Alias(_) => Outline::Alone(index),
+        _ if origin == Origin::Tool => Outline::Alone(index),
+        Shape::Enum(values) => Outline::Enum(values),
+        Shape::Union(variants) => {
+            Outline::Union(variants.iter().map(|each| (each.name.as_str(), &each.hint, blurred(&each.kind))).collect())
+        }
+        Shape::Struct { fields, rest } => Outline::Struct(
+            fields.iter().map(|field| (field.key.as_str(), field.presence, blurred(&field.kind))).collect(),
+            rest.as_ref().map(blurred),
+        ),
     }
+}
+
+/// The type, with the same item in the place of any. Nothing is boxed yet.
+fn blurred(kind: &Type) -> Type {
+    let mut kind = kind.clone();
+    if let Type::Item(index) = kind.core_mut() {
+        *index = 0;
+    }
+    kind
 }

@@ -1,13 +1,16 @@
 //! The Rust types of a connection's tools: shaped from the schemas, merged where identical, boxed and named.
 
 mod boxing;
+mod changes;
 mod merge;
-mod naming;
+pub(crate) mod naming;
 mod shaper;
 
 use serde_json::Value;
 use toolwire_spec::lower::Lowered;
 use toolwire_spec::selection::Selection;
+
+pub(crate) use changes::changes;
 
 /// Everything that is generated for one connection.
 pub(crate) struct Model {
@@ -61,7 +64,7 @@ pub(crate) struct Field {
     pub doc: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Presence {
     /// `T`.
     Required,
@@ -79,14 +82,14 @@ pub(crate) struct Variant {
 }
 
 /// What picks a variant before any is tried.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Hint {
     None,
     Tag(String, Vec<String>),
     Status(Vec<u16>),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Type {
     Any,
     Unit,
@@ -99,7 +102,7 @@ pub(crate) enum Type {
     Wrapped(Wrapper, Box<Type>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Wrapper {
     List,
     Map,

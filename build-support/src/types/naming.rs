@@ -1,16 +1,20 @@
-//! Gives every item and variant its Rust name.
+//! Gives every item, field and variant its Rust name.
 
 use std::collections::{HashMap, HashSet};
 
 use toolwire_spec::lower::Lowered;
 use toolwire_spec::names::short_hash;
 use toolwire_spec::selection::{Filter, Selection};
-use toolwire_syntax::identifiers::{distinct, pascal};
+use toolwire_syntax::identifiers::{distinct, pascal, snake};
 
-use super::{Model, Origin, Shape, Type, Wrapper};
+use super::{Field, Model, Origin, Shape, Type, Wrapper};
 
 /// Names of nested types grow with each level. Past this they end in a hash.
 const LONGEST: usize = 96;
+/// The field for properties that a schema allows without naming them.
+pub(crate) const REST: &str = "additional_properties";
+/// The variant for values that the document does not list.
+const UNLISTED: &str = "Unlisted";
 
 /// The qualified name and the struct's name of each lowered tool. A filter has no effect on either.
 pub(super) fn tool_names(lowered: &Lowered, selection: &Selection) -> Vec<(String, String)> {
@@ -22,6 +26,23 @@ pub(super) fn tool_names(lowered: &Lowered, selection: &Selection) -> Vec<(Strin
         lowered.heads.iter().enumerate().map(|(at, head)| ((head.hash.as_str(), head.id.as_str()), at)).collect();
     let position = |tool: &toolwire_spec::lower::Tool| positions[&(tool.head.hash.as_str(), tool.head.id.as_str())];
     lowered.tools.iter().map(position).map(|at| (selection.qualify(&names[at]), structs[at].clone())).collect()
+}
+
+/// The Rust name of each field. `has_rest` says whether the struct also has the field [`REST`].
+pub(crate) fn fields(fields: &[Field], has_rest: bool) -> Vec<String> {
+    let wanted: Vec<(String, &str)> = fields.iter().map(|field| (snake(&field.key), field.key.as_str())).collect();
+    distinct(&wanted, &mut has_rest.then(|| REST.to_owned()).into_iter().collect())
+}
+
+/// The variant for each value of a string enum, and the variant for all other values.
+pub(crate) fn choices(values: &[String]) -> (Vec<String>, String) {
+    let wanted: Vec<(String, &str)> = values.iter().map(|value| (pascal(value), value.as_str())).collect();
+    let listed = distinct(&wanted, &mut HashSet::new());
+    let mut unlisted = UNLISTED.to_owned();
+    while listed.contains(&unlisted) {
+        unlisted += "Value";
+    }
+    (listed, unlisted)
 }
 
 pub(super) fn status(code: Option<u16>) -> String {
@@ -54,12 +75,8 @@ pub(super) fn name_items(model: &mut Model) {
             item.origin == origin && !(origin == Origin::Inline && matches!(item.shape, Shape::Alias(_)))
         };
         let items: Vec<_> = model.items.iter_mut().filter(needs_name).collect();
-        let short = |name: &str| match name.get(..LONGEST) {
-            Some(start) => format!("{start}_{}", short_hash(&[name])),
-            None => name.to_owned(),
-        };
         let wanted: Vec<(String, &str)> =
-            items.iter().map(|item| (short(&item.name), item.identity.as_str())).collect();
+            items.iter().map(|item| (shortened(&item.name), item.identity.as_str())).collect();
         let names = distinct(&wanted, &mut taken);
         items.into_iter().zip(names).for_each(|(item, name)| item.name = name);
     }
@@ -82,15 +99,150 @@ pub(super) fn name_items(model: &mut Model) {
     }
 }
 
+fn shortened(name: &str) -> String {
+    match name.get(..LONGEST) {
+        Some(start) => format!("{start}_{}", short_hash(&[name])),
+        None => name.to_owned(),
+    }
+}
+
+/// The name of a variant that has none of its own, after the type that it holds.
 fn describe(kind: &Type, is_enum: &[bool]) -> String {
-    match kind {
-        Type::Wrapped(Wrapper::List | Wrapper::Map, inner) if matches!(**inner, Type::Wrapped(..)) => {
-            "Nested".to_owned()
+    let name = match kind {
+        Type::Wrapped(Wrapper::List | Wrapper::Map, inner) if matches!(**inner, Type::Wrapped(..)) => "Nested",
+        Type::Wrapped(Wrapper::List, inner) => return describe(inner, is_enum) + "List",
+        Type::Wrapped(Wrapper::Map, _) => "Map",
+        Type::Wrapped(Wrapper::Nullable | Wrapper::Boxed, inner) => return describe(inner, is_enum),
+        Type::Item(index) if is_enum[*index] => "Choice",
+        Type::Item(_) => "Object",
+        Type::Any => "Any",
+        Type::Unit => "Unit",
+        Type::Bool => "Bool",
+        Type::Integer => "Integer",
+        Type::Float => "Float",
+        Type::String => "String",
+        Type::File => "File",
+    };
+    name.to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Hint, Item, Presence, Variant};
+    use super::*;
+
+    fn item(name: &str, identity: &str, origin: Origin, is_input: bool) -> Item {
+        let shape = Shape::Enum(Vec::new());
+        Item { name: name.into(), identity: identity.into(), origin, is_input, doc: String::new(), shape }
+    }
+
+    fn named(items: Vec<Item>) -> Vec<Item> {
+        let mut model = Model { items, tools: Vec::new() };
+        name_items(&mut model);
+        model.items
+    }
+
+    fn hashed(name: &str, text: &str) -> String {
+        format!("{name}_{}", &short_hash(&[text])[..4])
+    }
+
+    #[test]
+    fn a_status_has_its_standard_name_or_its_number() {
+        for (code, name) in [
+            (Some(200), "Ok"),
+            (Some(201), "Created"),
+            (Some(202), "Accepted"),
+            (Some(203), "NonAuthoritative"),
+            (Some(204), "NoContent"),
+            (Some(205), "ResetContent"),
+            (Some(206), "PartialContent"),
+            (Some(207), "Status207"),
+            (Some(101), "Status101"),
+            (None, "Other"),
+        ] {
+            assert_eq!(status(code), name);
         }
-        Type::Wrapped(Wrapper::List, inner) => describe(inner, is_enum) + "List",
-        Type::Wrapped(Wrapper::Map, _) => "Map".to_owned(),
-        Type::Wrapped(_, inner) => describe(inner, is_enum),
-        Type::Item(index) => if is_enum[*index] { "Choice" } else { "Object" }.to_owned(),
-        plain => format!("{plain:?}"),
+    }
+
+    #[test]
+    fn a_variant_is_named_after_what_it_holds() {
+        for (kind, name) in [
+            (Type::Any, "Any"),
+            (Type::Unit, "Unit"),
+            (Type::Bool, "Bool"),
+            (Type::Integer, "Integer"),
+            (Type::Float, "Float"),
+            (Type::String, "String"),
+            (Type::File, "File"),
+            (Type::Item(0), "Object"),
+            (Type::Item(1), "Choice"),
+            (Type::Item(1).within(Wrapper::List), "ChoiceList"),
+            (Type::Float.within(Wrapper::Map), "Map"),
+            (Type::Bool.within(Wrapper::Nullable), "Bool"),
+            (Type::String.within(Wrapper::List).within(Wrapper::Map), "Nested"),
+        ] {
+            assert_eq!(describe(&kind, &[false, true]), name);
+        }
+    }
+
+    #[test]
+    fn variants_that_want_one_name_are_numbered() {
+        let variant = |name: &str| Variant { name: name.into(), kind: Type::Bool, hint: Hint::None };
+        let shape = Shape::Union(["", "Own", "", ""].map(variant).into());
+        let items = named(vec![Item { shape, ..item("Either", "either", Origin::Inline, false) }]);
+        let Shape::Union(variants) = &items[0].shape else { panic!("no union") };
+        assert_eq!(variants.iter().map(|each| &each.name).collect::<Vec<_>>(), ["Bool", "Own", "Bool__2", "Bool__3"]);
+    }
+
+    #[test]
+    fn responses_pick_their_names_before_requests_and_unnamed_schemas() {
+        let rows = [
+            (item("IssueState", "issue/state", Origin::Inline, true), "IssueInputState".to_owned()),
+            (item("Issue", "issue", Origin::RequestSchema, true), "IssueInput".to_owned()),
+            (item("Draft", "draft", Origin::RequestSchema, true), "Draft".to_owned()),
+            (item("IssueState", "issue/state", Origin::Inline, false), hashed("IssueState", "issue/state")),
+            (item("IssueState", "issue-state", Origin::ResponseSchema, false), "IssueState".to_owned()),
+            (item("Issue", "issue", Origin::ResponseSchema, false), "Issue".to_owned()),
+            (item("Issue", "issue", Origin::Tool, true), "Issue".to_owned()),
+        ];
+        let (items, expected): (Vec<Item>, Vec<String>) = rows.into_iter().unzip();
+        assert_eq!(named(items).into_iter().map(|item| item.name).collect::<Vec<_>>(), expected);
+    }
+
+    #[test]
+    fn a_long_name_ends_in_a_hash_of_the_whole() {
+        let (short, long) = ("A".repeat(95), "A".repeat(200));
+        assert_eq!(shortened(&short), short);
+        assert_eq!(shortened(&long), format!("{short}A_{}", short_hash(&[&long])));
+    }
+
+    #[test]
+    fn of_fields_that_want_one_name_only_the_exact_one_keeps_it() {
+        let field = |key: &&str| Field {
+            key: (*key).into(),
+            presence: Presence::Optional,
+            kind: Type::Any,
+            doc: String::new(),
+        };
+        for (keys, has_rest, expected) in [
+            (&["pageSize", "type", "self"][..], false, vec!["page_size".into(), "r#type".into(), "self_".into()]),
+            (&["+1", "2fa"], false, vec!["plus_1".into(), "_2fa".into()]),
+            (&["pageSize", "page_size"], false, vec![hashed("page_size", "pageSize"), "page_size".into()]),
+            (&[REST], false, vec![REST.into()]),
+            (&[REST], true, vec![hashed(REST, REST)]),
+        ] {
+            assert_eq!(fields(&keys.iter().map(field).collect::<Vec<_>>(), has_rest), expected);
+        }
+    }
+
+    #[test]
+    fn the_variant_for_unlisted_values_gives_way_to_listed_ones() {
+        for (values, listed, unlisted) in [
+            (["in-print", "-1"], ["InPrint", "Minus1"], "Unlisted"),
+            (["unlisted", "1.10"], ["Unlisted", "V1_10"], "UnlistedValue"),
+            (["unlisted", "unlisted_value"], ["Unlisted", "UnlistedValue"], "UnlistedValueValue"),
+        ] {
+            assert_eq!(choices(&values.map(String::from)), (listed.map(String::from).into(), unlisted.into()));
+        }
     }
 }

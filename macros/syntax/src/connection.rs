@@ -4,13 +4,14 @@ use proc_macro2::{Span, TokenStream};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprLit, Ident, ItemMod, Lit, LitStr};
+use toolwire_spec::rules::headers::check_beside_auth;
+use toolwire_spec::rules::settings::Kind;
 use toolwire_spec::{endpoint, names};
 
 use crate::Mistakes;
-use crate::keys::{self, DYNAMIC, Entry, Form, KEYS, OPENAPI, REMOTE, STDIO};
+use crate::keys::{self, Entry, Form, KEYS, Role};
 
-const PROTOCOLS: &str = "`spec`, `spec_inline`, `url`, `command` and `dynamic`";
-const UNDECLARED: [&str; 4] = ["warn", "error", "accept", "add"];
+const PROTOCOLS: &str = "`spec`, `spec_inline`, `spec_value`, `url`, `command` and `dynamic`";
 
 /// A connection as its author wrote it.
 pub struct Connection {
@@ -26,8 +27,8 @@ pub struct Connection {
     pub headers: Vec<Pair>,
     /// `env(..)`.
     pub env: Vec<Pair>,
-    /// `undeclared_arguments`.
-    pub undeclared: Option<LitStr>,
+    /// `undeclared_arguments`, and where it is written.
+    pub undeclared: Option<(Undeclared, Span)>,
     /// Every other key. Each is the builder method of the same name.
     pub settings: Vec<Setting>,
 }
@@ -38,12 +39,30 @@ pub enum Protocol {
     Spec(LitStr),
     /// An OpenAPI document's text.
     SpecInline(LitStr),
+    /// The name under which the build script gives an OpenAPI document.
+    SpecValue(LitStr),
     /// A remote MCP server.
     Url(Box<Expr>),
     /// A stdio MCP server.
     Command(Box<Expr>),
     /// A resolver function.
     Dynamic(Box<Expr>),
+}
+
+impl Protocol {
+    /// Whether the tools come from an OpenAPI document.
+    pub fn has_document(&self) -> bool {
+        matches!(self, Self::Spec(_) | Self::SpecInline(_) | Self::SpecValue(_))
+    }
+}
+
+/// What to do about a tool that does not declare a provided argument, as in `toolwire::Undeclared`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Undeclared {
+    Warn,
+    Error,
+    Accept,
+    Add,
 }
 
 /// The tools to keep or to drop.
@@ -130,10 +149,11 @@ impl Connection {
 
     fn take(&mut self, Entry { key, form }: Entry) -> syn::Result<()> {
         let name = key.to_string();
-        let Some((_, _, example)) = KEYS.iter().find(|(known, ..)| *known == name) else { return Ok(()) };
+        let Some((_, role, example)) = KEYS.iter().find(|(known, ..)| *known == name) else { return Ok(()) };
         match (name.as_str(), form) {
             ("spec", Form::Value(value)) => self.protocol = Protocol::Spec(text(&value)?),
             ("spec_inline", Form::Value(value)) => self.protocol = Protocol::SpecInline(text(&value)?),
+            ("spec_value", Form::Value(value)) => self.protocol = Protocol::SpecValue(text(&value)?),
             ("url", Form::Value(value)) => self.protocol = Protocol::Url(value),
             ("command", Form::Value(value)) if text(&value).is_err() => self.protocol = Protocol::Command(value),
             ("dynamic", Form::Value(value)) => self.protocol = Protocol::Dynamic(value),
@@ -145,12 +165,8 @@ impl Connection {
             ("provided_arguments", Form::Pairs(pairs)) => self.provided = distinct(pairs)?,
             ("headers", Form::Pairs(pairs)) => self.headers = distinct(pairs)?,
             ("env", Form::Pairs(pairs)) => self.env = distinct(pairs)?,
-            ("undeclared_arguments", Form::Value(value)) => self.undeclared = Some(text(&value)?),
-            (_, Form::Value(value))
-                if name == "headers" || (name != "command" && example.starts_with(&format!("{name} ="))) =>
-            {
-                self.settings.push(Setting { key, value: *value });
-            }
+            ("undeclared_arguments", Form::Value(value)) => self.undeclared = Some(undeclared(&text(&value)?)?),
+            (_, Form::Value(value)) if role.is_method() => self.settings.push(Setting { key, value: *value }),
             _ => return Err(syn::Error::new(key.span(), format!("write this as `{example}`"))),
         }
         Ok(())
@@ -172,18 +188,14 @@ impl Connection {
             mistakes
                 .at(description.span(), "the description is empty: say what the service is for, as the model reads it");
         }
-        if let Some(choice) = &self.undeclared {
-            if !UNDECLARED.contains(&choice.value().as_str()) {
-                mistakes.at(choice.span(), r#"expected "warn", "error", "accept" or "add""#);
-            } else if choice.value() == "add" && matches!(self.protocol, Protocol::Spec(_) | Protocol::SpecInline(_)) {
-                mistakes
-                    .at(choice.span(), r#""add" is for MCP: an operation has no place for an argument that it lacks"#);
-            }
+        if let Some((Undeclared::Add, span)) = self.undeclared
+            && self.protocol.has_document()
+        {
+            mistakes.at(span, r#""add" is for MCP: an operation has no place for an argument that it lacks"#);
         }
-        let authorization =
-            self.headers.iter().find(|header| header.name.value().eq_ignore_ascii_case("authorization"));
-        if let (Some(header), Some(_)) = (authorization, self.setting("auth")) {
-            mistakes.at(header.name.span(), "`headers` cannot set `Authorization` beside `auth`: remove one of them");
+        for Pair { name, .. } in &self.headers {
+            check_beside_auth(&name.value(), self.setting("auth").is_some())
+                .unwrap_or_else(|message| mistakes.at(name.span(), message));
         }
         for (_, name) in &self.renames {
             names::check_tool(&name.value()).unwrap_or_else(|message| mistakes.at(name.span(), message));
@@ -193,18 +205,20 @@ impl Connection {
 
 /// Checks that each key is known, is given once, and serves the one protocol.
 fn check_keys(entries: &[Entry], module: Span, mistakes: &mut Mistakes) {
-    let serves =
-        |entry: &Entry| KEYS.iter().position(|(name, ..)| entry.key == name).map(|index| (index, KEYS[index].1));
-    let mut protocols = entries.iter().filter(|entry| serves(entry).is_some_and(|(index, _)| index < 5));
-    let chosen = protocols.next();
-    for other in protocols.filter(|other| Some(&other.key) != chosen.map(|chosen| &chosen.key)) {
-        let (first, second) = (&chosen.unwrap_or(other).key, &other.key);
-        mistakes.at(second.span(), format!("`{second}` conflicts with `{first}`: give exactly one of {PROTOCOLS}"));
-    }
-    let protocol = chosen.and_then(serves).map(|(_, protocol)| protocol);
+    let role = |entry: &Entry| KEYS.iter().find(|(name, ..)| entry.key == name).map(|(_, role, _)| *role);
+    let mut protocols = entries.iter().filter_map(|entry| match role(entry)? {
+        Role::Protocol(kind) => Some((&entry.key, kind)),
+        _ => None,
+    });
+    let protocol = protocols.next().map(|(first, kind)| {
+        for (second, _) in protocols.filter(|(second, _)| *second != first) {
+            mistakes.at(second.span(), format!("`{second}` conflicts with `{first}`: give exactly one of {PROTOCOLS}"));
+        }
+        kind
+    });
     let mut misspelt = Vec::new();
     for (position, entry @ Entry { key, .. }) in entries.iter().enumerate() {
-        match (serves(entry), protocol) {
+        match (role(entry), protocol) {
             (None, _) => {
                 let known = KEYS.iter().map(|(name, ..)| *name);
                 misspelt.extend(names::nearest(&key.to_string(), known.clone(), 1));
@@ -213,14 +227,16 @@ fn check_keys(entries: &[Entry], module: Span, mistakes: &mut Mistakes) {
             _ if entries[..position].iter().any(|earlier| earlier.key == *key) => {
                 mistakes.at(key.span(), format!("`{key}` is given twice"));
             }
-            (Some((5.., served)), Some(protocol)) if served & protocol == 0 => {
+            (Some(role), Some(protocol)) if role.is_idle_on(protocol) => {
                 let (kind, hint) = match (protocol, key.to_string().as_str()) {
-                    (DYNAMIC, _) => ("a dynamic connection", ": set it on the connections that the resolver returns"),
-                    (OPENAPI, "tools") => ("an OpenAPI connection", "; did you mean `operations`?"),
-                    (OPENAPI, _) => ("an OpenAPI connection", ""),
+                    (Kind::Dynamic, _) => {
+                        ("a dynamic connection", ": set it on the connections that the resolver returns")
+                    }
+                    (Kind::OpenApi, "tools") => ("an OpenAPI connection", "; did you mean `operations`?"),
+                    (Kind::OpenApi, _) => ("an OpenAPI connection", ""),
                     (_, "operations") => ("an MCP connection", "; did you mean `tools`?"),
-                    (STDIO, "auth" | "headers") => ("a stdio MCP server", ": pass credentials with `env(..)`"),
-                    (REMOTE, _) => ("a remote MCP server", ""),
+                    (Kind::Stdio, "auth" | "headers") => ("a stdio MCP server", ": pass credentials with `env(..)`"),
+                    (Kind::Remote, _) => ("a remote MCP server", ""),
                     _ => ("a stdio MCP server", ""),
                 };
                 mistakes.at(key.span(), format!("`{key}` does not apply to {kind}{hint}"));
@@ -232,9 +248,20 @@ fn check_keys(entries: &[Entry], module: Span, mistakes: &mut Mistakes) {
         mistakes.at(module, format!("this connection has no protocol: give exactly one of {PROTOCOLS}"));
     }
     let described = entries.iter().any(|entry| entry.key == "description") || misspelt.contains(&"description");
-    if !described && protocol != Some(DYNAMIC) {
+    if !described && protocol != Some(Kind::Dynamic) {
         mistakes.at(module, r#"this connection has no description: add `description = "..."`, which the model reads"#);
     }
+}
+
+fn undeclared(choice: &LitStr) -> syn::Result<(Undeclared, Span)> {
+    let undeclared = match choice.value().as_str() {
+        "warn" => Undeclared::Warn,
+        "error" => Undeclared::Error,
+        "accept" => Undeclared::Accept,
+        "add" => Undeclared::Add,
+        _ => return Err(syn::Error::new(choice.span(), r#"expected "warn", "error", "accept" or "add""#)),
+    };
+    Ok((undeclared, choice.span()))
 }
 
 fn filter(key: &Ident, pairs: &[Pair]) -> syn::Result<Filter> {

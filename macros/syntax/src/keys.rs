@@ -5,41 +5,67 @@ use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::{Expr, Ident, LitStr, Token, parenthesized, token};
+use toolwire_spec::rules::settings::Kind::{self, Dynamic, OpenApi, Remote, Stdio};
+use toolwire_spec::rules::settings::Setting;
 
 use crate::connection::Pair;
+use Role::{Protocol, Sets, SetsOn};
 
-pub(crate) const OPENAPI: u8 = 1;
-pub(crate) const REMOTE: u8 = 2;
-pub(crate) const STDIO: u8 = 4;
-pub(crate) const DYNAMIC: u8 = 8;
-const MCP: u8 = REMOTE | STDIO;
+/// What a key of `#[connection]` does.
+#[derive(Clone, Copy)]
+pub(crate) enum Role {
+    /// It says where the tools come from.
+    Protocol(Kind),
+    /// It gives a setting, wherever that has an effect.
+    Sets(Setting),
+    /// It gives a setting on these kinds of connection. The others have another key for it.
+    SetsOn(Setting, &'static [Kind]),
+}
 
-/// Each key of `#[connection]`, the protocols it serves, and an example of it.
-pub(crate) const KEYS: [(&str, u8, &str); 24] = [
-    ("spec", OPENAPI, r#"spec = "openapi.json""#),
-    ("spec_inline", OPENAPI, r##"spec_inline = r#"..."#"##),
-    ("url", REMOTE, r#"url = "https://example.com/mcp""#),
-    ("command", STDIO, r#"command = ["node", "server.js"]"#),
-    ("dynamic", DYNAMIC, "dynamic = resolver"),
-    ("description", OPENAPI | MCP, r#"description = "What the service is for.""#),
-    ("operations", OPENAPI, r#"operations(allow = ["id"])"#),
-    ("tools", MCP, r#"tools(allow = ["name"])"#),
-    ("rename", OPENAPI | MCP, r#"rename("id" = "name")"#),
-    ("base_url", OPENAPI, r#"base_url = "https://api.example.com""#),
-    ("auth", OPENAPI | REMOTE, r#"auth = Auth::env("TOKEN")"#),
-    ("headers", OPENAPI | REMOTE, r#"headers("X-Key" = value)"#),
-    ("env", STDIO, r#"env("NAME" = value)"#),
-    ("approval", OPENAPI | MCP, "approval = Approval::writes()"),
-    ("provided_arguments", OPENAPI | MCP, "provided_arguments(name = value)"),
-    ("undeclared_arguments", OPENAPI | MCP, r#"undeclared_arguments = "error""#),
-    ("to_model_output", OPENAPI | MCP, "to_model_output = function"),
-    ("instance_key", OPENAPI | MCP, r#"instance_key = "account""#),
-    ("timeout", OPENAPI | MCP, "timeout = Duration::from_secs(30)"),
-    ("private_network", OPENAPI | REMOTE | DYNAMIC, "private_network = true"),
-    ("protocol_version_discovery", MCP, "protocol_version_discovery = false"),
-    ("forward_principal", REMOTE, "forward_principal = true"),
-    ("refuse_drift", MCP, "refuse_drift = true"),
-    ("elicitation", MCP, "elicitation = function"),
+impl Role {
+    /// Whether the key is a setting that this kind of connection does not take.
+    pub fn is_idle_on(self, kind: Kind) -> bool {
+        match self {
+            Protocol(_) => false,
+            Sets(setting) => !setting.applies_to(kind),
+            SetsOn(setting, kinds) => !setting.applies_to(kind) || !kinds.contains(&kind),
+        }
+    }
+
+    /// Whether `key = value` is a call of the builder's method of that name.
+    pub fn is_method(self) -> bool {
+        let (Sets(setting) | SetsOn(setting, _)) = self else { return false };
+        !matches!(setting, Setting::Filter | Setting::Rename | Setting::Env | Setting::ProvidedArguments)
+    }
+}
+
+/// Each key of `#[connection]`, what it does, and an example of it.
+pub(crate) const KEYS: [(&str, Role, &str); 25] = [
+    ("spec", Protocol(OpenApi), r#"spec = "openapi.json""#),
+    ("spec_inline", Protocol(OpenApi), r##"spec_inline = r#"..."#"##),
+    ("spec_value", Protocol(OpenApi), r#"spec_value = "name""#),
+    ("url", Protocol(Remote), r#"url = "https://example.com/mcp""#),
+    ("command", Protocol(Stdio), r#"command = ["node", "server.js"]"#),
+    ("dynamic", Protocol(Dynamic), "dynamic = resolver"),
+    ("description", Sets(Setting::Description), r#"description = "What the service is for.""#),
+    ("operations", SetsOn(Setting::Filter, &[OpenApi]), r#"operations(allow = ["id"])"#),
+    ("tools", SetsOn(Setting::Filter, &[Remote, Stdio]), r#"tools(allow = ["name"])"#),
+    ("rename", Sets(Setting::Rename), r#"rename("id" = "name")"#),
+    ("base_url", SetsOn(Setting::BaseUrl, &[OpenApi]), r#"base_url = "https://api.example.com""#),
+    ("auth", Sets(Setting::Auth), r#"auth = Auth::env("TOKEN")"#),
+    ("headers", Sets(Setting::Headers), r#"headers("X-Key" = value)"#),
+    ("env", Sets(Setting::Env), r#"env("NAME" = value)"#),
+    ("approval", Sets(Setting::Approval), "approval = Approval::writes()"),
+    ("provided_arguments", Sets(Setting::ProvidedArguments), "provided_arguments(name = value)"),
+    ("undeclared_arguments", Sets(Setting::UndeclaredArguments), r#"undeclared_arguments = "error""#),
+    ("to_model_output", Sets(Setting::ToModelOutput), "to_model_output = function"),
+    ("instance_key", Sets(Setting::InstanceKey), r#"instance_key = "account""#),
+    ("timeout", Sets(Setting::Timeout), "timeout = Duration::from_secs(30)"),
+    ("private_network", Sets(Setting::PrivateNetwork), "private_network = true"),
+    ("protocol_version_discovery", Sets(Setting::ProtocolVersionDiscovery), "protocol_version_discovery = false"),
+    ("forward_principal", Sets(Setting::ForwardPrincipal), "forward_principal = true"),
+    ("refuse_drift", Sets(Setting::RefuseDrift), "refuse_drift = true"),
+    ("elicitation", Sets(Setting::Elicitation), "elicitation = function"),
 ];
 
 /// One key with what follows it.

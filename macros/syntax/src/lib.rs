@@ -8,7 +8,7 @@ pub mod identifiers;
 mod keys;
 mod tool;
 
-pub use connection::{Connection, Filter, Pair, Protocol, Setting};
+pub use connection::{Connection, Filter, Pair, Protocol, Setting, Undeclared};
 pub use tool::{Tool, ToolInput};
 
 /// Collects every mistake, so that one build shows them all.

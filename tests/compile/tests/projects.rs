@@ -10,6 +10,8 @@ use toolwire_testing::assert_has;
 use toolwire_testing::mock::{self, Mock};
 use toolwire_testing::project::{Project, run};
 
+toolwire::include_connections!();
+
 fn document(operation: &str) -> Value {
     json!({ "openapi": "3.1.0", "servers": [{ "url": "https://example.com" }], "paths": { "/a": { "get": { "operationId": operation } } } })
 }
@@ -108,4 +110,13 @@ async fn a_document_without_a_pin_is_pulled_once_and_not_at_all_offline() {
     }
     assert_eq!(server.count(), 1);
     assert!(!project.folder.join("agent/connections/pins").exists());
+}
+
+#[tokio::test]
+async fn a_document_that_this_packages_build_script_makes_gives_typed_tools() {
+    let server = Mock::start(|_| mock::json(200, json!({ "total": 5 }))).await;
+    let registry =
+        connections::registry().configure("billing", |billing| billing.base_url(&server.url)).build().unwrap();
+    let response = registry.session("chat").run(connections::billing::GetInvoice::new("7")).await.unwrap();
+    assert_eq!((server.last().target.as_str(), response.body), ("/invoices/7", json!({ "total": 5 })));
 }

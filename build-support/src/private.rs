@@ -1,0 +1,35 @@
+//! What the command line and the tests use. Not part of the public API.
+
+use std::path::Path;
+
+use toolwire_spec::pin::Pin;
+pub use toolwire_syntax as syntax;
+
+pub use crate::diagnostic::Report;
+pub use crate::project::{ConnectionFile, Project};
+use crate::{Builder, compile, types};
+
+/// The build's diagnostics, without writing anything.
+pub fn check(package: &Path, folder: &Path) -> (Project, Report) {
+    let (project, mut report) = Project::scan(package, folder);
+    for file in &project.connections {
+        match compile::connection(&project, file, Default::default(), None, None) {
+            Ok(compiled) => report.warnings.extend(compiled.warnings),
+            Err(errors) => report.errors.extend(errors),
+        }
+    }
+    (project, report)
+}
+
+/// What [`Builder::generate`] does, with the folders that Cargo would name.
+pub fn generate_into(builder: &Builder, package: &Path, out: &Path) -> Report {
+    builder.generate_into(package, out)
+}
+
+/// One warning for each generated name that the new pin removes or changes.
+pub fn changed_names(file: &ConnectionFile, old: Pin, new: Pin) -> Vec<String> {
+    let Some((old, new)) = compile::model_of_pin(file, old).zip(compile::model_of_pin(file, new)) else {
+        return Vec::new();
+    };
+    types::changes(&old, &new).iter().map(|change| format!("{}: the new pin {change}", file.name)).collect()
+}

@@ -1,0 +1,35 @@
+//! Whether a provided argument has anything to fill.
+
+use crate::definition::Definition;
+use crate::inputs;
+use crate::names::suggestion;
+use crate::schema::Definitions;
+
+/// Fails if there are tools and none takes the argument, which is then likely to be misspelt. It reads no further than
+/// the first tool that takes it. `called` is how the message calls the tools.
+pub fn check_taken(
+    key: &str,
+    tools: impl Iterator<Item = impl AsRef<Definition>>,
+    definitions: &dyn Definitions,
+    called: &str,
+) -> Result<(), String> {
+    let mut lacking = Vec::new();
+    for tool in tools {
+        match inputs::locate(key, tool.as_ref(), definitions) {
+            Some(_) => return Ok(()),
+            None => lacking.push(tool),
+        }
+    }
+    if lacking.is_empty() {
+        return Ok(());
+    }
+    let keys: Vec<String> = lacking.iter().flat_map(|tool| inputs::keys(&tool.as_ref().schema, definitions)).collect();
+    let hint = suggestion(key, keys.iter().map(String::as_str));
+    Err(format!("the provided argument `{key}` matches no input of {called}{hint}"))
+}
+
+impl AsRef<Self> for Definition {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}
