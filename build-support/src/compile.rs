@@ -137,9 +137,8 @@ fn check_provided(file: &ConnectionFile, lowered: &Lowered, warnings: &mut Vec<S
     for Pair { name, .. } in file.connection.provided.iter().filter(|_| choice != Undeclared::Add) {
         let key = name.value();
         let error = |message| Diagnostic::new(message).at(&file.source, name.span(), "");
-        let (tools, called) =
-            (lowered.tools.iter().map(|tool| &tool.definition), format!("the tools of `{}`", file.name));
-        if let Err(message) = check_taken(&key, tools, &lowered.input_schemas, &called) {
+        let (tools, called) = (lowered.tools.iter(), format!("the tools of `{}`", file.name));
+        if let Err(message) = check_taken(&key, tools, |tool| &tool.definition, &lowered.input_schemas, &called) {
             errors.push(error(message));
             continue;
         }

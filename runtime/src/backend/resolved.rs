@@ -3,11 +3,12 @@
 use std::sync::{Arc, OnceLock};
 
 use toolwire_spec::definition::{Definition, Location};
+use toolwire_spec::rules::filling::Filling;
 use toolwire_spec::selection::Selection;
 
 use super::{Backend, Backends, Tools};
 use crate::auth::Credential;
-use crate::catalog::{Entry, Filling, Listing, View};
+use crate::catalog::{Entry, Listing, View};
 use crate::context::{Account, Source};
 use crate::{Connection, Context, Error, Limits, Result};
 
@@ -76,22 +77,17 @@ impl ResolvedConnection {
 
     async fn filling(&self, tool: &Definition, context: &Context) -> Filling {
         let settings = &self.settings;
-        let mut filling =
-            Filling { provided: settings.provided.iter().map(|(key, _)| key.clone()).collect(), ..Filling::default() };
+        let provided = settings.provided.iter().map(|(key, _)| key.clone()).collect();
+        let mut filling = Filling::new(tool, provided, settings.header_names(), settings.auth.is_some());
         let Some(plan) = tool.plan() else { return filling };
-        if let Some(auth) = &settings.auth {
-            filling.credentials.push(plan.credential(&settings.header_names()).clone());
-            filling.credentials.extend(auth.constant().and_then(|auth| auth.placement.clone()));
-        }
-        if plan.parameters.iter().any(|parameter| parameter.location == Location::Header) {
-            filling.headers = settings.header_names();
-            // A function that fails here fails again before the request, and is reported then.
-            if let Some(function @ Source::Function(_)) = &settings.headers
-                && let Ok(headers) = function.get(context).await
-            {
-                filling.headers.extend(headers.0.into_iter().map(|(name, _)| name));
-                filling.headers.sort();
-            }
+        filling.credentials.extend(settings.auth.as_ref().and_then(|auth| auth.constant()?.placement.clone()));
+        // A function that fails here fails again before the request, and is reported then.
+        if let Some(function @ Source::Function(_)) = &settings.headers
+            && plan.parameters.iter().any(|parameter| parameter.location == Location::Header)
+            && let Ok(headers) = function.get(context).await
+        {
+            filling.headers.extend(headers.0.into_iter().map(|(name, _)| name));
+            filling.headers.sort();
         }
         filling
     }

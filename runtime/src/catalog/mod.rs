@@ -10,9 +10,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use lru::LruCache;
 use serde_json::Value;
-use toolwire_spec::definition::{Definition, Location, Placement};
+use toolwire_spec::definition::Definition;
 use toolwire_spec::inputs::{self, InputPath};
-use toolwire_spec::names::suggestion;
+use toolwire_spec::rules::filling::Filling;
+use toolwire_spec::rules::provided::check_taken;
 use toolwire_spec::selection::{Filter, Selection};
 use toolwire_spec::table::{self, Table};
 
@@ -48,17 +49,8 @@ pub(crate) struct Listing {
 struct Names {
     qualified: Vec<Option<String>>,
     indexes: HashMap<String, usize>,
-    /// For each provided argument that has been looked for, whether any kept tool takes it.
-    taken: Mutex<HashMap<String, bool>>,
-}
-
-/// What a connection fills in for the model.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Filling {
-    pub provided: Vec<String>,
-    pub headers: Vec<String>,
-    /// Where a token may go.
-    pub credentials: Vec<Placement>,
+    /// For each provided argument that has been looked for, what is wrong if no kept tool takes it.
+    taken: Mutex<HashMap<String, Result<(), String>>>,
 }
 
 /// A tool as one connection shows it.
@@ -124,15 +116,9 @@ impl Listing {
 
     /// Fails if no kept tool takes the provided argument, which is then likely to be misspelt.
     pub fn check_provided(&self, key: &str) -> Result<()> {
-        let table = &self.catalog.table;
-        let tools = || self.kept().filter_map(|(index, _)| self.catalog.entry(index).ok());
-        let is_taken = || tools().any(|tool| inputs::locate(key, &tool.definition, table).is_some());
-        if self.names.indexes.is_empty() || *lock(&self.names.taken).entry(key.to_owned()).or_insert_with(is_taken) {
-            return Ok(());
-        }
-        let keys: Vec<String> = tools().flat_map(|tool| inputs::keys(&tool.definition.schema, table)).collect();
-        let hint = suggestion(key, keys.iter().map(String::as_str));
-        Err(Error::configuration(format!("the provided argument `{key}` matches no input of its tools{hint}")))
+        let tools = self.kept().filter_map(|(index, _)| self.catalog.entry(index).ok());
+        let check = || check_taken(key, tools, |tool| &tool.definition, &self.catalog.table, "its tools");
+        lock(&self.names.taken).entry(key.to_owned()).or_insert_with(check).clone().map_err(Error::configuration)
     }
 }
 
@@ -147,9 +133,7 @@ impl Entry {
 impl View {
     fn new(tool: &Definition, filling: &Filling, table: &Table) -> Self {
         let provided: Vec<_> = filling.provided.iter().map(|key| inputs::locate(key, tool, table)).collect();
-        let headers = filling.headers.iter().map(|name| inputs::filled_by(tool, Location::Header, name));
-        let credentials = filling.credentials.iter().map(|placement| inputs::filled_by_credential(tool, placement));
-        let mut hidden: Vec<InputPath> = provided.iter().cloned().chain(headers).chain(credentials).flatten().collect();
+        let mut hidden = filling.hidden(tool, table);
         let schema = inputs::without(tool, &hidden, table);
         // A tool that takes any property must not get a provided one from the model either.
         hidden.extend(

@@ -1,11 +1,12 @@
 //! Checks a connection's settings, and works out where it leads.
 
-use reqwest::header::{AUTHORIZATION, HeaderName};
+use reqwest::header::HeaderName;
 use toolwire_spec::names;
+use toolwire_spec::rules::headers::check_beside_auth;
+use toolwire_spec::rules::settings::{self, Setting};
 use toolwire_spec::selection::Filter;
 use url::Url;
 
-use super::headers::BESIDE_AUTH;
 use super::{Connection, Connections, Kind, Undeclared};
 use crate::context::{Account, Source};
 use crate::transport::UrlPolicy;
@@ -50,11 +51,8 @@ impl Connection {
             return refuse("it has no description; the model reads it to choose a connection");
         }
         for name in self.header_names() {
-            let name = HeaderName::try_from(&name)
-                .map_err(|_| Error::configuration(format!("`{name}` is not a header name")))?;
-            if name == AUTHORIZATION && self.auth.is_some() {
-                return refuse(BESIDE_AUTH);
-            }
+            HeaderName::try_from(&name).map_err(|_| Error::configuration(format!("`{name}` is not a header name")))?;
+            check_beside_auth(&name, self.auth.is_some()).map_err(Error::configuration)?;
         }
         Ok(())
     }
@@ -82,28 +80,45 @@ impl Connection {
         }
     }
 
-    /// A setting that this kind of connection has no use for. Ignoring it could leave a guard off.
+    /// A setting that this kind of connection has no use for. A description or `private_network` is let pass:
+    /// programs may set them on every connection, and ignoring them leaves no guard off.
     fn idle_setting(&self) -> Option<&'static str> {
-        let has_tools = !matches!(self.kind, Kind::Dynamic(_));
-        let has_requests = has_tools;
-        #[cfg(feature = "mcp")]
-        let has_requests = has_requests && !matches!(self.kind, Kind::Mcp(super::Server::Stdio(_)));
-        let idle = [
-            ("allow` or `block", !has_tools && self.filter != Filter::All),
-            ("rename", !has_tools && !self.renames.is_empty()),
-            ("approval", !has_tools && self.approval.is_some()),
-            ("provide", !has_tools && !self.provided.is_empty()),
-            ("undeclared_arguments", !has_tools && self.undeclared != Undeclared::default()),
-            ("to_model_output", !has_tools && self.to_model_output.is_some()),
-            ("instance_key", !has_tools && self.instance_key.is_some()),
-            ("timeout", !has_tools && self.timeout.is_some()),
-            ("base_url", !has_requests && self.base_url.is_some()),
-            ("auth", !has_requests && self.auth.is_some()),
-            ("headers", !has_requests && (self.headers.is_some() || !self.header_values.is_empty())),
-        ]
-        .into_iter();
-        #[cfg(feature = "mcp")]
-        let idle = idle.chain(self.mcp.idle(&self.kind));
-        idle.filter_map(|(name, is_idle)| is_idle.then_some(name)).next()
+        let kind = match &self.kind {
+            #[cfg(feature = "openapi")]
+            Kind::Compiled(..) => settings::Kind::OpenApi,
+            #[cfg(feature = "documents")]
+            Kind::Document(_) => settings::Kind::OpenApi,
+            #[cfg(feature = "mcp")]
+            Kind::Mcp(super::Server::Remote(_)) => settings::Kind::Remote,
+            #[cfg(feature = "mcp")]
+            Kind::Mcp(super::Server::Stdio(_)) => settings::Kind::Stdio,
+            Kind::Dynamic(_) => settings::Kind::Dynamic,
+            // `LocalTool` has no method for a setting that would be idle.
+            Kind::Local(..) => return None,
+        };
+        let given = [
+            (Setting::Filter, "allow` or `block", self.filter != Filter::All),
+            (Setting::Rename, "rename", !self.renames.is_empty()),
+            (Setting::Approval, "approval", self.approval.is_some()),
+            (Setting::ProvidedArguments, "provide", !self.provided.is_empty()),
+            (Setting::UndeclaredArguments, "undeclared_arguments", self.undeclared != Undeclared::default()),
+            (Setting::ToModelOutput, "to_model_output", self.to_model_output.is_some()),
+            (Setting::InstanceKey, "instance_key", self.instance_key.is_some()),
+            (Setting::Timeout, "timeout", self.timeout.is_some()),
+            (Setting::BaseUrl, "base_url", self.base_url.is_some()),
+            (Setting::Auth, "auth", self.auth.is_some()),
+            (Setting::Headers, "headers", self.headers.is_some() || !self.header_values.is_empty()),
+            #[cfg(feature = "mcp")]
+            (Setting::Env, "env", !self.mcp.env.is_empty()),
+            #[cfg(feature = "mcp")]
+            (Setting::ForwardPrincipal, "forward_principal", self.mcp.forwards_principal),
+            #[cfg(feature = "mcp")]
+            (Setting::ProtocolVersionDiscovery, "protocol_version_discovery", self.mcp.skips_discovery),
+            #[cfg(feature = "mcp")]
+            (Setting::RefuseDrift, "refuse_drift", self.mcp.refuses_drift),
+            #[cfg(feature = "mcp")]
+            (Setting::Elicitation, "elicitation", self.mcp.elicitation.is_some()),
+        ];
+        given.into_iter().find_map(|(setting, method, is_set)| (is_set && !setting.applies_to(kind)).then_some(method))
     }
 }

@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
+use toolwire_spec::rules::headers::check_beside_auth;
 
 use super::Connection;
 use crate::{Context, Error, Result, Secret, Token};
-
-pub(super) const BESIDE_AUTH: &str = "`headers` cannot set `Authorization` beside `auth`: remove one of them";
 
 /// The value of a header or an environment variable: plain text, a [`Secret`], a [`Token`], or an `Option` of one.
 #[derive(Clone)]
@@ -114,9 +113,7 @@ impl Connection {
                 || Error::configuration(format!("the header `{name}` has a name or value that HTTP does not allow"));
             let name = HeaderName::try_from(&name).map_err(|_| unfit())?;
             let Some(value) = text.reveal(context, name == AUTHORIZATION)? else { continue };
-            if name == AUTHORIZATION && self.auth.is_some() {
-                return Err(Error::configuration(BESIDE_AUTH));
-            }
+            check_beside_auth(name.as_str(), self.auth.is_some()).map_err(Error::configuration)?;
             let mut value = HeaderValue::try_from(value).map_err(|_| unfit())?;
             value.set_sensitive(true);
             headers.insert(name, value);

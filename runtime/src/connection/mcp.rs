@@ -26,20 +26,6 @@ pub(crate) struct Settings {
     pub elicitation: Option<Source<Value>>,
 }
 
-impl Settings {
-    /// Each setting's name, and whether it is set on a kind of connection that has no use for it.
-    pub fn idle(&self, kind: &Kind) -> [(&'static str, bool); 5] {
-        let is_mcp = matches!(kind, Kind::Mcp(_));
-        [
-            ("env", !self.env.is_empty() && !matches!(kind, Kind::Mcp(Server::Stdio(_)))),
-            ("forward_principal", self.forwards_principal && !matches!(kind, Kind::Mcp(Server::Remote(_)))),
-            ("protocol_version_discovery", self.skips_discovery && !is_mcp),
-            ("refuse_drift", self.refuses_drift && !is_mcp),
-            ("elicitation", self.elicitation.is_some() && !is_mcp),
-        ]
-    }
-}
-
 impl Connection {
     /// The tools of the MCP server at this URL, over Streamable HTTP or else the older HTTP+SSE.
     pub fn mcp(url: impl Into<String>) -> Self {

@@ -13,7 +13,7 @@ mod survey;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use toolwire_spec::names;
+use toolwire_spec::rules::namespace::{self, Conflict};
 
 use crate::backend::{Backends, ResolvedConnection};
 use crate::context::Source;
@@ -50,14 +50,10 @@ impl Engine {
         let mut engine = Self { connections: connections_by_name, locals, resolvers, reader, approval, backends };
         for tool in tools {
             let name = tool.name.clone();
-            if names::in_namespace(names::CALL_TOOL, &name) || names::in_namespace(names::SEARCH_TOOL, &name) {
-                return Err(Error::configuration(format!(
-                    "the tool `{name}` is inside the namespace of a built-in tool: rename it"
-                )));
-            }
-            if engine.locals.insert(name.clone(), engine.local(tool, limits)?).is_some() {
-                return Err(Error::configuration(format!("two tools are named `{name}`: rename either")));
-            }
+            refuse(namespace::inside_built_in(&name))?;
+            let local = engine.local(tool, limits)?;
+            refuse(engine.locals.keys().find_map(|other| namespace::between_tools(other, &name)))?;
+            engine.locals.insert(name, local);
         }
         for (name, connection) in connections {
             if let Some(source) = connection.resolver() {
@@ -78,16 +74,12 @@ impl Engine {
 
     /// Checks that no other connection and no local tool is in a connection's namespace.
     fn check_free(&self, name: &str, others: &ByName) -> Result<()> {
-        if let Some(other) = others.keys().find(|other| names::in_namespace(name, other)) {
-            return Err(Error::configuration(format!(
-                "the connections `{other}` and `{name}` have one name: rename either"
-            )));
-        }
-        match self.locals.keys().find(|tool| names::in_namespace(name, tool)) {
-            Some(tool) => Err(Error::configuration(format!(
-                "the tool `{tool}` is inside the namespace of the connection `{name}`: rename either"
-            ))),
-            None => Ok(()),
-        }
+        refuse(others.keys().find_map(|other| namespace::between_connections(other, name)))?;
+        let trespass = |tool: &String| namespace::inside_connection(name, tool, format_args!("the tool `{tool}`"));
+        refuse(self.locals.keys().find_map(trespass))
     }
+}
+
+fn refuse(conflict: Option<Conflict>) -> Result<()> {
+    conflict.map_or(Ok(()), |conflict| Err(Error::configuration(conflict.to_string())))
 }

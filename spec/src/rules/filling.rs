@@ -6,7 +6,7 @@ use crate::schema::Definitions;
 
 /// What a connection fills in. The build cannot run the app's code, so it knows only the names that the attribute
 /// spells out. At run time, those that come from a function or an `Auth` are known too.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Filling {
     /// The keys of the provided arguments.
     pub provided: Vec<String>,
