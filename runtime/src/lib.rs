@@ -102,7 +102,8 @@ pub use typed::{File, Mismatch, Response, RunError, Tool};
 /// }
 /// ```
 ///
-/// It takes exactly one of `spec` (a path beside the file, or a URL), `spec_inline`, `url`, `command` and `dynamic`.
+/// It takes exactly one of `spec` (a path beside the file, or a URL), `spec_inline`, `spec_value` (the name of a document
+/// that the build script gives), `url`, `command` and `dynamic`.
 /// `operations(..)` and `tools(..)` take an `allow` or a `block` list. `provided_arguments(..)`, `headers(..)`,
 /// `env(..)` and `rename(..)` take `name = value` pairs. Every other key is the method of [`Connection`] with its
 /// name, and its value is an expression in the module's scope.

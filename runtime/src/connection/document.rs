@@ -6,9 +6,10 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use serde::Serialize;
 use toolwire_spec::document::{self, Bundle, Refusal};
 use toolwire_spec::json::digest;
-use toolwire_spec::{openapi, table};
+use toolwire_spec::{openapi, serialized, table};
 use url::Url;
 
 use crate::catalog::Catalog;
@@ -28,12 +29,20 @@ enum Origin {
     Text(Vec<u8>),
     File(PathBuf),
     Url(String),
+    /// A value that has no JSON form, and why.
+    Unusable(String),
 }
 
 impl Document {
     /// A document's JSON or YAML.
     pub fn text(text: impl Into<Vec<u8>>) -> Self {
         Self::from(Origin::Text(text.into()))
+    }
+
+    /// A document that the program holds as a value, such as an `openapiv3::OpenAPI` or a [`Value`](crate::Value). Like
+    /// one given as text, it cannot refer to other files, and a fault in it is reported when it is first checked or used.
+    pub fn value(document: impl Serialize) -> Self {
+        serialized::to_json(document).map_or_else(|reason| Self::from(Origin::Unusable(reason)), Self::text)
     }
 
     /// A document in a file, which may refer to other files.
@@ -72,6 +81,7 @@ impl Document {
             Origin::Text(text) => digest([b"text", text.as_slice()]),
             Origin::File(path) => digest([b"file", path.as_os_str().as_encoded_bytes()]),
             Origin::Url(url) => digest(["url", url]),
+            Origin::Unusable(reason) => digest(["unusable", reason]),
         })
     }
 
@@ -80,6 +90,7 @@ impl Document {
         let limits = bundle_limits(limits);
         let lowered = || match &self.0.origin {
             Origin::Text(text) => lower(&Bundle::new("document", None, text, limits).map_err(refused)?),
+            Origin::Unusable(reason) => Err(Error::configuration(format!("cannot use the document: {reason}"))),
             Origin::Url(_) => Err(Error::configuration("the document has not been pulled")),
             Origin::File(path) => {
                 let name = path.display().to_string();

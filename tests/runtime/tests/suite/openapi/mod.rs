@@ -6,3 +6,4 @@ mod reserved;
 mod responses;
 mod sending;
 mod typed;
+mod values;

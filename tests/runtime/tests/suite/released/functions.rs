@@ -202,6 +202,7 @@ functions! {
 functions! {
     Document;
     fn text(text: impl Into<Vec<u8>>) -> Document;
+    fn value(document: impl Serialize) -> Document;
     fn file(path: impl Into<PathBuf>) -> Document;
     fn url(url: impl Into<String>) -> Document;
 }
