@@ -26,10 +26,9 @@ pub fn generate_into(builder: &Builder, package: &Path, out: &Path) -> Report {
     builder.generate_into(package, out)
 }
 
-/// One warning for each generated name that the new pin removes or changes.
-pub fn changed_names(file: &ConnectionFile, old: Pin, new: Pin) -> Vec<String> {
-    let Some((old, new)) = compile::model_of_pin(file, old).zip(compile::model_of_pin(file, new)) else {
-        return Vec::new();
-    };
+/// One warning for each generated name that the new pin removes or changes. Each pin is given as its file's text.
+pub fn changed_names(file: &ConnectionFile, old: &str, new: &str) -> Vec<String> {
+    let model = |text| compile::model_of_pin(file, Pin::parse(text).ok()?);
+    let Some((old, new)) = model(old).and_then(|old| Some((old, model(new)?))) else { return Vec::new() };
     types::changes(&old, &new).iter().map(|change| format!("{}: the new pin {change}", file.name)).collect()
 }

@@ -6,7 +6,6 @@ use std::process::Command;
 
 use toolwire_build::__private::syntax::Protocol;
 use toolwire_build::__private::{self as build, ConnectionFile, Project};
-use toolwire_spec::pin::Pin;
 
 /// One warning for each generated name that an uncommitted pin removes or changes. Without git there are none.
 pub fn changed_names(project: &Project) -> Vec<String> {
@@ -14,7 +13,7 @@ pub fn changed_names(project: &Project) -> Vec<String> {
         let path = project.pin_path(&file.name);
         let new = fs::read_to_string(&path).ok()?;
         let old = committed(&path).filter(|old| *old != new)?;
-        Some(build::changed_names(file, Pin::parse(&old).ok()?, Pin::parse(&new).ok()?))
+        Some(build::changed_names(file, &old, &new))
     };
     project.connections.iter().filter(|file| uses_pin(file)).filter_map(changes).flatten().collect()
 }

@@ -122,3 +122,32 @@ async fn a_slow_download_shows_progress() {
     let (package, server) = (package(), Mock::start_async(late).await);
     assert_has(toolwire(&package, &["add", "notes", "--spec", &server.url]).await.expect(0).err, &["MB so far"]);
 }
+
+#[tokio::test]
+async fn sync_and_then_check_list_the_generated_names_that_a_new_pin_changes() {
+    let (package, served) = (package(), Arc::new(Mutex::new(notes())));
+    let document = served.clone();
+    let server = Mock::start(move |_| mock::json(200, document.lock().unwrap().clone())).await;
+    let git = async |arguments: &[&str]| {
+        let mut git = Command::new("git");
+        git.current_dir(&package).args(["-c", "user.name=Test", "-c", "user.email=test@example.com"]).args(arguments);
+        // Under a hook or a rebase, git's variables would point this at the checkout's own repository.
+        git.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        run(git).await.expect(0);
+    };
+    toolwire(&package, &["add", "notes", "--spec", &server.url]).await.expect(0);
+    for arguments in [&["init"][..], &["add", "."], &["commit", "--message=Pin"]] {
+        git(arguments).await;
+    }
+
+    *served.lock().unwrap() =
+        notes().to_string().replace("listNotes", "findNotes").replace("string", "integer").parse().unwrap();
+    let names = "warning: notes: the new pin removes `ListNotes`\n\
+        warning: notes: the new pin changes the field `types::AddNoteBody.text` from `Option<String>` to `Option<i64>`\n";
+    assert_eq!(toolwire(&package, &["sync", "--check"]).await.expect(1).err, names);
+    assert_eq!(toolwire(&package, &["check"]).await.expect(0).err, "");
+    assert_eq!(toolwire(&package, &["sync"]).await.expect(0).err, names);
+    assert_eq!(toolwire(&package, &["check"]).await.expect(0).err, names);
+    git(&["commit", "--all", "--message=Sync"]).await;
+    assert_eq!(toolwire(&package, &["check"]).await.expect(0).err, "");
+}

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use reqwest::header::HeaderMap;
+use toolwire_build::__private::{self as build, Project};
 use toolwire_spec::document::Bundle;
 use toolwire_spec::lower::{Lowered, Options};
 use toolwire_spec::pin::{self, Pin};
@@ -52,7 +53,8 @@ pub async fn sync(session: &Session, name: Option<&str>, options: &SyncOptions) 
 async fn sync_one(session: &Session, name: &str, options: &SyncOptions) -> Result<bool> {
     let Some(new) = session.live_pin(name, options.headers.as_ref(), &mut progress()).await? else { return Ok(true) };
     let path = options.folder.join(pin::FOLDER).join(format!("{name}.json"));
-    let old = fs::read_to_string(&path).ok().and_then(|text| Pin::parse(&text).ok());
+    let old_text = fs::read_to_string(&path).unwrap_or_default();
+    let old = Pin::parse(&old_text).ok();
     if old.as_ref() == Some(&new) {
         return print(&format!("{name}: up to date")).map(|()| true);
     }
@@ -72,7 +74,14 @@ async fn sync_one(session: &Session, name: &str, options: &SyncOptions) -> Resul
     if !options.check {
         replace(&path, &text).map_err(|error| Error::new(format!("cannot write `{}`: {error}", path.display())))?;
     }
-    lines.iter().try_for_each(|line| print(&format!("{name}: {line}"))).map(|()| false)
+    lines.iter().try_for_each(|line| print(&format!("{name}: {line}")))?;
+    // Names follow from the connection's file, as in a build. A connection that has no file has no generated names.
+    let (project, _) = Project::scan(Path::new(""), &options.folder);
+    let files = project.connections.iter().filter(|file| file.name == name);
+    files
+        .flat_map(|file| build::changed_names(file, &old_text, &text))
+        .for_each(|line| note(&format!("warning: {line}")));
+    Ok(false)
 }
 
 /// Pulls a document for a connection that flags describe.

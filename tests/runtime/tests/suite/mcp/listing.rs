@@ -111,3 +111,15 @@ async fn an_agents_own_binary_syncs_and_its_pin_is_in_the_first_format() {
     let written = std::fs::read_to_string(folder.path().join("pins/pinned.json")).unwrap();
     assert_eq!(written, include_str!("../../../agent/connections/pins/pinned.json"));
 }
+
+#[tokio::test]
+async fn an_agents_own_binary_lists_the_generated_names_that_a_new_pin_would_change() {
+    let mut tools = pinned_tools();
+    tools[1]["inputSchema"]["$defs"]["Size"]["properties"]["width"]["type"] = "number".into();
+    // The connection's file blocks this tool and provides this argument, so neither has a generated name.
+    tools[0]["inputSchema"]["properties"] = json!({ "really": { "type": "boolean" } });
+    tools[1]["inputSchema"]["properties"]["team"]["type"] = "integer".into();
+    let server = listing(tools).await;
+    let ran = run(agent(&server, &["sync", "pinned", "--check"])).await.expect(1);
+    assert_eq!(ran.err, "warning: pinned: the new pin changes the field `types::Size.width` from `i64` to `f64`\n");
+}
