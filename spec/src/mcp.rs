@@ -19,8 +19,8 @@ pub fn lower(source: &str, tools: &Value, options: Options) -> Lowered {
     for tool in tools.as_array().into_iter().flatten() {
         match tool.text("name") {
             Some(name) if seen.insert(name) => listed.push((name, tool)),
-            Some(name) => flaws.note(tool, format!("this tool is skipped: an earlier one is also called `{name}`")),
-            None => flaws.note(tool, "this tool is skipped: it has no name"),
+            Some(name) => flaws.skip(tool, "this tool", &format!("an earlier one is also called `{name}`")),
+            None => flaws.skip(tool, "this tool", "it has no name"),
         }
     }
     listed.sort_by_key(|(name, _)| *name);
@@ -57,7 +57,7 @@ pub fn lower(source: &str, tools: &Value, options: Options) -> Lowered {
     }
     (lowered.input_schemas, lowered.output_schemas) = (inputs.definitions, outputs.definitions);
     lowered.heads = heads;
-    lowered.warnings = flaws.locate([(source, tools)]);
+    lowered.warnings = flaws.locate([(source, tools)]).into_iter().map(|(warning, _)| warning).collect();
     lowered
 }
 

@@ -1,6 +1,7 @@
 //! What lowering gives, and the schema conversion that OpenAPI and MCP share.
 
 mod cycles;
+mod flaws;
 mod keywords;
 mod polymorphism;
 mod schemas;
@@ -14,8 +15,11 @@ use serde_json::Value;
 
 use crate::definition::Definition;
 use crate::names::Head;
+pub(crate) use flaws::Flaws;
+#[cfg(feature = "openapi")]
+pub(crate) use flaws::Loss;
 pub(crate) use schemas::{Dialect, Direction, Schemas};
-pub(crate) use scope::{Flaws, Scope};
+pub(crate) use scope::Scope;
 
 /// The tools of a document or server.
 #[derive(Debug, Default)]

@@ -1,12 +1,11 @@
 //! Follows references, and keeps track of flaws by the place they were found.
 
-use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeMap, HashMap};
+use std::cell::OnceCell;
+use std::collections::HashMap;
 
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use super::Warning;
 use crate::json::Members;
 
 /// The longest chain of references that is not taken for a loop.
@@ -74,64 +73,4 @@ fn anchors(root: &Value) -> HashMap<String, &Value> {
 /// Identifies a node of a document for as long as the document is borrowed.
 pub(crate) fn address(value: &Value) -> usize {
     std::ptr::from_ref(value).addr()
-}
-
-/// Flaws by the node they concern. Pointers are worked out once at the end, so that lowering need not carry them.
-#[derive(Default)]
-pub(crate) struct Flaws(RefCell<BTreeMap<usize, Vec<String>>>);
-
-impl Flaws {
-    pub fn note(&self, node: &Value, message: impl Into<String>) {
-        self.0.borrow_mut().entry(address(node)).or_default().push(message.into());
-    }
-
-    /// Finds each flaw in the named documents.
-    pub fn locate<'a>(self, documents: impl IntoIterator<Item = (&'a str, &'a Value)>) -> Vec<Warning> {
-        let mut search = Search { flaws: self.0.into_inner(), path: Vec::new(), found: Vec::new() };
-        for (file, document) in documents {
-            search.walk(file, document);
-        }
-        search.found.sort();
-        search.found.dedup();
-        search.found
-    }
-}
-
-struct Search<'a> {
-    flaws: BTreeMap<usize, Vec<String>>,
-    path: Vec<Step<'a>>,
-    found: Vec<Warning>,
-}
-
-enum Step<'a> {
-    Key(&'a str),
-    Index(usize),
-}
-
-impl<'a> Search<'a> {
-    fn walk(&mut self, file: &str, node: &'a Value) {
-        if self.flaws.is_empty() {
-            return;
-        }
-        for message in self.flaws.remove(&address(node)).unwrap_or_default() {
-            let step = |step: &Step| match step {
-                Step::Key(key) => format!("/{}", key.replace('~', "~0").replace('/', "~1")),
-                Step::Index(index) => format!("/{index}"),
-            };
-            self.found.push(Warning { file: file.to_owned(), pointer: self.path.iter().map(step).collect(), message });
-        }
-        match node {
-            Value::Object(members) => members.iter().for_each(|(key, child)| self.enter(file, Step::Key(key), child)),
-            Value::Array(items) => {
-                items.iter().enumerate().for_each(|(at, child)| self.enter(file, Step::Index(at), child))
-            }
-            _ => {}
-        }
-    }
-
-    fn enter(&mut self, file: &str, step: Step<'a>, child: &'a Value) {
-        self.path.push(step);
-        self.walk(file, child);
-        self.path.pop();
-    }
 }

@@ -18,7 +18,7 @@ use url::Url;
 use crate::definition::{BODY, Definition, Plan, Target};
 use crate::document::{Bundle, Refusal};
 use crate::json::Members;
-use crate::lower::{Dialect, Direction, Flaws, Lowered, Options, Schemas, Scope, Tool};
+use crate::lower::{Dialect, Direction, Flaws, Loss, Lowered, Options, Schemas, Scope, Tool};
 use crate::names::{Head, mark_shared};
 
 const METHODS: [&str; 9] = ["get", "put", "post", "delete", "patch", "head", "options", "trace", "query"];
@@ -51,7 +51,7 @@ pub fn lower(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
             Some(Ok(tool)) => tools.push(tool),
             Some(Err((node, reason))) => {
                 broken += 1;
-                flaws.note(node, format!("`{} {}` is skipped: {reason}", operation.method, operation.path));
+                flaws.skip(node, &format!("`{} {}`", operation.method, operation.path), &reason);
             }
             None => {}
         }
@@ -63,13 +63,14 @@ pub fn lower(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
     let input_schemas = reader.inputs.definitions;
     let output_schemas = reader.outputs.map(|outputs| outputs.definitions).unwrap_or_default();
     let documents = bundle.documents();
-    let warnings = flaws.locate(documents.iter().map(|(name, document)| (name.as_str(), *document)));
-    if let Some(first) = warnings.iter().find(|warning| warning.message.contains("is skipped"))
+    let located = flaws.locate(documents.iter().map(|(name, document)| (name.as_str(), *document)));
+    if let Some((first, _)) = located.iter().find(|(_, loss)| *loss == Loss::Tool)
         && tools.is_empty()
     {
         let message = format!("no operation can be used, of {broken}; the first fault is at {first}");
         return Err(Refusal { file: bundle.name().to_owned(), place: None, message });
     }
+    let warnings = located.into_iter().map(|(warning, _)| warning).collect();
     Ok(Lowered { tools, heads, input_schemas, output_schemas, warnings })
 }
 
@@ -118,7 +119,7 @@ impl<'a> Reader<'a> {
         for (path, written) in paths.into_iter().flatten().filter(|(path, _)| !path.starts_with("x-")) {
             let mut skip = |node, reason: &str| {
                 *broken += 1;
-                self.flaws.note(node, format!("`{path}` is skipped: {reason}"));
+                self.flaws.skip(node, &format!("`{path}`"), reason);
             };
             let referred = self.scope.follow(written).inspect_err(|reason| skip(written, reason));
             let first = found.len();

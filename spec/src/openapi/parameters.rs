@@ -193,10 +193,16 @@ fn name_inputs(found: &mut [(Parameter, Input)], has_body: bool) {
     }
     for index in clashing {
         let (parameter, _) = &mut found[index];
-        let suffix = format!("_{:?}", parameter.location).to_lowercase();
-        parameter.input += &suffix;
+        let suffix = match parameter.location {
+            Location::Path => "_path",
+            Location::Query => "_query",
+            Location::QueryString => "_querystring",
+            Location::Header => "_header",
+            Location::Cookie => "_cookie",
+        };
+        parameter.input += suffix;
         while !taken.insert(parameter.input.clone()) {
-            parameter.input += &suffix;
+            parameter.input += suffix;
         }
     }
 }

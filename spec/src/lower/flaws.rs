@@ -1,0 +1,89 @@
+//! Keeps track of flaws by the place they were found.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::Warning;
+use super::scope::address;
+
+/// What a flaw costs.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Loss {
+    /// A whole tool.
+    Tool,
+    /// A keyword, a parameter or the like.
+    Detail,
+}
+
+/// Flaws by the node they concern. Pointers are worked out once at the end, so that lowering need not carry them.
+#[derive(Default)]
+pub(crate) struct Flaws(RefCell<BTreeMap<usize, Vec<(Loss, String)>>>);
+
+impl Flaws {
+    /// Notes a flaw that costs a detail.
+    pub fn note(&self, node: &Value, message: impl Into<String>) {
+        self.add(node, Loss::Detail, message.into());
+    }
+
+    /// Notes a flaw that costs the tool which `what` names.
+    pub fn skip(&self, node: &Value, what: &str, reason: &str) {
+        self.add(node, Loss::Tool, format!("{what} is skipped: {reason}"));
+    }
+
+    fn add(&self, node: &Value, loss: Loss, message: String) {
+        self.0.borrow_mut().entry(address(node)).or_default().push((loss, message));
+    }
+
+    /// Finds each flaw in the named documents.
+    pub fn locate<'a>(self, documents: impl IntoIterator<Item = (&'a str, &'a Value)>) -> Vec<(Warning, Loss)> {
+        let mut search = Search { flaws: self.0.into_inner(), path: Vec::new(), found: Vec::new() };
+        for (file, document) in documents {
+            search.walk(file, document);
+        }
+        search.found.sort();
+        search.found.dedup();
+        search.found
+    }
+}
+
+struct Search<'a> {
+    flaws: BTreeMap<usize, Vec<(Loss, String)>>,
+    path: Vec<Step<'a>>,
+    found: Vec<(Warning, Loss)>,
+}
+
+enum Step<'a> {
+    Key(&'a str),
+    Index(usize),
+}
+
+impl<'a> Search<'a> {
+    fn walk(&mut self, file: &str, node: &'a Value) {
+        if self.flaws.is_empty() {
+            return;
+        }
+        for (loss, message) in self.flaws.remove(&address(node)).unwrap_or_default() {
+            let step = |step: &Step| match step {
+                Step::Key(key) => format!("/{}", key.replace('~', "~0").replace('/', "~1")),
+                Step::Index(index) => format!("/{index}"),
+            };
+            let pointer = self.path.iter().map(step).collect();
+            self.found.push((Warning { file: file.to_owned(), pointer, message }, loss));
+        }
+        match node {
+            Value::Object(members) => members.iter().for_each(|(key, child)| self.enter(file, Step::Key(key), child)),
+            Value::Array(items) => {
+                items.iter().enumerate().for_each(|(at, child)| self.enter(file, Step::Index(at), child))
+            }
+            _ => {}
+        }
+    }
+
+    fn enter(&mut self, file: &str, step: Step<'a>, child: &'a Value) {
+        self.path.push(step);
+        self.walk(file, child);
+        self.path.pop();
+    }
+}
