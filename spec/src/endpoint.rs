@@ -62,3 +62,89 @@ pub fn is_public(ip: IpAddr) -> bool {
         },
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn plain_http_needs_loopback_or_a_private_network() {
+        // The URL, whether it passes, and whether it passes on a private network.
+        for (url, passes, passes_in_private) in [
+            ("https://api.example/v1", true, true),
+            ("http://localhost:8080", true, true),
+            ("http://LOCALHOST", true, true),
+            ("http://127.9.9.9", true, true),
+            ("http://0x7f.1", true, true),
+            ("http://[::1]", true, true),
+            ("http://[::ffff:127.0.0.1]", true, true),
+            ("http://api.example", false, true),
+            ("http://localhost.example", false, true),
+            ("http://127.0.0.1.example", false, true),
+            ("http://10.0.0.1", false, true),
+            ("https://me@api.example", false, false),
+            ("https://:word@api.example", false, false),
+            ("ftp://localhost", false, false),
+            ("file:///api.json", false, false),
+            ("/v1", false, false),
+        ] {
+            assert_eq!([false, true].map(|private| parse(url, private).is_ok()), [passes, passes_in_private], "{url}");
+        }
+    }
+
+    #[test]
+    fn an_error_does_not_repeat_the_url() {
+        for url in ["https://me:hush@api.example", "http://api.example/hush", "ftp://hush", "hush"] {
+            assert!(!parse(url, false).unwrap_err().contains("hush"), "{url}");
+        }
+    }
+
+    #[test]
+    fn each_reserved_range_ends_where_it_should() {
+        // Public below, first reserved, last reserved, public above.
+        for row in [
+            ["9.255.255.255", "10.0.0.0", "10.255.255.255", "11.0.0.0"],
+            ["100.63.255.255", "100.64.0.0", "100.127.255.255", "100.128.0.0"],
+            ["126.255.255.255", "127.0.0.0", "127.255.255.255", "128.0.0.0"],
+            ["169.253.255.255", "169.254.0.0", "169.254.255.255", "169.255.0.0"],
+            ["172.15.255.255", "172.16.0.0", "172.31.255.255", "172.32.0.0"],
+            ["191.255.255.255", "192.0.0.0", "192.0.0.255", "192.0.1.0"],
+            ["192.167.255.255", "192.168.0.0", "192.168.255.255", "192.169.0.0"],
+            ["198.17.255.255", "198.18.0.0", "198.19.255.255", "198.20.0.0"],
+            ["223.255.255.255", "224.0.0.0", "255.255.255.255", "1.0.0.0"],
+            ["223.255.255.255", "0.0.0.0", "0.255.255.255", "1.0.0.0"],
+        ] {
+            assert_eq!(row.map(|ip| is_public(ip.parse().unwrap())), [true, false, false, true], "{row:?}");
+        }
+    }
+
+    #[test]
+    fn an_ipv6_address_is_as_public_as_the_one_it_carries() {
+        for (ip, public) in [
+            ("2600::1", true),
+            ("::", false),
+            ("::1", false),
+            ("fc00::1", false),
+            ("fe80::1", false),
+            ("ff02::1", false),
+            ("::ffff:11.0.0.1", true),
+            ("::ffff:10.0.0.1", false),
+            ("::10.0.0.1", false),
+            ("64:ff9b::11.0.0.1", true),
+            ("64:ff9b::10.0.0.1", false),
+            ("64:ff9b:1::11.0.0.1", false),
+            ("2002:b00:1::", true),
+            ("2002:a00:1::", false),
+        ] {
+            assert_eq!(is_public(ip.parse().unwrap()), public, "{ip}");
+        }
+    }
+
+    #[test]
+    fn an_address_is_seen_in_any_spelling() {
+        for url in ["https://10.0.0.1", "https://167772161", "https://012.0.0.1", "https://0xa.1"] {
+            assert_eq!(address(&Url::parse(url).unwrap()), Some([10, 0, 0, 1].into()), "{url}");
+        }
+        assert_eq!(address(&Url::parse("https://api.example").unwrap()), None);
+    }
+}

@@ -146,3 +146,76 @@ pub fn nearest<'a>(wanted: &str, candidates: impl IntoIterator<Item = &'a str>, 
 pub fn suggestion<'a>(wanted: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     nearest(wanted, candidates, 1).first().map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_that_an_author_may_give() {
+        // The name, whether a connection may have it, and whether a tool may.
+        for (name, connection, tool) in [
+            ("git-hub_2", true, true),
+            ("GitHub", false, true),
+            ("2fa", false, true),
+            ("a__b", false, true),
+            ("a-", false, true),
+            (&"a".repeat(32), true, true),
+            (&"a".repeat(33), false, true),
+            (&"a".repeat(65), false, false),
+            ("a.b", false, false),
+            ("é", false, false),
+            ("", false, false),
+            (SEARCH_TOOL, false, false),
+            (CALL_TOOL, false, false),
+        ] {
+            assert_eq!((check_connection(name).is_ok(), check_tool(name).is_ok()), (connection, tool), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_namespace_ends_at_the_separator() {
+        for (name, inside) in [("my-api", true), ("my_api__get", true), ("my-api_get", false), ("my-apis__get", false)]
+        {
+            assert_eq!(in_namespace("my-api", name), inside, "{name}");
+        }
+    }
+
+    #[test]
+    fn an_operation_is_named_by_its_id_or_else_its_route() {
+        for (id, name) in [
+            ("getPet", "getPet"),
+            ("pets/get-one", "pets_get-one"),
+            ("_a . b-", "a_b"),
+            ("", "get_pets_id_json"),
+            ("日本", "get_pets_id_json"),
+        ] {
+            assert_eq!(Head::operation(id, "GET", "/pets/{id}.json").name("api"), name);
+        }
+    }
+
+    #[test]
+    fn a_name_gets_its_hash_when_it_is_long_or_contested() {
+        let imitation = format!("x_{}", short_hash(&["a.b"]));
+        let mut heads = ["alone", "a.b", "a/b", &imitation, "?", &"n".repeat(59), &"n".repeat(60)].map(Head::remote);
+        mark_shared(&mut heads);
+        let hashed = heads.each_ref().map(|head| head.name("api").ends_with(&head.hash));
+        assert_eq!(hashed, [false, true, true, true, true, false, true]);
+        assert_eq!(heads[6].name("api").len(), LONGEST_NAME - "api__".len());
+    }
+
+    #[test]
+    fn the_nearest_names_are_slips_or_parts() {
+        let known = ["list_pets", "list_pet", "getPet", "id"];
+        for (wanted, expected) in [
+            ("lsit_pets", &["list_pets", "list_pet"][..]),
+            ("GETPET", &["getPet"]),
+            ("api__getPet_by_name", &["getPet"]),
+            ("list", &["list_pet", "list_pets"]),
+            ("i", &["id"]),
+            ("remove", &[]),
+        ] {
+            assert_eq!(nearest(wanted, known, 2), expected, "{wanted}");
+        }
+    }
+}

@@ -117,3 +117,77 @@ pub fn wildcard(pattern: &str, text: &str) -> bool {
     let inner = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));
     inner.and_then(|text| middle.split('*').try_fold(text, |text, piece| Some(text.split_once(piece)?.1))).is_some()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn heads() -> [Head; 3] {
+        ["pets/list", "pets/delete", "ping"].map(Head::remote)
+    }
+
+    fn selection(filter: Filter, renames: &[(&str, &str)]) -> Selection {
+        let renames = renames.iter().map(|&(from, to)| (from.to_owned(), to.to_owned())).collect();
+        Selection { connection: "api".to_owned(), filter, renames }
+    }
+
+    fn allow(pattern: &str) -> Filter {
+        Filter::Allow(vec![pattern.to_owned()])
+    }
+
+    #[test]
+    fn a_star_stands_for_any_run() {
+        for (pattern, text, matches) in [
+            ("a", "a", true),
+            ("a", "ab", false),
+            ("*", "", true),
+            ("a*", "ab", true),
+            ("*a", "ab", false),
+            ("a*a", "a", false),
+            ("a*b*c*d", "a-b-c-d", true),
+            ("a*b*c*d", "a-c-b-d", false),
+            ("a**b", "ab", true),
+        ] {
+            assert_eq!(wildcard(pattern, text), matches, "{pattern} on {text}");
+        }
+    }
+
+    #[test]
+    fn a_filter_takes_any_spelling_of_a_tool() {
+        for (filter, kept) in [
+            (Filter::All, "pets_list pets_delete hello"),
+            (allow("pets/list"), "pets_list"),
+            (allow("pets_list"), "pets_list"),
+            (allow("api__pets_*"), "pets_list pets_delete"),
+            (allow("ping"), "hello"),
+            (allow("hello"), "hello"),
+            (Filter::Allow(Vec::new()), ""),
+            (Filter::Block(vec!["*delete".to_owned()]), "pets_list hello"),
+        ] {
+            let names = selection(filter.clone(), &[("ping", "hello")]).names(&heads());
+            assert_eq!(names.into_iter().flatten().collect::<Vec<_>>().join(" "), kept, "{filter:?}");
+        }
+    }
+
+    #[test]
+    fn a_blocked_tool_stays_blocked_when_its_name_gets_a_hash() {
+        let mut heads = ["pets/delete", "pets.delete"].map(Head::remote);
+        names::mark_shared(&mut heads);
+        assert_eq!(selection(Filter::Block(vec!["pets_delete".to_owned()]), &[]).names(&heads), [None, None]);
+    }
+
+    #[test]
+    fn a_fault_says_what_is_wrong() {
+        for (selection, words) in [
+            (selection(allow("pong"), &[]), "did you mean `ping`?"),
+            (selection(Filter::All, &[("absent", "x")]), "`absent` matches no tool of `api`"),
+            (selection(Filter::All, &[("ping", "a b")]), "is not a tool name"),
+            (selection(Filter::All, &[("ping", "pets_list")]), "would name both `pets/list` and `ping`"),
+            (selection(Filter::All, &[("ping", &"n".repeat(60))]), "is too long"),
+        ] {
+            let faults = selection.faults(&heads());
+            assert!(faults.len() == 1 && faults[0].message.contains(words), "{faults:?}");
+        }
+        assert!(selection(allow("p*"), &[("ping", "hello")]).faults(&heads()).is_empty());
+    }
+}

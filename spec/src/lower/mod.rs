@@ -6,6 +6,8 @@ mod keywords;
 mod polymorphism;
 mod schemas;
 mod scope;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::fmt;

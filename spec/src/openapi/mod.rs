@@ -9,6 +9,8 @@ mod parts;
 mod responses;
 mod security;
 mod servers;
+#[cfg(test)]
+mod tests;
 
 use std::rc::Rc;
 

@@ -109,3 +109,27 @@ pub fn edit_objects(schema: &mut Value, definitions: &dyn Definitions, edit: &mu
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn members_are_merged_keyword_by_keyword() {
+        let (a, b) = (json!({ "title": "a" }), json!({ "title": "b" }));
+        for (keyword, first, second, merged) in [
+            ("description", json!("outer"), json!("inner"), json!("outer")),
+            ("required", json!(["b", "a"]), json!(["a", "c"]), json!(["b", "a", "c"])),
+            ("enum", json!([1, 2, 3]), json!([3, 2]), json!([2, 3])),
+            ("enum", json!([1]), json!([2]), json!([1])),
+            ("type", json!(["number", "null"]), json!("integer"), json!("integer")),
+            ("items", a.clone(), b.clone(), json!({ "allOf": [a, b] })),
+            ("properties", json!({ "x": a }), json!({ "x": b, "y": b }), json!({ "x": { "allOf": [a, b] }, "y": b })),
+            ("anyOf", json!([a]), json!([b]), json!([{ "allOf": [a, { "anyOf": [b] }] }])),
+        ] {
+            let whole = json!({ "$defs": { "Second": { keyword: second } } });
+            let schema = json!({ "allOf": [{ keyword: first }, { "$ref": "#/$defs/Second" }] });
+            assert_eq!(*flatten(&schema, &whole), json!({ keyword: merged }));
+        }
+    }
+}

@@ -50,3 +50,26 @@ pub fn translate(pattern: &str) -> Result<String, String> {
     }
     Ok(out)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pattern_means_what_it_does_in_javascript() {
+        for (written, translated) in [
+            (r"^\d+\W$", Some(r"^[0-9]+[^A-Za-z0-9_]$")),
+            (r"[\w-.]", Some(r"[[A-Za-z0-9_]\-.]")),
+            (r"\<a\>", Some("<a>")),
+            (r"[\p{L}]\P{Greek}", Some(r"[\p{L}]\P{Greek}")),
+            (r"\p{Nothing}", None),
+            (r"a|[b[\p{Nothing}]]", None),
+            (r"(?=a)", None),
+            (r"(a)\1", None),
+            ("/^a$/", None),
+            ("a\\", None),
+        ] {
+            assert_eq!(translate(written).ok().as_deref(), translated, "{written}");
+        }
+    }
+}
