@@ -128,13 +128,16 @@ fn is_name_char(c: char) -> bool {
 pub fn nearest<'a>(wanted: &str, candidates: impl IntoIterator<Item = &'a str>, most: usize) -> Vec<&'a str> {
     // Edit distance is quadratic, and `wanted` may come from a model.
     let wanted: String = wanted.to_lowercase().chars().take(2 * LONGEST_NAME).collect();
+    let (length, furthest) = (wanted.chars().count(), (wanted.len() / 3).max(1));
     let mut close: Vec<(usize, &str)> = candidates
         .into_iter()
         .filter_map(|candidate| {
             let lower = candidate.to_lowercase();
-            let distance = strsim::osa_distance(&wanted, &lower);
             let overlaps = wanted.len().min(lower.len()) > 2 && (lower.contains(&wanted) || wanted.contains(&lower));
-            (overlaps || distance <= (wanted.len() / 3).max(1)).then_some((distance, candidate))
+            // No distance is less than this, and it is just this where one name holds the other.
+            let least = length.abs_diff(lower.chars().count());
+            let distance = if overlaps || least > furthest { least } else { strsim::osa_distance(&wanted, &lower) };
+            (overlaps || distance <= furthest).then_some((distance, candidate))
         })
         .collect();
     close.sort_unstable();

@@ -1,6 +1,8 @@
 //! JSON Schema's patterns are JavaScript's regular expressions, which the `regex` crate reads a little differently.
 
 use regex_syntax::ast::parse::Parser;
+use regex_syntax::ast::{self, Ast, ClassSetItem, ClassUnicode};
+use regex_syntax::hir::translate::Translator;
 
 const SPACE: &str = r"\t-\r \x{a0}\x{1680}\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{205f}\x{3000}\x{feff}";
 
@@ -42,13 +44,36 @@ pub fn translate(pattern: &str) -> Result<String, String> {
         }
     }
     let parsed = Parser::new().parse(&out).map_err(|error| error.kind().to_string())?;
-    // Only a Unicode class can still be unknown, and looking is slow in a build script.
-    if out.contains(r"\p") || out.contains(r"\P") {
-        regex_syntax::hir::translate::Translator::new()
-            .translate(&out, &parsed)
-            .map_err(|error| error.kind().to_string())?;
-    }
+    ast::visit(&parsed, UnicodeClasses(&out))?;
     Ok(out)
+}
+
+/// Checks what can still be unknown in a pattern that parses. Each class is looked up alone, since joining them and
+/// folding their case is slow, and is needed only when a value is matched.
+struct UnicodeClasses<'a>(&'a str);
+
+impl UnicodeClasses<'_> {
+    fn check(&self, class: &ClassUnicode) -> Result<(), String> {
+        let translated = Translator::new().translate(self.0, &Ast::class_unicode(class.clone()));
+        translated.map(drop).map_err(|error| error.kind().to_string())
+    }
+}
+
+impl ast::Visitor for UnicodeClasses<'_> {
+    type Output = ();
+    type Err = String;
+
+    fn finish(self) -> Result<(), String> {
+        Ok(())
+    }
+
+    fn visit_pre(&mut self, node: &Ast) -> Result<(), String> {
+        if let Ast::ClassUnicode(class) = node { self.check(class) } else { Ok(()) }
+    }
+
+    fn visit_class_set_item_pre(&mut self, item: &ClassSetItem) -> Result<(), String> {
+        if let ClassSetItem::Unicode(class) = item { self.check(class) } else { Ok(()) }
+    }
 }
 
 #[cfg(test)]

@@ -8,6 +8,9 @@ const FILLERS: &str = "a about all an and any are as at be by can do does for fr
                        me my of on or our please some that the their them these this to want was we what when where \
                        which who will with you your";
 
+/// The stemmer's cost grows with the square of a word's length.
+const LONGEST_STEMMED: usize = 1_000;
+
 /// Splits at anything but letters and digits, and where the case turns: `getHTTPStatus` is `get http status`.
 pub(super) fn split(text: &str) -> Vec<String> {
     let mut words = Vec::new();
@@ -34,6 +37,9 @@ pub(super) fn is_filler(word: &str) -> bool {
 }
 
 pub(super) fn stem(word: &str) -> String {
+    if word.len() > LONGEST_STEMMED {
+        return word.to_owned();
+    }
     Stemmer::create(Algorithm::English).stem(word).into_owned()
 }
 
