@@ -127,6 +127,7 @@ impl Loader<'_> {
             let bytes = pull(&part, bundle.room()).map_err(failed)?;
             bundle.add(part, bytes.ok_or("HTTP status 404".to_owned()));
         }
+        bundle.check().map_err(|why| self.refused(spec, &why, &bytes))?;
         let pin = bundle.into_pin();
         if let Some(path) = kept {
             fs::write(path, pin.to_text()).map_err(|error| failed(error.to_string()))?;

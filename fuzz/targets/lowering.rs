@@ -20,6 +20,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 });
 
 fn read(lowered: &Lowered) {
+    let inputs = lowered.tools.iter().map(|tool| &tool.definition.schema);
+    let mut names = Vec::new();
+    inputs.chain(lowered.input_schemas.values()).for_each(|each| schema::references(each, &mut names));
+    assert!(names.iter().all(|name| lowered.input_schemas.contains_key(*name)), "a reference leads nowhere");
+
     let table = Table::open(table::write(lowered));
     for index in 0..table.count() {
         let tool = table.tool(index).expect("a tool that was written can be read");

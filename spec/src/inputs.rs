@@ -1,10 +1,12 @@
 //! Takes the inputs that the app fills out of a tool's schema.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use crate::definition::{BODY, Definition, Location, Placement};
 use crate::json::Members;
-use crate::schema::{self, Definitions};
+use crate::schema::{self, Definitions, Walk};
 
 /// A place in a tool's input: a top-level name, then any names within it.
 pub type InputPath = Vec<String>;
@@ -17,15 +19,17 @@ pub fn locate(key: &str, tool: &Definition, definitions: &dyn Definitions) -> Op
     if let Some(input) = filled_by(tool, Location::Header, key) {
         return Some(input);
     }
-    descend(&tool.schema, key, definitions)
+    descend(&tool.schema, key, &Walk::new(definitions), &mut HashSet::new())
 }
 
 /// Follows a dotted key through nested objects. A property's own name may hold dots.
-fn descend(schema: &Value, key: &str, definitions: &dyn Definitions) -> Option<InputPath> {
-    schema::all_properties(schema, definitions).iter().find_map(|(name, child)| {
-        match key.strip_prefix(name.as_str())? {
-            "" => Some(vec![name.clone()]),
-            rest => Some([vec![name.clone()], descend(child, rest.strip_prefix('.')?, definitions)?].concat()),
+/// `tried` holds the schemas that the rest of the key has been looked for in, as branches often share a property.
+fn descend<'a>(schema: &Value, key: &'a str, walk: &Walk, tried: &mut HashSet<(&'a str, Value)>) -> Option<InputPath> {
+    walk.all_properties(schema).into_iter().find_map(|(name, child)| match key.strip_prefix(name.as_str())? {
+        "" => Some(vec![name]),
+        rest => {
+            let rest = rest.strip_prefix('.').filter(|rest| tried.insert((rest, child.clone())))?;
+            Some([vec![name], descend(&child, rest, walk, tried)?].concat())
         }
     })
 }
@@ -57,14 +61,14 @@ pub fn keys(tool: &Value, definitions: &dyn Definitions) -> Vec<String> {
 pub fn without(tool: &Definition, hidden: &[InputPath], definitions: &dyn Definitions) -> Value {
     let mut schema = tool.schema.clone();
     for path in hidden {
-        remove(&mut schema, path, definitions);
+        remove(&mut schema, path, &Walk::new(definitions));
     }
     schema
 }
 
-fn remove(schema: &mut Value, path: &[String], definitions: &dyn Definitions) {
+fn remove(schema: &mut Value, path: &[String], walk: &Walk) {
     let [name, rest @ ..] = path else { return };
-    schema::edit_objects(schema, definitions, &mut |object| {
+    walk.edit_objects(schema, &mut |object| {
         // Samples of the whole object would show the hidden name.
         object.retain(|keyword, _| keyword != "examples" && keyword != "default");
         for bound in ["minProperties", "maxProperties"].into_iter().filter(|_| rest.is_empty()) {
@@ -78,7 +82,7 @@ fn remove(schema: &mut Value, path: &[String], definitions: &dyn Definitions) {
                 false
             }
             Some(properties) => properties.get_mut(name).is_some_and(|child| {
-                remove(child, rest, definitions);
+                remove(child, rest, walk);
                 // The app creates the object when the model has nothing to add to it.
                 !child.list("required").is_empty() || !child.list("anyOf").is_empty()
             }),

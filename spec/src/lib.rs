@@ -3,6 +3,7 @@
 //! This crate is internal to [toolwire](https://docs.rs/toolwire) and makes no promise of stability. It is pure (no
 //! files, no network), so that the build script and the runtime share one lowering.
 
+mod budget;
 pub mod definition;
 #[cfg(feature = "openapi")]
 pub mod document;
@@ -22,3 +23,5 @@ pub mod selection;
 #[cfg(feature = "openapi")]
 pub mod serialized;
 pub mod table;
+#[cfg(all(test, feature = "openapi"))]
+mod tests;

@@ -1,15 +1,18 @@
 //! Lowers the tools that an MCP server lists. Local tools describe themselves in the same form.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 use serde_json::{Value, json};
 
+use crate::budget::weight;
 use crate::definition::{Definition, Target};
 use crate::json::{Members, canonicalize, digest, excerpt};
-use crate::lower::{Content, Dialect, Direction, Flaws, Lowered, Options, Schemas, Scope, Success, Tool};
+use crate::lower::{
+    Budgets, Content, Dialect, Direction, Flaws, Lowered, OVERDRAWN, Options, Schemas, Scope, Success, Tool,
+};
 use crate::names::{Head, mark_shared};
-use crate::schema::{all_properties, flatten, types};
+use crate::schema::{Walk, flatten, types};
 
 /// Lowers `tools`, the array from `tools/list`. `source` names it in warnings.
 pub fn lower(source: &str, tools: &Value, options: Options) -> Lowered {
@@ -27,21 +30,27 @@ pub fn lower(source: &str, tools: &Value, options: Options) -> Lowered {
     let mut heads: Vec<Head> = listed.iter().map(|(name, _)| Head::remote(name)).collect();
     mark_shared(&mut heads);
 
-    let schemas =
-        |direction| Schemas::new(Rc::new(Scope::new(&Value::Null, HashMap::new())), &flaws, direction, Dialect::Modern);
+    let budgets = Rc::new(Budgets::of(vec![tools], options));
+    let scope = Rc::new(Scope::new(&Value::Null, HashMap::new(), budgets.clone()));
+    let schemas = |direction| Schemas::new(scope.clone(), &flaws, direction, Dialect::Modern);
     let (mut inputs, mut outputs) = (schemas(Direction::Input), schemas(Direction::Output));
     let mut lowered = Lowered::default();
     for (((name, tool), head), _) in listed.into_iter().zip(&heads).zip(options.kept(&heads)).filter(|(_, kept)| *kept)
     {
         let schema = tool.get("inputSchema").map_or_else(|| json!({}), |raw| own_document(&mut inputs, raw));
         let output = tool.get("outputSchema").filter(|_| options.responses).map(|raw| own_document(&mut outputs, raw));
+        let schema = object_root(&schema, &inputs);
+        if budgets.work.is_overdrawn() {
+            flaws.skip(tool, &format!("`{name}`, with each tool after it by name,"), OVERDRAWN);
+            break;
+        }
         let title = tool.text("title").or(tool["annotations"].text("title"));
         let description = tool.text("description").or(title).unwrap_or_default();
         lowered.tools.push(Tool {
             head: head.clone(),
             definition: Definition {
                 description: description.trim().to_owned(),
-                schema: object_root(&schema, &inputs),
+                schema,
                 annotations: tool.get("annotations").filter(|value| value.is_object()).cloned().unwrap_or(json!({})),
                 target: Target::Named { name: name.to_owned(), fingerprint: fingerprint(tool) },
             },
@@ -63,7 +72,7 @@ pub fn lower(source: &str, tools: &Value, options: Options) -> Lowered {
 
 /// Each schema of an MCP tool is a document of its own, which `#` refers to.
 fn own_document<'a>(schemas: &mut Schemas<'a>, raw: &'a Value) -> Value {
-    schemas.scope = Rc::new(Scope::new(raw, HashMap::new()));
+    schemas.scope = Rc::new(Scope::new(raw, HashMap::new(), schemas.scope.budgets.clone()));
     schemas.lower(raw)
 }
 
@@ -73,12 +82,12 @@ fn object_root(schema: &Value, schemas: &Schemas) -> Value {
     if !types(&root).is_empty() && !types(&root).contains(&"object") {
         root = json!({});
     }
-    let mut shapes: std::collections::BTreeMap<String, Vec<Value>> = Default::default();
-    for (name, property) in all_properties(&root, &schemas.definitions) {
-        let known = shapes.entry(name).or_default();
-        if !known.contains(&property) {
-            known.push(property);
-        }
+    let walk = Walk::new(&schemas.definitions);
+    let (offered, mut seen) = (walk.all_properties(&root), HashSet::new());
+    schemas.scope.budgets.work.spend(walk.copies.spent() + weight(&root));
+    let mut shapes: BTreeMap<String, Vec<Value>> = BTreeMap::new();
+    for (name, property) in offered.iter().filter(|offer| seen.insert(*offer)) {
+        shapes.entry(name.clone()).or_default().push(property.clone());
     }
     for name in root.list("required").iter().filter_map(Value::as_str) {
         shapes.entry(name.to_owned()).or_insert_with(|| vec![json!({})]);

@@ -2,19 +2,26 @@
 //!
 //! This crate reads nothing itself. The caller asks a [`Bundle`] what it [`wants`](Bundle::wants), and hands it over.
 
+mod aliases;
 mod parse;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::rc::Rc;
 
 use serde_json::Value;
 use url::Url;
 
 use crate::json::Members;
-use crate::lower::Scope;
+use crate::lower::{Budgets, Options, Scope};
 use crate::pin::Pin;
+use aliases::Aliases;
 
+/// How many other files a document may refer to, if they are on disk and if each takes a request.
 const MOST_FILES: usize = 20_000;
+const MOST_PULLED_FILES: usize = 5_000;
+/// The length of the longest URL of such a file. Each reference within the file comes to hold it.
+const LONGEST_URL: usize = 2_000;
 
 /// Bounds on a document.
 #[derive(Clone, Copy, Debug)]
@@ -60,18 +67,26 @@ pub struct Bundle {
     others: BTreeMap<String, Result<Value, String>>,
     wanted: BTreeSet<Url>,
     limits: Limits,
+    /// How many files were handed over after the first, and the size of all.
+    files: usize,
+    size: usize,
+    aliases: Aliases,
 }
 
 impl Bundle {
     /// Parses the first document. References to other files are relative to `url`, and go nowhere without one.
-    pub fn new(name: &str, url: Option<Url>, bytes: &[u8], mut limits: Limits) -> Result<Self, Refusal> {
-        let root = parse::parse(name, bytes, &mut limits)?;
+    pub fn new(name: &str, url: Option<Url>, bytes: &[u8], limits: Limits) -> Result<Self, Refusal> {
+        let mut bundle = Self { size: bytes.len(), ..Self::empty(name, url, limits) };
+        bundle.check()?;
+        let root = parse::parse(name, bytes, limits.nesting, &mut bundle.aliases)?;
         check_is_openapi(&root).map_err(|message| Refusal { file: name.to_owned(), place: None, message })?;
-        let others = BTreeMap::new();
-        let mut bundle =
-            Self { name: name.to_owned(), url, root: Value::Null, others, wanted: BTreeSet::new(), limits };
         bundle.root = bundle.linked(bundle.url.clone(), root);
         Ok(bundle)
+    }
+
+    fn empty(name: &str, url: Option<Url>, limits: Limits) -> Self {
+        let (others, wanted, aliases) = Default::default();
+        Self { name: name.to_owned(), url, root: Value::Null, others, wanted, limits, files: 0, size: 0, aliases }
     }
 
     /// The bundle that a pin saved.
@@ -80,8 +95,7 @@ impl Bundle {
         root.sort_all_objects();
         documents.values_mut().for_each(Value::sort_all_objects);
         let others = documents.into_iter().map(|(url, document)| (url, Ok(document))).collect();
-        let (url, wanted) = (Url::parse(url).ok(), BTreeSet::new());
-        Ok(Self { name: name.to_owned(), url, root, others, wanted, limits: Limits::default() })
+        Ok(Self { root, others, ..Self::empty(name, Url::parse(url).ok(), Limits::default()) })
     }
 
     /// A pin of the documents that were read.
@@ -92,23 +106,44 @@ impl Bundle {
     }
 
     /// The next document to read. A local document wants only files, and a pulled one only its own origin.
+    /// Past a limit nothing more is wanted, and [`check`](Self::check) fails.
     pub fn wants(&mut self) -> Option<Url> {
-        self.wanted.pop_first().filter(|_| self.others.len() < MOST_FILES)
+        self.check().ok().and_then(|()| self.wanted.pop_first())
     }
 
     /// How many more bytes the bundle takes.
     pub fn room(&self) -> usize {
-        self.limits.bytes
+        self.limits.bytes.saturating_sub(self.size)
     }
 
     /// Hands over a wanted document, or why there is none. That costs only the places that refer to it.
     pub fn add(&mut self, url: Url, bytes: Result<Vec<u8>, String>) {
         let name = self.name_of(url.as_str());
+        self.size = self.size.saturating_add(bytes.as_ref().map_or(0, Vec::len));
+        self.files += 1;
+        if self.size > self.limits.bytes {
+            return;
+        }
         self.others.insert(url.to_string(), Ok(Value::Null));
-        let parsed =
-            bytes.and_then(|bytes| parse::parse(&name, &bytes, &mut self.limits).map_err(|why| why.to_string()));
+        let parsed = bytes.and_then(|bytes| {
+            parse::parse(&name, &bytes, self.limits.nesting, &mut self.aliases).map_err(|why| why.to_string())
+        });
         let document = parsed.map(|document| self.linked(Some(url.clone()), document));
         self.others.insert(url.into(), document);
+    }
+
+    /// Fails if the files are too large together, or too many. Some are then missing, so the bundle must not be used.
+    pub fn check(&self) -> Result<(), Refusal> {
+        let most_files = if self.remote_url().is_some() { MOST_PULLED_FILES } else { MOST_FILES };
+        let message = if self.size > self.limits.bytes {
+            let what = if self.files == 0 { "the document is" } else { "the document and its files are" };
+            format!("{what} past the size limit of {} bytes; raise the limit to read it", self.limits.bytes)
+        } else if self.files + self.wanted.len() > most_files {
+            format!("the document refers to more than {most_files} other files; bundle it into fewer")
+        } else {
+            return Ok(());
+        };
+        Err(Refusal { file: self.name.clone(), place: None, message })
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -120,10 +155,11 @@ impl Bundle {
         self.url.as_ref().filter(|url| url.scheme() != "file")
     }
 
-    pub(crate) fn scope(&self) -> Scope<'_> {
+    pub(crate) fn scope(&self, options: Options) -> Scope<'_> {
         let others =
             self.others.iter().map(|(url, document)| (url.as_str(), document.as_ref().map_err(String::as_str)));
-        Scope::new(&self.root, others.collect())
+        let documents = self.others.values().flatten().chain([&self.root]).collect();
+        Scope::new(&self.root, others.collect(), Rc::new(Budgets::of(documents, options)))
     }
 
     /// Every document with the name that messages give it.
@@ -182,7 +218,7 @@ impl Bundle {
         };
         if self.url.as_ref() == Some(&url) || own_id.as_ref() == Some(&url) {
             *reference = format!("#{pointer}");
-        } else if reachable {
+        } else if reachable && url.as_str().len() <= LONGEST_URL {
             *reference = format!("{url}#{pointer}");
             if !self.others.contains_key(url.as_str()) {
                 self.wanted.insert(url);

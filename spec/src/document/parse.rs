@@ -6,25 +6,15 @@ use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
 
+use super::aliases::Aliases;
 use super::{Limits, Refusal};
 use crate::json::from_bounded;
 
-/// How many YAML events aliases may replay, beyond one for each byte of the file.
-const ALIAS_ALLOWANCE: usize = 500_000;
-/// How much text aliases may add.
-const ALIAS_TEXT_ALLOWANCE: usize = 32 << 20;
-
 type Fault = (Option<(usize, usize)>, String);
 
-/// Parses one file, and takes its size off the limit.
-pub(super) fn parse(file: &str, bytes: &[u8], limits: &mut Limits) -> Result<Value, Refusal> {
+/// Parses one file, and takes what its aliases add off their allowance.
+pub(super) fn parse(file: &str, bytes: &[u8], nesting: usize, aliases: &mut Aliases) -> Result<Value, Refusal> {
     let refuse = |(place, message): Fault| Refusal { file: file.to_owned(), place, message };
-    limits.bytes = limits.bytes.checked_sub(bytes.len()).ok_or_else(|| {
-        refuse((
-            None,
-            format!("the document is past the size limit of {} bytes; raise the limit to read it", limits.bytes),
-        ))
-    })?;
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     if malformed {
         let place = text.find('\u{fffd}').map(|offset| place_of(&text, offset));
@@ -38,15 +28,15 @@ pub(super) fn parse(file: &str, bytes: &[u8], limits: &mut Limits) -> Result<Val
                                  or YAML, and check whether it needs a sign-in"
                 .to_owned(),
         )),
-        Some('{' | '[') => json(&text, limits.nesting),
-        Some(_) => yaml(&text, limits.nesting),
+        Some('{' | '[') => json(&text, nesting, aliases),
+        Some(_) => yaml(&text, nesting, aliases),
     }
     .map_err(refuse)?;
     value.sort_all_objects();
     Ok(value)
 }
 
-fn json(text: &str, nesting: usize) -> Result<Value, Fault> {
+fn json(text: &str, nesting: usize, aliases: &mut Aliases) -> Result<Value, Fault> {
     // serde_json's own bound is the default limit, and spares a pass over the text.
     let parsed = match nesting == Limits::default().nesting {
         true => serde_json::from_str(text).ok(),
@@ -65,7 +55,7 @@ fn json(text: &str, nesting: usize) -> Result<Value, Fault> {
         }
         // YAML may start with a brace too.
         let reason = error.to_string();
-        yaml(text, nesting)
+        yaml(text, nesting, aliases)
             .map_err(|_| (place, format!("invalid JSON: {}", reason.split(" at line").next().unwrap_or(&reason))))
     })
 }
@@ -95,8 +85,8 @@ fn place_of(text: &str, offset: usize) -> (usize, usize) {
     (before.matches('\n').count() + 1, before.rsplit('\n').next().unwrap_or_default().chars().count() + 1)
 }
 
-fn yaml(text: &str, nesting: usize) -> Result<Value, Fault> {
-    let events = 2 * text.len() + ALIAS_ALLOWANCE;
+fn yaml(text: &str, nesting: usize, aliases: &mut Aliases) -> Result<Value, Fault> {
+    let events = 2 * text.len() + aliases.events;
     let options = serde_saphyr::options! {
         budget: serde_saphyr::budget! {
             max_events: events,
@@ -105,13 +95,13 @@ fn yaml(text: &str, nesting: usize) -> Result<Value, Fault> {
             max_anchors: events,
             max_merge_keys: events,
             max_recorded_anchor_events: events,
-            max_recorded_anchor_bytes: 4 * text.len() + ALIAS_TEXT_ALLOWANCE,
-            max_total_scalar_bytes: 4 * text.len() + ALIAS_TEXT_ALLOWANCE,
+            max_recorded_anchor_bytes: 4 * text.len() + aliases.text,
+            max_total_scalar_bytes: 4 * text.len() + aliases.text,
             max_depth: nesting,
             flow_nesting_limit: nesting + 1,
             enforce_alias_anchor_ratio: false,
         },
-        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: text.len() + ALIAS_ALLOWANCE },
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: text.len() + aliases.events },
         duplicate_keys: DuplicateKeyPolicy::LastWins,
         strict_booleans: true,
         leading_zero_numbers_as_strings: true,
@@ -119,7 +109,13 @@ fn yaml(text: &str, nesting: usize) -> Result<Value, Fault> {
         non_finite_float_policy: NonFiniteFloatPolicy::AsString,
         with_snippet: false,
     };
-    serde_saphyr::from_str_with_options(text, options).map(|Node(value)| value).map_err(|error| {
+    let parsed = serde_saphyr::from_str_with_options(text, options).map(|Node(value)| value);
+    match &parsed {
+        _ if !text.contains('&') => {}
+        Ok(value) => aliases.take_off(value, text.len()),
+        Err(_) => aliases.halve(),
+    }
+    parsed.map_err(|error| {
         let place = error.location().map(|place| (place.line() as usize, place.column() as usize));
         let reason = error.to_string();
         let message = match error.budget_breach() {

@@ -10,14 +10,18 @@ use crate::schema::target;
 /// The longest run of definitions that apply to one and the same value.
 const LONGEST_RUN: usize = 48;
 
+/// The longest run from each definition that has been walked, or `None` while it is being walked.
+pub(super) type Heights = HashMap<String, Option<usize>>;
+
 /// Cuts such references from `fresh` on, and returns the names of the definitions that lost one.
 pub(super) fn cut<'a>(
     definitions: &mut BTreeMap<String, Value>,
+    heights: &mut Heights,
     fresh: impl Iterator<Item = &'a String>,
 ) -> Vec<String> {
     let mut fresh: Vec<&String> = fresh.collect();
     fresh.sort_unstable();
-    let mut walk = Walk { definitions, heights: HashMap::new(), cut: Vec::new() };
+    let mut walk = Walk { definitions, heights, cut: Vec::new() };
     for name in fresh {
         walk.height(name, 0);
     }
@@ -26,8 +30,7 @@ pub(super) fn cut<'a>(
 
 struct Walk<'a> {
     definitions: &'a mut BTreeMap<String, Value>,
-    /// `None` while a definition is being walked.
-    heights: HashMap<String, Option<usize>>,
+    heights: &'a mut Heights,
     cut: Vec<String>,
 }
 

@@ -1,12 +1,15 @@
 //! Keeps track of flaws by the place they were found.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
 use super::Warning;
 use super::scope::address;
+
+/// The bytes of a pointer that are kept. One long key would otherwise be repeated for each flaw beneath it.
+const LONGEST_POINTER: usize = 1_000;
 
 /// What a flaw costs.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,7 +22,7 @@ pub(crate) enum Loss {
 
 /// Flaws by the node they concern. Pointers are worked out once at the end, so that lowering need not carry them.
 #[derive(Default)]
-pub(crate) struct Flaws(RefCell<BTreeMap<usize, Vec<(Loss, String)>>>);
+pub(crate) struct Flaws(RefCell<BTreeMap<usize, BTreeSet<(Loss, String)>>>);
 
 impl Flaws {
     /// Notes a flaw that costs a detail.
@@ -33,7 +36,7 @@ impl Flaws {
     }
 
     fn add(&self, node: &Value, loss: Loss, message: String) {
-        self.0.borrow_mut().entry(address(node)).or_default().push((loss, message));
+        self.0.borrow_mut().entry(address(node)).or_default().insert((loss, message));
     }
 
     /// Finds each flaw in the named documents.
@@ -49,7 +52,7 @@ impl Flaws {
 }
 
 struct Search<'a> {
-    flaws: BTreeMap<usize, Vec<(Loss, String)>>,
+    flaws: BTreeMap<usize, BTreeSet<(Loss, String)>>,
     path: Vec<Step<'a>>,
     found: Vec<(Warning, Loss)>,
 }
@@ -65,11 +68,7 @@ impl<'a> Search<'a> {
             return;
         }
         for (loss, message) in self.flaws.remove(&address(node)).unwrap_or_default() {
-            let step = |step: &Step| match step {
-                Step::Key(key) => format!("/{}", key.replace('~', "~0").replace('/', "~1")),
-                Step::Index(index) => format!("/{index}"),
-            };
-            let pointer = self.path.iter().map(step).collect();
+            let pointer = self.pointer();
             self.found.push((Warning { file: file.to_owned(), pointer, message }, loss));
         }
         match node {
@@ -79,6 +78,26 @@ impl<'a> Search<'a> {
             }
             _ => {}
         }
+    }
+
+    fn pointer(&self) -> String {
+        let mut pointer = String::new();
+        for step in &self.path {
+            pointer += &match step {
+                Step::Key(key) => {
+                    format!(
+                        "/{}",
+                        key[..key.floor_char_boundary(LONGEST_POINTER)].replace('~', "~0").replace('/', "~1")
+                    )
+                }
+                Step::Index(index) => format!("/{index}"),
+            };
+            if pointer.len() > LONGEST_POINTER {
+                pointer.truncate(pointer.floor_char_boundary(LONGEST_POINTER));
+                return pointer + "…";
+            }
+        }
+        pointer
     }
 
     fn enter(&mut self, file: &str, step: Step<'a>, child: &'a Value) {

@@ -1,5 +1,7 @@
 //! The keywords of a schema that hold data rather than other schemas. A bad one is dropped, with a warning.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value, json};
 
 use super::Flaws;
@@ -37,8 +39,8 @@ pub(super) fn copy(keyword: &str, value: &Value, out: &mut Object, flaws: &Flaws
 }
 
 fn is_name_list(value: &Value) -> bool {
-    let names = value.as_array().map_or(&[Value::Null][..], Vec::as_slice);
-    names.iter().enumerate().all(|(index, name)| name.is_string() && !names[..index].contains(name))
+    let mut seen = HashSet::new();
+    value.as_array().is_some_and(|names| names.iter().all(|name| name.as_str().is_some_and(|name| seen.insert(name))))
 }
 
 /// Writes `type`, `enum`, the samples and the exclusive bounds, which depend on one another and on `nullable`.
@@ -104,7 +106,7 @@ fn declared_types(raw: &Value, out: &mut Object, flaws: &Flaws) -> Vec<&'static 
 }
 
 fn settle_enum(listed: &Value, types: &[&str], nullable: bool, out: &mut Object, flaws: &Flaws) {
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     let fitted = listed.as_array().into_iter().flatten().filter_map(|value| fit(value, types));
     let mut values: Vec<Value> = fitted.filter(|value| seen.insert(value.to_string())).collect();
     if values.iter().all(Value::is_null) && listed != &json!([null]) {

@@ -1,8 +1,13 @@
 //! What lowering gives, and the schema conversion that OpenAPI and MCP share.
 
+mod budgets;
 mod cycles;
 mod flaws;
+mod hiding;
+mod inherited;
 mod keywords;
+mod name_set;
+mod namer;
 mod polymorphism;
 mod schemas;
 mod scope;
@@ -17,11 +22,14 @@ use serde_json::Value;
 
 use crate::definition::Definition;
 use crate::names::Head;
+pub(crate) use budgets::{Budgets, OVERDRAWN};
 pub(crate) use flaws::Flaws;
 #[cfg(feature = "openapi")]
 pub(crate) use flaws::Loss;
 pub(crate) use schemas::{Dialect, Direction, Schemas};
 pub(crate) use scope::Scope;
+#[cfg(feature = "openapi")]
+pub(crate) use scope::address;
 
 /// The tools of a document or server.
 #[derive(Debug, Default)]

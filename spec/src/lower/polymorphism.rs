@@ -1,12 +1,15 @@
 //! Unions, and the subtypes behind a discriminator.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value, json};
 
+use super::inherited::{Question, descends};
+use super::name_set::NameSet;
 use super::schemas::Role;
 use super::scope::address;
 use super::{Schemas, Scope};
+use crate::budget::{Budget, OBJECT, STEP, text_weight};
 use crate::json::Members;
 
 /// A document's named schemas, and which of them extend which.
@@ -45,14 +48,15 @@ impl<'a> Families<'a> {
     pub fn is_parent(&self, raw: &Value) -> bool {
         tag_property(raw).is_some()
             && (self.children.contains_key(&address(raw))
-                || (!lists_branches(raw) && raw["discriminator"].entries("mapping").next().is_some()))
+                || (!lists_branches(raw)
+                    && raw["discriminator"]["mapping"].as_object().is_some_and(|map| !map.is_empty())))
     }
 
-    fn descendants(&self, raw: &'a Value) -> Vec<&'a Value> {
+    fn descendants(&self, raw: &'a Value, work: &Budget) -> Vec<&'a Value> {
         let (mut found, mut seen) = (vec![raw], HashSet::from([address(raw)]));
         let mut next = 0;
         while let Some(parent) = found.get(next) {
-            let children = self.children.get(&address(parent)).into_iter().flatten();
+            let children = self.children.get(&address(parent)).into_iter().flatten().take_while(|_| work.spend(STEP));
             found.extend(children.filter(|child| seen.insert(address(child))));
             next += 1;
         }
@@ -80,6 +84,13 @@ struct Subtype<'a> {
     tags: Vec<&'a str>,
 }
 
+impl Subtype<'_> {
+    /// What its branch counts for. A subtype has one under each of its ancestors.
+    fn weight(&self, property: &str) -> usize {
+        3 * OBJECT + 2 * text_weight(property) + 2 * self.tags.iter().map(|tag| text_weight(tag)).sum::<usize>()
+    }
+}
+
 impl<'a> Schemas<'a> {
     /// Converts a named schema. A parent that is used stands for each of its subtypes, or for itself with another tag.
     pub(super) fn definition(&mut self, raw: &'a Value, role: Role) -> Value {
@@ -88,9 +99,10 @@ impl<'a> Schemas<'a> {
             return self.convert_within(raw, role, &Default::default(), 0);
         };
         let mut subtypes = self.mapped(raw);
-        for child in self.families.descendants(raw) {
+        let mapped: HashSet<usize> = subtypes.iter().map(|subtype| address(subtype.raw)).collect();
+        for child in self.families.descendants(raw, &self.scope.budgets.work) {
             if let Some(name) = self.families.name_of(child)
-                && !subtypes.iter().any(|known| address(known.raw) == address(child))
+                && !mapped.contains(&address(child))
             {
                 let tag =
                     child.text("x-ms-discriminator-value").or(child.text("x-discriminator-value")).unwrap_or(name);
@@ -100,6 +112,7 @@ impl<'a> Schemas<'a> {
         subtypes.retain(|subtype| address(subtype.raw) != address(raw));
         let (mut branches, mut all_tags) = (Vec::new(), Vec::new());
         for subtype in subtypes {
+            self.scope.budgets.work.spend(subtype.weight(property));
             if let Ok(branch) = self.refer(&subtype.reference, Role::Extended) {
                 branches.push(tagged(branch, property, json!({ "enum": subtype.tags })));
                 all_tags.extend(subtype.tags);
@@ -119,13 +132,7 @@ impl<'a> Schemas<'a> {
     }
 
     /// Writes `anyOf` and `oneOf` alike as `anyOf`, since the branches of real documents overlap.
-    pub(super) fn unions(
-        &mut self,
-        raw: &'a Value,
-        role: Role,
-        absent: &BTreeSet<&'a str>,
-        out: &mut Map<String, Value>,
-    ) {
+    pub(super) fn unions(&mut self, raw: &'a Value, role: Role, absent: &NameSet<'a>, out: &mut Map<String, Value>) {
         if role == Role::Extended && self.families.is_parent(raw) {
             return;
         }
@@ -135,10 +142,10 @@ impl<'a> Schemas<'a> {
                 self.malformed(keyword, listed);
                 continue;
             }
-            let mapped = self.mapped(raw);
+            let mapped = self.mapped(raw).into_iter().map(|subtype| (address(subtype.raw), subtype)).collect();
             let branches: Vec<Value> =
                 raw.list(keyword).iter().map(|branch| self.branch(raw, branch, absent, &mapped)).collect();
-            let inherits = |branch: &'a Value| self.family(branch).iter().any(|part| address(part) == address(raw));
+            let inherits = |branch: &'a Value| descends(branch, raw, &self.scope);
             if self.families.is_parent(raw) && raw.list(keyword).iter().all(inherits) {
                 out.retain(|keyword, _| keyword == "description");
             }
@@ -154,8 +161,8 @@ impl<'a> Schemas<'a> {
         &mut self,
         union: &'a Value,
         branch: &'a Value,
-        absent: &BTreeSet<&'a str>,
-        mapped: &[Subtype<'a>],
+        absent: &NameSet<'a>,
+        mapped: &HashMap<usize, Subtype<'a>>,
     ) -> Value {
         let target = branch.text("$ref").and_then(|reference| self.scope.resolve(reference).ok());
         let (Some(property), Some(target)) = (tag_property(union), target) else {
@@ -163,31 +170,36 @@ impl<'a> Schemas<'a> {
         };
         let role = if address(target) == address(union) { Role::Extended } else { Role::Used };
         let schema = self.convert_within(branch, role, &Default::default(), 0);
-        let tag = match mapped.iter().find(|subtype| address(subtype.raw) == address(target)) {
-            Some(subtype) => json!({ "enum": subtype.tags }),
-            None => {
-                let lists_values = |part: &&'a Value| {
-                    let declared = self.family(&part["properties"][property]);
-                    declared.iter().any(|each| each.get("enum").or(each.get("const")).is_some())
-                };
-                // The standard makes the schema's name the tag, but too many documents mean otherwise to enforce it.
-                let name = self.families.name_of(target).filter(|_| !self.family(target).iter().any(lists_values));
-                name.map_or_else(|| json!({}), |name| json!({ "examples": [name] }))
+        let subtype = mapped.get(&address(target));
+        if !self
+            .scope
+            .budgets
+            .work
+            .spend(subtype.map_or_else(|| 2 * text_weight(property), |known| known.weight(property)))
+        {
+            return schema;
+        }
+        let tag = match (subtype, self.families.name_of(target)) {
+            (Some(subtype), _) => json!({ "enum": subtype.tags }),
+            // The standard makes the schema's name the tag, but too many documents mean otherwise to enforce it.
+            (None, Some(name)) if !self.inherited.ask(Question::Enumerated, target, &self.scope).contains(property) => {
+                json!({ "examples": [name] })
             }
+            (None, _) => json!({}),
         };
         tagged(schema, property, tag)
     }
 
     /// The subtypes that the discriminator's `mapping` names.
     fn mapped(&self, raw: &'a Value) -> Vec<Subtype<'a>> {
-        let mut subtypes: Vec<Subtype> = Vec::new();
+        let (mut subtypes, mut places) = (Vec::<Subtype>::new(), HashMap::new());
         for (tag, value) in raw["discriminator"].entries("mapping") {
             let text = value.as_str().unwrap_or_default();
             let reference = if text.contains(['#', '/']) { text.to_owned() } else { self.families.reference(text) };
             match self.scope.resolve(&reference) {
-                Ok(target) => match subtypes.iter_mut().find(|known| address(known.raw) == address(target)) {
-                    Some(known) => known.tags.push(tag),
-                    None => subtypes.push(Subtype { raw: target, reference, tags: vec![tag] }),
+                Ok(target) => match *places.entry(address(target)).or_insert(subtypes.len()) {
+                    place if place < subtypes.len() => subtypes[place].tags.push(tag),
+                    _ => subtypes.push(Subtype { raw: target, reference, tags: vec![tag] }),
                 },
                 Err(reason) => self.flaws.note(value, format!("this subtype is dropped: {reason}")),
             }

@@ -1,11 +1,14 @@
 //! Follows references, and keeps track of flaws by the place they were found.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
+use super::{Budgets, OVERDRAWN};
+use crate::budget::text_weight;
 use crate::json::Members;
 
 /// The longest chain of references that is not taken for a loop.
@@ -15,19 +18,38 @@ const LONGEST_CHAIN: usize = 64;
 pub(crate) struct Scope<'a> {
     /// Where `#/...` points.
     pub root: &'a Value,
+    pub budgets: Rc<Budgets<'a>>,
     /// Other documents by URL, or why each could not be read.
     others: HashMap<&'a str, Result<&'a Value, &'a str>>,
     /// Schemas by `$id`, and by `#` and `$anchor`.
     anchors: OnceCell<HashMap<String, &'a Value>>,
+    /// The references that have been resolved, as most are met many times.
+    resolved: RefCell<HashMap<String, &'a Value>>,
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(root: &'a Value, others: HashMap<&'a str, Result<&'a Value, &'a str>>) -> Self {
-        Self { root, others, anchors: OnceCell::new() }
+    pub fn new(
+        root: &'a Value,
+        others: HashMap<&'a str, Result<&'a Value, &'a str>>,
+        budgets: Rc<Budgets<'a>>,
+    ) -> Self {
+        Self { root, budgets, others, anchors: OnceCell::new(), resolved: RefCell::default() }
     }
 
     /// What one reference points to.
     pub fn resolve(&self, reference: &str) -> Result<&'a Value, String> {
+        if !self.budgets.work.spend(text_weight(reference)) {
+            return Err(OVERDRAWN.to_owned());
+        }
+        if let Some(known) = self.resolved.borrow().get(reference) {
+            return Ok(known);
+        }
+        let found = self.find(reference)?;
+        self.resolved.borrow_mut().insert(reference.to_owned(), found);
+        Ok(found)
+    }
+
+    fn find(&self, reference: &str) -> Result<&'a Value, String> {
         let (file, pointer) = reference.split_once('#').unwrap_or((reference, ""));
         let anchored = |key: &str| self.anchors.get_or_init(|| anchors(self.root)).get(key).copied();
         let document = match self.others.get(file) {

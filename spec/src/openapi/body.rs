@@ -4,17 +4,27 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use super::parameters::{Declared, encodings};
-use super::parts::{Parts, is_unencoded};
-use super::{Broken, Input, Operation, Reader, described};
+use super::parameters::Declared;
+use super::parts::{is_unencoded, with_files};
+use super::{Broken, Input, Operation, Reader};
+use crate::budget::{OBJECT, text_weight};
 use crate::definition::{Body, BodyKind, Field, Location, essence, is_json, is_text};
-use crate::json::Members;
-use crate::schema::{self, FILE, edit_objects, flatten, implied_types};
+use crate::json::{Members, to_bytes};
+use crate::schema::{self, FILE, implied_types, outline, target};
 
 const JSON: &str = "application/json";
 const FORM: &str = "application/x-www-form-urlencoded";
 const MULTIPART: &str = "multipart/form-data";
 const BYTES: &str = "application/octet-stream";
+
+/// What a body's schema says of its bytes.
+#[derive(Clone, Copy)]
+pub(super) struct Content {
+    is_binary: bool,
+    is_string: bool,
+    /// Whether it is a string of base64 or the like.
+    is_encoded: bool,
+}
 
 impl<'a> Reader<'a> {
     pub(super) fn body(
@@ -22,13 +32,13 @@ impl<'a> Reader<'a> {
         operation: &Operation<'a>,
         declared: &[Declared<'a>],
     ) -> Result<Option<(Body, Input)>, Broken<'a>> {
-        let consumes = operation.raw.get("consumes").or(self.scope.root.get("consumes")).and_then(Value::as_array);
-        let consumes: Vec<&str> = consumes.into_iter().flatten().filter_map(Value::as_str).collect();
+        let level = if operation.raw.get("consumes").is_some() { operation.raw } else { self.scope.root };
+        let consumes: Vec<&str> = self.list(level, "consumes").iter().filter_map(Value::as_str).collect();
         let form: Vec<&Declared> = declared.iter().filter(|each| each.place == "formData").collect();
 
         let (holder, offered, media) = if let Some(written) = operation.raw.get("requestBody") {
             let holder = self.follow(written)?;
-            let offered: Vec<&str> = holder.entries("content").map(|(name, _)| name.as_str()).collect();
+            let offered: Vec<&str> = self.entries(holder, "content").map(|(name, _)| name.as_str()).collect();
             let Some(media_type) = choose(&offered) else { return Ok(None) };
             (holder, offered, self.follow(&holder["content"][media_type])?)
         } else if let Some(parameter) = declared.iter().find(|each| each.place == "body") {
@@ -40,17 +50,17 @@ impl<'a> Reader<'a> {
         } else {
             return Ok((!form.is_empty()).then(|| self.form_data(&form, &consumes)));
         };
-        let schema = media.get("schema").map_or_else(|| json!({}), |schema| self.inputs.lower(schema));
+        let schema = self.input_schema(media.get("schema"), "Body");
         let (body, schema) = self.encoded(&offered, media, schema);
-        Ok(Some((body, Input { schema: described(schema, holder), required: holder.flag("required") == Some(true) })))
+        Ok(Some((
+            body,
+            Input { schema: self.described(schema, holder), required: holder.flag("required") == Some(true) },
+        )))
     }
 
-    fn encoded(&mut self, all: &[&str], media: &Value, mut schema: Value) -> (Body, Value) {
+    fn encoded(&mut self, all: &[&str], media: &'a Value, mut schema: Value) -> (Body, Value) {
         let offered = choose(all).unwrap_or(JSON);
-        let flat = flatten(&schema, &self.inputs.definitions);
-        let is_binary = flat.text("format") == Some("binary");
-        let is_string = implied_types(&flat) == ["string"];
-        let is_encoded = is_string && !is_unencoded(&flat);
+        let Content { is_binary, is_string, is_encoded } = self.content_of(&schema);
         let name = essence(offered);
         let (kind, fallback) = match kind_of(&name) {
             BodyKind::Json if is_binary => (BodyKind::Raw, if name == "*/*" { BYTES } else { JSON }),
@@ -69,7 +79,7 @@ impl<'a> Reader<'a> {
         };
 
         let mut body =
-            Body { media_type, kind, fields: encodings(media), others_are_files: false, offered: Vec::new() };
+            Body { media_type, kind, fields: self.encodings(media), others_are_files: false, offered: Vec::new() };
         match kind {
             BodyKind::Multipart => {
                 // Some documents describe only the file, and not the part that carries it.
@@ -94,12 +104,29 @@ impl<'a> Reader<'a> {
         (body, schema)
     }
 
+    fn content_of(&mut self, schema: &Value) -> Content {
+        let find = || {
+            let flat =
+                outline(schema, &self.inputs.definitions, &["format", "contentEncoding"], &self.scope.budgets.work);
+            let is_string = implied_types(&flat) == ["string"];
+            Content {
+                is_binary: flat.text("format") == Some("binary"),
+                is_string,
+                is_encoded: is_string && !is_unencoded(&flat),
+            }
+        };
+        match target(schema).filter(|_| schema.as_object().is_some_and(|keywords| keywords.len() == 1)) {
+            Some(name) => *self.contents.entry(name.to_owned()).or_insert_with(find),
+            None => find(),
+        }
+    }
+
     /// Swagger's `formData` parameters, as one object.
     fn form_data(&mut self, parameters: &[&Declared<'a>], consumes: &[&str]) -> (Body, Input) {
         let (mut properties, mut required, mut fields) = (Map::new(), Vec::<&str>::new(), BTreeMap::new());
         for Declared { name, raw, .. } in parameters {
-            let (schema, encoding) = self.value_of(raw, Location::Query);
-            properties.insert((*name).to_owned(), described(schema, raw));
+            let (schema, encoding) = self.value_of(raw, name, Location::Query);
+            properties.insert((*name).to_owned(), self.described(schema, raw));
             fields.insert((*name).to_owned(), Field { encoding: Some(encoding), ..Field::default() });
             required.extend((raw.flag("required") == Some(true)).then_some(*name));
         }
@@ -125,23 +152,15 @@ impl<'a> Reader<'a> {
     /// Turns the binary fields of a multipart body into files.
     fn mark_files(&mut self, schema: &mut Value, body: &mut Body) {
         let file = self.file();
-        let parts = Parts { definitions: &self.inputs.definitions, file, untyped_are_files: self.modern };
-        let mut edited = schema.clone();
-        edit_objects(&mut edited, parts.definitions, &mut |object| {
-            for (name, property) in object.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten() {
-                parts.mark(property, body.fields.entry(name.clone()).or_default());
-            }
-            if let Some(others) = object.get_mut("additionalProperties").filter(|others| others.get("format").is_some())
-            {
-                let mut field = Field::default();
-                parts.mark(others, &mut field);
-                body.others_are_files |= field.file;
-            }
-        });
-        if body.others_are_files || body.fields.values().any(|field| field.file) {
-            *schema = edited;
-        }
-        body.fields.retain(|_, field| body.others_are_files || *field != Field::default());
+        let (key, fields) = (to_bytes(&(&*schema, &body.fields)), std::mem::take(&mut body.fields));
+        let (marked, files) = self
+            .multiparts
+            .get(key, "Form", &mut self.inputs, |inputs| with_files(schema.take(), fields, file, self.modern, inputs));
+        let weight = |(name, field): (&String, &Field)| {
+            OBJECT / 4 + text_weight(name) + field.content_type.as_deref().map_or(0, text_weight)
+        };
+        self.scope.budgets.work.spend(files.fields.iter().map(weight).sum());
+        (*schema, body.fields, body.others_are_files) = (marked, files.fields, files.others_are_files);
     }
 
     /// The schema of a file.

@@ -7,27 +7,32 @@ mod body;
 mod parameters;
 mod parts;
 mod responses;
+mod reuse;
 mod security;
 mod servers;
 #[cfg(test)]
 mod tests;
 
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use serde_json::{Map, Value, json};
 use url::Url;
 
-use crate::definition::{BODY, Definition, Plan, Target};
+use crate::budget::{OBJECT, text_weight};
+use crate::definition::{BODY, Definition, Placement, Plan, Target};
 use crate::document::{Bundle, Refusal};
 use crate::json::Members;
-use crate::lower::{Dialect, Direction, Flaws, Loss, Lowered, Options, Schemas, Scope, Tool};
+use crate::lower::{Dialect, Direction, Flaws, Loss, Lowered, OVERDRAWN, Options, Schemas, Scope, Tool};
 use crate::names::{Head, mark_shared};
+use reuse::Reused;
 
 const METHODS: [&str; 9] = ["get", "put", "post", "delete", "patch", "head", "options", "trace", "query"];
 
-/// Lowers the bundle's operations. It is refused only if it has some, and every one is broken.
+/// Lowers the bundle's operations. It is refused only if it is past a limit, or has some and every one is broken.
 pub fn lower(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
-    let (scope, flaws) = (Rc::new(bundle.scope()), Flaws::default());
+    bundle.check()?;
+    let (scope, flaws) = (Rc::new(bundle.scope(options)), Flaws::default());
     let version = scope.root.get("openapi").map(|version| version.to_string().replace('"', ""));
     let modern = version.as_ref().is_some_and(|version| version != "3" && !version.starts_with("3.0"));
     let schemas = |direction| {
@@ -41,15 +46,31 @@ pub fn lower(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
         url: bundle.remote_url(),
         inputs: schemas(Direction::Input),
         outputs: options.responses.then(|| schemas(Direction::Output)),
+        input_schemas: Reused::default(),
+        output_schemas: Reused::default(),
+        multiparts: Reused::default(),
+        contents: HashMap::new(),
+        texts: HashSet::new(),
+        servers: HashMap::new(),
+        credentials: HashMap::new(),
     };
 
     let mut broken = 0;
     let operations = reader.operations(&mut broken);
+    if scope.budgets.work.is_overdrawn() {
+        return Err(Refusal { file: bundle.name().to_owned(), place: None, message: OVERDRAWN.to_owned() });
+    }
     let mut heads: Vec<Head> = operations.iter().map(Operation::head).collect();
     mark_shared(&mut heads);
     let mut tools = Vec::new();
     for ((operation, head), kept) in operations.iter().zip(&heads).zip(options.kept(&heads)) {
         match kept.then(|| reader.tool(operation, head)) {
+            Some(_) if scope.budgets.work.is_overdrawn() => {
+                broken += 1;
+                let what = format!("`{} {}`, with each operation after it,", operation.method, operation.path);
+                flaws.skip(operation.raw, &what, OVERDRAWN);
+                break;
+            }
             Some(Ok(tool)) => tools.push(tool),
             Some(Err((node, reason))) => {
                 broken += 1;
@@ -88,6 +109,17 @@ struct Reader<'a> {
     url: Option<&'a Url>,
     inputs: Schemas<'a>,
     outputs: Option<Schemas<'a>>,
+
+    // What operations share, mostly by its address in the document.
+    input_schemas: Reused<usize>,
+    output_schemas: Reused<usize>,
+    multiparts: Reused<Vec<u8>, parts::Files>,
+    /// By the name of a definition.
+    contents: HashMap<String, body::Content>,
+    /// The long texts that have been used once.
+    texts: HashSet<usize>,
+    servers: HashMap<usize, servers::Choice>,
+    credentials: HashMap<usize, Vec<Placement>>,
 }
 
 struct Operation<'a> {
@@ -124,17 +156,25 @@ impl<'a> Reader<'a> {
                 self.flaws.skip(node, &format!("`{path}`"), reason);
             };
             let referred = self.scope.follow(written).inspect_err(|reason| skip(written, reason));
-            let first = found.len();
+            let mut methods = HashSet::new();
             // Operations may stand beside a path item's `$ref` as well as behind it.
             let items = [written, referred.unwrap_or(written)];
             for item in items {
                 let standard = METHODS.iter().filter_map(|method| Some((method.to_uppercase(), item.get(method)?)));
-                for (method, raw) in
-                    standard.chain(item.entries("additionalOperations").map(|(method, raw)| (method.clone(), raw)))
+                for (method, raw) in standard
+                    .chain(self.entries(item, "additionalOperations").map(|(method, raw)| (method.clone(), raw)))
                 {
-                    match self.scope.follow(raw) {
-                        _ if found[first..].iter().any(|known| known.method == method) => {}
-                        Ok(raw) if raw.is_object() => found.push(Operation { method, path, items, raw }),
+                    let followed = self.scope.follow(raw);
+                    let id = followed.as_ref().ok().and_then(|raw| raw.text("operationId")).unwrap_or_default();
+                    if !self.scope.budgets.work.spend(OBJECT + 2 * (text_weight(path) + text_weight(id))) {
+                        return found;
+                    }
+                    match followed {
+                        _ if methods.contains(&method) => {}
+                        Ok(raw) if raw.is_object() => {
+                            methods.insert(method.clone());
+                            found.push(Operation { method, path, items, raw });
+                        }
                         Ok(_) => skip(raw, &format!("its {method} operation is not an object")),
                         Err(reason) => skip(raw, &reason),
                     }
@@ -145,6 +185,7 @@ impl<'a> Reader<'a> {
     }
 
     fn tool(&mut self, operation: &Operation<'a>, head: &Head) -> Result<Tool, Broken<'a>> {
+        self.scope.budgets.work.spend(3 * OBJECT);
         let declared = self.declared_parameters(operation)?;
         let body = self.body(operation, &declared)?;
         let (parameters, mut inputs) = self.parameters(operation, &declared, body.is_some());
@@ -164,16 +205,12 @@ impl<'a> Reader<'a> {
             response_headers: responses.headers,
         };
 
-        let text = |key| {
-            operation
-                .raw
-                .text(key)
-                .or(operation.items.iter().find_map(|item| item.text(key)))
-                .unwrap_or_default()
-                .trim()
-        };
+        let [summary, details] = ["summary", "description"].map(|key| {
+            let levels = [operation.raw, operation.items[0], operation.items[1]];
+            levels.into_iter().find_map(|level| self.prose(level, key)).unwrap_or_default()
+        });
         let deprecated = operation.raw.flag("deprecated") == Some(true);
-        let description = match (text("summary"), text("description")) {
+        let description = match (summary.trim(), details.trim()) {
             ("", "") => format!("{} {}", operation.method, operation.path),
             (summary, "") => summary.to_owned(),
             (summary, details) if details.starts_with(summary) => details.to_owned(),
@@ -187,11 +224,16 @@ impl<'a> Reader<'a> {
                 annotations: annotations(&operation.method),
                 target: Target::Http(Box::new(plan)),
             },
-            summary: text("summary").to_owned(),
-            tags: operation.raw.list("tags").iter().filter_map(Value::as_str).map(str::to_owned).collect(),
+            summary: summary.trim().to_owned(),
+            tags: self.list(operation.raw, "tags").iter().filter_map(Value::as_str).map(str::to_owned).collect(),
             deprecated,
             responses: responses.successes,
         })
+    }
+
+    /// Puts the description of a parameter or body on its schema.
+    fn described(&mut self, schema: Value, holder: &'a Value) -> Value {
+        described(schema, self.prose(holder, "description").as_deref(), holder)
     }
 }
 
@@ -214,9 +256,9 @@ fn annotations(method: &str) -> Value {
     }
 }
 
-/// Puts the description of a parameter or body on its schema.
-fn described(mut schema: Value, holder: &Value) -> Value {
-    if let Some(description) = holder.text("description").filter(|text| !text.trim().is_empty()) {
+/// The schema with this description, and deprecated if `holder` is.
+fn described(mut schema: Value, description: Option<&str>, holder: &Value) -> Value {
+    if let Some(description) = description.filter(|text| !text.trim().is_empty()) {
         schema["description"] = description.into();
     }
     if holder.flag("deprecated") == Some(true) {

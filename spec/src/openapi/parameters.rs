@@ -1,10 +1,12 @@
 //! Path, query, header and cookie parameters.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::{Value, json};
 
-use super::{Broken, Input, Operation, Reader, described};
+use super::{Broken, Input, Operation, Reader};
+use crate::budget::{OBJECT, text_weight};
 use crate::definition::{
     BODY, Encoding, Field, Location, Parameter, Piece, Style, essence, is_json, pieces, split_path_key,
 };
@@ -24,11 +26,11 @@ pub(super) struct Declared<'a> {
 impl<'a> Reader<'a> {
     /// The path's parameters and the operation's, which replace those of the same name and place.
     pub(super) fn declared_parameters(&self, operation: &Operation<'a>) -> Result<Vec<Declared<'a>>, Broken<'a>> {
-        let mut declared: Vec<Declared> = Vec::new();
+        let (mut declared, mut positions) = (Vec::new(), HashMap::new());
         let [beside, referred] = operation.items;
         let levels =
             [Some(referred).filter(|referred| !std::ptr::eq(*referred, beside)), Some(beside), Some(operation.raw)];
-        for written in levels.into_iter().flatten().flat_map(|level| level.list("parameters")) {
+        for written in levels.into_iter().flatten().flat_map(|level| self.list(level, "parameters")) {
             let raw = self.follow(written)?;
             let (name, place) = match (raw.text("name"), raw.text("in")) {
                 (_, Some(place @ "body")) => (BODY, place),
@@ -38,11 +40,12 @@ impl<'a> Reader<'a> {
                     continue;
                 }
             };
-            let same = |known: &&mut Declared| {
-                known.place == place
-                    && (known.name == name || (place == "header" && known.name.eq_ignore_ascii_case(name)))
-            };
-            match declared.iter_mut().find(same) {
+            if !self.scope.budgets.work.spend(OBJECT + 2 * text_weight(name) + text_weight(place)) {
+                break;
+            }
+            let key: Cow<str> = if place == "header" { name.to_ascii_lowercase().into() } else { name.into() };
+            let position = *positions.entry((place, key)).or_insert(declared.len());
+            match declared.get_mut(position) {
                 Some(known) => *known = Declared { name, place, raw },
                 None => declared.push(Declared { name, place, raw }),
             }
@@ -58,17 +61,21 @@ impl<'a> Reader<'a> {
         has_body: bool,
     ) -> (Vec<Parameter>, Vec<(String, Input)>) {
         let (path, query) = split_path_key(operation.path);
-        let is_declared =
-            |name: &str, place: &str| declared.iter().any(|each| each.name == name && each.place == place);
         let mut placeholders = placeholders_of(path);
-        placeholders.extend(placeholders_of(query).into_iter().filter(|name| !is_declared(name, "query")));
+        if query.contains('{') {
+            let in_query: HashSet<&str> =
+                declared.iter().filter(|each| each.place == "query").map(|each| each.name).collect();
+            placeholders.extend(placeholders_of(query).into_iter().filter(|name| !in_query.contains(name)));
+        }
+        let mut unfilled: HashSet<&str> = placeholders.iter().copied().collect();
+        self.scope.budgets.work.spend(OBJECT * unfilled.len());
         let fixed = query.split('&').filter(|pair| !pair.contains('{')).filter_map(|pair| pair.split('=').next());
-        let fixed: Vec<&str> = fixed.collect();
+        let fixed: HashSet<&str> = fixed.collect();
 
         let mut found: Vec<(Parameter, Input)> = Vec::new();
         for Declared { name, place, raw } in declared {
             let location = match *place {
-                "path" if placeholders.contains(name) => Location::Path,
+                "path" if unfilled.remove(name) => Location::Path,
                 "query" if !fixed.contains(name) => Location::Query,
                 "querystring" => Location::QueryString,
                 "header" if RESERVED_HEADERS.contains(&name.to_ascii_lowercase().as_str()) => continue,
@@ -83,16 +90,16 @@ impl<'a> Reader<'a> {
                     continue;
                 }
             };
-            let (schema, encoding) = self.value_of(raw, location);
+            let (schema, encoding) = self.value_of(raw, name, location);
             let required = location == Location::Path || raw.flag("required") == Some(true);
-            let media = raw.entries("content").next().filter(|_| location == Location::QueryString);
+            let media = (location == Location::QueryString).then(|| self.entries(raw, "content").next()).flatten();
             let fields =
-                media.map(|(_, media)| encodings(self.scope.follow(media).unwrap_or(media))).unwrap_or_default();
+                media.map(|(_, media)| self.encodings(self.scope.follow(media).unwrap_or(media))).unwrap_or_default();
             let parameter = Parameter { input: String::new(), name: (*name).to_owned(), location, encoding, fields };
-            found.push((parameter, Input { schema: described(schema, raw), required }));
+            found.push((parameter, Input { schema: self.described(schema, raw), required }));
         }
         for name in placeholders {
-            if !found.iter().any(|(known, _)| known.location == Location::Path && known.name == name) {
+            if unfilled.remove(name) {
                 let encoding = styled(&Value::Null, Location::Path);
                 let parameter = Parameter {
                     input: String::new(),
@@ -109,20 +116,27 @@ impl<'a> Reader<'a> {
     }
 
     /// A parameter's schema, and how its value is written.
-    pub(super) fn value_of(&mut self, raw: &'a Value, location: Location) -> (Value, Encoding) {
-        if let Some((media_type, media)) = raw.entries("content").next() {
+    pub(super) fn value_of(&mut self, raw: &'a Value, name: &str, location: Location) -> (Value, Encoding) {
+        if let Some((media_type, media)) = self.entries(raw, "content").next() {
             let media = self.scope.follow(media).unwrap_or(media);
-            let schema = media.get("schema").map_or_else(|| json!({}), |schema| self.inputs.lower(schema));
+            let schema = self.input_schema(media.get("schema"), name);
             let style = if is_json(&essence(media_type)) { Style::Json } else { Style::Delimited(',') };
             return (schema, Encoding { style, explode: true, allow_reserved: false, inner: None });
         }
         // Swagger writes the schema's keywords on the parameter itself.
-        let schema = match raw.get("schema") {
-            Some(schema) => self.inputs.lower(schema),
-            None if raw.get("type").is_some() => self.inputs.lower(raw),
-            None => json!({}),
-        };
+        let schema = self.input_schema(raw.get("schema").or(raw.get("type").and(Some(raw))), name);
         (schema, if self.swagger { collected(raw) } else { styled(raw, location) })
+    }
+
+    /// A media type's `encoding`, by field.
+    pub(super) fn encodings(&self, media: &'a Value) -> BTreeMap<String, Field> {
+        let field = |written: &Value| {
+            let has_style = ["style", "explode", "allowReserved"].iter().any(|key| written.get(key).is_some());
+            let content_type = written.text("contentType").map(str::to_owned);
+            self.scope.budgets.work.spend(OBJECT / 4 + content_type.as_deref().map_or(0, text_weight));
+            Field { encoding: has_style.then(|| styled(written, Location::Query)), content_type, file: false }
+        };
+        self.entries(media, "encoding").map(|(name, written)| (name.clone(), field(written))).collect()
     }
 }
 
@@ -152,16 +166,6 @@ pub(super) fn styled(raw: &Value, location: Location) -> Encoding {
     Encoding { style, explode: raw.flag("explode").unwrap_or(explodes), allow_reserved, inner: None }
 }
 
-/// A media type's `encoding`, by field.
-pub(super) fn encodings(media: &Value) -> BTreeMap<String, Field> {
-    let field = |written: &Value| {
-        let has_style = ["style", "explode", "allowReserved"].iter().any(|key| written.get(key).is_some());
-        let content_type = written.text("contentType").map(str::to_owned);
-        Field { encoding: has_style.then(|| styled(written, Location::Query)), content_type, file: false }
-    };
-    media.entries("encoding").map(|(name, written)| (name.clone(), field(written))).collect()
-}
-
 /// Swagger's `collectionFormat`.
 fn collected(raw: &Value) -> Encoding {
     let delimiter = |raw: &Value| match raw.text("collectionFormat") {
@@ -182,7 +186,7 @@ fn collected(raw: &Value) -> Encoding {
 fn name_inputs(found: &mut [(Parameter, Input)], has_body: bool) {
     let mut order: Vec<usize> = (0..found.len()).collect();
     order.sort_by_key(|&index| found[index].0.location);
-    let mut taken: std::collections::HashSet<String> = has_body.then(|| BODY.to_owned()).into_iter().collect();
+    let mut taken: HashSet<String> = has_body.then(|| BODY.to_owned()).into_iter().collect();
     let mut clashing = Vec::new();
     for index in order {
         let (parameter, _) = &mut found[index];

@@ -1,23 +1,64 @@
 //! Which parts of a multipart body are files.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::described;
+use crate::budget::Budget;
 use crate::definition::{Field, essence, is_json, is_text};
 use crate::json::Members;
-use crate::schema::{self, Definitions, flatten, implied_types};
+use crate::lower::Schemas;
+use crate::schema::{self, Definitions, Walk, implied_types, outline};
 
-pub(super) struct Parts<'a> {
-    pub definitions: &'a dyn Definitions,
+/// The keywords that tell a file, besides those that tell a type.
+const TELLING: [&str; 7] = ["anyOf", "contentEncoding", "contentMediaType", "format", "items", "maxItems", "minItems"];
+
+/// How the parts of a body are sent.
+#[derive(Clone)]
+pub(super) struct Files {
+    pub fields: BTreeMap<String, Field>,
+    pub others_are_files: bool,
+}
+
+/// The schema with `file` in place of each binary property, and `fields` with those marked.
+pub(super) fn with_files(
+    schema: Value,
+    mut fields: BTreeMap<String, Field>,
+    file: Value,
+    untyped_are_files: bool,
+    inputs: &Schemas,
+) -> (Value, Files) {
+    let parts = Parts { definitions: &inputs.definitions, work: &inputs.scope.budgets.work, file, untyped_are_files };
+    let (walk, mut edited, mut others_are_files) = (Walk::new(parts.definitions), schema.clone(), false);
+    walk.edit_objects(&mut edited, &mut |object| {
+        for (name, property) in object.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten() {
+            parts.mark(property, fields.entry(name.clone()).or_default());
+        }
+        if let Some(others) = object.get_mut("additionalProperties").filter(|others| others.get("format").is_some()) {
+            let mut field = Field::default();
+            parts.mark(others, &mut field);
+            others_are_files |= field.file;
+        }
+    });
+    parts.work.spend(walk.copies.spent());
+    fields.retain(|_, field| others_are_files || *field != Field::default());
+    let has_files = others_are_files || fields.values().any(|field| field.file);
+    (if has_files { edited } else { schema }, Files { fields, others_are_files })
+}
+
+struct Parts<'a> {
+    definitions: &'a dyn Definitions,
+    work: &'a Budget<'a>,
     /// The schema of a file.
-    pub file: Value,
+    file: Value,
     /// OpenAPI 3.1 marks a file by its media type, or by saying nothing about it at all.
-    pub untyped_are_files: bool,
+    untyped_are_files: bool,
 }
 
 impl Parts<'_> {
     /// Notes the property's media type in its field. If it holds files, it gets their schema.
-    pub fn mark(&self, property: &mut Value, field: &mut Field) {
+    fn mark(&self, property: &mut Value, field: &mut Field) {
         let forms = self.forms(property);
         let items: Vec<Value> =
             forms.iter().filter_map(|form| form.get("items")).flat_map(|items| self.forms(items)).collect();
@@ -37,17 +78,18 @@ impl Parts<'_> {
         let mut shapes: Vec<Value> = forms.iter().map(shape).collect();
         shapes.dedup();
         let shape = if shapes.len() == 1 { shapes.remove(0) } else { json!({ "anyOf": shapes }) };
-        (*property, field.file) = (described(shape, &flatten(property, self.definitions)), true);
+        let flat = outline(property, self.definitions, &["deprecated", "description"], self.work);
+        (*property, field.file) = (described(shape, flat.text("description"), &flat), true);
     }
 
-    /// The schema's branches other than null, or else itself, flattened.
+    /// The schema's branches other than null, or else itself, each in outline.
     fn forms(&self, schema: &Value) -> Vec<Value> {
-        let flat = flatten(schema, self.definitions);
+        let flat = outline(schema, self.definitions, &TELLING, self.work);
         match flat.list("anyOf") {
-            [] => vec![flat.into_owned()],
+            [] => vec![flat],
             branches => {
                 let others = branches.iter().filter(|branch| schema::types(branch) != ["null"]);
-                others.map(|branch| flatten(branch, self.definitions).into_owned()).collect()
+                others.map(|branch| outline(branch, self.definitions, &TELLING, self.work)).collect()
             }
         }
     }

@@ -1,12 +1,11 @@
 //! What an operation answers: the types to ask for, the headers to show, and the bodies to generate types for.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde_json::{Value, json};
 
 use super::{Operation, Reader};
 use crate::definition::{essence, is_json, is_text};
-use crate::json::Members;
 use crate::lower::{Content, Success};
 
 pub(super) struct Responses {
@@ -17,13 +16,14 @@ pub(super) struct Responses {
 
 impl<'a> Reader<'a> {
     pub(super) fn responses(&mut self, operation: &Operation<'a>) -> Responses {
-        let declared: Vec<_> = operation.raw.entries("responses").filter(|(code, _)| !code.starts_with("x-")).collect();
+        let declared: Vec<_> =
+            self.entries(operation.raw, "responses").filter(|(code, _)| !code.starts_with("x-")).collect();
         let any_success = declared.iter().any(|(code, _)| code.starts_with('2'));
         let (mut headers, mut accept, mut successes) = (BTreeSet::new(), Vec::new(), Vec::new());
         for (code, written) in declared {
             let followed = self.scope.follow(written);
-            let response = followed.as_ref().map_or(&Value::Null, |response| response);
-            headers.extend(response.entries("headers").map(|(name, _)| name.to_ascii_lowercase()));
+            let response = followed.as_ref().map_or(&Value::Null, |response| *response);
+            headers.extend(self.entries(response, "headers").map(|(name, _)| name.to_ascii_lowercase()));
             if !code.starts_with('2') && (any_success || code != "default") {
                 continue;
             }
@@ -31,7 +31,7 @@ impl<'a> Reader<'a> {
                 let name = essence(media_type);
                 (name != "application/json", !is_json(&name), !name.contains('*'))
             });
-            accept.extend(chosen.map(|(media_type, _)| media_type).filter(|media_type| !accept.contains(media_type)));
+            accept.extend(chosen.map(|(media_type, _)| media_type));
             let content = match followed {
                 Ok(_) if operation.method == "HEAD" || code == "204" => Content::Empty,
                 Ok(_) => self.content(chosen),
@@ -42,8 +42,11 @@ impl<'a> Reader<'a> {
             };
             successes.push(Success { status: code.parse().ok(), content });
         }
+        let mut seen = HashSet::new();
         accept.retain(|media_type| {
-            media_type.contains('/') && media_type.bytes().all(|byte| (b' '..=b'~').contains(&byte))
+            seen.insert(*media_type)
+                && media_type.contains('/')
+                && media_type.bytes().all(|byte| (b' '..=b'~').contains(&byte))
         });
         Responses {
             accept: (!accept.is_empty()).then(|| accept.join(", ")),
@@ -56,11 +59,11 @@ impl<'a> Reader<'a> {
     fn offered(&self, operation: &Operation<'a>, response: &'a Value) -> Vec<(&'a str, Option<&'a Value>)> {
         if !self.swagger {
             let schema = |media| self.scope.follow(media).ok()?.get("schema");
-            return response.entries("content").map(|(name, media)| (name.as_str(), schema(media))).collect();
+            return self.entries(response, "content").map(|(name, media)| (name.as_str(), schema(media))).collect();
         }
         let Some(schema) = response.get("schema") else { return Vec::new() };
-        let produces = operation.raw.get("produces").or(self.scope.root.get("produces")).and_then(Value::as_array);
-        let mut names: Vec<&str> = produces.into_iter().flatten().filter_map(Value::as_str).collect();
+        let level = if operation.raw.get("produces").is_some() { operation.raw } else { self.scope.root };
+        let mut names: Vec<&str> = self.list(level, "produces").iter().filter_map(Value::as_str).collect();
         if names.is_empty() {
             names.push(if schema["type"] == "file" { "*/*" } else { "application/json" });
         }
@@ -74,7 +77,9 @@ impl<'a> Reader<'a> {
         if raw["format"] == "binary" || raw["type"] == "file" {
             Content::Bytes
         } else if is_json(&name) || name == "*/*" {
-            Content::Json(schema.map_or_else(|| json!({}), |schema| outputs.lower(schema)))
+            Content::Json(
+                schema.map_or_else(|| json!({}), |schema| self.output_schemas.lower(schema, "Response", outputs)),
+            )
         } else if is_text(&name) {
             Content::Text
         } else {

@@ -6,107 +6,161 @@ use std::collections::HashSet;
 use serde_json::{Map, Value, json};
 
 use super::{Definitions, admits, target, types};
+use crate::budget::{Budget, OBJECT, STEP, weight};
 use crate::json::Members;
 
 type Object = Map<String, Value>;
 
-/// How many union branches one walk may visit. Unions that share members can otherwise multiply without end.
-const MOST_BRANCHES: usize = 2_000;
+/// What one merge may spend on joining unions, whose branches multiply, and enums.
+const JOINING: usize = 16 << 20;
+/// How deep the `allOf` of a property that many members declare may nest.
+const DEEPEST_JOIN: usize = 16;
 
 /// The schema with its own `$ref` and `allOf` merged in. Schemas inside it are left as they are.
 pub fn flatten<'a>(schema: &'a Value, definitions: &'a dyn Definitions) -> Cow<'a, Value> {
-    if schema.get("$ref").is_none() && schema.get("allOf").is_none() {
-        return Cow::Borrowed(schema);
-    }
-    if schema.as_object().is_some_and(|keywords| keywords.len() == 1)
-        && let Some(named) = target(schema).and_then(|name| definitions.definition(name))
+    flatten_counting(schema, definitions, &Budget::fixed(usize::MAX))
+}
+
+/// As [`flatten`], and counts the work that does not show in the size of the result.
+pub(super) fn flatten_counting<'a>(
+    schema: &'a Value,
+    definitions: &'a dyn Definitions,
+    work: &Budget,
+) -> Cow<'a, Value> {
+    let parts = parts(schema, definitions);
+    work.spend(STEP * parts.len());
+    let is_bare =
+        |part: &&Value| part.as_object().is_some_and(|keywords| keywords.len() == 1) && target(part).is_some();
+    if let [references @ .., last] = &parts[..]
+        && references.iter().all(is_bare)
+        && last.get("$ref").is_none()
+        && last.get("allOf").is_none()
     {
-        return flatten(named, definitions);
+        return Cow::Borrowed(last);
     }
-    let mut merged = Object::new();
-    let mut seen = HashSet::new();
-    let mut pending = vec![schema];
-    while let Some(part) = pending.pop() {
-        for (keyword, value) in part.as_object().into_iter().flatten() {
-            if keyword != "$ref" && keyword != "allOf" {
-                merge(&mut merged, keyword, value);
-            }
+    let mut merger = Merger::new();
+    for (keyword, value) in parts.into_iter().filter_map(Value::as_object).flatten() {
+        if keyword != "$ref" && keyword != "allOf" {
+            merger.add(keyword, value);
         }
+    }
+    work.spend(merger.joining.spent() + merger.read);
+    Cow::Owned(Value::Object(merger.merged))
+}
+
+/// As much of the flattened schema as tells its types, and the `wanted` keywords. Its properties are not copied.
+pub(crate) fn outline(schema: &Value, definitions: &dyn Definitions, wanted: &[&str], work: &Budget) -> Value {
+    if work.is_overdrawn() {
+        return json!({});
+    }
+    let parts = parts(schema, definitions);
+    work.spend(STEP * parts.len());
+    let is_typed = parts.iter().any(|part| part.get("type").is_some());
+    let mut merger = Merger::new();
+    for (keyword, value) in parts.into_iter().filter_map(Value::as_object).flatten() {
+        match keyword.as_str() {
+            "enum" | "const" if is_typed => {}
+            keyword if ["type", "enum", "const"].contains(&keyword) || wanted.contains(&keyword) => {
+                work.spend(weight(value));
+                merger.add(keyword, value);
+            }
+            "properties" | "additionalProperties" | "patternProperties" | "items" | "prefixItems" => {
+                merger.merged.insert(keyword.clone(), Value::Bool(true));
+            }
+            _ => {}
+        }
+    }
+    work.spend(merger.joining.spent());
+    Value::Object(merger.merged)
+}
+
+/// The schema and all that it refers to or extends, the outer ones first.
+fn parts<'a>(schema: &'a Value, definitions: &'a dyn Definitions) -> Vec<&'a Value> {
+    let (mut parts, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![schema]);
+    while let Some(part) = pending.pop() {
+        parts.push(part);
         pending.extend(part.list("allOf").iter().rev());
         pending.extend(target(part).filter(|name| seen.insert(*name)).and_then(|name| definitions.definition(name)));
     }
-    Cow::Owned(Value::Object(merged))
+    parts
 }
 
-/// Adds one keyword of a further `allOf` member. Where two cannot be joined, the outer one stands.
-fn merge(merged: &mut Object, keyword: &str, new: &Value) {
-    let Some(old) = merged.get_mut(keyword) else {
-        merged.insert(keyword.to_owned(), new.clone());
-        return;
-    };
-    match (keyword, old, new) {
-        (_, old, new) if old == new => {}
-        ("properties", Value::Object(old), Value::Object(new)) => {
-            for (name, schema) in new {
-                old.entry(name).and_modify(|known| both(known, schema)).or_insert_with(|| schema.clone());
+struct Merger {
+    merged: Object,
+    /// The names in `required`, once a second member has some.
+    required: HashSet<Value>,
+    joining: Budget<'static>,
+    /// The steps over members that repeat one another.
+    read: usize,
+}
+
+impl Merger {
+    fn new() -> Self {
+        Self { merged: Object::new(), required: HashSet::new(), joining: Budget::fixed(JOINING), read: 0 }
+    }
+
+    /// Adds one keyword of a further `allOf` member. Where two cannot be joined, the outer one stands.
+    fn add(&mut self, keyword: &str, new: &Value) {
+        let Some(old) = self.merged.get_mut(keyword) else {
+            self.merged.insert(keyword.to_owned(), new.clone());
+            return;
+        };
+        self.read += weight(new) / STEP;
+        match (keyword, old, new) {
+            (_, old, new) if old == new => {}
+            ("properties", Value::Object(old), Value::Object(new)) => {
+                for (name, schema) in new {
+                    old.entry(name).and_modify(|known| both(known, schema)).or_insert_with(|| schema.clone());
+                }
             }
-        }
-        ("required", Value::Array(old), Value::Array(new)) => {
-            let further: Vec<Value> = new.iter().filter(|name| !old.contains(name)).cloned().collect();
-            old.extend(further);
-        }
-        ("enum", Value::Array(old), Value::Array(new)) if old.iter().any(|value| new.contains(value)) => {
-            old.retain(|value| new.contains(value));
-        }
-        ("type", old, new) => {
-            let (left, right) = (json!({ "type": old }), json!({ "type": new }));
-            let (left, right) = (types(&left), types(&right));
-            let mut common: Vec<&str> = left.iter().chain(&right).copied().collect();
-            common.retain(|name| admits(&left, name) && admits(&right, name));
-            common.sort_unstable();
-            common.dedup();
-            match common[..] {
-                [] => {}
-                [name] => *old = name.into(),
-                _ => *old = common.into(),
+            ("required", Value::Array(old), Value::Array(new)) => {
+                if self.required.is_empty() {
+                    self.required.extend(old.iter().cloned());
+                }
+                old.extend(new.iter().filter(|name| self.required.insert((*name).clone())).cloned());
             }
+            ("enum", Value::Array(old), Value::Array(new)) if self.joining.afford(STEP * old.len()) => {
+                let new: HashSet<&Value> = new.iter().collect();
+                if old.iter().any(|value| new.contains(value)) {
+                    old.retain(|value| new.contains(value));
+                }
+            }
+            ("type", old, new) => narrow(old, new),
+            ("anyOf", Value::Array(old), new)
+                if self.joining.afford(old.len().saturating_mul(OBJECT + weight(new))) =>
+            {
+                let further = json!({ "anyOf": new });
+                old.iter_mut().for_each(|branch| both(branch, &further));
+            }
+            ("items" | "additionalProperties", old @ Value::Object(_), new @ Value::Object(_)) => both(old, new),
+            _ => {}
         }
-        ("anyOf", Value::Array(old), new) => old.iter_mut().for_each(|branch| both(branch, &json!({ "anyOf": new }))),
-        ("items" | "additionalProperties", old @ Value::Object(_), new @ Value::Object(_)) => both(old, new),
-        _ => {}
+    }
+}
+
+/// Leaves the types that two `type` keywords have in common, if there are any.
+fn narrow(old: &mut Value, new: &Value) {
+    let (left, right) = (json!({ "type": old }), json!({ "type": new }));
+    let (left, right) = (types(&left), types(&right));
+    let mut common: Vec<&str> = left.iter().chain(&right).copied().collect();
+    common.retain(|name| admits(&left, name) && admits(&right, name));
+    common.sort_unstable();
+    common.dedup();
+    match common[..] {
+        [] => {}
+        [name] => *old = name.into(),
+        _ => *old = common.into(),
     }
 }
 
 fn both(known: &mut Value, further: &Value) {
-    if known != further {
-        *known = json!({ "allOf": [known.take(), further] });
+    if known == further {
+        return;
     }
-}
-
-/// The properties that an instance may have, in whichever branch of a union.
-pub fn all_properties(schema: &Value, definitions: &dyn Definitions) -> Vec<(String, Value)> {
-    let mut found = Vec::new();
-    edit_objects(&mut schema.clone(), definitions, &mut |object| {
-        let properties = object.get("properties").and_then(Value::as_object).into_iter().flatten();
-        found.extend(properties.map(|(name, child)| (name.clone(), child.clone())));
-    });
-    found.sort_by(|(left, _), (right, _)| left.cmp(right));
-    found
-}
-
-/// Flattens the schema and each branch of its union in place, and calls `edit` on each. Definitions are copied in, so
-/// an edit never reaches another tool.
-pub fn edit_objects(schema: &mut Value, definitions: &dyn Definitions, edit: &mut dyn FnMut(&mut Object)) {
-    let mut pending = std::collections::VecDeque::from([schema]);
-    for _ in 0..MOST_BRANCHES {
-        let Some(schema) = pending.pop_front() else { return };
-        if schema.get("$ref").is_some() || schema.get("allOf").is_some() {
-            *schema = flatten(schema, definitions).into_owned();
-        }
-        if let Value::Object(object) = schema {
-            edit(object);
-            pending.extend(object.get_mut("anyOf").and_then(Value::as_array_mut).into_iter().flatten());
-        }
+    let is_deep = std::iter::successors(Some(&*known), |join| join.list("allOf").first()).nth(DEEPEST_JOIN).is_some();
+    match known.get_mut("allOf") {
+        Some(Value::Array(members)) if is_deep => members.push(further.clone()),
+        _ => *known = Value::from_iter([("allOf", vec![known.take(), further.clone()])]),
     }
 }
 

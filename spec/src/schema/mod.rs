@@ -1,5 +1,6 @@
 //! Reading lowered schemas: JSON Schema 2020-12 with `anyOf` for every union and references only to `#/$defs/NAME`.
 
+mod branches;
 mod flatten;
 pub mod pattern;
 mod present;
@@ -8,7 +9,10 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-pub use flatten::{all_properties, edit_objects, flatten};
+pub(crate) use branches::Walk;
+pub use branches::{all_properties, edit_objects};
+pub use flatten::flatten;
+pub(crate) use flatten::outline;
 pub use present::self_contained;
 
 /// The name of the definition that stands for a file in a request.
@@ -69,9 +73,12 @@ pub fn implied_types(schema: &Value) -> Vec<&str> {
     }
     let has = |keywords: &[&str]| keywords.iter().any(|keyword| schema.get(keyword).is_some());
     if let Some(values) = choices(schema) {
-        names = values.iter().map(type_of).collect();
+        for name in values.iter().map(type_of) {
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
         names.sort_unstable();
-        names.dedup();
     } else if has(&["properties", "additionalProperties", "patternProperties"]) {
         names.push("object");
     } else if has(&["items", "prefixItems"]) {

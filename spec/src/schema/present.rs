@@ -1,11 +1,12 @@
 //! Makes a schema stand alone, for a model or another program to read.
 
 use std::collections::{HashSet, VecDeque};
+use std::io;
 
 use serde_json::{Map, Value, json};
 
-use super::{Definitions, flatten, implied_types, references};
-use crate::json::to_bytes;
+use super::{Definitions, implied_types, outline, references};
+use crate::budget::Budget;
 
 /// The bytes that a definition takes besides its name and text.
 const ENTRY: usize = r#""":,"#.len();
@@ -21,19 +22,21 @@ pub fn self_contained(schema: &Value, definitions: &dyn Definitions, most_bytes:
     let mut pending: VecDeque<&str> = in_order(found, &seen).into();
     seen.extend(&pending);
     let reserve = |names: &[&str]| names.iter().map(|name| name.len() + ENTRY + STAND_IN).sum::<usize>();
-    let mut used = to_bytes(schema).len() + r#","$defs":{}"#.len() + reserve(pending.make_contiguous());
+    let mut used = length(schema, most_bytes) + r#","$defs":{}"#.len() + reserve(pending.make_contiguous());
     let mut shown = Map::new();
     let mut full = false;
     while let Some(name) = pending.pop_front() {
         let Some(definition) = definitions.definition(name) else { continue };
         if !full {
+            let with_it = used + length(definition, most_bytes) - STAND_IN;
             let mut found = Vec::new();
-            references(definition, &mut found);
+            if with_it <= most_bytes {
+                references(definition, &mut found);
+            }
             let further = in_order(found, &seen);
-            let with_it = used + to_bytes(definition).len() + reserve(&further) - STAND_IN;
-            full = with_it > most_bytes;
+            used = with_it + reserve(&further);
+            full = used > most_bytes;
             if !full {
-                used = with_it;
                 seen.extend(&further);
                 pending.extend(further);
             }
@@ -46,6 +49,30 @@ pub fn self_contained(schema: &Value, definitions: &dyn Definitions, most_bytes:
     }
     whole.sort_all_objects();
     whole
+}
+
+/// The length of the schema as JSON. Counting stops past `most`, as many tools may share one large definition.
+fn length(schema: &Value, most: usize) -> usize {
+    struct Counter {
+        count: usize,
+        most: usize,
+    }
+
+    impl io::Write for Counter {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.count += bytes.len();
+            if self.count > self.most { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(bytes.len()) }
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+
+    let mut counter = Counter { count: 0, most };
+    // The only error is the counter's own.
+    let _ = serde_json::to_writer(&mut counter, schema);
+    counter.count
 }
 
 fn in_order<'a>(mut names: Vec<&'a str>, seen: &HashSet<&str>) -> Vec<&'a str> {
@@ -66,6 +93,6 @@ fn stand_in(definition: &Value, definitions: &dyn Definitions) -> Value {
     };
     match stated {
         Some(names) => of(&names),
-        None => of(&implied_types(&flatten(definition, definitions))),
+        None => of(&implied_types(&outline(definition, definitions, &[], &Budget::fixed(usize::MAX)))),
     }
 }

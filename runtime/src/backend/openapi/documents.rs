@@ -97,7 +97,7 @@ pub(crate) async fn pull(
             let bytes = puller.fetch(&part, bundle.room()).await?;
             bundle.add(part, bytes.ok_or(MISSING.to_owned()));
         }
-        Ok(bundle)
+        bundle.check().map(|()| bundle).map_err(refused)
     };
     let late = |_| Err(Error::of(ErrorKind::Timeout, format!("it took more than {:?}", limits.call)));
     tokio::time::timeout(limits.call, pulled).await.unwrap_or_else(late).map_err(|error: Error| match error.kind() {
