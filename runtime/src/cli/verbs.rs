@@ -175,7 +175,7 @@ async fn print_warnings(session: &Session, most: usize) {
 async fn tools(session: &Session, json: bool) -> Result<()> {
     let (mut out, mut count) = (BufWriter::with_capacity(1 << 16, io::stdout()), 0);
     session
-        .each_tool(|tool| {
+        .each_tool(json, |tool| {
             count += 1;
             if json {
                 out.write_all(if count == 1 { b"[\n" } else { b",\n" }).map_err(broken_pipe)?;

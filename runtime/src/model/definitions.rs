@@ -48,11 +48,13 @@ pub(crate) async fn listing(engine: &Engine, session: &Context) -> Result<String
     Ok(text)
 }
 
-/// Hands the definitions over one at a time, as all those of a large document take gigabytes.
+/// Hands the definitions over one at a time, as all those of a large document take gigabytes. Without
+/// `with_schemas` each tool's schema is null, which spares a walk through all that it refers to.
 pub(crate) async fn each_tool(
     engine: &Engine,
     session: &Context,
     patterns: &[&str],
+    with_schemas: bool,
     mut take: impl FnMut(ToolDefinition) -> Result<()>,
 ) -> Result<()> {
     let connections = engine.resolve(session).await?;
@@ -91,11 +93,16 @@ pub(crate) async fn each_tool(
             listing.kept().filter(|(_, name)| patterns.iter().any(|pattern| wildcard(pattern, name))).collect();
         for (index, name) in chosen {
             unmatched.retain(|pattern| !wildcard(pattern, name));
-            let (entry, view) = each.connection.view(listing, index, &each.context).await?;
+            let (entry, input_schema) = if with_schemas {
+                let (entry, view) = each.connection.view(listing, index, &each.context).await?;
+                (entry, self_contained(&view.schema, &listing.catalog.table, LARGEST_SCHEMA))
+            } else {
+                (listing.catalog.entry(index)?, json!(null))
+            };
             take(ToolDefinition {
                 name: name.to_owned(),
                 description: entry.definition.description.clone(),
-                input_schema: self_contained(&view.schema, &listing.catalog.table, LARGEST_SCHEMA),
+                input_schema,
                 operation: entry.definition.plan().map(|plan| format!("{} {}", plan.method, plan.path)),
                 annotations: entry.definition.annotations.clone(),
             })?;

@@ -22,8 +22,12 @@ impl Session {
     }
 
     /// Hands over every definition, one at a time.
-    pub(crate) async fn each_tool(&self, take: impl FnMut(ToolDefinition) -> Result<()>) -> Result<()> {
-        model::each_tool(self.engine(), &self.context(), &["*"], take).await
+    pub(crate) async fn each_tool(
+        &self,
+        with_schemas: bool,
+        take: impl FnMut(ToolDefinition) -> Result<()>,
+    ) -> Result<()> {
+        model::each_tool(self.engine(), &self.context(), &["*"], with_schemas, take).await
     }
 
     /// The flaws of each document that is read at run time.

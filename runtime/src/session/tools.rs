@@ -19,7 +19,7 @@ impl Session {
             tools.push(tool);
             Ok(())
         };
-        model::each_tool(self.engine(), &self.context(), patterns, keep).await?;
+        model::each_tool(self.engine(), &self.context(), patterns, true, keep).await?;
         Ok(tools)
     }
 
