@@ -25,3 +25,5 @@ pub mod serialized;
 pub mod table;
 #[cfg(all(test, feature = "openapi"))]
 mod tests;
+#[cfg(feature = "validate")]
+pub mod validate;

@@ -1,6 +1,5 @@
 //! A table of tools, with what has been decoded and prepared from it so far.
 
-mod repair;
 mod signature;
 mod validate;
 
@@ -16,6 +15,7 @@ use toolwire_spec::rules::filling::Filling;
 use toolwire_spec::rules::provided::check_taken;
 use toolwire_spec::selection::{Filter, Selection};
 use toolwire_spec::table::{self, Table};
+use toolwire_spec::validate::Validator;
 
 use crate::base::{bounded, lock};
 use crate::{Error, Result};
@@ -60,7 +60,7 @@ pub(crate) struct View {
     /// For each of the connection's provided arguments, where the tool takes it.
     pub provided: Vec<Option<InputPath>>,
     hidden: Vec<InputPath>,
-    validator: OnceLock<Result<validate::Validator>>,
+    validator: OnceLock<Validator>,
     /// The short signature, and the start of the description.
     pub summary: OnceLock<(String, String)>,
 }

@@ -1,0 +1,277 @@
+//! Visits each value of an input once, with all the schemas that apply to it.
+//!
+//! A visit opens one task for each such schema, however many ways lead to it. It then visits each property or item with
+//! all that the tasks ask of it, and at last joins the tasks' verdicts. Only that descent recurses, so the stack grows
+//! with the input's depth alone, and memory with that depth times the schema's size.
+
+use std::ops::Range;
+
+use serde_json::{Map, Value};
+
+use super::graph::{Nodes, ROOT};
+use super::keywords::Subject;
+use super::node::{Id, Link, Node};
+use super::verdict::{Address, Fault, Listing, Verdict};
+
+/// Stands for the task of a link that does not apply, and so passes.
+const NO_TASK: usize = usize::MAX;
+
+/// The verdict on the input, and the steps that it took.
+pub(super) fn judge<'a, V: Verdict<'a>>(nodes: Nodes<'a>, input: &Value) -> (V, usize) {
+    let mut walk = Walk {
+        nodes,
+        questions: Vec::with_capacity(8),
+        tasks: Vec::with_capacity(8),
+        links: Vec::new(),
+        order: Vec::new(),
+        opening: Vec::new(),
+        latest: Vec::new(),
+        steps: 0,
+    };
+    walk.ask(NO_TASK, ROOT, Purpose::Holds);
+    walk.visit(input, 0);
+    (walk.questions.swap_remove(0).verdict, walk.steps)
+}
+
+/// The lists are stacks: a visit adds to their ends, and takes its part off again.
+struct Walk<'a, V> {
+    nodes: Nodes<'a>,
+    questions: Vec<Question<V>>,
+    tasks: Vec<Task<'a, V>>,
+    /// The task for each link of each open task.
+    links: Vec<usize>,
+    /// The tasks that have links, each after those that it links to.
+    order: Vec<usize>,
+    /// The tasks whose links are being followed, and how many have been.
+    opening: Vec<(usize, usize)>,
+    /// For each node, the last task that was opened for it. That may have been for another value.
+    latest: Vec<usize>,
+    steps: usize,
+}
+
+/// What a task wants to know about a property or an item of its value.
+struct Question<V> {
+    asker: usize,
+    id: Id,
+    purpose: Purpose,
+    /// The task that answers it.
+    task: usize,
+    verdict: V,
+}
+
+#[derive(Clone, Copy)]
+enum Purpose {
+    Holds,
+    /// For `contains`, which only counts the items that pass.
+    Counts,
+}
+
+/// One schema, applied to one value.
+struct Task<'a, V> {
+    id: Id,
+    node: &'a Node,
+    verdict: V,
+    /// False once the rest of the schema cannot matter.
+    goes_on: bool,
+    /// Where its part of [`Walk::links`] starts.
+    links: usize,
+    contained: usize,
+}
+
+impl<'a, V: Verdict<'a>> Walk<'a, V> {
+    fn ask(&mut self, asker: usize, id: Id, purpose: Purpose) {
+        self.questions.push(Question { asker, id, purpose, task: NO_TASK, verdict: V::default() });
+    }
+
+    /// Answers the questions from `first` on, which are all about this value.
+    fn visit(&mut self, value: &Value, first: usize) {
+        let (subject, questions) = (Subject::new(value), first..self.questions.len());
+        self.steps += 1 + questions.len();
+        match &mut self.questions[first..] {
+            [] => return,
+            [only] if !value.is_object() && !value.is_array() => {
+                let node = self.nodes.get(only.id);
+                if node.links.is_empty() {
+                    only.verdict = subject.check(only.id, node).0;
+                    return;
+                }
+            }
+            _ => {}
+        }
+        let (tasks, links, order) = (self.tasks.len(), self.links.len(), self.order.len());
+        for question in questions.clone() {
+            self.questions[question].task = self.open(self.questions[question].id, &subject, tasks);
+            self.follow_links(&subject, tasks);
+        }
+        match value {
+            Value::Object(members) => self.visit_members(members, tasks..self.tasks.len()),
+            Value::Array(items) => self.visit_items(items, Address::of(value), tasks..self.tasks.len()),
+            _ => {}
+        }
+        for position in order..self.order.len() {
+            self.join(self.order[position], Address::of(value));
+        }
+        for question in &mut self.questions[questions] {
+            question.verdict = self.tasks[question.task].verdict.clone();
+        }
+        self.tasks.truncate(tasks);
+        self.links.truncate(links);
+        self.order.truncate(order);
+    }
+
+    /// The node's task among those of this visit, which start at `first`.
+    fn open(&mut self, id: Id, subject: &Subject, first: usize) -> usize {
+        self.steps += 1;
+        if self.latest.len() <= id {
+            self.latest.resize((2 * id).max(32), NO_TASK);
+        }
+        let known = self.latest[id];
+        if known >= first && self.tasks.get(known).is_some_and(|task| task.id == id) {
+            return known;
+        }
+        let (node, task) = (self.nodes.get(id), self.tasks.len());
+        let (verdict, goes_on) = subject.check(id, node);
+        self.tasks.push(Task { id, node, verdict, goes_on, links: self.links.len(), contained: 0 });
+        self.latest[id] = task;
+        if goes_on && !node.links.is_empty() {
+            self.links.resize(self.links.len() + node.links.len(), NO_TASK);
+            self.opening.push((task, 0));
+        }
+        task
+    }
+
+    /// Opens all that the newest task links to, depth first.
+    fn follow_links(&mut self, subject: &Subject, first: usize) {
+        while let Some((task, followed)) = self.opening.pop() {
+            let Task { node, links, .. } = self.tasks[task];
+            let Some((link, id)) = node.links.get(followed) else {
+                self.order.push(task);
+                continue;
+            };
+            self.opening.push((task, followed + 1));
+            if !matches!(link, Link::With(name) if subject.value.get(name).is_none()) {
+                self.links[links + followed] = self.open(*id, subject, first);
+            }
+        }
+    }
+
+    fn visit_members(&mut self, members: &Map<String, Value>, tasks: Range<usize>) {
+        let first = self.questions.len();
+        for (name, member) in members {
+            self.steps += tasks.len();
+            let at = Address::of(member);
+            let mut checks_names = false;
+            for task in tasks.clone() {
+                checks_names |= self.ask_about_member(task, name, at);
+            }
+            self.visit(member, first);
+            for Question { asker, verdict, .. } in self.questions.drain(first..) {
+                self.tasks[asker].verdict.include_property(at, &verdict);
+            }
+            if checks_names {
+                self.visit_name(name, at, tasks.clone());
+            }
+        }
+    }
+
+    /// Returns whether the task also has a schema for names.
+    fn ask_about_member(&mut self, task: usize, name: &str, at: Address) -> bool {
+        let Some(node) = self.live_node(task) else { return false };
+        let Some(rules) = &node.object else { return false };
+        let declared = node.property(name);
+        declared.into_iter().for_each(|id| self.ask(task, id, Purpose::Holds));
+        let mut is_known = declared.is_some();
+        for (pattern, id) in rules.patterns.iter().filter(|(pattern, _)| pattern.matches(name)) {
+            is_known = true;
+            if pattern.is_checked() {
+                self.ask(task, *id, Purpose::Holds);
+            }
+        }
+        if !is_known && rules.is_closed {
+            let Task { id, verdict, .. } = &mut self.tasks[task];
+            verdict.fail(at, Fault::Undeclared(*id));
+        } else if !is_known && let Some(id) = rules.others {
+            self.ask(task, id, Purpose::Holds);
+        }
+        rules.names.is_some()
+    }
+
+    fn visit_name(&mut self, name: &str, at: Address, tasks: Range<usize>) {
+        let first = self.questions.len();
+        for task in tasks {
+            if let Some(id) = self.live_node(task).and_then(|node| node.object.as_ref()?.names) {
+                self.ask(task, id, Purpose::Holds);
+            }
+        }
+        self.visit(&name.into(), first);
+        for question in self.questions.drain(first..).filter(|question| !question.verdict.passes()) {
+            self.tasks[question.asker].verdict.fail(at, Fault::Name);
+        }
+    }
+
+    fn visit_items(&mut self, items: &[Value], at: Address, tasks: Range<usize>) {
+        let first = self.questions.len();
+        for (index, item) in items.iter().enumerate() {
+            self.steps += tasks.len();
+            for task in tasks.clone() {
+                let Some(rules) = self.live_node(task).and_then(|node| node.array.as_ref()) else { continue };
+                if let Some(id) = rules.prefix.get(index).copied().or(rules.items) {
+                    self.ask(task, id, Purpose::Holds);
+                }
+                if let Some((id, _)) = rules.contains {
+                    self.ask(task, id, Purpose::Counts);
+                }
+            }
+            if self.questions.len() == first {
+                break;
+            }
+            self.visit(item, first);
+            for Question { asker, purpose, verdict, .. } in self.questions.drain(first..) {
+                match purpose {
+                    Purpose::Holds => self.tasks[asker].verdict.include_item(&verdict),
+                    Purpose::Counts => self.tasks[asker].contained += usize::from(verdict.passes()),
+                }
+            }
+        }
+        for task in self.tasks[tasks].iter_mut().filter(|task| task.goes_on) {
+            let counts = task.node.array.as_ref().and_then(|rules| rules.contains);
+            if let Some((_, counts)) = counts.filter(|(_, counts)| !counts.allow(task.contained)) {
+                task.verdict.fail(at, Fault::Contains(counts, task.contained));
+            }
+        }
+    }
+
+    /// The task's node, unless its verdict is settled.
+    fn live_node(&self, task: usize) -> Option<&'a Node> {
+        let task = &self.tasks[task];
+        (task.goes_on && !task.verdict.is_final()).then_some(task.node)
+    }
+
+    /// Adds the verdicts of the tasks that this one links to. Lowering cuts loops of links. In one that is left, a task
+    /// counts with the verdict that it has so far.
+    fn join(&mut self, task: usize, at: Address) {
+        let Task { id, node, links, .. } = self.tasks[task];
+        let mut verdict = std::mem::take(&mut self.tasks[task].verdict);
+        let linked = node.links.iter().zip(&self.links[links..]);
+        let linked = linked.filter_map(|((link, _), task)| Some((link, &self.tasks.get(*task)?.verdict)));
+        if matches!(node.links[..], [(Link::Branch, _), ..]) {
+            let branches = linked.clone().take_while(|(link, _)| matches!(link, Link::Branch));
+            verdict.include_union(at, id, branches.map(|(_, branch)| branch));
+        }
+        let mut condition_holds = false;
+        for (link, other) in linked {
+            match link {
+                Link::Part | Link::With(_) => verdict.include(other),
+                Link::Not if other.passes() => {
+                    verdict.note(Listing::NotTheOne);
+                    verdict.fail(at, Fault::Excluded);
+                }
+                Link::If => condition_holds = other.passes(),
+                Link::Then if condition_holds => verdict.include(other),
+                Link::Else if !condition_holds => verdict.include(other),
+                Link::Branch | Link::Not | Link::Then | Link::Else => {}
+            }
+        }
+        self.tasks[task].verdict = verdict;
+    }
+}
