@@ -1,8 +1,10 @@
 //! A tool's inputs in the style of TypeScript, which takes a fraction of the tokens of JSON Schema.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 use toolwire_spec::json::{Members, excerpt};
-use toolwire_spec::schema::{Definitions, choices, flatten, implied_types, requires, self_contained, target};
+use toolwire_spec::schema::{Definitions, choices, flatten, implied_types, self_contained, target};
 
 /// The lengths that signatures aim for. What is required is kept even beyond them.
 pub(crate) const SEARCH_SIGNATURE: usize = 480;
@@ -10,6 +12,8 @@ pub(crate) const ERROR_SIGNATURE: usize = 2_000;
 const LONGEST_REQUIRED: usize = 16_000;
 const LARGEST_WHOLE: usize = 64 << 10;
 const DEEPEST: usize = 24;
+/// Lists and unions nest too, and write nothing on the way in, so neither the depth nor the length stops them.
+const MOST_NESTED: usize = 96;
 const SHORTENED: &str = " /* shortened: search for this tool's name to see all */";
 const BOUNDS: [&str; 12] = [
     "format",
@@ -57,6 +61,7 @@ pub(crate) fn signature(schema: &Value, definitions: &dyn Definitions, length: u
             by_name: false,
             text: String::new(),
             open: Vec::new(),
+            nested: 0,
             is_cut: false,
         };
         writer.schema(schema, 0);
@@ -78,6 +83,7 @@ pub(crate) fn whole_signature(schema: &Value, definitions: &dyn Definitions) -> 
         by_name: true,
         text: "(input: ".to_owned(),
         open: Vec::new(),
+        nested: 0,
         is_cut: false,
     };
     writer.schema(&whole, 0);
@@ -100,6 +106,8 @@ struct Writer<'a> {
     text: String,
     /// The definitions being written, to notice recursion.
     open: Vec<String>,
+    /// How many schemas are being written, one within the other.
+    nested: usize,
     is_cut: bool,
 }
 
@@ -108,7 +116,9 @@ impl Writer<'_> {
         let name = target(schema);
         if self.text.len() > self.length
             || (!self.by_name
-                && (depth > DEEPEST || name.is_some_and(|name| self.open.iter().any(|open| open == name))))
+                && (depth > DEEPEST
+                    || self.nested > MOST_NESTED
+                    || name.is_some_and(|name| self.open.iter().any(|open| open == name))))
         {
             self.is_cut = true;
             return self.text.push_str("object");
@@ -118,7 +128,9 @@ impl Writer<'_> {
         }
         let outer = self.open.len();
         self.open.extend(name.into_iter().chain(schema.list("allOf").iter().filter_map(target)).map(str::to_owned));
+        self.nested += 1;
         self.flat(&flatten(schema, self.definitions), depth);
+        self.nested -= 1;
         self.open.truncate(outer);
     }
 
@@ -205,10 +217,11 @@ impl Writer<'_> {
     }
 
     fn object(&mut self, schema: &Value, depth: usize) {
+        let needed: HashSet<&str> = schema.list("required").iter().filter_map(Value::as_str).collect();
         let (mut required, optional): (Vec<(&str, &Value)>, Vec<_>) = schema
             .entries("properties")
             .map(|(key, child)| (key.as_str(), child))
-            .partition(|(key, _)| requires(schema, key));
+            .partition(|(key, _)| needed.contains(key));
         let undescribed = schema
             .list("required")
             .iter()

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use serde_json::{Map, Value, json};
 use toolwire_spec::json::{Members, excerpt};
 use toolwire_spec::names::{replace_runs, short_hash};
-use toolwire_spec::schema::{choices, flatten, implied_types, requires, target, type_of};
+use toolwire_spec::schema::{choices, flatten, implied_types, target, type_of};
 
 use super::restore::{Property, Shape};
 
@@ -17,6 +17,8 @@ const MOST_CHARACTERS: usize = 120_000;
 const LARGE_ENUM: (usize, usize) = (250, 15_000);
 /// Well under OpenAI's 5,000 properties, as Gemini has a ceiling on complexity that it does not state.
 const MOST_NODES: usize = 1_500;
+/// How many schemas may lie within one another. The branches of a union do, and add no level.
+const MOST_NESTED: usize = 64;
 const FORMATS: [&str; 9] = ["date", "date-time", "duration", "email", "hostname", "ipv4", "ipv6", "time", "uuid"];
 const LONGEST_KEY: usize = 64;
 
@@ -28,6 +30,7 @@ pub(super) fn portable(schema: &Value, strict: bool) -> (Value, Shape, bool) {
             strict,
             levels,
             open: Vec::new(),
+            nested: 0,
             nodes: 0,
             enum_values: 0,
             characters: 0,
@@ -55,6 +58,7 @@ struct Rewriter<'a> {
     levels: usize,
     /// The definitions being inlined, to notice recursion.
     open: Vec<String>,
+    nested: usize,
     nodes: usize,
     enum_values: usize,
     characters: usize,
@@ -67,10 +71,14 @@ impl Rewriter<'_> {
         self.nodes += 1;
         let names: Vec<String> =
             [schema].into_iter().chain(schema.list("allOf")).filter_map(target).map(str::to_owned).collect();
-        let is_cut = names.iter().any(|name| self.open.contains(name)) || (self.nodes > MOST_NODES && level > 2);
+        // Each of the tool's own inputs is shown, however many there are.
+        let is_past_bounds = (self.nodes > MOST_NODES && self.nested > 0) || self.nested > MOST_NESTED;
+        let is_cut = is_past_bounds || names.iter().any(|name| self.open.contains(name));
         let (flat, outer) = (flatten(schema, self.root), self.open.len());
         self.open.extend(names);
+        self.nested += 1;
         let mut branches = self.branches(&flat, if is_cut { usize::MAX / 2 } else { level });
+        self.nested -= 1;
         self.open.truncate(outer);
         let (mut shown, shape) = match branches.len() {
             0 => self.loose(json!({})),
@@ -163,11 +171,12 @@ impl Rewriter<'_> {
         );
         let mut taken: HashSet<String> =
             declared.iter().map(|(key, _)| *key).filter(|key| is_safe(key)).map(str::to_owned).collect();
+        let needed: HashSet<&str> = schema.list("required").iter().filter_map(Value::as_str).collect();
         let (mut shown, mut required, mut properties) = (Map::new(), Vec::new(), Vec::new());
         for (key, child) in declared {
             let name = if is_safe(key) { key.to_owned() } else { safe_key(key, &mut taken) };
             let (mut child, shape) = self.schema(child, level + 1);
-            let is_required = requires(schema, key);
+            let is_required = needed.contains(key);
             if self.strict && !is_required {
                 child = or_null(child);
             }

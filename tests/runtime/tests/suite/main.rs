@@ -6,6 +6,7 @@ mod mcp;
 mod model;
 mod openapi;
 mod pauses;
+mod recursion;
 mod released;
 
 /// What nearly every test uses.
