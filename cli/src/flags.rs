@@ -1,7 +1,7 @@
 //! One connection, given by flags.
 
 use clap::{ArgGroup, Args, ValueEnum};
-use toolwire::__private::cli::pull_document;
+use toolwire::__private::cli::{Timeout, pull_document};
 use toolwire::reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 use toolwire::store::SqlStore;
 use toolwire::{
@@ -72,6 +72,8 @@ pub struct Access {
     /// Where pauses and grants are kept
     #[arg(long, value_name = "sqlite:FILE|postgres://...")]
     pub store: Option<String>,
+    #[command(flatten)]
+    timeout: Timeout,
 }
 
 impl ConnectionFlags {
@@ -82,7 +84,9 @@ impl ConnectionFlags {
             }
             (Some(url), _) if is_remote(url) => {
                 let headers = secret_headers(&self.access.spec_header_env)?;
-                Connection::openapi(pull_document(url, &headers, self.access.private_network).await?)
+                Connection::openapi(
+                    pull_document(url, &headers, self.access.private_network, self.access.timeout).await?,
+                )
             }
             (Some(file), _) => Connection::openapi(Document::file(file)),
             (None, url) => Connection::mcp(url.clone().unwrap_or_default()),
@@ -120,7 +124,12 @@ impl Access {
 
     /// Only what is meant for the document's host, which is often not the API's.
     pub fn for_document(&self) -> Self {
-        Self { spec_header_env: self.spec_header_env.clone(), private_network: self.private_network, ..Self::default() }
+        Self {
+            spec_header_env: self.spec_header_env.clone(),
+            private_network: self.private_network,
+            timeout: self.timeout,
+            ..Self::default()
+        }
     }
 
     /// Whether any flag carries a credential, which is meant for one server.
@@ -158,7 +167,7 @@ impl Access {
         } else {
             builder.build()?
         };
-        Ok(registry.session("command-line").user("local"))
+        Ok(self.timeout.apply(registry.session("command-line").user("local")))
     }
 }
 

@@ -31,9 +31,14 @@ enum AnyVerb {
     OnConnection(Verb<flags::ConnectionFlags>),
 }
 
-#[tokio::main]
-async fn main() -> ExitCode {
-    exit_code(run(Command::parse().verb).await)
+fn main() -> ExitCode {
+    let verb = Command::parse().verb;
+    exit_code(tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+        let ended = runtime.block_on(run(verb));
+        // A server that has been stopped may still be reading standard input, which nothing can interrupt.
+        runtime.shutdown_timeout(std::time::Duration::from_millis(200));
+        ended
+    }))
 }
 
 async fn run(verb: AnyVerb) -> Result<ExitCode> {

@@ -78,6 +78,8 @@ pub use base::{
     Answer, Error, ErrorKind, Event, EventKind, Limits, Outcome, Output, Pause, PauseKind, PauseStatus, Principal,
     Resolution, Result, Secret, Token, ToolCall,
 };
+#[cfg(feature = "mcp")]
+pub use connection::ClientScope;
 #[cfg(feature = "documents")]
 pub use connection::Document;
 pub use connection::{

@@ -102,3 +102,12 @@ async fn oauth_signs_in_to_an_mcp_server_and_the_store_keeps_the_grant() {
     assert_eq!(run(call()).await.expect(0).json(), json!({ "text": "hi" }));
     assert_eq!(server.seen().iter().filter(|seen| seen.path() == "/authorize").count(), 1);
 }
+
+#[tokio::test]
+async fn a_timeout_ends_a_call_and_an_unconfined_tool_is_named() {
+    let (folder, server) = (folder(), Mock::start(|_| reply(200, &[], mock::stalled(""))).await);
+    let flags =
+        ["--spec", "notes.json", "--base-url", &server.url, "--timeout", "0.5", "--provide", "body.text=\"ours\""];
+    let ran = toolwire(&folder, &[&["call"], &flags[..], &["api__listNotes"]].concat()).await.expect(1);
+    assert_has(ran.err, &["no result in 500ms", "`body.text` does not confine `api__listNotes`"]);
+}

@@ -40,7 +40,7 @@ impl Role {
 }
 
 /// Each key of `#[connection]`, what it does, and an example of it.
-pub(crate) const KEYS: [(&str, Role, &str); 25] = [
+pub(crate) const KEYS: [(&str, Role, &str); 27] = [
     ("spec", Protocol(OpenApi), r#"spec = "openapi.json""#),
     ("spec_inline", Protocol(OpenApi), r##"spec_inline = r#"..."#"##),
     ("spec_value", Protocol(OpenApi), r#"spec_value = "name""#),
@@ -66,6 +66,8 @@ pub(crate) const KEYS: [(&str, Role, &str); 25] = [
     ("forward_principal", Sets(Setting::ForwardPrincipal), "forward_principal = true"),
     ("refuse_drift", Sets(Setting::RefuseDrift), "refuse_drift = true"),
     ("elicitation", Sets(Setting::Elicitation), "elicitation = function"),
+    ("client_scope", Sets(Setting::ClientScope), "client_scope = ClientScope::Tenant"),
+    ("replaces", Sets(Setting::Replaces), r#"replaces = ["github"]"#),
 ];
 
 /// One key with what follows it.

@@ -1,6 +1,9 @@
 //! Answers an MCP client from a registry, and puts pauses to its user.
 
+use std::sync::Arc;
+
 use axum::http::request::Parts;
+use futures_util::future::{BoxFuture, Shared};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult, PaginatedRequestParams, ProtocolVersion,
     ServerCapabilities, ServerConfig,
@@ -9,6 +12,8 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use tokio::sync::watch;
+use toolwire_spec::names::{CALL_TOOL, SEARCH_TOOL, SEPARATOR};
 
 use crate::model::ToolDefinition;
 use crate::{Answer, Error, ErrorKind, Outcome, Pause, PauseKind, Session, ToolCall};
@@ -20,6 +25,10 @@ const QUESTION: &str = "toolwire";
 pub(super) struct Gateway {
     pub session: Session,
     pub direct: bool,
+    /// Ends when the server is to stop.
+    pub stop: Shared<BoxFuture<'static, ()>>,
+    /// Each call in flight holds a receiver of it.
+    pub calls: Arc<watch::Sender<()>>,
 }
 
 impl Gateway {
@@ -27,13 +36,26 @@ impl Gateway {
         context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get()).unwrap_or(&self.session).clone()
     }
 
+    /// In direct mode a client decides about each tool by its name, so the fixed tools must not lead round that. Only
+    /// reading an offloaded result needs one of them.
+    fn offers(&self, request: &CallToolRequestParams) -> bool {
+        let inner = request.arguments.as_ref().and_then(|arguments| arguments.get("name")?.as_str());
+        let reads = inner.and_then(|name| name.strip_prefix(CALL_TOOL)).is_some_and(|rest| rest.starts_with(SEPARATOR));
+        !self.direct || (request.name != SEARCH_TOOL && (request.name != CALL_TOOL || reads))
+    }
+
     async fn call(
         &self,
         request: CallToolRequestParams,
         context: &RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let session = self.session_of(context);
+        let (session, _in_flight) = (self.session_of(context), self.calls.subscribe());
+        let is_offered = self.offers(&request);
         let mut outcome = match (request.request_state, request.input_responses) {
+            _ if !is_offered => {
+                let message = format!("there is no tool `{}`; call each tool by its own name", request.name);
+                Outcome::Failed(Error::of(ErrorKind::UnknownTool, message))
+            }
             (Some(pause_id), Some(replies)) => {
                 go_on(&session, &pause_id, replies.get(QUESTION).unwrap_or(&Value::Null)).await
             }
@@ -54,11 +76,13 @@ impl Gateway {
                 )
                 .map(CallToolResponse::InputRequired);
             } else {
-                let reply = context
-                    .peer
-                    .send_request(typed(json!({ "method": "elicitation/create", "params": question(pause) }))?)
-                    .await;
-                outcome = go_on(&session, &pause.id, &reply.map_or(Value::Null, |reply| json!(reply))).await;
+                let request = typed(json!({ "method": "elicitation/create", "params": question(pause) }))?;
+                // A server that is stopping takes no more requests, so the reply could not come.
+                let reply = tokio::select! {
+                    reply = context.peer.send_request(request) => reply.map_or(Value::Null, |reply| json!(reply)),
+                    () = self.stop.clone() => Value::Null,
+                };
+                outcome = go_on(&session, &pause.id, &reply).await;
             }
         }
         let text = |text: String| json!([{ "type": "text", "text": text }]);
@@ -94,7 +118,7 @@ impl ServerHandler for Gateway {
     ) -> Result<ListToolsResult, ErrorData> {
         let session = self.session_of(&context);
         let tools = match self.direct {
-            true => session.tools(&["*"]).await,
+            true => session.available_tools().await,
             false => session.listing().await.map(|listing| {
                 let mut tools = ToolDefinition::fixed();
                 tools[0].description += &format!("\n\n{listing}");

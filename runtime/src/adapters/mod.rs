@@ -4,6 +4,8 @@
 pub mod axum;
 #[cfg(feature = "serve")]
 mod gateway;
+#[cfg(feature = "serve")]
+mod gateway_http;
 #[cfg(feature = "rig")]
 pub mod rig;
 #[cfg(feature = "serve")]

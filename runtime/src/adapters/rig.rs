@@ -10,6 +10,7 @@ use rig_core::operation::Completion;
 use rig_core::tool::{ContextValue, DynamicTool, ToolContext, ToolErrorKind, ToolExecutionError, ToolOutput};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use toolwire_spec::names::{CALL_TOOL, SEARCH_TOOL};
 
 use crate::model::{Dialect, ToolDefinition};
 use crate::{Context, Error, ErrorKind, Outcome, Principal, Registry, Result, Session};
@@ -24,9 +25,15 @@ pub fn tools(registry: &Registry) -> Result<Vec<DynamicTool>> {
 }
 
 /// These tools themselves, with schemas that every provider takes. [`Session::tools`] gives the definitions.
+///
+/// Unless `connection_search` is among them, a `connection_call` that is among them reaches only the others.
 pub fn direct_tools(registry: &Registry, definitions: &[ToolDefinition]) -> Result<Vec<DynamicTool>> {
     let presented = std::sync::Arc::new(Dialect::Anthropic.present(definitions)?);
+    let names = || definitions.iter().map(|definition| definition.name.clone());
+    let has = |name: &str| names().any(|known| known == name);
+    let offered: Option<Vec<String>> = (has(CALL_TOOL) && !has(SEARCH_TOOL)).then(|| names().collect());
     let tool = |definition: &Value| {
+        let offered = offered.clone().filter(|_| definition["name"] == CALL_TOOL);
         let text = |key: &str| definition[key].as_str().unwrap_or_default().to_owned();
         let (registry, presented, name) = (registry.clone(), presented.clone(), text("name"));
         let schema = definition["input_schema"].clone();
@@ -35,7 +42,7 @@ pub fn direct_tools(registry: &Registry, definitions: &[ToolDefinition]) -> Resu
             text("description"),
             schema,
             move |context, input| {
-                let session = session(&registry, context);
+                let session = session(&registry, context).map(|session| offered.iter().fold(session, Session::confine));
                 let call = presented.call(&json!({ "name": name, "input": input }));
                 Box::pin(async move {
                     match session?.call(call.map_err(failure)?).await {
@@ -54,8 +61,13 @@ pub fn direct_tools(registry: &Registry, definitions: &[ToolDefinition]) -> Resu
 pub fn context(session: &Session) -> Result<ToolContext> {
     let (root, tenant, user) = session.origin();
     let mut context = ToolContext::default();
-    let caller =
-        Caller { id: session.id().to_owned(), root: root.to_owned(), tenant: tenant.to_owned(), user: user.cloned() };
+    let caller = Caller {
+        id: session.id().to_owned(),
+        root: root.to_owned(),
+        tenant: tenant.to_owned(),
+        user: user.cloned(),
+        confinements: session.confinements().to_vec(),
+    };
     context.insert(caller).map_err(Error::other)?;
     Ok(context)
 }
@@ -66,6 +78,8 @@ struct Caller {
     root: String,
     tenant: String,
     user: Option<Principal>,
+    #[serde(default)]
+    confinements: Vec<Vec<String>>,
 }
 
 impl ContextValue for Caller {
@@ -74,12 +88,13 @@ impl ContextValue for Caller {
 
 /// A run without a caller fails, as going on would mix its state with that of every other such run.
 fn session(registry: &Registry, context: &ToolContext) -> Result<Session, ToolExecutionError> {
-    let Ok(Some(Caller { id, root, tenant, user })) = context.get() else {
+    let Ok(Some(Caller { id, root, tenant, user, confinements })) = context.get() else {
         return Err(failure(Error::configuration(
             "this run has no session: give it `toolwire::rig::context` as its tool context",
         )));
     };
-    Ok(user.into_iter().fold(registry.session(root).tenant(tenant), Session::user).child(id))
+    let session = user.into_iter().fold(registry.session(root).tenant(tenant), Session::user).child(id);
+    Ok(confinements.into_iter().fold(session, Session::confine))
 }
 
 fn failure(error: Error) -> ToolExecutionError {

@@ -3,19 +3,19 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use axum::extract::Request;
-use axum::http::{HeaderMap, StatusCode, header};
-use axum::response::IntoResponse;
+use axum::http::HeaderMap;
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use rmcp::ServiceExt;
-use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
-use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::net::TcpListener;
 
 use super::gateway::Gateway;
+use super::gateway_http::Endpoint;
 use crate::{Error, ErrorKind, Result, Session};
 
-type Authenticate = Arc<dyn Fn(Session, HeaderMap) -> BoxFuture<'static, Result<Session>> + Send + Sync>;
+const MOST_SESSIONS: usize = 1_000;
+
+pub(super) type Authenticate = Arc<dyn Fn(Session, HeaderMap) -> BoxFuture<'static, Result<Session>> + Send + Sync>;
 
 /// An MCP server that offers a registry's tools: `connection_search` and `connection_call`, or each tool itself.
 ///
@@ -24,16 +24,19 @@ type Authenticate = Arc<dyn Fn(Session, HeaderMap) -> BoxFuture<'static, Result<
 #[derive(Clone)]
 #[must_use]
 pub struct Server {
-    gateway: Gateway,
-    authenticate: Option<Authenticate>,
-    hosts: Vec<String>,
-    origins: Vec<String>,
+    pub(super) gateway: Gateway,
+    pub(super) authenticate: Option<Authenticate>,
+    pub(super) hosts: Vec<String>,
+    pub(super) origins: Vec<String>,
+    pub(super) most_sessions: usize,
 }
 
 impl Server {
     /// A server whose calls are made as the tenant and user of `session`, unless an authenticator says otherwise.
     pub fn new(session: Session) -> Self {
-        Self { gateway: Gateway { session, direct: false }, authenticate: None, hosts: Vec::new(), origins: Vec::new() }
+        let stop = std::future::pending().boxed().shared();
+        let gateway = Gateway { session, direct: false, stop, calls: Arc::default() };
+        Self { gateway, authenticate: None, hosts: Vec::new(), origins: Vec::new(), most_sessions: MOST_SESSIONS }
     }
 
     /// Offers each tool itself, in place of search.
@@ -67,43 +70,47 @@ impl Server {
         self
     }
 
-    /// Serves on standard input and output until the client leaves.
-    pub async fn stdio(self) -> Result<()> {
-        let service = self.gateway.serve(rmcp::transport::stdio()).await.map_err(broken)?;
-        service.waiting().await.map(drop).map_err(broken)
+    /// How many HTTP sessions stay open. The default is 1,000. Past that the one that was used longest ago is closed,
+    /// and its client starts another.
+    pub fn max_sessions(mut self, sessions: usize) -> Self {
+        self.most_sessions = sessions;
+        self
     }
 
-    /// Serves Streamable HTTP at `/mcp`, until the future is dropped. A listener that is not on loopback needs an
+    /// Stops the server when `stop` ends: it takes no more connections, and returns once the calls in flight have
+    /// been answered. A call that waits for the client's user is denied.
+    pub fn until(mut self, stop: impl Future<Output = ()> + Send + 'static) -> Self {
+        self.gateway.stop = stop.boxed().shared();
+        self
+    }
+
+    /// Serves on standard input and output until the client leaves.
+    pub async fn stdio(self) -> Result<()> {
+        let (stop, calls) = (self.gateway.stop.clone(), self.gateway.calls.clone());
+        let service = tokio::select! {
+            service = self.gateway.serve(rmcp::transport::stdio()) => service.map_err(broken)?,
+            () = stop.clone() => return Ok(()),
+        };
+        let cancel = service.cancellation_token();
+        let stopped = async {
+            stop.await;
+            calls.closed().await;
+            cancel.cancel();
+            std::future::pending().await
+        };
+        tokio::select! {
+            ended = service.waiting() => ended.map(drop).map_err(broken),
+            never = stopped => never,
+        }
+    }
+
+    /// Serves Streamable HTTP at `/mcp`, until it is [stopped](Self::until) or the future is dropped.
+    /// A listener that is not on loopback needs an
     /// [authenticator](Self::authenticate).
     pub async fn http(self, listener: TcpListener) -> Result<()> {
         let address = listener.local_addr().map_err(broken)?;
         self.check(address)?;
-        let own = ["localhost".to_owned(), "127.0.0.1".to_owned(), "[::1]".to_owned()]
-            .map(|host| format!("{host}:{}", address.port()));
-        let own = own.into_iter().chain([address.to_string()]);
-        let config = StreamableHttpServerConfig::default()
-            .with_allowed_hosts(own.clone().chain(self.hosts))
-            .with_allowed_origins(own.map(|host| format!("http://{host}")).chain(self.origins))
-            .with_max_request_body_bytes(self.gateway.session.limits().input_bytes);
-        let (gateway, authenticate, base) = (self.gateway.clone(), self.authenticate, self.gateway.session);
-        let service =
-            StreamableHttpService::new(move || Ok(gateway.clone()), Arc::new(LocalSessionManager::default()), config);
-        let handle = move |mut request: Request| async move {
-            // From 2026-07-28 on a client has no session, and its user's calls share one.
-            let id = request.headers().get("mcp-session-id").and_then(|id| id.to_str().ok());
-            let mut session = base.clone().renamed(id.unwrap_or(base.id()));
-            if let Some(authenticate) = &authenticate {
-                match authenticate(session, request.headers().clone()).await {
-                    Ok(known) => session = known,
-                    Err(_) => {
-                        return (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")]).into_response();
-                    }
-                }
-            }
-            request.extensions_mut().insert(session);
-            service.handle(request).await.into_response()
-        };
-        axum::serve(listener, axum::Router::new().route("/mcp", axum::routing::any(handle))).await.map_err(broken)
+        Endpoint::new(self, address).serve(listener).await.map_err(broken)
     }
 
     /// Fails if the server may not listen there.

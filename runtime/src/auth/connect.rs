@@ -7,14 +7,17 @@ use percent_encoding::utf8_percent_encode;
 use reqwest::Method;
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use serde_json::{Value, json};
-use toolwire_spec::json::{Members, excerpt};
+use toolwire_spec::json::{Members, digest, excerpt};
 
 use super::{Attempt, Authorizer, Callback, Challenge, Token};
 use crate::base::ESCAPED;
-use crate::base::now;
+use crate::base::{after, identity, now};
 use crate::context::{Setting, Source};
 use crate::transport::{self, UrlPolicy};
-use crate::{Context, Error, ErrorKind, Result, Secret};
+use crate::{Context, Error, ErrorKind, Principal, Result, Secret};
+
+const IN_TENANT: &str = "toolwire-tenant:";
+const CLAIM_LIFE: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
 
 /// A connector of Vercel Connect, which signs users in and keeps their grants. Its UID converts into this.
 ///
@@ -27,6 +30,7 @@ pub struct Connect {
     installation_id: Option<String>,
     base_url: Option<String>,
     vercel_token: Option<Source<Token>>,
+    grants_without_tenant: Option<Source<bool>>,
 }
 
 impl Connect {
@@ -38,6 +42,7 @@ impl Connect {
             installation_id: None,
             base_url: None,
             vercel_token: None,
+            grants_without_tenant: None,
         }
     }
 
@@ -65,14 +70,51 @@ impl Connect {
         self
     }
 
+    /// Says whether a tenant's user may use a grant that Connect holds under their bare id, as it does for those made
+    /// before the tenant was part of that id. By default the first tenant to ask for such a grant keeps it, which the
+    /// registry's store remembers. Set this if two tenants can have equal user ids.
+    pub fn grants_without_tenant<Form>(mut self, allowed: impl Setting<bool, Form>) -> Self {
+        self.grants_without_tenant = Some(allowed.into_source());
+        self
+    }
+
     pub(super) fn id(&self) -> String {
         format!("connect {}", json!([self.uid, self.scopes, self.installation_id, self.base_url]))
     }
 
+    /// Whether this caller may go on using the grant that their user id has outside any tenant. The first tenant that
+    /// uses such a grant keeps it.
+    async fn inherits_grant(&self, context: &Context, claims: bool) -> Result<bool> {
+        let Some(user) = user(context).filter(|user| !user.id().starts_with(IN_TENANT)) else { return Ok(false) };
+        if let Some(allowed) = self.grants_without_tenant.as_ref().filter(|_| !context.tenant().is_empty())
+            && !allowed.get(context).await?
+        {
+            return Ok(false);
+        }
+        let (state, tenant) = (&context.services().state, digest([context.tenant()]));
+        loop {
+            let mut row =
+                state.row::<String>(format!("connect/{}", digest([&self.uid, &identity(Some(user))]))).await?;
+            if let Some(owner) = &row.value {
+                return Ok(*owner == tenant);
+            }
+            if !claims || state.replace(&mut row, tenant.clone(), after(CLAIM_LIFE)).await? {
+                return Ok(true);
+            }
+        }
+    }
+
     /// Sends `body` with the subject added, to a path in which `{}` stands for the connector.
-    async fn request(&self, context: &Context, method: Method, path: &str, mut body: Value) -> Result<Value> {
-        let user = context.user().filter(|_| context.holder().is_some_and(|holder| holder.is_user));
-        body["subject"] = match user.map(|user| (user.id(), user.issuer())) {
+    async fn request(
+        &self,
+        context: &Context,
+        tenant: &str,
+        method: Method,
+        path: &str,
+        mut body: Value,
+    ) -> Result<Value> {
+        let user = user(context);
+        body["subject"] = match user.map(|user| (subject_id(tenant, user), user.issuer())) {
             Some((id, Some(issuer))) => json!({ "type": "user", "id": id, "issuer": issuer }),
             Some((id, None)) => json!({ "type": "user", "id": id }),
             None => json!({ "type": "app" }),
@@ -128,7 +170,15 @@ impl Connect {
 #[async_trait::async_trait]
 impl Authorizer for Connect {
     async fn token(&self, context: &Context) -> Result<Token> {
-        let reply = self.request(context, Method::POST, "token/{}", json!({ "scopes": self.scopes })).await?;
+        let ask = |tenant| self.request(context, tenant, Method::POST, "token/{}", json!({ "scopes": self.scopes }));
+        let reply = match ask(context.tenant()).await {
+            Err(error) if error.kind() == ErrorKind::AuthorizationRequired && !context.tenant().is_empty() => {
+                let earlier =
+                    if self.inherits_grant(context, false).await? { ask("").await? } else { return Err(error) };
+                if self.inherits_grant(context, true).await? { earlier } else { return Err(error) }
+            }
+            reply => reply?,
+        };
         let token = Token::new(reply.text("token").ok_or_else(|| malformed("token"))?);
         Ok(reply["expiresAt"].as_f64().into_iter().fold(token, |token, expiry| token.until(expiry as u64)))
     }
@@ -142,7 +192,11 @@ impl Authorizer for Connect {
                 .fold(url, |url, host| url.replacen(host, "http://localhost", 1))
                 .into();
         }
-        let reply = self.request(context, Method::POST, "authorize/{}", body).await?;
+        if context.tenant().is_empty() {
+            // This grant is being made for the sessions that have no tenant, so no tenant may inherit it.
+            self.inherits_grant(context, true).await?;
+        }
+        let reply = self.request(context, context.tenant(), Method::POST, "authorize/{}", body).await?;
         let text = |value: &Value, key| value.text(key).map(str::to_owned);
         Ok(Challenge {
             user_code: text(&reply, "deviceCode"),
@@ -166,7 +220,25 @@ impl Authorizer for Connect {
     }
 
     async fn revoke(&self, context: &Context) -> Result<()> {
-        self.request(context, Method::DELETE, "connectors/{}/tokens", json!({})).await.map(drop)
+        let revoke = |tenant| self.request(context, tenant, Method::DELETE, "connectors/{}/tokens", json!({}));
+        let own = revoke(context.tenant()).await;
+        // Otherwise the earlier grant would take the place of the one that is revoked.
+        match !context.tenant().is_empty() && self.inherits_grant(context, false).await? {
+            true => revoke("").await.or(own).map(drop),
+            false => own.map(drop),
+        }
+    }
+}
+
+fn user(context: &Context) -> Option<&Principal> {
+    context.user().filter(|_| context.holder().is_some_and(|holder| holder.is_user))
+}
+
+/// Connect knows no tenants, so the tenant goes into the user's id.
+fn subject_id(tenant: &str, user: &Principal) -> String {
+    match tenant.is_empty() && !user.id().starts_with(IN_TENANT) {
+        true => user.id().to_owned(),
+        false => format!("{IN_TENANT}{}:{}", utf8_percent_encode(tenant, ESCAPED), user.id()),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Gets a caller's token from its provider, and drops it again.
 
-use toolwire_spec::json::{digest, to_bytes};
+use toolwire_spec::json::digest;
 
 use super::{Auth, Provider, SignInRequest, Token, Trust};
 use crate::base::identity;
@@ -56,7 +56,7 @@ pub(super) async fn holder(context: &Context, auth: &Auth) -> Result<Holder> {
 fn cache_key(context: &Context, auth: &Auth, holder: &Holder) -> String {
     match auth.provider {
         Provider::Authorizer(_, Trust::BuiltIn | Trust::Discovering) => holder.key.clone(),
-        _ => digest([holder.key.as_bytes(), &to_bytes(&context.user())]),
+        _ => digest([&holder.key, &context.caller().scope()]),
     }
 }
 

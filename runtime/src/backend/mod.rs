@@ -13,10 +13,9 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use serde_json::Value;
-use toolwire_spec::definition::Definition;
 
 use crate::auth::Credential;
-use crate::catalog::{Catalog, Listing};
+use crate::catalog::{Catalog, Entry, Listing};
 use crate::connection::Kind;
 use crate::{Context, Error, Limits, Output, Result};
 #[cfg(feature = "cli")]
@@ -46,9 +45,16 @@ pub(crate) trait Backend: Send + Sync {
 pub(crate) enum Tools {
     /// The same for every caller, and for good.
     Fixed(Arc<Catalog>),
-    /// What a server listed for this credential, which then serves the call too.
+    /// What a server listed for this caller.
     #[cfg_attr(not(feature = "mcp"), allow(dead_code))]
-    Listed(Arc<Catalog>, Credential),
+    Listed(Arc<Catalog>, Access),
+}
+
+/// What it took to list a server's tools, which then serves the call too.
+pub(crate) struct Access {
+    pub credential: Credential,
+    /// Keeps the client open for as long as this is held.
+    _lease: Box<dyn Send + Sync>,
 }
 
 /// A validated and approved call.
@@ -56,7 +62,7 @@ pub(crate) enum Tools {
 pub(crate) struct Call<'a> {
     pub connection: &'a ResolvedConnection,
     pub listing: &'a Listing,
-    pub tool: &'a Definition,
+    pub tool: &'a Entry,
     pub context: &'a Context,
     /// The context for the call's own headers, which may see the approver.
     pub with_approver: &'a Context,
@@ -124,7 +130,7 @@ impl Backends {
             #[cfg(feature = "mcp")]
             Kind::Mcp(server) => Box::new(mcp::Mcp { server: server.clone(), pool: self.pool.clone() }),
             Kind::Local(catalog, run) => Box::new(local::Local { catalog: catalog.clone(), run: run.clone() }),
-            Kind::Dynamic(_) => return Err(Error::configuration("a resolver cannot return another resolver")),
+            Kind::Dynamic(..) => return Err(Error::configuration("a resolver cannot return another resolver")),
         })
     }
 }

@@ -6,7 +6,7 @@ use toolwire_spec::definition::{Definition, Location};
 use toolwire_spec::rules::filling::Filling;
 use toolwire_spec::selection::Selection;
 
-use super::{Backend, Backends, Tools};
+use super::{Access, Backend, Backends, Tools};
 use crate::auth::Credential;
 use crate::catalog::{Entry, Listing, View};
 use crate::context::{Account, Source};
@@ -57,14 +57,19 @@ impl ResolvedConnection {
         Credential::get(context, self.settings.auth.as_ref()).await
     }
 
-    /// The caller's tools, and the credential that listed them if it took one.
-    pub async fn list(&self, context: &Context) -> Result<(Listing, Option<Credential>)> {
+    /// The tools, if they are known and the same for every caller.
+    pub fn fixed_listing(&self) -> Option<&Listing> {
+        self.listing.get()
+    }
+
+    /// The caller's tools, and what it took to list them.
+    pub async fn list(&self, context: &Context) -> Result<(Listing, Option<Access>)> {
         if let Some(listing) = self.listing.get() {
             return Ok((listing.clone(), None));
         }
         Ok(match self.backend.list(self, context).await? {
             Tools::Fixed(catalog) => (self.listing.get_or_init(|| catalog.listing(&self.selection)).clone(), None),
-            Tools::Listed(catalog, credential) => (catalog.listing(&self.selection), Some(credential)),
+            Tools::Listed(catalog, access) => (catalog.listing(&self.selection), Some(access)),
         })
     }
 

@@ -5,6 +5,7 @@ use reqwest::header::HeaderMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::MANY_BYTES;
 use crate::{Error, Pause};
 
 /// A call as a model makes it.
@@ -103,6 +104,22 @@ pub(crate) enum Audience {
 impl Output {
     pub(crate) fn new(value: Value, origin: Origin) -> Self {
         Self { tool: String::new(), value, whole: None, origin }
+    }
+
+    /// Whether reading all of it may take long. It finds that out in little time.
+    pub(crate) fn is_large(&self) -> bool {
+        fn room_after(value: &Value, room: usize) -> Option<usize> {
+            let room = room.checked_sub(16 + value.as_str().map_or(0, str::len))?;
+            match value {
+                Value::Array(items) => items.iter().try_fold(room, |room, item| room_after(item, room)),
+                Value::Object(members) => members.values().try_fold(room, |room, member| room_after(member, room)),
+                _ => Some(room),
+            }
+        }
+        match &self.origin {
+            Origin::Http { raw, .. } => raw.len() > MANY_BYTES,
+            _ => room_after(&self.value, MANY_BYTES).is_none(),
+        }
     }
 
     /// What the model gets.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::future::select_all;
 use tokio::sync::Notify;
-use toolwire_spec::json::digest;
+use toolwire_spec::json::{digest, to_bytes};
 
 use super::{Principal, identity};
 
@@ -18,6 +18,8 @@ pub(crate) struct Caller {
     pub user: Option<Principal>,
     /// Whether the user was taken from a pause, and not from someone who is present.
     pub is_assumed: bool,
+    /// Takes the place of the limits on a call and on a listing.
+    pub timeout: Option<std::time::Duration>,
     /// This session's signal, after those of its ancestors.
     cancellations: Vec<Arc<Notify>>,
 }
@@ -25,7 +27,15 @@ pub(crate) struct Caller {
 impl Caller {
     pub fn new(id: String) -> Self {
         let cancellations = vec![Arc::default()];
-        Self { root: id.clone(), id, tenant: String::new(), user: None, is_assumed: false, cancellations }
+        Self {
+            root: id.clone(),
+            id,
+            tenant: String::new(),
+            user: None,
+            is_assumed: false,
+            timeout: None,
+            cancellations,
+        }
     }
 
     /// The caller of a child session, whose calls are cancelled with this one's.
@@ -57,6 +67,15 @@ impl Caller {
     /// Whether `user` is the person that this caller acts for. Two absent users count as one.
     pub fn is(&self, user: Option<&Principal>) -> bool {
         identity(self.user.as_ref()) == identity(user)
+    }
+
+    /// Stands for everyone who may share this caller's tokens and clients: the same user with the same attributes, or
+    /// without a user, the same root session.
+    pub fn scope(&self) -> String {
+        match &self.user {
+            Some(user) => digest([b"user", self.tenant.as_bytes(), &to_bytes(user)]),
+            None => digest(["anonymous", &self.tenant, &self.root]),
+        }
     }
 
     /// The start of the store's keys for things of this `kind` that belong to the tenant.

@@ -10,6 +10,11 @@ pub struct Limits {
     pub input_bytes: usize,
     /// A response, in bytes after decompression. The default is 32 MiB.
     pub response_bytes: usize,
+    /// How many JSON values a response may hold. An object counts as eight, as it takes that much more memory. The
+    /// default is 5 million.
+    pub response_values: usize,
+    /// The offloaded results of one user, in bytes. The oldest make way for a new one. The default is 64 MiB.
+    pub offloaded_bytes: usize,
     /// A document that is read at run time, in bytes. The default is 256 MiB.
     pub document_bytes: usize,
     /// How deep an input, or a document that is read at run time, may nest. The default is 128.
@@ -24,7 +29,7 @@ pub struct Limits {
     pub sign_in: Duration,
     /// How long an unused MCP client stays connected. The default is 60 seconds.
     pub idle_client: Duration,
-    /// How many MCP clients stay connected. The default is 128.
+    /// How many MCP clients stay connected while unused, and how many servers run on stdio. The default is 128.
     pub clients: usize,
     /// How many tokens are cached. The default is 10,000.
     pub tokens: usize,
@@ -35,6 +40,8 @@ impl Default for Limits {
         Self {
             input_bytes: 32 << 20,
             response_bytes: 32 << 20,
+            response_values: 5_000_000,
+            offloaded_bytes: 64 << 20,
             document_bytes: 256 << 20,
             nesting: 128,
             listing: Duration::from_secs(10),

@@ -1,94 +1,130 @@
 //! Takes secrets out of what a server echoes.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use percent_encoding::utf8_percent_encode;
+use memchr::memmem;
 use reqwest::header::HeaderValue;
 use serde_json::Value;
 use toolwire_spec::json::to_bytes;
+use toolwire_spec::names::{LONGEST_NAME, SEPARATOR};
 
-use super::{BodyForm, ESCAPED, Error, Origin, Output};
+use super::escapes::Unescaped;
+use super::{BodyForm, Error, Origin, Output};
 
 pub(super) const MASK: &str = "[redacted]";
 /// Masking anything shorter would garble results, and protect nothing that a guess would not find.
 const SHORTEST: usize = 4;
+/// A secret of this many characters does not stand in other data by chance.
+const LONG: usize = 16;
 
-/// The secrets that one call has used, longest first.
+/// The secrets that one call has used.
 #[derive(Clone, Default)]
-pub(crate) struct Mask(Vec<String>);
+pub(crate) struct Mask(Vec<Hidden>);
+
+#[derive(Clone, PartialEq)]
+struct Hidden {
+    text: String,
+    is_long: bool,
+}
+
+/// What kind of bytes are masked.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    /// A string value, where a short secret is masked too if it is a whole word.
+    Text,
+    /// A key, a number, a name or a file, where only a long one is.
+    Other,
+}
 
 impl Mask {
-    /// Adds the secret, what follows its scheme such as `Bearer`, and the ways in which URLs and JSON text write them.
+    /// Adds the secret, and what follows its scheme such as `Bearer`.
     pub fn add(&mut self, secret: &str) {
         for plain in [secret].into_iter().chain(secret.split_once(' ').map(|(_, rest)| rest)) {
-            self.add_form(plain);
-            let Cow::Owned(escaped) = utf8_percent_encode(plain, ESCAPED).into() else { continue };
-            let lower_case = |piece: &str| if piece.starts_with('%') { piece.to_lowercase() } else { piece.to_owned() };
-            let lower: String = utf8_percent_encode(plain, ESCAPED).map(lower_case).collect();
-            let (bare_slashes, plus_for_space) = (escaped.replace("%2F", "/"), escaped.replace("%20", "+"));
-            for form in [escaped, lower, bare_slashes, plus_for_space, plain.replace('/', r"\/")] {
-                self.add_form(&form);
+            let (is_long, in_a_form) =
+                (plain.chars().nth(LONG - 1).is_some(), plain.contains(' ').then(|| plain.replace(' ', "+")));
+            for text in [plain.to_owned()].into_iter().chain(in_a_form) {
+                let hidden = Hidden { text, is_long };
+                if plain.len() >= SHORTEST && !self.0.contains(&hidden) {
+                    self.0.push(hidden);
+                }
             }
-        }
-    }
-
-    fn add_form(&mut self, form: &str) {
-        if form.len() >= SHORTEST && !self.0.iter().any(|known| known == form) {
-            self.0.insert(self.0.partition_point(|known| known.len() > form.len()), form.to_owned());
         }
     }
 
     /// Masks the text, and says whether it held a secret.
     pub fn text(&self, text: &mut String) -> bool {
-        let mut found = false;
-        for secret in &self.0 {
-            if text.len() >= secret.len() && text.contains(secret.as_str()) {
-                (*text, found) = (text.replace(secret.as_str(), MASK), true);
-            }
-        }
-        found
+        self.string(text, Place::Text)
     }
 
-    /// Masks every text, key and number in the value, and says whether any held a secret.
+    /// Masks the value, and says whether it held a secret.
     pub fn value(&self, value: &mut Value) -> bool {
+        !self.0.is_empty() && self.walk(value, Place::Text, &|_, place| place)
+    }
+
+    /// Masks a list of tools. A short secret is masked only in what describes them, so that they can still be called.
+    #[cfg_attr(not(feature = "mcp"), allow(dead_code))]
+    pub fn tools(&self, tools: &mut Value) -> bool {
+        let place_of = |key: &str, _| if ["description", "title"].contains(&key) { Place::Text } else { Place::Other };
+        !self.0.is_empty() && self.walk(tools, Place::Other, &place_of)
+    }
+
+    fn walk(&self, value: &mut Value, place: Place, place_of: &dyn Fn(&str, Place) -> Place) -> bool {
         match value {
-            _ if self.0.is_empty() => false,
-            Value::String(text) => self.text(text),
-            Value::Number(number) if self.0.iter().any(|secret| secret.bytes().all(|byte| byte.is_ascii_digit())) => {
+            Value::String(text) => self.string(text, place),
+            Value::Number(number) if self.0.iter().any(Hidden::may_be_a_number) => {
                 let mut text = number.to_string();
-                self.text(&mut text).then(|| *value = Value::String(text)).is_some()
+                self.string(&mut text, Place::Other).then(|| *value = Value::String(text)).is_some()
             }
-            Value::Array(items) => items.iter_mut().fold(false, |found, item| self.value(item) | found),
+            Value::Array(items) => items.iter_mut().fold(false, |found, item| self.walk(item, place, place_of) | found),
             Value::Object(members) => {
-                let in_key = members.keys().any(|key| self.0.iter().any(|secret| key.contains(secret.as_str())));
+                let in_key = members.keys().any(|key| !self.find(key.as_bytes(), Place::Other).is_empty());
                 if in_key {
-                    let masked =
-                        std::mem::take(members).into_iter().map(|(mut key, member)| (self.text(&mut key), key, member));
-                    *members = masked.map(|(_, key, member)| (key, member)).collect();
+                    let masked = |(mut key, member)| (self.string(&mut key, Place::Other), key, member);
+                    *members =
+                        std::mem::take(members).into_iter().map(masked).map(|(_, key, member)| (key, member)).collect();
                 }
-                members.values_mut().fold(in_key, |found, member| self.value(member) | found)
+                let each =
+                    |found, (key, member): (&String, _)| self.walk(member, place_of(key, place), place_of) | found;
+                members.iter_mut().fold(in_key, each)
             }
             _ => false,
         }
     }
 
-    pub fn bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
-        self.0.iter().fold(Cow::Borrowed(bytes), |bytes, secret| {
-            // Preparing the search for a whole secret takes longer than reading a short response, so its end goes first.
-            let end = &secret.as_bytes()[secret.len() - SHORTEST..];
-            if bytes.len() < secret.len() || memchr::memmem::find(&bytes, end).is_none() {
-                return bytes;
-            }
-            let (mut masked, mut copied) = (Vec::new(), 0);
-            for start in memchr::memmem::find_iter(&bytes, secret) {
-                masked.extend_from_slice(&bytes[copied..start]);
+    fn string(&self, text: &mut String, place: Place) -> bool {
+        let Cow::Owned(masked) = self.bytes(text.as_bytes(), place) else { return false };
+        *text = String::from_utf8_lossy(&masked).into_owned();
+        true
+    }
+
+    fn bytes<'a>(&self, bytes: &'a [u8], place: Place) -> Cow<'a, [u8]> {
+        let (mut masked, mut copied) = (Vec::new(), 0);
+        for range in self.find(bytes, place) {
+            if range.start >= copied {
+                masked.extend_from_slice(&bytes[copied..range.start]);
                 masked.extend_from_slice(MASK.as_bytes());
-                copied = start + secret.len();
             }
-            if copied == 0 { bytes } else { [&masked, &bytes[copied..]].concat().into() }
-        })
+            copied = copied.max(range.end);
+        }
+        if copied == 0 { bytes.into() } else { [&masked, &bytes[copied..]].concat().into() }
+    }
+
+    /// Where secrets stand, in order: as they are, or behind the escapes of URLs and JSON, which a model can read.
+    fn find(&self, bytes: &[u8], place: Place) -> Vec<Range<usize>> {
+        let sought = || {
+            self.0.iter().filter(|hidden| hidden.text.len() <= bytes.len() && (hidden.is_long || place == Place::Text))
+        };
+        let mut found: Vec<_> = sought().flat_map(|hidden| hidden.places(bytes)).collect();
+        if let Some(unescaped) = sought().next().and_then(|_| Unescaped::of(bytes)) {
+            found.extend(
+                sought().flat_map(|hidden| hidden.places(&unescaped.bytes)).map(|range| unescaped.origin(range)),
+            );
+        }
+        found.sort_by_key(|range| range.start);
+        found
     }
 
     /// Masks every form in which the output holds the result.
@@ -101,7 +137,7 @@ impl Mask {
             }
             Origin::Http { headers, raw, form, .. } => {
                 for value in headers.values_mut() {
-                    if let Cow::Owned(masked) = self.bytes(value.as_bytes()) {
+                    if let Cow::Owned(masked) = self.bytes(value.as_bytes(), Place::Text) {
                         let is_sensitive = value.is_sensitive();
                         *value = HeaderValue::try_from(masked).unwrap_or(HeaderValue::from_static(""));
                         value.set_sensitive(is_sensitive);
@@ -119,16 +155,22 @@ impl Mask {
 
     /// Masks a response's body, and gives its new bytes if they have changed.
     fn body(&self, body: &mut Value, raw: &[u8], form: BodyForm) -> Option<Vec<u8>> {
-        let masked = if let Cow::Owned(masked) = self.bytes(raw) { Some(masked) } else { None };
         if form == BodyForm::Binary {
             self.value(&mut body["contentType"]);
-            return masked.inspect(|masked| body["base64"] = STANDARD.encode(masked).into());
+            let Cow::Owned(masked) = self.bytes(raw, Place::Other) else { return None };
+            body["base64"] = STANDARD.encode(&masked).into();
+            return Some(masked);
         }
         // A secret that is not in the bytes can be in the value only through an escape or another charset.
-        let could_hold = masked.is_some() || form == BodyForm::OtherCharset || memchr::memchr(b'\\', raw).is_some();
-        match could_hold && self.value(body) {
-            true => Some(body.as_str().map_or_else(|| to_bytes(body), |text| text.as_bytes().to_vec())),
-            false => masked,
+        let is_in_bytes = self.0.iter().any(|hidden| hidden.may_be_in(raw));
+        let could_hold = is_in_bytes || form == BodyForm::OtherCharset || memchr::memchr2(b'\\', b'%', raw).is_some();
+        if could_hold && self.value(body) {
+            return Some(body.as_str().map_or_else(|| to_bytes(body), |text| text.as_bytes().to_vec()));
+        }
+        // The bytes may hold more than the value, such as the first of two equal keys.
+        match is_in_bytes.then(|| self.bytes(raw, Place::Other)) {
+            Some(Cow::Owned(masked)) => Some(masked),
+            _ => None,
         }
     }
 
@@ -138,8 +180,36 @@ impl Mask {
         {
             error = error.with_reason(reason);
         }
-        error.reworded(|message| String::from_utf8_lossy(&self.bytes(message.as_bytes())).into_owned())
+        error.reworded(|message| String::from_utf8_lossy(&self.bytes(message.as_bytes(), Place::Text)).into_owned())
     }
+}
+
+impl Hidden {
+    /// Preparing the search for a whole secret takes longer than reading a short text, so its end is looked for first.
+    fn may_be_in(&self, bytes: &[u8]) -> bool {
+        memmem::find(bytes, &self.text.as_bytes()[self.text.len() - SHORTEST..]).is_some()
+    }
+
+    fn may_be_a_number(&self) -> bool {
+        self.is_long && self.text.bytes().all(|byte| byte.is_ascii_digit())
+    }
+
+    fn places<'a>(&'a self, bytes: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
+        let starts = self.may_be_in(bytes).then(|| memmem::find_iter(bytes, &self.text)).into_iter().flatten();
+        starts.map(|start| start..start + self.text.len()).filter(|range| self.is_long || is_a_word(bytes, range))
+    }
+}
+
+/// Whether the range is a whole word, and no part of a tool's qualified name.
+fn is_a_word(bytes: &[u8], range: &Range<usize>) -> bool {
+    let in_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    let (before, after) = (&bytes[..range.start], &bytes[range.end..]);
+    let in_name = |byte: &&u8| in_word(byte) || **byte == b'-';
+    let is_qualified = |side: Vec<u8>| memmem::find(&side, SEPARATOR.as_bytes()).is_some();
+    !before.last().is_some_and(in_word)
+        && !after.first().is_some_and(in_word)
+        && !is_qualified(before.iter().rev().take(LONGEST_NAME).take_while(in_name).copied().collect())
+        && !is_qualified(after.iter().take(LONGEST_NAME).take_while(in_name).copied().collect())
 }
 
 #[cfg(test)]
@@ -165,12 +235,49 @@ mod tests {
             "s3cret/with%20space%3D0123",
             "s3cret%2Fwith+space%3D0123",
             r"s3cret\/with space=0123",
+            r"s3cret/with\u0020space\u003D0123",
+            r"s3cret\\\/with space\\u003d0123",
         ];
         for form in forms {
             let mut value = json!({ "a": [format!("<{form}>")], form: 1 });
             assert!(mask(SECRET).value(&mut value));
             assert_eq!(value, json!({ "a": ["<[redacted]>"], "[redacted]": 1 }), "{form}");
         }
+    }
+
+    #[test]
+    fn a_short_secret_is_masked_only_as_a_word_of_a_string_value() {
+        let same = json!({ "admin": 1, "is_admin": "administrator", "tool": "api__get-admin", "n": [1204210, 2042] });
+        let mut both = mask("admin");
+        both.add("2042");
+        assert!(!both.value(&mut same.clone()));
+        let table = [
+            ("admin", MASK),
+            ("root:admin@host 2042.", "root:[redacted]@host [redacted]."),
+            ("a=%20admin&b", "a=%20[redacted]&b"),
+            (r"one\nadmin", r"one\n[redacted]"),
+            ("密码admin。", "密码[redacted]。"),
+        ];
+        for (text, expected) in table {
+            let mut value = json!(text);
+            both.value(&mut value);
+            assert_eq!(value, expected);
+        }
+    }
+
+    #[test]
+    fn a_long_secret_is_masked_inside_a_word_and_in_a_number() {
+        let mut value = json!(["x1234567890123456y", 91234567890123456_u64]);
+        mask("1234567890123456").value(&mut value);
+        assert_eq!(value, json!(["x[redacted]y", "9[redacted]"]));
+    }
+
+    #[test]
+    fn a_short_secret_leaves_a_tool_callable() {
+        let tool = |words| json!({ "name": "acme", "description": words, "inputSchema": { "required": ["acme"] } });
+        let mut listed = tool("For acme.");
+        mask("acme").tools(&mut listed);
+        assert_eq!(listed, tool("For [redacted]."));
     }
 
     #[test]

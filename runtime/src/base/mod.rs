@@ -1,13 +1,17 @@
 //! The plain values that every layer speaks in.
 
+mod blocking;
 mod call;
 mod caller;
+mod case;
 mod challenge;
 mod error;
+mod escapes;
 mod event;
 mod limits;
 mod locks;
 mod mask;
+mod offered;
 mod pause;
 mod principal;
 mod random;
@@ -15,15 +19,18 @@ mod secret;
 mod time;
 mod token;
 
+pub(crate) use blocking::{MANY_BYTES, run_blocking_if};
 pub(crate) use call::{Audience, BodyForm, Origin};
 pub use call::{Outcome, Output, ToolCall};
 pub(crate) use caller::Caller;
+pub(crate) use case::fold_case;
 pub use challenge::Challenge;
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Event, EventKind, Resolution};
 pub use limits::Limits;
 pub(crate) use locks::{bounded, lock};
 pub(crate) use mask::Mask;
+pub(crate) use offered::Offered;
 pub use pause::{Answer, Pause, PauseKind, PauseStatus};
 pub use principal::Principal;
 pub(crate) use principal::identity;

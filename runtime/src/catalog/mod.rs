@@ -5,6 +5,7 @@ mod validate;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use lru::LruCache;
@@ -36,6 +37,9 @@ pub(crate) struct Catalog {
 /// One decoded tool.
 pub(crate) struct Entry {
     pub definition: Definition,
+    /// The path keys of the other operations that a value could turn this one's path into.
+    #[cfg_attr(not(feature = "openapi"), allow(dead_code))]
+    pub near_paths: OnceLock<Vec<String>>,
     views: Mutex<LruCache<Filling, Arc<View>>>,
 }
 
@@ -61,6 +65,10 @@ pub(crate) struct View {
     pub provided: Vec<Option<InputPath>>,
     hidden: Vec<InputPath>,
     validator: OnceLock<Validator>,
+    /// Whether the last small input was checked in no time.
+    is_quick: AtomicBool,
+    /// Whether the app has been told that the tool lacks a provided argument.
+    pub was_warned_of: AtomicBool,
     /// The short signature, and the start of the description.
     pub summary: OnceLock<(String, String)>,
 }
@@ -96,7 +104,13 @@ impl Catalog {
     }
 
     pub fn entry(&self, index: usize) -> Result<Arc<Entry>> {
-        let decode = || Some(Arc::new(Entry { definition: self.table.tool(index)?, views: bounded(MOST_VIEWS) }));
+        let decode = || {
+            Some(Arc::new(Entry {
+                definition: self.table.tool(index)?,
+                near_paths: OnceLock::new(),
+                views: bounded(MOST_VIEWS),
+            }))
+        };
         let entry = self.entries.get(index).and_then(|entry| entry.get_or_init(decode).clone());
         entry.ok_or_else(|| {
             Error::configuration("the compiled tools cannot be read: use one version of toolwire and toolwire-build")
@@ -112,6 +126,13 @@ impl Listing {
     /// The index and qualified name of each tool that the filter keeps.
     pub fn kept(&self) -> impl Iterator<Item = (usize, &str)> {
         self.names.qualified.iter().enumerate().filter_map(|(index, name)| Some((index, name.as_deref()?)))
+    }
+
+    /// The kept tools that do not take the provided argument.
+    #[cfg(feature = "cli")]
+    pub fn lacking(&self, key: &str) -> Vec<&str> {
+        let takes = |entry: Arc<Entry>| inputs::locate(key, &entry.definition, &self.catalog.table).is_some();
+        self.kept().filter(|(index, _)| !self.catalog.entry(*index).is_ok_and(takes)).map(|(_, name)| name).collect()
     }
 
     /// Fails if no kept tool takes the provided argument, which is then likely to be misspelt.
@@ -139,6 +160,7 @@ impl View {
         hidden.extend(
             filling.provided.iter().zip(&provided).filter(|(_, path)| path.is_none()).map(|(key, _)| vec![key.clone()]),
         );
-        Self { schema, provided, hidden, validator: OnceLock::new(), summary: OnceLock::new() }
+        let (validator, is_quick, was_warned_of, summary) = Default::default();
+        Self { schema, provided, hidden, validator, is_quick, was_warned_of, summary }
     }
 }

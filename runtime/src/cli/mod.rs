@@ -2,6 +2,7 @@
 
 mod pauses;
 mod sync;
+mod timeout;
 mod verbs;
 
 use std::path::PathBuf;
@@ -10,6 +11,7 @@ use std::process::ExitCode;
 use clap::{Args, Parser, Subcommand};
 
 use crate::{Registry, Session};
+use timeout::Timeout;
 
 /// Runs the verb that the process's arguments name: `tools`, `search`, `call`, `answer`, `serve` or `sync`.
 ///
@@ -69,13 +71,14 @@ struct Caller {
     /// The id of the user to act for
     #[arg(long)]
     user: Option<String>,
+    #[command(flatten)]
+    timeout: Timeout,
 }
 
 impl Caller {
     fn session(&self, registry: &Registry) -> Session {
-        self.user
-            .iter()
-            .fold(registry.session(&self.session).tenant(&self.tenant), |session, user| session.user(user.as_str()))
+        let session = self.timeout.apply(registry.session(&self.session).tenant(&self.tenant));
+        self.user.iter().fold(session, |session, user| session.user(user.as_str()))
     }
 }
 
@@ -83,5 +86,6 @@ impl Caller {
 #[doc(hidden)]
 pub mod internal {
     pub use super::sync::{SyncOptions, pull_document, sync};
+    pub use super::timeout::Timeout;
     pub use super::verbs::{Verb, exit_code};
 }

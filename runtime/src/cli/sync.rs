@@ -85,8 +85,16 @@ async fn sync_one(session: &Session, name: &str, options: &SyncOptions) -> Resul
 }
 
 /// Pulls a document for a connection that flags describe.
-pub async fn pull_document(url: &str, headers: &HeaderMap, private_network: bool) -> Result<Document> {
-    Registry::builder().build()?.session("").pull_document(url, headers, private_network, &mut progress()).await
+pub async fn pull_document(
+    url: &str,
+    headers: &HeaderMap,
+    private_network: bool,
+    timeout: super::Timeout,
+) -> Result<Document> {
+    timeout
+        .apply(Registry::builder().build()?.session(""))
+        .pull_document(url, headers, private_network, &mut progress())
+        .await
 }
 
 fn progress() -> impl FnMut(usize) + Send {

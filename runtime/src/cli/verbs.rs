@@ -127,7 +127,9 @@ impl<Flags: Args> Verb<Flags> {
                 };
                 return pauses::finish(session, outcome, waits_for_sign_in).await;
             }
-            Self::Serve { http, direct, .. } => serve(Server::new(session.clone()).direct(*direct), *http).await?,
+            Self::Serve { http, direct, .. } => {
+                serve(Server::new(session.clone()).direct(*direct).until(terminated()), *http).await?
+            }
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -164,7 +166,7 @@ fn broken_pipe(error: io::Error) -> Error {
 }
 
 async fn print_warnings(session: &Session, most: usize) {
-    for warnings in session.document_warnings().await {
+    for warnings in session.warnings().await {
         let lines: Vec<String> = warnings.iter().take(most).map(|warning| format!("warning: {warning}")).collect();
         let more = (warnings.len() > most)
             .then(|| format!("warning: and {} more, which `tools` shows", warnings.len() - most));
@@ -212,6 +214,28 @@ fn print_reply(reply: &SearchReply, json: bool) -> Result<()> {
         .map(|result| format!("{}\n    {}\n    {}\n\n", result.tool, result.description, result.signature))
         .collect();
     print(&printable(&format!("{results}{} of {} tools match", reply.results.len() + reply.remaining, reply.searched)))
+}
+
+/// Ends at the first SIGTERM or Ctrl-C. A second one ends the process at once.
+async fn terminated() {
+    signal().await;
+    tokio::spawn(async {
+        signal().await;
+        std::process::exit(130)
+    });
+}
+
+async fn signal() {
+    #[cfg(unix)]
+    if let Ok(mut terminate) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
+        return tokio::select! {
+            _ = terminate.recv() => {}
+            _ = tokio::signal::ctrl_c() => {}
+        };
+    }
+    if tokio::signal::ctrl_c().await.is_err() {
+        std::future::pending().await
+    }
 }
 
 async fn serve(server: Server, address: Option<SocketAddr>) -> Result<()> {

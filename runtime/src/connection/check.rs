@@ -32,8 +32,14 @@ impl Connection {
     }
 
     /// The function that gives the connections, if this one is dynamic.
-    pub(crate) fn resolver(&self) -> Option<&Source<Connections>> {
-        if let Kind::Dynamic(resolver) = &self.kind { Some(resolver) } else { None }
+    fn resolver(&self) -> Option<&Source<Connections>> {
+        if let Kind::Dynamic(resolver, _) = &self.kind { Some(resolver) } else { None }
+    }
+
+    /// Whether the build has seen the tools, and has warned of what it found.
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_compiled(&self) -> bool {
+        matches!(self.kind, Kind::Compiled(..)) || self.mcp.pin.is_some()
     }
 
     fn check(&self) -> Result<()> {
@@ -92,7 +98,7 @@ impl Connection {
             Kind::Mcp(super::Server::Remote(_)) => settings::Kind::Remote,
             #[cfg(feature = "mcp")]
             Kind::Mcp(super::Server::Stdio(_)) => settings::Kind::Stdio,
-            Kind::Dynamic(_) => settings::Kind::Dynamic,
+            Kind::Dynamic(..) => settings::Kind::Dynamic,
             // `LocalTool` has no method for a setting that would be idle.
             Kind::Local(..) => return None,
         };
@@ -118,6 +124,9 @@ impl Connection {
             (Setting::RefuseDrift, "refuse_drift", self.mcp.refuses_drift),
             #[cfg(feature = "mcp")]
             (Setting::Elicitation, "elicitation", self.mcp.elicitation.is_some()),
+            #[cfg(feature = "mcp")]
+            (Setting::ClientScope, "client_scope", self.mcp.client_scope != super::ClientScope::default()),
+            (Setting::Replaces, "replaces", self.replaces.is_some()),
         ];
         given.into_iter().find_map(|(setting, method, is_set)| (is_set && !setting.applies_to(kind)).then_some(method))
     }

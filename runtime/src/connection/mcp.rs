@@ -24,6 +24,24 @@ pub(crate) struct Settings {
     pub forwards_principal: bool,
     pub refuses_drift: bool,
     pub elicitation: Option<Source<Value>>,
+    pub client_scope: ClientScope,
+}
+
+/// Who shares one client of an MCP server, and so one process of a server on stdio and whatever state it keeps.
+///
+/// Callers whose environment, headers or token differ never share one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ClientScope {
+    /// One root session of one user.
+    Session,
+    /// One user of one tenant, or one root session that has no user.
+    #[default]
+    User,
+    /// Everyone in a tenant.
+    Tenant,
+    /// Everyone. It is for a server that keeps no state.
+    App,
 }
 
 impl Connection {
@@ -32,7 +50,7 @@ impl Connection {
         Self::of(Kind::Mcp(Server::Remote(url.into())))
     }
 
-    /// The tools of an MCP server that runs as a child process, one for each user. The program is looked up in the
+    /// The tools of an MCP server that runs as a child process, by default one for each user. The program is looked up in the
     /// app's `PATH`, but the child's environment holds only what [`env`](Self::env) gives it.
     pub fn command(words: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
         let words: Vec<OsString> = words.into_iter().map(Into::into).collect();
@@ -43,6 +61,12 @@ impl Connection {
     /// Sets one environment variable of the child process. A [`Secret`](crate::Secret) is masked in results.
     pub fn env<Form>(mut self, name: impl Into<String>, value: impl Setting<Text, Form>) -> Self {
         self.mcp.env.push((name.into(), value.into_source()));
+        self
+    }
+
+    /// Says who shares one client, and so one process of a server on stdio. The default is each user.
+    pub fn client_scope(mut self, scope: ClientScope) -> Self {
+        self.mcp.client_scope = scope;
         self
     }
 

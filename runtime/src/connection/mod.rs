@@ -11,6 +11,7 @@ mod local;
 mod mcp;
 mod model_output;
 
+use std::any::type_name;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -31,6 +32,8 @@ pub use dynamic::Connections;
 pub use headers::{Headers, Text};
 pub use local::LocalTool;
 pub(crate) use local::Run;
+#[cfg(feature = "mcp")]
+pub use mcp::ClientScope;
 #[cfg(feature = "mcp")]
 pub(crate) use mcp::Server;
 pub use model_output::ModelOutput;
@@ -57,6 +60,7 @@ pub struct Connection {
     pub(crate) instance_key: Option<Source<String>>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) private_network: bool,
+    pub(crate) replaces: Option<Vec<String>>,
     #[cfg(feature = "mcp")]
     pub(crate) mcp: mcp::Settings,
     /// Reported when the registry is built.
@@ -73,7 +77,16 @@ pub(crate) enum Kind {
     #[cfg(feature = "mcp")]
     Mcp(Server),
     Local(Arc<Catalog>, Run),
-    Dynamic(Source<Connections>),
+    Dynamic(Source<Connections>, Gives),
+}
+
+/// What a resolver's type says that it returns.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Gives {
+    /// At most one connection, with the resolver's own name.
+    One,
+    /// Connections of any names.
+    Many,
 }
 
 /// What to do about a tool that does not declare a provided argument, and so is not confined by it.
@@ -109,6 +122,7 @@ impl Connection {
             instance_key: None,
             timeout: None,
             private_network: false,
+            replaces: None,
             #[cfg(feature = "mcp")]
             mcp: Default::default(),
             mistake: None,
@@ -124,7 +138,16 @@ impl Connection {
     /// The connections that `resolver` returns for the caller. It runs for each search and call, so keep slow work in
     /// [`Context::memo`](crate::Context::memo).
     pub fn dynamic<Form>(resolver: impl Setting<Connections, Form>) -> Self {
-        Self::of(Kind::Dynamic(resolver.into_source()))
+        // A `TypeId` would need a `'static` bound, which programs have not had to meet.
+        let is_one = [type_name::<Self>(), type_name::<Option<Self>>()].contains(&resolver.value_type());
+        Self::of(Kind::Dynamic(resolver.into_source(), if is_one { Gives::One } else { Gives::Many }))
+    }
+
+    /// Names the static connections that this resolver may replace. The others then go on working while it fails.
+    /// Without this, a resolver that returns a map may replace any.
+    pub fn replaces<'a>(mut self, names: impl IntoIterator<Item = &'a str>) -> Self {
+        self.replaces = Some(names.into_iter().map(str::to_owned).collect());
+        self
     }
 
     /// Says what the service is for. The model reads it, and it is required.

@@ -13,7 +13,7 @@ use serde_json::Value;
 use toolwire_spec::names::SEPARATOR;
 use url::Url;
 
-use crate::base::{Caller, Mask, lock};
+use crate::base::{Caller, Mask, Offered, lock};
 use crate::catalog::Entry;
 use crate::store::{State, TokenCache};
 use crate::transport::Clients;
@@ -52,6 +52,8 @@ pub(crate) trait Owner: Any + Send + Sync {
 pub struct Context {
     owner: Arc<dyn Owner>,
     call: Arc<Call>,
+    /// What the model may call. The app's own functions are not held to it.
+    offered: Offered,
     account: Option<Arc<Account>>,
     /// The tool and its input, once that has been validated.
     validated: Option<Arc<(Arc<Entry>, Value)>>,
@@ -149,8 +151,17 @@ impl Context {
 /// Each step of a call makes the context of the next from its own.
 impl Context {
     /// The context of a session, outside any call.
-    pub(crate) fn new(owner: Arc<dyn Owner>) -> Self {
-        Self { owner, call: Arc::default(), account: None, validated: None, approver: None, output: None, holder: None }
+    pub(crate) fn new(owner: Arc<dyn Owner>, offered: Offered) -> Self {
+        Self {
+            owner,
+            offered,
+            call: Arc::default(),
+            account: None,
+            validated: None,
+            approver: None,
+            output: None,
+            holder: None,
+        }
     }
 
     /// The context of a new call in the same session.
@@ -158,6 +169,7 @@ impl Context {
         let call = Arc::new(Call { id, tool, ..Call::default() });
         Self {
             owner: self.owner.clone(),
+            offered: self.offered.clone(),
             call,
             account: None,
             validated: None,
@@ -169,11 +181,12 @@ impl Context {
 
     /// The context for work on a connection that is no call, such as listing its tools.
     pub(crate) fn outside_call(&self, account: &Arc<Account>) -> Self {
-        Self::new(self.owner.clone()).on(account)
+        Self::new(self.owner.clone(), self.offered.clone()).on(account)
     }
 
+    /// What this caller was offered does not bind the other.
     pub(crate) fn for_caller(&self, caller: Caller) -> Self {
-        Self { owner: self.owner.with_caller(caller), ..self.without_approver() }
+        Self { owner: self.owner.with_caller(caller), offered: Offered::default(), ..self.without_approver() }
     }
 
     pub(crate) fn on(self, account: &Arc<Account>) -> Self {
@@ -216,6 +229,19 @@ impl Context {
 
     pub(crate) fn services(&self) -> &Services {
         self.owner.services()
+    }
+
+    pub(crate) fn offered(&self) -> &Offered {
+        &self.offered
+    }
+
+    pub(crate) fn is_offered(&self, tool: &str) -> bool {
+        self.offered.has_tool(tool)
+    }
+
+    /// How long to wait for one connection's tools, or for a resolver.
+    pub(crate) fn listing_limit(&self) -> std::time::Duration {
+        self.caller().timeout.unwrap_or(self.services().limits.listing)
     }
 
     pub(crate) fn holder(&self) -> Option<&Holder> {

@@ -1,5 +1,6 @@
 //! A setting that is a constant or a function of the call's context.
 
+use std::any::type_name;
 use std::future::ready;
 use std::sync::Arc;
 
@@ -41,6 +42,10 @@ impl<T: Clone> Source<T> {
 pub trait Setting<T, Form> {
     #[doc(hidden)]
     fn into_source(self) -> Source<T>;
+
+    /// The name of the type that is converted into a `T`.
+    #[doc(hidden)]
+    fn value_type(&self) -> &'static str;
 }
 
 pub struct Constant;
@@ -53,17 +58,29 @@ impl<T, V: Into<T>> Setting<T, Constant> for V {
     fn into_source(self) -> Source<T> {
         Source::Constant(self.into())
     }
+
+    fn value_type(&self) -> &'static str {
+        type_name::<V>()
+    }
 }
 
 impl<T: Send + 'static, V: Into<T>, F: Fn(Context) -> V + Send + Sync + 'static> Setting<T, Plain<V>> for F {
     fn into_source(self) -> Source<T> {
         Source::Function(Arc::new(move |context| ready(Ok(self(context).into())).boxed()))
     }
+
+    fn value_type(&self) -> &'static str {
+        type_name::<V>()
+    }
 }
 
 impl<T: Send + 'static, V: Into<T>, F: Fn(Context) -> Result<V> + Send + Sync + 'static> Setting<T, Fallible<V>> for F {
     fn into_source(self) -> Source<T> {
         Source::Function(Arc::new(move |context| ready(self(context).map(Into::into)).boxed()))
+    }
+
+    fn value_type(&self) -> &'static str {
+        type_name::<V>()
     }
 }
 
@@ -75,6 +92,10 @@ where
     fn into_source(self) -> Source<T> {
         Source::Function(Arc::new(move |context| self(context).map(|value| Ok(value.into())).boxed()))
     }
+
+    fn value_type(&self) -> &'static str {
+        type_name::<V>()
+    }
 }
 
 impl<T: 'static, V: Into<T>, F, Later> Setting<T, AsyncFallible<V>> for F
@@ -84,5 +105,9 @@ where
 {
     fn into_source(self) -> Source<T> {
         Source::Function(Arc::new(move |context| self(context).map(|value| value.map(Into::into)).boxed()))
+    }
+
+    fn value_type(&self) -> &'static str {
+        type_name::<V>()
     }
 }

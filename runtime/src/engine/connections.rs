@@ -1,79 +1,185 @@
-//! Finds the caller's connections, and the one that a tool belongs to.
+//! Finds the caller's connections, and the one that a tool belongs to. A resolver that fails costs only the names that
+//! it could have given.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use futures_util::future::try_join_all;
-use toolwire_spec::names::SEPARATOR;
+use futures_util::future::join_all;
+use toolwire_spec::names::{SEPARATOR, suggestion};
 
-use super::{ByName, Engine, shape};
+use super::{ByName, Engine, shape, unknown_connection};
 use crate::backend::ResolvedConnection;
+use crate::connection::{Gives, Kind};
 use crate::context::{Account, Source};
 use crate::{Connection, Connections, Context, Error, ErrorKind, Result};
 
 /// A dynamic connection's function.
 pub(super) struct Resolver {
-    pub source: Source<Connections>,
-    pub account: Arc<Account>,
+    source: Source<Connections>,
+    account: Arc<Account>,
+    gives: Gives,
+    replaces: Option<Vec<String>>,
+}
+
+/// A caller's connections.
+pub(crate) struct Resolved {
+    pub connections: Arc<ByName>,
+    /// Why each of these connections, or resolvers, cannot be used.
+    pub unavailable: BTreeMap<String, Error>,
+    /// The failure of a resolver that might have given any name.
+    pub unknown: Option<Error>,
+}
+
+impl Resolver {
+    /// The connection as a resolver, if it is dynamic.
+    pub fn of(name: &str, connection: &Connection) -> Result<Option<Self>> {
+        let Kind::Dynamic(source, gives) = &connection.kind else { return Ok(None) };
+        let account = Arc::new(connection.account(name.to_owned(), None)?);
+        Ok(Some(Self { source: source.clone(), account, gives: *gives, replaces: connection.replaces.clone() }))
+    }
+
+    /// A misspelt name would let a call fall back to the connection that was meant.
+    pub fn check(&self, statics: &ByName) -> Result<()> {
+        let Some(name) = self.replaces.iter().flatten().find(|name| !statics.contains_key(*name)) else {
+            return Ok(());
+        };
+        let hint = suggestion(name, statics.keys().map(String::as_str));
+        Err(self.blame(Error::configuration(format!("`replaces` names `{name}`, which is no static connection{hint}"))))
+    }
+
+    fn may_give(&self, name: &str, statics: &ByName) -> bool {
+        let may_replace = || self.replaces.as_ref().is_none_or(|names| names.iter().any(|known| known == name));
+        (self.gives == Gives::Many || name == self.account.name) && (!statics.contains_key(name) || may_replace())
+    }
+
+    fn blame(&self, error: Error) -> Error {
+        error.about_connection(&self.account.name)
+    }
+}
+
+impl Resolved {
+    /// `None` if the caller has no connection of that name.
+    pub fn get(&self, name: &str) -> Result<Option<&Arc<ResolvedConnection>>> {
+        match (self.connections.get(name), self.unavailable.get(name).or(self.unknown.as_ref())) {
+            (None, Some(error)) => Err(error.clone()),
+            (connection, _) => Ok(connection),
+        }
+    }
+
+    pub fn require(&self, name: &str) -> Result<&Arc<ResolvedConnection>> {
+        self.get(name)?.ok_or_else(|| unknown_connection(name, &self.connections))
+    }
 }
 
 impl Engine {
-    /// The caller's connections by name: the static ones, and over them those of every resolver.
-    pub async fn resolve(&self, context: &Context) -> Result<Arc<ByName>> {
-        if self.resolvers.is_empty() {
-            return Ok(self.connections.clone());
+    /// The static connections, and over them those of the resolvers. With `wanted`, only the resolvers that could give
+    /// that name are run, and the result is right only for it.
+    pub async fn resolve(&self, context: &Context, wanted: Option<&str>) -> Resolved {
+        let is_needed = |resolver: &&Resolver| wanted.is_none_or(|name| resolver.may_give(name, &self.connections));
+        let resolvers: Vec<&Resolver> = self.resolvers.iter().filter(is_needed).collect();
+        let mut resolved =
+            Resolved { connections: self.connections.clone(), unavailable: BTreeMap::new(), unknown: None };
+        if !resolvers.is_empty() {
+            let asked: Vec<_> =
+                resolvers.iter().map(|resolver| self.ask(resolver, context, wanted.is_some())).collect();
+            let given = join_all(asked).await;
+            self.merge(&mut resolved, resolvers.into_iter().zip(given).collect(), context);
         }
-        let resolved = try_join_all(self.resolvers.iter().map(|resolver| self.ask(resolver, context))).await?;
-        let mut all = (*self.connections).clone();
-        let mut makers: HashMap<String, &str> = HashMap::new();
-        for (resolver, connections) in self.resolvers.iter().zip(resolved) {
-            let second = &resolver.account.name;
-            for connection in connections {
-                let name = connection.name().to_owned();
-                if let Some(first) = makers.insert(name.clone(), second) {
-                    return Err(Error::configuration(format!(
-                        "the resolvers `{first}` and `{second}` both return a connection `{name}`"
-                    )));
-                }
-                all.remove(&name);
-                self.check_free(&name, &all).map_err(|error| error.about_connection(second))?;
-                all.insert(name, Arc::new(connection));
-            }
+        if !context.offered().lists().is_empty() {
+            Arc::make_mut(&mut resolved.connections).retain(|name, _| context.offered().has_connection(name));
+            resolved.unavailable.retain(|name, _| context.offered().has_connection(name));
         }
-        Ok(Arc::new(all))
+        resolved
     }
 
-    async fn ask(&self, resolver: &Resolver, context: &Context) -> Result<Vec<ResolvedConnection>> {
-        let (account, limits) = (&resolver.account, &context.services().limits);
-        let context = context.outside_call(account);
-        let late =
-            |_| Err(Error::of(ErrorKind::Timeout, format!("its resolver gave no answer in {:?}", limits.listing)));
-        let given = tokio::time::timeout(limits.listing, resolver.source.get(&context)).await.unwrap_or_else(late);
-        let resolve = |(name, connection): (Option<String>, Connection)| {
-            let name = name.unwrap_or_else(|| account.name.clone());
-            let resolved = ResolvedConnection::new(name, connection, Some(account), &self.backends, limits)?;
-            if resolved.settings.auth.is_some() && resolved.settings.instance_key.is_none() {
-                let mistake = "a dynamic connection with `auth` needs an `instance_key`";
-                return Err(resolved.blame(Error::configuration(mistake)));
-            }
-            Ok(resolved)
+    /// One who `insists` waits for the resolver even if it has just stalled.
+    async fn ask(&self, resolver: &Resolver, context: &Context, insists: bool) -> Result<Connections> {
+        let (context, limit) = (context.outside_call(&resolver.account), context.listing_limit());
+        let late = Error::of(ErrorKind::Timeout, format!("its resolver gave no answer in {limit:?}"));
+        let (source, theirs) = (resolver.source.clone(), context.clone());
+        let work = async move { source.get(&theirs).await.map_err(|error| theirs.masked(error)) };
+        let given = match insists {
+            true => tokio::time::timeout(limit, work).await.unwrap_or(Err(late)),
+            false => self.stalls.wait(&context, late, work).await,
         };
-        given.map_err(|error| error.about_connection(&account.name))?.0.into_iter().map(resolve).collect()
+        given.map_err(|error| resolver.blame(error))
+    }
+
+    fn merge(&self, resolved: &mut Resolved, mut answers: Vec<(&Resolver, Result<Connections>)>, context: &Context) {
+        let Resolved { connections, unavailable, unknown } = resolved;
+        let all = Arc::make_mut(connections);
+        let mut makers: HashMap<String, &str> = HashMap::new();
+        // Failures come first, so that they take away only static connections.
+        answers.sort_by_key(|(_, given)| given.is_ok());
+        for (resolver, given) in answers {
+            let maker = &resolver.account.name;
+            let given = given.unwrap_or_else(|error| {
+                for name in self.connections.keys().filter(|name| resolver.may_give(name, &self.connections)) {
+                    all.remove(name);
+                    unavailable.insert(name.clone(), error.clone());
+                }
+                *unknown = unknown.take().or((resolver.gives == Gives::Many).then(|| error.clone()));
+                unavailable.insert(maker.clone(), error);
+                Connections::default()
+            });
+            for (name, connection) in given.0 {
+                let name = name.unwrap_or_else(|| maker.clone());
+                if !resolver.may_give(&name, &self.connections) {
+                    let mistake = format!("it returns `{name}`, a static connection that its `replaces` does not name");
+                    unavailable.insert(maker.clone(), resolver.blame(Error::configuration(mistake)));
+                    continue;
+                }
+                all.remove(&name);
+                let checked = match makers.insert(name.clone(), maker) {
+                    Some(first) => Err(Error::configuration(format!(
+                        "the resolvers `{first}` and `{maker}` both return a connection `{name}`"
+                    ))),
+                    None => self.check_given(resolver, &name, connection, all, context),
+                };
+                match checked {
+                    Ok(connection) => drop((unavailable.remove(&name), all.insert(name, Arc::new(connection)))),
+                    Err(error) => drop(unavailable.insert(name, error)),
+                }
+            }
+        }
+    }
+
+    fn check_given(
+        &self,
+        resolver: &Resolver,
+        name: &str,
+        connection: Connection,
+        others: &ByName,
+        context: &Context,
+    ) -> Result<ResolvedConnection> {
+        let (account, limits) = (Some(&*resolver.account), &context.services().limits);
+        let resolved = ResolvedConnection::new(name.to_owned(), connection, account, &self.backends, limits)?;
+        if resolved.settings.auth.is_some() && resolved.settings.instance_key.is_none() {
+            return Err(
+                resolved.blame(Error::configuration("a dynamic connection with `auth` needs an `instance_key`"))
+            );
+        }
+        self.check_free(name, others).map_err(|error| resolver.blame(error))?;
+        Ok(resolved)
     }
 
     /// The connection that the call's tool belongs to, or is named after.
     pub(super) async fn connection_of(&self, context: &Context) -> Result<Arc<ResolvedConnection>> {
-        let name = context.qualified_tool();
-        if name == shape::READ_TOOL {
+        let tool = context.qualified_tool();
+        if tool == shape::READ_TOOL {
             return self.reader.get_or_init(|| self.local(shape::reader(), &context.services().limits)).clone();
         }
-        if let Some(local) = self.locals.get(name) {
+        if let Some(local) = self.locals.get(tool) {
             return Ok(local.clone());
         }
-        let connections = self.resolve(context).await?;
-        match connections.get(name.split_once(SEPARATOR).map_or(name, |(connection, _)| connection)) {
-            Some(connection) => Ok(connection.clone()),
-            None => Err(Box::pin(self.unknown_tool(context, &connections)).await),
+        let name = tool.split_once(SEPARATOR).map_or(tool, |(connection, _)| connection);
+        let connection = match self.resolvers.is_empty() {
+            true => self.connections.get(name).filter(|_| context.offered().has_connection(name)).cloned(),
+            false => Box::pin(self.resolve(context, Some(name))).await.get(name)?.cloned(),
+        };
+        match connection {
+            Some(connection) => Ok(connection),
+            None => Err(Box::pin(self.unknown_tool(context)).await),
         }
     }
 }

@@ -2,11 +2,13 @@
 
 mod answer;
 mod connections;
+mod offloaded;
 mod policies;
 mod provide;
 mod run;
 mod shape;
 mod sign_in;
+mod stalls;
 mod steps;
 mod survey;
 
@@ -19,9 +21,11 @@ use crate::backend::{Backends, ResolvedConnection};
 use crate::context::Source;
 use crate::{Approval, Connection, Error, Limits, LocalTool, Result};
 pub(crate) use answer::{check_waiting, pauses, withdraw};
+pub(crate) use connections::Resolved;
 use connections::Resolver;
 pub(crate) use sign_in::begin_turn;
-pub(crate) use survey::{Surveyed, no_such_tool, survey, unknown_connection};
+use stalls::Stalls;
+pub(crate) use survey::{Surveyed, no_such_tool, unknown_connection};
 
 pub(crate) type ByName = BTreeMap<String, Arc<ResolvedConnection>>;
 
@@ -36,6 +40,7 @@ pub(crate) struct Engine {
     reader: OnceLock<Result<Arc<ResolvedConnection>>>,
     approval: Option<Source<Approval>>,
     backends: Backends,
+    stalls: Stalls,
 }
 
 impl Engine {
@@ -47,7 +52,15 @@ impl Engine {
     ) -> Result<Self> {
         let (mut by_name, backends) = (ByName::new(), Backends::new(limits));
         let (connections_by_name, locals, resolvers, reader) = Default::default();
-        let mut engine = Self { connections: connections_by_name, locals, resolvers, reader, approval, backends };
+        let mut engine = Self {
+            connections: connections_by_name,
+            locals,
+            resolvers,
+            reader,
+            approval,
+            backends,
+            stalls: Stalls::default(),
+        };
         for tool in tools {
             let name = tool.name.clone();
             refuse(namespace::inside_built_in(&name))?;
@@ -56,15 +69,15 @@ impl Engine {
             engine.locals.insert(name, local);
         }
         for (name, connection) in connections {
-            if let Some(source) = connection.resolver() {
-                let account = Arc::new(connection.account(name, None)?);
-                engine.resolvers.push(Resolver { source: source.clone(), account });
+            if let Some(resolver) = Resolver::of(&name, &connection)? {
+                engine.resolvers.push(resolver);
             } else {
                 let resolved = ResolvedConnection::new(name.clone(), connection, None, &engine.backends, limits)?;
                 engine.check_free(&name, &by_name)?;
                 by_name.insert(name, Arc::new(resolved));
             }
         }
+        engine.resolvers.iter().try_for_each(|resolver| resolver.check(&by_name))?;
         Ok(Self { connections: Arc::new(by_name), ..engine })
     }
 

@@ -1,12 +1,14 @@
 //! The arguments that the app provides.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
 
 use serde_json::{Value, json};
 use toolwire_spec::definition::Definition;
-use toolwire_spec::json::{canonicalize, digest};
+use toolwire_spec::json::{canonicalize, digest, excerpt};
 
 use crate::backend::ResolvedConnection;
+use crate::base::fold_case;
 use crate::catalog::{Listing, View};
 use crate::context::Source;
 use crate::{Context, Error, Result, Undeclared};
@@ -19,12 +21,16 @@ pub(super) struct Argument<'a> {
 }
 
 pub(super) fn arguments<'a>(
+    context: &Context,
     tool: &Definition,
     connection: &'a ResolvedConnection,
     listing: &Listing,
     view: &'a View,
 ) -> Result<Vec<Argument<'a>>> {
     let is_operation = tool.plan().is_some();
+    let was_warned_of = connection.settings.undeclared != Undeclared::Warn
+        || connection.settings.provided.is_empty()
+        || view.was_warned_of.swap(true, Ordering::Relaxed);
     let mut arguments = Vec::new();
     for ((key, source), path) in connection.settings.provided.iter().zip(&view.provided) {
         match (path, connection.settings.undeclared) {
@@ -37,11 +43,37 @@ pub(super) fn arguments<'a>(
                     "this tool cannot be called, as it lacks an argument that the app has to provide",
                 ));
             }
-            (None, Undeclared::Warn) => listing.check_provided(key).map_err(|error| connection.blame(error))?,
+            (None, Undeclared::Warn) => {
+                listing.check_provided(key).map_err(|error| connection.blame(error))?;
+                if !was_warned_of {
+                    let (tool, argument) = (context.qualified_tool(), key);
+                    tracing::warn!(
+                        tool,
+                        argument,
+                        "a tool does not take a provided argument, and so is not confined by it"
+                    );
+                }
+            }
             (None, _) => {}
         }
+        // An operation's own inputs are declared, and its request is checked for twins as it is built.
+        refuse_twins(context.input(), path.as_deref().unwrap_or(std::slice::from_ref(key)), usize::from(is_operation))?;
     }
     Ok(arguments)
+}
+
+/// Many servers read keys without regard to case, and would take the model's for the app's. The first `skipped` steps
+/// of the path are not checked.
+fn refuse_twins(input: &Value, path: &[String], skipped: usize) -> Result<()> {
+    let mut place = input;
+    for (depth, step) in path.iter().enumerate() {
+        let (Some(object), folded) = (place.as_object(), fold_case(step)) else { break };
+        if let Some(twin) = object.keys().find(|key| depth >= skipped && *key != step && fold_case(key) == folded) {
+            return Err(Error::invalid(format!("`{}` cannot be set; leave it out", excerpt(twin, 80))));
+        }
+        place = &place[step];
+    }
+    Ok(())
 }
 
 impl Argument<'_> {
@@ -65,12 +97,6 @@ impl Argument<'_> {
             let object = place
                 .as_object_mut()
                 .ok_or_else(|| Error::invalid(format!("the input needs an object around `{step}`")))?;
-            // Many servers read keys without regard to case, and would take the model's for the app's.
-            if let Some(twin) =
-                object.keys().find(|key| self.path.len() > 1 && *key != step && key.eq_ignore_ascii_case(step))
-            {
-                return Err(Error::invalid(format!("`{twin}` cannot be set; leave it out")));
-            }
             place = object.entry(step).or_insert(Value::Null);
         }
         *place = value;

@@ -1,7 +1,6 @@
 //! Shapes a result for the model, and reads a large one in parts.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -9,14 +8,14 @@ use serde_json::{Value, json};
 use toolwire_spec::json::{excerpt, to_bytes};
 use toolwire_spec::names::CALL_TOOL;
 
-use crate::base::{after, random_id};
+use super::offloaded;
+use crate::base::random_id;
 use crate::context::Source;
-use crate::{Context, Error, LocalTool, ModelOutput, Output, Result};
+use crate::{Context, Error, ErrorKind, LocalTool, ModelOutput, Output, Result};
 
 /// It is inside the namespace of a built-in tool, so no connection or local tool can have this name.
 pub(super) const READ_TOOL: &str = "connection_call__read";
 const DEFAULT_BYTES: usize = ModelOutput::DEFAULT_BYTES;
-const LIFE: Duration = Duration::from_secs(60 * 60);
 const MOST_KEYS: usize = 40;
 
 pub(super) async fn shape(context: &Context, source: &Source<ModelOutput>, mut output: Output) -> Result<Output> {
@@ -34,8 +33,12 @@ pub(super) async fn shape(context: &Context, source: &Source<ModelOutput>, mut o
         .and_then(|most| Some(to_bytes(shown).len()).filter(|bytes| *bytes > most))
     {
         let handle = random_id()?;
-        match context.services().state.put(&(context.caller().own_key("result") + &handle), shown, after(LIFE)).await {
+        match offloaded::keep(context, &handle, shown, bytes).await {
             Ok(()) => value = Some(stand_in(shown, bytes, &handle)),
+            Err(error) if error.kind() == ErrorKind::TooLarge => {
+                let hint = "The result is too large to show or to keep. Ask for less at a time.";
+                value = Some(json!({ "bytes": bytes, "hint": hint, "shape": outline(shown, 3) }));
+            }
             Err(error) => tracing::warn!(%error, "a large result goes to the model whole, as it cannot be stored"),
         }
     }
@@ -96,7 +99,7 @@ pub(super) fn reader() -> LocalTool {
 
 async fn read(context: Context, Read { handle, pointer, offset }: Read) -> Result<Value> {
     let handle: String = handle.chars().filter(char::is_ascii_hexdigit).take(32).collect();
-    let whole = context.services().state.row::<Value>(context.caller().own_key("result") + &handle).await?.value;
+    let whole = offloaded::read(&context, &handle).await?;
     let whole = whole.ok_or_else(|| Error::invalid("there is no such result in this session; it may have expired"))?;
     let part = whole
         .pointer(&pointer.unwrap_or_default())

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use super::Engine;
 use super::run::Run;
-use super::{Engine, unknown_connection};
 use crate::auth::{self, SignInRequest, Started};
 use crate::backend::Sent;
 use crate::base::{after, now};
@@ -121,8 +121,8 @@ pub(crate) async fn begin_turn(context: &Context) -> Result<()> {
 
 impl Engine {
     pub async fn sign_out(&self, context: &Context, name: &str) -> Result<()> {
-        let connections = self.resolve(context).await?;
-        let connection = connections.get(name).ok_or_else(|| unknown_connection(name, &connections))?;
+        let resolved = self.resolve(context, Some(name)).await;
+        let connection = resolved.require(name)?;
         let Some(auth) = &connection.settings.auth else { return Ok(()) };
         let context = context.outside_call(&connection.account);
         auth::sign_out(&context, &auth.get(&context).await?).await.map_err(|error| context.masked(error))

@@ -13,7 +13,7 @@ use super::provide::{self, Argument};
 use super::run::Run;
 use super::{Engine, no_such_tool, shape};
 use crate::backend::{Call, ResolvedConnection, Sent};
-use crate::base::{Audience, Origin, after};
+use crate::base::{Audience, Origin, after, run_blocking_if};
 use crate::catalog::{ERROR_SIGNATURE, Entry, Listing, View, signature};
 use crate::pause::{Binding, Step};
 use crate::{Context, Error, ErrorKind, EventKind, Outcome, Output, Pause, Result};
@@ -22,7 +22,12 @@ impl Run<'_> {
     pub(super) async fn attempt(&mut self, sent: &Sent) -> Result<Outcome> {
         let connection = self.engine.connection_of(&self.context).await?;
         self.context = self.context.clone().on(&connection.account);
-        let limit = connection.settings.timeout.unwrap_or(self.context.services().limits.call);
+        let limit = self
+            .context
+            .caller()
+            .timeout
+            .or(connection.settings.timeout)
+            .unwrap_or(self.context.services().limits.call);
         let late = |_| Err(Error::of(ErrorKind::Timeout, format!("the call gave no result in {limit:?}")));
         tokio::time::timeout(limit, pin!(self.steps(&connection, limit, sent))).await.unwrap_or_else(late)
     }
@@ -33,7 +38,7 @@ impl Run<'_> {
         {
             return Err(changed("the connection's endpoint or account"));
         }
-        let (listing, listed_with) = connection.list(&self.context).await?;
+        let (listing, access) = connection.list(&self.context).await?;
         if self.context.qualified_tool() == connection.name() {
             return Box::pin(self.connect(connection)).await;
         }
@@ -41,7 +46,7 @@ impl Run<'_> {
         let (context, entry, view) = validate(&self.context, connection, &listing, self.input.take()).await?;
         self.context = context.clone();
         let tool = &entry.definition;
-        let arguments = provide::arguments(tool, connection, &listing, &view)?;
+        let arguments = provide::arguments(&context, tool, connection, &listing, &view)?;
 
         if (self.engine.approval.is_some() || connection.settings.approval.is_some())
             && let Some(pause) = Box::pin(self.approve(connection, tool, &arguments)).await?
@@ -53,8 +58,8 @@ impl Run<'_> {
         let with_approver = approved.map(|approved| context.approved_by(approved.approver.as_ref()));
         let with_approver = with_approver.as_ref().unwrap_or(&context);
 
-        let credential = match listed_with {
-            Some(credential) => credential,
+        let credential = match &access {
+            Some(access) => access.credential.clone(),
             None => connection.credential(&context).await?,
         };
 
@@ -65,14 +70,14 @@ impl Run<'_> {
         let input = filled.as_ref().unwrap_or(context.input());
         let provided: Vec<&[String]> = arguments.iter().map(|argument| argument.path).collect();
 
-        let (listing, context, provided) = (&listing, &context, provided.as_slice());
+        let (listing, tool, context, provided) = (&listing, &*entry, &context, provided.as_slice());
         let call =
             Call { connection, listing, tool, context, with_approver, input, provided, credential, retry_within, sent };
         let sending = connection.backend.prepare(call).await?;
         self.claim().await?;
-        let mut output = Output { tool: context.qualified_tool().to_owned(), ..sending.await? };
+        let output = Output { tool: context.qualified_tool().to_owned(), ..sending.await? };
 
-        context.mask().output(&mut output);
+        let output = mask(context, output).await?;
 
         match &connection.settings.to_model_output {
             Some(shape) if self.audience == Audience::Model => {
@@ -173,7 +178,9 @@ pub(super) async fn validate(
     input: Value,
 ) -> Result<(Context, Arc<Entry>, Arc<View>)> {
     let name = context.qualified_tool();
-    let index = listing.find(name).ok_or_else(|| no_such_tool(name, listing.kept().map(|(_, name)| name)))?;
+    let offered = || listing.kept().map(|(_, name)| name).filter(|name| context.is_offered(name));
+    let index = listing.find(name).filter(|_| name == shape::READ_TOOL || context.is_offered(name));
+    let index = index.ok_or_else(|| no_such_tool(name, offered()))?;
     let (entry, view) = connection.view(listing, index, context).await?;
     let table = &listing.catalog.table;
     let with_signature = |error: Error| match error.kind() {
@@ -182,8 +189,22 @@ pub(super) async fn validate(
         }),
         _ => error,
     };
-    let input = view.check(input, &entry.definition, table, &context.services().limits).map_err(with_signature)?;
+    let checked = view.clone().check(input, entry.clone(), &listing.catalog, &context.services().limits).await;
+    let input = checked.map_err(with_signature)?;
     Ok((context.with_input(entry.clone(), input), entry, view))
+}
+
+async fn mask(context: &Context, mut output: Output) -> Result<Output> {
+    if !output.is_large() {
+        context.mask().output(&mut output);
+        return Ok(output);
+    }
+    let mask = context.mask().clone();
+    run_blocking_if(true, move || {
+        mask.output(&mut output);
+        output
+    })
+    .await
 }
 
 /// A digest of where the call goes within its connection.

@@ -22,28 +22,15 @@ pub(crate) struct Surveyed {
 }
 
 impl Surveyed {
+    /// The index and qualified name of each tool that the model may see.
+    pub fn tools(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.listing.iter().flat_map(Listing::kept).filter(|(_, name)| self.context.is_offered(name))
+    }
+
     /// Whether a sign-in would let it list its tools.
     pub fn is_locked(&self) -> bool {
         self.listing.as_ref().is_err_and(|error| SignInRequest::of(error).is_some())
     }
-}
-
-/// Lists the connections side by side, each within the limit. It never starts a sign-in.
-pub(crate) async fn survey<'a>(
-    context: &Context,
-    connections: impl Iterator<Item = &'a Arc<ResolvedConnection>>,
-) -> Vec<Surveyed> {
-    let limit = context.services().limits.listing;
-    let one = |connection: &Arc<ResolvedConnection>| {
-        let (context, connection) = (context.outside_call(&connection.account), connection.clone());
-        async move {
-            let late = |_| Err(Error::of(ErrorKind::Timeout, format!("it listed no tools in {limit:?}")));
-            let listing = tokio::time::timeout(limit, connection.list(&context)).await.unwrap_or_else(late);
-            let listing = listing.map(|(listing, _)| listing).map_err(|error| context.masked(error));
-            Surveyed { context, connection, listing }
-        }
-    };
-    join_all(connections.map(one).collect::<Vec<_>>()).await
 }
 
 pub(crate) fn unknown_connection(name: &str, connections: &ByName) -> Error {
@@ -57,22 +44,44 @@ pub(crate) fn unknown_connection(name: &str, connections: &ByName) -> Error {
 }
 
 impl Engine {
+    /// Lists the connections side by side, each within the limit. It never starts a sign-in.
+    pub async fn survey<'a>(
+        &self,
+        context: &Context,
+        connections: impl Iterator<Item = &'a Arc<ResolvedConnection>>,
+    ) -> Vec<Surveyed> {
+        let one = |connection: &Arc<ResolvedConnection>| {
+            let (context, connection) = (context.outside_call(&connection.account), connection.clone());
+            async move {
+                let listing = match connection.fixed_listing() {
+                    Some(listing) => Ok(listing.clone()),
+                    None => Box::pin(self.list(&context, connection.clone())).await,
+                };
+                Surveyed { context, connection, listing }
+            }
+        };
+        join_all(connections.map(one).collect::<Vec<_>>()).await
+    }
+
+    async fn list(&self, context: &Context, connection: Arc<ResolvedConnection>) -> Result<Listing> {
+        let late = Error::of(ErrorKind::Timeout, format!("it listed no tools in {:?}", context.listing_limit()));
+        let theirs = context.clone();
+        let work = async move { Ok(connection.list(&theirs).await.map_err(|error| theirs.masked(error))?.0) };
+        self.stalls.wait(context, late, work).await
+    }
+
     /// For a name whose connection is unknown, or that has none.
-    pub(super) async fn unknown_tool(&self, context: &Context, connections: &ByName) -> Error {
-        let name = context.qualified_tool();
+    pub(super) async fn unknown_tool(&self, context: &Context) -> Error {
+        let (name, connections) = (context.qualified_tool(), self.resolve(context, None).await.connections);
         let close = name
             .split_once(SEPARATOR)
             .map(|(connection, _)| nearest(connection, connections.keys().map(String::as_str), 2));
-        let searched: Vec<&Arc<ResolvedConnection>> = connections
-            .values()
-            .filter(|connection| close.as_ref().is_none_or(|close| close.contains(&connection.name())))
-            .collect();
-        let surveyed = survey(context, searched.into_iter()).await;
-        let tools = surveyed
-            .iter()
-            .filter_map(|each| each.listing.as_ref().ok())
-            .flat_map(|listing| listing.kept().map(|(_, name)| name));
-        no_such_tool(name, tools.chain(self.locals.keys().map(String::as_str)))
+        let is_close = |connection: &&Arc<ResolvedConnection>| {
+            close.as_ref().is_none_or(|close| close.contains(&connection.name()))
+        };
+        let searched: Vec<_> = connections.values().filter(is_close).chain(self.locals.values()).collect();
+        let surveyed = self.survey(context, searched.into_iter()).await;
+        no_such_tool(name, surveyed.iter().flat_map(Surveyed::tools).map(|(_, name)| name))
     }
 }
 

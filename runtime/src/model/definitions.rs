@@ -3,11 +3,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use toolwire_spec::json::excerpt;
-use toolwire_spec::names::{CALL_TOOL, SEARCH_TOOL};
+use toolwire_spec::names::{CALL_TOOL, SEARCH_TOOL, SEPARATOR};
 use toolwire_spec::schema::self_contained;
 use toolwire_spec::selection::wildcard;
 
-use crate::engine::{Engine, no_such_tool, survey};
+use crate::base::Offered;
+use crate::engine::{Engine, Resolved, Surveyed, no_such_tool};
 use crate::{Context, Result};
 
 const LARGEST_SCHEMA: usize = 64 << 10;
@@ -32,7 +33,7 @@ pub struct ToolDefinition {
 }
 
 pub(crate) async fn listing(engine: &Engine, session: &Context) -> Result<String> {
-    let connections = engine.resolve(session).await?;
+    let Resolved { connections, unavailable, .. } = engine.resolve(session, None).await;
     let mut text =
         format!("Find tools with `{SEARCH_TOOL}`, and call them with `{CALL_TOOL}`. These services are connected:");
     for (name, connection) in connections.iter().take(MOST_LISTED) {
@@ -41,7 +42,12 @@ pub(crate) async fn listing(engine: &Engine, session: &Context) -> Result<String
     if connections.len() > MOST_LISTED {
         text += &format!("\n- and {} more, which search covers too", connections.len() - MOST_LISTED);
     }
-    let locals: Vec<&str> = engine.locals.keys().map(String::as_str).take(MOST_LISTED).collect();
+    if !unavailable.is_empty() {
+        let names: Vec<&str> = unavailable.keys().map(String::as_str).take(MOST_LISTED).collect();
+        text += &format!("\nThese cannot be reached now: {}.", names.join(", "));
+    }
+    let locals: Vec<&str> =
+        engine.locals.keys().map(String::as_str).filter(|name| session.is_offered(name)).take(MOST_LISTED).collect();
     if !locals.is_empty() {
         text += &format!("\nThe app has tools of its own too: {}.", locals.join(", "));
     }
@@ -49,24 +55,29 @@ pub(crate) async fn listing(engine: &Engine, session: &Context) -> Result<String
 }
 
 /// Hands the definitions over one at a time, as all those of a large document take gigabytes. Without
-/// `with_schemas` each tool's schema is null, which spares a walk through all that it refers to.
+/// `with_schemas` each tool's schema is null, which spares a walk through all that it refers to. A connection that
+/// could match and is unavailable is handed over as its error.
 pub(crate) async fn each_tool(
     engine: &Engine,
     session: &Context,
     patterns: &[&str],
     with_schemas: bool,
-    mut take: impl FnMut(ToolDefinition) -> Result<()>,
+    mut take: impl FnMut(Result<ToolDefinition>) -> Result<()>,
 ) -> Result<()> {
-    let connections = engine.resolve(session).await?;
-    let may_match = |connection: &str, pattern: &str| {
-        let (start, prefix) = (pattern.split('*').next().unwrap_or_default(), format!("{connection}__"));
-        start.starts_with(&prefix) || (pattern.contains('*') && prefix.starts_with(start)) || pattern == connection
+    let Resolved { connections, unavailable, unknown } = engine.resolve(session, None).await;
+    let may_match = |connection: &str, pattern: &str| Offered::may_match(pattern, connection);
+    let is_wanted = |connection: &str| patterns.iter().any(|pattern| may_match(connection, pattern));
+    let is_known = |pattern: &&str| {
+        let name = pattern.split_once(SEPARATOR).map_or(*pattern, |(connection, _)| connection);
+        connections.contains_key(name) || engine.locals.contains_key(*pattern)
     };
-    let wanted: Vec<_> = connections
-        .values()
-        .filter(|connection| patterns.iter().any(|pattern| may_match(connection.name(), pattern)))
-        .collect();
-    let surveyed = survey(session, wanted.into_iter().chain(engine.locals.values())).await;
+    let failures = unavailable.iter().filter(|(name, _)| is_wanted(name)).map(|(_, error)| error);
+    failures
+        .chain(unknown.iter().filter(|_| !patterns.iter().all(is_known)))
+        .cloned()
+        .try_for_each(|error| take(Err(error)))?;
+    let wanted: Vec<_> = connections.values().filter(|connection| is_wanted(connection.name())).collect();
+    let surveyed = engine.survey(session, wanted.into_iter().chain(engine.locals.values())).await;
     let mut unmatched: Vec<&str> = patterns.iter().copied().filter(|pattern| *pattern != "*").collect();
     for each in &surveyed {
         let listing = match &each.listing {
@@ -78,19 +89,22 @@ pub(crate) async fn each_tool(
                     each.connection.settings.description
                 );
                 let input_schema = json!({ "additionalProperties": false, "properties": {}, "type": "object" });
-                take(ToolDefinition {
+                take(Ok(ToolDefinition {
                     name: each.connection.name().to_owned(),
                     description,
                     input_schema,
                     operation: None,
                     annotations: json!({}),
-                })?;
+                }))?;
                 continue;
             }
-            Err(error) => return Err(each.connection.blame(error.clone())),
+            Err(error) => {
+                take(Err(each.connection.blame(error.clone())))?;
+                continue;
+            }
         };
         let chosen: Vec<(usize, &str)> =
-            listing.kept().filter(|(_, name)| patterns.iter().any(|pattern| wildcard(pattern, name))).collect();
+            each.tools().filter(|(_, name)| patterns.iter().any(|pattern| wildcard(pattern, name))).collect();
         for (index, name) in chosen {
             unmatched.retain(|pattern| !wildcard(pattern, name));
             let (entry, input_schema) = if with_schemas {
@@ -99,18 +113,15 @@ pub(crate) async fn each_tool(
             } else {
                 (listing.catalog.entry(index)?, json!(null))
             };
-            take(ToolDefinition {
+            take(Ok(ToolDefinition {
                 name: name.to_owned(),
                 description: entry.definition.description.clone(),
                 input_schema,
                 operation: entry.definition.plan().map(|plan| format!("{} {}", plan.method, plan.path)),
                 annotations: entry.definition.annotations.clone(),
-            })?;
+            }))?;
         }
     }
-    let known = surveyed
-        .iter()
-        .filter_map(|each| each.listing.as_ref().ok())
-        .flat_map(|listing| listing.kept().map(|(_, name)| name));
+    let known = surveyed.iter().flat_map(Surveyed::tools).map(|(_, name)| name);
     unmatched.first().map_or(Ok(()), |pattern| Err(no_such_tool(pattern, known)))
 }

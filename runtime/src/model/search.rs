@@ -6,7 +6,7 @@ use toolwire_spec::names::SEPARATOR;
 use toolwire_spec::search::{Query, Source};
 
 use crate::catalog::{Listing, SEARCH_SIGNATURE, signature, whole_signature};
-use crate::engine::{Engine, Surveyed, survey, unknown_connection};
+use crate::engine::{Engine, Surveyed, unknown_connection};
 use crate::{Context, Result};
 
 const MOST_RESULTS: usize = 50;
@@ -70,20 +70,22 @@ struct Match<'a> {
 }
 
 pub(crate) async fn search(engine: &Engine, session: &Context, query: &str, limit: usize) -> Result<SearchReply> {
-    let connections = engine.resolve(session).await?;
     let query = query.trim();
     let is_local = engine.locals.contains_key(query);
     let namespace = query.split_once(SEPARATOR).filter(|(name, _)| !is_local && !name.contains(char::is_whitespace));
-    let surveyed = match namespace {
-        Some((name, _)) => {
-            survey(
-                session,
-                [connections.get(&name.to_lowercase()).ok_or_else(|| unknown_connection(name, &connections))?]
-                    .into_iter(),
-            )
-            .await
+    let only = namespace.map(|(name, _)| name.to_lowercase());
+    let mut resolved = engine.resolve(session, only.as_deref()).await;
+    let surveyed = match only {
+        Some(name) => {
+            let (connection, failure) = match resolved.get(&name) {
+                Ok(Some(connection)) => (Some(connection.clone()), None),
+                Ok(None) => return Err(unknown_connection(&name, &engine.resolve(session, None).await.connections)),
+                Err(error) => (None, Some((name, error))),
+            };
+            resolved.unavailable = failure.into_iter().collect();
+            engine.survey(session, connection.iter()).await
         }
-        None => survey(session, connections.values().chain(engine.locals.values())).await,
+        None => engine.survey(session, resolved.connections.values().chain(engine.locals.values())).await,
     };
     let words = namespace.map_or(query, |(_, rest)| rest.trim());
     let (mut matches, searched) = matches(&surveyed, query, words);
@@ -105,7 +107,8 @@ pub(crate) async fn search(engine: &Engine, session: &Context, query: &str, limi
     let failed = surveyed
         .iter()
         .filter(|each| !each.is_locked())
-        .filter_map(|each| Some((each.connection.name(), each.listing.as_ref().err()?)));
+        .filter_map(|each| Some((each.connection.name(), each.listing.as_ref().err()?)))
+        .chain(resolved.unavailable.iter().map(|(name, error)| (name.as_str(), error)));
     let unavailable =
         failed.map(|(name, error)| Unavailable { connection: name.to_owned(), error: error.to_string() }).collect();
     Ok(SearchReply { results, searched, remaining, unavailable })
@@ -127,7 +130,7 @@ fn matches<'a>(surveyed: &'a [Surveyed], query: &str, words: &str) -> (Vec<Match
     let (mut found, mut searched) = (Vec::new(), 0);
     for ((owner, listing), scores) in listed.into_iter().zip(terms.scores(&sources)) {
         let connection = owner.connection.name();
-        for (index, name) in listing.kept() {
+        for (index, name) in owner.tools() {
             searched += 1;
             let own = if connection.is_empty() {
                 name

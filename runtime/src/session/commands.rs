@@ -1,5 +1,7 @@
 //! What the command line needs of a session beyond the public API.
 
+use std::time::Duration;
+
 use reqwest::header::HeaderMap;
 use toolwire_spec::pin::Pin;
 
@@ -8,9 +10,23 @@ use crate::backend::{self, Pull};
 use crate::connection::Kind;
 use crate::model::{self, ToolDefinition};
 use crate::transport::UrlPolicy;
-use crate::{Document, Result, engine};
+use crate::{Document, Error, ErrorKind, Result, Undeclared, engine};
+
+const MOST_NAMED: usize = 5;
 
 impl Session {
+    /// Sets how long a call, a listing or a sync may take, over the registry's limits.
+    pub(crate) fn with_timeout(mut self, timeout: Option<Duration>) -> Self {
+        std::sync::Arc::make_mut(&mut self.caller).timeout = timeout;
+        self
+    }
+
+    fn in_time<T>(&self, work: impl Future<Output = Result<T>>) -> impl Future<Output = Result<T>> {
+        let limit = self.caller.timeout.unwrap_or(self.registry.0.services.limits.call);
+        let late = move |_| Err(Error::of(ErrorKind::Timeout, format!("it took more than {limit:?}")));
+        async move { tokio::time::timeout(limit, work).await.unwrap_or_else(late) }
+    }
+
     /// The names of the static connections, or only `wanted`, which has to be one of them.
     pub(crate) fn connection_names(&self, wanted: Option<&str>) -> Result<Vec<String>> {
         let connections = &self.engine().connections;
@@ -25,20 +41,34 @@ impl Session {
     pub(crate) async fn each_tool(
         &self,
         with_schemas: bool,
-        take: impl FnMut(ToolDefinition) -> Result<()>,
+        mut take: impl FnMut(ToolDefinition) -> Result<()>,
     ) -> Result<()> {
-        model::each_tool(self.engine(), &self.context(), &["*"], with_schemas, take).await
+        model::each_tool(self.engine(), &self.context(), &["*"], with_schemas, |tool| take(tool?)).await
     }
 
-    /// The flaws of each document that is read at run time.
-    pub(crate) async fn document_warnings(&self) -> Vec<Vec<String>> {
+    /// For each connection whose tools are known only at run time, its document's flaws, and the tools that its
+    /// provided arguments do not confine.
+    pub(crate) async fn warnings(&self) -> Vec<Vec<String>> {
+        let is_checked = |settings: &crate::Connection| {
+            settings.undeclared == Undeclared::Warn && !settings.provided.is_empty() && !settings.is_compiled()
+        };
+        let connections = self.engine().connections.values();
+        let wanted =
+            connections.filter(|each| matches!(each.settings.kind, Kind::Document(_)) || is_checked(&each.settings));
         let mut warnings = Vec::new();
-        for connection in self.engine().connections.values() {
-            if matches!(connection.settings.kind, Kind::Document(_))
-                && let Ok((listing, _)) = connection.list(&self.context().on(&connection.account)).await
-            {
-                warnings.push(listing.catalog.warnings.clone());
-            }
+        for each in self.engine().survey(&self.context(), wanted.collect::<Vec<_>>().into_iter()).await {
+            let (Ok(listing), settings) = (&each.listing, &each.connection.settings) else { continue };
+            let unconfined = settings.provided.iter().filter(|_| is_checked(settings)).filter_map(|(key, _)| {
+                let names = listing.lacking(key);
+                let some = names.iter().take(MOST_NAMED).copied().collect::<Vec<_>>().join("`, `");
+                let more = if names.len() > MOST_NAMED {
+                    format!(" and {} more", names.len() - MOST_NAMED)
+                } else {
+                    String::new()
+                };
+                (!names.is_empty()).then(|| format!("the provided argument `{key}` does not confine `{some}`{more}"))
+            });
+            warnings.push(unconfined.chain(listing.catalog.warnings.iter().cloned()).collect());
         }
         warnings
     }
@@ -52,7 +82,7 @@ impl Session {
     ) -> Result<Option<Pin>> {
         let Some(connection) = self.engine().connections.get(name) else { return Ok(None) };
         let context = self.context().on(&connection.account);
-        let pin = connection.backend.pin(connection, &context, Pull { headers, progress }).await;
+        let pin = self.in_time(connection.backend.pin(connection, &context, Pull { headers, progress })).await;
         pin.map_err(|error| context.masked(error))
     }
 
@@ -64,6 +94,6 @@ impl Session {
         progress: &mut (dyn FnMut(usize) + Send),
     ) -> Result<Document> {
         let policy = if private_network { UrlPolicy::Private } else { UrlPolicy::Secure };
-        Document::pulled(url, &backend::pull(&self.context(), policy, url, headers, progress).await?)
+        Document::pulled(url, &self.in_time(backend::pull(&self.context(), policy, url, headers, progress)).await?)
     }
 }

@@ -9,7 +9,7 @@ mod tools;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::base::{Audience, Caller};
+use crate::base::{Audience, Caller, Offered};
 use crate::context::{Owner, Services};
 use crate::engine::Engine;
 use crate::{Context, Outcome, Principal, Response, RunError, Tool, ToolCall, model};
@@ -20,6 +20,7 @@ pub use registry::{Registry, RegistryBuilder};
 pub struct Session {
     registry: Registry,
     caller: Arc<Caller>,
+    offered: Offered,
 }
 
 impl Session {
@@ -40,7 +41,18 @@ impl Session {
     /// A session for a subagent. It acts as this session's caller, and its pauses show at the root.
     #[must_use]
     pub fn child(&self, id: impl Into<String>) -> Self {
-        Self { registry: self.registry.clone(), caller: Arc::new(self.caller.child(id.into())) }
+        Self { caller: Arc::new(self.caller.child(id.into())), ..self.clone() }
+    }
+
+    /// Confines the model to the tools whose qualified names match a pattern, in which `*` is a wildcard. Any other is
+    /// unknown to [`call`](Self::call), `connection_call` and search. Confining it again narrows it further.
+    ///
+    /// Children inherit this. The app's own code is not confined: neither [`run`](Self::run), nor the session that its
+    /// functions get from their [`Context`].
+    #[must_use]
+    pub fn confine(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.offered = self.offered.narrowed(patterns.into_iter().map(Into::into).collect());
+        self
     }
 
     /// The session's id.
@@ -56,7 +68,7 @@ impl Session {
     /// Makes a call from Rust, through the same checks and approvals as a model's. Dropping the future cancels it.
     pub fn run<T: Tool>(&self, tool: T) -> impl Future<Output = Result<Response<T::Output>, RunError>> + Send + use<T> {
         // The future holds only JSON, so that proving it `Send` never walks a large generated type.
-        let (session, input) = (self.clone(), tool.__input());
+        let (session, input) = (self.unconfined(), tool.__input());
         let decode: fn(Outcome) -> Result<Response<T::Output>, RunError> = Outcome::typed::<T>;
         async move {
             decode(session.engine().start(&session.context(), ToolCall::new(T::NAME, input?), Audience::Rust).await)
@@ -83,6 +95,24 @@ impl Session {
         (&self.caller.root, &self.caller.tenant, self.caller.user.as_ref())
     }
 
+    /// The lists of patterns that the session is confined to.
+    #[cfg(feature = "rig")]
+    pub(crate) fn confinements(&self) -> &[Vec<String>] {
+        self.offered.lists()
+    }
+
+    /// Stands for the tenant and the user.
+    #[cfg(feature = "serve")]
+    pub(crate) fn identity(&self) -> (String, String) {
+        (self.caller.tenant.clone(), crate::base::identity(self.caller.user.as_ref()))
+    }
+
+    /// Whether the JSON text has few enough values to be parsed.
+    #[cfg(feature = "serve")]
+    pub(crate) fn can_parse(&self, json: &[u8]) -> bool {
+        crate::transport::count_values(&String::from_utf8_lossy(json), self.limits().response_values).is_ok()
+    }
+
     #[cfg(feature = "serve")]
     pub(crate) fn limits(&self) -> &crate::Limits {
         &self.services().limits
@@ -97,7 +127,11 @@ impl Session {
     }
 
     fn context(&self) -> Context {
-        Context::new(Arc::new(self.clone()))
+        Context::new(Arc::new(self.unconfined()), self.offered.clone())
+    }
+
+    fn unconfined(&self) -> Self {
+        Self { registry: self.registry.clone(), caller: self.caller.clone(), offered: Offered::default() }
     }
 }
 
@@ -111,7 +145,7 @@ impl Owner for Session {
     }
 
     fn with_caller(&self, caller: Caller) -> Arc<dyn Owner> {
-        Arc::new(Self { registry: self.registry.clone(), caller: Arc::new(caller) })
+        Arc::new(Self { registry: self.registry.clone(), caller: Arc::new(caller), offered: Offered::default() })
     }
 }
 

@@ -30,7 +30,7 @@ impl Registry {
 
     /// The session of this id. A session holds no state of its own, so any process can open it again.
     pub fn session(&self, id: impl Into<String>) -> Session {
-        Session { registry: self.clone(), caller: Arc::new(Caller::new(id.into())) }
+        Session { registry: self.clone(), caller: Arc::new(Caller::new(id.into())), offered: Default::default() }
     }
 
     /// The root session of a pause, as its requester, to [resume](Session::resume) or withdraw it.

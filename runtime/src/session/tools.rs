@@ -15,12 +15,28 @@ impl Session {
     /// that needs a sign-in gives one tool with its own name. It fails if a connection that could match does.
     pub async fn tools(&self, patterns: &[&str]) -> Result<Vec<ToolDefinition>> {
         let mut tools = Vec::new();
-        let keep = |tool| {
-            tools.push(tool);
-            Ok(())
-        };
+        let keep = |tool: Result<_>| tool.map(|tool| tools.push(tool));
         model::each_tool(self.engine(), &self.context(), patterns, true, keep).await?;
         Ok(tools)
+    }
+
+    /// The definitions of all tools, other than those of connections that are unavailable. It fails only if that
+    /// leaves none.
+    #[cfg(feature = "serve")]
+    pub(crate) async fn available_tools(&self) -> Result<Vec<ToolDefinition>> {
+        let (mut tools, mut failure) = (Vec::new(), None);
+        let keep = |tool: Result<_>| {
+            match tool {
+                Ok(tool) => tools.push(tool),
+                Err(error) => {
+                    tracing::warn!(%error, "a connection's tools are left out");
+                    failure = Some(error);
+                }
+            }
+            Ok(())
+        };
+        model::each_tool(self.engine(), &self.context(), &["*"], true, keep).await?;
+        failure.filter(|_| tools.is_empty()).map_or(Ok(tools), Err)
     }
 
     /// A short text for the prompt that names the caller's connections and the local tools. It changes only when they do.

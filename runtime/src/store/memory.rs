@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use super::Store;
+use super::{OFFLOADED, Store};
 use crate::base::lock;
 use crate::{Error, ErrorKind, Result};
 
 const MOST_BYTES: usize = 512 << 20;
 
-/// A store in this process's memory, of at most 512 MiB. Its clones share their content.
+/// A store in this process's memory, of at most 512 MiB. When it is full, the oldest offloaded results make way. Its
+/// clones share their content.
 #[derive(Clone, Default)]
 pub struct MemoryStore(Arc<Mutex<Content>>);
 
@@ -17,6 +18,22 @@ pub struct MemoryStore(Arc<Mutex<Content>>);
 struct Content {
     rows: BTreeMap<String, (String, u64)>,
     bytes: usize,
+}
+
+impl Content {
+    /// Deletes the oldest offloaded results, other than the one at `spared`, so that they never keep a pause out.
+    fn make_room(&mut self, bytes: usize, spared: &str) {
+        let is_result = |key: &str| key != spared && key.split('/').nth(1) == Some(OFFLOADED);
+        let mut results: Vec<(u64, String)> =
+            self.rows.iter().filter(|(key, _)| is_result(key)).map(|(key, (_, until))| (*until, key.clone())).collect();
+        results.sort();
+        let goal = self.bytes.saturating_sub(bytes);
+        for (_, key) in results {
+            if self.bytes > goal {
+                self.bytes -= self.rows.remove(&key).map_or(0, |(value, _)| key.len() + value.len());
+            }
+        }
+    }
 }
 
 impl MemoryStore {
@@ -50,7 +67,11 @@ impl Store for MemoryStore {
             return Ok(false);
         }
         let size = |value: Option<&str>| value.map_or(0, |value| key.len() + value.len());
-        let bytes = content.bytes - size(old) + size(new.map(|(value, _)| value));
+        let (freed, needed) = (size(old), size(new.map(|(value, _)| value)));
+        if content.bytes - freed + needed > MOST_BYTES {
+            content.make_room(needed.max(MOST_BYTES / 16), key);
+        }
+        let bytes = content.bytes - freed + needed;
         if bytes > MOST_BYTES {
             return Err(Error::of(ErrorKind::Store, "the in-memory store is full; use a database"));
         }

@@ -16,6 +16,9 @@ pub use sql::SqlStore;
 pub(crate) use state::{Row, State};
 pub(crate) use tokens::TokenCache;
 
+/// The kind of key under which offloaded results are kept. They alone may be lost before their time.
+pub(crate) const OFFLOADED: &str = "result";
+
 /// A map of text to text with an atomic swap. Everything that toolwire keeps is built on these four operations, and
 /// what is secret is encrypted before it gets here.
 ///

@@ -7,9 +7,9 @@ use reqwest::{Client, ClientBuilder, redirect};
 use toolwire_spec::endpoint;
 use url::Url;
 
+use super::UrlPolicy;
 use super::policy::PublicOnly;
 use super::reply::causes;
-use super::{Follow, UrlPolicy};
 use crate::{Error, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -26,22 +26,12 @@ pub(crate) fn install_tls_provider() {
 #[derive(Default)]
 pub(crate) struct Clients {
     pub configure: Option<Configure>,
-    built: [[OnceLock<Result<Client>>; 3]; 2],
+    built: [OnceLock<Result<Client>>; 3],
 }
 
 impl Clients {
     /// A client that follows no redirects.
     pub fn for_url(&self, url: &Url, policy: UrlPolicy) -> Result<&Client> {
-        self.get(url, policy, false)
-    }
-
-    /// A client that follows a 307 or 308 within the origin, as from `/mcp/` to `/mcp`.
-    #[cfg(feature = "mcp")]
-    pub fn for_mcp(&self, url: &Url, policy: UrlPolicy) -> Result<&Client> {
-        self.get(url, policy, true)
-    }
-
-    fn get(&self, url: &Url, policy: UrlPolicy, follows: bool) -> Result<&Client> {
         let slot = match policy {
             UrlPolicy::Public => 0,
             _ if endpoint::is_loopback(url) => 1,
@@ -56,19 +46,9 @@ impl Clients {
             let builder = if slot == 2 { builder } else { builder.no_proxy() };
             let builder = if slot == 0 { builder.dns_resolver(PublicOnly) } else { builder };
             let builder = self.configure.iter().fold(builder, |builder, configure| configure(builder));
-            let within_origin = |attempt: redirect::Attempt| match attempt.previous() {
-                earlier @ [.., last]
-                    if Follow::KeepingMethod.allows(attempt.status(), last, attempt.url(), earlier.len()) =>
-                {
-                    attempt.follow()
-                }
-                _ => attempt.stop(),
-            };
-            let built = builder
-                .redirect(if follows { redirect::Policy::custom(within_origin) } else { redirect::Policy::none() })
-                .build();
+            let built = builder.redirect(redirect::Policy::none()).build();
             built.map_err(|error| Error::configuration(format!("the HTTP client cannot be built: {}", causes(&error))))
         };
-        self.built[usize::from(follows)][slot].get_or_init(build).as_ref().map_err(Clone::clone)
+        self.built[slot].get_or_init(build).as_ref().map_err(Clone::clone)
     }
 }

@@ -2,6 +2,7 @@
 #![cfg_attr(not(all(feature = "openapi", feature = "mcp")), allow(dead_code, unused_imports))]
 
 mod clients;
+mod json;
 mod policy;
 mod redirects;
 mod reply;
@@ -9,6 +10,7 @@ mod reply;
 use std::time::Duration;
 
 pub(crate) use clients::{Clients, install_tls_provider};
+pub(crate) use json::{LongIntegers, count_values, prepare_json};
 pub(crate) use policy::UrlPolicy;
 pub(crate) use redirects::{Follow, Hop, Outgoing, follow, location};
 pub(crate) use reply::{failure, read, too_large};

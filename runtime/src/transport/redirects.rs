@@ -39,7 +39,7 @@ pub(crate) async fn follow(request: &mut Outgoing, rule: Follow, hop: &mut impl 
     for redirects in 0..=MOST_REDIRECTS {
         let response = hop.send(request, redirects).await?;
         let status = response.status();
-        match location(&response, &request.url).filter(|next| rule.allows(status, &request.url, next, redirects)) {
+        match location(&response, &request.url).filter(|next| rule.allows(status, &request.url, next)) {
             Some(next) => request.redirect(status, next),
             None => return Ok(response),
         }
@@ -53,13 +53,12 @@ pub(crate) fn location(response: &Response, url: &Url) -> Option<Url> {
 }
 
 impl Follow {
-    pub(super) fn allows(self, status: StatusCode, from: &Url, to: &Url, earlier: usize) -> bool {
-        earlier <= MOST_REDIRECTS
-            && match self {
-                Self::KeepingMethod => matches!(status.as_u16(), 307 | 308) && from.origin() == to.origin(),
-                Self::WithinOrigin => matches!(status.as_u16(), 301..=303 | 307 | 308) && from.origin() == to.origin(),
-                Self::Anywhere => status.is_redirection(),
-            }
+    fn allows(self, status: StatusCode, from: &Url, to: &Url) -> bool {
+        match self {
+            Self::KeepingMethod => matches!(status.as_u16(), 307 | 308) && from.origin() == to.origin(),
+            Self::WithinOrigin => matches!(status.as_u16(), 301..=303 | 307 | 308) && from.origin() == to.origin(),
+            Self::Anywhere => status.is_redirection(),
+        }
     }
 }
 

@@ -298,9 +298,15 @@ macro_rules! scalar {
     )*};
 }
 
+/// A response's integer that is past 64 bits comes as its digits.
+fn long_integer(text: &str) -> Option<f64> {
+    let is_digits = text.strip_prefix('-').unwrap_or(text).bytes().all(|byte| byte.is_ascii_digit());
+    text.parse().ok().filter(|number: &f64| is_digits && number.is_finite() && number.abs() >= i64::MAX as f64)
+}
+
 scalar! {
     bool, "a boolean", Value::as_bool;
-    f64, "a number", Value::as_f64;
+    f64, "a number", |value| value.as_f64().or_else(|| long_integer(value.as_str()?));
     i64, "a 64-bit integer", |value| value.as_i64().or(value.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < 9e15).map(|float| float as i64));
     String, "a string", |value| value.as_str().map(str::to_owned);
 }

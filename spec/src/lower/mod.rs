@@ -38,6 +38,8 @@ pub struct Lowered {
     pub tools: Vec<Tool>,
     /// The heads of every tool, kept or not.
     pub heads: Vec<Head>,
+    /// The method and path key of every operation, kept or not.
+    pub routes: Vec<(String, String)>,
     /// What input schemas refer to.
     pub input_schemas: BTreeMap<String, Value>,
     /// What response schemas refer to.

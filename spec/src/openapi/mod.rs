@@ -83,6 +83,7 @@ pub fn lower(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
         flaws.note(scope.root, "the document has no operations");
     }
 
+    let routes = operations.iter().map(|operation| (operation.method.clone(), operation.path.to_owned())).collect();
     let input_schemas = reader.inputs.definitions;
     let output_schemas = reader.outputs.map(|outputs| outputs.definitions).unwrap_or_default();
     let documents = bundle.documents();
@@ -94,7 +95,7 @@ pub fn lower(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
         return Err(Refusal { file: bundle.name().to_owned(), place: None, message });
     }
     let warnings = located.into_iter().map(|(warning, _)| warning).collect();
-    Ok(Lowered { tools, heads, input_schemas, output_schemas, warnings })
+    Ok(Lowered { tools, heads, routes, input_schemas, output_schemas, warnings })
 }
 
 /// The node that breaks an operation, and how.

@@ -35,6 +35,8 @@ pub enum Setting {
     ForwardPrincipal,
     RefuseDrift,
     Elicitation,
+    ClientScope,
+    Replaces,
 }
 
 impl Setting {
@@ -51,10 +53,11 @@ impl Setting {
             | Self::InstanceKey
             | Self::Timeout => kind != Kind::Dynamic,
             Self::BaseUrl | Self::Auth | Self::Headers => matches!(kind, Kind::OpenApi | Kind::Remote),
-            Self::ProtocolVersionDiscovery | Self::RefuseDrift | Self::Elicitation => {
+            Self::ProtocolVersionDiscovery | Self::RefuseDrift | Self::Elicitation | Self::ClientScope => {
                 matches!(kind, Kind::Remote | Kind::Stdio)
             }
             Self::PrivateNetwork => kind != Kind::Stdio,
+            Self::Replaces => kind == Kind::Dynamic,
             Self::Env => kind == Kind::Stdio,
             Self::ForwardPrincipal => kind == Kind::Remote,
         }

@@ -21,6 +21,7 @@ use shelf::Shelf;
 const TOOLS: usize = 0;
 const SCHEMAS: usize = 1;
 const TERMS: usize = 2;
+const ROUTES: usize = 3;
 
 /// The tools of one document or server, their shared schemas, and their search index.
 pub struct Table {
@@ -34,17 +35,18 @@ pub fn write(lowered: &Lowered) -> Vec<u8> {
         let Head { id, stem, hash, shared } = &tool.head;
         (format!("{stem} {hash} {} {id}", u8::from(*shared)), to_bytes(&tool.definition))
     });
-    sections(shelf::write(tools), &lowered.input_schemas, search::write_index(&lowered.tools))
+    let routes = shelf::write(lowered.routes.iter().map(|(method, path)| (path, method.clone().into_bytes())));
+    sections(shelf::write(tools), &lowered.input_schemas, search::write_index(&lowered.tools), routes)
 }
 
 /// The bytes of a table that holds schemas alone.
 pub fn write_schemas(schemas: &BTreeMap<String, Value>) -> Vec<u8> {
-    sections(Vec::new(), schemas, Vec::new())
+    sections(Vec::new(), schemas, Vec::new(), Vec::new())
 }
 
-fn sections(tools: Vec<u8>, schemas: &BTreeMap<String, Value>, terms: Vec<u8>) -> Vec<u8> {
+fn sections(tools: Vec<u8>, schemas: &BTreeMap<String, Value>, terms: Vec<u8>, routes: Vec<u8>) -> Vec<u8> {
     let schemas = shelf::write(schemas.iter().map(|(name, schema)| (name, to_bytes(schema))));
-    shelf::write([("", tools), ("", schemas), ("", terms)])
+    shelf::write([("", tools), ("", schemas), ("", terms), ("", routes)])
 }
 
 impl Table {
@@ -74,6 +76,13 @@ impl Table {
     /// Decodes one tool.
     pub fn tool(&self, index: usize) -> Option<Definition> {
         from_bounded(self.section(TOOLS).value(index)).ok()
+    }
+
+    /// The path keys of the document's operations with this method, also of those that are not among the tools.
+    pub fn paths(&self, method: &str) -> impl Iterator<Item = &str> {
+        let indexes =
+            (0..self.section(ROUTES).count()).filter(move |at| self.section(ROUTES).value(*at) == method.as_bytes());
+        indexes.map(|at| self.section(ROUTES).key(at))
     }
 
     pub(crate) fn terms(&self) -> Shelf<'_> {

@@ -11,30 +11,37 @@ use super::Mcp;
 use super::client::{Client, Listed};
 use super::failure::Failure;
 use super::handler::{Requester, fill_form};
+use super::pool::Lease;
+use super::result::output;
 use super::route::Route;
 use crate::auth::{Credential, Rejection};
 use crate::backend::{Call, ResolvedConnection};
-use crate::base::Origin;
 use crate::catalog::Listing;
 use crate::{Context, Error, ErrorKind, EventKind, Output, Result};
 
 /// How often a server may ask for more input during one call.
 const MOST_ROUNDS: usize = 10;
 
+/// A caller's client, and the tools that the server lists for them.
+pub(super) struct Opened {
+    client: Arc<Client>,
+    pub listed: Arc<Listed>,
+    pub lease: Lease,
+}
+
 impl Mcp {
-    /// The caller's client, and the tools that the server lists for them.
     pub(super) async fn open(
         &self,
         connection: &ResolvedConnection,
         context: &Context,
         credential: &mut Credential,
-    ) -> Result<(Arc<Client>, Arc<Listed>)> {
+    ) -> Result<Opened> {
         let mut has_reconnected = false;
         loop {
             let route = Route::of(context, connection, credential).await?;
             let (failure, was_open) = match self.pool.client(&self.server, connection, context, route.as_ref()).await {
-                Ok(client) => match client.listed(&Requester::of(connection, context), route.as_ref()).await {
-                    Ok(listed) => return Ok((client, listed)),
+                Ok((client, lease)) => match client.listed(&Requester::of(connection, context), route.as_ref()).await {
+                    Ok(listed) => return Ok(Opened { client, listed, lease }),
                     Err(failure) => (failure, !client.is_usable()),
                 },
                 Err(failure) => (failure, false),
@@ -53,7 +60,7 @@ impl Mcp {
 pub(super) struct Prepared<'a> {
     backend: &'a Mcp,
     call: Call<'a>,
-    client: Arc<Client>,
+    opened: Opened,
     route: Option<Route>,
     /// The tool's name on the server.
     name: &'a str,
@@ -64,7 +71,7 @@ impl<'a> Prepared<'a> {
     pub async fn new(backend: &'a Mcp, mut call: Call<'a>) -> Result<Self> {
         let Call { connection, context, .. } = call;
         let settings = &connection.settings.mcp;
-        let Target::Named { name, fingerprint } = &call.tool.target else {
+        let Target::Named { name, fingerprint } = &call.tool.definition.target else {
             return Err(Error::configuration("this tool is not an MCP server's"));
         };
         if settings.refuses_drift && settings.pin.is_none() {
@@ -72,9 +79,10 @@ impl<'a> Prepared<'a> {
                 "`refuse_drift` needs a pin; the app's author has to run `toolwire sync`",
             )));
         }
-        let (client, listed) = backend.open(connection, context, &mut call.credential).await?;
+        let opened = backend.open(connection, context, &mut call.credential).await?;
+        let listed = &opened.listed;
         if settings.pin.is_some() && !listed.is_compared.swap(true, Ordering::Relaxed) {
-            report_drift(context, call.listing, &listed)?;
+            report_drift(context, call.listing, listed)?;
         }
         if settings.refuses_drift && listed.fingerprints.get(name) != Some(fingerprint) {
             return Err(Error::of(
@@ -83,7 +91,7 @@ impl<'a> Prepared<'a> {
             ));
         }
         let route = Route::of(call.with_approver, connection, &call.credential).await?;
-        Ok(Self { backend, call, client, route, name })
+        Ok(Self { backend, call, opened, route, name })
     }
 
     pub async fn send(mut self) -> Result<Output> {
@@ -93,17 +101,17 @@ impl<'a> Prepared<'a> {
             let failure = match self.rounds().await {
                 Ok(result) => match challenge(&result) {
                     Some(rejection) => (Failure::Rejected(rejection), Some(result)),
-                    None => return output(result),
+                    None => return output(result, &context.services().limits).await,
                 },
                 Err(failure) => (failure, None),
             };
             sent.set(!matches!(failure.0, Failure::Rejected(_) | Failure::Unreached(_)));
             match failure {
                 (Failure::Rejected(rejection), _) if self.call.credential.renew(context, rejection.clone()).await? => {
-                    self.client = self.backend.open(connection, context, &mut self.call.credential).await?.0;
+                    self.opened = self.backend.open(connection, context, &mut self.call.credential).await?;
                     self.route = Route::of(with_approver, connection, &self.call.credential).await?;
                 }
-                (_, Some(result)) => return output(result),
+                (_, Some(result)) => return output(result, &context.services().limits).await,
                 (failure, None) => return Err(failure.into_error()),
             }
         }
@@ -115,7 +123,7 @@ impl<'a> Prepared<'a> {
         let first = json!({ "name": self.name, "arguments": self.call.input });
         let mut params = first.clone();
         for _ in 0..MOST_ROUNDS {
-            let result = self.client.request(&requester, self.route.as_ref(), "tools/call", params).await?;
+            let result = self.opened.client.request(&requester, self.route.as_ref(), "tools/call", params).await?;
             if result["resultType"] != "input_required" {
                 return Ok(result);
             }
@@ -159,23 +167,4 @@ fn challenge(result: &Value) -> Option<Rejection> {
     let given = result["_meta"].get("mcp/www_authenticate").filter(|_| result["isError"] == true)?;
     let header = given.as_str().or(given[0].as_str()).map(str::to_owned);
     Some(Rejection { needs_scope: header.as_ref().is_some_and(|header| header.contains("insufficient_scope")), header })
-}
-
-fn output(result: Value) -> Result<Output> {
-    let parts = result.list("content");
-    let text = parts.iter().filter_map(|part| part.text("text")).collect::<Vec<_>>().join("\n");
-    let structured = result.get("structuredContent").filter(|value| !value.is_null()).cloned();
-    if result["isError"] == true {
-        let words = Some(text).filter(|text| !text.is_empty()).or(structured.map(|value| value.to_string()));
-        return Err(Error::of(
-            ErrorKind::Tool,
-            words.unwrap_or_else(|| "the tool failed, and gave no reason".to_owned()),
-        ));
-    }
-    if parts.iter().any(|part| part["type"] != "text") {
-        return Ok(Output::new(parts.into(), Origin::Parts(structured)));
-    }
-    // Many servers put JSON into a text part, and the model reads it better without the escapes.
-    let parsed = || serde_json::from_str(&text).ok().filter(|value: &Value| value.is_object() || value.is_array());
-    Ok(Output::new(structured.or_else(parsed).unwrap_or(Value::String(text)), Origin::Value))
 }

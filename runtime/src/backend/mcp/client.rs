@@ -13,14 +13,14 @@ use rmcp::service::PeerRequestOptions;
 use serde_json::{Value, json};
 use tokio::task::AbortHandle;
 use tokio::time::Instant;
-use toolwire_spec::json::{Members, to_bytes};
+use toolwire_spec::json::Members;
 use toolwire_spec::mcp::fingerprint;
 
 use super::connect::{Link, Service, connect};
 use super::failure::Failure;
 use super::handler::{Handler, Requester};
 use super::route::Route;
-use crate::base::lock;
+use crate::base::{lock, run_blocking_if};
 use crate::catalog::Catalog;
 use crate::{Error, ErrorKind, transport};
 
@@ -48,14 +48,15 @@ pub(crate) struct Listed {
 }
 
 impl Listed {
-    pub(super) fn catalog(&self) -> Arc<Catalog> {
-        self.catalog.get_or_init(|| Catalog::of_listed(&self.tools)).clone()
+    pub(super) async fn catalog(self: Arc<Self>) -> crate::Result<Arc<Catalog>> {
+        let is_new = self.catalog.get().is_none();
+        run_blocking_if(is_new, move || self.catalog.get_or_init(|| Catalog::of_listed(&self.tools)).clone()).await
     }
 }
 
 impl Client {
-    pub async fn open(link: Link, handler: Handler, discover: bool) -> Result<Self, Failure> {
-        let service = connect(&link, &handler, discover).await?;
+    pub async fn open(link: Link, handler: Handler, discovery: Option<Duration>) -> Result<Self, Failure> {
+        let service = connect(&link, &handler, discovery).await?;
         // From 2026-07-28 on, a client has to ask to be told of changes.
         let wants_asking = service.peer_info().is_some_and(|info| {
             info.protocol_version >= ProtocolVersion::NO_INITIALIZE
@@ -79,10 +80,9 @@ impl Client {
     }
 
     /// Gives requests that belong to no call the newest token and headers.
-    pub fn stand_on(&self, link: &Link) {
-        if let (Link::Http(own), Link::Http(newest)) = (&self.link, link) {
-            let route = newest.route(None);
-            *lock(&own.standing) = route;
+    pub fn stand_on(&self, route: Option<&Route>) {
+        if let (Link::Http(own), Some(newest)) = (&self.link, route) {
+            *lock(&own.standing) = newest.clone();
         }
     }
 
@@ -125,8 +125,10 @@ impl Client {
             return Ok(listed.clone());
         }
         let tools = self.pages(requester, route).await?;
-        let fingerprints =
-            tools.iter().filter_map(|tool| Some((tool.text("name")?.to_owned(), fingerprint(tool)))).collect();
+        let (fingerprints, tools) = run_blocking_if(true, move || {
+            (tools.iter().filter_map(|tool| Some((tool.text("name")?.to_owned(), fingerprint(tool)))).collect(), tools)
+        })
+        .await?;
         let listed = Listed {
             tools: tools.into(),
             fingerprints,
@@ -141,14 +143,17 @@ impl Client {
     async fn pages(&self, requester: &Requester, route: Option<&Route>) -> Result<Vec<Value>, Failure> {
         let (mut tools, mut names, mut cursors) = (Vec::new(), HashSet::new(), HashSet::new());
         let (mut params, mut bytes, most_bytes) = (json!({}), 0, requester.context.services().limits.response_bytes);
+        let mut room = requester.context.services().limits.response_values;
         for _ in 0..MOST_PAGES {
             let mut page = self.request(requester, route, "tools/list", params).await?;
-            bytes += to_bytes(&page).len();
+            let text = page.to_string();
+            bytes += text.len();
             if bytes > most_bytes {
                 return Err(Failure::Answered(transport::too_large(most_bytes)));
             }
+            room -= transport::count_values(&text, room).map_err(Failure::Answered)?;
             // The list is cached and shown outside any call, so it is masked as it comes in.
-            requester.context.mask().value(&mut page);
+            page.get_mut("tools").into_iter().for_each(|tools| _ = requester.context.mask().tools(tools));
             tools.extend(page.list("tools").iter().filter(|tool| names.insert(tool["name"].to_string())).cloned());
             match page.text("nextCursor").filter(|cursor| cursors.insert((*cursor).to_owned())) {
                 Some(cursor) => params = json!({ "cursor": cursor }),

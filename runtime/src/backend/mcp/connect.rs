@@ -1,56 +1,68 @@
 //! Opens a client, trying the newest protocol first.
 
-use std::ffi::OsString;
 use std::time::Duration;
 
 use rmcp::RoleClient;
 use rmcp::model::ProtocolVersion;
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
-use rmcp::transport::{TokioChildProcess, Transport};
+use rmcp::transport::Transport;
+use tokio::time::Instant;
 
 use super::failure::Failure;
 use super::handler::Handler;
+use super::http::Http;
 use super::masked::Masked;
-use super::sse::Legacy;
-use super::streamable::Http;
-use crate::Error;
+use super::stdio::Stdio;
+use super::{sse, streamable};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(super) type Service = RunningService<RoleClient, Handler>;
 
-/// How to reach one user's server.
+/// How to reach a server.
 pub(super) enum Link {
     Http(Http),
-    Stdio { words: Vec<OsString>, env: Vec<(String, String)>, most_bytes: usize },
+    Stdio(Stdio),
 }
 
-pub(super) async fn connect(link: &Link, handler: &Handler, discover: bool) -> Result<Service, Failure> {
+/// `discovery` is how long to wait for an answer to `server/discover`, which some older servers ignore. Without it,
+/// that is not tried.
+pub(super) async fn connect(link: &Link, handler: &Handler, discovery: Option<Duration>) -> Result<Service, Failure> {
     let late = |_| Err(Failure::broken(format_args!("the handshake took more than {TIMEOUT:?}")));
-    tokio::time::timeout(TIMEOUT, with_fallbacks(link, handler, discover)).await.unwrap_or_else(late)
+    tokio::time::timeout(TIMEOUT, with_fallbacks(link, handler, discovery)).await.unwrap_or_else(late)
 }
 
-async fn with_fallbacks(link: &Link, handler: &Handler, discover: bool) -> Result<Service, Failure> {
+async fn with_fallbacks(link: &Link, handler: &Handler, discovery: Option<Duration>) -> Result<Service, Failure> {
     let newest =
         ProtocolVersion::KNOWN_VERSIONS.iter().rev().filter(|version| **version >= ProtocolVersion::NO_INITIALIZE);
     let auto = ClientLifecycleMode::Auto {
         preferred_versions: newest.cloned().collect(),
         legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
     };
-    let error = match start(link, handler, if discover { auto } else { ClientLifecycleMode::Initialize }).await? {
+    let (discover, patience, started) = (discovery.is_some(), discovery.unwrap_or_default(), Instant::now());
+    let mode = if discover { auto.clone() } else { ClientLifecycleMode::Initialize };
+    let error = match start(link, handler, mode, patience).await? {
         Ok(service) => return Ok(service),
         Err(error) => error,
     };
     let initialized = !discover || matches!(error, ClientInitializeError::LegacyFallbackFailed { .. });
     let first = Failure::from(error);
     let mut is_older = matches!(first, Failure::Broken(_, Some(400 | 404 | 405)) | Failure::Answered(_));
-    if matches!(first, Failure::Rejected(_) | Failure::Unreached(_)) {
+    if matches!((&first, link), (Failure::Rejected(_), _) | (Failure::Unreached(_), Link::Http(_))) {
         return Err(first);
+    }
+    // A server that has only the newest protocol may just have been slow to start.
+    if discover
+        && started.elapsed() >= patience
+        && is_older
+        && let Ok(service) = start(link, handler, auto, TIMEOUT).await?
+    {
+        return Ok(service);
     }
     // rmcp does not fall back after a 5xx or a version error, nor when the probe kills a child process.
     let mut later = None;
-    if !initialized || (discover && matches!(link, Link::Stdio { .. })) {
-        match start(link, handler, ClientLifecycleMode::Initialize).await?.map_err(Failure::from) {
+    if !initialized || (discover && matches!(link, Link::Stdio(_))) {
+        match start(link, handler, ClientLifecycleMode::Initialize, patience).await?.map_err(Failure::from) {
             Ok(service) => return Ok(service),
             Err(failure @ Failure::Rejected(_)) => return Err(failure),
             Err(failure) => {
@@ -61,7 +73,7 @@ async fn with_fallbacks(link: &Link, handler: &Handler, discover: bool) -> Resul
     }
     if let (Link::Http(http), true) = (link, is_older) {
         let legacy =
-            async { Ok(serve(Legacy::open(http.clone()).await?, handler, ClientLifecycleMode::Initialize).await?) };
+            async { Ok(serve(sse::open(http.clone()).await?, handler, ClientLifecycleMode::Initialize).await?) };
         if let settled @ (Ok(_) | Err(Failure::Rejected(_))) = legacy.await {
             return settled;
         }
@@ -77,22 +89,11 @@ async fn start(
     link: &Link,
     handler: &Handler,
     mode: ClientLifecycleMode,
+    patience: Duration,
 ) -> Result<Result<Service, ClientInitializeError>, Failure> {
     Ok(match link {
-        Link::Http(http) => serve(http.transport(), handler, mode).await,
-        Link::Stdio { words, env, most_bytes } => {
-            let (name, arguments) = words.split_first().ok_or_else(|| Error::configuration("the command is empty"))?;
-            let unstartable =
-                |reason: String| Error::configuration(format!("the program {name:?} cannot be started: {reason}"));
-            let mut command =
-                tokio::process::Command::new(which::which(name).map_err(|error| unstartable(error.to_string()))?);
-            command.args(arguments).env_clear().envs(env.iter().cloned()).kill_on_drop(true);
-            let (child, _) = TokioChildProcess::builder(command)
-                .max_line_length((*most_bytes).max(1))
-                .spawn()
-                .map_err(|error| unstartable(error.to_string()))?;
-            serve(child, handler, mode).await
-        }
+        Link::Http(http) => serve(streamable::transport(http, patience), handler, mode).await,
+        Link::Stdio(stdio) => serve(stdio.open(handler, patience)?, handler, mode).await,
     })
 }
 

@@ -5,11 +5,18 @@ use rmcp::transport::DynamicTransportError;
 use rmcp::transport::streamable_http_client::StreamableHttpError;
 use toolwire_spec::json::excerpt;
 
+use super::incoming::own_error;
 use crate::auth::Rejection;
-use crate::{Error, ErrorKind, transport};
+use crate::{Error, ErrorKind};
 
-pub(super) type HttpError = StreamableHttpError<reqwest::Error>;
+pub(super) type HttpError = StreamableHttpError<Failure>;
 
+pub(super) fn broken(what: impl std::fmt::Display) -> Error {
+    let what = excerpt(&what.to_string(), 300);
+    Error::of(ErrorKind::Transport, format!("the exchange with the MCP server broke off: {what}"))
+}
+
+#[derive(Clone, Debug)]
 pub(super) enum Failure {
     /// The server refused the credential, and did nothing.
     Rejected(Rejection),
@@ -23,13 +30,7 @@ pub(super) enum Failure {
 
 impl Failure {
     pub fn broken(what: impl std::fmt::Display) -> Self {
-        Self::Broken(
-            Error::of(
-                ErrorKind::Transport,
-                format!("the exchange with the MCP server broke off: {}", excerpt(&what.to_string(), 300)),
-            ),
-            None,
-        )
+        Self::Broken(broken(what), None)
     }
 
     pub fn into_error(self) -> Error {
@@ -44,14 +45,14 @@ impl Failure {
     }
 
     pub fn status(status: u16, body: &str) -> Self {
-        if status == 401 {
-            return Self::Rejected(Rejection::default());
-        }
         let message = format!("the MCP server answered HTTP {status} {}", excerpt(body, 200));
         Self::Broken(Error::of(ErrorKind::Transport, message.trim_end()), Some(status))
     }
 
     fn answered(error: &rmcp::ErrorData) -> Self {
+        if let Some(own) = own_error(error) {
+            return Self::Broken(own, None);
+        }
         Self::Answered(Error::of(
             ErrorKind::Tool,
             format!("the MCP server answered with error {}: {}", error.code.0, excerpt(&error.message, 2000)),
@@ -65,38 +66,26 @@ impl From<Error> for Failure {
     }
 }
 
-impl From<&HttpError> for Failure {
-    fn from(error: &HttpError) -> Self {
-        match error {
-            HttpError::AuthRequired(refusal) => {
-                Self::Rejected(Rejection { header: Some(refusal.www_authenticate_header.clone()), needs_scope: false })
-            }
-            HttpError::InsufficientScope(refusal) => {
-                Self::Rejected(Rejection { header: Some(refusal.www_authenticate_header.clone()), needs_scope: true })
-            }
-            HttpError::Client(error) if error.is_connect() => Self::Unreached(transport::failure(error)),
-            HttpError::Client(error) => error.status().map_or_else(
-                || Self::Broken(transport::failure(error), None),
-                |status| Self::status(status.as_u16(), ""),
-            ),
-            HttpError::HttpStatus(error) => Self::status(error.status, ""),
-            HttpError::ResponseBodyTooLarge { max_size } => Self::Answered(transport::too_large(*max_size)),
-            HttpError::Sse(_) => Self::broken("its event stream failed"),
-            // rmcp gives most statuses only as text, in the form `HTTP 404 Not Found: body`.
-            HttpError::UnexpectedServerResponse(text) => {
-                match text.strip_prefix("HTTP ").and_then(|rest| rest.get(..3)?.parse().ok()) {
-                    Some(status) => Self::status(status, text.get(8..).unwrap_or_default()),
-                    None => Self::broken(text),
-                }
-            }
-            other => Self::broken(other),
-        }
+impl From<Failure> for HttpError {
+    fn from(failure: Failure) -> Self {
+        Self::Client(failure)
     }
 }
 
+impl std::fmt::Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.clone().into_error().fmt(f)
+    }
+}
+
+impl std::error::Error for Failure {}
+
 impl From<DynamicTransportError> for Failure {
-    fn from(error: DynamicTransportError) -> Self {
-        error.error.downcast_ref::<HttpError>().map_or_else(|| Self::broken(&error.error), Self::from)
+    fn from(DynamicTransportError { error, .. }: DynamicTransportError) -> Self {
+        match (error.downcast_ref::<Self>(), error.downcast_ref::<HttpError>()) {
+            (Some(failure), _) | (_, Some(HttpError::Client(failure))) => failure.clone(),
+            _ => Self::broken(error),
+        }
     }
 }
 
@@ -105,9 +94,6 @@ impl From<ServiceError> for Failure {
         match error {
             ServiceError::McpError(error) => Self::answered(&error),
             ServiceError::TransportSend(error) => error.into(),
-            ServiceError::ResponseTooLarge { max_line_length } => {
-                Self::Broken(transport::too_large(max_line_length), None)
-            }
             other => Self::broken(other),
         }
     }

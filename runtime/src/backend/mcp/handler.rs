@@ -15,7 +15,7 @@ use toolwire_spec::json::Members;
 use crate::backend::ResolvedConnection;
 use crate::base::{Mask, lock};
 use crate::context::Source;
-use crate::{Context, EventKind};
+use crate::{Context, Error, EventKind};
 
 /// Whom a request is for.
 #[derive(Clone)]
@@ -48,6 +48,10 @@ impl Handler {
         let newest = lock(&self.newest).clone();
         lock(&self.active).iter().map(|(_, requester)| requester.context.mask().clone()).chain([newest]).collect()
     }
+
+    pub fn masked(&self, error: Error) -> Error {
+        self.masks().iter().fold(error, |error, mask| mask.error(error))
+    }
 }
 
 impl ClientHandler for Handler {
@@ -75,13 +79,18 @@ impl ClientHandler for Handler {
         self.changes.fetch_add(1, Ordering::Relaxed);
     }
 
-    /// The request does not say which call it is for. All of a client's calls are one user's, so the newest serves.
+    /// The request does not say which call it is for. The newest serves, unless the calls are several callers'.
     async fn create_elicitation(
         &self,
         question: ElicitRequestParams,
         _: RequestContext<RoleClient>,
     ) -> Result<ElicitResult, ErrorData> {
-        let requester = lock(&self.active).last().map(|(_, requester)| requester.clone());
+        let requester = {
+            let active = lock(&self.active);
+            let newest = active.last().map(|(_, requester)| requester);
+            let scope = |requester: &Requester| requester.context.caller().scope();
+            newest.filter(|newest| active.iter().all(|(_, other)| scope(other) == scope(newest))).cloned()
+        };
         let reply = match requester {
             Some(requester) => fill_form(&requester, serde_json::to_value(question).unwrap_or_default()).await,
             None => json!({ "action": "decline" }),

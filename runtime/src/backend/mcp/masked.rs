@@ -1,12 +1,9 @@
 //! Masks what a server sends before rmcp gets it, as rmcp logs whole messages and a server may echo a secret.
 
-use std::any::Any;
-
 use rmcp::RoleClient;
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 
-use super::failure::HttpError;
 use super::handler::Handler;
 
 pub(super) struct Masked<T>(pub T, pub Handler);
@@ -15,16 +12,7 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Masked<T> {
     type Error = T::Error;
 
     fn send(&mut self, message: ClientJsonRpcMessage) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
-        let (sent, handler) = (self.0.send(message), self.1.clone());
-        async move {
-            let mut sent = sent.await;
-            if let Err(error) = &mut sent
-                && let Some(HttpError::UnexpectedServerResponse(body)) = (error as &mut dyn Any).downcast_mut()
-            {
-                handler.masks().iter().for_each(|mask| _ = mask.text(body.to_mut()));
-            }
-            sent
-        }
+        self.0.send(message)
     }
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
@@ -34,7 +22,10 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Masked<T> {
             return Some(message);
         }
         let mut value = serde_json::to_value(&message).unwrap_or_default();
-        let held_secret = self.1.masks().iter().fold(false, |found, mask| mask.value(&mut value) | found);
+        let is_listing = value["result"]["tools"].is_array();
+        let mut apply =
+            |mask: &crate::base::Mask| if is_listing { mask.tools(&mut value) } else { mask.value(&mut value) };
+        let held_secret = self.1.masks().iter().fold(false, |found, mask| apply(mask) | found);
         Some(held_secret.then(|| serde_json::from_value(value).ok()).flatten().unwrap_or(message))
     }
 

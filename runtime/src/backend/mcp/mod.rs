@@ -3,17 +3,24 @@
 mod call;
 mod client;
 mod connect;
+mod duplex;
+mod events;
 mod failure;
 mod handler;
+mod http;
+mod incoming;
 mod masked;
 mod pool;
+mod process;
+mod result;
 mod route;
 mod sse;
+mod stdio;
 mod streamable;
 
 use std::sync::Arc;
 
-use super::{Backend, Call, ResolvedConnection, Sending, Tools};
+use super::{Access, Backend, Call, ResolvedConnection, Sending, Tools};
 use crate::connection::Server;
 use crate::{Context, Result};
 pub(super) use pool::Pool;
@@ -30,8 +37,8 @@ impl Backend for Mcp {
             return Ok(Tools::Fixed(pin.clone()));
         }
         let mut credential = connection.credential(context).await?;
-        let (_, listed) = self.open(connection, context, &mut credential).await?;
-        Ok(Tools::Listed(listed.catalog(), credential))
+        let opened = self.open(connection, context, &mut credential).await?;
+        Ok(Tools::Listed(opened.listed.catalog().await?, Access { credential, _lease: Box::new(opened.lease) }))
     }
 
     async fn prepare<'a>(&'a self, call: Call<'a>) -> Result<Sending<'a>> {
@@ -50,7 +57,7 @@ impl Backend for Mcp {
         context: &Context,
         _: super::Pull<'_>,
     ) -> Result<Option<toolwire_spec::pin::Pin>> {
-        let (_, listed) = self.open(connection, context, &mut connection.credential(context).await?).await?;
+        let listed = self.open(connection, context, &mut connection.credential(context).await?).await?.listed;
         Ok(Some(toolwire_spec::pin::Pin::mcp(listed.tools.as_array().cloned().unwrap_or_default())))
     }
 }

@@ -1,9 +1,11 @@
-//! Keeps clients open for reuse: one for each tenant, user and connection instance.
+//! Keeps clients open for reuse: one for each connection instance and each caller of its `client_scope`.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use lru::LruCache;
+use tokio::sync::{OnceCell, OwnedSemaphorePermit, Semaphore};
 use tokio::time::Instant;
 use toolwire_spec::json::{digest, to_bytes};
 
@@ -11,108 +13,162 @@ use super::client::Client;
 use super::connect::Link;
 use super::failure::Failure;
 use super::handler::Handler;
+use super::http::Http;
 use super::route::Route;
-use super::streamable::Http;
+use super::stdio::Stdio;
 use crate::backend::ResolvedConnection;
-use crate::base::{bounded, lock};
+use crate::base::lock;
 use crate::connection::Server;
-use crate::{Context, Error, Limits, Result};
-
-type Slots = Mutex<LruCache<String, Arc<Slot>>>;
+use crate::{ClientScope, Context, Error, Limits, Result};
 
 pub(crate) struct Pool {
-    slots: Arc<Slots>,
+    slots: Mutex<LruCache<String, Arc<Slot>>>,
+    most: usize,
     idle: Duration,
+    /// Bounds the child processes. A remote client that is in use may exceed `most`, as it costs little.
+    processes: Arc<Semaphore>,
 }
 
 struct Slot {
     client: Arc<tokio::sync::Mutex<Option<Arc<Client>>>>,
+    permit: OnceCell<Arc<OwnedSemaphorePermit>>,
+    /// It rises only under the pool's lock, so a slot that is seen unused there stays so.
+    leases: AtomicUsize,
     last_used: Mutex<Instant>,
+}
+
+/// Keeps a client in the pool, from a listing until the call that follows it has ended.
+pub(super) struct Lease {
+    pool: Arc<Pool>,
+    slot: Arc<Slot>,
 }
 
 impl Pool {
     pub fn new(limits: &Limits) -> Self {
-        Self { slots: Arc::new(bounded(limits.clients)), idle: limits.idle_client }
+        let most = limits.clients.clamp(1, Semaphore::MAX_PERMITS);
+        let (slots, processes) = (Mutex::new(LruCache::unbounded()), Arc::new(Semaphore::new(most)));
+        Self { slots, most, idle: limits.idle_client, processes }
     }
 
-    /// The caller's client. One that is pushed out of the pool closes when its last call ends.
+    /// The caller's client.
     pub(super) async fn client(
-        &self,
+        self: &Arc<Self>,
         server: &Server,
         connection: &ResolvedConnection,
         context: &Context,
         route: Option<&Route>,
-    ) -> Result<Arc<Client>, Failure> {
-        let link = link(server, connection, context, route).await?;
-        let env = if let Link::Stdio { env, .. } = &link { to_bytes(env) } else { Vec::new() };
-        let key = digest([
-            context.tenant().as_bytes(),
-            &to_bytes(&context.user()),
-            context.instance().await?.as_bytes(),
-            &env,
-        ]);
-        let make = || {
-            let slot = Arc::new(Slot { client: Arc::default(), last_used: Mutex::new(Instant::now()) });
-            tokio::spawn(close_when_idle(Arc::downgrade(&self.slots), key.clone(), Arc::downgrade(&slot), self.idle));
-            slot
+    ) -> Result<(Arc<Client>, Lease), Failure> {
+        let (settings, services) = (&connection.settings.mcp, context.services());
+        let mut env = Vec::new();
+        for (name, value) in &settings.env {
+            env.extend(value.get(context).await?.reveal(context, false)?.map(|value| (name.clone(), value)));
+        }
+        let key = key(settings.client_scope, context, &env, route).await?;
+        let lease = self.lease(&key);
+        let open = usable(&*lease.slot.client.lock().await);
+        if let Some(client) = open {
+            client.stand_on(route);
+            return Ok((client, lease));
+        }
+        let newest = Arc::new(Mutex::new(context.mask().clone()));
+        let handler = Handler { takes_forms: settings.elicitation.is_some(), newest, ..Handler::default() };
+        let bounds = (&services.limits).into();
+        let link = match (server, route) {
+            (Server::Stdio(words), _) => {
+                let acquire = async || self.processes.clone().acquire_owned().await.map(Arc::new);
+                let permit = lease.slot.permit.get_or_try_init(acquire).await.map_err(Error::other)?.clone();
+                Link::Stdio(Stdio { words: words.clone(), env, bounds, permit })
+            }
+            (_, Some(route)) => {
+                let client = services.clients.for_url(&route.url, context.url_policy())?.clone();
+                Link::Http(Http {
+                    client,
+                    standing: Arc::new(Mutex::new(route.clone())),
+                    bounds,
+                    handler: handler.clone(),
+                })
+            }
+            (_, None) => return Err(Error::configuration("this is not a connection to an MCP server").into()),
         };
-        let slot = lock(&self.slots).get_or_insert_ref(&key, make).clone();
-        *lock(&slot.last_used) = Instant::now();
-        let mut held = slot.client.clone().lock_owned().await;
-        if let Some(client) = held.as_ref().filter(|client| client.is_usable()) {
-            client.stand_on(&link);
-            return Ok(client.clone());
+        // The handshake and the listing have to fit into the rest of the time for a listing.
+        let discovery = (!settings.skips_discovery).then_some(context.listing_limit().min(services.limits.listing) / 4);
+        let mut held = lease.slot.client.clone().lock_owned().await;
+        if let Some(client) = usable(&held) {
+            return Ok((client, lease));
         }
         *held = None;
-        let (takes_forms, discover) =
-            (connection.settings.mcp.elicitation.is_some(), !connection.settings.mcp.skips_discovery);
-        let newest = Arc::new(Mutex::new(context.mask().clone()));
-        let handler = Handler { takes_forms, newest, ..Handler::default() };
         // A slow start goes on after a search has stopped waiting, so that the next one finds it done.
-        let opened =
-            tokio::spawn(
-                async move { Ok(held.insert(Arc::new(Client::open(link, handler, discover).await?)).clone()) },
-            );
-        opened.await.map_err(Error::other)?
+        let open =
+            async move { Ok((held.insert(Arc::new(Client::open(link, handler, discovery).await?)).clone(), lease)) };
+        tokio::spawn(open).await.map_err(Error::other)?
+    }
+
+    fn lease(self: &Arc<Self>, key: &str) -> Lease {
+        let make = || {
+            let (client, permit, leases) = Default::default();
+            let slot = Arc::new(Slot { client, permit, leases, last_used: Mutex::new(Instant::now()) });
+            tokio::spawn(close_when_idle(Arc::downgrade(self), key.to_owned(), Arc::downgrade(&slot)));
+            slot
+        };
+        let mut slots = lock(&self.slots);
+        let slot = slots.get_or_insert_ref(key, make).clone();
+        slot.leases.fetch_add(1, Ordering::Relaxed);
+        self.trim(&mut slots);
+        Lease { pool: self.clone(), slot }
+    }
+
+    /// Closes the unused clients that are too many, oldest first.
+    fn trim(&self, slots: &mut LruCache<String, Arc<Slot>>) {
+        let unused = slots.iter().rev().filter(|(_, slot)| slot.is_unused());
+        let keys: Vec<String> =
+            unused.map(|(key, _)| key.clone()).take(slots.len().saturating_sub(self.most)).collect();
+        keys.iter().for_each(|key| _ = slots.pop(key));
     }
 }
 
-async fn link(
-    server: &Server,
-    connection: &ResolvedConnection,
-    context: &Context,
-    route: Option<&Route>,
-) -> Result<Link> {
-    let most_bytes = context.services().limits.response_bytes;
-    match (server, route) {
-        (Server::Stdio(words), _) => {
-            let mut env = Vec::new();
-            for (name, value) in &connection.settings.mcp.env {
-                env.extend(value.get(context).await?.reveal(context, false)?.map(|value| (name.clone(), value)));
-            }
-            Ok(Link::Stdio { words: words.clone(), env, most_bytes })
-        }
-        (_, Some(route)) => {
-            let client = context.services().clients.for_mcp(&route.url, connection.account.url_policy)?.clone();
-            Ok(Link::Http(Http { client, standing: Arc::new(Mutex::new(route.clone())), most_bytes }))
-        }
-        (_, None) => Err(Error::configuration("this is not a connection to an MCP server")),
+impl Slot {
+    fn is_unused(&self) -> bool {
+        self.leases.load(Ordering::Relaxed) == 0
     }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        *lock(&self.slot.last_used) = Instant::now();
+        self.slot.leases.fetch_sub(1, Ordering::Relaxed);
+        self.pool.trim(&mut lock(&self.pool.slots));
+    }
+}
+
+fn usable(client: &Option<Arc<Client>>) -> Option<Arc<Client>> {
+    client.clone().filter(|client| client.is_usable())
+}
+
+/// Callers share a client only if the server could not tell them apart: by its environment, or by their requests.
+async fn key(scope: ClientScope, context: &Context, env: &[(String, String)], route: Option<&Route>) -> Result<String> {
+    let caller = context.caller();
+    let sent = || {
+        let headers =
+            route.iter().flat_map(|route| &route.headers).flat_map(|(name, value)| [name.as_ref(), value.as_bytes()]);
+        digest(headers.chain(route.map(|route| route.url.as_str().as_bytes())))
+    };
+    let sharers = match scope {
+        ClientScope::Session => digest([&caller.scope(), &caller.root]),
+        ClientScope::User => caller.scope(),
+        ClientScope::Tenant => digest([&caller.tenant, &sent()]),
+        ClientScope::App => sent(),
+    };
+    Ok(digest([sharers.as_bytes(), context.instance().await?.as_bytes(), &to_bytes(&env)]))
 }
 
 /// Ends when the slot does, so that it holds neither the pool nor the client alive.
-async fn close_when_idle(slots: Weak<Slots>, key: String, slot: Weak<Slot>, idle: Duration) {
-    loop {
+async fn close_when_idle(pool: Weak<Pool>, key: String, slot: Weak<Slot>) {
+    while let Some(idle) = pool.upgrade().map(|pool| pool.idle) {
         tokio::time::sleep((idle / 4).clamp(Duration::from_millis(10), Duration::from_secs(1))).await;
-        let (Some(slots), Some(slot)) = (slots.upgrade(), slot.upgrade()) else { return };
-        let is_busy = !slot
-            .client
-            .try_lock()
-            .is_ok_and(|client| client.as_ref().is_none_or(|client| Arc::strong_count(client) == 1));
-        let mut slots = lock(&slots);
-        if is_busy {
-            *lock(&slot.last_used) = Instant::now();
-        } else if lock(&slot.last_used).elapsed() >= idle
+        let (Some(pool), Some(slot)) = (pool.upgrade(), slot.upgrade()) else { return };
+        let mut slots = lock(&pool.slots);
+        if slot.is_unused()
+            && lock(&slot.last_used).elapsed() >= idle
             && slots.peek(&key).is_some_and(|known| Arc::ptr_eq(known, &slot))
         {
             slots.pop(&key);

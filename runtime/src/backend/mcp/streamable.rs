@@ -1,110 +1,193 @@
-//! The HTTP client under rmcp's Streamable HTTP transport, which gives each request its own token and headers.
+//! The client under rmcp's Streamable HTTP transport. It reads every reply itself, so that it can bound it, and fail a
+//! request whose reply is unusable.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
-use futures_util::stream::BoxStream;
-use reqwest::header::{HeaderName, HeaderValue};
-use rmcp::model::{ClientJsonRpcMessage, GetExtensions, JsonRpcMessage};
+use futures_util::stream::{BoxStream, StreamExt};
+use reqwest::header::{CONTENT_TYPE, HeaderName, HeaderValue};
+use reqwest::{Method, Response, StatusCode};
+use rmcp::model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, RequestId, ServerJsonRpcMessage};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::common::client_side_sse::SseRetryPolicy;
 use rmcp::transport::streamable_http_client::{
-    StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpPostResponse, StreamableHttpResponseLimits,
+    StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpPostResponse as Reply,
 };
 use sse_stream::Sse;
+use toolwire_spec::definition::essence;
+use toolwire_spec::json::to_bytes;
 
-use super::failure::HttpError;
+use super::events::{events, take_message};
+use super::failure::{Failure, HttpError};
+use super::http::Http;
+use super::incoming::{Incoming, failed, not_discovered, other_id};
 use super::route::Route;
-use crate::base::lock;
+use crate::{ErrorKind, transport};
 
 const MOST_AT_ONCE: usize = 256;
+const SESSION: &str = "mcp-session-id";
+const EVENT_STREAM: &str = "text/event-stream";
+/// How many streams may be opened in a row, with no message on any, before each further one waits a second longer.
+const FREE_STREAMS: u32 = 3;
+const LONGEST_WAIT_SECONDS: u32 = 5;
 
 type Headers = HashMap<HeaderName, HeaderValue>;
-pub(super) type Events = BoxStream<'static, Result<Sse, sse_stream::Error>>;
+type Events = BoxStream<'static, Result<Sse, sse_stream::Error>>;
 
 #[derive(Clone)]
-pub(super) struct Http {
-    pub client: reqwest::Client,
-    /// For requests that belong to no call, such as the handshake. It never holds an approver's header.
-    pub standing: Arc<Mutex<Route>>,
-    pub most_bytes: usize,
+pub(super) struct Streamable {
+    http: Http,
+    /// How long to wait for an answer to `server/discover`.
+    patience: Duration,
+    silent_streams: Arc<AtomicU32>,
 }
 
-impl Http {
-    pub fn transport(&self) -> StreamableHttpClientTransport<Self> {
-        let mut config = StreamableHttpClientTransportConfig::with_uri(lock(&self.standing).url.as_str());
-        (config.max_json_response_size, config.max_sse_event_size) = (self.most_bytes, self.most_bytes);
-        (config.max_concurrent_requests, config.retry_config) = (MOST_AT_ONCE, Arc::new(FewRetries));
-        StreamableHttpClientTransport::with_client(self.clone(), config)
+pub(super) fn transport(http: &Http, patience: Duration) -> StreamableHttpClientTransport<Streamable> {
+    let mut config = StreamableHttpClientTransportConfig::with_uri("");
+    (config.max_concurrent_requests, config.retry_config) = (MOST_AT_ONCE, Arc::new(FewRetries));
+    let client = Streamable { http: http.clone(), patience, silent_streams: Arc::default() };
+    StreamableHttpClientTransport::with_client(client, config)
+}
+
+impl Streamable {
+    /// `own` are the protocol's headers.
+    fn route(&self, message: Option<&ClientJsonRpcMessage>, session: Option<&str>, own: Headers) -> Route {
+        let mut route = self.http.route(message);
+        own.into_iter().for_each(|(name, value)| _ = route.headers.entry(name).or_insert(value));
+        route.headers.extend(session.and_then(|id| Some((HeaderName::from_static(SESSION), id.try_into().ok()?))));
+        route
     }
 
-    /// The message's own route, or else the standing one.
-    pub fn route(&self, message: Option<&ClientJsonRpcMessage>) -> Route {
-        let own = match message {
-            Some(JsonRpcMessage::Request(request)) => request.request.extensions().get::<Route>().cloned(),
+    async fn post(
+        &self,
+        message: &ClientJsonRpcMessage,
+        session: Option<&str>,
+        own: Headers,
+    ) -> Result<Reply, HttpError> {
+        let route = self.route(Some(message), session, own);
+        let mut response = self.http.send(Method::POST, route, Some(to_bytes(message))).await?;
+        let status = response.status();
+        if status == StatusCode::NOT_FOUND && session.is_some() {
+            return Err(HttpError::SessionExpired);
+        }
+        let JsonRpcMessage::Request(request) = message else {
+            return Ok(self.http.accepted(response).await.map(|_| Reply::Accepted)?);
+        };
+        let new_session = response.headers().get(SESSION).and_then(|id| id.to_str().ok()).map(str::to_owned);
+        match (status.as_u16(), media_type(&response).as_str()) {
+            (202 | 204, _) => return Ok(Reply::Accepted),
+            (200..300, EVENT_STREAM) => {
+                return Ok(Reply::Sse(self.messages(response, Some(request.id.clone())), new_session));
+            }
+            (403 | 429, _) => return Ok(self.http.accepted(response).await.map(|_| Reply::Accepted)?),
+            _ => {}
+        }
+        let bytes = transport::read(&mut response, self.http.bounds.bytes, |_| {}).await;
+        let bytes = bytes.map_err(|error| Failure::Broken(error, Some(status.as_u16())))?;
+        let text = || String::from_utf8_lossy(&bytes).into_owned();
+        let reply = match Incoming::read(text(), self.http.bounds).await {
+            Incoming::Message(message) => Some(*message),
+            Incoming::Unreadable(_, error) if status.is_success() => Some(failed(request.id.clone(), &error)),
             _ => None,
         };
-        own.unwrap_or_else(|| lock(&self.standing).clone())
+        match reply {
+            // Many servers answer an unknown session with 400, where the protocol says 404.
+            Some(JsonRpcMessage::Error(refusal))
+                if status == StatusCode::BAD_REQUEST
+                    && session.is_some()
+                    && refusal.id.is_none()
+                    && refusal.error.message.to_lowercase().contains("session") =>
+            {
+                Err(HttpError::SessionExpired)
+            }
+            Some(reply @ JsonRpcMessage::Error(_)) => Ok(Reply::Json(as_reply_to(&request.id, reply), new_session)),
+            Some(reply @ JsonRpcMessage::Response(_)) if status.is_success() => {
+                Ok(Reply::Json(as_reply_to(&request.id, reply), new_session))
+            }
+            _ if status.is_success() => Err(Failure::broken("its answer is no JSON-RPC reply").into()),
+            _ => Err(self.http.status_failure(status, text()).into()),
+        }
     }
 
-    fn addressed(&self, message: Option<&ClientJsonRpcMessage>, mut headers: Headers) -> (Arc<str>, Headers) {
-        let route = self.route(message);
-        headers.extend(route.headers.iter().map(|(name, value)| (name.clone(), value.clone())));
-        (route.url.as_str().into(), headers)
+    /// The response's events, with only messages that rmcp can read. `request` is the one that they answer, if known.
+    fn messages(&self, response: Response, request: Option<RequestId>) -> Events {
+        let (bounds, silent_streams) = (self.http.bounds, self.silent_streams.clone());
+        let check = move |event: crate::Result<Sse>| {
+            let (request, silent_streams) = (request.clone(), silent_streams.clone());
+            async move {
+                let (mut event, incoming) = match event {
+                    Ok(mut event) => match take_message(&mut event) {
+                        Some(text) => (event, Incoming::read(text, bounds).await),
+                        None => return Ok(event),
+                    },
+                    Err(error) if error.kind() == ErrorKind::TooLarge => {
+                        (Sse::default(), Incoming::Unreadable(None, error))
+                    }
+                    Err(error) => return Err(sse_stream::Error::Body(Box::new(error))),
+                };
+                let message = match (incoming, request) {
+                    (Incoming::Message(message), Some(request)) => as_reply_to(&request, *message),
+                    (Incoming::Message(message), None) => *message,
+                    (Incoming::Unreadable(_, error), Some(id)) | (Incoming::Unreadable(Some(id), error), None) => {
+                        failed(id, &error)
+                    }
+                    _ => return Ok(event),
+                };
+                silent_streams.store(0, Ordering::Relaxed);
+                event.data = serde_json::to_string(&message).ok();
+                Ok(event)
+            }
+        };
+        events(response, bounds.bytes).then(check).boxed()
+    }
+
+    /// Asks for `server/discover`. Whatever an older server does with it comes out as a refusal of the method.
+    async fn discover(&self, message: &ClientJsonRpcMessage, id: &RequestId, own: Headers) -> Result<Reply, HttpError> {
+        let answer = async {
+            match self.post(message, None, own).await {
+                Ok(reply @ Reply::Json(..)) => Ok(Some(reply)),
+                Ok(reply) => {
+                    Ok(reply.expect_initialized::<Failure>().await.ok().map(|(reply, id)| Reply::Json(reply, id)))
+                }
+                Err(HttpError::Client(Failure::Broken(_, Some(400..=402 | 404..=428)))) => Ok(None),
+                Err(error) => Err(error),
+            }
+        };
+        let answer = tokio::time::timeout(self.patience, answer).await.unwrap_or(Ok(None))?;
+        Ok(answer.unwrap_or_else(|| Reply::Json(not_discovered(id.clone()), None)))
     }
 }
 
-impl StreamableHttpClient for Http {
-    type Error = reqwest::Error;
+impl StreamableHttpClient for Streamable {
+    type Error = Failure;
 
     async fn post_message(
-        &self,
-        uri: Arc<str>,
-        message: ClientJsonRpcMessage,
-        session: Option<Arc<str>>,
-        token: Option<String>,
-        headers: Headers,
-    ) -> Result<StreamableHttpPostResponse, HttpError> {
-        self.post_message_with_response_limits(uri, message, session, token, headers, Default::default()).await
-    }
-
-    async fn post_message_with_response_limits(
         &self,
         _: Arc<str>,
         message: ClientJsonRpcMessage,
         session: Option<Arc<str>>,
-        token: Option<String>,
-        headers: Headers,
-        limits: StreamableHttpResponseLimits,
-    ) -> Result<StreamableHttpPostResponse, HttpError> {
-        let (uri, headers) = self.addressed(Some(&message), headers);
-        let id = if let JsonRpcMessage::Request(request) = &message { Some(request.id.clone()) } else { None };
-        let had_session = session.is_some();
-        let mut response =
-            self.client.post_message_with_response_limits(uri, message, session, token, headers, limits).await?;
-        // An error that names no request would leave its caller waiting.
-        if let (StreamableHttpPostResponse::Json(JsonRpcMessage::Error(refusal), _), Some(id)) = (&mut response, id)
-            && refusal.id.is_none()
-        {
-            // Many servers answer an unknown session with 400, where the protocol says 404.
-            if had_session && refusal.error.message.to_lowercase().contains("session") {
-                return Err(HttpError::SessionExpired);
+        _: Option<String>,
+        own: Headers,
+    ) -> Result<Reply, HttpError> {
+        match &message {
+            JsonRpcMessage::Request(request) if matches!(request.request, ClientRequest::DiscoverRequest(_)) => {
+                self.discover(&message, &request.id, own).await
             }
-            refusal.id = Some(id);
+            _ => self.post(&message, session.as_deref(), own).await,
         }
-        Ok(response)
     }
 
     async fn delete_session(
         &self,
         _: Arc<str>,
         session: Arc<str>,
-        token: Option<String>,
-        headers: Headers,
+        _: Option<String>,
+        own: Headers,
     ) -> Result<(), HttpError> {
-        let (uri, headers) = self.addressed(None, headers);
-        self.client.delete_session(uri, session, token, headers).await.map_err(without_url)
+        self.http.send(Method::DELETE, self.route(None, Some(&session), own), None).await?;
+        Ok(())
     }
 
     async fn get_stream(
@@ -112,20 +195,39 @@ impl StreamableHttpClient for Http {
         _: Arc<str>,
         session: Option<Arc<str>>,
         last_event: Option<String>,
-        token: Option<String>,
-        headers: Headers,
+        _: Option<String>,
+        mut own: Headers,
     ) -> Result<Events, HttpError> {
-        let (uri, headers) = self.addressed(None, headers);
-        self.client
-            .get_stream_with_max_sse_event_size(uri, session, last_event, token, headers, self.most_bytes)
-            .await
-            .map_err(without_url)
+        let earlier = self.silent_streams.fetch_add(1, Ordering::Relaxed);
+        let wait = earlier.saturating_sub(FREE_STREAMS).min(LONGEST_WAIT_SECONDS);
+        tokio::time::sleep(Duration::from_secs(wait.into())).await;
+        own.extend(last_event.and_then(|id| Some((HeaderName::from_static("last-event-id"), id.try_into().ok()?))));
+        let response = self.http.send(Method::GET, self.route(None, session.as_deref(), own), None).await?;
+        match response.status() {
+            StatusCode::METHOD_NOT_ALLOWED => Err(HttpError::ServerDoesNotSupportSse),
+            StatusCode::NOT_FOUND if session.is_some() => Err(HttpError::SessionExpired),
+            status if status.is_success() && media_type(&response) != EVENT_STREAM => {
+                Err(HttpError::ServerDoesNotSupportSse)
+            }
+            _ => Ok(self.messages(self.http.accepted(response).await?, None)),
+        }
     }
 }
 
-/// rmcp logs these errors, and a URL may hold a token.
-fn without_url(error: HttpError) -> HttpError {
-    if let HttpError::Client(error) = error { HttpError::Client(error.without_url()) } else { error }
+fn media_type(response: &Response) -> String {
+    essence(response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default())
+}
+
+/// A message that came in answer to one request. An error is that request's, whichever id it has.
+fn as_reply_to(request: &RequestId, mut message: ServerJsonRpcMessage) -> ServerJsonRpcMessage {
+    match &mut message {
+        JsonRpcMessage::Error(refusal) => refusal.id = Some(request.clone()),
+        JsonRpcMessage::Response(reply) if reply.id.to_string() != request.to_string() => {
+            return failed(request.clone(), &other_id());
+        }
+        _ => {}
+    }
+    message
 }
 
 /// A stream that broke is resumed a few times. rmcp's default would go on while its caller waits for a dead server.

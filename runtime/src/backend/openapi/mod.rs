@@ -3,9 +3,11 @@
 mod body;
 #[cfg(feature = "documents")]
 pub(super) mod documents;
+mod provided;
 mod request;
 mod reserved;
 mod response;
+mod rivals;
 mod send;
 mod style;
 
@@ -35,9 +37,9 @@ impl Backend for OpenApi {
     }
 
     async fn prepare<'a>(&'a self, call: Call<'a>) -> Result<Sending<'a>> {
-        let plan = call.tool.plan().ok_or_else(|| Error::configuration("this tool is not an operation"))?;
+        let plan = call.tool.definition.plan().ok_or_else(|| Error::configuration("this tool is not an operation"))?;
         let headers = call.connection.settings.request_headers(call.with_approver).await?;
-        let request = Request::new(call.connection, plan, call.input, call.provided, headers, &call.credential)?;
+        let request = Request::new(&call, plan, headers)?;
         Ok(Box::pin(request.send(call)))
     }
 

@@ -7,9 +7,8 @@ use serde_json::Value;
 use toolwire_spec::definition::{BODY, Location, Parameter, Piece, Placement, Plan, Style, pieces};
 
 use super::style::{self, Escape, Pair};
-use super::{body, reserved};
-use crate::auth::Credential;
-use crate::backend::ResolvedConnection;
+use super::{body, reserved, rivals};
+use crate::backend::Call;
 use crate::transport::Outgoing;
 use crate::{Error, Result};
 
@@ -26,15 +25,10 @@ pub(crate) struct Request<'a> {
 }
 
 impl<'a> Request<'a> {
-    /// `provided` holds the places in `input` that the app filled, and `own_headers` win over any of the model's.
-    pub fn new(
-        connection: &ResolvedConnection,
-        plan: &'a Plan,
-        input: &Value,
-        provided: &[&[String]],
-        own_headers: HeaderMap,
-        credential: &Credential,
-    ) -> Result<Self> {
+    /// `own_headers` win over any of the model's.
+    pub fn new(call: &Call<'_>, plan: &'a Plan, own_headers: HeaderMap) -> Result<Self> {
+        let Call { connection, input, provided, .. } = *call;
+        super::provided::check(plan, input, provided)?;
         let mut url = match (&connection.account.endpoint, &plan.server) {
             (Some(base), _) => base.clone(),
             (None, Some(server)) => connection
@@ -50,6 +44,7 @@ impl<'a> Request<'a> {
         };
         let (template, written_query) = plan.template();
         let path = path(plan, template, input)?;
+        rivals::check(call, plan, &path)?;
         url.set_path(&[url.path().trim_end_matches('/'), path.strip_prefix('/').unwrap_or(&path)].join("/"));
         url.set_fragment(None);
 
@@ -58,7 +53,7 @@ impl<'a> Request<'a> {
             query.extend(fill(plan, pair, input)?);
         }
         let placement = plan.credential(&connection.settings.header_names());
-        reserved::check(plan, input, provided, &query, credential.placement(placement))?;
+        reserved::check(plan, input, provided, &query, call.credential.placement(placement))?;
 
         let (mut headers, mut cookies) = (HeaderMap::new(), Vec::new());
         for parameter @ Parameter { name, location, encoding, .. } in &plan.parameters {

@@ -5,6 +5,7 @@ use toolwire_spec::definition::{BODY, BodyKind, Location, Placement, Plan};
 use toolwire_spec::json::excerpt;
 
 use super::{body, request};
+use crate::base::fold_case;
 use crate::{Error, Result};
 
 /// A name on the wire.
@@ -71,12 +72,10 @@ impl Name<'_> {
 /// `customer[id]` repeats `customer`, and so does `Customer` for a server that ignores case.
 fn overlap(left: &str, right: &str) -> bool {
     let within = |inner: &str, outer: &str| {
-        let (inner, outer) = (inner.trim_start(), outer.trim_start());
-        inner.split_at_checked(outer.len()).is_some_and(|(start, rest)| {
-            start.eq_ignore_ascii_case(outer) && (rest.is_empty() || rest.starts_with('[') || outer.ends_with(']'))
-        })
+        inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('[') || outer.ends_with(']'))
     };
-    within(left, right) || within(right, left)
+    let (left, right) = (fold_case(left.trim_start()), fold_case(right.trim_start()));
+    within(&left, &right) || within(&right, &left)
 }
 
 fn names<'a>(plan: &'a Plan, input: &'a Value) -> Vec<Name<'a>> {

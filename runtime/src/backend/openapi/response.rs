@@ -9,7 +9,8 @@ use serde_json::{Map, Value, json};
 use toolwire_spec::definition::{Plan, essence, is_json, is_text};
 use url::Url;
 
-use crate::base::{BodyForm, Origin};
+use crate::base::{BodyForm, MANY_BYTES, Origin, run_blocking_if};
+use crate::transport::{LongIntegers, prepare_json};
 use crate::{Limits, Output, Result, transport};
 
 /// `url` is the one that the response is for.
@@ -18,7 +19,9 @@ pub(super) async fn read(response: &mut Response, plan: &Plan, url: &Url, limits
     let location = transport::location(response, url);
     let (status, mut headers) = (response.status(), std::mem::take(response.headers_mut()));
     headers.iter_mut().for_each(|(name, value)| value.set_sensitive(name == SET_COOKIE));
-    let (body, form) = body(&raw, headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()));
+    let (bytes, content_type, most_values) = (raw.clone(), headers.get(CONTENT_TYPE).cloned(), limits.response_values);
+    let decode = move || body(&bytes, content_type.as_ref().and_then(|value| value.to_str().ok()), most_values);
+    let (body, form) = run_blocking_if(raw.len() > MANY_BYTES, decode).await??;
 
     let mut result = Map::new();
     result.insert("body".to_owned(), body);
@@ -34,9 +37,9 @@ pub(super) async fn read(response: &mut Response, plan: &Plan, url: &Url, limits
     Ok(Output::new(result.into(), Origin::Http { status: status.as_u16(), headers, raw, form }))
 }
 
-fn body(bytes: &[u8], content_type: Option<&str>) -> (Value, BodyForm) {
+fn body(bytes: &[u8], content_type: Option<&str>, most_values: usize) -> Result<(Value, BodyForm)> {
     if bytes.is_empty() {
-        return (Value::Null, BodyForm::Utf8);
+        return Ok((Value::Null, BodyForm::Utf8));
     }
     let name = content_type.map(essence);
     let charset = content_type.and_then(charset);
@@ -48,11 +51,12 @@ fn body(bytes: &[u8], content_type: Option<&str>) -> (Value, BodyForm) {
         if may_be_text { charset.unwrap_or(UTF_8).decode(bytes) } else { ("".into(), UTF_8, true) };
     if malformed {
         let content_type = name.as_deref().unwrap_or("application/octet-stream");
-        return (json!({ "base64": STANDARD.encode(bytes), "contentType": content_type }), BodyForm::Binary);
+        return Ok((json!({ "base64": STANDARD.encode(bytes), "contentType": content_type }), BodyForm::Binary));
     }
-    let parsed = if may_be_json { serde_json::from_str(&text).ok() } else { None };
+    let json = may_be_json.then(|| prepare_json(&text, most_values, LongIntegers::AsText)).transpose()?;
+    let parsed = json.and_then(|json| serde_json::from_str(&json).ok());
     let form = if encoding == UTF_8 { BodyForm::Utf8 } else { BodyForm::OtherCharset };
-    (parsed.unwrap_or_else(|| Value::String(text.into_owned())), form)
+    Ok((parsed.unwrap_or_else(|| Value::String(text.into_owned())), form))
 }
 
 pub(super) fn charset(media_type: &str) -> Option<&'static Encoding> {

@@ -82,15 +82,15 @@ async fn a_resolvers_mistakes_name_both_sides() {
     let plain = || notes(&server.url);
     let mistakes = [
         (
-            with(giving("x", plain())).connection("other", giving("x", plain())),
-            "`api` and `other` both return a connection `x`",
+            with(giving("x-y", plain())).connection("other", giving("x-y", plain())),
+            "`api` and `other` both return a connection `x-y`",
         ),
-        (with(giving("a-b", plain())).connection("a_b", plain()), "`a_b` and `a-b` have one name"),
-        (with(giving("x", plain().auth(Auth::token("token")))), "needs an `instance_key`"),
-        (with(giving("x", giving("y", plain()))), "cannot return another resolver"),
+        (with(giving("x-y", plain())).connection("x_y", plain()), "`x_y` and `x-y` have one name"),
+        (with(giving("x-y", plain().auth(Auth::token("token")))), "needs an `instance_key`"),
+        (with(giving("x-y", giving("y", plain()))), "cannot return another resolver"),
     ];
     for (builder, message) in mistakes {
-        assert_has(call(&session_of(builder), "x__read", json!({})).await.failed(), &[message]);
+        assert_has(call(&session_of(builder), "x-y__read", json!({})).await.failed(), &[message]);
     }
     assert_eq!(server.count(), 0);
 }

@@ -8,6 +8,7 @@ mod openapi;
 mod pauses;
 mod recursion;
 mod released;
+mod stalls;
 
 /// What nearly every test uses.
 mod prelude {

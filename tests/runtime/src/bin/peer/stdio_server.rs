@@ -1,4 +1,5 @@
-//! An MCP server on standard input and output, whose tool `echo` shows its process and environment.
+//! An MCP server on standard input and output, whose tool `echo` shows its process and environment, or misbehaves as
+//! its `text` says.
 
 use std::collections::BTreeMap;
 
@@ -9,14 +10,23 @@ pub fn run() {
     for line in std::io::stdin().lines() {
         let request: Value = serde_json::from_str(&line.unwrap()).unwrap();
         let facts = json!({ "pid": std::process::id(), "env": std::env::vars().collect::<BTreeMap<_, _>>() });
+        let (mut id, text) =
+            (request["id"].clone(), request["params"]["arguments"]["text"].as_str().unwrap_or_default());
+        match text {
+            "die" => return,
+            "garble" => println!(r#"{{"jsonrpc": "2.0", "id": {id}, "result": {{"cut"#),
+            "flood" => print!("{}", "x".repeat(1 << 20)),
+            "another id" => id = json!(999),
+            _ => {}
+        }
         let (key, value) = match request["method"].as_str() {
-            _ if request.get("id").is_none() => continue,
-            _ if request["params"]["arguments"]["text"] == "die" => return,
+            _ if id.is_null() || ["garble", "flood"].contains(&text) => continue,
             Some("initialize") => ("result", initialized()),
             Some("tools/list") => ("result", json!({ "tools": [tool("echo")] })),
             Some("tools/call") => ("result", json!({ "content": [], "structuredContent": facts })),
+            _ if std::env::var_os("IGNORE_UNKNOWN").is_some() => continue,
             _ => ("error", json!({ "code": -32601, "message": "no such method" })),
         };
-        println!("{}", json!({ "jsonrpc": "2.0", "id": request["id"], key: value }));
+        println!("{}", json!({ "jsonrpc": "2.0", "id": id, key: value }));
     }
 }

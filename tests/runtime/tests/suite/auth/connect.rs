@@ -72,3 +72,28 @@ async fn the_errors_code_decides_and_not_its_status() {
         assert_eq!(vercel.last().json()["subject"], json!({ "type": "app" }));
     }
 }
+
+#[tokio::test]
+async fn tenants_with_equal_user_ids_do_not_meet_and_an_earlier_grant_stays_with_one() {
+    let vercel = Mock::start(|seen| match (seen.path().contains("/token/"), seen.json()["subject"]["id"].as_str()) {
+        (true, Some(id @ ("u1" | "toolwire-tenant:a:u2"))) => mock::json(200, json!({ "token": id })),
+        (true, _) => mock::json(422, json!({ "err": { "code": "no_token" } })),
+        (false, _) => mock::json(200, json!({ "url": "https://example.com/sign-in" })),
+    })
+    .await;
+    let server = Mock::ok().await;
+    let (_, session) = signing_in(with(notes(&server.url).auth(connector(&vercel))));
+    for user in ["u1", "u2"] {
+        read(&session.clone().tenant("a").user(user)).await.done();
+        read(&session.clone().tenant("b").user(user)).await.paused();
+    }
+    read(&session.clone().tenant("a")).await.done();
+    read(&session.tenant("b").user("toolwire-tenant:a:u2")).await.paused();
+    assert_eq!(bearers(&server), ["u1", "toolwire-tenant:a:u2", "u1"]);
+
+    let only_b = |context: Context| context.tenant() == "b";
+    let connect = Connect::new("linear/agent").base_url(&vercel.url).vercel_token("t").grants_without_tenant(only_b);
+    let (_, session) = signing_in(with(notes(&server.url).auth(Auth::connect(connect))));
+    read(&session.clone().tenant("a")).await.paused();
+    read(&session.tenant("b")).await.done();
+}

@@ -113,3 +113,14 @@ async fn a_second_401_stands_and_a_403_is_never_retried() {
         assert_eq!(server.count(), requests);
     }
 }
+
+#[tokio::test]
+async fn sessions_without_a_user_share_no_token() {
+    let server = Mock::ok().await;
+    let auth = Auth::token(|context: Context| Token::new(context.session_id()).expires_in(HOUR));
+    let registry = with(notes(&server.url).auth(auth)).build().unwrap();
+    for visitor in ["first", "second"] {
+        read(&registry.session(visitor)).await.done();
+    }
+    assert_eq!(bearers(&server), ["first", "second"]);
+}

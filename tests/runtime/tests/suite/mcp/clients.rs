@@ -93,3 +93,36 @@ async fn a_result_past_the_limit_is_refused() {
         ErrorKind::TooLarge
     );
 }
+
+#[tokio::test]
+async fn the_scope_says_who_shares_a_client_and_sessions_without_a_user_share_none() {
+    use toolwire::ClientScope::{App, Session, Tenant, User};
+    let own_token = Auth::token(|context: Context| format!("token-of-{}", context.session_id()));
+    for (scope, auth, clients) in [
+        (Session, Auth::none(), 6),
+        (User, Auth::none(), 5),
+        (Tenant, Auth::none(), 2),
+        (App, Auth::none(), 1),
+        (App, own_token, 2),
+    ] {
+        let server = mcp::server(|_, _| None).await;
+        let registry = with(remote(&server).client_scope(scope).auth(auth)).build().unwrap();
+        let (a, b) = (registry.session("a"), registry.session("b"));
+        for caller in [a.clone(), b.clone(), a.clone().user("u1"), b.user("u1"), a.clone().user("u2"), a.tenant("t2")] {
+            call(&caller, "api__echo", json!({})).await.done();
+        }
+        assert_eq!(requests(&server, "initialize").len(), clients, "{scope:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_client_stays_open_from_its_listing_to_its_call() {
+    let server = mcp::server(|_, _| None).await;
+    let session = session_of(with(remote(&server)).limits(limits(|limits| limits.clients = 2)));
+    join_all(
+        (0..30).map(async |user| call(&session.clone().user(user.to_string()), "api__echo", json!({})).await.done()),
+    )
+    .await;
+    assert_eq!(requests(&server, "initialize").len(), 30);
+    eventually("all but two are closed", || closed(&server) == 28).await;
+}

@@ -75,7 +75,7 @@ async fn each_form_of_a_result_reaches_the_model_once() {
         (json!({ "structuredContent": data }), data.clone()),
         (json!({ "structuredContent": data, "content": [] }), data.clone()),
         (json!({ "structuredContent": data, "content": text(r#"{"n":1}"#) }), data.clone()),
-        (json!({ "structuredContent": data, "content": image }), image),
+        (json!({ "content": image }), image),
         (json!({ "content": text("words") }), json!("words")),
         (json!({ "content": [] }), json!("")),
         (json!({ "content": text("no such row"), "isError": true }), json!({ "error": "no such row" })),

@@ -2,6 +2,8 @@ mod clients;
 mod conformance;
 mod faults;
 mod listing;
+mod processes;
 mod real_servers;
+mod replies;
 mod sign_in;
 mod transports;

@@ -69,3 +69,58 @@ async fn another_host_or_origin_is_refused() {
         assert_eq!(client().post(&url).header(name, value).send().await.unwrap().status() == 403, refused, "{value}");
     }
 }
+
+async fn post(url: &str, user: &str, session: Option<&str>, method: &str) -> toolwire::reqwest::Response {
+    let params = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "test", "version": "1" } });
+    let request = client().post(url).header("accept", "application/json, text/event-stream").header("x-user", user);
+    let request = session.into_iter().fold(request, |request, id| request.header("mcp-session-id", id));
+    let body = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params });
+    request.header("content-type", "application/json").body(body.to_string()).send().await.unwrap()
+}
+
+#[tokio::test]
+async fn a_session_serves_only_its_own_user_and_the_oldest_makes_way() {
+    let by_header = async |session: Session, headers: HeaderMap| Ok(session.user(headers["x-user"].to_str().unwrap()));
+    let url =
+        serve(Server::new(session(notes("https://api.example.com"))).authenticate(by_header).max_sessions(2)).await;
+    let open = async |user| {
+        post(&url, user, None, "initialize").await.headers()["mcp-session-id"].to_str().unwrap().to_owned()
+    };
+    let status = async |user, id: &str| post(&url, user, Some(id), "ping").await.status().as_u16();
+    let (first, second) = (open("a").await, open("b").await);
+    assert_eq!([status("b", &first).await, status("a", "chat").await, status("a", &first).await], [404, 404, 200]);
+    open("c").await;
+    assert_eq!([status("a", &first).await, status("b", &second).await], [200, 404]);
+}
+
+#[tokio::test]
+async fn a_server_that_is_stopped_answers_the_calls_in_flight() {
+    let stop = Arc::new(tokio::sync::Notify::new());
+    let stopper = stop.clone();
+    let server = Mock::start_async(move |_| {
+        stopper.notify_one();
+        async {
+            tokio::time::sleep(Duration::from_millis(200)).await;
+            mock::json(200, json!("late"))
+        }
+    })
+    .await;
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}/mcp", listener.local_addr().unwrap());
+    let served = Server::new(session(notes(&server.url)))
+        .direct(true)
+        .until(async move { stop.notified().await })
+        .http(listener);
+    let client = session(through(&url).protocol_version_discovery(false));
+    let (ended, outcome) = tokio::join!(served, call(&client, "api__api__read", json!({})));
+    assert_eq!((ended.is_ok(), &outcome.done()["body"]), (true, &json!("late")));
+}
+
+#[tokio::test]
+async fn in_direct_mode_a_failed_connection_costs_only_itself() {
+    let (server, broken) = (Mock::ok().await, Mock::start(|_| reply(500, &[], "")).await);
+    let inner =
+        session_of(with(notes(&server.url)).connection("broken", remote(&broken))).confine(["*read", "broken__*"]);
+    let tools = session(through(&serve(Server::new(inner).direct(true)).await)).tools(&["*"]).await.unwrap();
+    assert_eq!(tools.iter().map(|tool| tool.name.as_str()).collect::<Vec<_>>(), ["api__api__read"]);
+}

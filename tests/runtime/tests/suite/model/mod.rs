@@ -1,3 +1,4 @@
+mod confined;
 mod dialects;
 mod gateway;
 mod output;

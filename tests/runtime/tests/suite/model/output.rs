@@ -38,3 +38,19 @@ async fn a_large_result_is_read_in_parts_by_its_own_session_alone() {
         assert_has(call(&other, "connection_call", part(&json!(0))).await.failed(), &["no such result"]);
     }
 }
+
+#[tokio::test]
+async fn a_users_oldest_results_make_way_for_their_own_new_ones_alone() {
+    let server = Mock::start(|_| mock::json(200, "x".repeat(1000).into())).await;
+    let connection = notes(&server.url).to_model_output(ModelOutput::offload().offload_above(100));
+    let registry = with(connection).limits(limits(|limits| limits.offloaded_bytes = 2500)).build().unwrap();
+    let mut kept = Vec::new();
+    for (chat, user) in [("a", "u2"), ("a", "u1"), ("b", "u1"), ("c", "u1")] {
+        let session = registry.session(chat).user(user);
+        kept.push((read(&session).await.done()["handle"].take(), session));
+    }
+    let is_there = async |(handle, session): &(Value, toolwire::Session)| {
+        matches!(call(session, "connection_call__read", json!({ "handle": handle })).await, Outcome::Done(_))
+    };
+    assert_eq!(join_all(kept.iter().map(is_there)).await, [true, false, true, true]);
+}

@@ -40,3 +40,17 @@ async fn direct_tools_run_as_the_runs_user_and_not_at_all_without_one() {
     }
     assert_eq!((server.count(), server.last().query()), (1, "org=u1"));
 }
+
+#[tokio::test]
+async fn beside_direct_tools_connection_call_reaches_only_those() {
+    let server = Mock::ok().await;
+    let (registry, session) = signing_in(with(notes(&server.url)));
+    let mut definitions = session.tools(&["api__read"]).await.unwrap();
+    definitions.push(toolwire::model::ToolDefinition::fixed().remove(1));
+    let through = |name: &str| MockTurn::tool_call(name, "connection_call", json!({ "name": name }));
+    let model = MockCompletionModel::from_turns([through("api__write"), through("api__read"), MockTurn::text("Done.")]);
+    let agent = AgentBuilder::new(model).dynamic_tools(toolwire::rig::direct_tools(&registry, &definitions).unwrap());
+    let context = toolwire::rig::context(&session).unwrap();
+    agent.default_max_turns(4).build().prompt("Write.").tool_context(context).await.unwrap();
+    assert_eq!((server.count(), server.last().method.as_str()), (1, "GET"));
+}

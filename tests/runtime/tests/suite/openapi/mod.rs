@@ -1,9 +1,11 @@
 mod bodies;
 mod inputs;
+mod numbers;
 mod properties;
 mod requests;
 mod reserved;
 mod responses;
+mod rivals;
 mod sending;
 mod typed;
 mod values;

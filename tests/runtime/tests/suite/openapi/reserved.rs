@@ -84,3 +84,39 @@ async fn a_provided_argument_that_would_confine_nothing_fails_the_call() {
     assert_has(call(&no_tenant, "api__echo", json!({})).await.failed(), &["has no value"]);
     assert!(toolwire_testing::mcp::requests(&server, "tools/call").is_empty());
 }
+
+#[tokio::test]
+async fn a_provided_value_that_the_server_would_read_differently_fails_the_call() {
+    for (style, key, value, fault) in [
+        ("form", "filter", json!([]), "nothing would be sent"),
+        ("deepObject", "filter.org", json!({}), "nothing would be sent"),
+        ("form", "body.spread", json!({}), "nothing would be sent"),
+        ("pipeDelimited", "filter", json!(["a|b"]), "delimiter"),
+        ("pipeDelimited", "filter.org", json!("a|b"), "delimiter"),
+    ] {
+        let sent = post("/", json!([query("filter", style)]), |api| api.provide(key, value), json!({})).await;
+        assert_has(sent.unwrap_err(), &[fault]);
+    }
+}
+
+#[tokio::test]
+async fn a_key_that_folds_to_a_provided_one_is_refused_everywhere() {
+    let sent = post(
+        "/",
+        json!([query("other", "form")]),
+        |api| api.auth(Auth::token("secret").in_query("key")),
+        json!({ "other": { "\u{212a}ey": 1 } }),
+    );
+    assert_has(sent.await.unwrap_err(), &["cannot be set"]);
+
+    let tools = json!({ "tools": [{ "name": "open", "inputSchema": { "properties": { "user": {} }, "additionalProperties": true } }] });
+    let server = toolwire_testing::mcp::server(move |seen, method| {
+        (method == "tools/list").then(|| toolwire_testing::mcp::result(seen, tools.clone()))
+    })
+    .await;
+    let connection = remote(&server).provide("user", "ours").provide("team", "ours");
+    let session = session(connection.undeclared_arguments(toolwire::Undeclared::Accept));
+    for twin in ["USER", "uſer", "Team"] {
+        assert_has(call(&session, "api__open", json!({ twin: "theirs" })).await.failed(), &["cannot be set"]);
+    }
+}

@@ -43,7 +43,7 @@ async fn secrets_are_masked_however_a_server_echoes_them() {
         reply(200, &[("content-type", "application/json"), ("link", &seen.target)], body)
     })
     .await;
-    let connection = notes(&server.url).header("X-Secret", Secret::new("second")).header("X-Plain", "plain");
+    let connection = notes(&server.url).header("X-Secret", Secret::new("the-second-secret")).header("X-Plain", "plain");
     let result = read(&session(connection.auth(Auth::token("to/ken").in_query("key")))).await.done();
     assert_eq!(result["body"], json!({ "url": "/notes?key=[redacted]", "[redacted]": "plain" }));
     assert_eq!(result["headers"]["link"], "/notes?key=[redacted]");

@@ -1,0 +1,89 @@
+//! The HTTP requests of both remote transports. Each has its own token and headers.
+
+use std::sync::{Arc, Mutex};
+
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderValue, WWW_AUTHENTICATE};
+use reqwest::{Method, Response, StatusCode};
+use rmcp::model::{ClientJsonRpcMessage, GetExtensions, JsonRpcMessage};
+
+use super::failure::Failure;
+use super::handler::Handler;
+use super::incoming::Bounds;
+use super::route::Route;
+use crate::Result;
+use crate::auth::Rejection;
+use crate::base::lock;
+use crate::transport::{self, Follow, Hop, Outgoing};
+
+/// How much of an error page is read.
+const ERROR_BYTES: usize = 64 << 10;
+
+#[derive(Clone)]
+pub(super) struct Http {
+    pub client: reqwest::Client,
+    /// For requests that belong to no call, such as the handshake. It never holds an approver's header.
+    pub standing: Arc<Mutex<Route>>,
+    pub bounds: Bounds,
+    pub handler: Handler,
+}
+
+impl Http {
+    /// The message's own route, or else the standing one.
+    pub fn route(&self, message: Option<&ClientJsonRpcMessage>) -> Route {
+        let own = match message {
+            Some(JsonRpcMessage::Request(request)) => request.request.extensions().get::<Route>().cloned(),
+            _ => None,
+        };
+        own.unwrap_or_else(|| lock(&self.standing).clone())
+    }
+
+    /// Sends a request, with `json` as its body. A refusal of the credential is an error, and any other status is not.
+    pub async fn send(&self, method: Method, route: Route, json: Option<Vec<u8>>) -> Result<Response, Failure> {
+        let Route { url, mut headers } = route;
+        headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream, application/json"));
+        headers.extend(json.as_ref().map(|_| (CONTENT_TYPE, HeaderValue::from_static("application/json"))));
+        let mut request = Outgoing { method, url, headers, body: json.map(Into::into) };
+        let mut hop = Plain { client: &self.client, has_connected: false };
+        let response = transport::follow(&mut request, Follow::KeepingMethod, &mut hop).await;
+        let response = response.map_err(|error| {
+            if hop.has_connected { Failure::Broken(error, None) } else { Failure::Unreached(error) }
+        })?;
+        let header =
+            response.headers().get(WWW_AUTHENTICATE).and_then(|header| header.to_str().ok()).map(str::to_owned);
+        match response.status() {
+            StatusCode::UNAUTHORIZED => Err(Failure::Rejected(Rejection { header, needs_scope: false })),
+            StatusCode::FORBIDDEN if header.is_some() => {
+                Err(Failure::Rejected(Rejection { header, needs_scope: true }))
+            }
+            _ => Ok(response),
+        }
+    }
+
+    /// The response, if its status is 2xx.
+    pub async fn accepted(&self, mut response: Response) -> Result<Response, Failure> {
+        if response.status().is_success() {
+            return Ok(response);
+        }
+        let page = transport::read(&mut response, ERROR_BYTES, |_| {}).await.unwrap_or_default();
+        Err(self.status_failure(response.status(), String::from_utf8_lossy(&page).into_owned()))
+    }
+
+    /// rmcp logs a transport's errors, so the page is masked here.
+    pub fn status_failure(&self, status: StatusCode, mut page: String) -> Failure {
+        self.handler.masks().iter().for_each(|mask| _ = mask.text(&mut page));
+        Failure::status(status.as_u16(), &page)
+    }
+}
+
+struct Plain<'a> {
+    client: &'a reqwest::Client,
+    has_connected: bool,
+}
+
+impl Hop for Plain<'_> {
+    async fn send(&mut self, request: &Outgoing, _: usize) -> Result<Response> {
+        let sent = self.client.execute(request.to_reqwest()).await;
+        self.has_connected = !sent.as_ref().is_err_and(reqwest::Error::is_connect);
+        sent.map_err(|error| transport::failure(&error))
+    }
+}
