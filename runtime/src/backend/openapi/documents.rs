@@ -91,11 +91,17 @@ pub(crate) async fn pull(
     let pulled = async {
         let bytes = puller.fetch(&url, limits.document_bytes).await?;
         let bytes = bytes.ok_or_else(|| Error::of(ErrorKind::Transport, MISSING))?;
-        let mut bundle =
-            Bundle::new("the pulled document", Some(url.clone()), &bytes, bundle_limits(limits)).map_err(refused)?;
+        // Parsing can take long, so it is kept off the threads that run tasks.
+        let (url, limits) = (url.clone(), bundle_limits(limits));
+        let parse = move || Bundle::new("the pulled document", Some(url), &bytes, limits);
+        let mut bundle = tokio::task::spawn_blocking(parse).await.map_err(Error::other)?.map_err(refused)?;
         while let Some(part) = bundle.wants() {
             let bytes = puller.fetch(&part, bundle.room()).await?;
-            bundle.add(part, bytes.ok_or(MISSING.to_owned()));
+            let parse = move || {
+                bundle.add(part, bytes.ok_or(MISSING.to_owned()));
+                bundle
+            };
+            bundle = tokio::task::spawn_blocking(parse).await.map_err(Error::other)?;
         }
         bundle.check().map(|()| bundle).map_err(refused)
     };
