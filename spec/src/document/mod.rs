@@ -20,8 +20,8 @@ use aliases::Aliases;
 /// How many other files a document may refer to, if they are on disk and if each takes a request.
 const MOST_FILES: usize = 20_000;
 const MOST_PULLED_FILES: usize = 5_000;
-/// The length of the longest URL of such a file. Each reference within the file comes to hold it.
-const LONGEST_URL: usize = 2_000;
+/// Each reference to or within a file comes to hold the file's URL. What a URL has beyond this counts towards the size.
+const USUAL_URL: usize = 500;
 
 /// Bounds on a document.
 #[derive(Clone, Copy, Debug)]
@@ -209,16 +209,20 @@ impl Bundle {
     }
 
     fn link(&mut self, base: &Url, reference: &mut String) {
+        if self.size > self.limits.bytes {
+            return;
+        }
         let (file, pointer) = reference.split_once('#').unwrap_or((reference, ""));
         let Ok(url) = base.join(file) else { return };
-        let own_id = self.root.text("$self").and_then(|id| base.join(id).ok());
+        let own_id = self.root.text("$self").filter(|id| id.len() <= 4 * USUAL_URL).and_then(|id| base.join(id).ok());
         let reachable = match base.scheme() {
             "file" => url.scheme() == "file" && url.host().is_none(),
             _ => url.origin() == base.origin(),
         };
         if self.url.as_ref() == Some(&url) || own_id.as_ref() == Some(&url) {
             *reference = format!("#{pointer}");
-        } else if reachable && url.as_str().len() <= LONGEST_URL {
+        } else if reachable {
+            self.size = self.size.saturating_add(url.as_str().len().saturating_sub(USUAL_URL));
             *reference = format!("{url}#{pointer}");
             if !self.others.contains_key(url.as_str()) {
                 self.wanted.insert(url);

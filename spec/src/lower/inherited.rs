@@ -47,6 +47,9 @@ impl<'a> Inherited<'a> {
 
     pub fn ask(&mut self, question: Question, raw: &'a Value, scope: &Scope<'a>) -> NameSet<'a> {
         let key = |schema| (address(schema), question);
+        if let Some(Some(known)) = self.answers.get(&key(raw)) {
+            return known.names.clone();
+        }
         // A list stands in for the stack, as a run can be as long as the document.
         let mut pending: Vec<(&Value, Option<Vec<&Value>>)> = vec![(raw, None)];
         let (mut answered, mut has_loop) = (Vec::new(), false);
