@@ -49,7 +49,7 @@ impl<'a> Schemas<'a> {
             && run < LONGEST_RUN
             && let Some(reference) = member.text("$ref")
             && let Ok(named) = self.scope.follow(member)
-            && let without = self.to_take_out(named, absent)
+            && let without = self.names_to_take_out(named, absent)
             && !without.is_empty()
         {
             let variant = Variant { schema: address(named), role, without };
@@ -93,7 +93,7 @@ impl<'a> Schemas<'a> {
     }
 
     /// Those of `absent` that the schema mentions and does not hide itself, in order.
-    fn to_take_out(&mut self, named: &'a Value, absent: &NameSet<'a>) -> Vec<&'a str> {
+    fn names_to_take_out(&mut self, named: &'a Value, absent: &NameSet<'a>) -> Vec<&'a str> {
         // `absent` holds all that the schema hides.
         let hidden = self.inherited.ask(Question::Hidden, named, &self.scope);
         let further = absent.len().saturating_sub(hidden.len());

@@ -52,7 +52,8 @@ fn a_loop_of_members_hides_what_any_of_them_does() {
 
 #[test]
 fn the_deepest_schemas_fit_the_stack() {
-    let wrappers: [(usize, fn(Value) -> Value); 4] = [
+    type Wrap = fn(Value) -> Value;
+    let wrappers: [(usize, Wrap); 4] = [
         (115, |inner| json!({ "items": inner, "const": 1, "nullable": true })),
         (57, |inner| json!({ "anyOf": [inner] })),
         (57, |inner| json!({ "allOf": [inner] })),
