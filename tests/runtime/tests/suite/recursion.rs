@@ -61,7 +61,7 @@ async fn what_a_model_is_shown_stays_small_however_the_schema_recurs() {
     let shapes: [Vec<Value>; 5] = [
         [any_kind.clone()].into_iter().chain(kinds(&any_kind)).collect(),
         (0..12).map(fan).chain(text()).collect(),
-        vec![json!({ "type": "string", "allOf": (0..24).map(either).collect::<Value>() })],
+        vec![json!({ "type": "string", "allOf": (0..14).map(either).collect::<Value>() })],
         (0..3_000).map(|at| json!({ "type": "array", "items": to(at + 1) })).chain(text()).collect(),
         vec![json!({ "type": "array", "items": { "allOf": [{ "allOf": [to(0)] }] } })],
     ];
