@@ -13,7 +13,7 @@ use toolwire_spec::endpoint::is_remote;
 const KEY_VARIABLE: &str = "TOOLWIRE_KEY";
 
 #[derive(Args)]
-#[command(group(ArgGroup::new("protocol").required(true).args(["spec", "url"])))]
+#[command(group(ArgGroup::new("protocol").args(["spec", "url"])))]
 pub struct ConnectionFlags {
     /// An OpenAPI document
     #[arg(long, value_name = "FILE|URL")]
@@ -77,6 +77,10 @@ pub struct Access {
 }
 
 impl ConnectionFlags {
+    pub fn names_a_service(&self) -> bool {
+        self.spec.is_some() || self.url.is_some()
+    }
+
     pub async fn session(&self) -> Result<Session> {
         let mut connection = match (&self.spec, &self.url) {
             (Some(_), _) if self.access.oauth => {

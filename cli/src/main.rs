@@ -7,9 +7,10 @@ mod uncommitted;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser, Subcommand};
 use toolwire::__private::cli::{Verb, exit_code};
-use toolwire::Result;
+use toolwire::{Registry, Result};
 
 /// Adds, pins, checks, searches, calls and serves OpenAPI and MCP connections.
 #[derive(Parser)]
@@ -47,7 +48,13 @@ async fn run(verb: AnyVerb) -> Result<ExitCode> {
         AnyVerb::Sync(sync) => sync.run().await,
         AnyVerb::Check(location) => location.check(),
         AnyVerb::OnConnection(verb) => {
-            let session = verb.flags().session().await?;
+            let session = match &verb {
+                Verb::Pauses { flags, inbox: false, .. } => flags.access.session(Registry::builder()).await?,
+                _ if verb.flags().names_a_service() => verb.flags().session().await?,
+                _ => Command::command()
+                    .error(ErrorKind::MissingRequiredArgument, "give --spec <FILE|URL> or --url <MCP_URL>")
+                    .exit(),
+            };
             let ended = verb.run(&session, verb.flags().access.oauth).await;
             if ended.as_ref().is_ok_and(|code| *code == ExitCode::from(3)) && verb.flags().access.store.is_none() {
                 eprintln!("warning: without --store this pause ends with the process, and cannot be answered");

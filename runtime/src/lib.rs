@@ -75,8 +75,8 @@ pub use adapters::rig;
 pub use adapters::serve;
 pub use auth::Auth;
 pub use base::{
-    Answer, Error, ErrorKind, Event, EventKind, Limits, Outcome, Output, Pause, PauseKind, PauseStatus, Principal,
-    Resolution, Result, Secret, Token, ToolCall,
+    Answer, Error, ErrorKind, Event, EventKind, InboxPage, InboxQuery, Limits, Outcome, Output, Pause, PauseKind,
+    PauseStatus, Principal, Resolution, Result, Secret, Token, ToolCall,
 };
 #[cfg(feature = "mcp")]
 pub use connection::ClientScope;

@@ -40,7 +40,7 @@ impl Role {
 }
 
 /// Each key of `#[connection]`, what it does, and an example of it.
-pub(crate) const KEYS: [(&str, Role, &str); 27] = [
+pub(crate) const KEYS: [(&str, Role, &str); 28] = [
     ("spec", Protocol(OpenApi), r#"spec = "openapi.json""#),
     ("spec_inline", Protocol(OpenApi), r##"spec_inline = r#"..."#"##),
     ("spec_value", Protocol(OpenApi), r#"spec_value = "name""#),
@@ -57,6 +57,7 @@ pub(crate) const KEYS: [(&str, Role, &str); 27] = [
     ("env", Sets(Setting::Env), r#"env("NAME" = value)"#),
     ("approval", Sets(Setting::Approval), "approval = Approval::writes()"),
     ("provided_arguments", Sets(Setting::ProvidedArguments), "provided_arguments(name = value)"),
+    ("secret_arguments", Sets(Setting::SecretArguments), r#"secret_arguments = ["name"]"#),
     ("undeclared_arguments", Sets(Setting::UndeclaredArguments), r#"undeclared_arguments = "error""#),
     ("to_model_output", Sets(Setting::ToModelOutput), "to_model_output = function"),
     ("instance_key", Sets(Setting::InstanceKey), r#"instance_key = "account""#),

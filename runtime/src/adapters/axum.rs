@@ -16,7 +16,8 @@ const MOST_BYTES: usize = 64 << 10;
 /// `delivered`, which should see that it is [resumed](crate::Session::resume).
 ///
 /// If a layer has put a [`Principal`] into the request's extensions, that user has to be the one who was asked to
-/// sign in. A request without one is not checked, so the layer has to turn away visitors who are not logged in.
+/// sign in. A request without one is refused if the registry
+/// [requires a visitor](crate::RegistryBuilder::require_visitor), as it should.
 ///
 /// ```no_run
 /// # fn example(registry: toolwire::Registry) {
@@ -43,7 +44,10 @@ where
                 page(StatusCode::OK, "You can close this page, and go back to the conversation.")
             }
             Err(error) => match error.kind() {
-                ErrorKind::NotAllowed => page(StatusCode::FORBIDDEN, "This sign-in was started for another user."),
+                ErrorKind::NotAllowed => page(
+                    StatusCode::FORBIDDEN,
+                    "Log in as the user for whom this sign-in was started, and load this page again.",
+                ),
                 ErrorKind::Store | ErrorKind::Configuration => {
                     page(StatusCode::SERVICE_UNAVAILABLE, "The sign-in cannot be saved now. Load this page again.")
                 }

@@ -151,7 +151,10 @@ fn question(pause: &Pause) -> Value {
                 .map(String::as_str);
             format!("{}\n{}\nAccept once you have signed in.", pause.prompt, lines.collect::<Vec<_>>().join("\n"))
         }
-        None => format!("{}\n{:#}", pause.prompt, pause.input),
+        None => {
+            let about = [&pause.operation, &pause.summary].into_iter().flatten().map(|line| format!("{line}\n"));
+            format!("{}\n{}{:#}", pause.prompt, about.collect::<String>(), pause.input)
+        }
     };
     json!({ "mode": "form", "message": message, "requestedSchema": { "type": "object", "properties": {} } })
 }

@@ -59,7 +59,7 @@ pub fn direct_tools(registry: &Registry, definitions: &[ToolDefinition]) -> Resu
 /// The tool context for one run, which carries the session's tenant and user through to its calls.
 /// [`Session::cancel`] does not reach them; drop the run's future to cancel.
 pub fn context(session: &Session) -> Result<ToolContext> {
-    let (root, tenant, user) = session.origin();
+    let (root, tenant, user) = (session.root_id(), session.tenant_id(), session.principal());
     let mut context = ToolContext::default();
     let caller = Caller {
         id: session.id().to_owned(),

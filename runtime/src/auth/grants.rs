@@ -61,8 +61,7 @@ async fn load(context: &Context) -> Result<Option<(Row<Stored>, Stored, Grant)>>
     let state = &context.services().state;
     let row = state.row::<Stored>(key(context)).await?;
     let Some(stored) = row.value.clone() else { return Ok(None) };
-    let grant = state.vault.open(&row.key, &stored.sealed)?;
-    Ok(Some((row, stored, grant)))
+    Ok(state.vault.open(&row.key, &stored.sealed)?.map(|grant| (row, stored, grant)))
 }
 
 #[cfg(feature = "mcp-oauth")]
@@ -138,5 +137,7 @@ pub(super) async fn revoke(context: &Context, client: Option<&Client>) -> Result
             };
         }
     }
-    Ok(())
+    // A grant under a retired key cannot be revoked, and must not come back with that key.
+    let state = &context.services().state;
+    state.remove(state.row::<Stored>(key(context)).await?).await.map(drop)
 }

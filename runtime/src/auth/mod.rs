@@ -187,6 +187,10 @@ impl Auth {
         Self { provider, id: id.into(), for_user: false, placement: None, display_name: None, instructions: None }
     }
 
+    pub(crate) fn may_ask_for_sign_in(&self) -> bool {
+        matches!(self.provider, Provider::Authorizer(..) | Provider::Function(_))
+    }
+
     fn authorizer(&self) -> Option<&dyn Authorizer> {
         if let Provider::Authorizer(authorizer, _) = &self.provider { Some(&**authorizer) } else { None }
     }

@@ -8,7 +8,7 @@ mod openapi;
 mod resolved;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -81,15 +81,28 @@ pub(crate) type Sending<'a> = BoxFuture<'a, Result<Output>>;
 
 /// Whether a server may have acted on the call. It is kept outside [`Sending`], which a timeout drops.
 #[derive(Default)]
-pub(crate) struct Sent(AtomicBool);
+pub(crate) struct Sent {
+    may_have_run: AtomicBool,
+    attempts: AtomicU32,
+}
 
 impl Sent {
+    /// Notes that a request is about to leave.
+    pub fn attempt(&self) {
+        self.attempts.fetch_add(1, Ordering::Relaxed);
+        self.set(true);
+    }
+
     pub fn set(&self, may_have_run: bool) {
-        self.0.store(may_have_run, Ordering::Relaxed);
+        self.may_have_run.store(may_have_run, Ordering::Relaxed);
     }
 
     pub fn get(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
+        self.may_have_run.load(Ordering::Relaxed)
+    }
+
+    pub fn attempts(&self) -> u32 {
+        self.attempts.load(Ordering::Relaxed)
     }
 }
 

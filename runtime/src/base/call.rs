@@ -47,6 +47,23 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    /// Whether nothing ran this time: the same call had been made before, and this is what became of it.
+    pub fn is_repeat(&self) -> bool {
+        match self {
+            Self::Done(output) => output.is_repeat,
+            Self::Failed(error) => error.is_repeat(),
+            Self::Paused(_) => false,
+        }
+    }
+
+    pub(crate) fn repeated(self) -> Self {
+        match self {
+            Self::Done(output) => Self::Done(Output { is_repeat: true, ..output }),
+            Self::Failed(error) => Self::Failed(error.repeated()),
+            paused => paused,
+        }
+    }
+
     /// What to hand to the model: the result, `{"error": ..}`, or a note that the call is waiting. A sign-in's URL is
     /// for the user alone, so it is not in the note.
     pub fn to_model(&self) -> Value {
@@ -68,6 +85,7 @@ pub struct Output {
     /// The result before `to_model_output` changed it.
     pub(crate) whole: Option<Value>,
     pub(crate) origin: Origin,
+    pub(crate) is_repeat: bool,
 }
 
 #[derive(Clone)]
@@ -103,7 +121,11 @@ pub(crate) enum Audience {
 
 impl Output {
     pub(crate) fn new(value: Value, origin: Origin) -> Self {
-        Self { tool: String::new(), value, whole: None, origin }
+        Self { tool: String::new(), value, whole: None, origin, is_repeat: false }
+    }
+
+    pub(crate) fn status(&self) -> Option<u16> {
+        if let Origin::Http { status, .. } = self.origin { Some(status) } else { None }
     }
 
     /// Whether reading all of it may take long. It finds that out in little time.

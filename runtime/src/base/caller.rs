@@ -6,7 +6,9 @@ use futures_util::future::select_all;
 use tokio::sync::Notify;
 use toolwire_spec::json::{digest, to_bytes};
 
-use super::{Principal, identity};
+use super::{Event, Pause, Principal, identity};
+
+pub(crate) type Listener = Arc<dyn Fn(&Event) + Send + Sync>;
 
 #[derive(Clone)]
 pub(crate) struct Caller {
@@ -20,6 +22,8 @@ pub(crate) struct Caller {
     pub is_assumed: bool,
     /// Takes the place of the limits on a call and on a listing.
     pub timeout: Option<std::time::Duration>,
+    /// Is told of this caller's events, beside the registry's listeners.
+    pub listener: Option<Listener>,
     /// This session's signal, after those of its ancestors.
     cancellations: Vec<Arc<Notify>>,
 }
@@ -34,8 +38,15 @@ impl Caller {
             user: None,
             is_assumed: false,
             timeout: None,
+            listener: None,
             cancellations,
         }
+    }
+
+    /// The root session's caller for a pause.
+    pub fn requester_of(pause: &Pause) -> Self {
+        let (tenant, user) = (pause.tenant.clone(), pause.requester.clone());
+        Self { tenant, user, is_assumed: true, ..Self::new(pause.session_id.clone()) }
     }
 
     /// The caller of a child session, whose calls are cancelled with this one's.
@@ -54,6 +65,11 @@ impl Caller {
 
     pub fn cancel(&self) {
         self.cancellations.last().into_iter().for_each(|own| own.notify_waiters());
+    }
+
+    /// Whether another caller has the signal that [`cancel`](Self::cancel) gives.
+    pub fn shares_signal(&self) -> bool {
+        self.cancellations.last().is_some_and(|own| Arc::strong_count(own) > 1)
     }
 
     /// Ends when this session or one of its ancestors is cancelled.

@@ -22,6 +22,7 @@ struct Inner {
     reason: Option<String>,
     retryable: bool,
     may_have_run: bool,
+    is_repeat: bool,
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
     /// A value of a higher layer that has to pass through the app's functions, such as the sign-in that is needed.
     attachment: Option<Arc<dyn Any + Send + Sync>>,
@@ -107,7 +108,8 @@ impl Error {
         self.0.reason.as_deref()
     }
 
-    /// Whether an authorization failure is worth another try.
+    /// Whether an authorization failure is worth another try, or whether an approved call that failed before it was
+    /// sent is still ready to be [resumed](crate::Session::resume).
     pub fn is_retryable(&self) -> bool {
         self.0.retryable
     }
@@ -115,6 +117,21 @@ impl Error {
     /// Whether the server may have acted on the call, although no result came back.
     pub fn may_have_run(&self) -> bool {
         self.0.may_have_run
+    }
+
+    pub(crate) fn is_repeat(&self) -> bool {
+        self.0.is_repeat
+    }
+
+    pub(crate) fn repeated(mut self) -> Self {
+        self.0.is_repeat = true;
+        self
+    }
+
+    /// Sets the flags, and leaves the message as it is.
+    pub(crate) fn with_flags(mut self, retryable: bool, may_have_run: bool) -> Self {
+        (self.0.retryable, self.0.may_have_run) = (retryable, may_have_run);
+        self
     }
 
     pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
@@ -130,6 +147,7 @@ impl Error {
             reason: None,
             retryable: false,
             may_have_run: false,
+            is_repeat: false,
             source: None,
             attachment: None,
         }))

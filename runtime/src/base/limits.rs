@@ -27,6 +27,11 @@ pub struct Limits {
     pub approval: Duration,
     /// How long a sign-in stays open, unless its provider says otherwise. The default is 1 hour.
     pub sign_in: Duration,
+    /// How long the outcome of a paused call is kept, for a repeat of the call and for
+    /// [`Session::outcome`](crate::Session::outcome). Zero keeps none. The default is 1 day.
+    pub outcome: Duration,
+    /// The largest outcome that is kept, in bytes. The default is 1 MiB.
+    pub outcome_bytes: usize,
     /// How long an unused MCP client stays connected. The default is 60 seconds.
     pub idle_client: Duration,
     /// How many MCP clients stay connected while unused, and how many servers run on stdio. The default is 128.
@@ -48,6 +53,8 @@ impl Default for Limits {
             call: Duration::from_secs(5 * 60),
             approval: Duration::from_secs(7 * 24 * 60 * 60),
             sign_in: Duration::from_secs(60 * 60),
+            outcome: Duration::from_secs(24 * 60 * 60),
+            outcome_bytes: 1 << 20,
             idle_client: Duration::from_secs(60),
             clients: 128,
             tokens: 10_000,

@@ -1,5 +1,7 @@
 //! A call that waits for a person, as the app sees it.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -38,6 +40,67 @@ pub struct Pause {
     pub requester: Option<Principal>,
     /// When it expires, in milliseconds since the Unix epoch.
     pub expires_at: u64,
+    /// When the call first paused, in milliseconds since the Unix epoch. Pauses of format 1 have none of the members
+    /// from here on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub created_at: Option<u64>,
+    /// For an approval of an operation, its method and path, as in `POST /a/{b}`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub operation: Option<String>,
+    /// For an approval of any other tool, the name that its server or function has for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remote_tool: Option<String>,
+    /// For an approval, the start of the tool's description, as its document or server wrote it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub summary: Option<String>,
+    /// For an approval, the provided arguments that are not [secret](crate::Connection::secret_arguments) and do not
+    /// depend on the approver. They are for people, and not for the model.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub provided: BTreeMap<String, Value>,
+}
+
+/// One page of a tenant's open approvals, from [`Session::inbox`](crate::Session::inbox).
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct InboxPage {
+    /// The oldest comes first.
+    pub pauses: Vec<Pause>,
+    /// What [`InboxQuery::after`] takes for the next page, unless this is the last.
+    pub next: Option<String>,
+}
+
+/// Which open approvals to list. The default is the oldest 50.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct InboxQuery {
+    pub(crate) after: Option<String>,
+    pub(crate) limit: Option<usize>,
+    pub(crate) only_answerable: bool,
+}
+
+impl InboxQuery {
+    /// The oldest 50.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Goes on from the page that gave this as its [`next`](InboxPage::next).
+    pub fn after(mut self, next: impl Into<String>) -> Self {
+        self.after = Some(next.into());
+        self
+    }
+
+    /// The size of a page, from 1 to 1,000.
+    pub fn limit(mut self, limit: usize) -> Self {
+        self.limit = Some(limit);
+        self
+    }
+
+    /// Only those that the session's user may answer. A page can then be short, or empty, and still have a next.
+    pub fn answerable(mut self) -> Self {
+        self.only_answerable = true;
+        self
+    }
 }
 
 /// What a paused call waits for.
@@ -77,4 +140,7 @@ pub enum Answer {
     Deny,
     /// Do not run it, and tell the model this.
     DenyWith(String),
+    /// Run the call with this input in place of the model's, and tell the model so. The input is validated and goes
+    /// through the policies first. If it fails there, the answer is not taken.
+    ApproveWith(Value),
 }

@@ -1,6 +1,8 @@
 //! The verbs of the `toolwire` command, over an agent's own registry.
 
+mod audit;
 mod pauses;
+mod signals;
 mod sync;
 mod timeout;
 mod verbs;
@@ -13,7 +15,8 @@ use clap::{Args, Parser, Subcommand};
 use crate::{Registry, Session};
 use timeout::Timeout;
 
-/// Runs the verb that the process's arguments name: `tools`, `search`, `call`, `answer`, `serve` or `sync`.
+/// Runs the verb that the process's arguments name: `tools`, `search`, `call`, `pauses`, `answer`, `sign-out`, `serve` or
+/// `sync`.
 ///
 /// ```no_run
 /// # async fn example(registry: toolwire::Registry) -> std::process::ExitCode {

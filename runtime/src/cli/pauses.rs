@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::verbs::{note, print};
-use crate::{Answer, Error, Outcome, Pause, PauseKind, PauseStatus, Result, Session, ToolCall};
+use super::verbs::{note, print, printable};
+use crate::{Answer, Error, InboxQuery, Outcome, Pause, PauseKind, PauseStatus, Result, Session, ToolCall};
 
 const PAUSED: u8 = 3;
 /// RFC 8628's default for a device code, and how often the store is asked whether a callback has come.
@@ -18,6 +18,9 @@ const STORE_POLL: Duration = Duration::from_millis(200);
 pub(super) async fn finish(session: &Session, mut outcome: Outcome, waits_for_sign_in: bool) -> Result<ExitCode> {
     let at_terminal = io::stdin().is_terminal() && io::stderr().is_terminal();
     loop {
+        if outcome.is_repeat() {
+            note("note: this call has been made before, and this is what became of it");
+        }
         outcome = match outcome {
             Outcome::Done(output) => return print(&format!("{:#}", output.value())).map(|()| ExitCode::SUCCESS),
             Outcome::Failed(error) => return Err(error),
@@ -32,6 +35,37 @@ pub(super) async fn finish(session: &Session, mut outcome: Outcome, waits_for_si
             }
         };
     }
+}
+
+/// For a sign-in, approving means going on, and denying means giving up.
+pub(super) async fn answer(session: &Session, id: &str, answer: Answer) -> Result<Outcome> {
+    let is_sign_in = session.pauses().await?.iter().any(|pause| pause.id == id && pause.kind == PauseKind::SignIn);
+    match answer {
+        Answer::Approve if is_sign_in => session.resume(id).await,
+        Answer::Deny | Answer::DenyWith(_) if is_sign_in => {
+            session.withdraw(id).await.and(Err(Error::authorization_failed("sign_in_cancelled", false)))
+        }
+        answer => session.answer(id, answer).await,
+    }
+}
+
+pub(super) async fn list(session: &Session, inbox: bool, json: bool) -> Result<()> {
+    let mut pauses = if inbox { Vec::new() } else { session.pauses().await? };
+    let mut query = inbox.then(|| InboxQuery::new().answerable());
+    while let Some(wanted) = query {
+        let page = session.inbox(wanted.clone()).await?;
+        pauses.extend(page.pauses);
+        query = page.next.map(|next| wanted.after(next));
+    }
+    if json {
+        return print(&format!("{:#}", json!(pauses)));
+    }
+    let word = |value: serde_json::Value| value.as_str().unwrap_or_default().to_owned();
+    for Pause { id, kind, status, tool, session_id, input, .. } in &pauses {
+        let (kind, status) = (word(json!(kind)), word(json!(status)));
+        print(&printable(&format!("{id}  {kind}, {status}, in session {session_id}\n    {tool} {input}")))?;
+    }
+    print(&format!("{} paused", pauses.len()))
 }
 
 /// Signs in to each connection that asks for it, since listing tools never does.
@@ -49,6 +83,8 @@ pub(super) async fn sign_in_everywhere(session: &Session) -> Result<()> {
 }
 
 fn ask(pause: &Pause) -> Result<Answer> {
+    [&pause.operation, &pause.summary].into_iter().flatten().for_each(|line| note(line));
+    pause.provided.iter().for_each(|(name, value)| note(&format!("{name} = {value}")));
     note(&format!("{:#}\n{} [y/N]", pause.input, pause.prompt));
     let mut line = String::new();
     io::stdin().read_line(&mut line)?;

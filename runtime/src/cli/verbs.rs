@@ -1,4 +1,4 @@
-//! `tools`, `search`, `call`, `answer` and `serve`.
+//! `tools`, `search`, `call`, `pauses`, `answer`, `sign-out` and `serve`.
 
 use std::io::{self, BufWriter, Write};
 use std::net::SocketAddr;
@@ -7,13 +7,16 @@ use std::process::ExitCode;
 use clap::{Args, Subcommand, ValueEnum};
 use toolwire_spec::json::excerpt;
 
+use super::audit::Audit;
 use super::pauses;
+use super::signals::terminated;
 use crate::model::SearchReply;
 use crate::serve::Server;
 use crate::{Answer, Error, Result, Session, ToolCall};
 
 /// How many of a document's warnings verbs other than `tools` print.
 const MOST_WARNINGS: usize = 5;
+const WRONG_USAGE: u8 = 2;
 
 /// The verbs that work on a registry. `Flags` says which one, and for whom.
 #[derive(Subcommand)]
@@ -49,6 +52,22 @@ pub enum Verb<Flags: Args> {
         /// Its input, as JSON
         #[arg(value_name = "INPUT_JSON", default_value = "{}")]
         input: String,
+        /// The call's id. Made again with the same id and input, a call that has paused runs at most once
+        #[arg(long, value_name = "ID")]
+        call_id: Option<String>,
+        #[command(flatten)]
+        audit: Audit,
+    },
+    /// Lists the paused calls that have not ended
+    Pauses {
+        #[command(flatten)]
+        flags: Flags,
+        /// Prints them as a JSON list
+        #[arg(long)]
+        json: bool,
+        /// Lists the approvals of all the tenant's sessions that the user may answer
+        #[arg(long)]
+        inbox: bool,
     },
     /// Answers a paused call, and prints as `call` does
     Answer {
@@ -57,6 +76,21 @@ pub enum Verb<Flags: Args> {
         /// The pause's id
         id: String,
         answer: Reply,
+        /// Approves this input in place of the call's own
+        #[arg(long, value_name = "JSON")]
+        input: Option<String>,
+        /// What the model is told of a denial
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
+        #[command(flatten)]
+        audit: Audit,
+    },
+    /// Revokes and forgets the user's grants
+    SignOut {
+        #[command(flatten)]
+        flags: Flags,
+        /// Only the grant for this connection
+        connection: Option<String>,
     },
     /// Serves the tools as an MCP server, on standard input and output by default
     Serve {
@@ -68,6 +102,8 @@ pub enum Verb<Flags: Args> {
         /// Offers each tool itself, in place of search
         #[arg(long)]
         direct: bool,
+        #[command(flatten)]
+        audit: Audit,
     },
 }
 
@@ -83,6 +119,8 @@ impl<Flags: Args> Verb<Flags> {
         let (Self::Tools { flags, .. }
         | Self::Search { flags, .. }
         | Self::Call { flags, .. }
+        | Self::Pauses { flags, .. }
+        | Self::SignOut { flags, .. }
         | Self::Answer { flags, .. }
         | Self::Serve { flags, .. }) = self;
         flags
@@ -90,9 +128,18 @@ impl<Flags: Args> Verb<Flags> {
 
     /// `waits_for_sign_in` says that this process takes the callback, so that it cannot leave a sign-in for later.
     pub async fn run(&self, session: &Session, waits_for_sign_in: bool) -> Result<ExitCode> {
-        print_warnings(session, if matches!(self, Self::Tools { .. }) { usize::MAX } else { MOST_WARNINGS }).await;
-        if waits_for_sign_in && !matches!(self, Self::Answer { .. }) {
-            pauses::sign_in_everywhere(session).await?;
+        let session = &match self {
+            Self::Call { audit, .. } | Self::Answer { audit, .. } | Self::Serve { audit, .. } => {
+                audit.watch(session.clone())?
+            }
+            _ => session.clone(),
+        };
+        // The other verbs have to work while the service is down.
+        if !matches!(self, Self::Pauses { .. } | Self::Answer { .. } | Self::SignOut { .. }) {
+            print_warnings(session, if matches!(self, Self::Tools { .. }) { usize::MAX } else { MOST_WARNINGS }).await;
+            if waits_for_sign_in {
+                pauses::sign_in_everywhere(session).await?;
+            }
         }
         match self {
             Self::Tools { json, .. } => tools(session, *json).await?,
@@ -102,30 +149,30 @@ impl<Flags: Args> Verb<Flags> {
                 }
             }
             Self::Search { json, limit, query, .. } => print_reply(&session.search(query, *limit).await?, *json)?,
-            Self::Call { tool, input, .. } => {
-                let input = serde_json::from_str(input)
-                    .map_err(|error| Error::invalid(format!("the input is not JSON: {error}")))?;
-                return pauses::finish(session, session.call(ToolCall::new(tool, input)).await, waits_for_sign_in)
-                    .await;
+            Self::Call { tool, input, call_id, .. } => {
+                let call = ToolCall::new(tool, parse_input(input)?).with_id(call_id.clone().unwrap_or_default());
+                return pauses::finish(session, session.call(call).await, waits_for_sign_in).await;
             }
-            Self::Answer { id, answer, .. } => {
-                let is_sign_in = session
-                    .pauses()
-                    .await?
-                    .iter()
-                    .any(|pause| pause.id == *id && pause.kind == crate::PauseKind::SignIn);
-                let outcome = match (answer, is_sign_in) {
-                    (Reply::Approve, false) => session.answer(id, Answer::Approve).await?,
-                    (Reply::Deny, false) => session.answer(id, Answer::Deny).await?,
-                    (Reply::Approve, true) => session.resume(id).await?,
-                    (Reply::Deny, true) => {
-                        return session
-                            .withdraw(id)
-                            .await
-                            .and(Err(Error::authorization_failed("sign_in_cancelled", false)));
+            Self::Pauses { json, inbox, .. } => pauses::list(session, *inbox, *json).await?,
+            Self::Answer { id, answer, input, reason, .. } => {
+                let answer = match (answer, input, reason) {
+                    (Reply::Approve, None, None) => Answer::Approve,
+                    (Reply::Approve, Some(input), None) => Answer::ApproveWith(parse_input(input)?),
+                    (Reply::Deny, None, None) => Answer::Deny,
+                    (Reply::Deny, None, Some(reason)) => Answer::DenyWith(reason.clone()),
+                    _ => {
+                        note("error: --input goes with `approve`, and --reason with `deny`");
+                        return Ok(ExitCode::from(WRONG_USAGE));
                     }
                 };
-                return pauses::finish(session, outcome, waits_for_sign_in).await;
+                return pauses::finish(session, pauses::answer(session, id, answer).await?, waits_for_sign_in).await;
+            }
+            Self::SignOut { connection, .. } => {
+                let names = connection.clone().map_or_else(|| session.connection_names(None), |name| Ok(vec![name]))?;
+                for name in names {
+                    session.sign_out(&name).await?;
+                    print(&format!("{name}: signed out"))?;
+                }
             }
             Self::Serve { http, direct, .. } => {
                 serve(Server::new(session.clone()).direct(*direct).until(terminated()), *http).await?
@@ -133,6 +180,10 @@ impl<Flags: Args> Verb<Flags> {
         }
         Ok(ExitCode::SUCCESS)
     }
+}
+
+fn parse_input(text: &str) -> Result<serde_json::Value> {
+    serde_json::from_str(text).map_err(|error| Error::invalid(format!("the input is not JSON: {error}")))
 }
 
 /// Prints a failure's reason, and gives the process's exit code.
@@ -153,7 +204,7 @@ pub(super) fn counted(tools: usize) -> String {
     format!("{tools} tool{}", if tools == 1 { "" } else { "s" })
 }
 
-fn printable(text: &str) -> String {
+pub(super) fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() && c != '\n', " ")
 }
 
@@ -214,28 +265,6 @@ fn print_reply(reply: &SearchReply, json: bool) -> Result<()> {
         .map(|result| format!("{}\n    {}\n    {}\n\n", result.tool, result.description, result.signature))
         .collect();
     print(&printable(&format!("{results}{} of {} tools match", reply.results.len() + reply.remaining, reply.searched)))
-}
-
-/// Ends at the first SIGTERM or Ctrl-C. A second one ends the process at once.
-async fn terminated() {
-    signal().await;
-    tokio::spawn(async {
-        signal().await;
-        std::process::exit(130)
-    });
-}
-
-async fn signal() {
-    #[cfg(unix)]
-    if let Ok(mut terminate) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
-        return tokio::select! {
-            _ = terminate.recv() => {}
-            _ = tokio::signal::ctrl_c() => {}
-        };
-    }
-    if tokio::signal::ctrl_c().await.is_err() {
-        std::future::pending().await
-    }
 }
 
 async fn serve(server: Server, address: Option<SocketAddr>) -> Result<()> {

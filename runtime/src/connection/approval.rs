@@ -83,6 +83,9 @@ impl Approval {
 
     /// Decides who may answer, in place of the default of only the requester. The person who is answering is
     /// [`Context::approver`]. An anonymous answer is refused, and a refusal leaves the question open.
+    ///
+    /// On a registry's policy this adds to a connection's rule. A connection whose own policy can ask, and names no
+    /// responders, still takes only the requester's answer.
     pub fn responders<Form>(mut self, may_answer: impl Setting<bool, Form>) -> Self {
         self.responders = Some(may_answer.into_source());
         self

@@ -42,6 +42,22 @@ impl Connection {
         matches!(self.kind, Kind::Compiled(..)) || self.mcp.pin.is_some()
     }
 
+    /// Whether a call can wait for a sign-in. Any function of the app's may ask for a token.
+    pub(crate) fn may_ask_for_sign_in(&self) -> bool {
+        fn is_function<T>(source: &Source<T>) -> bool {
+            matches!(source, Source::Function(_))
+        }
+        #[cfg(feature = "mcp")]
+        if self.mcp.env.iter().any(|(_, value)| is_function(value)) {
+            return true;
+        }
+        matches!(self.kind, Kind::Local(..))
+            || self.auth.as_ref().is_some_and(|auth| auth.constant().is_none_or(crate::Auth::may_ask_for_sign_in))
+            || self.headers.as_ref().is_some_and(is_function)
+            || self.header_values.iter().any(|(_, value)| is_function(value))
+            || self.provided.iter().any(|(_, value)| is_function(value))
+    }
+
     fn check(&self) -> Result<()> {
         let refuse = |message: &str| Err(Error::configuration(message));
         if let Some(mistake) = self.mistake {
@@ -55,6 +71,11 @@ impl Connection {
         }
         if self.description.trim().is_empty() && self.resolver().is_none() {
             return refuse("it has no description; the model reads it to choose a connection");
+        }
+        let provided = || self.provided.iter().map(|(key, _)| key.as_str());
+        if let Some(name) = self.secret_arguments.iter().find(|name| !provided().any(|key| key == *name)) {
+            let hint = names::suggestion(name, provided());
+            return refuse(&format!("`secret_arguments` names `{name}`, which is no provided argument{hint}"));
         }
         for name in self.header_names() {
             HeaderName::try_from(&name).map_err(|_| Error::configuration(format!("`{name}` is not a header name")))?;
@@ -107,6 +128,7 @@ impl Connection {
             (Setting::Rename, "rename", !self.renames.is_empty()),
             (Setting::Approval, "approval", self.approval.is_some()),
             (Setting::ProvidedArguments, "provide", !self.provided.is_empty()),
+            (Setting::SecretArguments, "secret_arguments", !self.secret_arguments.is_empty()),
             (Setting::UndeclaredArguments, "undeclared_arguments", self.undeclared != Undeclared::default()),
             (Setting::ToModelOutput, "to_model_output", self.to_model_output.is_some()),
             (Setting::InstanceKey, "instance_key", self.instance_key.is_some()),

@@ -55,6 +55,7 @@ pub struct Connection {
     pub(crate) header_values: Vec<(String, Source<Text>)>,
     pub(crate) approval: Option<Source<Approval>>,
     pub(crate) provided: Vec<(String, Source<Value>)>,
+    pub(crate) secret_arguments: Vec<String>,
     pub(crate) undeclared: Undeclared,
     pub(crate) to_model_output: Option<Source<ModelOutput>>,
     pub(crate) instance_key: Option<Source<String>>,
@@ -117,6 +118,7 @@ impl Connection {
             header_values: Vec::new(),
             approval: None,
             provided: Vec::new(),
+            secret_arguments: Vec::new(),
             undeclared: Undeclared::default(),
             to_model_output: None,
             instance_key: None,
@@ -214,6 +216,13 @@ impl Connection {
         let name = name.into();
         self.provided.retain(|(known, _)| *known != name);
         self.provided.push((name, value.into_source()));
+        self
+    }
+
+    /// Names the provided arguments that are secret: they are masked in results, and a pause does not show them. Nor
+    /// does it show one that holds a token of the call's, or whose name says that it is a password, key or token.
+    pub fn secret_arguments<'a>(mut self, names: impl IntoIterator<Item = &'a str>) -> Self {
+        self.secret_arguments.extend(names.into_iter().map(str::to_owned));
         self
     }
 

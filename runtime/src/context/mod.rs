@@ -13,7 +13,7 @@ use serde_json::Value;
 use toolwire_spec::names::SEPARATOR;
 use url::Url;
 
-use crate::base::{Caller, Mask, Offered, lock};
+use crate::base::{Caller, Listener, Mask, Offered, lock, now};
 use crate::catalog::Entry;
 use crate::store::{State, TokenCache};
 use crate::transport::Clients;
@@ -24,8 +24,6 @@ pub(crate) use setting::Source;
 pub use sign_in::{Attempt, Callback};
 pub(crate) use sign_in::{Completion, Holder};
 
-pub(crate) type Listener = Box<dyn Fn(&Event) + Send + Sync>;
-
 /// What a registry has of the layers below this one.
 pub(crate) struct Services {
     pub limits: Limits,
@@ -33,7 +31,9 @@ pub(crate) struct Services {
     pub clients: Clients,
     pub tokens: TokenCache,
     pub listeners: Vec<Listener>,
+    pub event_inputs: bool,
     pub callback_url: Option<Url>,
+    pub requires_visitor: bool,
 }
 
 /// The session that a context belongs to. This is all that a context knows of the layers above it.
@@ -56,7 +56,7 @@ pub struct Context {
     offered: Offered,
     account: Option<Arc<Account>>,
     /// The tool and its input, once that has been validated.
-    validated: Option<Arc<(Arc<Entry>, Value)>>,
+    validated: Option<Arc<(Annotations, Value)>>,
     /// Set only for the functions that may see the approver.
     approver: Option<Arc<Approver>>,
     output: Option<Arc<Value>>,
@@ -73,6 +73,13 @@ struct Call {
     tool: String,
     mask: Mutex<Mask>,
     completion: Mutex<Completion>,
+}
+
+/// Where a tool's annotations are.
+pub(crate) enum Annotations {
+    Of(Arc<Entry>),
+    /// As a pause has kept them.
+    Stored(Value),
 }
 
 struct Approver {
@@ -125,7 +132,10 @@ impl Context {
 
     /// The tool's MCP annotations, such as `readOnlyHint`. For an operation they follow from its method.
     pub fn annotations(&self) -> &Value {
-        self.validated.as_deref().map_or(&Value::Null, |(entry, _)| &entry.definition.annotations)
+        self.validated.as_deref().map_or(&Value::Null, |(annotations, _)| match annotations {
+            Annotations::Of(entry) => &entry.definition.annotations,
+            Annotations::Stored(annotations) => annotations,
+        })
     }
 
     /// In `to_model_output`, the call's whole result. In `elicitation`, the server's question. Null elsewhere.
@@ -193,7 +203,7 @@ impl Context {
         Self { account: Some(account.clone()), ..self }
     }
 
-    pub(crate) fn with_input(&self, tool: Arc<Entry>, input: Value) -> Self {
+    pub(crate) fn with_input(&self, tool: Annotations, input: Value) -> Self {
         Self { validated: Some(Arc::new((tool, input))), ..self.clone() }
     }
 
@@ -276,8 +286,8 @@ impl Context {
 
     /// Tells the app's listeners, with a server's words masked.
     pub(crate) fn emit(&self, kind: impl FnOnce() -> EventKind) {
-        let listeners = &self.services().listeners;
-        if listeners.is_empty() {
+        let mut listeners = self.services().listeners.iter().chain(&self.caller().listener).peekable();
+        if listeners.peek().is_none() {
             return;
         }
         let mut kind = kind();
@@ -285,8 +295,16 @@ impl Context {
             self.mask().text(message);
         }
         let (tenant, session_id) = (self.tenant().to_owned(), self.session_id().to_owned());
-        let event = Event { tenant, session_id, call_id: self.call.id.clone(), tool: self.call.tool.clone(), kind };
-        listeners.iter().for_each(|listener| listener(&event));
+        let event = Event {
+            time: now(),
+            user: self.user().cloned(),
+            tenant,
+            session_id,
+            call_id: self.call.id.clone(),
+            tool: self.call.tool.clone(),
+            kind,
+        };
+        listeners.for_each(|listener| listener(&event));
     }
 }
 

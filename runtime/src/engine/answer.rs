@@ -1,28 +1,39 @@
-//! What the app does with a pause: list, answer, resume or withdraw it. `session` is the context of whoever does so.
+//! Takes a person's answer to an approval. `session` is the context of whoever gives it.
 
-use super::policies::Policies;
-use super::sign_in::claim_callback;
-use super::{Engine, steps};
-use crate::base::now;
-use crate::pause::{Refusal, Stage, Step, StoredPause};
+use std::sync::Arc;
+
+use super::waiting::{check_waiting, close, seen_by};
+use super::{Engine, policies, steps};
+use crate::context::Annotations;
+use crate::pause::{Question, Stage, Step, StoredPause};
 use crate::{Answer, Context, Error, ErrorKind, EventKind, Outcome, Pause, Resolution, Result};
 
-/// The caller's paused calls, other than those that have ended.
-pub(crate) async fn pauses(session: &Context) -> Result<Vec<Pause>> {
-    let (state, mut pauses) = (&session.services().state, Vec::new());
-    for mut stored in StoredPause::unsettled(state, session.caller()).await? {
-        match check_waiting(session, &mut stored).await {
-            Err(error) if error.kind() == ErrorKind::Store => return Err(error),
-            Err(_) if stored.stage() != Stage::Running => {}
-            _ => pauses.push(stored.shown(state)?),
-        }
-    }
-    pauses.sort_by_key(|pause| pause.expires_at);
-    Ok(pauses)
+/// What an answer has led to.
+enum Decided {
+    Approved(StoredPause),
+    /// Someone had approved it before.
+    ApprovedEarlier(StoredPause),
+    Denied(StoredPause, Error),
 }
 
 impl Engine {
-    pub async fn answer(&self, session: &Context, pause_id: &str, answer: Answer) -> Result<Outcome> {
+    /// Records the answer, and runs the call if it is approved.
+    pub async fn answer(self: Arc<Self>, session: Context, pause_id: String, answer: Answer) -> Result<Outcome> {
+        match self.record_answer(&session, &pause_id, answer).await? {
+            Decided::Approved(stored) => Ok(seen_by(&session, self.go_on(stored.context(&session), stored).await?)),
+            Decided::ApprovedEarlier(_) => self.resume(session, pause_id).await,
+            Decided::Denied(_, error) => Ok(Outcome::Failed(error)),
+        }
+    }
+
+    /// Only records the answer.
+    pub async fn decide(self: Arc<Self>, session: Context, pause_id: String, answer: Answer) -> Result<Pause> {
+        let (Decided::Approved(stored) | Decided::ApprovedEarlier(stored) | Decided::Denied(stored, _)) =
+            self.record_answer(&session, &pause_id, answer).await?;
+        Ok(stored.pause.clone())
+    }
+
+    async fn record_answer(&self, session: &Context, pause_id: &str, answer: Answer) -> Result<Decided> {
         if session.caller().is_assumed {
             let message =
                 "a session from `session_of` cannot answer: open one with the tenant and user who is answering";
@@ -32,100 +43,113 @@ impl Engine {
         let mut stored = StoredPause::load(state, session.caller(), pause_id).await?;
         check_waiting(session, &mut stored).await?;
         if stored.stage() != Stage::AwaitsApproval {
-            return match (answer, &stored.approved) {
-                (Answer::Approve, Some(_)) => self.resume(session, pause_id).await,
-                (_, Some(_)) => {
-                    Err(Error::of(ErrorKind::Settled, "this call is approved already; withdraw it to stop it"))
-                }
-                (_, None) => {
-                    Err(Error::of(ErrorKind::NotAllowed, "this pause waits for a sign-in, and takes no answer"))
-                }
-            };
+            return answered_before(session, stored, &answer);
         }
         let asked = stored.context(session);
-        let (context, policies) =
-            self.check_responder(session, &asked, &stored).await.map_err(|error| asked.masked(error))?;
+        let denies = matches!(answer, Answer::Deny | Answer::DenyWith(_));
+        let question =
+            self.check_responder(session, &asked, &stored, denies).await.map_err(|error| asked.masked(error))?;
 
-        let approved = answer == Answer::Approve;
-        if approved {
-            stored.step(state, Step::Approve { approver: session.user().cloned() }).await?;
-            announce(&context, &stored, Resolution::Approved);
-        } else {
-            close(session, &mut stored, Resolution::Denied, ErrorKind::Denied).await?;
+        let edit = match answer {
+            Answer::Approve => None,
+            Answer::ApproveWith(input) => {
+                self.check_edit(session, &asked, &stored, input).await.map_err(|error| asked.masked(error))?
+            }
+            Answer::Deny => return deny(session, stored, &question, None).await,
+            Answer::DenyWith(words) => return deny(session, stored, &question, Some(words)).await,
+        };
+        let (edited_input, approver) = (edit.as_ref().map(|edit| edit.input.clone()), session.user().cloned());
+        // Someone who had to correct one call has not agreed to all further ones.
+        let is_once = question.is_once && edit.is_none();
+        stored.step(state, Step::Approve { approver: approver.clone(), edit }).await?;
+        let (pause_id, resolution) = (stored.pause.id.clone(), Resolution::Approved);
+        asked.emit(|| EventKind::InteractionSettled {
+            pause_id,
+            resolution,
+            answered_by: approver,
+            reason: None,
+            edited_input,
+        });
+        if is_once {
+            remember(&asked, &stored, true).await;
         }
-        // An approval of one account says nothing about the account that has taken its place.
-        if context.instance().await.is_ok_and(|instance| instance == stored.binding.instance)
-            && let Err(error) = policies.remember(&context, approved).await
-        {
-            tracing::warn!(kind = ?error.kind(), "an answer is taken, but could not be remembered for `once`");
-        }
-        let denied = |message: String| Ok(Outcome::Failed(Error::of(ErrorKind::Denied, message)));
-        match answer {
-            Answer::Approve => self.go_on(stored.context(session), stored).await,
-            Answer::Deny => denied("the user denied the call; do not repeat it".to_owned()),
-            Answer::DenyWith(words) => denied(format!("the user denied the call: {words}")),
-        }
+        Ok(Decided::Approved(stored))
     }
 
-    /// Fails unless the session's user may answer. It gives the paused call's context with its input, and its policies.
-    async fn check_responder(
+    /// Fails unless the session's user may answer. It asks no server, other than for a pause of format 1. `asked` is the
+    /// paused call's context.
+    pub(super) async fn check_responder(
         &self,
         session: &Context,
         asked: &Context,
         stored: &StoredPause,
-    ) -> Result<(Context, Policies)> {
-        let connection = self.connection_of(asked).await?;
-        let context = asked.clone().on(&connection.account);
-        let (listing, _) = connection.list(&context).await?;
-        let (context, ..) = steps::validate(&context, &connection, &listing, stored.pause.input.clone()).await?;
-        let policies = self.policies(&context, &connection).await?;
-        policies.check_responder(&context.approved_by(session.user())).await?;
-        Ok((context, policies))
-    }
-
-    pub async fn resume(&self, session: &Context, pause_id: &str) -> Result<Outcome> {
-        let mut stored = own_pause(session, pause_id).await?;
-        let context = stored.context(session);
-        if stored.stage() == Stage::AwaitsApproval || !claim_callback(&context, &mut stored).await? {
-            return stored.shown(&session.services().state).map(Outcome::Paused);
+        denies: bool,
+    ) -> Result<Question> {
+        let is_requester = asked.user().is_none() || session.caller().is(asked.user());
+        if let Some(question) =
+            stored.question.as_ref().filter(|question| denies && is_requester && !question.has_responders)
+        {
+            return Ok(question.clone());
         }
-        self.go_on(context, stored).await
+        let checked = async {
+            let connection = self.connection_of(asked).await?;
+            let (context, input) = (asked.clone().on(&connection.account), stored.pause.input.clone());
+            let context = match &stored.question {
+                Some(question) => context.with_input(Annotations::Stored(question.annotations.clone()), input),
+                None => steps::validate(&context, &connection, &connection.list(&context).await?.0, input).await?.0,
+            };
+            let policies = self.policies(&context, &connection).await?;
+            policies.check_responder(&context.approved_by(session.user())).await.map(|()| policies.question(&context))
+        };
+        match checked.await {
+            // The requester could withdraw the call, so their denial must not be lost for want of a policy.
+            Err(error) if denies && session.caller().is(asked.user()) && error.kind() != ErrorKind::NotAllowed => {
+                Ok(stored.question.clone().unwrap_or_default())
+            }
+            checked => checked,
+        }
     }
 }
 
-pub(crate) async fn withdraw(session: &Context, pause_id: &str) -> Result<()> {
-    close(session, &mut own_pause(session, pause_id).await?, Resolution::Withdrawn, ErrorKind::Cancelled).await
-}
-
-/// A waiting pause that the session's user requested or approved.
-async fn own_pause(session: &Context, id: &str) -> Result<StoredPause> {
+fn answered_before(session: &Context, stored: StoredPause, answer: &Answer) -> Result<Decided> {
+    let Some(approved) = &stored.approved else {
+        return Err(Error::of(ErrorKind::NotAllowed, "this pause waits for a sign-in, and takes no answer"));
+    };
+    let is_the_same = match answer {
+        Answer::Approve => true,
+        Answer::ApproveWith(input) => *input == stored.pause.input,
+        Answer::Deny | Answer::DenyWith(_) => false,
+    };
     let caller = session.caller();
-    let mut stored = StoredPause::load(&session.services().state, caller, id).await?;
-    let approved_it = stored.approved.as_ref().is_some_and(|approved| caller.is(approved.approver.as_ref()));
-    if !caller.is(stored.pause.requester.as_ref()) && !approved_it {
-        return Err(Error::of(ErrorKind::NotAllowed, "this pause is another user's"));
+    match is_the_same {
+        true if caller.is(approved.approver.as_ref()) || caller.is(stored.pause.requester.as_ref()) => {
+            Ok(Decided::ApprovedEarlier(stored))
+        }
+        true => Err(Error::of(ErrorKind::NotAllowed, "this pause is another user's")),
+        false => Err(Error::of(ErrorKind::Settled, "this call is approved already; withdraw it to stop it")),
     }
-    check_waiting(session, &mut stored).await.map(|()| stored)
 }
 
-/// Fails unless the call can still go on. One that has expired is closed.
-pub(crate) async fn check_waiting(session: &Context, stored: &mut StoredPause) -> Result<()> {
-    let checked = stored.check_waiting(now());
-    if checked == Err(Refusal::Expired) {
-        close(session, stored, Resolution::Expired, ErrorKind::Timeout).await?;
+async fn deny(
+    session: &Context,
+    mut stored: StoredPause,
+    question: &Question,
+    words: Option<String>,
+) -> Result<Decided> {
+    let message = match &words {
+        Some(words) => format!("the user denied the call: {words}"),
+        None => "the user denied the call; do not repeat it".to_owned(),
+    };
+    let error = Error::of(ErrorKind::Denied, message);
+    close(session, &mut stored, Resolution::Denied, error.clone(), words).await?;
+    if question.is_once {
+        remember(&stored.context(session), &stored, false).await;
     }
-    Ok(checked?)
+    Ok(Decided::Denied(stored, error))
 }
 
-/// Ends a wait that will get no result.
-async fn close(session: &Context, stored: &mut StoredPause, resolution: Resolution, error: ErrorKind) -> Result<()> {
-    stored.step(&session.services().state, Step::Close).await?;
-    let context = stored.context(session);
-    announce(&context, stored, resolution);
-    context.emit(|| EventKind::CallSettled { error: Some(error) });
-    Ok(())
-}
-
-fn announce(context: &Context, stored: &StoredPause, resolution: Resolution) {
-    context.emit(|| EventKind::InteractionSettled { pause_id: stored.pause.id.clone(), resolution });
+async fn remember(asked: &Context, stored: &StoredPause, approved: bool) {
+    if let Err(error) = policies::remember(asked, &stored.binding.instance, approved).await {
+        tracing::warn!(kind = ?error.kind(), "an answer is taken, but could not be remembered for `once`");
+    }
 }

@@ -2,6 +2,7 @@
 
 mod answer;
 mod connections;
+mod edits;
 mod offloaded;
 mod policies;
 mod provide;
@@ -11,6 +12,7 @@ mod sign_in;
 mod stalls;
 mod steps;
 mod survey;
+mod waiting;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
@@ -20,12 +22,12 @@ use toolwire_spec::rules::namespace::{self, Conflict};
 use crate::backend::{Backends, ResolvedConnection};
 use crate::context::Source;
 use crate::{Approval, Connection, Error, Limits, LocalTool, Result};
-pub(crate) use answer::{check_waiting, pauses, withdraw};
 pub(crate) use connections::Resolved;
 use connections::Resolver;
 pub(crate) use sign_in::begin_turn;
 use stalls::Stalls;
 pub(crate) use survey::{Surveyed, no_such_tool, unknown_connection};
+pub(crate) use waiting::{check_waiting, outcome, pauses, withdraw};
 
 pub(crate) type ByName = BTreeMap<String, Arc<ResolvedConnection>>;
 

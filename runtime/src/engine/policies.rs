@@ -7,6 +7,7 @@ use toolwire_spec::json::{digest, to_bytes};
 use crate::base::after;
 use crate::connection::Rule;
 use crate::context::Source;
+use crate::pause::Question;
 use crate::{Approval, Context, Decision, Error, ErrorKind, Result};
 
 const JUDGE_TIMEOUT: Duration = Duration::from_secs(30);
@@ -21,25 +22,47 @@ pub(super) struct Policies {
     rules: Vec<Rule>,
     prompt: Option<Source<String>>,
     responders: Vec<Source<bool>>,
+    /// Whether only the requester may answer, beside what `responders` say.
+    is_for_requester: bool,
 }
 
 impl Policies {
-    pub async fn of<'a>(context: &Context, sources: impl Iterator<Item = &'a Source<Approval>>) -> Result<Self> {
+    pub async fn of(
+        context: &Context,
+        registrys: Option<&Source<Approval>>,
+        own: Option<&Source<Approval>>,
+    ) -> Result<Self> {
         let mut policies = Self::default();
-        'sources: for source in sources {
-            let mut approval = source.get(context).await?;
-            for _ in 0..LONGEST_CHAIN {
-                policies.prompt = approval.prompt.or(policies.prompt);
-                policies.responders.extend(approval.responders);
-                let Rule::Policy(policy) = approval.rule else {
-                    policies.rules.push(approval.rule);
-                    continue 'sources;
-                };
-                approval = policy.get(context).await?;
-            }
-            return Err(Error::configuration("the approval policy keeps returning further policies"));
+        if let Some(source) = registrys {
+            policies.add(context, source).await?;
         }
+        if let Some(source) = own {
+            let earlier = policies.responders.len();
+            policies.add(context, source).await?;
+            let can_ask = !matches!(policies.rules.last(), Some(Rule::Fixed(Decision::Approve)));
+            policies.is_for_requester = can_ask && policies.responders.len() == earlier;
+        }
+        policies.is_for_requester |= policies.responders.is_empty();
         Ok(policies)
+    }
+
+    async fn add(&mut self, context: &Context, source: &Source<Approval>) -> Result<()> {
+        let mut approval = source.get(context).await?;
+        for _ in 0..LONGEST_CHAIN {
+            self.prompt = approval.prompt.or(self.prompt.take());
+            self.responders.extend(approval.responders);
+            let Rule::Policy(policy) = approval.rule else {
+                self.rules.push(approval.rule);
+                return Ok(());
+            };
+            approval = policy.get(context).await?;
+        }
+        Err(Error::configuration("the approval policy keeps returning further policies"))
+    }
+
+    pub fn question(&self, context: &Context) -> Question {
+        let is_once = self.rules.iter().any(|rule| matches!(rule, Rule::Once));
+        Question { annotations: context.annotations().clone(), has_responders: !self.responders.is_empty(), is_once }
     }
 
     /// Fails if any policy denies the call.
@@ -60,7 +83,10 @@ impl Policies {
             let asks = match rule {
                 Rule::Fixed(decision) => *decision != Decision::Approve,
                 Rule::Writes => context.annotations()["readOnlyHint"] != true,
-                Rule::Once => context.services().state.row::<bool>(once_key(context).await?).await?.value != Some(true),
+                Rule::Once => {
+                    context.services().state.row::<bool>(once_key(context, &context.instance().await?)).await?.value
+                        != Some(true)
+                }
                 Rule::Auto(_) if to_bytes(context.input()).len() > LARGEST_JUDGED_INPUT => true,
                 Rule::Auto(judge) => {
                     !matches!(tokio::time::timeout(JUDGE_TIMEOUT, judge.is_clear(context)).await, Ok(Ok(true)))
@@ -85,7 +111,7 @@ impl Policies {
     pub async fn check_responder(&self, context: &Context) -> Result<()> {
         let refuse = |message: String| Err(Error::of(ErrorKind::NotAllowed, message));
         let same = context.caller().is(context.approver());
-        if self.responders.is_empty() && context.user().is_some() && !same {
+        if self.is_for_requester && context.user().is_some() && !same {
             return refuse("only the user who made the call may answer".to_owned());
         }
         for policy in &self.responders {
@@ -101,18 +127,14 @@ impl Policies {
         }
         Ok(())
     }
-
-    /// Remembers the answer for `once`. The newest one counts.
-    pub async fn remember(&self, context: &Context, approved: bool) -> Result<()> {
-        const GRANT_LIFE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
-        match self.rules.iter().any(|rule| matches!(rule, Rule::Once)) {
-            true => context.services().state.put(&once_key(context).await?, &approved, after(GRANT_LIFE)).await,
-            false => Ok(()),
-        }
-    }
 }
 
-async fn once_key(context: &Context) -> Result<String> {
-    let instance = context.instance().await?;
-    Ok(context.caller().own_key("once") + &digest([context.session_id(), context.qualified_tool(), &instance]))
+/// Remembers an answer for `once`. The newest one counts, and only for the account that it was given for.
+pub(super) async fn remember(context: &Context, instance: &str, approved: bool) -> Result<()> {
+    const GRANT_LIFE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+    context.services().state.put(&once_key(context, instance), &approved, after(GRANT_LIFE)).await
+}
+
+fn once_key(context: &Context, instance: &str) -> String {
+    context.caller().own_key("once") + &digest([context.session_id(), context.qualified_tool(), instance])
 }

@@ -18,6 +18,7 @@ pub(super) struct Argument<'a> {
     pub key: &'a str,
     pub path: &'a [String],
     source: &'a Source<Value>,
+    is_secret: bool,
 }
 
 pub(super) fn arguments<'a>(
@@ -33,10 +34,11 @@ pub(super) fn arguments<'a>(
         || view.was_warned_of.swap(true, Ordering::Relaxed);
     let mut arguments = Vec::new();
     for ((key, source), path) in connection.settings.provided.iter().zip(&view.provided) {
+        let is_secret = connection.settings.secret_arguments.contains(key);
         match (path, connection.settings.undeclared) {
-            (Some(path), _) => arguments.push(Argument { key, path, source }),
+            (Some(path), _) => arguments.push(Argument { key, path, source, is_secret }),
             (None, Undeclared::Add) if !is_operation => {
-                arguments.push(Argument { key, path: std::slice::from_ref(key), source })
+                arguments.push(Argument { key, path: std::slice::from_ref(key), source, is_secret })
             }
             (None, Undeclared::Error) => {
                 return Err(Error::configuration(
@@ -83,6 +85,7 @@ impl Argument<'_> {
         if value.is_null() || (value == "" && self.source.constant().is_none()) {
             return Err(Error::configuration("the app has no value for an argument that it has to provide"));
         }
+        value.as_str().filter(|_| self.is_secret).into_iter().for_each(|text| context.keep_secret(text));
         canonicalize(&mut value);
         Ok(value)
     }
@@ -109,18 +112,34 @@ pub(super) fn fingerprint(salt: &str, value: &Value) -> String {
     digest([salt, &value.to_string()])
 }
 
-/// What each argument is before anyone has approved the call. One that asks for the approver has no fingerprint.
-pub(super) async fn fingerprints(
-    context: &Context,
-    arguments: &[Argument<'_>],
-    salt: &str,
-) -> Result<BTreeMap<String, Option<String>>> {
-    let mut found = BTreeMap::new();
+/// The provided arguments as they are before anyone has approved the call.
+#[derive(Default)]
+pub(super) struct Preview {
+    /// One that asks for the approver has none.
+    pub fingerprints: BTreeMap<String, Option<String>>,
+    /// Those that an approver may see.
+    pub shown: BTreeMap<String, Value>,
+}
+
+pub(super) async fn preview(context: &Context, arguments: &[Argument<'_>], salt: &str) -> Result<Preview> {
+    let mut preview = Preview::default();
     for argument in arguments {
         let watched = context.approved_by(None);
         let value = argument.value(&watched).await;
-        let depends = watched.was_asked_for_approver();
-        found.insert(argument.key.to_owned(), if depends { None } else { Some(fingerprint(salt, &value?)) });
+        let value = if watched.was_asked_for_approver() { None } else { Some(value?) };
+        preview.fingerprints.insert(argument.key.to_owned(), value.as_ref().map(|value| fingerprint(salt, value)));
+        if let Some(mut value) = value.filter(|_| !argument.is_secret && !sounds_secret(argument.key))
+            && !context.mask().value(&mut value)
+        {
+            preview.shown.insert(argument.key.to_owned(), value);
+        }
     }
-    Ok(found)
+    Ok(preview)
+}
+
+fn sounds_secret(key: &str) -> bool {
+    const WORDS: [&str; 9] =
+        ["token", "secret", "passw", "credential", "signature", "authorization", "apikey", "accesskey", "privatekey"];
+    let name = key.rsplit('.').next().unwrap_or(key).to_lowercase().replace(['-', '_'], "");
+    ["key", "auth", "pwd"].contains(&name.as_str()) || WORDS.iter().any(|word| name.contains(word))
 }

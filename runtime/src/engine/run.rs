@@ -1,16 +1,19 @@
 //! One run of a call, up to its result or its next pause: cancelling it, and how it ends.
 
 use std::pin::pin;
+use std::sync::Arc;
+use std::time::Instant;
 
 use serde_json::Value;
-use tracing::Instrument;
+use tracing::field::Empty;
+use tracing::{Instrument, Span};
 
-use super::Engine;
 use super::sign_in::AwaitedSignIn;
+use super::{Engine, edits};
 use crate::backend::Sent;
 use crate::base::{Audience, random_id};
-use crate::pause::{Binding, Stage, Step, StoredPause};
-use crate::{Context, Error, ErrorKind, EventKind, Outcome, Pause, Result, ToolCall};
+use crate::pause::{Binding, CallKey, Found, Stage, Step, StoredPause};
+use crate::{Context, Error, ErrorKind, EventKind, Outcome, Result, ToolCall};
 
 pub(super) struct Run<'a> {
     pub engine: &'a Engine,
@@ -18,135 +21,230 @@ pub(super) struct Run<'a> {
     pub audience: Audience,
     /// The input until it has been validated.
     pub input: Value,
+    /// Whether the id is the caller's own, so that they can make the same call again.
+    pub has_own_id: bool,
+    /// Set if the call could be a repeat of one that has paused.
+    pub key: Option<CallKey>,
     /// The call's record, if it has ever paused.
     pub stored: Option<Box<StoredPause>>,
+    /// The record of the earlier call that this one has turned out to repeat.
+    pub earlier: Option<Box<StoredPause>>,
     /// The sign-in that the call was waiting for, until its end has been announced.
     pub awaited: Option<AwaitedSignIn>,
     /// Whether this run has to send `call_settled`, even if it is dropped.
     pub owes_settled_event: bool,
+    sent: &'a Sent,
+    started: Instant,
 }
 
 impl Engine {
-    pub async fn start(&self, session: &Context, call: ToolCall, audience: Audience) -> Outcome {
-        let id = match if call.id.is_empty() { random_id() } else { Ok(call.id) } {
+    pub async fn start(self: &Arc<Self>, session: &Context, call: ToolCall, audience: Audience) -> Outcome {
+        let has_own_id = !call.id.is_empty();
+        let id = match if has_own_id { Ok(call.id) } else { random_id() } {
             Ok(id) => id,
             Err(error) => return Outcome::Failed(error),
         };
-        let context = session.for_call(id, call.name);
-        context.emit(|| EventKind::CallRequested {});
-        let mut run = Run {
-            engine: self,
-            context,
-            audience,
-            input: call.input,
-            stored: None,
-            awaited: None,
-            owes_settled_event: true,
-        };
-        run.run().await.unwrap_or_else(Outcome::Failed)
+        let (context, sent) = (session.for_call(id, call.name), Sent::default());
+        context
+            .emit(|| EventKind::CallRequested { input: context.services().event_inputs.then(|| call.input.clone()) });
+        let mut run = Run::new(self, context, call.input, audience, &sent);
+        (run.has_own_id, run.owes_settled_event) = (has_own_id, true);
+        let outcome = run.run().await;
+        match run.earlier.take() {
+            Some(earlier) => Box::pin(self.repeat(session, *earlier)).await,
+            None => outcome.unwrap_or_else(Outcome::Failed),
+        }
     }
 
     /// An error means that another process has taken the call on, and has its outcome.
     pub(super) async fn go_on(&self, context: Context, stored: StoredPause) -> Result<Outcome> {
-        let (audience, input) = (stored.audience, stored.pause.input.clone());
-        let awaited = stored.open_sign_in(&context.services().state)?.map(AwaitedSignIn::from);
-        let stored = Some(Box::new(stored));
-        Run { engine: self, context, audience, input, stored, awaited, owes_settled_event: false }.run().await
+        let (sent, sign_in) = (Sent::default(), stored.open_sign_in(&context.services().state)?);
+        let mut run = Run::new(self, context, stored.pause.input.clone(), stored.audience, &sent);
+        run.awaited = sign_in.filter(|_| !stored.is_signed_in_elsewhere).map(AwaitedSignIn::from);
+        run.stored = Some(Box::new(stored));
+        run.run().await
     }
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    fn new(engine: &'a Engine, context: Context, input: Value, audience: Audience, sent: &'a Sent) -> Self {
+        let (has_own_id, key, stored, earlier, awaited, owes_settled_event) = Default::default();
+        let started = Instant::now();
+        Self {
+            engine,
+            context,
+            audience,
+            input,
+            has_own_id,
+            key,
+            stored,
+            earlier,
+            awaited,
+            owes_settled_event,
+            sent,
+            started,
+        }
+    }
+
     async fn run(&mut self) -> Result<Outcome> {
-        let (context, sent) = (self.context.clone(), Sent::default());
-        let (tool, call_id) = (context.qualified_tool(), context.call_id());
-        let span = tracing::info_span!("tool_call", otel.name = %tool, tool = %tool, call_id = %call_id);
+        let (context, sent) = (self.context.clone(), self.sent);
+        let span = span(&context);
         let ended = {
             // Pinned in place, as each wrapper would otherwise copy its several kilobytes.
-            let attempt = pin!(self.attempt(&sent));
+            let attempt = pin!(self.attempt(sent));
             tokio::select! {
                 biased;
-                () = context.caller().cancelled() => Err(Error::of(ErrorKind::Cancelled, "the call was cancelled")),
+                () = context.caller().cancelled() => Err(cancelled()),
                 ended = attempt.instrument(span.clone()) => ended,
             }
         };
-        let outcome = match ended {
+        let mut outcome = match ended {
             Ok(outcome) => outcome,
-            Err(error) => Box::pin(self.recover(error, &sent)).instrument(span.clone()).await,
+            Err(error) => Box::pin(self.recover(error)).instrument(span.clone()).await,
         };
-        let error = match &outcome {
-            Outcome::Paused(_) => {
-                self.owes_settled_event = false;
-                return Ok(outcome);
-            }
-            Outcome::Failed(error) => Some(error),
-            Outcome::Done(_) => None,
-        };
-        if self.stored.is_some() {
-            Box::pin(self.record_end(error)).await?;
+        let mut goes_on = matches!(outcome, Outcome::Paused(_)) || self.earlier.is_some();
+        if !goes_on && self.stored.as_ref().is_some_and(|stored| stored.stage() != Stage::New) {
+            goes_on = Box::pin(self.record_end(&mut outcome)).await?;
         }
-        span.in_scope(|| tracing::debug!(error = ?error.map(Error::kind), "settled"));
         self.owes_settled_event = false;
-        context.emit(|| EventKind::CallSettled { error: error.map(Error::kind) });
+        if !goes_on {
+            note_end(&span, &outcome);
+            context.emit(|| EventKind::settled(&outcome, sent.attempts(), self.started.elapsed()));
+        }
         Ok(outcome)
     }
 
     /// Pauses for the sign-in that would mend the error, or else fails with it. Every error leaves through here.
-    async fn recover(&mut self, error: Error, sent: &Sent) -> Outcome {
-        let error = match self.pause_for_sign_in(&error, sent).await {
+    async fn recover(&mut self, error: Error) -> Outcome {
+        let error = match self.pause_for_sign_in(&error, self.sent).await {
             Ok(Some(pause)) => return Outcome::Paused(pause),
             Ok(None) => error,
             Err(error) => error,
         };
+        // What became of the same call earlier counts for more than a fault now.
+        if self.earlier.is_none() && self.sent.attempts() == 0 && error.kind() != ErrorKind::Cancelled {
+            let _ = self.look_for_earlier().await;
+        }
         let broke_off = matches!(
             error.kind(),
             ErrorKind::Cancelled | ErrorKind::Timeout | ErrorKind::Transport | ErrorKind::TooLarge
         );
-        Outcome::Failed(self.context.masked(if broke_off && sent.get() { error.after_sending() } else { error }))
+        Outcome::Failed(self.context.masked(if broke_off && self.sent.get() { error.after_sending() } else { error }))
     }
 
-    /// The call's record, which is made now if it has none. An agent loop that repeats a step gets the pause that this
-    /// very call is in already.
-    pub(super) async fn record(&mut self, binding: Binding) -> Result<Result<&mut StoredPause, Pause>> {
-        let stored = match self.stored.take() {
+    /// Fails, with `earlier` set, if the call is a repeat. True means that the same call is just pausing elsewhere.
+    pub async fn look_for_earlier(&mut self) -> Result<bool> {
+        let is_stored = self.stored.as_ref().is_some_and(|stored| stored.stage() != Stage::New);
+        let Some(key) = self.key.as_ref().filter(|_| !is_stored) else { return Ok(false) };
+        match key.find(&self.context).await? {
+            Found::Nothing => Ok(false),
+            Found::Named => Ok(true),
+            Found::Earlier(earlier) => Err(self.repeats(earlier)),
+        }
+    }
+
+    /// The call's record, which is made now if it has none. It fails, with `earlier` set, if the call is a repeat.
+    pub async fn record(&mut self, binding: Binding) -> Result<&mut StoredPause> {
+        let stored = match self.stored.take().filter(|stored| stored.stage() != Stage::New) {
             Some(stored) => stored,
             None => {
                 let context = &self.context;
                 let input = if context.is_validated() { context.input() } else { &self.input };
-                let is_same = |pause: &Pause| {
-                    let session = pause.child_session_id.as_ref().unwrap_or(&pause.session_id);
-                    (pause.call_id.as_str(), pause.tool.as_str(), &pause.input, session.as_str())
-                        == (context.call_id(), context.qualified_tool(), input, context.session_id())
-                };
-                if let Some(pause) = super::pauses(context).await?.into_iter().find(is_same) {
-                    return Ok(Err(pause));
-                }
-                Box::new(StoredPause::new(context, input.clone(), self.audience, binding)?)
+                let made = StoredPause::for_call(context, self.key.as_ref(), input, self.audience, binding).await?;
+                made.map_err(|earlier| self.repeats(earlier))?
             }
         };
-        Ok(Ok(self.stored.insert(stored)))
+        Ok(self.stored.insert(stored))
     }
 
-    async fn record_end(&mut self, error: Option<&Error>) -> Result<()> {
-        let Some(stored) = self.stored.as_mut().filter(|stored| stored.stage() != Stage::New) else { return Ok(()) };
-        let is_ours = stored.stage() == Stage::Running;
-        if let Some(lost) = error.filter(|error| error.kind() == ErrorKind::Settled && !is_ours) {
-            return Err(lost.clone());
-        }
-        let end = Step::End { may_have_run: error.is_some_and(Error::may_have_run) };
-        match stored.step(&self.context.services().state, end).await {
-            // The call has run, so its result must not be lost. The record goes on saying that it may have.
-            Err(error) if is_ours => tracing::warn!(%error, "a call's end could not be recorded"),
-            other => other?,
-        }
-        Ok(())
+    /// The error only ends this run. The caller gets what has become of the earlier call.
+    fn repeats(&mut self, earlier: Box<StoredPause>) -> Error {
+        self.earlier = Some(earlier);
+        Error::of(ErrorKind::Settled, "this call has been made before")
     }
+
+    /// True means that the call is not over: its approval stands, as no server has acted on it.
+    async fn record_end(&mut self, outcome: &mut Outcome) -> Result<bool> {
+        let Some(stored) = &mut self.stored else { return Ok(false) };
+        let (services, is_ours) = (self.context.services(), stored.stage() == Stage::Running);
+        if let Outcome::Failed(error) = outcome {
+            if error.kind() == ErrorKind::Settled && !is_ours {
+                return Err(error.clone());
+            }
+            if stored.approved.is_some() && !self.sent.get() && !is_final(error) {
+                stored.step(&services.state, Step::Postpone).await?;
+                *error = error.clone().with_flags(true, false);
+                return Ok(true);
+            }
+        }
+        if stored.approved.as_ref().is_some_and(|approved| approved.is_edited) && self.audience == Audience::Model {
+            edits::tell_the_model(outcome, &stored.pause.input);
+        }
+        let error = if let Outcome::Failed(error) = &*outcome { Some(error) } else { None };
+        let end = Step::End { failure: error.map(Error::kind), may_have_run: error.is_some_and(Error::may_have_run) };
+        if !is_ours {
+            // Another process may still end the call in another way, so the outcome waits for the swap.
+            stored.step(&services.state, end).await?;
+            stored.keep_outcome(services, outcome).await;
+            return Ok(false);
+        }
+        stored.keep_outcome(services, outcome).await;
+        // The call has run, so its result must not be lost. The record goes on saying that it may have.
+        if let Err(error) = stored.step(&services.state, end).await {
+            tracing::warn!(%error, "a call's end could not be recorded");
+        }
+        Ok(false)
+    }
+}
+
+/// Whether trying the call again would only fail again.
+fn is_final(error: &Error) -> bool {
+    use ErrorKind::{AuthorizationFailed, Changed, Denied, InvalidInput, PrincipalRequired, UnknownTool};
+    matches!(error.kind(), Changed | Denied | InvalidInput | PrincipalRequired | UnknownTool)
+        || (error.kind() == AuthorizationFailed && !error.is_retryable())
+}
+
+fn cancelled() -> Error {
+    Error::of(ErrorKind::Cancelled, "the call was cancelled")
+}
+
+/// OpenTelemetry's span for a tool call.
+fn span(context: &Context) -> Span {
+    let (tool, call_id) = (context.qualified_tool(), context.call_id());
+    tracing::info_span!(
+        "tool_call",
+        otel.name = %format_args!("execute_tool {tool}"),
+        otel.status_code = Empty,
+        gen_ai.operation.name = "execute_tool",
+        gen_ai.tool.name = tool,
+        gen_ai.tool.call.id = call_id,
+        gen_ai.conversation.id = context.session_id(),
+        "error.type" = Empty,
+        tenant = context.tenant(),
+        tool = %tool,
+        call_id = %call_id,
+    )
+}
+
+fn note_end(span: &Span, outcome: &Outcome) {
+    let error = match outcome {
+        _ if span.is_disabled() => None,
+        Outcome::Failed(error) => serde_json::json!(error.kind()).as_str().map(str::to_owned),
+        Outcome::Done(output) => output.status().filter(|status| *status >= 400).map(|status| status.to_string()),
+        Outcome::Paused(_) => None,
+    };
+    if let Some(error) = &error {
+        span.record("error.type", error.as_str()).record("otel.status_code", "error");
+    }
+    span.in_scope(|| tracing::debug!(error, "settled"));
 }
 
 /// A future that is dropped cancels its call.
 impl Drop for Run<'_> {
     fn drop(&mut self) {
         if self.owes_settled_event {
-            self.context.emit(|| EventKind::CallSettled { error: Some(ErrorKind::Cancelled) });
+            let outcome = || Outcome::Failed(cancelled().with_flags(false, self.sent.get()));
+            self.context.emit(|| EventKind::settled(&outcome(), self.sent.attempts(), self.started.elapsed()));
         }
     }
 }

@@ -8,7 +8,9 @@ use crate::auth::{self, SignInRequest, Started};
 use crate::backend::Sent;
 use crate::base::{after, now};
 use crate::context::Completion;
-use crate::pause::{Binding, SignIn, Step, StoredPause, expect_callback};
+use crate::pause::{
+    Binding, SignIn, Step, StoredPause, expect_callback, expect_sign_in, forget_ended_calls, waiting_for,
+};
 use crate::{Context, Error, ErrorKind, EventKind, Pause, Resolution, Result};
 
 /// How long a final refusal is remembered if the app marks no new turn.
@@ -31,16 +33,14 @@ impl Run<'_> {
     pub(super) async fn pause_for_sign_in(&mut self, error: &Error, sent: &Sent) -> Result<Option<Pause>> {
         let context = self.context.clone();
         if self.stored.is_some() && error.kind() != ErrorKind::Settled {
+            self.share_sign_in().await;
             self.announce_sign_in(Some(error));
             remember_refusal(&context, error).await?;
         }
         let Some(request) = SignInRequest::of(error).filter(|_| context.account().is_some()) else { return Ok(None) };
         sent.set(false);
         let (state, is_still_awaited) = (&context.services().state, self.awaited.is_some());
-        let stored = match self.record(Binding { instance: context.instance().await?, ..Binding::default() }).await? {
-            Ok(stored) => stored,
-            Err(repeated) => return Ok(Some(repeated)),
-        };
+        let stored = self.record(Binding { instance: context.instance().await?, ..Binding::default() }).await?;
         if !is_still_awaited {
             return open(&context, stored, request).await.map(Some);
         }
@@ -48,6 +48,28 @@ impl Run<'_> {
             stored.step(state, Step::StopCompleting).await?;
         }
         stored.shown(state).map(Some)
+    }
+
+    /// Readies the other calls that waited for the grant which this one's sign-in has given. One that is missed still
+    /// finds the grant when it is resumed.
+    pub(super) async fn share_sign_in(&self) {
+        let (context, state) = (&self.context, &self.context.services().state);
+        let holder = match &*context.completion() {
+            Completion::Done { holder, .. } if self.awaited.is_some() => holder.clone(),
+            _ => return,
+        };
+        let shared = async {
+            for mut other in waiting_for(state, context.caller(), &holder).await? {
+                let is_own = self.stored.as_ref().is_some_and(|stored| stored.pause.id == other.pause.id);
+                if !is_own && other.try_step(state, Step::ShareSignIn).await?.is_ok() {
+                    other.context(context).emit(|| EventKind::resolved(&other.pause.id, Resolution::SignedIn));
+                }
+            }
+            Result::<()>::Ok(())
+        };
+        if let Err(error) = shared.await {
+            tracing::warn!(%error, "the other calls that wait for a sign-in could not be readied");
+        }
     }
 
     /// Announces the end of the sign-in that the call waited for, unless it still waits.
@@ -63,7 +85,7 @@ impl Run<'_> {
             _ => Resolution::SignedIn,
         };
         self.awaited = None;
-        self.context.emit(|| EventKind::InteractionSettled { pause_id: stored.pause.id.clone(), resolution });
+        self.context.emit(|| EventKind::resolved(&stored.pause.id, resolution));
     }
 }
 
@@ -74,6 +96,7 @@ async fn open(context: &Context, stored: &mut StoredPause, request: &SignInReque
     }
     let Started { prompt, challenge, callback, expires_at } = request.start(context).await?;
     expect_callback(state, stored, callback.attempt().state(), expires_at).await?;
+    expect_sign_in(state, stored, &holder, expires_at).await?;
     let sign_in = stored.seal_sign_in(state, &SignIn { holder, challenge, callback, spent: false })?;
     stored.step(state, Step::AskSignIn { prompt, sign_in, expires_at }).await?;
     let pause = stored.shown(state)?;
@@ -84,7 +107,9 @@ async fn open(context: &Context, stored: &mut StoredPause, request: &SignInReque
 /// Hands the sign-in's callback to the call, for this process alone. False means that another one has it.
 pub(super) async fn claim_callback(context: &Context, stored: &mut StoredPause) -> Result<bool> {
     let state = &context.services().state;
-    let Some(mut sign_in) = stored.open_sign_in(state)? else { return Ok(true) };
+    let Some(mut sign_in) = stored.open_sign_in(state)?.filter(|_| !stored.is_signed_in_elsewhere) else {
+        return Ok(true);
+    };
     if sign_in.spent || (sign_in.callback.parameters.is_none() && !sign_in.challenge.polled) {
         return Ok(stored.completing_until <= now());
     }
@@ -116,6 +141,7 @@ async fn remember_refusal(context: &Context, error: &Error) -> Result<()> {
 }
 
 pub(crate) async fn begin_turn(context: &Context) -> Result<()> {
+    forget_ended_calls(context).await?;
     context.services().state.clear(&refusals(context)).await
 }
 

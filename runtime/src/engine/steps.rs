@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use toolwire_spec::definition::{Definition, Target};
-use toolwire_spec::json::{canonicalize, digest};
+use toolwire_spec::json::{canonicalize, digest, excerpt};
 
 use super::policies::Policies;
 use super::provide::{self, Argument};
@@ -15,12 +15,19 @@ use super::{Engine, no_such_tool, shape};
 use crate::backend::{Call, ResolvedConnection, Sent};
 use crate::base::{Audience, Origin, after, run_blocking_if};
 use crate::catalog::{ERROR_SIGNATURE, Entry, Listing, View, signature};
-use crate::pause::{Binding, Step};
+use crate::context::Annotations;
+use crate::pause::{Binding, CallKey, Step};
 use crate::{Context, Error, ErrorKind, EventKind, Outcome, Output, Pause, Result};
+
+const SUMMARY_CHARACTERS: usize = 200;
 
 impl Run<'_> {
     pub(super) async fn attempt(&mut self, sent: &Sent) -> Result<Outcome> {
-        let connection = self.engine.connection_of(&self.context).await?;
+        let connection = self.engine.connection_of(&self.context).await;
+        if self.has_own_id && self.may_have_paused(connection.as_deref()) {
+            self.key = Some(CallKey::new(&self.context, &mut self.input));
+        }
+        let connection = connection?;
         self.context = self.context.clone().on(&connection.account);
         let limit = self
             .context
@@ -40,7 +47,7 @@ impl Run<'_> {
         }
         let (listing, access) = connection.list(&self.context).await?;
         if self.context.qualified_tool() == connection.name() {
-            return Box::pin(self.connect(connection)).await;
+            return Box::pin(self.connect(connection, limit)).await;
         }
 
         let (context, entry, view) = validate(&self.context, connection, &listing, self.input.take()).await?;
@@ -74,7 +81,7 @@ impl Run<'_> {
         let call =
             Call { connection, listing, tool, context, with_approver, input, provided, credential, retry_within, sent };
         let sending = connection.backend.prepare(call).await?;
-        self.claim().await?;
+        self.claim(limit).await?;
         let output = Output { tool: context.qualified_tool().to_owned(), ..sending.await? };
 
         let output = mask(context, output).await?;
@@ -87,10 +94,23 @@ impl Run<'_> {
         }
     }
 
+    /// Whether the same call could have paused before. Other calls are spared the look into the store.
+    fn may_have_paused(&self, connection: Result<&ResolvedConnection, &Error>) -> bool {
+        let can_store_sign_ins = self.context.services().state.vault.has_key();
+        connection.map_or_else(
+            |error| error.kind() != ErrorKind::UnknownTool,
+            |connection| {
+                self.engine.approval.is_some()
+                    || connection.settings.approval.is_some()
+                    || (can_store_sign_ins && connection.settings.may_ask_for_sign_in())
+            },
+        )
+    }
+
     /// A call of the connection's own name, which is how a model starts a sign-in.
-    async fn connect(&mut self, connection: &ResolvedConnection) -> Result<Outcome> {
+    async fn connect(&mut self, connection: &ResolvedConnection, limit: Duration) -> Result<Outcome> {
         connection.backend.connect(connection, &self.context).await?;
-        self.claim().await?;
+        self.claim(limit).await?;
         let note = format!("Connected. Search for `{}__` to see the tools.", connection.name());
         Ok(Outcome::Done(Output::new(json!({ "connected": connection.name(), "note": note }), Origin::Value)))
     }
@@ -108,18 +128,28 @@ impl Run<'_> {
         if self.stored.as_ref().is_some_and(|stored| stored.approved.is_some()) || !policies.ask(&context).await? {
             return Ok(None);
         }
+        self.share_sign_in().await;
         self.announce_sign_in(None);
-        let stored = match self.record(Binding::default()).await? {
-            Ok(stored) => stored,
-            Err(repeated) => return Ok(Some(repeated)),
+        let stored = self.record(Binding::default()).await?;
+        let (services, preview) = (context.services(), provide::preview(&context, arguments, &stored.pause.id).await?);
+        let binding = Binding {
+            instance: context.instance().await?,
+            target: Some(target(tool)),
+            provided: Some(preview.fingerprints),
         };
-        let provided = provide::fingerprints(&context, arguments, &stored.pause.id).await?;
-        let binding =
-            Binding { instance: context.instance().await?, target: Some(target(tool)), provided: Some(provided) };
-        let services = context.services();
-        let (prompt, expires_at) = (policies.prompt(&context).await?, after(services.limits.approval));
+        let summary = excerpt(tool.description.split("\n\n").next().unwrap_or_default(), SUMMARY_CHARACTERS);
+        let shown = Box::new(Pause {
+            prompt: policies.prompt(&context).await?,
+            input: context.input().clone(),
+            expires_at: after(services.limits.approval),
+            operation: tool.plan().map(|plan| format!("{} {}", plan.method, plan.path)),
+            remote_tool: if let Target::Named { name, .. } = &tool.target { Some(name.clone()) } else { None },
+            summary: Some(summary).filter(|summary| !summary.is_empty()),
+            provided: preview.shown,
+            ..stored.pause.clone()
+        });
         stored
-            .step(&services.state, Step::AskApproval { prompt, input: context.input().clone(), binding, expires_at })
+            .step(&services.state, Step::AskApproval { shown, binding, question: policies.question(&context) })
             .await?;
         let pause = stored.shown(&services.state)?;
         context.emit(|| EventKind::InteractionOpened { pause: Box::new(pause.clone()) });
@@ -152,10 +182,21 @@ impl Run<'_> {
         Ok(input)
     }
 
-    /// Takes a paused call for this process alone, just before it is sent.
-    async fn claim(&mut self) -> Result<()> {
+    /// The last step before sending. It stops a repeat, and takes a paused call for this process alone.
+    async fn claim(&mut self, limit: Duration) -> Result<()> {
+        if self.key.is_none() && self.stored.is_none() {
+            return Ok(());
+        }
+        Box::pin(self.claim_in_store(limit)).await
+    }
+
+    async fn claim_in_store(&mut self, limit: Duration) -> Result<()> {
+        if self.look_for_earlier().await? {
+            self.record(Binding { instance: self.context.instance().await?, ..Binding::default() }).await?;
+        }
+        self.share_sign_in().await;
         let Some(stored) = &mut self.stored else { return Ok(()) };
-        Box::pin(stored.step(&self.context.services().state, Step::Send)).await?;
+        stored.step(&self.context.services().state, Step::Send { until: after(limit) }).await?;
         self.owes_settled_event = true;
         self.announce_sign_in(None);
         Ok(())
@@ -166,7 +207,7 @@ impl Engine {
     pub(super) async fn policies(&self, context: &Context, connection: &ResolvedConnection) -> Result<Policies> {
         // Reading back a result is part of a call that has been let through already.
         let own = self.approval.as_ref().filter(|_| context.qualified_tool() != shape::READ_TOOL);
-        Policies::of(context, own.into_iter().chain(&connection.settings.approval)).await
+        Policies::of(context, own, connection.settings.approval.as_ref()).await
     }
 }
 
@@ -191,7 +232,7 @@ pub(super) async fn validate(
     };
     let checked = view.clone().check(input, entry.clone(), &listing.catalog, &context.services().limits).await;
     let input = checked.map_err(with_signature)?;
-    Ok((context.with_input(entry.clone(), input), entry, view))
+    Ok((context.with_input(Annotations::Of(entry.clone()), input), entry, view))
 }
 
 async fn mask(context: &Context, mut output: Output) -> Result<Output> {
@@ -215,7 +256,7 @@ fn target(tool: &Definition) -> String {
     }
 }
 
-fn changed(what: &str) -> Error {
+pub(super) fn changed(what: &str) -> Error {
     Error::of(
         ErrorKind::Changed,
         format!("{what} changed while the call waited, so it did not run; make the call again"),

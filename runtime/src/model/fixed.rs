@@ -1,5 +1,7 @@
 //! The two tools through which a model reaches all the others.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -58,7 +60,7 @@ struct Call {
 }
 
 /// Makes a model's call, which may be of one of the two fixed tools.
-pub(crate) async fn call(engine: &Engine, session: &Context, mut call: ToolCall) -> Outcome {
+pub(crate) async fn call(engine: &Arc<Engine>, session: &Context, mut call: ToolCall) -> Outcome {
     if call.name == CALL_TOOL {
         match read(call.input, "{ name: string; input?: object }") {
             Ok(Call { name, input }) => call = ToolCall { id: call.id, name, input },

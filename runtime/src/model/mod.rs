@@ -10,6 +10,7 @@ mod fixed;
 mod portable;
 mod restore;
 mod search;
+mod turn;
 
 pub use crate::connection::ModelOutput;
 pub use definitions::ToolDefinition;
@@ -18,3 +19,5 @@ pub use dialect::{Dialect, ProviderTools};
 pub(crate) use fixed::call;
 pub(crate) use search::search;
 pub use search::{SearchReply, SearchResult, Unavailable};
+pub(crate) use turn::run_turn;
+pub use turn::{Turn, TurnState};

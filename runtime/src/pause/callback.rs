@@ -39,15 +39,21 @@ pub(crate) async fn deliver_callback(
     let callback_state = parameters.get("state").ok_or_else(unknown)?;
     let index = state.row::<String>(key(callback_state)).await?;
     loop {
-        let mut stored = StoredPause::at(state, index.value.clone().ok_or_else(unknown)?).await?;
+        let mut stored = StoredPause::at(state, index.value.clone().ok_or_else(unknown)?).await?.ok_or_else(unknown)?;
         let awaited = stored.open_sign_in(state)?.filter(|sign_in| sign_in.callback.attempt.state == *callback_state);
-        let mut sign_in = awaited.filter(|_| stored.stage() == Stage::AwaitsSignIn).ok_or_else(unknown)?;
+        let mut sign_in = awaited
+            .filter(|_| stored.stage() == Stage::AwaitsSignIn || stored.is_signed_in_elsewhere)
+            .ok_or_else(unknown)?;
         if stored.check_waiting(now()) == Err(Refusal::Expired) {
             return Ok(stored);
         }
         let requester = stored.pause.requester.as_ref();
         if visitor.is_some() && requester.is_some() && identity(visitor) != identity(requester) {
             return Err(Error::of(ErrorKind::NotAllowed, "this sign-in was started for another user"));
+        }
+        // The grant is there already, so the link only tells the app to resume the call.
+        if stored.is_signed_in_elsewhere {
+            return state.remove(index).await?.then_some(stored).ok_or_else(unknown);
         }
         sign_in.callback.parameters = Some(parameters.clone());
         let sign_in = stored.seal_sign_in(state, &sign_in)?;

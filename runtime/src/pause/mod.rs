@@ -1,12 +1,17 @@
 //! A paused call in the store. One row holds it from its first wait to its end, and every step is an atomic swap of
-//! that row, which is what makes it run at most once.
+//! that row, which is what makes it run at most once. All other rows only lead to that one.
 
 mod callback;
+mod indexes;
+mod outcome;
 mod record;
+mod repeats;
 mod state;
 mod stored;
 
 pub(crate) use callback::{deliver_callback, expect_callback};
-pub(crate) use record::{Binding, SignIn};
-pub(crate) use state::{Refusal, Stage, Step};
+pub(crate) use indexes::{expect_sign_in, inbox, unsettled, waiting_for};
+pub(crate) use record::{Binding, Question, SignIn};
+pub(crate) use repeats::{CallKey, Found, forget_ended_calls};
+pub(crate) use state::{Edit, Refusal, Stage, Step};
 pub(crate) use stored::StoredPause;

@@ -3,13 +3,17 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::base::{Audience, Challenge};
 use crate::context::Callback;
-use crate::{Pause, Principal};
+use crate::{ErrorKind, Pause, Principal};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Record {
+    /// Format 1 has no such member, and none of those that have a default.
+    #[serde(default = "first_format")]
+    pub format: u64,
     /// Without its challenge, which is in `sign_in`.
     pub pause: Pause,
     pub audience: Audience,
@@ -20,6 +24,36 @@ pub(crate) struct Record {
     /// Until when one process is completing the sign-in.
     pub completing_until: u64,
     pub may_have_run: bool,
+    #[serde(default)]
+    pub question: Option<Question>,
+    /// Whether a sign-in for another call has given the grant that this one waited for.
+    #[serde(default)]
+    pub is_signed_in_elsewhere: bool,
+    /// When the call's own time limit will have passed, if it is running.
+    #[serde(default)]
+    pub running_until: u64,
+    /// How a settled call failed, if it did.
+    #[serde(default)]
+    pub failure: Option<ErrorKind>,
+    /// Whether it was settled because nobody answered in time.
+    #[serde(default)]
+    pub has_expired: bool,
+}
+
+pub(super) const FORMAT: u64 = 2;
+
+fn first_format() -> u64 {
+    1
+}
+
+/// What it takes to judge an answer while the tool's server is down.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Question {
+    pub annotations: Value,
+    /// Whether a policy named who may answer.
+    pub has_responders: bool,
+    /// Whether the answer is to be remembered for `once`.
+    pub is_once: bool,
 }
 
 /// Digests of what must not change while a call waits.
@@ -35,6 +69,9 @@ pub(crate) struct Binding {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Approved {
     pub approver: Option<Principal>,
+    /// Whether they changed the input.
+    #[serde(default)]
+    pub is_edited: bool,
 }
 
 /// The secret part of a paused call.

@@ -1,9 +1,11 @@
 //! The stages of a paused call, and the steps between them. Nothing here reads a store or a clock.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
-use super::record::{Approved, Binding, Record};
-use crate::{Error, ErrorKind, PauseKind, PauseStatus, Principal};
+use super::record::{Approved, Binding, Question, Record};
+use crate::{Error, ErrorKind, Pause, PauseKind, PauseStatus, Principal};
 
 /// How long one process may take to complete a sign-in before another tries.
 const LEASE_MILLIS: u64 = 60_000;
@@ -24,11 +26,11 @@ pub(crate) enum Stage {
 /// What can happen to a paused call. A `sign_in` is an encrypted [`SignIn`](super::SignIn).
 #[derive(Clone)]
 pub(crate) enum Step {
+    /// `shown` is the pause with all that the approver is to see.
     AskApproval {
-        prompt: String,
-        input: Value,
+        shown: Box<Pause>,
         binding: Binding,
-        expires_at: u64,
+        question: Question,
     },
     AskSignIn {
         prompt: String,
@@ -37,24 +39,44 @@ pub(crate) enum Step {
     },
     Approve {
         approver: Option<Principal>,
+        edit: Option<Edit>,
     },
     /// The user's browser has come back.
     DeliverCallback {
         sign_in: String,
     },
+    /// A sign-in for another call has given the grant.
+    ShareSignIn,
     /// One process takes the callback, to exchange it for a token.
     StartCompleting {
         sign_in: String,
     },
     /// The user had not finished, so the call goes on waiting.
     StopCompleting,
-    Send,
+    /// `until` is when the call's time limit will have passed.
+    Send {
+        until: u64,
+    },
+    /// An approved call has failed before any server acted on it, and can be tried again.
+    Postpone,
     /// The call has a result or an error.
     End {
+        failure: Option<ErrorKind>,
         may_have_run: bool,
     },
-    /// It is denied, withdrawn or has expired.
-    Close,
+    /// It is denied or withdrawn, or has expired.
+    Close {
+        failure: ErrorKind,
+        has_expired: bool,
+    },
+}
+
+/// An approver's input, and the provided arguments that go with it.
+#[derive(Clone)]
+pub(crate) struct Edit {
+    pub input: Value,
+    pub fingerprints: BTreeMap<String, Option<String>>,
+    pub shown: BTreeMap<String, Value>,
 }
 
 /// Why a step cannot be taken.
@@ -91,24 +113,39 @@ impl Record {
         }
     }
 
+    /// Whether the same call, made again, is this one. One that has ended counts for `life` milliseconds.
+    pub fn takes_repeats(&self, now: u64, life: u64) -> bool {
+        match self.stage() {
+            Stage::Running => now < self.running_until.saturating_add(life),
+            Stage::Settled => !self.has_expired && now < self.pause.expires_at.saturating_add(life),
+            _ => now < self.pause.expires_at,
+        }
+    }
+
     /// The record after the step.
     pub fn after(&self, step: Step, now: u64) -> Result<Self, Refusal> {
         use Stage::{AwaitsApproval, AwaitsSignIn, New, Ready, Running, Settled};
         let mut next = self.clone();
         match (self.stage(), step) {
-            (New | AwaitsSignIn | Ready, Step::AskApproval { prompt, input, binding, expires_at })
-                if self.approved.is_none() =>
-            {
+            (New | AwaitsSignIn | Ready, Step::AskApproval { shown, binding, question }) if self.approved.is_none() => {
+                let (prompt, expires_at) = (shown.prompt.clone(), shown.expires_at);
+                (next.pause, next.binding, next.question, next.sign_in) = (*shown, binding, Some(question), None);
                 next.wait(PauseKind::Approval, prompt, expires_at);
-                (next.pause.input, next.binding, next.sign_in) = (input, binding, None);
             }
             // A running call comes here when its server has refused the token, and so has done nothing.
             (New | AwaitsSignIn | Ready | Running, Step::AskSignIn { prompt, sign_in, expires_at }) => {
                 next.wait(PauseKind::SignIn, prompt, expires_at);
                 next.sign_in = Some(sign_in);
             }
-            (AwaitsApproval, Step::Approve { approver }) => {
-                (next.pause.status, next.approved) = (PauseStatus::Ready, Some(Approved { approver }));
+            (AwaitsApproval, Step::Approve { approver, edit }) => {
+                (next.pause.status, next.approved) =
+                    (PauseStatus::Ready, Some(Approved { approver, is_edited: edit.is_some() }));
+                if let Some(Edit { input, fingerprints, shown }) = edit {
+                    (next.pause.input, next.binding.provided, next.pause.provided) = (input, Some(fingerprints), shown);
+                }
+            }
+            (AwaitsSignIn, Step::ShareSignIn) if self.completing_until <= now => {
+                (next.pause.status, next.is_signed_in_elsewhere) = (PauseStatus::Ready, true);
             }
             (AwaitsSignIn, Step::DeliverCallback { sign_in }) => {
                 (next.pause.status, next.sign_in) = (PauseStatus::Ready, Some(sign_in));
@@ -117,10 +154,22 @@ impl Record {
                 (next.sign_in, next.completing_until) = (Some(sign_in), now.saturating_add(LEASE_MILLIS));
             }
             (AwaitsSignIn | Ready, Step::StopCompleting) => next.completing_until = 0,
-            // Without a callback the token comes from polling, or from a sign-in for another call.
-            (AwaitsSignIn | Ready, Step::Send) => (next.pause.status, next.sign_in) = (PauseStatus::Running, None),
-            (AwaitsSignIn | Ready | Running, Step::End { may_have_run }) => next.settle(may_have_run, now),
-            (AwaitsApproval | AwaitsSignIn | Ready, Step::Close) => next.settle(false, now),
+            // Without a callback the token comes from polling. A new record is sent when the same call is just
+            // being paused elsewhere, and this one has no need to wait.
+            (New | AwaitsSignIn | Ready, Step::Send { until }) => {
+                (next.pause.status, next.sign_in, next.running_until) = (PauseStatus::Running, None, until);
+            }
+            (AwaitsSignIn | Ready | Running, Step::Postpone) if self.approved.is_some() => {
+                (next.pause.status, next.sign_in, next.completing_until) = (PauseStatus::Ready, None, 0);
+            }
+            (AwaitsSignIn | Ready | Running, Step::End { failure, may_have_run }) => {
+                next.settle(failure, now);
+                next.may_have_run = may_have_run;
+            }
+            (AwaitsApproval | AwaitsSignIn | Ready, Step::Close { failure, has_expired }) => {
+                next.settle(Some(failure), now);
+                next.has_expired = has_expired;
+            }
             (Running, _) => return Err(Refusal::Running),
             (Settled, _) => return Err(Refusal::Ended { may_have_run: self.may_have_run }),
             _ => return Err(Refusal::Taken),
@@ -131,12 +180,13 @@ impl Record {
     fn wait(&mut self, kind: PauseKind, prompt: String, expires_at: u64) {
         (self.pause.kind, self.pause.status) = (kind, PauseStatus::Open);
         (self.pause.prompt, self.pause.expires_at, self.completing_until) = (prompt, expires_at, 0);
+        self.is_signed_in_elsewhere = false;
     }
 
     /// Drops what an ended call no longer needs.
-    fn settle(&mut self, may_have_run: bool, now: u64) {
+    fn settle(&mut self, failure: Option<ErrorKind>, now: u64) {
         (self.pause.status, self.pause.input, self.pause.expires_at) = (PauseStatus::Settled, Value::Null, now);
-        (self.sign_in, self.may_have_run) = (None, may_have_run);
+        (self.sign_in, self.failure, self.pause.provided) = (None, failure, BTreeMap::new());
     }
 }
 
@@ -163,23 +213,24 @@ mod tests {
     const NOW: u64 = 1_000;
     const LATER: u64 = 2_000;
 
-    fn steps() -> [Step; 9] {
-        let (prompt, sign_in) = (String::new, String::new);
+    fn steps() -> [Step; 11] {
+        let (shown, sign_in) = (Box::new(Pause { expires_at: LATER, ..new().pause }), String::new);
         [
-            Step::AskApproval { prompt: prompt(), input: json!({}), binding: Binding::default(), expires_at: LATER },
-            Step::AskSignIn { prompt: prompt(), sign_in: sign_in(), expires_at: LATER },
-            Step::Approve { approver: None },
+            Step::AskApproval { shown, binding: Binding::default(), question: Question::default() },
+            Step::AskSignIn { prompt: String::new(), sign_in: sign_in(), expires_at: LATER },
+            Step::Approve { approver: None, edit: None },
             Step::DeliverCallback { sign_in: sign_in() },
             Step::StartCompleting { sign_in: sign_in() },
             Step::StopCompleting,
-            Step::Send,
-            Step::End { may_have_run: true },
-            Step::Close,
+            Step::Send { until: LATER },
+            Step::End { failure: None, may_have_run: true },
+            Step::Close { failure: ErrorKind::Denied, has_expired: false },
+            Step::ShareSignIn,
+            Step::Postpone,
         ]
     }
 
-    /// The record after the steps at these places of [`steps`].
-    fn after(path: &[usize]) -> Record {
+    fn new() -> Record {
         let pause = json!({
             "id": "", "kind": "approval", "status": "open", "prompt": "", "tool": "", "input": { "a": 1 }, "call_id": "",
             "tenant": "", "session_id": "", "expires_at": 0,
@@ -187,28 +238,46 @@ mod tests {
         let new = json!({
             "pause": pause, "audience": "model", "binding": { "instance": "" }, "completing_until": 0, "may_have_run": false,
         });
-        let step = |record: Record, index: &usize| record.after(steps()[*index].clone(), NOW).unwrap();
-        path.iter().fold(serde_json::from_value(new).unwrap(), step)
+        serde_json::from_value(new).unwrap()
+    }
+
+    /// The record after the steps at these places of [`steps`].
+    fn after(path: &[usize]) -> Record {
+        path.iter().fold(new(), |record, index| record.after(steps()[*index].clone(), NOW).unwrap())
     }
 
     #[test]
     fn each_stage_takes_its_own_steps() {
         let (no, approval, sign_in) = (None, Some(AwaitsApproval), Some(AwaitsSignIn));
         let (ready, running, settled) = (Some(Ready), Some(Running), Some(Settled));
-        let table: [(&[usize], Stage, _); 8] = [
-            (&[], New, [approval, sign_in, no, no, no, no, no, no, no]),
-            (&[0], AwaitsApproval, [no, no, ready, no, no, no, no, no, settled]),
-            (&[1], AwaitsSignIn, [approval, sign_in, no, ready, sign_in, sign_in, running, settled, settled]),
-            (&[0, 2], Ready, [no, sign_in, no, no, ready, ready, running, settled, settled]),
-            (&[1, 3], Ready, [approval, sign_in, no, no, ready, ready, running, settled, settled]),
-            (&[1, 3, 4], Ready, [approval, sign_in, no, no, no, ready, running, settled, settled]),
-            (&[0, 2, 6], Running, [no, sign_in, no, no, no, no, no, settled, no]),
-            (&[0, 8], Settled, [no; 9]),
+        let table: [(&[usize], Stage, _); 9] = [
+            (&[], New, [approval, sign_in, no, no, no, no, running, no, no, no, no]),
+            (&[0], AwaitsApproval, [no, no, ready, no, no, no, no, no, settled, no, no]),
+            (
+                &[1],
+                AwaitsSignIn,
+                [approval, sign_in, no, ready, sign_in, sign_in, running, settled, settled, ready, no],
+            ),
+            (&[0, 2], Ready, [no, sign_in, no, no, ready, ready, running, settled, settled, no, ready]),
+            (&[1, 3], Ready, [approval, sign_in, no, no, ready, ready, running, settled, settled, no, no]),
+            (&[1, 3, 4], Ready, [approval, sign_in, no, no, no, ready, running, settled, settled, no, no]),
+            (&[0, 2, 6], Running, [no, sign_in, no, no, no, no, no, settled, no, no, ready]),
+            (&[1, 6], Running, [no, sign_in, no, no, no, no, no, settled, no, no, no]),
+            (&[0, 8], Settled, [no; 11]),
         ];
         for (path, stage, expected) in table {
             let record = after(path);
             assert_eq!(record.stage(), stage, "{path:?}");
             assert_eq!(steps().map(|step| Some(record.after(step, NOW).ok()?.stage())), expected, "{path:?}");
+        }
+    }
+
+    #[test]
+    fn a_call_takes_repeats_while_it_waits_and_for_a_time_after_its_end() {
+        let expired = after(&[0]).after(Step::Close { failure: ErrorKind::Timeout, has_expired: true }, NOW).unwrap();
+        assert!(!expired.takes_repeats(NOW, 10));
+        for (path, last) in [(&[0][..], LATER - 1), (&[0, 2, 6], LATER + 9), (&[0, 8], NOW + 9)] {
+            assert_eq!([last, last + 1].map(|now| after(path).takes_repeats(now, 10)), [true, false], "{path:?}");
         }
     }
 

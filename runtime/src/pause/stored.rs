@@ -1,16 +1,22 @@
 //! Reads a paused call's row, and writes each step to it.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde_json::Value;
 use toolwire_spec::json::digest;
 
-use super::record::Record;
+use super::indexes;
+use super::record::{FORMAT, Record};
 use super::{Binding, Refusal, SignIn, Stage, Step};
-use crate::base::{Audience, Caller, after, now, random_id};
+use crate::base::{Audience, Caller, after, now};
 use crate::store::{Row, State};
 use crate::{Context, Error, ErrorKind, Pause, PauseKind, PauseStatus, Result};
 
+pub(super) const KIND: &str = "paused";
+/// Rows of format 1 have no entries in the indexes. They are found by listing this kind of key, under which nothing
+/// new is written.
+pub(super) const FORMAT_1_KIND: &str = "pause";
 /// How long a row outlives its pause, so that a late answer is told what became of it.
 const AFTERLIFE: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
@@ -22,10 +28,17 @@ pub(crate) struct StoredPause {
 
 impl StoredPause {
     /// A record for the call in `context`, which is stored by its first step.
-    pub fn new(context: &Context, input: Value, audience: Audience, binding: Binding) -> Result<Self> {
+    pub(super) fn new(
+        context: &Context,
+        id: String,
+        created_at: u64,
+        input: Value,
+        audience: Audience,
+        binding: Binding,
+    ) -> Self {
         let caller = context.caller();
         let pause = Pause {
-            id: random_id()?,
+            id,
             kind: PauseKind::Approval,
             status: PauseStatus::Open,
             prompt: String::new(),
@@ -38,9 +51,15 @@ impl StoredPause {
             child_session_id: Some(caller.id.clone()).filter(|id| *id != caller.root),
             requester: caller.user.clone(),
             expires_at: 0,
+            created_at: Some(created_at),
+            operation: None,
+            remote_tool: None,
+            summary: None,
+            provided: BTreeMap::new(),
         };
-        let row = Row::vacant(prefix(caller) + &pause.id);
+        let row = Row::vacant(prefix(caller, KIND) + &pause.id);
         let record = Record {
+            format: FORMAT,
             pause,
             audience,
             binding,
@@ -48,52 +67,75 @@ impl StoredPause {
             sign_in: None,
             completing_until: 0,
             may_have_run: false,
+            question: None,
+            is_signed_in_elsewhere: false,
+            running_until: 0,
+            failure: None,
+            has_expired: false,
         };
-        Ok(Self { record, row })
+        Self { record, row }
     }
 
     /// The pause of this id in the caller's tenant and root session.
     pub async fn load(state: &State, caller: &Caller, id: &str) -> Result<Self> {
-        if id.len() != 32 || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            return Err(unknown());
+        if id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            for kind in [KIND, FORMAT_1_KIND] {
+                if let Some(stored) = Self::at(state, prefix(caller, kind) + id).await? {
+                    return Ok(stored);
+                }
+            }
         }
-        Self::at(state, prefix(caller) + id).await
+        Err(Error::of(
+            ErrorKind::UnknownPause,
+            "there is no such pause in this tenant and session; it may have expired",
+        ))
     }
 
-    pub(super) async fn at(state: &State, key: String) -> Result<Self> {
-        Self::of(state.row(key).await?).ok_or_else(unknown)
+    pub(super) async fn at(state: &State, key: String) -> Result<Option<Self>> {
+        Self::of(state.row(key).await?)
     }
 
-    /// The caller's own pauses that are not settled.
-    pub async fn unsettled(state: &State, caller: &Caller) -> Result<Vec<Self>> {
-        let all = state.rows(&prefix(caller)).await?.into_iter().filter_map(Self::of);
-        Ok(all.filter(|each| each.stage() != Stage::Settled && caller.is(each.pause.requester.as_ref())).collect())
+    /// The rows of format 1 whose keys start so, other than the settled ones.
+    pub(super) async fn of_format_1(state: &State, prefix: &str) -> Result<Vec<Self>> {
+        let all = state.rows(prefix).await?.into_iter().filter_map(|row| Self::of(row).transpose());
+        all.filter(|each| !each.as_ref().is_ok_and(|each| each.stage() == Stage::Settled)).collect()
     }
 
-    fn of(mut row: Row<Record>) -> Option<Self> {
-        Some(Self { record: row.value.take()?, row })
+    fn of(mut row: Row<Record>) -> Result<Option<Self>> {
+        match row.value.take() {
+            Some(Record { format, .. }) if format > FORMAT => Err(Error::of(
+                ErrorKind::Store,
+                format!("a stored pause cannot be read: it has format version {format}; upgrade toolwire"),
+            )),
+            record => Ok(record.map(|record| Self { record, row })),
+        }
     }
 
     pub(super) fn key(&self) -> &str {
         &self.row.key
     }
 
-    /// The context of the paused call: its own session and requester, whoever is looking.
+    /// The context of the paused call: its own session and requester, whoever is looking. A requester who is present
+    /// has the attributes that the app gives them now.
     pub fn context(&self, looking: &Context) -> Context {
-        let pause = &self.pause;
-        let mut caller = looking.caller().child(pause.child_session_id.as_ref().unwrap_or(&pause.session_id).clone());
-        caller.user = pause.requester.clone();
+        let (pause, looker) = (&self.pause, looking.caller());
+        let mut caller = looker.child(pause.child_session_id.as_ref().unwrap_or(&pause.session_id).clone());
+        caller.root = pause.session_id.clone();
+        if looker.is_assumed || !looker.is(pause.requester.as_ref()) {
+            caller.user = pause.requester.clone();
+        }
         looking.for_caller(caller).for_call(pause.call_id.clone(), pause.tool.clone())
     }
 
-    /// The pause as the app sees it.
+    /// The pause as its requester sees it.
     pub fn shown(&self, state: &State) -> Result<Pause> {
-        let challenge = self.open_sign_in(state)?.map(|sign_in| sign_in.challenge);
-        Ok(Pause { challenge, ..self.pause.clone() })
+        let sign_in = self.open_sign_in(state)?.filter(|_| !self.is_signed_in_elsewhere);
+        Ok(Pause { challenge: sign_in.map(|sign_in| sign_in.challenge), ..self.pause.clone() })
     }
 
+    /// A sign-in under a retired key counts as none, so that a new one is started.
     pub fn open_sign_in(&self, state: &State) -> Result<Option<SignIn>> {
-        self.sign_in.as_ref().map(|sealed| state.vault.open(self.key(), sealed)).transpose()
+        self.sign_in.as_ref().map_or(Ok(None), |sealed| state.vault.open(self.key(), sealed))
     }
 
     pub fn seal_sign_in(&self, state: &State, sign_in: &SignIn) -> Result<String> {
@@ -107,8 +149,13 @@ impl StoredPause {
             Err(refusal) => return Ok(Err(refusal)),
         };
         let keep_until = after(AFTERLIFE).saturating_add(record.pause.expires_at.saturating_sub(now()));
+        // An entry that leads nowhere does no harm, and a row that no entry leads to would be lost.
+        indexes::enter(state, self.key(), &self.record, &record, keep_until).await?;
         let swapped = state.replace(&mut self.row, record, keep_until).await?;
-        Ok(self.row.value.take().filter(|_| swapped).map(|record| self.record = record).ok_or(Refusal::Taken))
+        let Some(record) = self.row.value.take().filter(|_| swapped) else { return Ok(Err(Refusal::Taken)) };
+        let before = std::mem::replace(&mut self.record, record);
+        indexes::leave(state, &before, &self.record).await;
+        Ok(Ok(()))
     }
 
     pub async fn step(&mut self, state: &State, step: Step) -> Result<()> {
@@ -125,10 +172,6 @@ impl std::ops::Deref for StoredPause {
     }
 }
 
-fn prefix(caller: &Caller) -> String {
-    format!("{}{}/", caller.tenant_key("pause"), digest([&caller.root]))
-}
-
-fn unknown() -> Error {
-    Error::of(ErrorKind::UnknownPause, "there is no such pause in this tenant and session; it may have expired")
+pub(super) fn prefix(caller: &Caller, kind: &str) -> String {
+    format!("{}{}/", caller.tenant_key(kind), digest([&caller.root]))
 }

@@ -21,6 +21,12 @@ impl Session {
         self
     }
 
+    /// Tells `listener` of the events of this session's calls and answers.
+    pub(crate) fn with_listener(mut self, listener: impl Fn(&crate::Event) + Send + Sync + 'static) -> Self {
+        std::sync::Arc::make_mut(&mut self.caller).listener = Some(std::sync::Arc::new(listener));
+        self
+    }
+
     fn in_time<T>(&self, work: impl Future<Output = Result<T>>) -> impl Future<Output = Result<T>> {
         let limit = self.caller.timeout.unwrap_or(self.registry.0.services.limits.call);
         let late = move |_| Err(Error::of(ErrorKind::Timeout, format!("it took more than {limit:?}")));

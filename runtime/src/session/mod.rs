@@ -60,7 +60,20 @@ impl Session {
         &self.caller.id
     }
 
+    /// The session's tenant, which is empty if the app set none.
+    pub fn tenant_id(&self) -> &str {
+        &self.caller.tenant
+    }
+
+    /// The user that the session acts for.
+    pub fn principal(&self) -> Option<&Principal> {
+        self.caller.user.as_ref()
+    }
+
     /// Makes a call for the model. Dropping the future cancels the call.
+    ///
+    /// If the same call, with the same id, has paused before, this goes through that pause: it gives the pause, resumes
+    /// it, or gives its outcome [again](Outcome::is_repeat).
     pub async fn call(&self, call: ToolCall) -> Outcome {
         model::call(self.engine(), &self.context(), call).await
     }
@@ -77,7 +90,15 @@ impl Session {
 
     /// Cancels the calls in flight on this value, its clones and its children. Later calls run as usual. A clone that
     /// has been given a tenant or a user since is another caller's, and goes on.
+    ///
+    /// A session that is opened again by its id shares nothing with the earlier value, so keep a clone for this.
     pub fn cancel(&self) {
+        if Arc::strong_count(&self.caller) == 1 && !self.caller.shares_signal() {
+            tracing::warn!(
+                session = self.id(),
+                "`cancel` found no call: it reaches only this `Session`, its clones and its children"
+            );
+        }
         self.caller.cancel();
     }
 
@@ -89,10 +110,9 @@ impl Session {
         self
     }
 
-    /// The root session's id, the tenant and the user.
     #[cfg(feature = "rig")]
-    pub(crate) fn origin(&self) -> (&str, &str, Option<&Principal>) {
-        (&self.caller.root, &self.caller.tenant, self.caller.user.as_ref())
+    pub(crate) fn root_id(&self) -> &str {
+        &self.caller.root
     }
 
     /// The lists of patterns that the session is confined to.
@@ -122,7 +142,7 @@ impl Session {
         Arc::make_mut(&mut self.caller).detach()
     }
 
-    fn engine(&self) -> &Engine {
+    fn engine(&self) -> &Arc<Engine> {
         &self.registry.0.engine
     }
 

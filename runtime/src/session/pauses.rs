@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{Registry, Session};
-use crate::{Answer, Outcome, Pause, Principal, Result, engine, pause};
+use crate::base::run_to_the_end;
+use crate::model::{self, ProviderTools, Turn, TurnState};
+use crate::{Answer, Error, ErrorKind, InboxPage, InboxQuery, Outcome, Pause, Principal, Result, engine, pause};
 
 impl Session {
     /// This user's paused calls in the session and its children, other than those that have ended.
@@ -15,15 +17,42 @@ impl Session {
     /// pause's tenant and id.
     ///
     /// The outcome is the call's own: done, failed (also when denied), or paused again for a sign-in. An error means
-    /// that the answer was not taken. However many answer at once, the call runs at most once.
+    /// that the answer was not taken. However many answer at once, the call runs at most once. It goes on to
+    /// its end if this future is dropped. If it fails before anything was sent, the error is
+    /// [retryable](crate::Error::is_retryable), and the pause stays ready.
     pub async fn answer(&self, pause_id: &str, answer: Answer) -> Result<Outcome> {
-        self.engine().answer(&self.context(), pause_id, answer).await
+        run_to_the_end(Box::pin(self.engine().clone().answer(self.context(), pause_id.to_owned(), answer))).await
+    }
+
+    /// Only records an answer, so that a worker can [resume](Self::resume) the call. It gives the pause, which is then
+    /// ready, or settled if it was denied.
+    pub async fn decide(&self, pause_id: &str, answer: Answer) -> Result<Pause> {
+        run_to_the_end(Box::pin(self.engine().clone().decide(self.context(), pause_id.to_owned(), answer))).await
+    }
+
+    /// What became of a paused call, for its requester or approver: its pause while it waits, and then its outcome. If
+    /// that is not kept, or the call is still running, it is a failure that says so. This never runs the call.
+    pub async fn outcome(&self, pause_id: &str) -> Result<Outcome> {
+        engine::outcome(&self.context(), pause_id).await
+    }
+
+    /// The open approvals of this session's tenant, in all its sessions and of all its users, oldest first. The
+    /// session's own id does not matter. The app decides who may see them.
+    pub async fn inbox(&self, query: InboxQuery) -> Result<InboxPage> {
+        self.engine().inbox(&self.context(), query).await
+    }
+
+    /// Takes each of a turn's calls as far as it goes, side by side. While any waits, save the turn, and run it again
+    /// after an answer or a sign-in. An error means that the store failed: the turn keeps what has ended, and can be
+    /// run again.
+    pub async fn run_turn(&self, tools: &ProviderTools, turn: &mut Turn) -> Result<TurnState> {
+        model::run_turn(self.engine(), &self.context(), tools, turn).await
     }
 
     /// Goes on with a paused call: after its sign-in's callback, to poll a device code, or after a crash that came
     /// between an approval and the request. If the person has not done their part, it stays paused.
     pub async fn resume(&self, pause_id: &str) -> Result<Outcome> {
-        self.engine().resume(&self.context(), pause_id).await
+        run_to_the_end(Box::pin(self.engine().clone().resume(self.context(), pause_id.to_owned()))).await
     }
 
     /// Ends a paused call without running it. A late answer or callback then does nothing.
@@ -32,7 +61,7 @@ impl Session {
     }
 
     /// Marks the start of a turn: the work for one message from the user. A sign-in that they declined in the last
-    /// turn may be asked for again.
+    /// turn may be asked for again, and a call that looks like one that has ended is a new call.
     pub async fn begin_turn(&self) -> Result<()> {
         engine::begin_turn(&self.context()).await
     }
@@ -52,6 +81,9 @@ impl Registry {
     /// If the app knows whose browser this is, it should pass them as `visitor`. That stops one user from tricking
     /// another into signing in on their behalf.
     pub async fn callback(&self, parameters: BTreeMap<String, String>, visitor: Option<&Principal>) -> Result<Pause> {
+        if visitor.is_none() && self.0.services.requires_visitor {
+            return Err(Error::of(ErrorKind::NotAllowed, "a callback has to come from a visitor who is logged in"));
+        }
         let state = &self.0.services.state;
         let mut stored = pause::deliver_callback(state, parameters, visitor).await?;
         engine::check_waiting(&self.session_of(&stored.pause).context(), &mut stored).await?;

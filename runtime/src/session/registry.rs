@@ -6,8 +6,8 @@ use std::sync::Arc;
 use toolwire_spec::names;
 
 use super::Session;
-use crate::base::Caller;
-use crate::context::{Listener, Services, Setting, Source};
+use crate::base::{Caller, Listener};
+use crate::context::{Services, Setting, Source};
 use crate::engine::Engine;
 use crate::store::{State, Store, TokenCache};
 use crate::transport::{self, Clients, UrlPolicy};
@@ -18,7 +18,7 @@ use crate::{Approval, Connection, Error, Event, Limits, LocalTool, Pause, Result
 pub struct Registry(pub(super) Arc<Parts>);
 
 pub(super) struct Parts {
-    pub engine: Engine,
+    pub engine: Arc<Engine>,
     pub services: Services,
 }
 
@@ -37,9 +37,7 @@ impl Registry {
     ///
     /// It cannot [answer](Session::answer): that takes a session with the tenant and user of whoever is answering.
     pub fn session_of(&self, pause: &Pause) -> Session {
-        let mut session = self.session(&pause.session_id).tenant(&pause.tenant);
-        session.detach().is_assumed = true;
-        pause.requester.iter().fold(session, |session, user| session.user(user.clone()))
+        Session { registry: self.clone(), caller: Arc::new(Caller::requester_of(pause)), offered: Default::default() }
     }
 }
 
@@ -60,6 +58,8 @@ pub struct RegistryBuilder {
     callback_url: Option<String>,
     limits: Limits,
     listeners: Vec<Listener>,
+    event_inputs: bool,
+    requires_visitor: bool,
     store: Option<Arc<dyn Store>>,
     keys: Vec<Secret>,
     clients: Clients,
@@ -131,7 +131,20 @@ impl RegistryBuilder {
 
     /// Calls `listener` for each event, on the task where it happens. It should return quickly.
     pub fn on_event(mut self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Self {
-        self.listeners.push(Box::new(listener));
+        self.listeners.push(Arc::new(listener));
+        self
+    }
+
+    /// Puts each call's input into its `call_requested` event. It is left out by default, as it may hold personal data.
+    pub fn event_inputs(mut self, include: bool) -> Self {
+        self.event_inputs = include;
+        self
+    }
+
+    /// Refuses a sign-in's [callback](Registry::callback) that comes with no visitor. Without this, a user could pass
+    /// their link to someone who is not logged in to the app, and get that person's grant.
+    pub fn require_visitor(mut self, require: bool) -> Self {
+        self.requires_visitor = require;
         self
     }
 
@@ -141,10 +154,12 @@ impl RegistryBuilder {
             return Err(Error::configuration(mistake));
         }
         transport::install_tls_provider();
-        let engine = Engine::new(self.connections, self.tools, self.approval, &self.limits)?;
+        let engine = Arc::new(Engine::new(self.connections, self.tools, self.approval, &self.limits)?);
         let services = Services {
             callback_url: self.callback_url.map(|url| UrlPolicy::Secure.parse(&url, "the callback URL")).transpose()?,
             listeners: self.listeners,
+            event_inputs: self.event_inputs,
+            requires_visitor: self.requires_visitor,
             state: State::new(self.store, &self.keys)?,
             clients: self.clients,
             tokens: TokenCache::new(self.limits.tokens),

@@ -56,8 +56,13 @@ impl Store for MemoryStore {
     }
 
     async fn list(&self, prefix: &str) -> Result<Vec<(String, String)>> {
+        self.list_after(prefix, "", usize::MAX).await
+    }
+
+    async fn list_after(&self, prefix: &str, after: &str, limit: usize) -> Result<Vec<(String, String)>> {
         let content = lock(&self.0);
-        let rows = content.rows.range(prefix.to_owned()..).take_while(|(key, _)| key.starts_with(prefix));
+        let rows = content.rows.range(prefix.max(after).to_owned()..).take_while(|(key, _)| key.starts_with(prefix));
+        let rows = rows.filter(|(key, _)| key.as_str() > after).take(limit);
         Ok(rows.map(|(key, (value, _))| (key.clone(), value.clone())).collect())
     }
 

@@ -19,7 +19,7 @@ pub(crate) use tokens::TokenCache;
 /// The kind of key under which offloaded results are kept. They alone may be lost before their time.
 pub(crate) const OFFLOADED: &str = "result";
 
-/// A map of text to text with an atomic swap. Everything that toolwire keeps is built on these four operations, and
+/// A map of text to text with an atomic swap. Everything that toolwire keeps is built on these operations, and
 /// what is secret is encrypted before it gets here.
 ///
 /// Keys are short, and consist of ASCII letters, digits and `/`. Times are milliseconds since the Unix epoch.
@@ -30,6 +30,11 @@ pub trait Store: Send + Sync + 'static {
 
     /// The keys that start with `prefix`, in order, with their values.
     async fn list(&self, prefix: &str) -> Result<Vec<(String, String)>>;
+
+    /// The first `limit` of those whose keys sort after `after`. A store that can do so should read only those.
+    async fn list_after(&self, prefix: &str, after: &str, limit: usize) -> Result<Vec<(String, String)>> {
+        Ok(self.list(prefix).await?.into_iter().filter(|(key, _)| key.as_str() > after).take(limit).collect())
+    }
 
     /// If the key holds exactly `old`, makes it hold `new` and returns true, as one atomic step. `None` stands for no
     /// value. A new value comes with the time after which it may be pruned.
@@ -47,6 +52,10 @@ impl<S: Store + ?Sized> Store for Arc<S> {
 
     async fn list(&self, prefix: &str) -> Result<Vec<(String, String)>> {
         (**self).list(prefix).await
+    }
+
+    async fn list_after(&self, prefix: &str, after: &str, limit: usize) -> Result<Vec<(String, String)>> {
+        (**self).list_after(prefix, after, limit).await
     }
 
     async fn swap(&self, key: &str, old: Option<&str>, new: Option<(&str, u64)>) -> Result<bool> {

@@ -98,6 +98,12 @@ impl Store for SqlStore {
         query.bind(prefix).bind(format!("{prefix}~")).fetch_all(&self.0).await.map_err(failed)
     }
 
+    async fn list_after(&self, prefix: &str, after: &str, limit: usize) -> Result<Vec<(String, String)>> {
+        let statement = "SELECT name, value FROM toolwire_state WHERE name >= $1 AND name < $2 AND name <> $3 ORDER BY name LIMIT $4";
+        let query = sqlx::query_as(statement).bind(prefix.max(after)).bind(format!("{prefix}~")).bind(after);
+        query.bind(i64::try_from(limit).unwrap_or(i64::MAX)).fetch_all(&self.0).await.map_err(failed)
+    }
+
     async fn swap(&self, key: &str, old: Option<&str>, new: Option<(&str, u64)>) -> Result<bool> {
         let statement = match (old, new) {
             (None, None) => return Ok(self.get(key).await?.is_none()),

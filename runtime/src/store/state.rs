@@ -79,6 +79,17 @@ impl State {
             .collect()
     }
 
+    /// The first `limit` rows whose keys start with `prefix` and sort after `after`.
+    pub async fn rows_after<T: DeserializeOwned>(
+        &self,
+        prefix: &str,
+        after: &str,
+        limit: usize,
+    ) -> Result<Vec<Row<T>>> {
+        let rows = self.store.list_after(prefix, after, limit).await.map_err(failed)?;
+        rows.into_iter().map(|(key, text)| Row::parse(key, Some(text))).collect()
+    }
+
     /// Writes the value, unless someone else has written since the row was read.
     pub async fn replace<T: Serialize>(&self, row: &mut Row<T>, data: T, keep_until: u64) -> Result<bool> {
         self.prune_if_due().await;

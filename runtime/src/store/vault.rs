@@ -32,6 +32,10 @@ impl Vault {
         Ok(Self(vec![XChaCha20Poly1305::new(&random::<32>()?.into())]))
     }
 
+    pub fn has_key(&self) -> bool {
+        !self.0.is_empty()
+    }
+
     /// Fails if there is no key, which is better known before a user is sent to sign in.
     pub fn ready(&self) -> Result<&XChaCha20Poly1305> {
         self.0.first().ok_or_else(|| {
@@ -49,7 +53,8 @@ impl Vault {
         Ok(STANDARD.encode([&nonce[..], &sealed].concat()))
     }
 
-    pub fn open<T: DeserializeOwned>(&self, place: &str, sealed: &str) -> Result<T> {
+    /// `None` if the value was written with a key that has been retired.
+    pub fn open<T: DeserializeOwned>(&self, place: &str, sealed: &str) -> Result<Option<T>> {
         self.ready()?;
         let bytes = STANDARD.decode(sealed).unwrap_or_default();
         let plain = bytes.split_first_chunk::<24>().and_then(|(nonce, msg)| {
@@ -57,12 +62,9 @@ impl Vault {
                 .iter()
                 .find_map(|cipher| cipher.decrypt(&(*nonce).into(), Payload { msg, aad: place.as_bytes() }).ok())
         });
-        let unreadable = || {
-            Error::of(
-                ErrorKind::Store,
-                "a stored sign-in cannot be decrypted: give the registry the key that it was written with",
-            )
-        };
-        plain.and_then(|plain| from_bounded(&plain).ok()).ok_or_else(unreadable)
+        if plain.is_none() {
+            tracing::warn!("a stored value is passed over, as none of the encryption keys opens it");
+        }
+        Ok(plain.and_then(|plain| from_bounded(&plain).ok()))
     }
 }

@@ -97,7 +97,7 @@ impl Outcome {
     }
 
     fn into_response(self, name: &str) -> Result<(Response<Value>, Option<Bytes>), RunError> {
-        let Output { tool, value, whole, origin } = match self {
+        let Output { tool, value, whole, origin, .. } = match self {
             Self::Done(output) => output,
             Self::Failed(error) => return Err(error.into()),
             Self::Paused(pause) => return Err(RunError::Paused(Box::new(pause))),
@@ -159,4 +159,11 @@ impl fmt::Display for RunError {
     }
 }
 
-impl std::error::Error for RunError {}
+impl std::error::Error for RunError {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        match self {
+            Self::InvalidInput(error) | Self::Transport(error) | Self::Failed(error) => Some(error),
+            Self::Status(_) | Self::Paused(_) | Self::Mismatch(_) => None,
+        }
+    }
+}

@@ -37,6 +37,7 @@ pub enum Setting {
     Elicitation,
     ClientScope,
     Replaces,
+    SecretArguments,
 }
 
 impl Setting {
@@ -48,6 +49,7 @@ impl Setting {
             | Self::Rename
             | Self::Approval
             | Self::ProvidedArguments
+            | Self::SecretArguments
             | Self::UndeclaredArguments
             | Self::ToModelOutput
             | Self::InstanceKey

@@ -97,7 +97,7 @@ impl<'a> Prepared<'a> {
     pub async fn send(mut self) -> Result<Output> {
         let Call { connection, context, with_approver, sent, .. } = self.call;
         loop {
-            sent.set(true);
+            sent.attempt();
             let failure = match self.rounds().await {
                 Ok(result) => match challenge(&result) {
                     Some(rejection) => (Failure::Rejected(rejection), Some(result)),

@@ -108,7 +108,15 @@ impl Client {
             in_flight.unanswered = None;
             result
         };
-        let result = exchange.await.map_err(Failure::from);
+        let tenant = requester.context.tenant();
+        let span = tracing::info_span!(
+            "mcp_request",
+            otel.name = method,
+            otel.kind = "client",
+            mcp.method.name = method,
+            tenant
+        );
+        let result = tracing::Instrument::instrument(exchange, span).await.map_err(Failure::from);
         if matches!(result, Err(Failure::Unreached(_) | Failure::Broken(_, None | Some(400 | 404 | 410)))) {
             self.is_broken.store(true, Ordering::Relaxed);
         }

@@ -5,6 +5,8 @@ use std::time::{Duration, Instant, SystemTime};
 use reqwest::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use reqwest::{Method, Response, StatusCode};
 use toolwire_spec::definition::{Placement, Plan};
+use tracing::field::Empty;
+use tracing::{Instrument, Span};
 
 use super::{Request, response};
 use crate::auth::Rejection;
@@ -39,7 +41,16 @@ struct Sender<'a> {
 impl Hop for Sender<'_> {
     async fn send(&mut self, request: &Outgoing, redirects: usize) -> Result<Response> {
         loop {
-            let result = self.dispatch(request)?.await;
+            let span = self.span(request);
+            let result = self.dispatch(request)?.instrument(span.clone()).await;
+            match result.as_ref().map(Response::status) {
+                Ok(status) if status.as_u16() < 400 => span.record("http.response.status_code", status.as_u16()),
+                Ok(status) => {
+                    span.record("http.response.status_code", status.as_u16()).record("error.type", status.as_str())
+                }
+                Err(error) => span.record("error.type", if error.is_timeout() { "timeout" } else { "transport" }),
+            };
+            drop(span);
             if let Some(wait) = self.wait_before_retry(&result) {
                 self.retries += 1;
                 tokio::time::sleep(wait).await;
@@ -66,6 +77,24 @@ impl Hop for Sender<'_> {
 }
 
 impl Sender<'_> {
+    /// OpenTelemetry's span for an HTTP client. It has the template in place of the URL, which may hold a token.
+    fn span(&self, request: &Outgoing) -> Span {
+        let (method, template) = (request.method.as_str(), self.plan.template().0);
+        tracing::info_span!(
+            "http_request",
+            otel.name = %format_args!("{method} {template}"),
+            otel.kind = "client",
+            http.request.method = method,
+            url.template = template,
+            server.address = request.url.host_str(),
+            server.port = request.url.port_or_known_default(),
+            http.request.resend_count = Some(self.call.sent.attempts()).filter(|earlier| *earlier > 0),
+            http.response.status_code = Empty,
+            "error.type" = Empty,
+            tenant = self.call.context.tenant(),
+        )
+    }
+
     fn dispatch(&self, request: &Outgoing) -> Result<impl Future<Output = reqwest::Result<Response>> + use<>> {
         let context = self.call.context;
         let client = context.services().clients.for_url(&request.url, context.url_policy())?;
@@ -73,7 +102,7 @@ impl Sender<'_> {
         self.call.credential.apply(context, self.placement, &mut url, &mut headers)?;
         let mut signed = reqwest::Request::new(request.method.clone(), url);
         (*signed.headers_mut(), *signed.body_mut()) = (headers, request.body.clone().map(Into::into));
-        self.call.sent.set(true);
+        self.call.sent.attempt();
         Ok(client.execute(signed))
     }
 

@@ -1,4 +1,4 @@
-//! One replica of an agent, which may die around any write to its store.
+//! One replica of an agent, which may die around any write to a pause's own row.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -48,8 +48,13 @@ impl Store for Dying {
     }
 
     async fn swap(&self, key: &str, old: Option<&str>, new: Option<(&str, u64)>) -> Result<bool> {
-        self.step();
-        self.store.swap(key, old, new).await.inspect(|_| self.step())
+        let step = || {
+            if key.contains("/paused/") {
+                self.step()
+            }
+        };
+        step();
+        self.store.swap(key, old, new).await.inspect(|_| step())
     }
 
     async fn prune(&self, now: u64) -> Result<()> {

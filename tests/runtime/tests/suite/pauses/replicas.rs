@@ -43,7 +43,7 @@ async fn suite(url: &str) {
     finish(replica(url, &server, "asked", "ask", 2)).await.expect(9);
     assert_eq!(registry.session("asked").user("u1").pauses().await.unwrap().len(), 1);
 
-    // An answer writes three times: approved, about to be sent, settled. A replica dies before and after each.
+    // An answer writes the row three times: approved, about to be sent, settled. A replica dies before and after each.
     use PauseStatus::{Open, Ready, Running};
     let steps =
         [(Some(Open), 1), (Some(Ready), 1), (Some(Ready), 1), (Some(Running), 0), (Some(Running), 1), (None, 1)];

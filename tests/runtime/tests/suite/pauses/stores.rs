@@ -22,6 +22,10 @@ async fn suite(store: impl Store + Clone) {
     }
     let keys = async || store.list("a/").await.unwrap().into_iter().map(|(key, _)| key).collect::<Vec<_>>();
     assert_eq!(keys().await, ["a/1", "a/B", "a/z"]);
+    let page = async |after| {
+        store.list_after("a/", after, 1).await.unwrap().into_iter().map(|(key, _)| key).collect::<Vec<_>>()
+    };
+    assert_eq!([page("").await, page("a/1").await, page("a/z").await], [vec!["a/1"], vec!["a/B"], vec![]]);
     store.prune(11).await.unwrap();
     assert!(store.swap("a/z", Some("value"), None).await.unwrap());
     assert_eq!(keys().await, ["a/1"]);
@@ -36,7 +40,7 @@ async fn suite(store: impl Store + Clone) {
     let pause = call(&process(&[]).1, "api__write", json!({ "text": "a\0b" })).await.paused();
     let pause = process(&[KEY]).1.answer(&pause.id, Answer::Approve).await.unwrap().paused();
     let newer = KEY.to_uppercase();
-    assert_has(process(&[&newer]).1.pauses().await.unwrap_err(), &["cannot be decrypted"]);
+    assert_eq!(process(&[&newer]).1.pauses().await.unwrap()[0].challenge, None);
     come_back(&process(&[&newer, KEY]).0, &pause, "code", "token").await.done();
     assert_eq!(server.last().query(), "text=a%00b");
 }

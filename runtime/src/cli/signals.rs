@@ -1,0 +1,23 @@
+//! Notices that the process is asked to end.
+
+/// Ends at the first SIGTERM or Ctrl-C. A second one ends the process at once.
+pub(super) async fn terminated() {
+    signal().await;
+    tokio::spawn(async {
+        signal().await;
+        std::process::exit(130)
+    });
+}
+
+async fn signal() {
+    #[cfg(unix)]
+    if let Ok(mut terminate) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
+        return tokio::select! {
+            _ = terminate.recv() => {}
+            _ = tokio::signal::ctrl_c() => {}
+        };
+    }
+    if tokio::signal::ctrl_c().await.is_err() {
+        std::future::pending().await
+    }
+}

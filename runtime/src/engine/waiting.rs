@@ -1,0 +1,178 @@
+//! What else the app does with a pause: list, resume or withdraw it, or ask what became of it. `session` is the context
+//! of whoever does so.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Engine;
+use super::sign_in::claim_callback;
+use crate::base::{now, run_to_the_end};
+use crate::pause::{self, Refusal, Stage, Step, StoredPause};
+use crate::{Context, Error, ErrorKind, EventKind, InboxPage, InboxQuery, Outcome, Pause, Resolution, Result};
+
+const DEFAULT_PAGE: usize = 50;
+const LARGEST_PAGE: usize = 1_000;
+/// How many of the inbox's entries one page may pass over.
+const MOST_SCANNED: usize = 5_000;
+/// How long after a call's time limit its process has to record the end.
+const RECORDING_MILLIS: u64 = 30_000;
+
+/// The caller's paused calls, other than those that have ended.
+pub(crate) async fn pauses(session: &Context) -> Result<Vec<Pause>> {
+    let (state, mut pauses) = (&session.services().state, Vec::new());
+    for mut stored in pause::unsettled(state, session.caller()).await? {
+        if is_waiting(session, &mut stored).await? || stored.stage() == Stage::Running {
+            pauses.push(stored.shown(state)?);
+        }
+    }
+    pauses.sort_by_key(|pause| pause.expires_at);
+    Ok(pauses)
+}
+
+pub(crate) async fn withdraw(session: &Context, pause_id: &str) -> Result<()> {
+    let mut stored = own_pause(session, pause_id).await?;
+    check_waiting(session, &mut stored).await?;
+    let error = Error::of(ErrorKind::Cancelled, "the call was withdrawn, and did not run");
+    close(session, &mut stored, Resolution::Withdrawn, error, None).await
+}
+
+/// The pause while it waits, and afterwards what became of its call.
+pub(crate) async fn outcome(session: &Context, pause_id: &str) -> Result<Outcome> {
+    let (state, mut stored) = (&session.services().state, own_pause(session, pause_id).await?);
+    if !is_waiting(session, &mut stored).await? {
+        // It may have been another process that closed it.
+        return own_pause(session, pause_id).await?.outcome(state).await;
+    }
+    Ok(seen_by(session, Outcome::Paused(stored.shown(state)?)))
+}
+
+impl Engine {
+    pub async fn inbox(&self, session: &Context, query: InboxQuery) -> Result<InboxPage> {
+        let (state, limit) = (&session.services().state, query.limit.unwrap_or(DEFAULT_PAGE).clamp(1, LARGEST_PAGE));
+        let (mut pauses, mut last, mut scanned) = (Vec::new(), query.after.unwrap_or_default(), 0);
+        loop {
+            // One more than fits shows whether there is a next page.
+            let places = pause::inbox(state, session.caller(), &last, limit + 1).await?;
+            let is_the_end = places.len() <= limit;
+            for (place, stored) in places {
+                if pauses.len() == limit || scanned == MOST_SCANNED {
+                    return Ok(InboxPage { pauses, next: Some(last) });
+                }
+                (last, scanned) = (place, scanned + 1);
+                let Some(mut stored) = stored else { continue };
+                if is_waiting(session, &mut stored).await?
+                    && (!query.only_answerable
+                        || self.check_responder(session, &stored.context(session), &stored, false).await.is_ok())
+                {
+                    pauses.push(stored.pause.clone());
+                }
+            }
+            if is_the_end {
+                return Ok(InboxPage { pauses, next: None });
+            }
+        }
+    }
+
+    pub async fn resume(self: Arc<Self>, session: Context, pause_id: String) -> Result<Outcome> {
+        let mut stored = own_pause(&session, &pause_id).await?;
+        check_waiting(&session, &mut stored).await?;
+        let context = stored.context(&session);
+        let outcome = match stored.stage() == Stage::AwaitsApproval || !claim_callback(&context, &mut stored).await? {
+            true => Outcome::Paused(stored.shown(&session.services().state)?),
+            false => self.go_on(context, stored).await?,
+        };
+        Ok(seen_by(&session, outcome))
+    }
+
+    /// Like [`resume`](Self::resume), where a call that someone else has taken on gives its outcome, as a repeat.
+    async fn resume_or_recall(self: &Arc<Self>, session: &Context, pause_id: &str) -> Result<Outcome> {
+        match run_to_the_end(Box::pin(self.clone().resume(session.clone(), pause_id.to_owned()))).await {
+            Err(error) if matches!(error.kind(), ErrorKind::Settled | ErrorKind::UnknownPause) => {
+                outcome(session, pause_id).await.map(Outcome::repeated)
+            }
+            resumed => resumed,
+        }
+    }
+
+    /// What a call gives that has been made before.
+    pub(super) async fn repeat(self: &Arc<Self>, session: &Context, earlier: StoredPause) -> Outcome {
+        let outcome = self.resume_or_recall(session, &earlier.pause.id).await.unwrap_or_else(Outcome::Failed);
+        if outcome.is_repeat() {
+            earlier.context(session).emit(|| EventKind::settled(&outcome, 0, Duration::ZERO));
+        }
+        outcome
+    }
+
+    /// Takes a paused call as far as it goes, and gives its pause for as long as an outcome can still come.
+    pub async fn follow(self: &Arc<Self>, session: &Context, pause_id: &str) -> Result<Outcome> {
+        let outcome = match self.resume_or_recall(session, pause_id).await {
+            Err(error) if error.kind() == ErrorKind::UnknownPause => return Ok(Outcome::Failed(error)),
+            Ok(Outcome::Failed(error)) if error.is_retryable() || error.kind() == ErrorKind::Settled => error,
+            other => return other,
+        };
+        let (state, stored) = (&session.services().state, own_pause(session, pause_id).await?);
+        match stored.stage() {
+            Stage::Settled => stored.outcome(state).await,
+            Stage::Running if stored.running_until.saturating_add(RECORDING_MILLIS) < now() => {
+                Ok(Outcome::Failed(outcome))
+            }
+            _ => stored.shown(state).map(|pause| seen_by(session, Outcome::Paused(pause))),
+        }
+    }
+}
+
+/// A pause that the session's user requested or approved.
+async fn own_pause(session: &Context, id: &str) -> Result<StoredPause> {
+    let caller = session.caller();
+    let stored = StoredPause::load(&session.services().state, caller, id).await?;
+    let approved_it = stored.approved.as_ref().is_some_and(|approved| caller.is(approved.approver.as_ref()));
+    match caller.is(stored.pause.requester.as_ref()) || approved_it {
+        true => Ok(stored),
+        false => Err(Error::of(ErrorKind::NotAllowed, "this pause is another user's")),
+    }
+}
+
+/// Whoever follows a sign-in's link gives their account to the requester, so nobody else gets it.
+pub(super) fn seen_by(session: &Context, mut outcome: Outcome) -> Outcome {
+    if let Outcome::Paused(pause) = &mut outcome
+        && !session.caller().is(pause.requester.as_ref())
+    {
+        pause.challenge = None;
+    }
+    outcome
+}
+
+async fn is_waiting(session: &Context, stored: &mut StoredPause) -> Result<bool> {
+    match check_waiting(session, stored).await {
+        Err(error) if error.kind() == ErrorKind::Store => Err(error),
+        checked => Ok(checked.is_ok()),
+    }
+}
+
+/// Fails unless the call can still go on. One that has expired is closed.
+pub(crate) async fn check_waiting(session: &Context, stored: &mut StoredPause) -> Result<()> {
+    let checked = stored.check_waiting(now());
+    if checked == Err(Refusal::Expired) {
+        let error = Error::of(ErrorKind::Timeout, "nobody answered in time, so the call did not run");
+        close(session, stored, Resolution::Expired, error, None).await?;
+    }
+    Ok(checked?)
+}
+
+/// Ends a wait that will get no result, with `error` as the call's outcome.
+pub(super) async fn close(
+    session: &Context,
+    stored: &mut StoredPause,
+    resolution: Resolution,
+    error: Error,
+    reason: Option<String>,
+) -> Result<()> {
+    let (services, has_expired) = (session.services(), resolution == Resolution::Expired);
+    stored.step(&services.state, Step::Close { failure: error.kind(), has_expired }).await?;
+    let (context, outcome, pause_id) = (stored.context(session), Outcome::Failed(error), stored.pause.id.clone());
+    let answered_by = session.user().filter(|_| !has_expired && !session.caller().is_assumed).cloned();
+    context.emit(|| EventKind::InteractionSettled { pause_id, resolution, answered_by, reason, edited_input: None });
+    context.emit(|| EventKind::settled(&outcome, 0, Duration::ZERO));
+    stored.keep_outcome(services, &outcome).await;
+    Ok(())
+}

@@ -1,0 +1,139 @@
+//! Keeps how a paused call ended, in a row of its own, as it is kept for less time than the pause.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use reqwest::header::{HeaderName, HeaderValue, SET_COOKIE};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use toolwire_spec::json::to_bytes;
+
+use super::{Refusal, Stage, StoredPause};
+use crate::base::{BodyForm, Caller, Origin, after};
+use crate::context::Services;
+use crate::store::State;
+use crate::{Error, ErrorKind, Outcome, Output, Result};
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Row {
+    Plain(Kept),
+    /// An encrypted [`Kept`].
+    Sealed(String),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Kept {
+    Done { value: Value, whole: Option<Value>, origin: KeptOrigin },
+    Failed { kind: ErrorKind, message: String, reason: Option<String>, retryable: bool, may_have_run: bool },
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum KeptOrigin {
+    Value,
+    Parts(Option<Value>),
+    /// The headers' values and the body are in base64.
+    Http {
+        status: u16,
+        headers: Vec<(String, String)>,
+        body: String,
+    },
+}
+
+impl StoredPause {
+    fn outcome_key(&self) -> String {
+        format!("{}{}/value", Caller::requester_of(&self.pause).own_key("outcome"), self.pause.id)
+    }
+
+    /// The outcome has to be masked already. One that cannot be kept is only logged, as the call has ended either way.
+    pub async fn keep_outcome(&self, services: &Services, outcome: &Outcome) {
+        let (state, limits, key) = (&services.state, &services.limits, self.outcome_key());
+        let kept = Kept::of(outcome, limits.outcome_bytes).filter(|kept| to_bytes(kept).len() <= limits.outcome_bytes);
+        let Some(kept) = kept.filter(|_| !limits.outcome.is_zero()) else { return };
+        let written = async {
+            let row =
+                if state.vault.has_key() { Row::Sealed(state.vault.seal(&key, &kept)?) } else { Row::Plain(kept) };
+            state.put(&key, &row, after(limits.outcome)).await
+        };
+        if let Err(error) = written.await {
+            tracing::warn!(%error, "a call's outcome could not be kept");
+        }
+    }
+
+    /// What became of a call that has been sent or settled, as far as that is known.
+    pub async fn outcome(&self, state: &State) -> Result<Outcome> {
+        let key = self.outcome_key();
+        let kept = match state.row(key.clone()).await?.value {
+            Some(Row::Plain(kept)) => Some(kept),
+            Some(Row::Sealed(sealed)) if state.vault.has_key() => state.vault.open(&key, &sealed)?,
+            _ => None,
+        };
+        let ended = |kind, message| Error::of(kind, message);
+        Ok(kept.map(|kept: Kept| kept.into_outcome(&self.pause.tool)).unwrap_or_else(|| {
+            Outcome::Failed(match self.failure {
+                _ if self.stage() == Stage::Running => Refusal::Running.into(),
+                _ if self.may_have_run => Refusal::Ended { may_have_run: true }.into(),
+                _ if self.has_expired => Refusal::Expired.into(),
+                Some(ErrorKind::Denied) => ended(ErrorKind::Denied, "the call was denied; do not repeat it"),
+                Some(kind) => ended(kind, "the call has failed or was withdrawn, and the reason is not kept"),
+                None => ended(ErrorKind::Settled, "the call has ended, and its result is not kept").after_sending(),
+            })
+        }))
+    }
+}
+
+impl Kept {
+    fn of(outcome: &Outcome, most_bytes: usize) -> Option<Self> {
+        Some(match outcome {
+            Outcome::Done(Output { value, whole, origin, .. }) => {
+                let origin = match origin {
+                    Origin::Value => KeptOrigin::Value,
+                    Origin::Parts(structured) => KeptOrigin::Parts(structured.clone()),
+                    Origin::Http { raw, .. } if raw.len() > most_bytes => return None,
+                    Origin::Http { status, headers, raw, .. } => {
+                        let headers = headers.iter().filter(|(name, _)| *name != SET_COOKIE);
+                        let headers = headers.map(|(name, value)| (name.to_string(), STANDARD.encode(value))).collect();
+                        KeptOrigin::Http { status: *status, headers, body: STANDARD.encode(raw) }
+                    }
+                };
+                Self::Done { value: value.clone(), whole: whole.clone(), origin }
+            }
+            Outcome::Failed(error) => Self::Failed {
+                kind: error.kind(),
+                message: error.to_string(),
+                reason: error.reason().map(str::to_owned),
+                retryable: error.is_retryable(),
+                may_have_run: error.may_have_run(),
+            },
+            Outcome::Paused(_) => return None,
+        })
+    }
+
+    fn into_outcome(self, tool: &str) -> Outcome {
+        match self {
+            Self::Done { value, whole, origin } => {
+                let origin = match origin {
+                    KeptOrigin::Value => Origin::Value,
+                    KeptOrigin::Parts(structured) => Origin::Parts(structured),
+                    KeptOrigin::Http { status, headers, body } => {
+                        let header = |(name, value): (String, String)| {
+                            Some((
+                                HeaderName::try_from(name).ok()?,
+                                HeaderValue::try_from(STANDARD.decode(value).ok()?).ok()?,
+                            ))
+                        };
+                        let (headers, raw) = (headers.into_iter().filter_map(header).collect(), STANDARD.decode(body));
+                        // The form matters only to masking, which has been done.
+                        Origin::Http { status, headers, raw: raw.unwrap_or_default().into(), form: BodyForm::Utf8 }
+                    }
+                };
+                Outcome::Done(Output { tool: tool.to_owned(), whole, ..Output::new(value, origin) })
+            }
+            Self::Failed { kind, message, reason, retryable, may_have_run } => {
+                let error = Error::of(kind, message).with_flags(retryable, may_have_run);
+                Outcome::Failed(reason.into_iter().fold(error, Error::with_reason))
+            }
+        }
+    }
+}
