@@ -111,3 +111,32 @@ async fn a_timeout_ends_a_call_and_an_unconfined_tool_is_named() {
     let ran = toolwire(&folder, &[&["call"], &flags[..], &["api__listNotes"]].concat()).await.expect(1);
     assert_has(ran.err, &["no result in 500ms", "`body.text` does not confine `api__listNotes`"]);
 }
+
+#[tokio::test]
+async fn a_call_with_an_id_is_listed_edited_audited_and_not_run_again() {
+    let (folder, server) = (folder(), Mock::start(|_| reply(429, &[], "")).await);
+    let flags =
+        ["--spec", "notes.json", "--base-url", &server.url, "--approval", "always", "--store", "sqlite:state.db"];
+    let verb = async |words: &[&str]| toolwire(&folder, &[words, &flags[..]].concat()).await;
+    let call = async |id| verb(&["call", "--audit", "log", "--call-id", id, "api__addNote"]).await;
+    let id = |ran: Ran| ran.expect(3).json()["paused"]["id"].as_str().unwrap().to_owned();
+    let (first, second) = (id(call("a").await), id(call("b").await));
+    assert_eq!(id(call("a").await), first);
+    let listed = toolwire(&folder, &["pauses", "--json", "--store", "sqlite:state.db"]).await.expect(0).json();
+    assert_eq!([&listed[0]["id"], &listed[1]["id"]], [&first, &second].map(String::as_str));
+    assert_has(verb(&["pauses", "--inbox"]).await.expect(0).out, &[&first, "2 paused"]);
+
+    verb(&["answer", &first, "deny", "--input", "{}"]).await.expect(2);
+    verb(&["answer", "--audit", "log", &first, "approve", "--input", r#"{"body":{"text":"x"}}"#]).await.expect(0);
+    verb(&["answer", &second, "deny", "--reason", "not today"]).await.expect(1);
+    assert_has(call("a").await.expect(0).err, &["has been made before"]);
+    assert_has(call("b").await.expect(1).err, &["not today"]);
+    assert_eq!((server.count(), server.last().text()), (1, r#"{"text":"x"}"#.to_owned()));
+
+    let log = std::fs::read_to_string(folder.path().join("log")).unwrap();
+    let settled =
+        log.lines().map(|line| line.parse::<Value>().unwrap()).find(|event| event["type"] == "call_settled").unwrap();
+    assert_eq!((&settled["status"], &settled["ok"]), (&json!(429), &json!(false)));
+    assert_eq!(verb(&["sign-out"]).await.expect(0).out, "api: signed out\n");
+    toolwire(&folder, &["sign-out"]).await.expect(2);
+}

@@ -14,12 +14,19 @@ use crate::context::{Holder, Source};
 use crate::{Context, Error, Result};
 
 /// A server's refusal of a credential.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone)]
 pub(crate) struct Rejection {
     /// Its `WWW-Authenticate` header.
     pub header: Option<String>,
     /// Whether the token is good, and lacks a scope.
     pub needs_scope: bool,
+}
+
+/// rmcp logs it, and the header may repeat the token.
+impl std::fmt::Debug for Rejection {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Rejection").field("needs_scope", &self.needs_scope).finish_non_exhaustive()
+    }
 }
 
 /// The credential of one call to a connection.

@@ -1,6 +1,28 @@
-//! The macros' errors, as the compiler shows them.
+//! The macros' errors, as the compiler shows them. `BLESS=1` writes what it shows now into the `.stderr` files.
 
-#[test]
-fn each_mistake_is_underlined_and_explained() {
-    trybuild::TestCases::new().compile_fail("mistakes/*.rs");
+use std::fs;
+use std::path::Path;
+
+use serde_json::Value;
+use toolwire_testing::project::{Project, run};
+
+/// The programs share the other scratch projects' build of toolwire.
+#[tokio::test]
+async fn each_mistake_is_underlined_and_explained() {
+    let (project, folder) = (Project::new("mistakes"), Path::new(env!("CARGO_MANIFEST_DIR")).join("mistakes"));
+    fs::remove_file(project.folder.join("build.rs")).unwrap();
+    let files = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let programs: Vec<_> = files.filter(|path| path.extension().is_some_and(|extension| extension == "rs")).collect();
+    assert!(!programs.is_empty());
+    for program in programs {
+        project.write("src/main.rs", fs::read(&program).unwrap());
+        let built = run(project.cargo(&["build", "--message-format=json"])).await.expect(101);
+        let messages = built.out.lines().map(|line| line.parse::<Value>().unwrap()["message"].take());
+        let located = messages.filter(|message| message["spans"].as_array().is_some_and(|spans| !spans.is_empty()));
+        let shown: String = located.map(|message| message["rendered"].as_str().unwrap().to_owned()).collect();
+        if std::env::var_os("BLESS").is_some() {
+            fs::write(program.with_extension("stderr"), &shown).unwrap();
+        }
+        assert_eq!(shown, fs::read_to_string(program.with_extension("stderr")).unwrap(), "{}", program.display());
+    }
 }

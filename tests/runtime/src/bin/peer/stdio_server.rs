@@ -2,6 +2,7 @@
 //! its `text` says.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 
 use serde_json::{Value, json};
 use toolwire_testing::mcp::{initialized, tool};
@@ -15,7 +16,7 @@ pub fn run() {
         match text {
             "die" => return,
             "garble" => println!(r#"{{"jsonrpc": "2.0", "id": {id}, "result": {{"cut"#),
-            "flood" => print!("{}", "x".repeat(1 << 20)),
+            "flood" => drop(write!(std::io::stdout(), "{}", "x".repeat(1 << 20))),
             "another id" => id = json!(999),
             _ => {}
         }
@@ -27,6 +28,7 @@ pub fn run() {
             _ if std::env::var_os("IGNORE_UNKNOWN").is_some() => continue,
             _ => ("error", json!({ "code": -32601, "message": "no such method" })),
         };
-        println!("{}", json!({ "jsonrpc": "2.0", "id": id, key: value }));
+        // The client may have gone by now.
+        let _ = writeln!(std::io::stdout(), "{}", json!({ "jsonrpc": "2.0", "id": id, key: value }));
     }
 }

@@ -92,8 +92,10 @@ impl std::io::Write for Log {
 async fn a_canary_is_in_no_result_error_event_log_debug_output_or_database() {
     let (log, events, folder) = (Log::default(), Events::default(), tempfile::tempdir().unwrap());
     let writer = log.clone();
-    let subscriber =
-        tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE).with_writer(move || writer.clone());
+    let subscriber = tracing_subscriber::fmt()
+        .with_max_level(tracing::Level::TRACE)
+        .with_ansi(false)
+        .with_writer(move || writer.clone());
     // With only one subscriber alive, tracing lets a test on another thread switch a log statement off for all.
     let _second = tracing::Dispatch::new(tracing::subscriber::NoSubscriber::new());
     let _logging = tracing::subscriber::set_default(subscriber.finish());
@@ -136,7 +138,7 @@ async fn a_canary_is_in_no_result_error_event_log_debug_output_or_database() {
     assert_eq!((server.last().bearer(), shown.matches("[redacted]").count() >= 8), ("canary-access", true), "{shown}");
 
     let log = String::from_utf8(log.0.lock().unwrap().clone()).unwrap();
-    assert_has(&log, &["tool_call", "api__write"]);
+    assert_has(&log, &["tool_call", "otel.name=execute_tool api__write", "url.template=\"/notes\""]);
     let files = std::fs::read_dir(folder.path()).unwrap().map(|file| std::fs::read(file.unwrap().path()).unwrap());
     for text in files.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).chain([shown, log]) {
         assert_eq!(text.lines().find(|line| line.contains("canary")), None);

@@ -4,8 +4,9 @@
 use std::path::Path;
 
 use toolwire::auth::OAuth;
+use toolwire::model::{Dialect, ToolDefinition, Turn, TurnState};
 use toolwire::store::{MemoryStore, SqlStore, Store};
-use toolwire::{Pause, PauseKind, PauseStatus, Session};
+use toolwire::{InboxQuery, Pause, PauseKind, PauseStatus, Session};
 use toolwire_runtime_tests::portal::parameters;
 
 use crate::prelude::*;
@@ -48,7 +49,12 @@ async fn version_1_opens_with_its_pauses_grants_and_memos() {
     assert_eq!((proxy.last().bearer(), proxy.last().query()), ("from-refresh", "org=stored"));
     let approval = session.pauses().await.unwrap().remove(0);
     assert_eq!((approval.kind, approval.status), (PauseKind::Approval, PauseStatus::Open));
+    let newer = call(&session.child("helper"), "api__write", json!({})).await.paused();
+    assert_eq!(session.inbox(InboxQuery::new()).await.unwrap().pauses, [approval.clone(), newer]);
+    let repeat = ToolCall::new(&approval.tool, approval.input.clone()).with_id(&approval.call_id);
+    assert_eq!(session.call(repeat).await.paused(), approval);
     session.answer(&approval.id, Answer::Approve).await.unwrap().done();
+    session.outcome(&approval.id).await.unwrap().done();
     assert_eq!(proxy.last().query(), "org=stored&text=hi");
 
     // The second has an approved call that waits for a sign-in, whose pause the app has kept.
@@ -65,8 +71,41 @@ async fn a_row_of_a_later_format_is_refused_and_left_as_it_is() {
     let (_, session) = agent(store.clone(), &service().await, "org");
     let pause = write(&session).await.paused();
     let (key, old) = store.list("").await.unwrap().into_iter().find(|(key, _)| key.ends_with(&pause.id)).unwrap();
-    let newer = old.replace(r#""version":1"#, r#""version":2"#);
-    store.swap(&key, Some(&old), Some((&newer, u64::MAX))).await.unwrap();
-    assert_has(session.answer(&pause.id, Answer::Approve).await.unwrap_err(), &["format version 2; upgrade toolwire"]);
-    assert_eq!(store.get(&key).await.unwrap(), Some(newer));
+    for (member, version) in [("version", 1), ("format", 2)] {
+        let newer = old.replace(&format!(r#""{member}":{version}"#), &format!(r#""{member}":{}"#, version + 1));
+        store.swap(&key, Some(&old), Some((&newer, u64::MAX))).await.unwrap();
+        let refusal = session.answer(&pause.id, Answer::Approve).await.unwrap_err();
+        assert_has(refusal, &[&format!("format version {}; upgrade toolwire", version + 1)]);
+        assert!(store.swap(&key, Some(&newer), Some((&old, u64::MAX))).await.unwrap());
+    }
+}
+
+#[tokio::test]
+async fn version_2_opens_with_its_inbox_outcomes_repeats_and_turn() {
+    let fixture = std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/pauses-2.json")).unwrap();
+    let (fixture, store, proxy) =
+        (serde_json::from_slice::<Value>(&fixture).unwrap(), MemoryStore::new(), service().await);
+    for (key, value) in fixture["rows"].as_object().unwrap() {
+        store.swap(key, None, Some((value.as_str().unwrap(), u64::MAX))).await.unwrap();
+    }
+    let (registry, session) = agent(store, &proxy, "computed");
+
+    // The first user has a call that ran with an edit, and a turn whose one call waits for an approval.
+    let ran = session.call(ToolCall::new("api__write", json!({ "text": "first" })).with_id("ran")).await;
+    assert_eq!(
+        (ran.is_repeat(), &ran.done()["edited"]["input"], proxy.count()),
+        (true, &json!({ "text": "edited" }), 0)
+    );
+    let open = session.inbox(InboxQuery::new()).await.unwrap().pauses.remove(0);
+    assert_eq!((open.operation.as_deref(), &open.provided["org"]), (Some("POST /notes"), &json!("stored")));
+    session.decide(&open.id, Answer::Approve).await.unwrap();
+    let mut turn: Turn = serde_json::from_value(fixture["turn"].clone()).unwrap();
+    let tools = Dialect::Anthropic.present(&ToolDefinition::fixed()).unwrap();
+    assert!(matches!(session.run_turn(&tools, &mut turn).await.unwrap(), TurnState::Ended(_)));
+    assert_eq!(proxy.last().query(), "org=stored&text=second");
+
+    // The second has two approved calls that wait for one sign-in.
+    let other = session.user("u2");
+    come_back(&registry, &other.pauses().await.unwrap()[0], "code", "second").await.done();
+    assert_eq!(other.pauses().await.unwrap()[0].status, PauseStatus::Ready);
 }

@@ -1,5 +1,10 @@
 mod answers;
+mod audit;
+mod edits;
 mod formats;
+mod inbox;
 mod policies;
+mod repeats;
 mod replicas;
 mod stores;
+mod turns;

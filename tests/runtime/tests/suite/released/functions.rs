@@ -62,6 +62,7 @@ functions! {
     fn installation_id(this: Connect, id: impl Into<String>) -> Connect;
     fn base_url(this: Connect, url: impl Into<String>) -> Connect;
     fn vercel_token<Form>(this: Connect, token: impl Setting<Token, Form>) -> Connect;
+    fn grants_without_tenant<Form>(this: Connect, allowed: impl Setting<bool, Form>) -> Connect;
 }
 
 functions! {
@@ -161,6 +162,8 @@ functions! {
     fn direct(this: Server, direct: bool) -> Server;
     fn authenticate<Later>(this: Server, authenticate: impl Fn(Session, HeaderMap) -> Later + Send + Sync + 'static) ->
         Server where [Later: Future<Output = Result<Session>> + Send + 'static];
+    fn max_sessions(this: Server, sessions: usize) -> Server;
+    fn until(this: Server, stop: impl Future<Output = ()> + Send + 'static) -> Server;
     fn allow_host(this: Server, host: impl Into<String>) -> Server;
     fn allow_origin(this: Server, origin: impl Into<String>) -> Server;
     fn stdio(this: Server) -> impl Future<Output = Result<()>> + Send;
@@ -182,6 +185,7 @@ functions! {
 functions! {
     Outcome;
     fn to_model(this: &Outcome) -> Value;
+    fn is_repeat(this: &Outcome) -> bool;
     fn typed<T>(this: Outcome) -> Result<Response<T::Output>, RunError> where [T: Tool];
 }
 
@@ -233,6 +237,9 @@ functions! {
     fn forward_principal(this: Connection, forward: bool) -> Connection;
     fn refuse_drift(this: Connection, refuse: bool) -> Connection;
     fn elicitation<Form>(this: Connection, answer: impl Setting<Value, Form>) -> Connection;
+    fn client_scope(this: Connection, scope: ClientScope) -> Connection;
+    fn replaces(this: Connection, names: impl IntoIterator<Item = &'a str>) -> Connection;
+    fn secret_arguments(this: Connection, names: impl IntoIterator<Item = &'a str>) -> Connection;
 }
 
 functions! {
@@ -318,6 +325,8 @@ functions! {
     fn store(this: RegistryBuilder, store: impl Store) -> RegistryBuilder;
     fn encryption_key(this: RegistryBuilder, key: Secret) -> RegistryBuilder;
     fn callback_url(this: RegistryBuilder, url: impl Into<String>) -> RegistryBuilder;
+    fn event_inputs(this: RegistryBuilder, include: bool) -> RegistryBuilder;
+    fn require_visitor(this: RegistryBuilder, require: bool) -> RegistryBuilder;
     fn http(this: RegistryBuilder, configure: impl Fn(reqwest::ClientBuilder) -> reqwest::ClientBuilder + Send + Sync +
         'static) -> RegistryBuilder;
     fn limits(this: RegistryBuilder, limits: Limits) -> RegistryBuilder;
@@ -338,6 +347,14 @@ functions! {
     fn search(this: &Session, query: &str, limit: usize) -> impl Future<Output = Result<SearchReply>> + Send;
     fn pauses(this: &Session) -> impl Future<Output = Result<Vec<Pause>>> + Send;
     fn answer(this: &Session, pause_id: &str, answer: Answer) -> impl Future<Output = Result<Outcome>> + Send;
+    fn decide(this: &Session, pause_id: &str, answer: Answer) -> impl Future<Output = Result<Pause>> + Send;
+    fn outcome(this: &Session, pause_id: &str) -> impl Future<Output = Result<Outcome>> + Send;
+    fn inbox(this: &Session, query: InboxQuery) -> impl Future<Output = Result<InboxPage>> + Send;
+    fn run_turn(this: &Session, tools: &ProviderTools, turn: &mut Turn) ->
+        impl Future<Output = Result<TurnState>> + Send;
+    fn confine(this: Session, patterns: impl IntoIterator<Item = impl Into<String>>) -> Session;
+    fn tenant_id(this: &Session) -> &str;
+    fn principal(this: &Session) -> Option<&Principal>;
     fn resume(this: &Session, pause_id: &str) -> impl Future<Output = Result<Outcome>> + Send;
     fn withdraw(this: &Session, pause_id: &str) -> impl Future<Output = Result<()>> + Send;
     fn begin_turn(this: &Session) -> impl Future<Output = Result<()>> + Send;
@@ -390,4 +407,17 @@ functions! {
     fn max_document_bytes(this: Builder, bytes: usize) -> Builder;
     fn max_nesting(this: Builder, levels: usize) -> Builder;
     fn generate(this: Builder) -> ();
+}
+
+functions! {
+    InboxQuery;
+    fn new() -> InboxQuery;
+    fn after(this: InboxQuery, next: impl Into<String>) -> InboxQuery;
+    fn limit(this: InboxQuery, limit: usize) -> InboxQuery;
+    fn answerable(this: InboxQuery) -> InboxQuery;
+}
+
+functions! {
+    Turn;
+    fn new(calls: impl IntoIterator<Item = Value>) -> Turn;
 }

@@ -25,13 +25,15 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::net::TcpListener;
 use toolwire::auth::{Attempt, Authorizer, Callback, Challenge, Connect, McpOAuth, OAuth};
-use toolwire::model::{Dialect, ProviderTools, SearchReply, SearchResult, ToolDefinition, Unavailable};
+use toolwire::model::{
+    Dialect, ProviderTools, SearchReply, SearchResult, ToolDefinition, Turn, TurnState, Unavailable,
+};
 use toolwire::serve::Server;
 use toolwire::store::{MemoryStore, SqlStore, Store};
 use toolwire::{
-    Answer, Approval, Auth, Connection, Connections, Context, Decision, Document, Error, ErrorKind, Event, EventKind,
-    File, Headers, Judge, Limits, LocalTool, Mismatch, ModelOutput, Outcome, Output, Pause, PauseKind, PauseStatus,
-    Principal, Registry, RegistryBuilder, Resolution, Response, Result, RunError, Secret, Session, Setting, Text,
-    Token, Tool, ToolCall, Undeclared, Value, async_trait, json, reqwest, rig,
+    Answer, Approval, Auth, ClientScope, Connection, Connections, Context, Decision, Document, Error, ErrorKind, Event,
+    EventKind, File, Headers, InboxPage, InboxQuery, Judge, Limits, LocalTool, Mismatch, ModelOutput, Outcome, Output,
+    Pause, PauseKind, PauseStatus, Principal, Registry, RegistryBuilder, Resolution, Response, Result, RunError,
+    Secret, Session, Setting, Text, Token, Tool, ToolCall, Undeclared, Value, async_trait, json, reqwest, rig,
 };
 use toolwire_build::Builder;

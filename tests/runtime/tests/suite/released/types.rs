@@ -43,6 +43,11 @@ macro_rules! conversions {
 }
 
 traits! {
+    ClientScope: Plain, Clone, Copy, Default, PartialEq, Eq;
+    InboxPage: Plain, Clone, PartialEq, Serde;
+    InboxQuery: Plain, Clone, Default;
+    Turn: Plain, Clone, PartialEq, Serde;
+    TurnState: Plain, Clone, PartialEq;
     Attempt: Plain, Clone, Serde;
     Callback: Plain, Clone, Serde;
     Challenge: Plain, Clone, Default, PartialEq, Serde;
@@ -102,6 +107,11 @@ traits! {
 }
 
 fields! {
+    InboxPage { pauses: Vec<Pause>, next: Option<String> }
+    Event { time: u64, user: Option<Principal> }
+    Limits { response_values: usize, offloaded_bytes: usize, outcome: Duration, outcome_bytes: usize }
+    Pause { created_at: Option<u64>, operation: Option<String>, remote_tool: Option<String>, summary: Option<String> }
+    Pause { provided: BTreeMap<String, Value> }
     Challenge { url: Option<String>, user_code: Option<String>, instructions: Option<String>,
         display_name: Option<String>, polled: bool }
     ToolDefinition { name: String, description: String, input_schema: Value, operation: Option<String>,
@@ -122,6 +132,9 @@ fields! {
 }
 
 variants! {
+    Answer { ApproveWith(Value) }
+    ClientScope { Session, User, Tenant, App }
+    TurnState { Ended(Vec<Value>), Waiting(Vec<Pause>) }
     Dialect { OpenAiChat, OpenAiChatStrict, OpenAiResponses, OpenAiResponsesStrict, Anthropic, Gemini }
     Decision { Approve, Ask, Deny(String) }
     Outcome { Done(Output), Failed(Error), Paused(Pause) }
