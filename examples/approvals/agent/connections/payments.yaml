@@ -8,19 +8,16 @@ paths:
       requestBody:
         required: true
         content:
-          application/x-www-form-urlencoded:
+          application/json:
             schema:
               type: object
-              required: [order]
+              required: [order, amount]
               properties:
                 order: { type: string }
+                amount: { type: integer, minimum: 1 }
       responses:
         "200":
-          description: The refund.
+          description: What was done.
           content:
             application/json:
-              schema:
-                type: object
-                required: [summary]
-                properties:
-                  summary: { type: string }
+              schema: { type: string }
