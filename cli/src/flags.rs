@@ -81,11 +81,13 @@ impl ConnectionFlags {
         self.spec.is_some() || self.url.is_some()
     }
 
-    pub async fn session(&self) -> Result<Session> {
+    /// Without `needs_tools` a remote document is not pulled, so that its server may be down.
+    pub async fn session(&self, needs_tools: bool) -> Result<Session> {
         let mut connection = match (&self.spec, &self.url) {
             (Some(_), _) if self.access.oauth => {
                 return Err(Error::new("--oauth is for an MCP server, given with --url"));
             }
+            (Some(url), _) if is_remote(url) && !needs_tools => Connection::openapi(Document::url(url)),
             (Some(url), _) if is_remote(url) => {
                 let headers = secret_headers(&self.access.spec_header_env)?;
                 Connection::openapi(
@@ -205,5 +207,16 @@ fn provided(text: &str) -> Result<(String, Value), String> {
     let (name, json) = pair(text, '=')?;
     let value =
         serde_json::from_str(&json).map_err(|_| format!("the value is not JSON; write text as '{name}=\"text\"'"))?;
-    Ok((name, value))
+    match is_rounded(&value) {
+        true => Err("it holds a number past 64 bits, which would be rounded; write that as text".to_owned()),
+        false => Ok((name, value)),
+    }
+}
+
+fn is_rounded(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(is_rounded),
+        Value::Object(members) => members.values().any(is_rounded),
+        _ => value.is_f64() && value.as_f64().is_some_and(|number| number.abs() >= i64::MAX as f64),
+    }
 }

@@ -49,12 +49,17 @@ async fn run(verb: AnyVerb) -> Result<ExitCode> {
         AnyVerb::Check(location) => location.check(),
         AnyVerb::OnConnection(verb) => {
             let session = match &verb {
-                Verb::Pauses { flags, inbox: false, .. } => flags.access.session(Registry::builder()).await?,
-                _ if verb.flags().names_a_service() => verb.flags().session().await?,
+                _ if verb.needs_only_the_store() => verb.flags().access.session(Registry::builder()).await?,
+                _ if verb.flags().names_a_service() => {
+                    verb.flags().session(!matches!(verb, Verb::Pauses { .. } | Verb::SignOut { .. })).await?
+                }
                 _ => Command::command()
                     .error(ErrorKind::MissingRequiredArgument, "give --spec <FILE|URL> or --url <MCP_URL>")
                     .exit(),
             };
+            if matches!(verb, Verb::Pauses { .. }) && verb.flags().access.store.is_none() {
+                eprintln!("warning: without --store there are no pauses to list");
+            }
             let ended = verb.run(&session, verb.flags().access.oauth).await;
             if ended.as_ref().is_ok_and(|code| *code == ExitCode::from(3)) && verb.flags().access.store.is_none() {
                 eprintln!("warning: without --store this pause ends with the process, and cannot be answered");

@@ -140,3 +140,16 @@ async fn a_call_with_an_id_is_listed_edited_audited_and_not_run_again() {
     assert_eq!(verb(&["sign-out"]).await.expect(0).out, "api: signed out\n");
     toolwire(&folder, &["sign-out"]).await.expect(2);
 }
+
+#[tokio::test]
+async fn while_the_service_is_down_an_approval_stands_and_a_denial_is_taken() {
+    let (folder, documents) = (folder(), Mock::start(|_| mock::json(200, notes())).await);
+    let dead = format!("http://127.0.0.1:{}", toolwire_testing::servers::free_port());
+    let flags = ["--spec", &documents.url, "--base-url", &dead, "--approval", "always", "--store", "sqlite:state.db"];
+    let verb = async |words: &[&str]| toolwire(&folder, &[words, &flags[..]].concat()).await;
+    let id = verb(&["call", "api__addNote"]).await.expect(3).json()["paused"]["id"].as_str().unwrap().to_owned();
+    assert_has(verb(&["answer", &id, "approve"]).await.expect(1).err, &["the approval stands"]);
+    documents.take();
+    assert_has(verb(&["answer", &id, "deny"]).await.expect(1).err, &["withdrawn"]);
+    assert_eq!((verb(&["pauses", "--json"]).await.expect(0).json(), documents.count()), (json!([]), 0));
+}

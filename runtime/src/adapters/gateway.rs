@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::http::request::Parts;
+use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult, PaginatedRequestParams, ProtocolVersion,
@@ -52,6 +53,9 @@ impl Gateway {
         let (session, _in_flight) = (self.session_of(context), self.calls.subscribe());
         let is_offered = self.offers(&request);
         let mut outcome = match (request.request_state, request.input_responses) {
+            _ if self.stop.clone().now_or_never().is_some() => {
+                Outcome::Failed(Error::of(ErrorKind::Cancelled, "the server is stopping, so the call did not run"))
+            }
             _ if !is_offered => {
                 let message = format!("there is no tool `{}`; call each tool by its own name", request.name);
                 Outcome::Failed(Error::of(ErrorKind::UnknownTool, message))

@@ -1,5 +1,6 @@
 //! The MCP server's HTTP endpoint: who calls, whose session that is, and how many there may be.
 
+use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -20,13 +21,23 @@ use super::gateway::Gateway;
 use super::serve::{Authenticate, Server};
 use crate::Session;
 
+/// How long replies have to leave a server that is stopping, after its last call has ended.
+const LAST_REPLIES: Duration = Duration::from_secs(2);
+
+/// A tenant and a user.
+type Owner = (String, String);
+
+/// A request holds a clone of its session's, which rmcp keeps for as long as it handles the request.
+#[derive(Clone, Default)]
+struct InUse(Arc<()>);
+
 pub(super) struct Endpoint {
     gateway: Gateway,
     authenticate: Option<Authenticate>,
     service: StreamableHttpService<Gateway, LocalSessionManager>,
     sessions: Arc<LocalSessionManager>,
-    /// The tenant and user who opened each session.
-    owners: Mutex<LruCache<String, (String, String)>>,
+    /// Who opened each session.
+    owners: Mutex<LruCache<String, (Owner, InUse)>>,
     most_sessions: usize,
 }
 
@@ -47,13 +58,21 @@ impl Endpoint {
     }
 
     pub async fn serve(self, listener: TcpListener) -> std::io::Result<()> {
-        let (stop, endpoint) = (self.gateway.stop.clone(), Arc::new(self));
+        let (stop, calls, endpoint) = (self.gateway.stop.clone(), self.gateway.calls.clone(), Arc::new(self));
         let handle = move |request| async move { endpoint.handle(request).await.unwrap_or_else(|refusal| *refusal) };
         // A reply is several small writes, and the second would wait 40 ms for the first to be acknowledged.
         let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-        axum::serve(listener, axum::Router::new().route("/mcp", axum::routing::any(handle)))
-            .with_graceful_shutdown(stop)
-            .await
+        let served = axum::serve(listener, axum::Router::new().route("/mcp", axum::routing::any(handle)));
+        // axum would wait for ever for a client that has sent half a request.
+        let overdue = async {
+            stop.clone().await;
+            calls.closed().await;
+            tokio::time::sleep(LAST_REPLIES).await;
+        };
+        tokio::select! {
+            ended = served.with_graceful_shutdown(stop.clone()) => ended,
+            () = overdue => Ok(()),
+        }
     }
 
     async fn handle(&self, request: Request) -> Result<Response, Box<Response>> {
@@ -61,8 +80,11 @@ impl Endpoint {
         let id = session_id(&head.headers);
         let session = self.caller(id.as_deref(), &head.headers).await?;
         let (owner, method) = (session.identity(), head.method.clone());
-        if id.as_ref().is_some_and(|id| self.owners().get(id) != Some(&owner)) {
-            return Err(Box::new((StatusCode::NOT_FOUND, "Session not found").into_response()));
+        if let Some(id) = &id {
+            let in_use = self.owners().get(id).filter(|(known, _)| *known == owner).map(|(_, in_use)| in_use.clone());
+            let in_use =
+                in_use.ok_or_else(|| Box::new((StatusCode::NOT_FOUND, "Session not found").into_response()))?;
+            head.extensions.insert(in_use);
         }
         let body = to_bytes(body, session.limits().input_bytes).await.ok().filter(|body| session.can_parse(body));
         let body = body.ok_or_else(|| Box::new(StatusCode::PAYLOAD_TOO_LARGE.into_response()))?;
@@ -90,18 +112,25 @@ impl Endpoint {
         authenticate(session, headers.clone()).await.map_err(refusal)
     }
 
-    async fn note_session(&self, id: String, owner: (String, String)) {
-        let oldest = {
+    /// Past the limit, the owner who has the most sessions loses the oldest that has no call in flight.
+    async fn note_session(&self, id: String, owner: Owner) {
+        let closed = {
             let mut owners = self.owners();
-            owners.put(id, owner);
-            (owners.len() > self.most_sessions.max(1)).then(|| owners.pop_lru()).flatten()
+            let mut counts = HashMap::<&Owner, usize>::new();
+            let is_full = owners.len() >= self.most_sessions;
+            owners.iter().filter(|_| is_full).for_each(|(_, (owner, _))| *counts.entry(owner).or_default() += 1);
+            let idle = owners.iter().filter(|(_, (_, in_use))| is_full && Arc::strong_count(&in_use.0) == 1);
+            let closed = idle.max_by_key(|(_, (owner, _))| counts.get(owner)).map(|(id, _)| id.clone());
+            closed.iter().for_each(|id| _ = owners.pop(id));
+            owners.put(id, (owner, InUse::default()));
+            closed
         };
-        if let Some((oldest, _)) = oldest {
-            let _ = self.sessions.close_session(&oldest.into()).await;
+        if let Some(closed) = closed {
+            let _ = self.sessions.close_session(&closed.into()).await;
         }
     }
 
-    fn owners(&self) -> std::sync::MutexGuard<'_, LruCache<String, (String, String)>> {
+    fn owners(&self) -> std::sync::MutexGuard<'_, LruCache<String, (Owner, InUse)>> {
         self.owners.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 }

@@ -70,8 +70,8 @@ impl Server {
         self
     }
 
-    /// How many HTTP sessions stay open. The default is 1,000. Past that the one that was used longest ago is closed,
-    /// and its client starts another.
+    /// How many HTTP sessions stay open. The default is 1,000. Past that the user who has the most loses their oldest
+    /// idle one, whose client then starts another.
     pub fn max_sessions(mut self, sessions: usize) -> Self {
         self.most_sessions = sessions;
         self

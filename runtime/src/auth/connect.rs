@@ -82,9 +82,9 @@ impl Connect {
         format!("connect {}", json!([self.uid, self.scopes, self.installation_id, self.base_url]))
     }
 
-    /// Whether this caller may go on using the grant that their user id has outside any tenant. The first tenant that
-    /// uses such a grant keeps it.
-    async fn inherits_grant(&self, context: &Context, claims: bool) -> Result<bool> {
+    /// Whether the user's bare id, which has no tenant in it, is this caller's to use. The first tenant that `claims` it
+    /// keeps it. Sessions without a tenant count as one more tenant.
+    async fn has_bare_id(&self, context: &Context, claims: bool) -> Result<bool> {
         let Some(user) = user(context).filter(|user| !user.id().starts_with(IN_TENANT)) else { return Ok(false) };
         if let Some(allowed) = self.grants_without_tenant.as_ref().filter(|_| !context.tenant().is_empty())
             && !allowed.get(context).await?
@@ -104,17 +104,15 @@ impl Connect {
         }
     }
 
+    /// The id under which the caller's new grants are made.
+    async fn own_id(&self, context: &Context) -> Result<Id> {
+        Ok(if context.tenant().is_empty() && self.has_bare_id(context, true).await? { Id::Bare } else { Id::InTenant })
+    }
+
     /// Sends `body` with the subject added, to a path in which `{}` stands for the connector.
-    async fn request(
-        &self,
-        context: &Context,
-        tenant: &str,
-        method: Method,
-        path: &str,
-        mut body: Value,
-    ) -> Result<Value> {
+    async fn request(&self, context: &Context, id: Id, method: Method, path: &str, mut body: Value) -> Result<Value> {
         let user = user(context);
-        body["subject"] = match user.map(|user| (subject_id(tenant, user), user.issuer())) {
+        body["subject"] = match user.map(|user| (id.of(context.tenant(), user), user.issuer())) {
             Some((id, Some(issuer))) => json!({ "type": "user", "id": id, "issuer": issuer }),
             Some((id, None)) => json!({ "type": "user", "id": id }),
             None => json!({ "type": "app" }),
@@ -170,12 +168,13 @@ impl Connect {
 #[async_trait::async_trait]
 impl Authorizer for Connect {
     async fn token(&self, context: &Context) -> Result<Token> {
-        let ask = |tenant| self.request(context, tenant, Method::POST, "token/{}", json!({ "scopes": self.scopes }));
-        let reply = match ask(context.tenant()).await {
-            Err(error) if error.kind() == ErrorKind::AuthorizationRequired && !context.tenant().is_empty() => {
+        let ask = |id| self.request(context, id, Method::POST, "token/{}", json!({ "scopes": self.scopes }));
+        let own = self.own_id(context).await?;
+        let reply = match ask(own).await {
+            Err(error) if error.kind() == ErrorKind::AuthorizationRequired && own == Id::InTenant => {
                 let earlier =
-                    if self.inherits_grant(context, false).await? { ask("").await? } else { return Err(error) };
-                if self.inherits_grant(context, true).await? { earlier } else { return Err(error) }
+                    if self.has_bare_id(context, false).await? { ask(Id::Bare).await? } else { return Err(error) };
+                if self.has_bare_id(context, true).await? { earlier } else { return Err(error) }
             }
             reply => reply?,
         };
@@ -192,11 +191,7 @@ impl Authorizer for Connect {
                 .fold(url, |url, host| url.replacen(host, "http://localhost", 1))
                 .into();
         }
-        if context.tenant().is_empty() {
-            // This grant is being made for the sessions that have no tenant, so no tenant may inherit it.
-            self.inherits_grant(context, true).await?;
-        }
-        let reply = self.request(context, context.tenant(), Method::POST, "authorize/{}", body).await?;
+        let reply = self.request(context, self.own_id(context).await?, Method::POST, "authorize/{}", body).await?;
         let text = |value: &Value, key| value.text(key).map(str::to_owned);
         Ok(Challenge {
             user_code: text(&reply, "deviceCode"),
@@ -220,11 +215,12 @@ impl Authorizer for Connect {
     }
 
     async fn revoke(&self, context: &Context) -> Result<()> {
-        let revoke = |tenant| self.request(context, tenant, Method::DELETE, "connectors/{}/tokens", json!({}));
-        let own = revoke(context.tenant()).await;
+        let revoke = |id| self.request(context, id, Method::DELETE, "connectors/{}/tokens", json!({}));
+        let id = self.own_id(context).await?;
+        let own = revoke(id).await;
         // Otherwise the earlier grant would take the place of the one that is revoked.
-        match !context.tenant().is_empty() && self.inherits_grant(context, false).await? {
-            true => revoke("").await.or(own).map(drop),
+        match id == Id::InTenant && self.has_bare_id(context, true).await? {
+            true => revoke(Id::Bare).await.or(own).map(drop),
             false => own.map(drop),
         }
     }
@@ -234,11 +230,19 @@ fn user(context: &Context) -> Option<&Principal> {
     context.user().filter(|_| context.holder().is_some_and(|holder| holder.is_user))
 }
 
-/// Connect knows no tenants, so the tenant goes into the user's id.
-fn subject_id(tenant: &str, user: &Principal) -> String {
-    match tenant.is_empty() && !user.id().starts_with(IN_TENANT) {
-        true => user.id().to_owned(),
-        false => format!("{IN_TENANT}{}:{}", utf8_percent_encode(tenant, ESCAPED), user.id()),
+/// How a user is named to Connect, which knows no tenants.
+#[derive(Clone, Copy, PartialEq)]
+enum Id {
+    Bare,
+    InTenant,
+}
+
+impl Id {
+    fn of(self, tenant: &str, user: &Principal) -> String {
+        match self {
+            Self::Bare => user.id().to_owned(),
+            Self::InTenant => format!("{IN_TENANT}{}:{}", utf8_percent_encode(tenant, ESCAPED), user.id()),
+        }
     }
 }
 

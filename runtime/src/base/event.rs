@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::{Error, ErrorKind, Outcome, Pause, Principal};
 
-/// Something that happened to a call. It holds no credential.
+/// Something that happened to a call. It holds no token, but an `InteractionOpened` holds its user's sign-in link.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Event {

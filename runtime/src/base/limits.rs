@@ -10,8 +10,8 @@ pub struct Limits {
     pub input_bytes: usize,
     /// A response, in bytes after decompression. The default is 32 MiB.
     pub response_bytes: usize,
-    /// How many JSON values a response may hold. An object counts as eight, as it takes that much more memory. The
-    /// default is 5 million.
+    /// How many JSON values a response may hold. An object counts as eight and an array as three, as they take that much
+    /// more memory. The default is 5 million.
     pub response_values: usize,
     /// The offloaded results of one user, in bytes. The oldest make way for a new one. The default is 64 MiB.
     pub offloaded_bytes: usize,

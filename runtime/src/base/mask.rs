@@ -19,6 +19,9 @@ pub(super) const MASK: &str = "[redacted]";
 const SHORTEST: usize = 4;
 /// A secret of this many characters does not stand in other data by chance.
 const LONG: usize = 16;
+const MOST_ROUNDS: usize = 3;
+/// The longest string that is read as JSON, to leave its keys and numbers alone.
+const LONGEST_JSON: usize = 1 << 20;
 
 /// The secrets that one call has used.
 #[derive(Clone, Default)]
@@ -35,6 +38,8 @@ struct Hidden {
 enum Place {
     /// A string value, where a short secret is masked too if it is a whole word.
     Text,
+    /// The same, inside a string that is JSON text.
+    InnerText,
     /// A key, a number, a name or a file, where only a long one is.
     Other,
 }
@@ -45,9 +50,11 @@ impl Mask {
         for plain in [secret].into_iter().chain(secret.split_once(' ').map(|(_, rest)| rest)) {
             let (is_long, in_a_form) =
                 (plain.chars().nth(LONG - 1).is_some(), plain.contains(' ').then(|| plain.replace(' ', "+")));
-            for text in [plain.to_owned()].into_iter().chain(in_a_form) {
+            // Reading through the escapes around a secret also reads through what looks like one inside it.
+            let unescaped = Unescaped::of(plain.as_bytes()).and_then(|read| String::from_utf8(read.bytes).ok());
+            for text in [plain.to_owned()].into_iter().chain(in_a_form).chain(unescaped) {
                 let hidden = Hidden { text, is_long };
-                if plain.len() >= SHORTEST && !self.0.contains(&hidden) {
+                if hidden.text.len() >= SHORTEST && !self.0.contains(&hidden) {
                     self.0.push(hidden);
                 }
             }
@@ -96,8 +103,18 @@ impl Mask {
 
     fn string(&self, text: &mut String, place: Place) -> bool {
         let Cow::Owned(masked) = self.bytes(text.as_bytes(), place) else { return false };
-        *text = String::from_utf8_lossy(&masked).into_owned();
-        true
+        let masked = String::from_utf8_lossy(&masked).into_owned();
+        let may_be_json = place == Place::Text && text.len() <= LONGEST_JSON && text.starts_with(['{', '[']);
+        let holds_long = || !self.find(text.as_bytes(), Place::Other).is_empty();
+        match (may_be_json && !holds_long()).then(|| serde_json::from_str::<Value>(text)) {
+            Some(Ok(mut value)) => {
+                self.walk(&mut value, Place::InnerText, &|_, place| place).then(|| *text = value.to_string()).is_some()
+            }
+            _ => {
+                *text = masked;
+                true
+            }
+        }
     }
 
     fn bytes<'a>(&self, bytes: &'a [u8], place: Place) -> Cow<'a, [u8]> {
@@ -115,13 +132,19 @@ impl Mask {
     /// Where secrets stand, in order: as they are, or behind the escapes of URLs and JSON, which a model can read.
     fn find(&self, bytes: &[u8], place: Place) -> Vec<Range<usize>> {
         let sought = || {
-            self.0.iter().filter(|hidden| hidden.text.len() <= bytes.len() && (hidden.is_long || place == Place::Text))
+            self.0.iter().filter(|hidden| hidden.text.len() <= bytes.len() && (hidden.is_long || place != Place::Other))
         };
         let mut found: Vec<_> = sought().flat_map(|hidden| hidden.places(bytes)).collect();
-        if let Some(unescaped) = sought().next().and_then(|_| Unescaped::of(bytes)) {
-            found.extend(
-                sought().flat_map(|hidden| hidden.places(&unescaped.bytes)).map(|range| unescaped.origin(range)),
-            );
+        // A URL inside a URL, or inside JSON, is escaped once more.
+        let mut rounds: Vec<Unescaped> = Vec::new();
+        while rounds.len() < MOST_ROUNDS
+            && sought().next().is_some()
+            && let Some(unescaped) = Unescaped::of(rounds.last().map_or(bytes, |last| &last.bytes))
+        {
+            let places: Vec<_> = sought().flat_map(|hidden| hidden.places(&unescaped.bytes)).collect();
+            rounds.push(unescaped);
+            found
+                .extend(places.into_iter().map(|range| rounds.iter().rfold(range, |range, round| round.origin(range))));
         }
         found.sort_by_key(|range| range.start);
         found
@@ -133,7 +156,11 @@ impl Mask {
             _ if self.0.is_empty() => {}
             Origin::Value => _ = self.value(&mut output.value),
             Origin::Parts(structured) => {
-                structured.iter_mut().chain([&mut output.value]).for_each(|value| _ = self.value(value))
+                let place_of = |key: &str, _| {
+                    if ["data", "blob", "type", "mimeType"].contains(&key) { Place::Other } else { Place::Text }
+                };
+                self.walk(&mut output.value, Place::Text, &place_of);
+                structured.iter_mut().for_each(|value| _ = self.value(value));
             }
             Origin::Http { headers, raw, form, .. } => {
                 for value in headers.values_mut() {
@@ -233,6 +260,7 @@ mod tests {
             "s3cret%2Fwith%20space%3D0123",
             "s3cret%2fwith%20space%3d0123",
             "s3cret/with%20space%3D0123",
+            "s3cret%252Fwith%2520space%253D0123",
             "s3cret%2Fwith+space%3D0123",
             r"s3cret\/with space=0123",
             r"s3cret/with\u0020space\u003D0123",
@@ -256,6 +284,8 @@ mod tests {
             ("root:admin@host 2042.", "root:[redacted]@host [redacted]."),
             ("a=%20admin&b", "a=%20[redacted]&b"),
             (r"one\nadmin", r"one\n[redacted]"),
+            (r#"{"admin": 2042}"#, r#"{"admin": 2042}"#),
+            (r#"[2042, "admin"]"#, r#"[2042,"[redacted]"]"#),
             ("密码admin。", "密码[redacted]。"),
         ];
         for (text, expected) in table {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
+use super::signals::{end_at_a_signal, terminated};
 use super::verbs::{note, print, printable};
 use crate::{Answer, Error, InboxQuery, Outcome, Pause, PauseKind, PauseStatus, Result, Session, ToolCall};
 
@@ -37,16 +38,39 @@ pub(super) async fn finish(session: &Session, mut outcome: Outcome, waits_for_si
     }
 }
 
-/// For a sign-in, approving means going on, and denying means giving up.
+/// Approving a sign-in means going on with it. Denying a call that is past its approval withdraws it.
 pub(super) async fn answer(session: &Session, id: &str, answer: Answer) -> Result<Outcome> {
-    let is_sign_in = session.pauses().await?.iter().any(|pause| pause.id == id && pause.kind == PauseKind::SignIn);
-    match answer {
-        Answer::Approve if is_sign_in => session.resume(id).await,
-        Answer::Deny | Answer::DenyWith(_) if is_sign_in => {
-            session.withdraw(id).await.and(Err(Error::authorization_failed("sign_in_cancelled", false)))
-        }
-        answer => session.answer(id, answer).await,
+    let pause = session.pauses().await?.into_iter().find(|pause| pause.id == id);
+    let (kind, status) = (pause.as_ref().map(|pause| pause.kind), pause.map(|pause| pause.status));
+    let denies = matches!(answer, Answer::Deny | Answer::DenyWith(_));
+    if denies && kind == Some(PauseKind::SignIn) {
+        return session.withdraw(id).await.and(Err(Error::authorization_failed("sign_in_cancelled", false)));
     }
+    if denies && status == Some(PauseStatus::Ready) {
+        session.withdraw(id).await?;
+        return session.outcome(id).await;
+    }
+    // Ending now would leave a call that has been sent with no record of its end.
+    let listening = tokio::spawn(async {
+        terminated().await;
+        note("note: waiting for the call to end; interrupt again to give up");
+    });
+    let answered = match kind {
+        Some(PauseKind::SignIn) if answer == Answer::Approve => session.resume(id).await,
+        _ => session.answer(id, answer).await,
+    };
+    listening.abort();
+    tokio::spawn(end_at_a_signal());
+    let status =
+        session.pauses().await.ok().and_then(|pauses| Some(pauses.into_iter().find(|pause| pause.id == id)?.status));
+    match (&answered, status) {
+        (Err(_), Some(PauseStatus::Open)) => note("note: the answer was not taken, and the pause is still open"),
+        (Ok(Outcome::Failed(_)), Some(PauseStatus::Ready)) => {
+            note("note: nothing was sent, and the approval stands; approve again to run the call, or deny it")
+        }
+        _ => {}
+    }
+    answered
 }
 
 pub(super) async fn list(session: &Session, inbox: bool, json: bool) -> Result<()> {

@@ -3,10 +3,13 @@
 /// Ends at the first SIGTERM or Ctrl-C. A second one ends the process at once.
 pub(super) async fn terminated() {
     signal().await;
-    tokio::spawn(async {
-        signal().await;
-        std::process::exit(130)
-    });
+    tokio::spawn(end_at_a_signal());
+}
+
+/// Once a signal has been listened for, it no longer ends the process by itself.
+pub(super) async fn end_at_a_signal() {
+    signal().await;
+    std::process::exit(130)
 }
 
 async fn signal() {

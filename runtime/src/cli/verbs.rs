@@ -90,6 +90,7 @@ pub enum Verb<Flags: Args> {
         #[command(flatten)]
         flags: Flags,
         /// Only the grant for this connection
+        #[arg(value_name = "NAME")]
         connection: Option<String>,
     },
     /// Serves the tools as an MCP server, on standard input and output by default
@@ -124,6 +125,11 @@ impl<Flags: Args> Verb<Flags> {
         | Self::Answer { flags, .. }
         | Self::Serve { flags, .. }) = self;
         flags
+    }
+
+    /// Whether the verb works on the store alone, and so with no connection.
+    pub fn needs_only_the_store(&self) -> bool {
+        matches!(self, Self::Pauses { inbox: false, .. } | Self::Answer { answer: Reply::Deny, .. })
     }
 
     /// `waits_for_sign_in` says that this process takes the callback, so that it cannot leave a sign-in for later.

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::ProviderTools;
 use crate::base::random_id;
 use crate::engine::Engine;
-use crate::{Context, Error, ErrorKind, Outcome, Pause, Result};
+use crate::{Context, Error, ErrorKind, Outcome, Pause, PauseKind, Result};
 
 const VERSION: u64 = 1;
 const MOST_AT_ONCE: usize = 16;
@@ -73,12 +73,12 @@ pub(crate) async fn run_turn(
             format!("the turn has format version {}; upgrade toolwire", turn.version),
         ));
     }
-    let steps = turn.calls.iter_mut().enumerate();
-    let steps: Vec<_> =
-        steps.map(|(at, call)| async move { (at, call.advance(engine, session, tools).await) }).collect();
-    let mut advanced: Vec<_> = futures_util::stream::iter(steps).buffer_unordered(MOST_AT_ONCE).collect().await;
-    advanced.sort_by_key(|(at, _)| *at);
-    let pauses: Vec<Pause> = advanced.into_iter().filter_map(|(_, pause)| pause.transpose()).collect::<Result<_>>()?;
+    let waiting_before = turn.calls.iter().filter(|call| matches!(call.progress, Progress::Paused(_))).count();
+    let mut pauses = advance_all(engine, session, tools, turn).await?;
+    // One call may have completed the sign-in that the others waited for, after they were looked at.
+    if pauses.iter().any(|pause| pause.kind == PauseKind::SignIn) && pauses.len() < waiting_before {
+        pauses = advance_all(engine, session, tools, turn).await?;
+    }
     let result =
         |call: &TurnCall| if let Progress::Ended(result) = &call.progress { Some(result.clone()) } else { None };
     Ok(if pauses.is_empty() {
@@ -86,6 +86,21 @@ pub(crate) async fn run_turn(
     } else {
         TurnState::Waiting(pauses)
     })
+}
+
+/// Gives the pauses of the calls that have not ended.
+async fn advance_all(
+    engine: &Arc<Engine>,
+    session: &Context,
+    tools: &ProviderTools,
+    turn: &mut Turn,
+) -> Result<Vec<Pause>> {
+    let steps = turn.calls.iter_mut().enumerate();
+    let steps: Vec<_> =
+        steps.map(|(at, call)| async move { (at, call.advance(engine, session, tools).await) }).collect();
+    let mut advanced: Vec<_> = futures_util::stream::iter(steps).buffer_unordered(MOST_AT_ONCE).collect().await;
+    advanced.sort_by_key(|(at, _)| *at);
+    advanced.into_iter().filter_map(|(_, pause)| pause.transpose()).collect()
 }
 
 impl TurnCall {

@@ -95,3 +95,19 @@ impl Store for MemoryStore {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn room_is_made_from_the_oldest_offloaded_results_alone() {
+        let keys = [("t/paused/a", 1), ("t/result/spared", 2), ("t/result/new", 4), ("t/result/old", 3)];
+        let rows = keys.map(|(key, until)| (key.to_owned(), ("x".repeat(100 - key.len()), until))).into();
+        let mut content = Content { rows, bytes: 400 };
+        content.make_room(50, "t/result/spared");
+        assert_eq!((content.bytes, content.rows.contains_key("t/result/old")), (300, false));
+        content.make_room(300, "t/result/spared");
+        assert_eq!(content.rows.keys().collect::<Vec<_>>(), ["t/paused/a", "t/result/spared"]);
+    }
+}

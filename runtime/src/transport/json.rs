@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use crate::{Error, ErrorKind, Result};
 
-/// An object takes about this many times the memory of another value.
+/// A small object or array takes about this many times the memory of another value.
 const OBJECT_WEIGHT: usize = 8;
+const ARRAY_WEIGHT: usize = 3;
 
 /// What becomes of an integer that does not fit 64 bits.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,7 +35,8 @@ fn scan(text: &str, most_values: usize, long_integers: LongIntegers) -> Result<(
         at += 1;
         match byte {
             b'"' => at = end_of_string(&mut edited, at),
-            b',' | b'[' => values += 1,
+            b',' => values += 1,
+            b'[' => values += ARRAY_WEIGHT,
             b'{' => values += OBJECT_WEIGHT,
             b'-' | b'0'..=b'9' => {
                 at += bytes[at..].iter().take_while(|byte| byte.is_ascii_digit() || b".eE+-".contains(byte)).count();
@@ -119,7 +121,7 @@ mod tests {
 
     #[test]
     fn values_are_counted_outside_strings() {
-        for (text, values) in [("1", 1), ("[1,2,3]", 4), (r#"["{{,,[["]"#, 2), (r#"{"a":0}"#, 9), ("[[[0]]]", 4)] {
+        for (text, values) in [("1", 1), ("[1,2,3]", 6), (r#"["{{,,[["]"#, 4), (r#"{"a":0}"#, 9), ("[[[0]]]", 10)] {
             assert!(prepare_json(text, values, LongIntegers::AsText).is_ok(), "{text}");
             assert!(prepare_json(text, values - 1, LongIntegers::AsText).is_err(), "{text}");
         }

@@ -24,7 +24,7 @@ pub(crate) enum Follow {
     KeepingMethod,
     WithinOrigin,
     /// The [`Hop`] has to check each URL, and to keep credentials from other origins.
-    #[cfg_attr(not(any(feature = "documents", feature = "oauth")), allow(dead_code))]
+    #[cfg_attr(not(any(feature = "documents", feature = "mcp-oauth")), allow(dead_code))]
     Anywhere,
 }
 

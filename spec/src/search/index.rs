@@ -7,7 +7,7 @@ use super::words;
 use crate::definition::{Piece, pieces};
 use crate::json::excerpt;
 use crate::lower::Tool;
-use crate::table::shelf;
+use crate::table::packed;
 
 /// The term that lists deprecated tools. No word can be empty.
 pub(super) const DEPRECATED: &str = "";
@@ -103,7 +103,7 @@ pub(crate) fn write_index(tools: &[Tool]) -> Vec<u8> {
     let mut marks = vec![(DEPRECATED, marked(&|tool| tools[tool].deprecated))];
     marks.extend(Effect::ALL.map(|effect| (effect.term(), marked(&|tool| effects[tool] == Some(effect)))));
     let terms = vocabulary.by_stem.iter().map(|(stem, &term)| (stem.as_str(), &postings[term]));
-    shelf::write(marks.iter().map(|(term, bytes)| (*term, bytes)).chain(terms))
+    packed::write(marks.iter().map(|(term, bytes)| (*term, bytes)).chain(terms))
 }
 
 fn fields(tool: &Tool) -> [String; 6] {

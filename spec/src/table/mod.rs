@@ -2,7 +2,7 @@
 //!
 //! A table lives only in a build's output or in memory. It is not a stored format.
 
-pub mod shelf;
+pub mod packed;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -16,7 +16,7 @@ use crate::lower::Lowered;
 use crate::names::Head;
 use crate::schema::Definitions;
 use crate::search;
-use shelf::Shelf;
+use packed::PackedList;
 
 const TOOLS: usize = 0;
 const SCHEMAS: usize = 1;
@@ -35,8 +35,8 @@ pub fn write(lowered: &Lowered) -> Vec<u8> {
         let Head { id, stem, hash, shared } = &tool.head;
         (format!("{stem} {hash} {} {id}", u8::from(*shared)), to_bytes(&tool.definition))
     });
-    let routes = shelf::write(lowered.routes.iter().map(|(method, path)| (path, method.clone().into_bytes())));
-    sections(shelf::write(tools), &lowered.input_schemas, search::write_index(&lowered.tools), routes)
+    let routes = packed::write(lowered.routes.iter().map(|(method, path)| (path, method.clone().into_bytes())));
+    sections(packed::write(tools), &lowered.input_schemas, search::write_index(&lowered.tools), routes)
 }
 
 /// The bytes of a table that holds schemas alone.
@@ -45,8 +45,8 @@ pub fn write_schemas(schemas: &BTreeMap<String, Value>) -> Vec<u8> {
 }
 
 fn sections(tools: Vec<u8>, schemas: &BTreeMap<String, Value>, terms: Vec<u8>, routes: Vec<u8>) -> Vec<u8> {
-    let schemas = shelf::write(schemas.iter().map(|(name, schema)| (name, to_bytes(schema))));
-    shelf::write([("", tools), ("", schemas), ("", terms), ("", routes)])
+    let schemas = packed::write(schemas.iter().map(|(name, schema)| (name, to_bytes(schema))));
+    packed::write([("", tools), ("", schemas), ("", terms), ("", routes)])
 }
 
 impl Table {
@@ -85,12 +85,12 @@ impl Table {
         indexes.map(|at| self.section(ROUTES).key(at))
     }
 
-    pub(crate) fn terms(&self) -> Shelf<'_> {
+    pub(crate) fn terms(&self) -> PackedList<'_> {
         self.section(TERMS)
     }
 
-    fn section(&self, section: usize) -> Shelf<'_> {
-        Shelf(Shelf(&self.bytes).value(section))
+    fn section(&self, section: usize) -> PackedList<'_> {
+        PackedList(PackedList(&self.bytes).value(section))
     }
 }
 

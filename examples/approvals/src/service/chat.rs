@@ -10,7 +10,7 @@ use axum::http::StatusCode;
 use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 use toolwire::model::{Turn, TurnState};
-use toolwire::{Pause, PauseKind, Principal, Session, Value, json};
+use toolwire::{Pause, Principal, Session, Value, json};
 
 use super::App;
 use super::failure::Failure;
@@ -58,10 +58,6 @@ pub fn wake(app: &Arc<App>, pause: Pause) {
     let (app, session) = (app.clone(), app.registry.session_of(&pause));
     tokio::spawn(async move {
         let mut chats = app.chats.lock().await;
-        if pause.kind == PauseKind::SignIn {
-            // This finishes the sign-in, which readies the other calls that wait for it. The turn collects the outcome.
-            _ = session.resume(&pause.id).await;
-        }
         if let Err(Failure(_, reason)) = go_on(&app, &session, &mut chats).await {
             eprintln!("{} could not go on: {reason}", session.id());
         }

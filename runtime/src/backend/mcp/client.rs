@@ -97,6 +97,7 @@ impl Client {
         let mut request: ClientRequest =
             serde_json::from_value(json!({ "method": method, "params": params })).map_err(Error::other)?;
         route.into_iter().for_each(|route| _ = request.extensions_mut().insert(route.clone()));
+        self.service.service().has_served.fetch_or(method == "tools/call", Ordering::Relaxed);
         let mask = requester.context.mask().clone();
         *lock(&self.service.service().newest) = mask;
         let exchange = async {

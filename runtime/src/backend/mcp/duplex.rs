@@ -11,7 +11,7 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout_at};
 
 use super::failure::{Failure, broken};
-use super::incoming::{Incoming, Pending, not_discovered};
+use super::incoming::{Incoming, Pending, no_reply, not_discovered};
 use crate::Result;
 
 pub(super) type SendMessage = Box<dyn Fn(&ClientJsonRpcMessage) -> BoxFuture<'static, Result<(), Failure>> + Send>;
@@ -53,8 +53,9 @@ impl Transport<RoleClient> for Duplex {
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         while self.ready.is_empty() && !self.has_ended {
-            let next = match &self.probe {
-                Some((_, deadline)) => timeout_at(*deadline, self.received.recv()).await,
+            let probe_ends = self.probe.as_ref().map(|(_, deadline)| *deadline);
+            let next = match probe_ends.into_iter().chain(self.pending.doubt).min() {
+                Some(deadline) => timeout_at(deadline, self.received.recv()).await,
                 None => Ok(self.received.recv().await),
             };
             match next {
@@ -63,6 +64,9 @@ impl Transport<RoleClient> for Duplex {
                     let error = end.and_then(Result::err).unwrap_or_else(|| broken("it closed the connection"));
                     self.ready.extend(self.pending.fail_all(&error));
                     self.has_ended = true;
+                }
+                Err(_) if probe_ends.is_none_or(|deadline| Instant::now() < deadline) => {
+                    self.ready.extend(self.pending.fail_all(&no_reply()));
                 }
                 Err(_) => {
                     let unanswered = self.probe.take().map(|(id, _)| id).filter(|id| self.pending.abandon(id));

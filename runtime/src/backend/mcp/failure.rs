@@ -11,8 +11,19 @@ use crate::{Error, ErrorKind};
 
 pub(super) type HttpError = StreamableHttpError<Failure>;
 
+/// The text's start. It does not end inside what could be a secret, since half of one would not be masked.
+pub(super) fn shortened(text: &str, most: usize) -> String {
+    let start = excerpt(text, most);
+    match start.strip_suffix('…').filter(|start| !start.contains(' ')) {
+        Some(cut) => {
+            format!("{}…", cut.trim_end_matches(|letter: char| letter.is_ascii_graphic() && !"\",;".contains(letter)))
+        }
+        None => start,
+    }
+}
+
 pub(super) fn broken(what: impl std::fmt::Display) -> Error {
-    let what = excerpt(&what.to_string(), 300);
+    let what = shortened(&what.to_string(), 300);
     Error::of(ErrorKind::Transport, format!("the exchange with the MCP server broke off: {what}"))
 }
 
@@ -45,7 +56,7 @@ impl Failure {
     }
 
     pub fn status(status: u16, body: &str) -> Self {
-        let message = format!("the MCP server answered HTTP {status} {}", excerpt(body, 200));
+        let message = format!("the MCP server answered HTTP {status} {}", shortened(body, 200));
         Self::Broken(Error::of(ErrorKind::Transport, message.trim_end()), Some(status))
     }
 
@@ -55,7 +66,7 @@ impl Failure {
         }
         Self::Answered(Error::of(
             ErrorKind::Tool,
-            format!("the MCP server answered with error {}: {}", error.code.0, excerpt(&error.message, 2000)),
+            format!("the MCP server answered with error {}: {}", error.code.0, shortened(&error.message, 2000)),
         ))
     }
 }

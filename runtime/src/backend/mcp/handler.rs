@@ -1,6 +1,6 @@
 //! What a server sends unasked: progress, changes to its tools, and forms.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use rmcp::model::{
@@ -38,6 +38,8 @@ pub(super) struct Handler {
     /// How often the server has said that its tools changed.
     pub changes: Arc<AtomicU64>,
     pub takes_forms: bool,
+    /// Whether a tool has been called.
+    pub has_served: Arc<AtomicBool>,
     /// The secrets of the newest request, whose answer may come before it is among the active ones.
     pub newest: Arc<Mutex<Mask>>,
 }

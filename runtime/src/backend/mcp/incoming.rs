@@ -1,6 +1,7 @@
 //! Reads what a server sends, and matches replies with requests, so that none waits for a reply that cannot come.
 
 use std::collections::{HashMap, VecDeque};
+use std::time::Duration;
 
 use rmcp::ErrorData;
 use rmcp::model::{
@@ -9,8 +10,9 @@ use rmcp::model::{
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
+use tokio::time::Instant;
 
-use super::failure::broken;
+use super::failure::{broken, shortened};
 use crate::base::{MANY_BYTES, run_blocking_if};
 use crate::transport::{LongIntegers, prepare_json};
 use crate::{Error, ErrorKind, Limits};
@@ -19,6 +21,8 @@ use crate::{Error, ErrorKind, Limits};
 const OWN_ERROR: &str = "toolwire/kind";
 /// How many requests that were given up may still be answered without that counting as a fault.
 const MOST_ABANDONED: usize = 1_024;
+/// How long a real reply has to come after one that is in doubt.
+const GRACE: Duration = Duration::from_secs(3);
 
 /// Bounds on one message.
 #[derive(Clone, Copy)]
@@ -37,15 +41,19 @@ pub(super) enum Incoming {
     Message(Box<ServerJsonRpcMessage>),
     /// Something that is no message, such as a line of a log.
     Noise,
+    /// Something that may be a spoilt reply, or a log's copy of a good one.
+    Suspect,
     /// What looks like a reply, and cannot be used.
     Unreadable(Option<RequestId>, Error),
 }
 
-/// The members that say what a message is.
+#[derive(Deserialize)]
+struct Addressed {
+    id: RequestId,
+}
+
 #[derive(Deserialize)]
 struct Head {
-    id: Option<RequestId>,
-    method: Option<IgnoredAny>,
     result: Option<Listing>,
 }
 
@@ -62,8 +70,10 @@ impl Incoming {
 
     fn parse(text: &str, bounds: Bounds) -> Self {
         let text = text.trim_start_matches('\u{feff}').trim();
+        let has = |key: &str| text.contains(key);
         if !text.starts_with('{') {
-            return Self::Noise;
+            let is_reply = has("\"result\"") || has("\"error\"") || text.starts_with("\"jsonrpc\"");
+            return if is_reply && has("\"jsonrpc\"") { Self::Suspect } else { Self::Noise };
         }
         let head = || serde_json::from_str::<Head>(text).ok();
         let parsed = prepare_json(text, bounds.values, LongIntegers::AsText).and_then(|mut json| {
@@ -73,16 +83,27 @@ impl Incoming {
             }
             serde_json::from_str(&json).map_err(|error| broken(format_args!("its reply cannot be read ({error})")))
         });
-        let has = |key: &str| text.contains(key);
-        match parsed {
-            Ok(message) => Self::Message(Box::new(message)),
-            Err(error) => match head() {
-                Some(Head { id: id @ Some(_), method: None, .. }) if has("\"result\"") || has("\"jsonrpc\"") => {
-                    Self::Unreadable(id, error)
-                }
-                None if has("\"jsonrpc\"") && (has("\"result\"") || has("\"error\"")) => Self::Unreadable(None, error),
-                _ => Self::Noise,
-            },
+        let error = match parsed {
+            Ok(message) => return Self::Message(Box::new(message)),
+            Err(error) => error,
+        };
+        let Ok(members) = serde_json::from_str::<HashMap<String, IgnoredAny>>(text) else {
+            // It may be a reply that was cut short, or one line of a log entry that has several.
+            let first = text[1..].trim_start();
+            let starts_as_reply = ["\"jsonrpc\"", "\"result\"", "\"error\""].iter().any(|key| first.starts_with(key));
+            return match (starts_as_reply && !has("\"method\""), has("\"jsonrpc\"") || has("\"result\"")) {
+                (true, _) => Self::Unreadable(None, error),
+                (false, true) => Self::Suspect,
+                (false, false) => Self::Noise,
+            };
+        };
+        let is_bare = members.len() == 2 && (members.contains_key("result") || members.contains_key("error"));
+        match serde_json::from_str::<Addressed>(text) {
+            _ if members.contains_key("method") => Self::Noise,
+            Ok(Addressed { id }) if members.contains_key("jsonrpc") => Self::Unreadable(Some(id), error),
+            Ok(_) if is_bare => Self::Suspect,
+            _ if members.contains_key("jsonrpc") => Self::Suspect,
+            _ => Self::Noise,
         }
     }
 }
@@ -97,7 +118,7 @@ pub(super) fn failed(id: RequestId, error: &Error) -> ServerJsonRpcMessage {
 pub(super) fn own_error(reply: &ErrorData) -> Option<Error> {
     let kind = ErrorKind::deserialize(reply.data.as_ref()?.get(OWN_ERROR)?).ok();
     let kind = kind.filter(|kind| matches!(kind, ErrorKind::Transport | ErrorKind::TooLarge))?;
-    Some(Error::of(kind, toolwire_spec::json::excerpt(&reply.message, 2_000)))
+    Some(Error::of(kind, shortened(&reply.message, 2_000)))
 }
 
 /// What an older server would have answered to `server/discover`.
@@ -112,6 +133,8 @@ pub(super) struct Pending {
     abandoned: VecDeque<String>,
     /// Some servers answer a notification with an error that has no id.
     notifications: usize,
+    /// When to fail the requests, if no reply has come since something that may have been a spoilt one.
+    pub doubt: Option<Instant>,
 }
 
 impl Pending {
@@ -139,6 +162,7 @@ impl Pending {
     pub fn received(&mut self, incoming: Incoming) -> Vec<ServerJsonRpcMessage> {
         let mut message = match incoming {
             Incoming::Noise => return Vec::new(),
+            Incoming::Suspect => return self.begin_to_doubt(),
             Incoming::Unreadable(None, error) => return self.fail_all(&error),
             Incoming::Unreadable(Some(id), error) => failed(id, &error),
             Incoming::Message(message) => *message,
@@ -149,7 +173,7 @@ impl Pending {
                 Some(id) => id,
                 None if self.notifications > 0 => {
                     self.notifications -= 1;
-                    return Vec::new();
+                    return self.begin_to_doubt();
                 }
                 none => match self.waiting.values().next().filter(|_| self.waiting.len() == 1) {
                     Some(only) => none.insert(only.clone()),
@@ -160,17 +184,27 @@ impl Pending {
         }
         .to_string();
         if self.waiting.remove(&id).is_some() {
-            self.notifications = 0;
+            (self.notifications, self.doubt) = (0, None);
             return vec![message];
         }
         if self.abandoned.contains(&id) { Vec::new() } else { self.fail_all(&other_id()) }
     }
 
+    fn begin_to_doubt(&mut self) -> Vec<ServerJsonRpcMessage> {
+        self.doubt = self.doubt.or((!self.waiting.is_empty()).then(|| Instant::now() + GRACE));
+        Vec::new()
+    }
+
     pub fn fail_all(&mut self, error: &Error) -> Vec<ServerJsonRpcMessage> {
+        self.doubt = None;
         let ids: Vec<RequestId> = self.waiting.values().cloned().collect();
         ids.iter().for_each(|id| _ = self.abandon(id));
         ids.into_iter().map(|id| failed(id, error)).collect()
     }
+}
+
+pub(super) fn no_reply() -> Error {
+    broken("its answer is no JSON-RPC reply")
 }
 
 pub(super) fn other_id() -> Error {

@@ -77,7 +77,8 @@ impl Pool {
             (Server::Stdio(words), _) => {
                 let acquire = async || self.processes.clone().acquire_owned().await.map(Arc::new);
                 let permit = lease.slot.permit.get_or_try_init(acquire).await.map_err(Error::other)?.clone();
-                Link::Stdio(Stdio { words: words.clone(), env, bounds, permit })
+                let is_shared = matches!(settings.client_scope, ClientScope::Tenant | ClientScope::App);
+                Link::Stdio(Stdio { words: words.clone(), env, bounds, is_shared, permit })
             }
             (_, Some(route)) => {
                 let client = services.clients.for_url(&route.url, context.url_policy())?.clone();

@@ -1,7 +1,7 @@
 //! What the model gets of a tool's result: everything in it that differs, once.
 
 use serde_json::{Value, json};
-use toolwire_spec::json::{Members, canonicalize};
+use toolwire_spec::json::Members;
 
 use crate::base::{MANY_BYTES, Origin, run_blocking_if};
 use crate::transport::{LongIntegers, prepare_json};
@@ -22,9 +22,15 @@ fn read(mut result: Value, most_values: usize) -> Result<Output> {
     let is_said = structured.as_ref().is_some_and(|structured| says(&texts, structured, most_values));
 
     if result["isError"] == true {
+        let other = |part: &Value| Some(part["resource"].text("text").or(part.text("uri"))?.to_owned());
         let details = structured.filter(|_| !is_said).map(|value| value.to_string());
-        let words =
-            Some(text).filter(|text| !text.is_empty()).into_iter().chain(details).collect::<Vec<_>>().join("\n");
+        let words = Some(text)
+            .filter(|text| !text.is_empty())
+            .into_iter()
+            .chain(parts.iter().filter_map(other))
+            .chain(details)
+            .collect::<Vec<_>>()
+            .join("\n");
         let words = if words.is_empty() { "the tool failed, and gave no reason".to_owned() } else { words };
         return Err(Error::of(ErrorKind::Tool, words));
     }
@@ -53,14 +59,7 @@ fn parse(text: &str, most_values: usize) -> Option<Value> {
 /// such as `result`, and write a list as one part for each item.
 fn says(texts: &[&str], structured: &Value, most_values: usize) -> bool {
     let same = |text: &str, value: &Value| {
-        value.as_str() == Some(text)
-            || parse(text, most_values).is_some_and(|mut parsed| {
-                parsed == *value || {
-                    let mut value = value.clone();
-                    [&mut parsed, &mut value].into_iter().for_each(canonicalize);
-                    parsed == value
-                }
-            })
+        value.as_str() == Some(text) || parse(text, most_values).is_some_and(|parsed| are_equal(&parsed, value))
     };
     let wrapped =
         structured.as_object().filter(|members| members.len() == 1).and_then(|members| members.values().next());
@@ -71,4 +70,21 @@ fn says(texts: &[&str], structured: &Value, most_values: usize) -> bool {
         }
         _ => false,
     })
+}
+
+/// Like `==`, where `1.0` is `1`.
+fn are_equal(left: &Value, right: &Value) -> bool {
+    match (left, right) {
+        (Value::Number(left), Value::Number(right)) if left.is_f64() != right.is_f64() => {
+            left.as_f64() == right.as_f64()
+        }
+        (Value::Array(left), Value::Array(right)) => {
+            left.len() == right.len() && left.iter().zip(right).all(|(left, right)| are_equal(left, right))
+        }
+        (Value::Object(left), Value::Object(right)) => {
+            left.len() == right.len()
+                && left.iter().all(|(key, left)| right.get(key).is_some_and(|right| are_equal(left, right)))
+        }
+        _ => left == right,
+    }
 }

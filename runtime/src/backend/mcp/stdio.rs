@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::pin::pin;
 use std::process::ExitStatus;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -30,6 +31,8 @@ pub(super) struct Stdio {
     pub words: Vec<OsString>,
     pub env: Vec<(String, String)>,
     pub bounds: Bounds,
+    /// Whether several callers use the process. Its log may then hold what is not this one's to see.
+    pub is_shared: bool,
     /// The place among the servers that may run at once. It is given back when the process has been reaped.
     pub permit: Arc<OwnedSemaphorePermit>,
 }
@@ -43,7 +46,7 @@ impl Stdio {
             return Err(broken("its process has no pipes"));
         };
         let ((messages, received), (announce, fault)) = (mpsc::channel(1), watch::channel(None));
-        let (bounds, permit, handler) = (self.bounds, self.permit.clone(), handler.clone());
+        let (is_shared, bounds, permit, handler) = (self.is_shared, self.bounds, self.permit.clone(), handler.clone());
         tokio::spawn(async move {
             let tail = Arc::new(Mutex::new(Tail::default()));
             let relay = tokio::spawn(relay_errors(errors, tail.clone()));
@@ -55,6 +58,9 @@ impl Stdio {
                 let error = match ended {
                     Ok(status) => {
                         let _ = timeout(LAST_WORDS, relay).await;
+                        if is_shared && handler.has_served.load(Ordering::Relaxed) {
+                            *lock(&tail) = Tail::default();
+                        }
                         handler.masked(death(status, &lock(&tail)))
                     }
                     Err(error) => error,

@@ -22,7 +22,7 @@ use toolwire_spec::json::to_bytes;
 use super::events::{events, take_message};
 use super::failure::{Failure, HttpError};
 use super::http::Http;
-use super::incoming::{Incoming, failed, not_discovered, other_id};
+use super::incoming::{Incoming, failed, no_reply, not_discovered, other_id};
 use super::route::Route;
 use crate::{ErrorKind, transport};
 
@@ -98,7 +98,7 @@ impl Streamable {
                 if status == StatusCode::BAD_REQUEST
                     && session.is_some()
                     && refusal.id.is_none()
-                    && refusal.error.message.to_lowercase().contains("session") =>
+                    && names_the_session(&refusal.error.message) =>
             {
                 Err(HttpError::SessionExpired)
             }
@@ -106,7 +106,7 @@ impl Streamable {
             Some(reply @ JsonRpcMessage::Response(_)) if status.is_success() => {
                 Ok(Reply::Json(as_reply_to(&request.id, reply), new_session))
             }
-            _ if status.is_success() => Err(Failure::broken("its answer is no JSON-RPC reply").into()),
+            _ if status.is_success() => Err(Failure::Broken(no_reply(), None).into()),
             _ => Err(self.http.status_failure(status, text()).into()),
         }
     }
@@ -133,6 +133,7 @@ impl Streamable {
                     (Incoming::Unreadable(_, error), Some(id)) | (Incoming::Unreadable(Some(id), error), None) => {
                         failed(id, &error)
                     }
+                    (Incoming::Suspect, Some(id)) => failed(id, &no_reply()),
                     _ => return Ok(event),
                 };
                 silent_streams.store(0, Ordering::Relaxed);
@@ -212,6 +213,13 @@ impl StreamableHttpClient for Streamable {
             _ => Ok(self.messages(self.http.accepted(response).await?, None)),
         }
     }
+}
+
+/// Whether a refusal is about the protocol's session, in the words of the SDKs, and not about one of the server's own.
+fn names_the_session(message: &str) -> bool {
+    const PHRASES: [&str; 5] = ["sessionid", "sessionnotfound", "unknownsession", "validsession", "mcpsession"];
+    let letters: String = message.to_lowercase().chars().filter(char::is_ascii_alphabetic).collect();
+    PHRASES.iter().any(|phrase| letters.contains(phrase))
 }
 
 fn media_type(response: &Response) -> String {

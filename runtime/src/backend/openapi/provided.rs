@@ -8,17 +8,31 @@ use crate::{Error, Result};
 
 /// `places` are those in `input` that the app filled.
 pub(super) fn check(plan: &Plan, input: &Value, places: &[&[String]]) -> Result<()> {
-    match places.iter().find_map(|place| fault_at(plan, input, place)) {
-        Some(fault) => Err(Error::configuration(format!("an argument that the app has to provide {fault}"))),
-        None => Ok(()),
+    if let Some(fault) = places.iter().find_map(|place| fault_at(plan, input, place, false)) {
+        return Err(Error::configuration(format!("an argument that the app has to provide {fault}")));
     }
+    // Beside the app's member in one value, a member of the model's could spell a second one.
+    for place in places {
+        let is_in_form = place.first().is_some_and(|holder| {
+            holder == BODY
+                || plan.parameters.iter().any(|each| each.input == *holder && each.location == Location::QueryString)
+        });
+        if let Some(whole) = place.get(..1 + usize::from(is_in_form)).filter(|whole| whole.len() < place.len())
+            && fault_at(plan, input, whole, true) == Some(DELIMITER)
+        {
+            return Err(Error::invalid(format!("`{}` {DELIMITER}", whole.join("."))));
+        }
+    }
+    Ok(())
 }
 
 const EMPTY: &str = "is an empty list or object, so nothing would be sent for it";
 const DELIMITER: &str = "has an item that holds its style's delimiter, so the server would read other items";
 
-fn fault_at(plan: &Plan, input: &Value, place: &[String]) -> Option<&'static str> {
+fn fault_at(plan: &Plan, input: &Value, place: &[String], may_be_empty: bool) -> Option<&'static str> {
     let value = place.iter().fold(input, |value, step| &value[step]);
+    let filled = may_be_empty.then(|| without_blanks(value));
+    let value = filled.as_ref().unwrap_or(value);
     let (holder, within) = place.split_first()?;
     let fields = match (plan.parameters.iter().find(|parameter| parameter.input == *holder), &plan.body) {
         (Some(parameter), _) if parameter.location == Location::QueryString => &parameter.fields,
@@ -36,6 +50,18 @@ fn fault_at(plan: &Plan, input: &Value, place: &[String]) -> Option<&'static str
         ([], Value::Object(members)) => members.iter().find_map(|(name, member)| in_form(member, 0, fields.get(name))),
         ([], _) => None,
         ([name, deeper @ ..], _) => in_form(value, deeper.len(), fields.get(name)),
+    }
+}
+
+/// The value with something in place of each part for which nothing is sent.
+fn without_blanks(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(without_blanks).chain([true.into()]).collect(),
+        Value::Object(members) if !members.is_empty() => {
+            Value::Object(members.iter().map(|(key, member)| (key.clone(), without_blanks(member))).collect())
+        }
+        Value::Object(_) | Value::Null => true.into(),
+        scalar => scalar.clone(),
     }
 }
 

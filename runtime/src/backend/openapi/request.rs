@@ -16,6 +16,8 @@ use crate::{Error, Result};
 const IN_TEMPLATE: &AsciiSet =
     &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'\\').add(b'`').add(b'{').add(b'}');
 
+const LONGEST_PATH: usize = 65_000;
+
 /// A request without its token.
 pub(crate) struct Request<'a> {
     pub(super) plan: &'a Plan,
@@ -134,6 +136,11 @@ fn unfit(parameter: &Parameter) -> Error {
 
 fn path(plan: &Plan, template: &str, input: &Value) -> Result<String> {
     let path = fill(plan, template, input)?.unwrap_or_default();
+    if path.len() > LONGEST_PATH {
+        return Err(Error::invalid(format!(
+            "the path would be longer than {LONGEST_PATH} bytes, which no URL can hold"
+        )));
+    }
     match percent_decode_str(&path).decode_utf8_lossy().split(['/', '\\']).any(is_dots) {
         true => Err(Error::invalid("the path would hold a `.` or `..` segment, which leads to another resource")),
         false => Ok(path),

@@ -21,13 +21,14 @@ pub(super) fn check(call: &Call<'_>, plan: &Plan, path: &str) -> Result<()> {
     let all = || call.listing.catalog.table.paths(&plan.method);
     // Many servers decode `%2F` before they route, and ignore case.
     let path = percent_decode_str(path).decode_utf8_lossy().to_lowercase();
-    let rivals: Vec<&str> = if segments(&path).count() == segments(template).count() {
+    let parts: Vec<&str> = segments(&path).collect();
+    let rivals: Vec<&str> = if parts.len() == segments(template).count() {
         let near = || all().filter(|other| may_take(other, template)).map(str::to_owned).collect();
         call.tool.near_paths.get_or_init(near).iter().map(String::as_str).collect()
     } else {
         all().collect()
     };
-    for other in rivals.into_iter().filter(|other| takes(other, template, &path)) {
+    for other in rivals.into_iter().filter(|other| takes(other, template, &parts)) {
         let hash = Head::operation("", &plan.method, other).hash;
         let index = call.listing.catalog.table.heads().iter().position(|head| head.hash == hash);
         let name = call.listing.kept().find(|(kept, _)| Some(*kept) == index).map(|(_, name)| name);
@@ -42,9 +43,16 @@ pub(super) fn check(call: &Call<'_>, plan: &Plan, path: &str) -> Result<()> {
 }
 
 /// Whether the other operation's path key matches the decoded path, and does so only because of its values.
-fn takes(other: &str, template: &str, path: &str) -> bool {
+fn takes(other: &str, template: &str, path: &[&str]) -> bool {
     let other = filled(other, "*");
-    matches(&other, path) && !matches(&other, &filled(template, NEUTRAL))
+    // Rails and others read `export.json` as `export` in that format.
+    let fits = |at: usize, pattern: &str, segment: &str| {
+        let bare = || segment.strip_suffix(".json").or(segment.strip_suffix(".xml")).filter(|_| at + 1 == path.len());
+        wildcard(pattern, segment) || bare().is_some_and(|bare| bare == pattern)
+    };
+    segments(&other).count() == path.len()
+        && segments(&other).zip(path).enumerate().all(|(at, (pattern, segment))| fits(at, pattern, segment))
+        && !matches(&other, &filled(template, NEUTRAL))
 }
 
 /// Whether [`takes`] can hold for a path whose values have no slash.
@@ -86,13 +94,15 @@ mod tests {
             ("/users/{id}/ban", "/users/{id}", "/users/7/ban", true),
             ("/v1/{name}:cancel", "/v1/{name}", "/v1/job:cancel", true),
             ("/a/c/{y}", "/a/{x}/b", "/a/c/b", true),
+            ("/users/export", "/users/{id}", "/users/export.json", true),
+            ("/users/{id}", "/users/{id}.json", "/users/7.json", false),
             ("/users/export", "/users/{id}", "/users/exports", false),
             ("/users/{name}", "/users/{id}", "/users/export", false),
             ("/{kind}/{id}", "/users/{id}", "/users/7", false),
             ("/v1/{name}", "/v1/{name}:cancel", "/v1/job:cancel", false),
         ];
         for (other, template, path, expected) in table {
-            assert_eq!(takes(other, template, path), expected, "{other} {path}");
+            assert_eq!(takes(other, template, &segments(path).collect::<Vec<_>>()), expected, "{other} {path}");
             let has_no_slash = segments(path).count() == segments(template).count();
             assert!(may_take(other, template) || !(expected && has_no_slash), "{other} {path}");
         }

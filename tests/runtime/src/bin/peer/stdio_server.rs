@@ -18,6 +18,12 @@ pub fn run() {
             "garble" => println!(r#"{{"jsonrpc": "2.0", "id": {id}, "result": {{"cut"#),
             "flood" => drop(write!(std::io::stdout(), "{}", "x".repeat(1 << 20))),
             "another id" => id = json!(999),
+            "prefix" => print!("Loading..."),
+            "log" => println!(
+                "{}\nSending {}",
+                json!({ "level": "debug", "id": id, "result": null }),
+                json!({ "jsonrpc": "2.0", "result": 1 })
+            ),
             _ => {}
         }
         let (key, value) = match request["method"].as_str() {

@@ -23,12 +23,16 @@ async fn a_reply_that_cannot_be_used_fails_the_call_at_once() {
     let connection = launched(r#"sleep 100 & exec "$0""#);
     let session = session_of(with(connection).limits(limits(|limits| limits.response_bytes = 100_000)));
     let transport = ErrorKind::Transport;
-    for (text, kind) in
-        [("garble", transport), ("another id", transport), ("die", transport), ("flood", ErrorKind::TooLarge)]
-    {
+    for (text, kind) in [
+        ("garble", transport),
+        ("another id", transport),
+        ("prefix", transport),
+        ("die", transport),
+        ("flood", ErrorKind::TooLarge),
+    ] {
         let error = call(&session, "api__echo", json!({ "text": text })).await.failed();
         assert_eq!((error.kind(), error.may_have_run()), (kind, true), "{text}: {error}");
-        call(&session, "api__echo", json!({})).await.done();
+        call(&session, "api__echo", json!({ "text": "log" })).await.done();
     }
 }
 

@@ -17,11 +17,12 @@ fn text(text: &str) -> Value {
 
 #[tokio::test]
 async fn an_unusable_reply_fails_the_call_at_once_and_it_is_not_sent_again() {
-    let answers: [fn(&Seen) -> mock::Response; 5] = [
+    let answers: [fn(&Seen) -> mock::Response; 6] = [
         |_| mock::json(200, json!({ "jsonrpc": "2.0", "id": 999, "result": {} })),
         |_| event_stream(mock::stalled(events(&[json!({ "jsonrpc": "2.0", "id": 999, "result": {} })]))),
         |_| event_stream(mock::stalled("data: {\"jsonrpc\": \"2.0\", \"result\": {\"cut\n\n")),
         |_| mcp::error(500, &Value::Null, -32603, "database session timed out"),
+        |_| mcp::error(400, &Value::Null, -32603, "database session timed out"),
         |_| mcp::error(200, &Value::Null, -32603, "database session timed out"),
     ];
     for answer in answers {

@@ -29,7 +29,6 @@ async fn a_provided_argument_inside_an_object_goes_on_the_wire_once() {
         ("form", "filter.org", json!({ "other": { "org": "x" } })),
         ("form", "filter.org", json!({ "body": { "org": "x" } })),
         ("deepObject", "filter.org", json!({ "other": { "filter[org]": "x" } })),
-        ("deepObject", "filter.org", json!({ "filter": { "org][": "x" } })),
         ("form", "body.spread.org", json!({ "body": { "ORG": "x" } })),
         ("form", "body.spread.org", json!({ "other": { "org[]": "x" } })),
     ] {
@@ -96,6 +95,21 @@ async fn a_provided_value_that_the_server_would_read_differently_fails_the_call(
     ] {
         let sent = post("/", json!([query("filter", style)]), |api| api.provide(key, value), json!({})).await;
         assert_has(sent.unwrap_err(), &[fault]);
+    }
+}
+
+#[tokio::test]
+async fn a_member_beside_a_provided_one_cannot_spell_another() {
+    for (style, filter) in
+        [("deepObject", json!({ "org][": "x" })), ("pipeDelimited", json!({ "a": [], "b": "x|org|theirs" }))]
+    {
+        let sent = post(
+            "/",
+            json!([query("filter", style)]),
+            |api| api.provide("filter.org", "ours"),
+            json!({ "filter": filter }),
+        );
+        assert_has(sent.await.unwrap_err(), &["`filter` has an item that holds its style's delimiter"]);
     }
 }
 

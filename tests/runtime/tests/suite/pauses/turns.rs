@@ -3,6 +3,8 @@
 use toolwire::PauseStatus;
 use toolwire::model::{Dialect, ToolDefinition, Turn, TurnState};
 use toolwire::store::MemoryStore;
+use toolwire_runtime_tests::portal::parameters;
+use toolwire_runtime_tests::stores::Yielding;
 
 use crate::prelude::*;
 
@@ -38,4 +40,20 @@ async fn a_turn_waits_in_a_saved_state_and_gives_its_results_in_order() {
         results.iter().zip(expected).for_each(|(result, part)| assert_has(result, &[part]));
     }
     assert_eq!(server.seen().iter().filter(|seen| seen.method == "POST").count(), 2);
+}
+
+#[tokio::test]
+async fn one_run_after_a_sign_in_ends_all_the_calls_that_waited_for_it() {
+    let server = Mock::ok().await;
+    let builder = with(notes(&server.url).auth(Portal::default().auth())).store(Yielding::default());
+    let (registry, session) = signing_in(builder.encryption_key(Secret::new(KEY)));
+    let tools = Dialect::Anthropic.present(&ToolDefinition::fixed()).unwrap();
+    let one = |id| json!({ "id": id, "name": "connection_call", "input": { "name": "api__write" } });
+    let mut turn = Turn::new(["a", "b", "c"].map(one));
+    let TurnState::Waiting(pauses) = session.run_turn(&tools, &mut turn).await.unwrap() else {
+        panic!("nothing waits")
+    };
+    registry.callback(parameters(&pauses[2], "code", "token"), None).await.unwrap();
+    assert!(matches!(session.run_turn(&tools, &mut turn).await.unwrap(), TurnState::Ended(_)));
+    assert_eq!(server.count(), 3);
 }

@@ -5,9 +5,9 @@
 
 /// A view of bytes that [`write()`] made. Other bytes read as empty entries.
 #[derive(Clone, Copy)]
-pub struct Shelf<'a>(pub &'a [u8]);
+pub struct PackedList<'a>(pub &'a [u8]);
 
-/// Writes the entries in the order given. [`Shelf::find`] needs them sorted by key.
+/// Writes the entries in the order given. [`PackedList::find`] needs them sorted by key.
 pub fn write<K: AsRef<[u8]>, V: AsRef<[u8]>>(entries: impl IntoIterator<Item = (K, V)>) -> Vec<u8> {
     let (mut ends, mut content) = (Vec::new(), Vec::new());
     for (key, value) in entries {
@@ -19,7 +19,7 @@ pub fn write<K: AsRef<[u8]>, V: AsRef<[u8]>>(entries: impl IntoIterator<Item = (
     [&(ends.len() as u32 / 8).to_le_bytes()[..], &ends, &content].concat()
 }
 
-impl<'a> Shelf<'a> {
+impl<'a> PackedList<'a> {
     /// The number of entries.
     pub fn count(self) -> usize {
         self.number(0)
