@@ -9,6 +9,7 @@ use tracing::field::Empty;
 use tracing::{Instrument, Span};
 
 use super::sign_in::AwaitedSignIn;
+use super::waiting::close_if_expired;
 use super::{Engine, edits};
 use crate::backend::Sent;
 use crate::base::{Audience, random_id};
@@ -136,10 +137,16 @@ impl<'a> Run<'a> {
     pub async fn look_for_earlier(&mut self) -> Result<bool> {
         let is_stored = self.stored.as_ref().is_some_and(|stored| stored.stage() != Stage::New);
         let Some(key) = self.key.as_ref().filter(|_| !is_stored) else { return Ok(false) };
-        match key.find(&self.context).await? {
-            Found::Nothing => Ok(false),
-            Found::Named => Ok(true),
-            Found::Earlier(earlier) => Err(self.repeats(earlier)),
+        loop {
+            match key.find(&self.context).await? {
+                Found::Nothing => return Ok(false),
+                Found::Named => return Ok(true),
+                Found::Earlier(mut earlier) => {
+                    if !close_if_expired(&self.context, &mut earlier).await? {
+                        return Err(self.repeats(earlier));
+                    }
+                }
+            }
         }
     }
 
@@ -147,12 +154,18 @@ impl<'a> Run<'a> {
     pub async fn record(&mut self, binding: Binding) -> Result<&mut StoredPause> {
         let stored = match self.stored.take().filter(|stored| stored.stage() != Stage::New) {
             Some(stored) => stored,
-            None => {
+            None => loop {
                 let context = &self.context;
                 let input = if context.is_validated() { context.input() } else { &self.input };
-                let made = StoredPause::for_call(context, self.key.as_ref(), input, self.audience, binding).await?;
-                made.map_err(|earlier| self.repeats(earlier))?
-            }
+                match StoredPause::for_call(context, self.key.as_ref(), input, self.audience, binding.clone()).await? {
+                    Ok(made) => break made,
+                    Err(mut earlier) => {
+                        if !close_if_expired(context, &mut earlier).await? {
+                            return Err(self.repeats(earlier));
+                        }
+                    }
+                }
+            },
         };
         Ok(self.stored.insert(stored))
     }

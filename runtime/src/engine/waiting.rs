@@ -149,6 +149,11 @@ async fn is_waiting(session: &Context, stored: &mut StoredPause) -> Result<bool>
     }
 }
 
+/// True means that it had expired, and has to be read again: another process may have taken a step first.
+pub(super) async fn close_if_expired(session: &Context, stored: &mut StoredPause) -> Result<bool> {
+    Ok(stored.check_waiting(now()) == Err(Refusal::Expired) && !is_waiting(session, stored).await?)
+}
+
 /// Fails unless the call can still go on. One that has expired is closed.
 pub(crate) async fn check_waiting(session: &Context, stored: &mut StoredPause) -> Result<()> {
     let checked = stored.check_waiting(now());

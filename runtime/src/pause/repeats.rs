@@ -107,7 +107,7 @@ async fn same_of_format_1(context: &Context, input: &Value) -> Result<Option<Sto
             == (context.call_id(), context.qualified_tool(), context.session_id())
             && pause.input == *input
             && caller.is(pause.requester.as_ref())
-            && pause.expires_at > now()
+            && (pause.expires_at > now() || stored.stage() != Stage::Running)
     };
     Ok(StoredPause::of_format_1(&context.services().state, &prefix(caller, FORMAT_1_KIND))
         .await?

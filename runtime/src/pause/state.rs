@@ -113,12 +113,13 @@ impl Record {
         }
     }
 
-    /// Whether the same call, made again, is this one. One that has ended counts for `life` milliseconds.
+    /// Whether the same call, made again, is this one. One that has ended counts for `life` milliseconds. One that has
+    /// expired counts until it is closed, as a process that read it in time can still send it.
     pub fn takes_repeats(&self, now: u64, life: u64) -> bool {
         match self.stage() {
             Stage::Running => now < self.running_until.saturating_add(life),
             Stage::Settled => !self.has_expired && now < self.pause.expires_at.saturating_add(life),
-            _ => now < self.pause.expires_at,
+            _ => true,
         }
     }
 
@@ -276,7 +277,8 @@ mod tests {
     fn a_call_takes_repeats_while_it_waits_and_for_a_time_after_its_end() {
         let expired = after(&[0]).after(Step::Close { failure: ErrorKind::Timeout, has_expired: true }, NOW).unwrap();
         assert!(!expired.takes_repeats(NOW, 10));
-        for (path, last) in [(&[0][..], LATER - 1), (&[0, 2, 6], LATER + 9), (&[0, 8], NOW + 9)] {
+        assert!(after(&[0]).takes_repeats(LATER, 10));
+        for (path, last) in [(&[0, 2, 6][..], LATER + 9), (&[0, 8], NOW + 9)] {
             assert_eq!([last, last + 1].map(|now| after(path).takes_repeats(now, 10)), [true, false], "{path:?}");
         }
     }
