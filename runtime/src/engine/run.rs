@@ -123,7 +123,7 @@ impl<'a> Run<'a> {
             Err(error) => error,
         };
         // What became of the same call earlier counts for more than a fault now.
-        if self.earlier.is_none() && self.sent.attempts() == 0 && error.kind() != ErrorKind::Cancelled {
+        if self.earlier.is_none() && !self.sent.get() && error.kind() != ErrorKind::Cancelled {
             let _ = self.look_for_earlier().await;
         }
         let broke_off = matches!(
