@@ -38,12 +38,16 @@ pub(crate) async fn withdraw(session: &Context, pause_id: &str) -> Result<()> {
 
 /// The pause while it waits, and afterwards what became of its call.
 pub(crate) async fn outcome(session: &Context, pause_id: &str) -> Result<Outcome> {
-    let (state, mut stored) = (&session.services().state, own_pause(session, pause_id).await?);
-    if !is_waiting(session, &mut stored).await? {
-        // It may have been another process that closed it.
-        return own_pause(session, pause_id).await?.outcome(state).await;
+    let state = &session.services().state;
+    loop {
+        let mut stored = own_pause(session, pause_id).await?;
+        if matches!(stored.stage(), Stage::Running | Stage::Settled) {
+            return stored.outcome(state).await;
+        }
+        if !close_if_expired(session, &mut stored).await? {
+            return Ok(seen_by(session, Outcome::Paused(stored.shown(state)?)));
+        }
     }
-    Ok(seen_by(session, Outcome::Paused(stored.shown(state)?)))
 }
 
 impl Engine {
