@@ -30,10 +30,16 @@ pub(crate) async fn pauses(session: &Context) -> Result<Vec<Pause>> {
 }
 
 pub(crate) async fn withdraw(session: &Context, pause_id: &str) -> Result<()> {
-    let mut stored = own_pause(session, pause_id).await?;
-    check_waiting(session, &mut stored).await?;
-    let error = Error::of(ErrorKind::Cancelled, "the call was withdrawn, and did not run");
-    close(session, &mut stored, Resolution::Withdrawn, error, None).await
+    loop {
+        let mut stored = own_pause(session, pause_id).await?;
+        let error = Error::of(ErrorKind::Cancelled, "the call was withdrawn, and did not run");
+        check_waiting(session, &mut stored).await?;
+        match close(session, &mut stored, Resolution::Withdrawn, error, None).await {
+            // Another step came first, after which the call may still wait.
+            Err(error) if error.kind() == ErrorKind::Settled => {}
+            closed => return closed,
+        }
+    }
 }
 
 /// The pause while it waits, and afterwards what became of its call.
