@@ -201,10 +201,17 @@ impl<'a> Run<'a> {
             stored.keep_outcome(services, outcome).await;
             return Ok(false);
         }
-        stored.keep_outcome(services, outcome).await;
-        // The call has run, so its result must not be lost. The record goes on saying that it may have.
-        if let Err(error) = stored.step(&services.state, end).await {
-            tracing::warn!(%error, "a call's end could not be recorded");
+        // The result of a call that has run must not be lost. One that no server has acted on may be waiting again, if
+        // the store took that step and then failed, so its outcome waits for the swap.
+        let has_run = self.sent.get();
+        if has_run {
+            stored.keep_outcome(services, outcome).await;
+        }
+        match stored.step(&services.state, end).await {
+            Ok(()) if !has_run => stored.keep_outcome(services, outcome).await,
+            Ok(()) => {}
+            // The record goes on saying that the call may have run.
+            Err(error) => tracing::warn!(%error, "a call's end could not be recorded"),
         }
         Ok(false)
     }
