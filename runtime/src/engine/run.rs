@@ -59,9 +59,9 @@ impl Engine {
 
     /// An error means that another process has taken the call on, and has its outcome.
     pub(super) async fn go_on(&self, context: Context, stored: StoredPause) -> Result<Outcome> {
-        let (sent, sign_in) = (Sent::default(), stored.open_sign_in(&context.services().state)?);
+        let (sent, awaited) = (Sent::default(), AwaitedSignIn::of(&stored, &context.services().state)?);
         let mut run = Run::new(self, context, stored.pause.input.clone(), stored.audience, &sent);
-        run.awaited = sign_in.filter(|_| !stored.is_signed_in_elsewhere).map(AwaitedSignIn::from);
+        run.awaited = awaited;
         run.stored = Some(Box::new(stored));
         run.run().await
     }
@@ -103,6 +103,10 @@ impl<'a> Run<'a> {
             Ok(outcome) => outcome,
             Err(error) => Box::pin(self.recover(error)).instrument(span.clone()).await,
         };
+        if self.awaited.is_some() && matches!(outcome, Outcome::Done(_)) {
+            Box::pin(self.share_sign_in()).await;
+            self.announce_sign_in(None);
+        }
         let mut goes_on = matches!(outcome, Outcome::Paused(_)) || self.earlier.is_some();
         if !goes_on && self.stored.as_ref().is_some_and(|stored| stored.stage() != Stage::New) {
             goes_on = Box::pin(self.record_end(&mut outcome)).await?;

@@ -9,8 +9,9 @@ use crate::backend::Sent;
 use crate::base::{after, now};
 use crate::context::Completion;
 use crate::pause::{
-    Binding, SignIn, Step, StoredPause, expect_callback, expect_sign_in, forget_ended_calls, waiting_for,
+    Binding, SignIn, Stage, Step, StoredPause, expect_callback, expect_sign_in, forget_ended_calls, waiting_for,
 };
+use crate::store::State;
 use crate::{Context, Error, ErrorKind, EventKind, Pause, Resolution, Result};
 
 /// How long a final refusal is remembered if the app marks no new turn.
@@ -20,11 +21,18 @@ pub(super) struct AwaitedSignIn {
     holder: String,
     /// Whether its callback has been used.
     spent: bool,
+    /// As it was stored, since sending the call drops it from the record.
+    sealed: String,
 }
 
-impl From<SignIn> for AwaitedSignIn {
-    fn from(SignIn { holder, spent, .. }: SignIn) -> Self {
-        Self { holder, spent }
+impl AwaitedSignIn {
+    pub fn of(stored: &StoredPause, state: &State) -> Result<Option<Self>> {
+        let sign_in = stored.open_sign_in(state)?.filter(|_| !stored.is_signed_in_elsewhere);
+        Ok(sign_in.zip(stored.sign_in.clone()).map(|(SignIn { holder, spent, .. }, sealed)| Self {
+            holder,
+            spent,
+            sealed,
+        }))
     }
 }
 
@@ -34,17 +42,21 @@ impl Run<'_> {
         let context = self.context.clone();
         if self.stored.is_some() && error.kind() != ErrorKind::Settled {
             self.share_sign_in().await;
-            self.announce_sign_in(Some(error));
+            // What a local tool fails with once it has its token is no failure of the sign-in.
+            self.announce_sign_in(Some(error).filter(|error| !sent.get() || SignInRequest::of(error).is_some()));
             remember_refusal(&context, error).await?;
         }
         let Some(request) = SignInRequest::of(error).filter(|_| context.account().is_some()) else { return Ok(None) };
         sent.set(false);
-        let (state, is_still_awaited) = (&context.services().state, self.awaited.is_some());
+        let (state, still_awaited) =
+            (&context.services().state, self.awaited.as_ref().map(|awaited| awaited.sealed.clone()));
         let stored = self.record(Binding { instance: context.instance().await?, ..Binding::default() }).await?;
-        if !is_still_awaited {
-            return open(&context, stored, request).await.map(Some);
-        }
-        if stored.completing_until != 0 {
+        let Some(sign_in) = still_awaited else { return open(&context, stored, request).await.map(Some) };
+        if stored.stage() == Stage::Running {
+            // The link that the user has goes on working.
+            let (prompt, expires_at) = (stored.pause.prompt.clone(), stored.pause.expires_at);
+            stored.step(state, Step::AskSignIn { prompt, sign_in, expires_at }).await?;
+        } else if stored.completing_until != 0 {
             stored.step(state, Step::StopCompleting).await?;
         }
         stored.shown(state).map(Some)

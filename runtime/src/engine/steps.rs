@@ -15,7 +15,7 @@ use super::{Engine, no_such_tool, shape};
 use crate::backend::{Call, ResolvedConnection, Sent};
 use crate::base::{Audience, Origin, after, run_blocking_if};
 use crate::catalog::{ERROR_SIGNATURE, Entry, Listing, View, signature};
-use crate::context::Annotations;
+use crate::context::{Annotations, Completion};
 use crate::pause::{Binding, CallKey, Step};
 use crate::{Context, Error, ErrorKind, EventKind, Outcome, Output, Pause, Result};
 
@@ -81,7 +81,7 @@ impl Run<'_> {
         let call =
             Call { connection, listing, tool, context, with_approver, input, provided, credential, retry_within, sent };
         let sending = connection.backend.prepare(call).await?;
-        self.claim(limit).await?;
+        self.claim(connection, limit).await?;
         let output = Output { tool: context.qualified_tool().to_owned(), ..sending.await? };
 
         let output = mask(context, output).await?;
@@ -110,7 +110,7 @@ impl Run<'_> {
     /// A call of the connection's own name, which is how a model starts a sign-in.
     async fn connect(&mut self, connection: &ResolvedConnection, limit: Duration) -> Result<Outcome> {
         connection.backend.connect(connection, &self.context).await?;
-        self.claim(limit).await?;
+        self.claim(connection, limit).await?;
         let note = format!("Connected. Search for `{}__` to see the tools.", connection.name());
         Ok(Outcome::Done(Output::new(json!({ "connected": connection.name(), "note": note }), Origin::Value)))
     }
@@ -183,14 +183,14 @@ impl Run<'_> {
     }
 
     /// The last step before sending. It stops a repeat, and takes a paused call for this process alone.
-    async fn claim(&mut self, limit: Duration) -> Result<()> {
+    async fn claim(&mut self, connection: &ResolvedConnection, limit: Duration) -> Result<()> {
         if self.key.is_none() && self.stored.is_none() {
             return Ok(());
         }
-        Box::pin(self.claim_in_store(limit)).await
+        Box::pin(self.claim_in_store(connection, limit)).await
     }
 
-    async fn claim_in_store(&mut self, limit: Duration) -> Result<()> {
+    async fn claim_in_store(&mut self, connection: &ResolvedConnection, limit: Duration) -> Result<()> {
         if self.look_for_earlier().await? {
             self.record(Binding { instance: self.context.instance().await?, ..Binding::default() }).await?;
         }
@@ -198,7 +198,10 @@ impl Run<'_> {
         let Some(stored) = &mut self.stored else { return Ok(()) };
         stored.step(&self.context.services().state, Step::Send { until: after(limit) }).await?;
         self.owes_settled_event = true;
-        self.announce_sign_in(None);
+        // A local tool, whose connection has no name, may ask for its token only as it runs.
+        if !connection.name().is_empty() || matches!(*self.context.completion(), Completion::Done { .. }) {
+            self.announce_sign_in(None);
+        }
         Ok(())
     }
 }
