@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toolwire_spec::json::{digest, to_bytes};
 
-use super::stored::{FORMAT_1_KIND, KIND, prefix};
+use super::stored::{AFTERLIFE, FORMAT_1_KIND, KIND, prefix};
 use super::{Binding, Stage, StoredPause};
 use crate::base::{Audience, after, now, random_id};
 use crate::{Context, Result};
@@ -56,6 +56,8 @@ async fn named(context: &Context, name: &Name) -> Result<Found> {
     Ok(match StoredPause::at(&services.state, prefix(context.caller(), KIND) + &name.pause_id).await? {
         Some(stored) if stored.takes_repeats(now(), life) => Found::Earlier(Box::new(stored)),
         Some(_) => Found::Nothing,
+        // The pause has been pruned, and its id must not serve another call.
+        None if Duration::from_millis(now().saturating_sub(name.created_at)) > AFTERLIFE => Found::Nothing,
         None => Found::Named,
     })
 }

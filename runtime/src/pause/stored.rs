@@ -18,7 +18,7 @@ pub(super) const KIND: &str = "paused";
 /// new is written.
 pub(super) const FORMAT_1_KIND: &str = "pause";
 /// How long a row outlives its pause, so that a late answer is told what became of it.
-const AFTERLIFE: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+pub(super) const AFTERLIFE: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 /// A paused call as this process last saw it in the store.
 pub(crate) struct StoredPause {
