@@ -54,7 +54,7 @@ pub(super) fn tell_the_model(outcome: &mut Outcome, input: &Value) {
         }
         Outcome::Done(output) => {
             output.whole.get_or_insert_with(|| output.value.clone());
-            if !output.value.as_object().is_some_and(|members| !members.contains_key("edited")) {
+            if output.value.as_object().is_none_or(|members| members.contains_key("edited")) {
                 output.value = json!({ "result": output.value.take() });
             }
             output.value["edited"] = edit;
