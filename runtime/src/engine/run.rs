@@ -40,21 +40,43 @@ pub(super) struct Run<'a> {
 
 impl Engine {
     pub async fn start(self: &Arc<Self>, session: &Context, call: ToolCall, audience: Audience) -> Outcome {
+        match self.first_run(session, call, audience, &Sent::default()).await {
+            Ok(outcome) => outcome,
+            Err(earlier) => Box::pin(self.repeat(session, *earlier)).await,
+        }
+    }
+
+    /// Starts a model's call that will be [followed](Self::follow) to its end. An error means that the store has failed
+    /// before anything was sent, so the call can be made again.
+    pub async fn start_to_follow(self: &Arc<Self>, session: &Context, call: ToolCall) -> Result<Outcome> {
+        let sent = Sent::default();
+        match self.first_run(session, call, Audience::Model, &sent).await {
+            Ok(Outcome::Failed(error)) if error.kind() == ErrorKind::Store && !sent.get() => Err(error),
+            Ok(outcome) => Ok(outcome),
+            Err(earlier) => Box::pin(self.follow_repeat(session, *earlier)).await,
+        }
+    }
+
+    /// `Err` holds the record of the earlier call that this one repeats.
+    async fn first_run(
+        &self,
+        session: &Context,
+        call: ToolCall,
+        audience: Audience,
+        sent: &Sent,
+    ) -> Result<Outcome, Box<StoredPause>> {
         let has_own_id = !call.id.is_empty();
         let id = match if has_own_id { Ok(call.id) } else { random_id() } {
             Ok(id) => id,
-            Err(error) => return Outcome::Failed(error),
+            Err(error) => return Ok(Outcome::Failed(error)),
         };
-        let (context, sent) = (session.for_call(id, call.name), Sent::default());
+        let context = session.for_call(id, call.name);
         context
             .emit(|| EventKind::CallRequested { input: context.services().event_inputs.then(|| call.input.clone()) });
-        let mut run = Run::new(self, context, call.input, audience, &sent);
+        let mut run = Run::new(self, context, call.input, audience, sent);
         (run.has_own_id, run.owes_settled_event) = (has_own_id, true);
         let outcome = run.run().await;
-        match run.earlier.take() {
-            Some(earlier) => Box::pin(self.repeat(session, *earlier)).await,
-            None => outcome.unwrap_or_else(Outcome::Failed),
-        }
+        run.earlier.take().map_or_else(|| Ok(outcome.unwrap_or_else(Outcome::Failed)), Err)
     }
 
     /// An error means that another process has taken the call on, and has its outcome.
@@ -199,23 +221,16 @@ impl<'a> Run<'a> {
         }
         let error = if let Outcome::Failed(error) = &*outcome { Some(error) } else { None };
         let end = Step::End { failure: error.map(Error::kind), may_have_run: error.is_some_and(Error::may_have_run) };
-        if !is_ours {
-            // Another process may still end the call in another way, so the outcome waits for the swap.
-            stored.step(&services.state, end).await?;
+        let recorded = if is_ours && self.sent.get() {
             stored.keep_outcome(services, outcome).await;
-            return Ok(false);
-        }
-        // The result of a call that has run must not be lost. One that no server has acted on may be waiting again, if
-        // the store took that step and then failed, so its outcome waits for the swap.
-        let has_run = self.sent.get();
-        if has_run {
-            stored.keep_outcome(services, outcome).await;
-        }
-        match stored.step(&services.state, end).await {
-            Ok(()) if !has_run => stored.keep_outcome(services, outcome).await,
-            Ok(()) => {}
+            stored.step(&services.state, end).await
+        } else {
+            stored.settle(services, end, outcome).await
+        };
+        match recorded {
             // The record goes on saying that the call may have run.
-            Err(error) => tracing::warn!(%error, "a call's end could not be recorded"),
+            Err(error) if is_ours => tracing::warn!(%error, "a call's end could not be recorded"),
+            recorded => recorded?,
         }
         Ok(false)
     }

@@ -107,10 +107,12 @@ impl Engine {
     /// What a call gives that has been made before.
     pub(super) async fn repeat(self: &Arc<Self>, session: &Context, earlier: StoredPause) -> Outcome {
         let outcome = self.resume_or_recall(session, &earlier.pause.id).await.unwrap_or_else(Outcome::Failed);
-        if outcome.is_repeat() {
-            earlier.context(session).emit(|| EventKind::settled(&outcome, 0, Duration::ZERO));
-        }
-        outcome
+        announced(session, &earlier, outcome)
+    }
+
+    /// Like [`repeat`](Self::repeat), with the earlier call's pause for as long as an outcome can still come.
+    pub(super) async fn follow_repeat(self: &Arc<Self>, session: &Context, earlier: StoredPause) -> Result<Outcome> {
+        Ok(announced(session, &earlier, self.follow(session, &earlier.pause.id).await?))
     }
 
     /// Takes a paused call as far as it goes, and gives its pause for as long as an outcome can still come.
@@ -129,6 +131,13 @@ impl Engine {
             _ => stored.shown(state).map(|pause| seen_by(session, Outcome::Paused(pause))),
         }
     }
+}
+
+fn announced(session: &Context, earlier: &StoredPause, outcome: Outcome) -> Outcome {
+    if outcome.is_repeat() {
+        earlier.context(session).emit(|| EventKind::settled(&outcome, 0, Duration::ZERO));
+    }
+    outcome
 }
 
 /// A pause that the session's user requested or approved.
@@ -183,11 +192,11 @@ pub(super) async fn close(
     reason: Option<String>,
 ) -> Result<()> {
     let (services, has_expired) = (session.services(), resolution == Resolution::Expired);
-    stored.step(&services.state, Step::Close { failure: error.kind(), has_expired }).await?;
-    let (context, outcome, pause_id) = (stored.context(session), Outcome::Failed(error), stored.pause.id.clone());
+    let (step, outcome) = (Step::Close { failure: error.kind(), has_expired }, Outcome::Failed(error));
+    stored.settle(services, step, &outcome).await?;
+    let (context, pause_id) = (stored.context(session), stored.pause.id.clone());
     let answered_by = session.user().filter(|_| !has_expired && !session.caller().is_assumed).cloned();
     context.emit(|| EventKind::InteractionSettled { pause_id, resolution, answered_by, reason, edited_input: None });
     context.emit(|| EventKind::settled(&outcome, 0, Duration::ZERO));
-    stored.keep_outcome(services, &outcome).await;
     Ok(())
 }

@@ -60,18 +60,35 @@ struct Call {
 }
 
 /// Makes a model's call, which may be of one of the two fixed tools.
-pub(crate) async fn call(engine: &Arc<Engine>, session: &Context, mut call: ToolCall) -> Outcome {
-    if call.name == CALL_TOOL {
-        match read(call.input, "{ name: string; input?: object }") {
-            Ok(Call { name, input }) => call = ToolCall { id: call.id, name, input },
-            Err(error) => return Outcome::Failed(error),
-        }
+pub(crate) async fn call(engine: &Arc<Engine>, session: &Context, call: ToolCall) -> Outcome {
+    match unwrapped(call) {
+        Ok(call) if call.name == SEARCH_TOOL => answer_search(engine, session, call.input).await,
+        Ok(call) => engine.start(session, call, Audience::Model).await,
+        Err(error) => Outcome::Failed(error),
     }
-    if call.name != SEARCH_TOOL {
-        return engine.start(session, call, Audience::Model).await;
+}
+
+/// Like [`call`], for a call of a turn. See [`Engine::start_to_follow`].
+pub(super) async fn call_to_follow(engine: &Arc<Engine>, session: &Context, call: ToolCall) -> Result<Outcome> {
+    match unwrapped(call) {
+        Ok(call) if call.name == SEARCH_TOOL => Ok(answer_search(engine, session, call.input).await),
+        Ok(call) => engine.start_to_follow(session, call).await,
+        Err(error) => Ok(Outcome::Failed(error)),
     }
+}
+
+/// The call that `connection_call` stands for. Any other is itself.
+fn unwrapped(call: ToolCall) -> Result<ToolCall> {
+    if call.name != CALL_TOOL {
+        return Ok(call);
+    }
+    let Call { name, input } = read(call.input, "{ name: string; input?: object }")?;
+    Ok(ToolCall { id: call.id, name, input })
+}
+
+async fn answer_search(engine: &Arc<Engine>, session: &Context, input: Value) -> Outcome {
     let search = async {
-        let Search { query, limit } = read(call.input, "{ query: string; limit?: number }")?;
+        let Search { query, limit } = read(input, "{ query: string; limit?: number }")?;
         let mut reply = serde_json::to_value(
             super::search(engine, session, &query, limit.map_or(DEFAULT_LIMIT, |limit| (limit as usize).max(1)))
                 .await?,

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::ProviderTools;
+use super::fixed::call_to_follow;
 use crate::base::random_id;
 use crate::engine::Engine;
 use crate::{Context, Error, ErrorKind, Outcome, Pause, PauseKind, Result};
@@ -115,8 +116,8 @@ impl TurnCall {
             Progress::Ended(_) => return Ok(None),
             Progress::Paused(id) => engine.follow(session, id).await?,
             Progress::New => match tools.call(&self.call) {
-                Ok(call) if call.id.is_empty() => super::call(engine, session, call.with_id(&self.spare_id)).await,
-                Ok(call) => super::call(engine, session, call).await,
+                Ok(call) if call.id.is_empty() => call_to_follow(engine, session, call.with_id(&self.spare_id)).await?,
+                Ok(call) => call_to_follow(engine, session, call).await?,
                 Err(error) => Outcome::Failed(error),
             },
         };

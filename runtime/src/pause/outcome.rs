@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toolwire_spec::json::to_bytes;
 
-use super::{Refusal, Stage, StoredPause};
-use crate::base::{BodyForm, Caller, Origin, after};
+use super::{Refusal, Stage, Step, StoredPause};
+use crate::base::{BodyForm, Caller, Origin, after, now, random_id};
 use crate::context::Services;
 use crate::store::State;
 use crate::{Error, ErrorKind, Outcome, Output, Result};
@@ -42,13 +42,28 @@ enum KeptOrigin {
 }
 
 impl StoredPause {
-    fn outcome_key(&self) -> String {
-        format!("{}{}/value", Caller::requester_of(&self.pause).own_key("outcome"), self.pause.id)
+    fn outcome_key(&self, name: Option<&str>) -> String {
+        let own = Caller::requester_of(&self.pause).own_key("outcome");
+        format!("{own}{}/{}", self.pause.id, name.unwrap_or("value"))
+    }
+
+    /// Ends a call that another process might end in another way. Each writes its outcome first, to a row of its own, and
+    /// the step that wins names that row. So nobody sees a settled call without its outcome, or with the loser's.
+    pub async fn settle(&mut self, services: &Services, step: Step, outcome: &Outcome) -> Result<()> {
+        let mut record = self.after(step, now())?;
+        let name = record.outcome_name.insert(random_id()?);
+        self.write_outcome(services, Some(name), outcome).await;
+        Ok(self.swap(&services.state, record).await??)
+    }
+
+    /// Keeps the outcome of a call that this process has sent. It can be read even if the call's end is never recorded.
+    pub async fn keep_outcome(&self, services: &Services, outcome: &Outcome) {
+        self.write_outcome(services, None, outcome).await;
     }
 
     /// The outcome has to be masked already. One that cannot be kept is only logged, as the call has ended either way.
-    pub async fn keep_outcome(&self, services: &Services, outcome: &Outcome) {
-        let (state, limits, key) = (&services.state, &services.limits, self.outcome_key());
+    async fn write_outcome(&self, services: &Services, name: Option<&str>, outcome: &Outcome) {
+        let (state, limits, key) = (&services.state, &services.limits, self.outcome_key(name));
         let kept = Kept::of(outcome, limits.outcome_bytes).filter(|kept| to_bytes(kept).len() <= limits.outcome_bytes);
         let Some(kept) = kept.filter(|_| !limits.outcome.is_zero()) else { return };
         let written = async {
@@ -63,7 +78,7 @@ impl StoredPause {
 
     /// What became of a call that has been sent or settled, as far as that is known.
     pub async fn outcome(&self, state: &State) -> Result<Outcome> {
-        let key = self.outcome_key();
+        let key = self.outcome_key(self.outcome_name.as_deref());
         let kept = match state.row(key.clone()).await?.value {
             Some(Row::Plain(kept)) => Some(kept),
             Some(Row::Sealed(sealed)) if state.vault.has_key() => state.vault.open(&key, &sealed)?,

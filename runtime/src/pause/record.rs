@@ -38,6 +38,9 @@ pub(crate) struct Record {
     /// Whether it was settled because nobody answered in time.
     #[serde(default)]
     pub has_expired: bool,
+    /// Which row has the outcome, if several processes could have settled the call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outcome_name: Option<String>,
 }
 
 pub(super) const FORMAT: u64 = 2;

@@ -72,6 +72,7 @@ impl StoredPause {
             running_until: 0,
             failure: None,
             has_expired: false,
+            outcome_name: None,
         };
         Self { record, row }
     }
@@ -144,10 +145,13 @@ impl StoredPause {
 
     /// Takes the step. The inner error says why it cannot be taken, and then nothing has changed.
     pub async fn try_step(&mut self, state: &State, step: Step) -> Result<Result<(), Refusal>> {
-        let record = match self.record.after(step, now()) {
-            Ok(record) => record,
-            Err(refusal) => return Ok(Err(refusal)),
-        };
+        match self.record.after(step, now()) {
+            Ok(record) => self.swap(state, record).await,
+            Err(refusal) => Ok(Err(refusal)),
+        }
+    }
+
+    pub(super) async fn swap(&mut self, state: &State, record: Record) -> Result<Result<(), Refusal>> {
         let keep_until = after(AFTERLIFE).saturating_add(record.pause.expires_at.saturating_sub(now()));
         // An entry that leads nowhere does no harm, and a row that no entry leads to would be lost.
         indexes::enter(state, self.key(), &self.record, &record, keep_until).await?;

@@ -17,7 +17,8 @@ impl Session {
     /// pause's tenant and id.
     ///
     /// The outcome is the call's own: done, failed (also when denied), or paused again for a sign-in. An error means
-    /// that the answer was not taken. However many answer at once, the call runs at most once. It goes on to
+    /// that the answer was refused, the store failed, or another process got to the call first; [`outcome`](Self::outcome)
+    /// then says where the call is. However many answer at once, the call runs at most once. It goes on to
     /// its end if this future is dropped. If it fails before anything was sent, the error is
     /// [retryable](crate::Error::is_retryable), and the pause stays ready.
     pub async fn answer(&self, pause_id: &str, answer: Answer) -> Result<Outcome> {
