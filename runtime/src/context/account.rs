@@ -15,6 +15,7 @@ pub(crate) struct Account {
     pub name: String,
     pub url_policy: UrlPolicy,
     /// The base URL that the author gave, or the MCP server's URL.
+    #[cfg_attr(not(any(feature = "openapi", feature = "mcp")), allow(dead_code))]
     pub endpoint: Option<Url>,
     /// The endpoint, or else the command or the document's URL.
     pub place: String,
