@@ -81,8 +81,8 @@ impl Plan {
 
 /// See [`Plan::template`].
 pub fn split_path_key(key: &str) -> (&str, &str) {
-    let sent = key.split('#').next().unwrap_or(key);
-    sent.split_once('?').unwrap_or((sent, ""))
+    let (template, rest) = key.split_at(key.bytes().position(|byte| matches!(byte, b'?' | b'#')).unwrap_or(key.len()));
+    (template, rest.strip_prefix('?').and_then(|query| query.split('#').next()).unwrap_or_default())
 }
 
 /// A stretch of a path template.

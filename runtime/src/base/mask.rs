@@ -134,11 +134,13 @@ impl Mask {
         let sought = || {
             self.0.iter().filter(|hidden| hidden.text.len() <= bytes.len() && (hidden.is_long || place != Place::Other))
         };
+        if sought().next().is_none() {
+            return Vec::new();
+        }
         let mut found: Vec<_> = sought().flat_map(|hidden| hidden.places(bytes)).collect();
         // A URL inside a URL, or inside JSON, is escaped once more.
         let mut rounds: Vec<Unescaped> = Vec::new();
         while rounds.len() < MOST_ROUNDS
-            && sought().next().is_some()
             && let Some(unescaped) = Unescaped::of(rounds.last().map_or(bytes, |last| &last.bytes))
         {
             let places: Vec<_> = sought().flat_map(|hidden| hidden.places(&unescaped.bytes)).collect();

@@ -8,6 +8,8 @@ use crate::{Error, ErrorKind, Result};
 /// A small object or array takes about this many times the memory of another value.
 const OBJECT_WEIGHT: usize = 8;
 const ARRAY_WEIGHT: usize = 3;
+/// The fewest digits of an integer that does not fit 64 bits, which is then negative.
+const LONG_DIGITS: usize = 19;
 
 /// What becomes of an integer that does not fit 64 bits.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,7 +21,25 @@ pub(crate) enum LongIntegers {
 /// Counts the values in one pass. It also replaces half a surrogate pair, which JavaScript writes when it cuts a text
 /// and which `serde_json` refuses. What is not JSON is left for the parser to refuse.
 pub(crate) fn prepare_json(text: &str, most_values: usize, long_integers: LongIntegers) -> Result<Cow<'_, str>> {
+    // Most responses are too short to pass the limit and have nothing to replace, which takes less time to find out.
+    let bytes = text.as_bytes();
+    if bytes.len() < most_values / OBJECT_WEIGHT && !has_surrogate(bytes) && !has_many_digits(bytes) {
+        return Ok(text.into());
+    }
     scan(text, most_values, long_integers).map(|(text, _)| text)
+}
+
+fn has_surrogate(bytes: &[u8]) -> bool {
+    memchr::memchr_iter(b'\\', bytes).any(|at| matches!(bytes[at + 1..], [b'u', b'd' | b'D', ..]))
+}
+
+/// Whether there are as many digits in a row as a long integer has. Such a row covers one of the places looked at.
+fn has_many_digits(bytes: &[u8]) -> bool {
+    let is_digit = |byte: &&u8| byte.is_ascii_digit();
+    (0..bytes.len()).step_by(LONG_DIGITS).filter(|at| bytes[*at].is_ascii_digit()).any(|at| {
+        let (before, after) = bytes.split_at(at);
+        before.iter().rev().take_while(is_digit).count() + after.iter().take_while(is_digit).count() >= LONG_DIGITS
+    })
 }
 
 /// How many values the text counts as, if that is at most `most_values`.
@@ -56,7 +76,7 @@ fn scan(text: &str, most_values: usize, long_integers: LongIntegers) -> Result<(
 
 /// Whether the text is the digits of an integer that fits neither `i64` nor `u64`.
 fn is_long_integer(text: &str) -> bool {
-    text.len() >= 20
+    text.len() > LONG_DIGITS
         && text.strip_prefix('-').unwrap_or(text).bytes().all(|byte| byte.is_ascii_digit())
         && text.parse::<i64>().is_err()
         && text.parse::<u64>().is_err()
@@ -115,7 +135,11 @@ mod tests {
             (r#"["cut \ud83d", "\ude00\ud83d\u0041"]"#, r#"["cut \ufffd", "\ufffd\ufffd\u0041"]"#),
         ];
         for (text, expected) in changed {
-            assert_eq!(prepare_json(text, 100, LongIntegers::AsText).unwrap(), expected);
+            // The quick look at a short text must find them at any place.
+            for indent in (0..LONG_DIGITS).map(|width| " ".repeat(width)) {
+                let text = indent.clone() + text;
+                assert_eq!(prepare_json(&text, 10_000, LongIntegers::AsText).unwrap(), indent + expected);
+            }
         }
     }
 

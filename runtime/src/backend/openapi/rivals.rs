@@ -19,12 +19,17 @@ pub(super) fn check(call: &Call<'_>, plan: &Plan, path: &str) -> Result<()> {
         return Ok(());
     }
     let all = || call.listing.catalog.table.paths(&plan.method);
+    let near = || all().filter(|other| may_take(other, template)).map(str::to_owned).collect();
+    let near = call.tool.near_paths.get_or_init(near);
+    // The usual case: no value is empty or can hold a slash, and no other path is like this one.
+    if near.is_empty() && is_plain(path) && slashes(path) == slashes(template) {
+        return Ok(());
+    }
     // Many servers decode `%2F` before they route, and ignore case.
     let path = percent_decode_str(path).decode_utf8_lossy().to_lowercase();
     let parts: Vec<&str> = segments(&path).collect();
     let rivals: Vec<&str> = if parts.len() == segments(template).count() {
-        let near = || all().filter(|other| may_take(other, template)).map(str::to_owned).collect();
-        call.tool.near_paths.get_or_init(near).iter().map(String::as_str).collect()
+        near.iter().map(String::as_str).collect()
     } else {
         all().collect()
     };
@@ -75,6 +80,16 @@ fn filled(key: &str, value: &str) -> String {
 fn matches(pattern: &str, path: &str) -> bool {
     segments(pattern).count() == segments(path).count()
         && segments(pattern).zip(segments(path)).all(|(pattern, segment)| wildcard(pattern, segment))
+}
+
+/// Whether each slash starts a segment, and nothing else does.
+fn is_plain(path: &str) -> bool {
+    let is_odd = |pair: &[u8]| matches!(pair, [b'/', b'/'] | [_, b'%' | b'\\']);
+    path.starts_with('/') && !path.ends_with('/') && !path.as_bytes().windows(2).any(is_odd)
+}
+
+fn slashes(path: &str) -> usize {
+    memchr::memchr_iter(b'/', path.as_bytes()).count()
 }
 
 /// Servers ignore a slash at the end, and many ignore a doubled one.
