@@ -9,7 +9,7 @@ use toolwire_spec::pin::Pin;
 use toolwire_spec::rules::filling::Filling;
 use toolwire_spec::rules::provided::check_taken;
 use toolwire_spec::selection::{Filter, Selection};
-use toolwire_spec::{endpoint, inputs, mcp, openapi, table};
+use toolwire_spec::{endpoint, inputs, openapi, table};
 use toolwire_syntax::{Pair, Protocol, Undeclared};
 
 use crate::diagnostic::Diagnostic;
@@ -43,23 +43,28 @@ pub(crate) fn connection(
     let lowered =
         lower(&mut loader, Options { selection: Some(&selection), responses: true }).map_err(|error| vec![error])?;
     let Loader { inputs, mut warnings, .. } = loader;
-    let Some(lowered) = lowered else { return Ok(Compiled { inputs, warnings, ..Compiled::default() }) };
+    let Some(mut lowered) = lowered else { return Ok(Compiled { inputs, warnings, ..Compiled::default() }) };
 
     let mut errors = check_selection(file, &selection, &lowered);
+    for (tool, description) in &file.connection.descriptions {
+        let described = lowered.describe(&selection, &tool.value(), &description.value());
+        errors.extend(described.err().map(|message| Diagnostic::new(message).at(&file.source, tool.span(), "")));
+    }
     errors.extend(check_provided(file, &lowered, &mut warnings));
     errors.extend(check_servers(file, &lowered));
     if !errors.is_empty() {
         return Err(errors);
     }
     warnings.extend(lowered.warnings.iter().map(ToString::to_string));
+    let (table, lowered) = (table::write(&lowered), lowered.as_written());
     let model = model(file, &selection, &lowered);
     let (code, schemas) = (emit::module(&file.name, &model), table::write_schemas(&emit::schemas(&model, &lowered)));
-    Ok(Compiled { code, table: table::write(&lowered), schemas, warnings, inputs })
+    Ok(Compiled { code, table, schemas, warnings, inputs })
 }
 
 fn lower(loader: &mut Loader, options: Options) -> Result<Option<Lowered>, Diagnostic> {
     let file = loader.file;
-    let (spec, bundle) = match &file.connection.protocol {
+    let (spec, mut bundle) = match &file.connection.protocol {
         Protocol::Spec(spec) if endpoint::is_remote(&spec.value()) => (spec, loader.remote(spec)?),
         Protocol::Spec(spec) => (spec, loader.local(spec)?),
         Protocol::SpecInline(text) => (text, loader.inline(text)?),
@@ -70,14 +75,20 @@ fn lower(loader: &mut Loader, options: Options) -> Result<Option<Lowered>, Diagn
         Protocol::Dynamic(_) => return Ok(None),
         Protocol::Url(_) | Protocol::Command(_) => {
             return match loader.pin()? {
-                Some((name, Pin::Mcp { tools })) => Ok(Some(mcp::lower(&name, &tools, options))),
+                Some((name, Pin::Mcp { tools })) => loader.corrected_tools(&name, &tools, options).map(Some),
                 Some((name, _)) => Err(Diagnostic::new(format!("the pin `{name}` is not of an MCP server"))
                     .at(&file.source, file.span, "")
                     .help(format!("run `toolwire sync {}`, or delete the pin", file.name))),
-                None => Ok(None),
+                None => match file.connection.first_correction() {
+                    Some(entry) => Err(loader
+                        .error(entry, "only a pinned server's tools can be corrected".to_owned())
+                        .help(format!("run `toolwire sync {}`, and commit the pin", file.name))),
+                    None => Ok(None),
+                },
             };
         }
     };
+    loader.correct(&mut bundle)?;
     openapi::lower(&bundle, options)
         .map(Some)
         .map_err(|refusal| loader.error(spec, format!("cannot use the document {refusal}")))
@@ -91,20 +102,24 @@ fn selection(file: &ConnectionFile) -> Selection {
         None => Filter::All,
     };
     let renames = file.connection.renames.iter().map(|(from, to)| (from.value(), to.value())).collect();
-    Selection { connection: file.name.clone(), filter, renames }
+    Selection { connection: file.name.clone(), filter, renames, unchecked: texts(&file.connection.unchecked) }
 }
 
-/// The types that a build would generate from this pin, if it can be lowered.
-pub(crate) fn model_of_pin(file: &ConnectionFile, pin: Pin) -> Option<types::Model> {
+/// The types that a build would generate from this pin.
+pub(crate) fn model_of_pin(project: &Project, file: &ConnectionFile, pin: Pin) -> Result<types::Model, Diagnostic> {
     let selection = selection(file);
     let options = Options { selection: Some(&selection), responses: true };
+    let (limits, inputs, warnings) = Default::default();
+    let mut loader = Loader { project, file, limits, values: None, out: None, inputs, warnings };
     let lowered = match pin {
-        Pin::Mcp { tools } => mcp::lower("the pin", &tools, options),
+        Pin::Mcp { tools } => loader.corrected_tools("the pin", &tools, options)?,
         Pin::OpenApi { url, documents } => {
-            openapi::lower(&Bundle::from_pin("the pin", &url, documents).ok()?, options).ok()?
+            let mut bundle = Bundle::from_pin("the pin", &url, documents).map_err(Diagnostic::new)?;
+            loader.correct(&mut bundle)?;
+            openapi::lower(&bundle, options).map_err(|refusal| Diagnostic::new(refusal.to_string()))?
         }
     };
-    Some(model(file, &selection, &lowered))
+    Ok(model(file, &selection, &lowered.as_written()))
 }
 
 /// The types of the tools, without the inputs that the app fills.
@@ -114,13 +129,13 @@ fn model(file: &ConnectionFile, selection: &Selection, lowered: &Lowered) -> typ
     let has_auth = connection.setting("auth").is_some();
     let schemas = lowered.tools.iter().map(|Tool { definition, .. }| {
         let filling = Filling::new(definition, names(&connection.provided), names(&connection.headers), has_auth);
-        inputs::without(definition, &filling.hidden(definition, definitions), definitions)
+        inputs::without_in_types(&definition.schema, &filling.hidden(definition, definitions), definitions)
     });
     types::model(lowered, selection, schemas.collect())
 }
 
 fn check_selection(file: &ConnectionFile, selection: &Selection, lowered: &Lowered) -> Vec<Diagnostic> {
-    let patterns = file.connection.filter.iter().flat_map(|filter| &filter.patterns);
+    let patterns = file.connection.filter.iter().flat_map(|filter| &filter.patterns).chain(&file.connection.unchecked);
     let written: Vec<&LitStr> =
         patterns.chain(file.connection.renames.iter().flat_map(|(from, to)| [from, to])).collect();
     let faults = selection.faults(&lowered.heads).into_iter().map(|fault| {

@@ -14,7 +14,7 @@ pub struct SourceFile {
 
 /// One error.
 pub struct Diagnostic {
-    message: String,
+    pub(crate) message: String,
     labels: Vec<(Rc<SourceFile>, Range<usize>, String)>,
     help: Option<String>,
 }

@@ -13,6 +13,7 @@ mod diagnostic;
 mod emit;
 mod load;
 mod project;
+mod pull;
 mod types;
 mod watch;
 

@@ -2,17 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use serde_json::Value;
 use syn::LitStr;
-use toolwire_spec::document::{Bundle, Limits, Refusal};
+use toolwire_spec::document::{Bundle, Limits, Overlay, Refusal};
+use toolwire_spec::lower::{Lowered, Options};
 use toolwire_spec::pin::Pin;
 use url::Url;
 
 use crate::diagnostic::{Diagnostic, SourceFile};
 use crate::project::{ConnectionFile, Project};
+use crate::pull::{pull, read_up_to};
 
 /// The documents that a build script gives, by name. Each is its JSON, or why it has none.
 pub(crate) type Values = BTreeMap<String, Result<String, String>>;
@@ -60,6 +63,15 @@ impl Loader<'_> {
     }
 
     pub fn local(&mut self, spec: &LitStr) -> Result<Bundle, Diagnostic> {
+        let (name, path, bytes) = self.read_beside(spec, "document")?;
+        let url = fs::canonicalize(&path).ok().and_then(|path| Url::from_file_path(path).ok());
+        let bundle =
+            Bundle::new(&name, url, &bytes, self.limits).map_err(|refusal| self.refused(spec, &refusal, &bytes))?;
+        Ok(self.with_files(bundle))
+    }
+
+    /// The name, path and bytes of a file that the attribute names. `what` is how a message calls it.
+    fn read_beside(&mut self, spec: &LitStr, what: &str) -> Result<(String, PathBuf, Vec<u8>), Diagnostic> {
         let path = self.project.folder.join(spec.value());
         let name = self.project.display(&path);
         let bytes = self.read(&path, self.limits.bytes).map_err(|error| {
@@ -69,13 +81,10 @@ impl Loader<'_> {
             let documents = siblings.iter().map(String::as_str).filter(|name| !name.ends_with(".rs"));
             let hint =
                 toolwire_spec::names::suggestion(&path.file_name().unwrap_or_default().to_string_lossy(), documents);
-            self.error(spec, format!("cannot read the document `{name}`: {error}"))
+            self.error(spec, format!("cannot read the {what} `{name}`: {error}"))
                 .help(format!("the path starts beside this file{hint}"))
         })?;
-        let url = fs::canonicalize(&path).ok().and_then(|path| Url::from_file_path(path).ok());
-        let bundle =
-            Bundle::new(&name, url, &bytes, self.limits).map_err(|refusal| self.refused(spec, &refusal, &bytes))?;
-        Ok(self.with_files(bundle))
+        Ok((name, path, bytes))
     }
 
     pub fn remote(&mut self, spec: &LitStr) -> Result<Bundle, Diagnostic> {
@@ -135,15 +144,47 @@ impl Loader<'_> {
         Ok(pin)
     }
 
-    fn with_files(&mut self, mut bundle: Bundle) -> Bundle {
-        while let Some(url) = bundle.wants() {
-            let bytes = self.read(&url.to_file_path().unwrap_or_default(), bundle.room());
-            bundle.add(url, bytes.map_err(|error| error.to_string()));
+    /// Applies the connection's overlays to its document.
+    pub fn correct(&mut self, bundle: &mut Bundle) -> Result<(), Diagnostic> {
+        self.with_overlays(|overlays| overlays.iter().try_for_each(|overlay| bundle.correct(overlay)))?;
+        self.add_files(bundle);
+        Ok(())
+    }
+
+    /// The tools of an MCP server's pin, with the connection's overlays applied.
+    pub fn corrected_tools(&mut self, name: &str, tools: &Value, options: Options) -> Result<Lowered, Diagnostic> {
+        self.with_overlays(|overlays| toolwire_spec::mcp::lower_corrected(name, tools, overlays, options))
+    }
+
+    fn with_overlays<T>(&mut self, work: impl FnOnce(&[Overlay]) -> Result<T, Refusal>) -> Result<T, Diagnostic> {
+        let (mut overlays, mut files) = (Vec::new(), Vec::new());
+        for written in &self.file.connection.overlays {
+            let (name, _, bytes) = self.read_beside(written, "overlay")?;
+            let parsed = Overlay::parse(&name, &bytes, self.limits);
+            overlays.push(parsed.map_err(|refusal| self.refused_as("overlay", written, &refusal, &bytes))?);
+            files.push((name, written, bytes));
         }
+        work(&overlays).map_err(|refusal| match files.iter().find(|(name, ..)| *name == refusal.file) {
+            Some((_, written, bytes)) => self.refused_as("overlay", written, &refusal, bytes),
+            None => Diagnostic::new(refusal.to_string()),
+        })
+    }
+
+    fn with_files(&mut self, mut bundle: Bundle) -> Bundle {
+        self.add_files(&mut bundle);
         bundle
     }
 
-    /// Reads one byte more than `most`, which is enough for the bundle to refuse the file.
+    fn add_files(&mut self, bundle: &mut Bundle) {
+        while let Some(url) = bundle.wants() {
+            let bytes = match url.to_file_path().ok().filter(|_| url.scheme() == "file") {
+                Some(path) => self.read(&path, bundle.room()).map_err(|error| error.to_string()),
+                None => Err("the pin does not hold it".to_owned()),
+            };
+            bundle.add(url, bytes);
+        }
+    }
+
     fn read(&mut self, path: &Path, most: usize) -> io::Result<Vec<u8>> {
         self.inputs.push(path.to_owned());
         read_up_to(File::open(path)?, most)
@@ -154,7 +195,11 @@ impl Loader<'_> {
     }
 
     fn refused(&self, spec: &LitStr, refusal: &Refusal, bytes: &[u8]) -> Diagnostic {
-        let error = self.error(spec, format!("cannot use the document {refusal}"));
+        self.refused_as("document", spec, refusal, bytes)
+    }
+
+    fn refused_as(&self, what: &str, spec: &LitStr, refusal: &Refusal, bytes: &[u8]) -> Diagnostic {
+        let error = self.error(spec, format!("cannot use the {what} {refusal}"));
         let Some((line, column)) = refusal.place else { return error };
         let text = String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned();
         let start: usize = text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
@@ -167,42 +212,4 @@ impl Loader<'_> {
             None => error,
         }
     }
-}
-
-fn read_up_to(reader: impl Read, most: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    reader.take((most as u64).saturating_add(1)).read_to_end(&mut bytes).map(|_| bytes)
-}
-
-/// The bytes at a URL, or `None` if the server has nothing there.
-#[cfg(feature = "pull")]
-fn pull(url: &Url, most: usize) -> Result<Option<Vec<u8>>, String> {
-    use ureq::tls::{RootCerts, TlsConfig};
-
-    if std::env::var("CARGO_NET_OFFLINE").is_ok_and(|offline| offline == "true") {
-        return Err("Cargo is offline".to_owned());
-    }
-    // ring builds in a fraction of the time of aws-lc. It lacks only post-quantum key exchange.
-    #[allow(deprecated)]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let mut config = ureq::Agent::config_builder()
-        .https_only(url.scheme() == "https")
-        .timeout_connect(Some(std::time::Duration::from_secs(15)))
-        .timeout_global(Some(std::time::Duration::from_secs(300)))
-        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
-    if toolwire_spec::endpoint::is_loopback(url) {
-        config = config.proxy(None);
-    }
-    match config.build().new_agent().get(url.as_str()).call() {
-        Ok(response) => {
-            read_up_to(response.into_body().into_reader(), most).map(Some).map_err(|error| error.to_string())
-        }
-        Err(ureq::Error::StatusCode(404)) => Ok(None),
-        Err(error) => Err(error.to_string()),
-    }
-}
-
-#[cfg(not(feature = "pull"))]
-fn pull(_: &Url, _: usize) -> Result<Option<Vec<u8>>, String> {
-    Err("the `pull` feature of toolwire-build is off".to_owned())
 }

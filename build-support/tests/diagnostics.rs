@@ -186,3 +186,16 @@ fn a_pin_that_cannot_serve_says_what_to_do() {
     let moved = r#"{"version": 1, "pin": {"openapi": {"url": "https://api.example.com/old", "documents": {}}}}"#;
     assert_has(with(moved), &["was not made from this URL", "toolwire sync api"]);
 }
+
+#[test]
+fn a_correction_that_has_lapsed_is_underlined_in_its_own_file() {
+    let overlay = "overlay: 1.0.0\nactions:\n  - target: $.paths['/gone']\n    remove: true\n";
+    let file = connection("api", r#"spec = "api.yaml", description = "An API.", overlay = ["fix.yaml"]"#);
+    let text = said(&[("connections/api.rs", &file), ("connections/fix.yaml", overlay)]);
+    assert_has(text, &["fix.yaml:3:13", "matches nothing", "- target: $.paths['/gone']"]);
+    assert_has(said_of(r#"overlay = "absent.yaml""#), &["cannot read the overlay"]);
+    assert_has(said_of(r#"describe("statsu" = "Says.")"#), &["did you mean `status`?", "^^^^^^^^"]);
+    assert_has(said_of(r#"unchecked_bodies = ["statsu"]"#), &["did you mean `status`?", "^^^^^^^^"]);
+    let unpinned = connection("api", r#"url = "https://example.com/mcp", description = "A.", describe("a" = "B.")"#);
+    assert_has(said(&[("connections/api.rs", &unpinned)]), &["only a pinned server's tools", "toolwire sync api"]);
+}

@@ -16,7 +16,7 @@ fn between(keys: &str, old: &Value, new: &Value) -> Vec<String> {
     write(package.path(), "connections/api.rs", source);
     let (project, _) = Project::scan(package.path(), Path::new("connections"));
     let pin = |document: &Value| Pin::OpenApi { url: URL.into(), documents: [(URL.into(), document.clone())].into() };
-    let lines = changed_names(&project.connections[0], &pin(old).to_text(), &pin(new).to_text());
+    let lines = changed_names(&project, &project.connections[0], &pin(old).to_text(), &pin(new).to_text());
     lines.iter().map(|line| line.strip_prefix("api: the new pin ").unwrap().to_owned()).collect()
 }
 

@@ -114,3 +114,27 @@ fn the_comparison_refuses_each_kind_of_break_and_allows_additions() {
         assert_eq!(!broken_by(&RELEASED.replacen(from, to, 1)).is_empty(), breaks, "{to}");
     }
 }
+
+#[test]
+fn operations_outside_paths_take_no_name_from_the_others() {
+    let source = |with_extra: bool| {
+        let pet = serde_json::json!({ "$ref": "#/definitions/Pet" });
+        let add = serde_json::json!({ "operationId": "pets_add", "parameters": [{ "in": "body", "name": "b", "schema": pet }] });
+        let mut document = serde_json::json!({
+            "swagger": "2.0", "host": "example.com", "paths": { "/pets": { "post": add } },
+            "definitions": { "Pet": { "properties": { "id": { "type": "integer", "readOnly": true }, "tag": { "enum": ["a"] } } } },
+        });
+        if with_extra {
+            let get = serde_json::json!({ "operationId": "petsAdd", "responses": { "200": { "schema": pet } } });
+            document["x-ms-paths"] = serde_json::json!({ "/pets?one": { "get": get } });
+        }
+        let package = tempfile::tempdir().unwrap();
+        let file = r#"#[toolwire::connection(spec = "api.json", description = "Pets.")] mod api {}"#;
+        toolwire_testing::project::write(package.path(), "agent/connections/api.rs", file);
+        toolwire_testing::project::write(package.path(), "agent/connections/api.json", document.to_string());
+        assert_eq!(generate_into(&Builder::new(), package.path(), package.path()).render_errors(), "");
+        promises(&fs::read_to_string(package.path().join("toolwire/api.tools.rs")).unwrap())
+    };
+    let (without, with) = (source(false), source(true));
+    assert!(without.is_subset(&with) && with.len() > without.len(), "{:#?}", without.difference(&with));
+}

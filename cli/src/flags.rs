@@ -18,6 +18,9 @@ pub struct ConnectionFlags {
     /// An OpenAPI document
     #[arg(long, value_name = "FILE|URL")]
     spec: Option<String>,
+    /// Corrects the document with an OpenAPI Overlay
+    #[arg(long, value_name = "FILE", conflicts_with = "url")]
+    overlay: Vec<String>,
     /// Sends requests here, and not to the document's server
     #[arg(long, value_name = "URL", conflicts_with = "url")]
     base_url: Option<String>,
@@ -33,6 +36,9 @@ pub struct ConnectionFlags {
     /// Keeps only the tools with this id or name; `*` is a wildcard
     #[arg(long, value_name = "ID")]
     allow: Vec<String>,
+    /// Does not validate the bodies of the operations with this id or name
+    #[arg(long, value_name = "ID", conflicts_with = "url")]
+    unchecked_body: Vec<String>,
     /// Which calls need an approval
     #[arg(long, default_value = "never")]
     approval: Gate,
@@ -87,14 +93,15 @@ impl ConnectionFlags {
             (Some(_), _) if self.access.oauth => {
                 return Err(Error::new("--oauth is for an MCP server, given with --url"));
             }
-            (Some(url), _) if is_remote(url) && !needs_tools => Connection::openapi(Document::url(url)),
-            (Some(url), _) if is_remote(url) => {
-                let headers = secret_headers(&self.access.spec_header_env)?;
-                Connection::openapi(
-                    pull_document(url, &headers, self.access.private_network, self.access.timeout).await?,
-                )
+            (Some(spec), _) => {
+                let document = if is_remote(spec) { Document::url(spec) } else { Document::file(spec) };
+                let document = self.overlay.iter().map(Document::file).fold(document, Document::overlay);
+                if is_remote(spec) && needs_tools {
+                    let headers = secret_headers(&self.access.spec_header_env)?;
+                    pull_document(&document, &headers, self.access.private_network, self.access.timeout).await?;
+                }
+                Connection::openapi(document).unchecked_bodies(&self.unchecked_body)
             }
-            (Some(file), _) => Connection::openapi(Document::file(file)),
             (None, url) => Connection::mcp(url.clone().unwrap_or_default()),
         };
         connection = self.base_url.iter().fold(connection, Connection::base_url);

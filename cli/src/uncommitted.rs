@@ -13,7 +13,7 @@ pub fn changed_names(project: &Project) -> Vec<String> {
         let path = project.pin_path(&file.name);
         let new = fs::read_to_string(&path).ok()?;
         let old = committed(&path).filter(|old| *old != new)?;
-        Some(build::changed_names(file, &old, &new))
+        Some(build::changed_names(project, file, &old, &new))
     };
     project.connections.iter().filter(|file| uses_pin(file)).filter_map(changes).flatten().collect()
 }

@@ -31,6 +31,6 @@ fn read(lowered: &Lowered) {
         schema::self_contained(&tool.schema, &table, 2_000);
         let keys = inputs::keys(&tool.schema, &table);
         let hidden: Vec<_> = keys.iter().rev().take(3).filter_map(|key| inputs::locate(key, &tool, &table)).collect();
-        inputs::without(&tool, &hidden, &table);
+        inputs::without(&tool.schema, &hidden, &table);
     }
 }

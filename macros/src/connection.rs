@@ -46,14 +46,17 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
 }
 
 fn builder(connection: &Connection, table: &Ident) -> TokenStream {
+    let is_corrected = connection.first_correction().is_some();
     let start = match &connection.protocol {
         Protocol::Spec(_) | Protocol::SpecInline(_) | Protocol::SpecValue(_) => {
             let url = connection.literal_url().map(|url| url.value()).unwrap_or_default();
             quote!(::toolwire::__private::compiled(#table, #url))
         }
-        Protocol::Url(url) => quote!(::toolwire::__private::pinned(::toolwire::Connection::mcp(#url), #table)),
+        Protocol::Url(url) => {
+            quote!(::toolwire::__private::pinned(::toolwire::Connection::mcp(#url), #table, #is_corrected))
+        }
         Protocol::Command(words) => {
-            quote!(::toolwire::__private::pinned(::toolwire::Connection::command(#words), #table))
+            quote!(::toolwire::__private::pinned(::toolwire::Connection::command(#words), #table, #is_corrected))
         }
         Protocol::Dynamic(resolver) => {
             let resolver = annotated(resolver);
@@ -65,6 +68,7 @@ fn builder(connection: &Connection, table: &Ident) -> TokenStream {
         quote!(.#method(<[&str]>::iter(&[#(#patterns),*]).copied()))
     });
     let renames = connection.renames.iter().map(|(from, to)| quote!(.rename(#from, #to)));
+    let unchecked = connection.unchecked.iter().map(|pattern| quote!(.unchecked_bodies([#pattern])));
     let undeclared = connection.undeclared.map(|(choice, _)| {
         let variant = match choice {
             Undeclared::Warn => quote!(Warn),
@@ -77,7 +81,7 @@ fn builder(connection: &Connection, table: &Ident) -> TokenStream {
     let pairs = [("provide", &connection.provided), ("header", &connection.headers), ("env", &connection.env)];
     let pairs = pairs.into_iter().flat_map(|(method, pairs)| pairs.iter().map(move |pair| pair_call(method, pair)));
     let settings = connection.settings.iter().map(setting);
-    quote!(#start #filter #(#renames)* #undeclared #(#pairs)* #(#settings)*)
+    quote!(#start #filter #(#renames)* #(#unchecked)* #undeclared #(#pairs)* #(#settings)*)
 }
 
 fn pair_call(method: &str, Pair { name, value }: &Pair) -> TokenStream {

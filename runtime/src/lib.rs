@@ -86,8 +86,8 @@ pub use connection::{
     Approval, Connection, Connections, Decision, Headers, Judge, LocalTool, ModelOutput, Text, Undeclared,
 };
 pub use context::{Context, Setting};
-pub use session::{Registry, RegistryBuilder, Session};
-pub use typed::{File, Mismatch, Response, RunError, Tool};
+pub use session::{Items, Pages, Registry, RegistryBuilder, Session};
+pub use typed::{File, Mismatch, Paged, Response, RunError, Tool};
 
 /// Declares a connection, on a module of the connection's name.
 ///
@@ -107,7 +107,8 @@ pub use typed::{File, Mismatch, Response, RunError, Tool};
 /// It takes exactly one of `spec` (a path beside the file, or a URL), `spec_inline`, `spec_value` (the name of a document
 /// that the build script gives), `url`, `command` and `dynamic`.
 /// `operations(..)` and `tools(..)` take an `allow` or a `block` list. `provided_arguments(..)`, `headers(..)`,
-/// `env(..)` and `rename(..)` take `name = value` pairs. Every other key is the method of [`Connection`] with its
+/// `env(..)`, `rename(..)` and `describe(..)` take `name = value` pairs. `overlay` takes a path beside the file, or a list.
+/// Every other key is the method of [`Connection`] with its
 /// name, and its value is an expression in the module's scope.
 ///
 pub use toolwire_macros::connection;

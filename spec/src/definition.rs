@@ -5,6 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::inputs::InputPath;
+use crate::paging::Paging;
+
 /// The input that holds the request body.
 pub const BODY: &str = "body";
 
@@ -36,6 +39,11 @@ pub enum Target {
 }
 
 impl Definition {
+    /// Whether its document shows that it has pages.
+    pub fn is_shown_to_page(&self) -> bool {
+        self.plan().and_then(|plan| plan.paging.as_ref()).is_some_and(|paging| paging.is_shown)
+    }
+
     /// The request plan, if this is an OpenAPI operation.
     pub fn plan(&self) -> Option<&Plan> {
         match &self.target {
@@ -58,6 +66,18 @@ pub struct Plan {
     pub parameters: Vec<Parameter>,
     /// The request body.
     pub body: Option<Body>,
+    /// The bodies that are sent in its place for certain values.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_bodies: Vec<(When, Body)>,
+    /// Whether the body may be a merge patch, in which null deletes a member.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub takes_nulls: bool,
+    /// The inputs that a caller is spared.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub spared: Vec<(InputPath, Spared)>,
+    /// Set if the operation only reads, so that it may be sent again for further pages.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub paging: Option<Paging>,
     /// Where the token may go, best first.
     pub credentials: Vec<Placement>,
     /// The `Accept` header.
@@ -72,11 +92,67 @@ impl Plan {
         split_path_key(&self.path)
     }
 
+    /// How this value of the body is sent.
+    pub fn body_for(&self, value: &Value) -> Option<&Body> {
+        let other = self.other_bodies.iter().find(|(when, body)| when.holds(body, value));
+        other.map(|(_, body)| body).or(self.body.as_ref())
+    }
+
     /// Where the token goes. Of an API that wants two keys, the app sets one among its own `headers`.
     pub fn credential(&self, headers: &[String]) -> &Placement {
         let is_set = |placement: &&Placement| matches!(placement, Placement::Key(Location::Header, name) if headers.iter().any(|own| own.eq_ignore_ascii_case(name)));
         self.credentials.iter().min_by_key(is_set).unwrap_or(&Placement::Bearer)
     }
+}
+
+/// Why a caller need not give an input.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Spared {
+    /// It has this value unless it is given.
+    Default(Value),
+    /// It can only have this value, and so is not shown.
+    Constant(Value),
+    /// It repeats the credential. If the connection has one, it is neither shown nor required.
+    RepeatsToken,
+    /// It is of too little use to be shown.
+    Rare,
+}
+
+/// The values for which another body is sent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum When {
+    /// An object that has a file in one of the body's fields. In the fields that are named here, text is no file.
+    HoldsFile(Vec<String>),
+    /// A file and nothing else.
+    File,
+    /// Any list.
+    List,
+    /// Any object.
+    Object,
+}
+
+impl When {
+    fn holds(&self, body: &Body, value: &Value) -> bool {
+        match self {
+            Self::HoldsFile(takes_text) => body.fields.iter().any(|(name, field)| {
+                let given = value[name].as_array().map_or(std::slice::from_ref(&value[name]), Vec::as_slice);
+                given.iter().any(|item| field.is_file(item) && (is_encoded_file(item) || !takes_text.contains(name)))
+            }),
+            Self::File => is_encoded_file(value),
+            Self::List => value.is_array(),
+            Self::Object => value.is_object(),
+        }
+    }
+}
+
+/// Whether the value is `{base64, filename?, contentType?}`.
+fn is_encoded_file(value: &Value) -> bool {
+    let is_known = |key: &String| ["base64", "contentType", "filename"].contains(&key.as_str());
+    value["base64"].is_string() && value.as_object().is_some_and(|members| members.keys().all(is_known))
+}
+
+pub(crate) fn is_false(flag: &bool) -> bool {
+    !flag
 }
 
 /// See [`Plan::template`].
@@ -121,6 +197,23 @@ pub struct Parameter {
     /// For a whole query string, its fields that differ from the default.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub fields: BTreeMap<String, Field>,
+    /// Whether its value may span segments of the path, and so keeps its slashes.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub spans: bool,
+}
+
+impl Parameter {
+    /// A parameter whose input has its own name.
+    pub fn new(name: &str, location: Location, encoding: Encoding) -> Self {
+        let (input, name) = (name.to_owned(), name.to_owned());
+        Self { input, name, location, encoding, fields: BTreeMap::new(), spans: false }
+    }
+
+    /// For a placeholder such as `{+name}`, the whole of its text, which generated types have as the input's name.
+    pub fn other_input(&self) -> Option<&str> {
+        let is_renamed = self.location == Location::Path && self.input.len() < self.name.len();
+        is_renamed.then_some(&self.name)
+    }
 }
 
 /// Where a parameter goes. On a clash of names, the earlier one keeps the plain name.
@@ -195,6 +288,15 @@ pub enum BodyKind {
     Multipart,
     /// Text or a file, sent as it is.
     Raw,
+    /// A list, with each item as one line of JSON.
+    Lines,
+}
+
+impl BodyKind {
+    /// Whether the body is made of named fields.
+    pub fn is_form(self) -> bool {
+        matches!(self, Self::Form | Self::Multipart)
+    }
 }
 
 /// One field of a form or multipart body.
@@ -204,8 +306,21 @@ pub struct Field {
     pub encoding: Option<Encoding>,
     /// The content type that the document gives.
     pub content_type: Option<String>,
-    /// Whether the field holds files.
+    /// Whether the field holds files. If it is `mixed`, whether text is one.
     pub file: bool,
+    /// Whether it holds either a file or another kind of value.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub mixed: bool,
+}
+
+impl Field {
+    /// Whether this value of the field, or this item of its list, is a file.
+    pub fn is_file(&self, item: &Value) -> bool {
+        match self.mixed {
+            true => is_encoded_file(item) || (self.file && item.is_string()),
+            false => self.file && !item.is_null(),
+        }
+    }
 }
 
 /// Where a token goes.

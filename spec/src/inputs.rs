@@ -1,4 +1,4 @@
-//! Takes the inputs that the app fills out of a tool's schema.
+//! Finds a tool's inputs, and takes those that the app fills out of its schema.
 
 use std::collections::HashSet;
 
@@ -15,6 +15,13 @@ pub type InputPath = Vec<String>;
 pub fn locate(key: &str, tool: &Definition, definitions: &dyn Definitions) -> Option<InputPath> {
     if tool.schema["properties"].get(key).is_some() {
         return Some(vec![key.to_owned()]);
+    }
+    let mut renamed = tool.plan().into_iter().flat_map(|plan| &plan.parameters);
+    if let Some(names) =
+        renamed.find_map(|each| Some([each.other_input()?, &each.input]).filter(|it| it.contains(&key)))
+        && let Some(name) = names.into_iter().find(|name| tool.schema["properties"].get(name).is_some())
+    {
+        return Some(vec![name.to_owned()]);
     }
     if let Some(input) = filled_by(tool, Location::Header, key) {
         return Some(input);
@@ -57,34 +64,80 @@ pub fn keys(tool: &Value, definitions: &dyn Definitions) -> Vec<String> {
     top.chain(body.into_iter().map(|(name, _)| format!("{BODY}.{name}"))).collect()
 }
 
-/// The tool's schema without the inputs at `hidden`.
-pub fn without(tool: &Definition, hidden: &[InputPath], definitions: &dyn Definitions) -> Value {
-    let mut schema = tool.schema.clone();
-    for path in hidden {
-        remove(&mut schema, path, &Walk::new(definitions));
+/// The schema without the inputs at `hidden`.
+pub fn without(schema: &Value, hidden: &[InputPath], definitions: &dyn Definitions) -> Value {
+    edited(schema, hidden, definitions, Edit::Remove)
+}
+
+/// As [`without`], for generated types. In those an input that is a union stays required, whatever is taken out of it.
+pub fn without_in_types(schema: &Value, hidden: &[InputPath], definitions: &dyn Definitions) -> Value {
+    edited(schema, hidden, definitions, Edit::RemoveInTypes)
+}
+
+/// The schema in which the inputs at `places` are not required.
+pub fn optional(schema: &Value, places: &[InputPath], definitions: &dyn Definitions) -> Value {
+    edited(schema, places, definitions, Edit::MakeOptional)
+}
+
+/// Sets the value at a place, making the objects on the way to it. It fails with the step that has no object around it.
+pub fn set<'p>(input: &mut Value, path: &'p [String], value: Value) -> Result<(), &'p str> {
+    let mut place = input;
+    for step in path {
+        if place.is_null() {
+            *place = Value::Object(Default::default());
+        }
+        place = place.as_object_mut().ok_or(step.as_str())?.entry(step).or_insert(Value::Null);
+    }
+    *place = value;
+    Ok(())
+}
+
+/// The value at a place, which is null if there is none.
+pub fn get<'v>(input: &'v Value, path: &[String]) -> &'v Value {
+    path.iter().fold(input, |value, step| &value[step])
+}
+
+/// Removes the value at a place, and gives it.
+pub fn take(input: &mut Value, path: &[String]) -> Option<Value> {
+    let (name, parents) = path.split_last()?;
+    parents.iter().try_fold(input, |value, step| value.get_mut(step))?.as_object_mut()?.remove(name)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Edit {
+    Remove,
+    RemoveInTypes,
+    MakeOptional,
+}
+
+fn edited(schema: &Value, places: &[InputPath], definitions: &dyn Definitions, edit: Edit) -> Value {
+    let mut schema = schema.clone();
+    for path in places {
+        apply(&mut schema, path, &Walk::new(definitions), edit);
     }
     schema
 }
 
-fn remove(schema: &mut Value, path: &[String], walk: &Walk) {
+fn apply(schema: &mut Value, path: &[String], walk: &Walk, edit: Edit) {
     let [name, rest @ ..] = path else { return };
+    let removes = edit != Edit::MakeOptional;
     walk.edit_objects(schema, &mut |object| {
         // Samples of the whole object would show the hidden name.
         object.retain(|keyword, _| keyword != "examples" && keyword != "default");
-        for bound in ["minProperties", "maxProperties"].into_iter().filter(|_| rest.is_empty()) {
+        for bound in ["minProperties", "maxProperties"].into_iter().filter(|_| removes && rest.is_empty()) {
             let Some(count) = object.get(bound).and_then(Value::as_u64) else { continue };
             object.insert(bound.to_owned(), count.saturating_sub(1).into());
         }
         let properties = object.get_mut("properties").and_then(Value::as_object_mut);
         let still_required = match properties {
             Some(properties) if rest.is_empty() => {
-                properties.retain(|other, _| other != name);
+                properties.retain(|other, _| !removes || other != name);
                 false
             }
             Some(properties) => properties.get_mut(name).is_some_and(|child| {
-                remove(child, rest, walk);
+                apply(child, rest, walk, edit);
                 // The app creates the object when the model has nothing to add to it.
-                !child.list("required").is_empty() || !child.list("anyOf").is_empty()
+                needs_a_member(child) || (edit == Edit::RemoveInTypes && !child.list("anyOf").is_empty())
             }),
             None => !rest.is_empty(),
         };
@@ -92,4 +145,12 @@ fn remove(schema: &mut Value, path: &[String], walk: &Walk) {
             required.retain(|other| other != name);
         }
     });
+}
+
+/// Whether the flattened schema refuses an empty object for what it lacks.
+fn needs_a_member(schema: &Value) -> bool {
+    let cannot_be_empty =
+        |branch: &Value| needs_a_member(branch) || !schema::admits(&schema::implied_types(branch), "object");
+    let branches = schema.list("anyOf");
+    !schema.list("required").is_empty() || (!branches.is_empty() && branches.iter().all(cannot_be_empty))
 }

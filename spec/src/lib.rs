@@ -15,6 +15,7 @@ pub mod mcp;
 pub mod names;
 #[cfg(feature = "openapi")]
 pub mod openapi;
+pub mod paging;
 pub mod pin;
 pub mod rules;
 pub mod schema;

@@ -9,7 +9,7 @@ use crate::budget::weight;
 use crate::definition::{Definition, Target};
 use crate::json::{Members, canonicalize, digest, excerpt};
 use crate::lower::{
-    Budgets, Content, Dialect, Direction, Flaws, Lowered, OVERDRAWN, Options, Schemas, Scope, Success, Tool,
+    Budgets, Content, Dialect, Direction, Flaws, Lowered, OVERDRAWN, Options, Schemas, Scope, Success, Tool, marks,
 };
 use crate::names::{Head, mark_shared};
 use crate::schema::{Walk, flatten, types};
@@ -64,10 +64,36 @@ pub fn lower(source: &str, tools: &Value, options: Options) -> Lowered {
                 .collect(),
         });
     }
+    lowered.written = options.responses.then(|| marks::written(&lowered.tools, &inputs.definitions));
+    marks::edit_inputs(&mut lowered.tools, &mut inputs.definitions, marks::apply);
     (lowered.input_schemas, lowered.output_schemas) = (inputs.definitions, outputs.definitions);
     lowered.heads = heads;
-    lowered.warnings = flaws.locate([(source, tools)]).into_iter().map(|(warning, _)| warning).collect();
+    lowered.warnings = flaws.locate([(source, tools)]);
     lowered
+}
+
+/// Lowers a pin's tools as the overlays correct them. They see `{"tools": [..]}`, as `tools/list` gives it.
+#[cfg(feature = "openapi")]
+pub fn lower_corrected(
+    source: &str,
+    tools: &Value,
+    overlays: &[crate::document::Overlay],
+    options: Options,
+) -> Result<Lowered, crate::document::Refusal> {
+    let mut listed = json!({ "tools": tools });
+    overlays.iter().try_for_each(|overlay| overlay.apply(&mut listed))?;
+    let mut lowered = lower(source, &listed["tools"], options);
+    // The server is compared with what it listed, and not with the corrections.
+    let pinned = tools.as_array().filter(|_| !overlays.is_empty()).into_iter().flatten();
+    let pinned: HashMap<&str, &Value> = pinned.rev().filter_map(|tool| Some((tool.text("name")?, tool))).collect();
+    for tool in &mut lowered.tools {
+        if let Target::Named { name, fingerprint: own } = &mut tool.definition.target
+            && let Some(pinned) = pinned.get(name.as_str())
+        {
+            *own = fingerprint(pinned);
+        }
+    }
+    Ok(lowered)
 }
 
 /// Each schema of an MCP tool is a document of its own, which `#` refers to.

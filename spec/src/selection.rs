@@ -25,6 +25,8 @@ pub struct Selection {
     pub filter: Filter,
     /// Pairs of an id or name, and the name to use instead.
     pub renames: Vec<(String, String)>,
+    /// Patterns for the operations whose bodies are not validated.
+    pub unchecked: Vec<String>,
 }
 
 /// A filter entry or a rename that cannot stand.
@@ -65,6 +67,9 @@ impl Selection {
             let idle = patterns.iter().filter(|pattern| !all.iter().any(|spellings| self.matches(pattern, spellings)));
             faults.extend(idle.map(unmatched));
         }
+        let idle =
+            self.unchecked.iter().filter(|pattern| !all.iter().any(|spellings| self.matches(pattern, spellings)));
+        faults.extend(idle.map(unmatched));
         let mut owners: HashMap<&str, Vec<&str>> = HashMap::new();
         for [id, _, plain, name] in &all {
             owners.entry(name).or_default().push(if id.is_empty() { plain } else { id });
@@ -85,6 +90,20 @@ impl Selection {
             faults.push(Fault { entry: to.clone(), message });
         }
         faults
+    }
+
+    /// Whether one of the patterns matches the tool.
+    pub fn is_among(&self, head: &Head, patterns: &[impl AsRef<str>]) -> bool {
+        patterns.iter().any(|pattern| self.matches(pattern.as_ref(), &self.spellings(head)))
+    }
+
+    /// Fails if the pattern matches no tool.
+    pub fn check_matches(&self, pattern: &str, heads: &[Head]) -> Result<(), String> {
+        if heads.iter().any(|head| self.is_among(head, &[pattern])) {
+            return Ok(());
+        }
+        let all: Vec<String> = heads.iter().flat_map(|head| self.spellings(head)).collect();
+        Err(format!("`{pattern}` matches no tool{}", names::suggestion(pattern, all.iter().map(String::as_str))))
     }
 
     /// `<connection>__<name>`. Local tools have no connection, and keep their name.
@@ -128,7 +147,7 @@ mod tests {
 
     fn selection(filter: Filter, renames: &[(&str, &str)]) -> Selection {
         let renames = renames.iter().map(|&(from, to)| (from.to_owned(), to.to_owned())).collect();
-        Selection { connection: "api".to_owned(), filter, renames }
+        Selection { connection: "api".to_owned(), filter, renames, unchecked: Vec::new() }
     }
 
     fn allow(pattern: &str) -> Filter {

@@ -23,6 +23,9 @@ pub(crate) fn module(connection: &str, model: &Model) -> String {
         emitter.item(item, &tool.name);
         let output = emitter.kind(&tool.output);
         line!(emitter.out, "__toolwire::typed_tool!({}, {:?}, {output});\n", item.name, tool.name);
+        if let Some(kind) = model.item_type(tool).map(|kind| emitter.kind(kind)) {
+            line!(emitter.out, "impl ::toolwire::Paged for {} {{ type Item = {kind}; }}\n", item.name);
+        }
     }
 
     types.retain(|item| !item.name.is_empty());

@@ -53,7 +53,10 @@ pub(super) fn merge_identical(model: &mut Model) {
     }
 
     let mut order: Vec<usize> = (0..model.items.len()).collect();
-    order.sort_by_key(|&index| (model.items[index].origin, model.items[index].name.len(), &model.items[index].name));
+    order.sort_by_key(|&index| {
+        let item = &model.items[index];
+        (item.is_extra, item.origin, item.name.len(), &item.name)
+    });
     let mut kept: Vec<Option<usize>> = vec![None; count];
     let stand_in: Vec<(usize, usize)> =
         order.into_iter().map(|index| (index, *kept[classes[index]].get_or_insert(index))).collect();

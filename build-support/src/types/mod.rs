@@ -2,6 +2,7 @@
 
 mod boxing;
 mod changes;
+mod lists;
 mod merge;
 pub(crate) mod naming;
 mod shaper;
@@ -24,6 +25,8 @@ pub(crate) struct TypedTool {
     /// The item that holds its inputs.
     pub item: usize,
     pub output: Type,
+    /// The place of the items in its output, if it gives a list.
+    pub list: Option<Vec<String>>,
     /// Its input schema, without what the app fills.
     pub schema: Value,
 }
@@ -37,6 +40,8 @@ pub(crate) struct Item {
     pub origin: Origin,
     /// Whether a request holds it, so that it needs a constructor.
     pub is_input: bool,
+    /// Whether only operations from outside `paths` have it. It then takes no name from any other.
+    pub is_extra: bool,
     pub doc: String,
     pub shape: Shape,
 }

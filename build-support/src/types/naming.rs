@@ -21,7 +21,8 @@ pub(super) fn tool_names(lowered: &Lowered, selection: &Selection) -> Vec<(Strin
     let unfiltered = Selection { filter: Filter::All, ..selection.clone() };
     let names: Vec<String> = unfiltered.names(&lowered.heads).into_iter().flatten().collect();
     let wanted: Vec<(String, &str)> = names.iter().map(|name| (pascal(name), name.as_str())).collect();
-    let structs = distinct(&wanted, &mut HashSet::new());
+    let ((standard, extra), mut taken) = (wanted.split_at(wanted.len() - lowered.extra), HashSet::new());
+    let structs = [distinct(standard, &mut taken), distinct(extra, &mut taken)].concat();
     let positions: HashMap<(&str, &str), usize> =
         lowered.heads.iter().enumerate().map(|(at, head)| ((head.hash.as_str(), head.id.as_str()), at)).collect();
     let position = |tool: &toolwire_spec::lower::Tool| positions[&(tool.head.hash.as_str(), tool.head.id.as_str())];
@@ -59,20 +60,22 @@ pub(super) fn status(code: Option<u16>) -> String {
 /// A schema that both requests and responses use keeps its name for responses, and is `<Name>Input` in requests.
 pub(super) fn name_items(model: &mut Model) {
     let answered = model.items.iter().filter(|item| item.origin == Origin::ResponseSchema);
-    let answered: HashSet<String> = answered.map(|item| item.identity.clone()).collect();
+    let answered: HashMap<String, bool> = answered.map(|item| (item.identity.clone(), item.is_extra)).collect();
     for item in model.items.iter_mut().filter(|item| item.is_input && item.origin != Origin::Tool) {
         let owner = item.identity.split('/').next().unwrap_or_default();
-        if answered.contains(owner)
+        if answered.get(owner).is_some_and(|is_extra| item.is_extra || !is_extra)
             && let Some(rest) = item.name.strip_prefix(&pascal(owner))
         {
             item.name = format!("{}Input{rest}", pascal(owner));
         }
     }
     let mut taken = HashSet::new();
-    for origin in [Origin::ResponseSchema, Origin::RequestSchema, Origin::Inline] {
+    let origins = [Origin::ResponseSchema, Origin::RequestSchema, Origin::Inline];
+    for (is_extra, origin) in [false, true].into_iter().flat_map(|is_extra| origins.map(|origin| (is_extra, origin))) {
         // An unnamed schema that came to a plain type needs no name.
         let needs_name = |item: &&mut super::Item| {
-            item.origin == origin && !(origin == Origin::Inline && matches!(item.shape, Shape::Alias(_)))
+            (item.is_extra, item.origin) == (is_extra, origin)
+                && !(origin == Origin::Inline && matches!(item.shape, Shape::Alias(_)))
         };
         let items: Vec<_> = model.items.iter_mut().filter(needs_name).collect();
         let wanted: Vec<(String, &str)> =
@@ -133,7 +136,15 @@ mod tests {
 
     fn item(name: &str, identity: &str, origin: Origin, is_input: bool) -> Item {
         let shape = Shape::Enum(Vec::new());
-        Item { name: name.into(), identity: identity.into(), origin, is_input, doc: String::new(), shape }
+        Item {
+            name: name.into(),
+            identity: identity.into(),
+            origin,
+            is_input,
+            is_extra: false,
+            doc: String::new(),
+            shape,
+        }
     }
 
     fn named(items: Vec<Item>) -> Vec<Item> {

@@ -1,7 +1,7 @@
 //! Decides which Rust type each schema becomes.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use serde_json::{Value, json};
 use toolwire_spec::definition::BODY;
@@ -22,24 +22,18 @@ const DEEPEST: usize = 40;
 pub(super) fn shape(lowered: &Lowered, selection: &Selection, schemas: Vec<Value>) -> Model {
     let mut items = Vec::new();
     let names = naming::tool_names(lowered, selection);
-    let mut inputs = Shaper::new(&lowered.input_schemas, true, &mut items);
-    let structs: Vec<usize> = lowered
-        .tools
-        .iter()
-        .zip(&names)
-        .zip(&schemas)
-        .map(|((tool, (_, name)), schema)| inputs.tool(tool, name, schema))
-        .collect();
-    inputs.finish();
-    let mut responses = Shaper::new(&lowered.output_schemas, false, &mut items);
-    let outputs: Vec<Type> =
-        lowered.tools.iter().zip(&names).map(|(tool, (_, name))| responses.output(tool, name)).collect();
-    responses.finish();
-    let tools = names.into_iter().zip(structs).zip(outputs).zip(schemas);
-    Model {
-        items,
-        tools: tools.map(|((((name, _), item), output), schema)| TypedTool { name, item, output, schema }).collect(),
-    }
+    let extra: HashSet<&str> =
+        lowered.heads[lowered.heads.len() - lowered.extra..].iter().map(|head| &*head.hash).collect();
+    let standard = lowered.tools.iter().take_while(|tool| !extra.contains(&*tool.head.hash)).count();
+    let structs = Shaper::new(&lowered.input_schemas, true, &mut items)
+        .each(standard, names.len(), |shaper, at| shaper.tool(&lowered.tools[at], &names[at].1, &schemas[at]));
+    let outputs = Shaper::new(&lowered.output_schemas, false, &mut items)
+        .each(standard, names.len(), |shaper, at| shaper.output(&lowered.tools[at], &names[at].1));
+    let lists = lowered.tools.iter().map(|tool| tool.definition.plan()?.paging.as_ref()?.lists.first().cloned());
+    let tools = names.into_iter().zip(structs).zip(outputs).zip(schemas).zip(lists);
+    let tools =
+        tools.map(|(((((name, _), item), output), schema), list)| TypedTool { name, item, output, list, schema });
+    Model { items, tools: tools.collect() }
 }
 
 /// Where a schema stands, which is what an unnamed type is named after.
@@ -64,6 +58,7 @@ impl Place {
 struct Shaper<'a> {
     definitions: &'a BTreeMap<String, Value>,
     is_input: bool,
+    is_extra: bool,
     items: &'a mut Vec<Item>,
     /// The item of each named schema, and whether the schema takes null.
     named: HashMap<&'a str, (usize, bool)>,
@@ -74,10 +69,22 @@ struct Shaper<'a> {
 
 impl<'a> Shaper<'a> {
     fn new(definitions: &'a BTreeMap<String, Value>, is_input: bool, items: &'a mut Vec<Item>) -> Self {
-        Self { definitions, is_input, items, named: HashMap::new(), pending: VecDeque::new(), merged: HashMap::new() }
+        let (named, pending, merged) = Default::default();
+        Self { definitions, is_input, is_extra: false, items, named, pending, merged }
     }
 
-    fn finish(mut self) {
+    /// Shapes each tool by its index. The `standard` ones are finished first, so that the others change none of them.
+    fn each<T>(mut self, standard: usize, all: usize, shape: impl Fn(&mut Self, usize) -> T) -> Vec<T> {
+        let mut shaped = Vec::new();
+        for tools in [0..standard, standard..all] {
+            shaped.extend(tools.map(|at| shape(&mut self, at)));
+            self.finish();
+            self.is_extra = true;
+        }
+        shaped
+    }
+
+    fn finish(&mut self) {
         while let Some((index, schema)) = self.pending.pop_front() {
             let place = Place::top(self.items[index].name.clone(), &self.items[index].identity);
             self.items[index].shape = self.shape(schema, &place);
@@ -141,7 +148,7 @@ impl<'a> Shaper<'a> {
 
     fn add(&mut self, place: &Place, origin: Origin, doc: String, shape: Shape) -> usize {
         let Place { name, identity, .. } = place.clone();
-        self.items.push(Item { name, identity, origin, is_input: self.is_input, doc, shape });
+        self.items.push(Item { name, identity, origin, is_input: self.is_input, is_extra: self.is_extra, doc, shape });
         self.items.len() - 1
     }
 

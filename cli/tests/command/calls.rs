@@ -153,3 +153,21 @@ async fn while_the_service_is_down_an_approval_stands_and_a_denial_is_taken() {
     assert_has(verb(&["answer", &id, "deny"]).await.expect(1).err, &["withdrawn"]);
     assert_eq!((verb(&["pauses", "--json"]).await.expect(0).json(), documents.count()), (json!([]), 0));
 }
+
+#[tokio::test]
+async fn only_the_flaws_that_cost_something_are_spelt_out_beside_a_search() {
+    let folder = folder();
+    let odd = |name| json!({ "name": name, "in": "query", "schema": { "pattern": "(?=a)" } });
+    let get = json!({ "parameters": [odd("a"), odd("b"), { "name": "c", "in": "nowhere" }] });
+    write(folder.path(), "odd.json", json!({ "openapi": "3.1.0", "paths": { "/a": { "get": get } } }).to_string());
+    let said = toolwire(&folder, &["search", "--spec", "odd.json", "a"]).await.expect(0).err;
+    assert_has(&said, &["no place for `c`", "2 flaws cost no tool or input"]);
+    assert_eq!(said.lines().count(), 2);
+    assert_eq!(toolwire(&folder, &["tools", "--spec", "odd.json"]).await.expect(0).err.lines().count(), 3);
+
+    write(folder.path(), "cut.json", "\"openapi\": \"3.1.0\", \"paths\": {}}");
+    assert_has(
+        toolwire(&folder, &["tools", "--spec", "cut.json"]).await.expect(1).err,
+        &["cut.json:1:", "invalid JSON"],
+    );
+}

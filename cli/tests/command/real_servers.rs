@@ -44,7 +44,7 @@ async fn gitea_is_driven_through_typed_tools_from_the_document_that_it_serves() 
     // The document asks for an API key in `Authorization`, with this word before it.
     let mut agent = project.cargo(&["run"]);
     agent.env("GITEA_TOKEN", format!("token {token}"));
-    assert_eq!(run(agent).await.expect(0).out, "log.zip has 4 bytes\npage 1: 5 4\npage 2: 3 2\npage 3: 1\n");
+    assert_eq!(run(agent).await.expect(0).out, "log.zip has 4 bytes\na page of 50\na page of 50\na page of 20\n");
 }
 
 #[tokio::test]

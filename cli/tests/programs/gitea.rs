@@ -13,7 +13,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let repository = session.run(CreateCurrentUserRepo { body: Some(CreateRepoOption::new("demo")) }).await?;
     assert_eq!((repository.status, repository.body.full_name.as_deref()), (201, Some("tester/demo")));
-    for number in 1..=5 {
+    for number in 1..=120 {
         let body = Some(CreateIssueOption::new(format!("Issue {number}")));
         let issue = session.run(IssueCreateIssue { body, ..IssueCreateIssue::new("tester", "demo") }).await?;
         assert_eq!(issue.body.number, Some(number));
@@ -23,16 +23,16 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let attachment = session.run(IssueCreateIssueAttachment::new("tester", "demo", 1, body)).await?.body;
     println!("{} has {} bytes", attachment.name.unwrap(), attachment.size.unwrap());
 
-    for page in 1.. {
-        let list = IssueListIssues { page: Some(page), limit: Some(2), ..IssueListIssues::new("tester", "demo") };
-        let issues = session.run(list).await?;
-        println!(
-            "page {page}:{}",
-            issues.body.iter().map(|issue| format!(" {}", issue.number.unwrap())).collect::<String>()
-        );
-        if !issues.headers["link"].to_str()?.contains(r#"rel="next""#) {
-            break;
-        }
+    let (mut issues, mut numbers) = (session.items(IssueListIssues::new("tester", "demo")), Vec::new());
+    while let Some(issue) = issues.next().await {
+        numbers.extend(issue?.number);
+    }
+    numbers.sort();
+    assert_eq!(numbers, (1..=120).collect::<Vec<_>>());
+
+    let mut pages = session.pages(IssueListIssues { limit: Some(50), ..IssueListIssues::new("tester", "demo") });
+    while let Some(page) = pages.next().await {
+        println!("a page of {}", page?.body.len());
     }
     Ok(())
 }

@@ -21,6 +21,12 @@ pub struct Connection {
     pub filter: Option<Filter>,
     /// `rename(..)`.
     pub renames: Vec<(LitStr, LitStr)>,
+    /// `overlay`.
+    pub overlays: Vec<LitStr>,
+    /// `describe(..)`.
+    pub descriptions: Vec<(LitStr, LitStr)>,
+    /// `unchecked_bodies`.
+    pub unchecked: Vec<LitStr>,
     /// `provided_arguments(..)`.
     pub provided: Vec<Pair>,
     /// `headers(..)`.
@@ -109,6 +115,9 @@ impl Connection {
             protocol,
             filter: None,
             renames: Vec::new(),
+            overlays: Vec::new(),
+            descriptions: Vec::new(),
+            unchecked: Vec::new(),
             provided,
             headers,
             env,
@@ -125,6 +134,11 @@ impl Connection {
     /// The value of a key in [`Self::settings`].
     pub fn setting(&self, key: &str) -> Option<&Expr> {
         self.settings.iter().find(|setting| setting.key == key).map(|setting| &setting.value)
+    }
+
+    /// The first entry of `overlay` or `describe(..)`, if there is one.
+    pub fn first_correction(&self) -> Option<&LitStr> {
+        self.overlays.first().or(self.descriptions.first().map(|(tool, _)| tool))
     }
 
     /// Whether the author allows plain http off loopback.
@@ -158,10 +172,12 @@ impl Connection {
             ("command", Form::Value(value)) if text(&value).is_err() => self.protocol = Protocol::Command(value),
             ("dynamic", Form::Value(value)) => self.protocol = Protocol::Dynamic(value),
             ("operations" | "tools", Form::Pairs(pairs)) => self.filter = Some(filter(&key, &pairs)?),
-            ("rename", Form::Pairs(pairs)) => {
-                let renamed = |pair: Pair| Ok((pair.name, text(&pair.value)?));
-                self.renames = distinct(pairs)?.into_iter().map(renamed).collect::<syn::Result<_>>()?;
+            ("rename", Form::Pairs(pairs)) => self.renames = text_pairs(pairs)?,
+            ("describe", Form::Pairs(pairs)) => self.descriptions = text_pairs(pairs)?,
+            ("overlay", Form::Value(value)) => {
+                self.overlays = text(&value).map(|one| vec![one]).or_else(|_| texts(&value))?
             }
+            ("unchecked_bodies", Form::Value(value)) => self.unchecked = texts(&value)?,
             ("provided_arguments", Form::Pairs(pairs)) => self.provided = distinct(pairs)?,
             ("headers", Form::Pairs(pairs)) => self.headers = distinct(pairs)?,
             ("env", Form::Pairs(pairs)) => self.env = distinct(pairs)?,
@@ -196,6 +212,9 @@ impl Connection {
         for Pair { name, .. } in &self.headers {
             check_beside_auth(&name.value(), self.setting("auth").is_some())
                 .unwrap_or_else(|message| mistakes.at(name.span(), message));
+        }
+        for (_, description) in self.descriptions.iter().filter(|(_, text)| text.value().trim().is_empty()) {
+            mistakes.at(description.span(), "the description is empty: say what the tool does, as the model reads it");
         }
         for (_, name) in &self.renames {
             names::check_tool(&name.value()).unwrap_or_else(|message| mistakes.at(name.span(), message));
@@ -284,6 +303,10 @@ fn filter(key: &Ident, pairs: &[Pair]) -> syn::Result<Filter> {
         }
         [] => Err(syn::Error::new(key.span(), format!("`{key}` needs `allow = [..]` or `block = [..]`"))),
     }
+}
+
+fn text_pairs(pairs: Vec<Pair>) -> syn::Result<Vec<(LitStr, LitStr)>> {
+    distinct(pairs)?.into_iter().map(|pair| Ok((pair.name, text(&pair.value)?))).collect()
 }
 
 fn distinct(pairs: Vec<Pair>) -> syn::Result<Vec<Pair>> {

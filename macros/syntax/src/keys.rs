@@ -35,12 +35,15 @@ impl Role {
     /// Whether `key = value` is a call of the builder's method of that name.
     pub fn is_method(self) -> bool {
         let (Sets(setting) | SetsOn(setting, _)) = self else { return false };
-        !matches!(setting, Setting::Filter | Setting::Rename | Setting::Env | Setting::ProvidedArguments)
+        !matches!(
+            setting,
+            Setting::Filter | Setting::Rename | Setting::Env | Setting::ProvidedArguments | Setting::Corrections
+        )
     }
 }
 
 /// Each key of `#[connection]`, what it does, and an example of it.
-pub(crate) const KEYS: [(&str, Role, &str); 28] = [
+pub(crate) const KEYS: [(&str, Role, &str); 31] = [
     ("spec", Protocol(OpenApi), r#"spec = "openapi.json""#),
     ("spec_inline", Protocol(OpenApi), r##"spec_inline = r#"..."#"##),
     ("spec_value", Protocol(OpenApi), r#"spec_value = "name""#),
@@ -51,6 +54,9 @@ pub(crate) const KEYS: [(&str, Role, &str); 28] = [
     ("operations", SetsOn(Setting::Filter, &[OpenApi]), r#"operations(allow = ["id"])"#),
     ("tools", SetsOn(Setting::Filter, &[Remote, Stdio]), r#"tools(allow = ["name"])"#),
     ("rename", Sets(Setting::Rename), r#"rename("id" = "name")"#),
+    ("overlay", Sets(Setting::Corrections), r#"overlay = "api.overlay.yaml""#),
+    ("describe", Sets(Setting::Corrections), r#"describe("id" = "What the tool does.")"#),
+    ("unchecked_bodies", Sets(Setting::UncheckedBodies), r#"unchecked_bodies = ["id"]"#),
     ("base_url", SetsOn(Setting::BaseUrl, &[OpenApi]), r#"base_url = "https://api.example.com""#),
     ("auth", Sets(Setting::Auth), r#"auth = Auth::env("TOKEN")"#),
     ("headers", Sets(Setting::Headers), r#"headers("X-Key" = value)"#),

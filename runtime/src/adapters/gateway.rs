@@ -99,7 +99,7 @@ impl Gateway {
                 }
                 (_, value) => json!({ "content": text(value.to_string()) }),
             },
-            Outcome::Failed(error) => json!({ "content": text(error.to_string()), "isError": true }),
+            Outcome::Failed(error) => json!({ "content": text(error.whole_text()), "isError": true }),
             Outcome::Paused(pause) => json!({ "content": text(pause.prompt), "isError": true }),
         };
         let mut result: rmcp::model::CallToolResult = typed(result)?;

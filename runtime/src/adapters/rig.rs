@@ -100,7 +100,7 @@ fn session(registry: &Registry, context: &ToolContext) -> Result<Session, ToolEx
 fn failure(error: Error) -> ToolExecutionError {
     match error.kind() {
         ErrorKind::Denied => ToolExecutionError::refused(error.to_string()),
-        _ => ToolExecutionError::new(ToolErrorKind::Other, error.to_string()),
+        _ => ToolExecutionError::new(ToolErrorKind::Other, error.whole_text()),
     }
 }
 

@@ -70,6 +70,8 @@ pub(crate) struct Call<'a> {
     pub input: &'a Value,
     /// The places in `input` that the app filled.
     pub provided: &'a [&'a [String]],
+    /// The query of a server's link to a further page.
+    pub linked_query: &'a [String],
     pub credential: Credential,
     /// The time that the call has, or `None` if it must not be repeated.
     pub retry_within: Option<Duration>,

@@ -33,8 +33,9 @@ impl ResolvedConnection {
     ) -> Result<Self> {
         let account = Arc::new(settings.account(name.clone(), resolver)?);
         let backend = backends.of(&settings.kind).map_err(|error| error.about_connection(&name))?;
-        let selection =
-            Selection { connection: name, filter: settings.filter.clone(), renames: settings.renames.clone() };
+        let (filter, renames, unchecked) =
+            (settings.filter.clone(), settings.renames.clone(), settings.unchecked.clone());
+        let selection = Selection { connection: name, filter, renames, unchecked };
         let connection = Self { settings, selection, account, backend, listing: OnceLock::new() };
         #[cfg(feature = "documents")]
         if let crate::connection::Kind::Document(document) = &connection.settings.kind {
@@ -76,7 +77,7 @@ impl ResolvedConnection {
     /// The tool, and how this connection shows it to the caller.
     pub async fn view(&self, listing: &Listing, index: usize, context: &Context) -> Result<(Arc<Entry>, Arc<View>)> {
         let entry = listing.catalog.entry(index)?;
-        let view = entry.view(&self.filling(&entry.definition, context).await, &listing.catalog.table);
+        let view = listing.view(index, &entry, self.filling(&entry.definition, context).await);
         Ok((entry, view))
     }
 

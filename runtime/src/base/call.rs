@@ -4,6 +4,7 @@ use bytes::Bytes;
 use reqwest::header::HeaderMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use url::Url;
 
 use super::MANY_BYTES;
 use crate::{Error, Pause};
@@ -18,12 +19,15 @@ pub struct ToolCall {
     pub name: String,
     /// The model's input.
     pub input: Value,
+    /// Whether to read every page of a list.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub all: bool,
 }
 
 impl ToolCall {
     /// A call of the named tool.
     pub fn new(name: impl Into<String>, input: Value) -> Self {
-        Self { id: String::new(), name: name.into(), input }
+        Self { id: String::new(), name: name.into(), input, all: false }
     }
 
     /// Sets the provider's id for the call.
@@ -31,6 +35,20 @@ impl ToolCall {
         self.id = id.into();
         self
     }
+
+    /// Reads every page of the list, so that the result's `body` holds all the items. If a limit ends that early, the
+    /// result has `more`, which says how to go on.
+    pub fn all_pages(mut self) -> Self {
+        self.all = true;
+        self
+    }
+}
+
+/// Who gets a call's result, and what they want of it.
+#[derive(Clone)]
+pub(crate) struct Reading {
+    pub audience: Audience,
+    pub all: bool,
 }
 
 /// How a call ended.
@@ -69,7 +87,10 @@ impl Outcome {
     pub fn to_model(&self) -> Value {
         match self {
             Self::Done(output) => output.value.clone(),
-            Self::Failed(error) => json!({ "error": error.to_string() }),
+            Self::Failed(error) => match error.partial() {
+                Some(partial) => json!({ "error": error.to_string(), "partial": partial }),
+                None => json!({ "error": error.to_string() }),
+            },
             Self::Paused(pause) => {
                 json!({ "paused": format!("The call has not run, and waits for the user. {}", pause.prompt) })
             }
@@ -95,9 +116,9 @@ pub(crate) enum Origin {
     /// A list of MCP content parts, with the structured content that came beside them.
     #[cfg_attr(not(feature = "mcp"), allow(dead_code))]
     Parts(Option<Value>),
-    /// `{status, statusText, body, ..}`.
+    /// `{status, statusText, body, ..}`. `url` is the one that was asked, unless the result has been stored since.
     #[cfg_attr(not(feature = "openapi"), allow(dead_code))]
-    Http { status: u16, headers: HeaderMap, raw: Bytes, form: BodyForm },
+    Http { status: u16, headers: HeaderMap, raw: Bytes, form: BodyForm, url: Option<Box<Url>> },
 }
 
 /// How a response's bytes became its `body`.
@@ -106,6 +127,8 @@ pub(crate) enum Origin {
 pub(crate) enum BodyForm {
     Utf8,
     OtherCharset,
+    /// As text, though its type does not say that it is.
+    Unlabelled,
     /// As `{base64, contentType}`.
     Binary,
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -23,6 +24,7 @@ struct Inner {
     retryable: bool,
     may_have_run: bool,
     is_repeat: bool,
+    partial: Option<Value>,
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
     /// A value of a higher layer that has to pass through the app's functions, such as the sign-in that is needed.
     attachment: Option<Arc<dyn Any + Send + Sync>>,
@@ -119,6 +121,22 @@ impl Error {
         self.0.may_have_run
     }
 
+    /// What had been read of a list when one of its pages failed, in the form of a result.
+    pub fn partial(&self) -> Option<&Value> {
+        self.0.partial.as_ref()
+    }
+
+    pub(crate) fn with_partial(mut self, partial: Value) -> Self {
+        self.0.partial = Some(partial);
+        self
+    }
+
+    /// The message, and what had been read, for a model that takes a failure only as text.
+    #[cfg(any(feature = "serve", feature = "rig"))]
+    pub(crate) fn whole_text(&self) -> String {
+        self.partial().map_or_else(|| self.to_string(), |partial| format!("{self}\n{partial}"))
+    }
+
     pub(crate) fn is_repeat(&self) -> bool {
         self.0.is_repeat
     }
@@ -148,6 +166,7 @@ impl Error {
             retryable: false,
             may_have_run: false,
             is_repeat: false,
+            partial: None,
             source: None,
             attachment: None,
         }))

@@ -13,6 +13,14 @@ pub struct Limits {
     /// How many JSON values a response may hold. An object counts as eight and an array as three, as they take that much
     /// more memory. The default is 5 million.
     pub response_values: usize,
+    /// How many pages a call for all of a list reads. The default is 100.
+    pub pages: usize,
+    /// After how many items such a call reads no further page. The default is 10,000.
+    pub items: usize,
+    /// After how many bytes of responses it reads no further page. The default is 8 MiB.
+    pub list_bytes: usize,
+    /// How many pages a [stream](crate::Session::pages) reads. The default is 10,000.
+    pub streamed_pages: usize,
     /// The offloaded results of one user, in bytes. The oldest make way for a new one. The default is 64 MiB.
     pub offloaded_bytes: usize,
     /// A document that is read at run time, in bytes. The default is 256 MiB.
@@ -46,6 +54,10 @@ impl Default for Limits {
             input_bytes: 32 << 20,
             response_bytes: 32 << 20,
             response_values: 5_000_000,
+            pages: 100,
+            items: 10_000,
+            list_bytes: 8 << 20,
+            streamed_pages: 10_000,
             offloaded_bytes: 64 << 20,
             document_bytes: 256 << 20,
             nesting: 128,

@@ -193,11 +193,12 @@ impl Mask {
         // A secret that is not in the bytes can be in the value only through an escape or another charset.
         let is_in_bytes = self.0.iter().any(|hidden| hidden.may_be_in(raw));
         let could_hold = is_in_bytes || form == BodyForm::OtherCharset || memchr::memchr2(b'\\', b'%', raw).is_some();
-        if could_hold && self.value(body) {
+        // The bytes of a file are masked as a file's, whatever the model is shown.
+        if could_hold && self.value(body) && form != BodyForm::Unlabelled {
             return Some(body.as_str().map_or_else(|| to_bytes(body), |text| text.as_bytes().to_vec()));
         }
         // The bytes may hold more than the value, such as the first of two equal keys.
-        match is_in_bytes.then(|| self.bytes(raw, Place::Other)) {
+        match (is_in_bytes || (could_hold && form == BodyForm::Unlabelled)).then(|| self.bytes(raw, Place::Other)) {
             Some(Cow::Owned(masked)) => Some(masked),
             _ => None,
         }

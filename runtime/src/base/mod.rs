@@ -21,7 +21,7 @@ mod time;
 mod token;
 
 pub(crate) use blocking::{MANY_BYTES, run_blocking_if};
-pub(crate) use call::{Audience, BodyForm, Origin};
+pub(crate) use call::{Audience, BodyForm, Origin, Reading};
 pub use call::{Outcome, Output, ToolCall};
 pub(crate) use caller::{Caller, Listener};
 pub(crate) use case::fold_case;

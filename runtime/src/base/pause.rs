@@ -57,6 +57,9 @@ pub struct Pause {
     /// depend on the approver. They are for people, and not for the model.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub provided: BTreeMap<String, Value>,
+    /// Whether the call reads every page of a list.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub all: bool,
 }
 
 /// One page of a tenant's open approvals, from [`Session::inbox`](crate::Session::inbox).

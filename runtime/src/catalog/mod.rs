@@ -2,25 +2,26 @@
 
 mod signature;
 mod validate;
+mod view;
 
 use std::borrow::Cow;
-use std::collections::HashMap;
-use std::sync::atomic::AtomicBool;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use lru::LruCache;
 use serde_json::Value;
 use toolwire_spec::definition::Definition;
-use toolwire_spec::inputs::{self, InputPath};
+use toolwire_spec::lower::Warning;
 use toolwire_spec::rules::filling::Filling;
 use toolwire_spec::rules::provided::check_taken;
 use toolwire_spec::selection::{Filter, Selection};
 use toolwire_spec::table::{self, Table};
-use toolwire_spec::validate::Validator;
 
 use crate::base::{bounded, lock};
 use crate::{Error, Result};
 pub(crate) use signature::{ERROR_SIGNATURE, SEARCH_SIGNATURE, signature, whole_signature};
+pub(crate) use validate::{Checked, PAGE_HANDLE};
+pub(crate) use view::View;
 
 /// How many different views of one table, and of one tool, are kept ready.
 const MOST_VIEWS: usize = 32;
@@ -29,7 +30,7 @@ const MOST_VIEWS: usize = 32;
 pub(crate) struct Catalog {
     pub table: Table,
     #[cfg_attr(not(feature = "cli"), allow(dead_code))]
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
     entries: Vec<OnceLock<Option<Arc<Entry>>>>,
     names: Mutex<LruCache<Selection, Arc<Names>>>,
 }
@@ -40,7 +41,7 @@ pub(crate) struct Entry {
     /// The path keys of the other operations that a value could turn this one's path into.
     #[cfg_attr(not(feature = "openapi"), allow(dead_code))]
     pub near_paths: OnceLock<Vec<String>>,
-    views: Mutex<LruCache<Filling, Arc<View>>>,
+    views: Mutex<LruCache<(Filling, bool), Arc<View>>>,
 }
 
 /// A catalog under one connection's names and filter.
@@ -53,28 +54,14 @@ pub(crate) struct Listing {
 struct Names {
     qualified: Vec<Option<String>>,
     indexes: HashMap<String, usize>,
+    /// The tools whose bodies are not validated.
+    unchecked: HashSet<usize>,
     /// For each provided argument that has been looked for, what is wrong if no kept tool takes it.
     taken: Mutex<HashMap<String, Result<(), String>>>,
 }
 
-/// A tool as one connection shows it.
-pub(crate) struct View {
-    /// The input schema without what the app fills. Its references point into the table.
-    pub schema: Value,
-    /// For each of the connection's provided arguments, where the tool takes it.
-    pub provided: Vec<Option<InputPath>>,
-    hidden: Vec<InputPath>,
-    validator: OnceLock<Validator>,
-    /// Whether the last small input was checked in no time.
-    is_quick: AtomicBool,
-    /// Whether the app has been told that the tool lacks a provided argument.
-    pub was_warned_of: AtomicBool,
-    /// The short signature, and the start of the description.
-    pub summary: OnceLock<(String, String)>,
-}
-
 impl Catalog {
-    pub fn new(bytes: Cow<'static, [u8]>, warnings: Vec<String>) -> Arc<Self> {
+    pub fn new(bytes: Cow<'static, [u8]>, warnings: Vec<Warning>) -> Arc<Self> {
         let table = Table::open(bytes);
         let entries = (0..table.count()).map(|_| OnceLock::new()).collect();
         Arc::new(Self { table, warnings, entries, names: bounded(MOST_VIEWS) })
@@ -83,7 +70,7 @@ impl Catalog {
     /// The catalog of tools in the form of MCP's `tools/list`.
     pub fn of_listed(tools: &Value) -> Arc<Self> {
         let lowered = toolwire_spec::mcp::lower("tools", tools, Default::default());
-        Self::new(table::write(&lowered).into(), lowered.warnings.iter().map(ToString::to_string).collect())
+        Self::new(table::write(&lowered).into(), lowered.warnings)
     }
 
     pub fn listing(self: &Arc<Self>, selection: &Selection) -> Listing {
@@ -98,7 +85,9 @@ impl Catalog {
                 names.iter().map(|name| Some(selection.qualify(name.as_ref()?))).collect();
             let indexes =
                 qualified.iter().enumerate().filter_map(|(index, name)| Some((name.clone()?, index))).collect();
-            Arc::new(Names { qualified, indexes, taken: Mutex::default() })
+            let unchecked =
+                (0..heads.len()).filter(|at| selection.is_among(&heads[*at], &selection.unchecked)).collect();
+            Arc::new(Names { qualified, indexes, unchecked, taken: Mutex::default() })
         };
         Listing { catalog: self.clone(), names: lock(&self.names).get_or_insert_ref(selection, make).clone() }
     }
@@ -128,10 +117,18 @@ impl Listing {
         self.names.qualified.iter().enumerate().filter_map(|(index, name)| Some((index, name.as_deref()?)))
     }
 
+    /// The tool without the inputs that are filled.
+    pub fn view(&self, index: usize, entry: &Entry, filling: Filling) -> Arc<View> {
+        let key = (filling, self.names.unchecked.contains(&index));
+        let make = || Arc::new(View::new(&entry.definition, &key.0, key.1, &self.catalog.table));
+        lock(&entry.views).get_or_insert_ref(&key, make).clone()
+    }
+
     /// The kept tools that do not take the provided argument.
     #[cfg(feature = "cli")]
     pub fn lacking(&self, key: &str) -> Vec<&str> {
-        let takes = |entry: Arc<Entry>| inputs::locate(key, &entry.definition, &self.catalog.table).is_some();
+        let takes =
+            |entry: Arc<Entry>| toolwire_spec::inputs::locate(key, &entry.definition, &self.catalog.table).is_some();
         self.kept().filter(|(index, _)| !self.catalog.entry(*index).is_ok_and(takes)).map(|(_, name)| name).collect()
     }
 
@@ -140,27 +137,5 @@ impl Listing {
         let tools = self.kept().filter_map(|(index, _)| self.catalog.entry(index).ok());
         let check = || check_taken(key, tools, |tool| &tool.definition, &self.catalog.table, "its tools");
         lock(&self.names.taken).entry(key.to_owned()).or_insert_with(check).clone().map_err(Error::configuration)
-    }
-}
-
-impl Entry {
-    /// The tool without the inputs that are filled.
-    pub fn view(&self, filling: &Filling, table: &Table) -> Arc<View> {
-        let make = || Arc::new(View::new(&self.definition, filling, table));
-        lock(&self.views).get_or_insert_ref(filling, make).clone()
-    }
-}
-
-impl View {
-    fn new(tool: &Definition, filling: &Filling, table: &Table) -> Self {
-        let provided: Vec<_> = filling.provided.iter().map(|key| inputs::locate(key, tool, table)).collect();
-        let mut hidden = filling.hidden(tool, table);
-        let schema = inputs::without(tool, &hidden, table);
-        // A tool that takes any property must not get a provided one from the model either.
-        hidden.extend(
-            filling.provided.iter().zip(&provided).filter(|(_, path)| path.is_none()).map(|(key, _)| vec![key.clone()]),
-        );
-        let (validator, is_quick, was_warned_of, summary) = Default::default();
-        Self { schema, provided, hidden, validator, is_quick, was_warned_of, summary }
     }
 }

@@ -72,8 +72,8 @@ pub(crate) fn signature(schema: &Value, definitions: &dyn Definitions, length: u
     format!("(input: {text}){}", if is_cut { SHORTENED } else { "" })
 }
 
-/// The whole signature, followed by each named type that it uses.
-pub(crate) fn whole_signature(schema: &Value, definitions: &dyn Definitions) -> String {
+/// The whole signature, followed by `note` and each named type that it uses.
+pub(crate) fn whole_signature(schema: &Value, definitions: &dyn Definitions, note: &str) -> String {
     let whole = self_contained(schema, definitions, LARGEST_WHOLE);
     let detail = Detail { words: 400, optional_depth: ALL, most: ALL };
     let mut writer = Writer {
@@ -87,7 +87,7 @@ pub(crate) fn whole_signature(schema: &Value, definitions: &dyn Definitions) -> 
         is_cut: false,
     };
     writer.schema(&whole, 0);
-    writer.text.push(')');
+    writer.text += &format!("){note}");
     for (name, definition) in whole.entries("$defs") {
         writer.text += &format!("\ntype {} = ", type_name(name));
         writer.schema(definition, 1);
@@ -263,8 +263,10 @@ impl Writer<'_> {
     /// What a type does not say, and a valid call depends on.
     fn comment(&mut self, schema: &Value) {
         let flat = if self.by_name { std::borrow::Cow::Borrowed(schema) } else { flatten(schema, self.definitions) };
-        let described =
-            flat.text("description").filter(|_| self.detail.words > 0).map(|text| excerpt(text, self.detail.words));
+        // The description of an XML body is all that tells its elements.
+        let is_xml = flat.text("contentMediaType").is_some_and(|name| name.ends_with("xml"));
+        let words = self.detail.words * if is_xml { 12 } else { 1 };
+        let described = flat.text("description").filter(|_| self.detail.words > 0).map(|text| excerpt(text, words));
         let mut notes: Vec<String> = described.into_iter().collect();
         let others = flat.list("anyOf").iter().filter(|branch| implied_types(branch) != ["null"]).collect::<Vec<_>>();
         let bounded =

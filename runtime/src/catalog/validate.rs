@@ -1,15 +1,17 @@
 //! Checks an input against the limits and its tool's schema, after mending what has only one meaning.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use toolwire_spec::definition::{BODY, BodyKind, Definition};
+use toolwire_spec::definition::{BODY, BodyKind, Definition, Field, Location, Plan, Style};
+use toolwire_spec::inputs;
 use toolwire_spec::json::canonicalize;
 use toolwire_spec::schema::requires;
 use toolwire_spec::table::Table;
-use toolwire_spec::validate::Validator;
+use toolwire_spec::validate::{Repaired, Spellings, Validator};
 
 use super::{Catalog, Entry, View};
 use crate::base::run_blocking_if;
@@ -19,8 +21,16 @@ const SMALL_BYTES: usize = 4 << 10;
 const SMALL_NESTING: usize = 16;
 const QUICK: Duration = Duration::from_millis(1);
 
-impl View {
+/// The input that takes the handle of a position in a list. No schema shows it.
+pub(crate) const PAGE_HANDLE: &str = "_page";
+
+pub(crate) struct Checked {
     /// The input as it will be approved and sent: canonical, and without anything that the app fills.
+    pub input: Value,
+    pub spellings: Spellings,
+}
+
+impl View {
     /// The work leaves Tokio's workers unless the input is small and the last one took no time.
     pub async fn check(
         self: Arc<Self>,
@@ -28,7 +38,7 @@ impl View {
         tool: Arc<Entry>,
         catalog: &Arc<Catalog>,
         limits: &Limits,
-    ) -> Result<Value> {
+    ) -> Result<Checked> {
         let is_small = size(&input, SMALL_NESTING).is_some_and(|bytes| bytes <= SMALL_BYTES);
         let timed = move |view: &Self, catalog: &Catalog, limits: &Limits| {
             let started = Instant::now();
@@ -46,7 +56,7 @@ impl View {
         run_blocking_if(true, move || timed(&self, &catalog, &limits)).await?
     }
 
-    fn check_now(&self, mut input: Value, tool: &Definition, table: &Table, limits: &Limits) -> Result<Value> {
+    fn check_now(&self, mut input: Value, tool: &Definition, table: &Table, limits: &Limits) -> Result<Checked> {
         measure(&input, limits)?;
         if let Value::String(text) = &input
             && let Ok(decoded @ Value::Object(_)) =
@@ -57,46 +67,113 @@ impl View {
         } else if input.is_null() {
             input = json!({});
         }
-        let validator = self.validator.get_or_init(|| Validator::new(&self.schema));
-        self.tidy(&mut input, tool);
-        // A schema with properties and no `type` would let JSON text pass as it is.
-        let is_json_text = |value: &Value| value.as_str().is_some_and(|text| text.trim_start().starts_with(['{', '[']));
-        if input.as_object().is_some_and(|inputs| inputs.values().any(is_json_text))
-            || !validator.accepts(&input, table)
-        {
-            validator.repair(&mut input, table);
-            measure(&input, limits)?;
-            self.tidy(&mut input, tool);
-            if !validator.accepts(&input, table) {
-                let problems = validator.problems(&input, table);
-                return Err(Error::invalid(format!("the input is invalid:\n- {}", problems.join("\n- "))));
-            }
-        }
+        let pages = tool.plan().is_some_and(|plan| plan.paging.is_some()) && input[PAGE_HANDLE].is_string();
+        let handle = input.as_object_mut().filter(|_| pages && self.schema["properties"].get(PAGE_HANDLE).is_none());
+        let handle = handle.and_then(|inputs| inputs.remove_entry(PAGE_HANDLE));
+        let spellings = self.mend(&mut input, tool, table, limits)?;
+        input
+            .as_object_mut()
+            .into_iter()
+            .zip(handle)
+            .for_each(|(inputs, (key, handle))| drop(inputs.insert(key, handle)));
         // This comes last, as it would make a rounded float look like an integer that was given in full.
         canonicalize(&mut input);
-        Ok(input)
+        Ok(Checked { input, spellings })
     }
 
-    fn tidy(&self, input: &mut Value, tool: &Definition) {
-        for path in &self.hidden {
-            let [parents @ .., name] = path.as_slice() else { continue };
-            if let Some(Value::Object(object)) = parents.iter().try_fold(&mut *input, |value, step| value.get_mut(step))
-            {
-                object.remove(name);
-            }
+    /// Makes the input valid, or says why it is not.
+    fn mend(&self, input: &mut Value, tool: &Definition, table: &Table, limits: &Limits) -> Result<Spellings> {
+        let (validator, plan) = (self.validator.get_or_init(|| Validator::new(self.accepted())), tool.plan());
+        let accepts = |input: &Value| validator.accepts(&self.to_check(input, plan, validator, table), table);
+        self.tidy(input, plan);
+        // A schema with properties and no `type` would let JSON text pass as it is.
+        if !input.as_object().is_some_and(|inputs| inputs.values().any(is_json_text)) && accepts(input) {
+            return Ok(Spellings::new());
         }
-        // No parameter or form field can carry a null, so there it means "absent".
-        if let (Some(plan), Value::Object(inputs)) = (tool.plan(), &mut *input) {
+        if self.is_unchecked
+            && plan.and_then(|plan| plan.body.as_ref()).is_some_and(|body| body.kind != BodyKind::Raw)
+            && let Some(body) = input.get_mut(BODY).filter(|body| is_json_text(body))
+        {
+            *body = serde_json::from_str(body.as_str().unwrap_or_default()).unwrap_or_else(|_| body.take());
+        }
+        let is_form = plan.and_then(|plan| plan.body_for(&input[BODY])).is_some_and(|body| body.kind.is_form());
+        let Repaired { spellings, too_long, .. } =
+            validator.repair(input, table, &|place| is_sent_as_text(plan, is_form, place));
+        measure(input, limits)?;
+        self.tidy(input, plan);
+        if !accepts(input) {
+            let problems = validator.problems(&self.to_check(input, plan, validator, table), table);
+            return Err(Error::invalid(format!("the input is invalid:\n- {}", problems.join("\n- "))));
+        }
+        for (pointer, digits) in too_long {
+            input.pointer_mut(&pointer).into_iter().for_each(|number| *number = digits.as_str().into());
+        }
+        Ok(spellings)
+    }
+
+    /// The input without the nulls that delete members in a merge patch.
+    fn to_check<'a>(
+        &self,
+        input: &'a Value,
+        plan: Option<&Plan>,
+        validator: &Validator,
+        table: &Table,
+    ) -> Cow<'a, Value> {
+        match plan.is_some_and(|plan| plan.takes_nulls) {
+            true => Cow::Owned(validator.without_deletions(input, BODY, table)),
+            false => Cow::Borrowed(input),
+        }
+    }
+
+    fn tidy(&self, input: &mut Value, plan: Option<&Plan>) {
+        if let (Some(plan), Value::Object(inputs)) = (plan, &mut *input) {
+            for parameter in &plan.parameters {
+                if let Some(value) = parameter.other_input().and_then(|other| inputs.remove(other)) {
+                    inputs.entry(&parameter.input).or_insert(value);
+                }
+            }
+            // No parameter or form field can carry a null, so there it means "absent".
+            let schema = self.accepted();
             inputs.retain(|name, value| {
-                !value.is_null() || requires(&self.schema, name) || self.schema["properties"].get(name).is_none()
+                !value.is_null() || requires(schema, name) || schema["properties"].get(name).is_none()
             });
-            if plan.body.as_ref().is_some_and(|body| matches!(body.kind, BodyKind::Form | BodyKind::Multipart))
+            if inputs.get(BODY).and_then(|value| plan.body_for(value)).is_some_and(|body| body.kind.is_form())
                 && let Some(Value::Object(fields)) = inputs.get_mut(BODY)
             {
-                fields.retain(|name, value| !value.is_null() || requires(&self.schema["properties"][BODY], name));
+                fields.retain(|name, value| !value.is_null() || requires(&schema["properties"][BODY], name));
+            }
+        }
+        self.hidden.iter().for_each(|place| drop(inputs::take(input, place)));
+        for (place, value) in &self.presets {
+            if inputs::get(input, place).is_null() {
+                _ = inputs::set(input, place, value.clone());
             }
         }
         input.sort_all_objects();
+    }
+}
+
+fn is_json_text(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| text.trim_start().starts_with(['{', '[']))
+}
+
+/// Whether a number at this place goes into a path, query, header or form as its digits, and not inside JSON.
+fn is_sent_as_text(plan: Option<&Plan>, has_form: bool, place: &[String]) -> bool {
+    let (Some(plan), [holder, within @ ..]) = (plan, place) else { return false };
+    let in_field = |field: Option<&Field>, within: &[String]| match field {
+        Some(Field { encoding: Some(encoding), .. }) => encoding.style != Style::Json,
+        Some(Field { content_type: Some(given), .. }) if given.contains("json") => false,
+        _ => within.len() < 2 && within.iter().all(|step| step.parse::<usize>().is_ok()),
+    };
+    match (plan.parameters.iter().find(|each| each.input == *holder), within) {
+        (Some(whole), [name, within @ ..]) if whole.location == Location::QueryString => {
+            whole.encoding.style != Style::Json && in_field(whole.fields.get(name), within)
+        }
+        (Some(parameter), _) => parameter.encoding.style != Style::Json,
+        (None, [name, within @ ..]) => {
+            has_form && in_field(plan.body.as_ref().and_then(|body| body.fields.get(name)), within)
+        }
+        (None, []) => false,
     }
 }
 

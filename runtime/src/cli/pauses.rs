@@ -24,7 +24,12 @@ pub(super) async fn finish(session: &Session, mut outcome: Outcome, waits_for_si
         }
         outcome = match outcome {
             Outcome::Done(output) => return print(&format!("{:#}", output.value())).map(|()| ExitCode::SUCCESS),
-            Outcome::Failed(error) => return Err(error),
+            Outcome::Failed(error) => {
+                if error.partial().is_some() {
+                    print(&format!("{:#}", Outcome::Failed(error.clone()).to_model()))?;
+                }
+                return Err(error);
+            }
             Outcome::Paused(pause) if pause.kind == PauseKind::Approval && at_terminal => {
                 session.answer(&pause.id, ask(&pause)?).await?
             }

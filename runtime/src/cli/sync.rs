@@ -79,21 +79,21 @@ async fn sync_one(session: &Session, name: &str, options: &SyncOptions) -> Resul
     let (project, _) = Project::scan(Path::new(""), &options.folder);
     let files = project.connections.iter().filter(|file| file.name == name);
     files
-        .flat_map(|file| build::changed_names(file, &old_text, &text))
+        .flat_map(|file| build::changed_names(&project, file, &old_text, &text))
         .for_each(|line| note(&format!("warning: {line}")));
     Ok(false)
 }
 
 /// Pulls a document for a connection that flags describe.
 pub async fn pull_document(
-    url: &str,
+    document: &Document,
     headers: &HeaderMap,
     private_network: bool,
     timeout: super::Timeout,
-) -> Result<Document> {
+) -> Result<()> {
     timeout
         .apply(Registry::builder().build()?.session(""))
-        .pull_document(url, headers, private_network, &mut progress())
+        .pull_document(document, headers, private_network, &mut progress())
         .await
 }
 

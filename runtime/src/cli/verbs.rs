@@ -15,7 +15,7 @@ use crate::serve::Server;
 use crate::{Answer, Error, Result, Session, ToolCall};
 
 /// How many of a document's warnings verbs other than `tools` print.
-const MOST_WARNINGS: usize = 5;
+const MOST_WARNINGS: usize = 20;
 const WRONG_USAGE: u8 = 2;
 
 /// The verbs that work on a registry. `Flags` says which one, and for whom.
@@ -55,6 +55,9 @@ pub enum Verb<Flags: Args> {
         /// The call's id. Made again with the same id and input, a call that has paused runs at most once
         #[arg(long, value_name = "ID")]
         call_id: Option<String>,
+        /// Reads every page of a list, so that `body` holds all the items
+        #[arg(long)]
+        all: bool,
         #[command(flatten)]
         audit: Audit,
     },
@@ -142,7 +145,7 @@ impl<Flags: Args> Verb<Flags> {
         };
         // The other verbs have to work while the service is down.
         if !matches!(self, Self::Pauses { .. } | Self::Answer { .. } | Self::SignOut { .. }) {
-            print_warnings(session, if matches!(self, Self::Tools { .. }) { usize::MAX } else { MOST_WARNINGS }).await;
+            print_warnings(session, matches!(self, Self::Tools { .. })).await;
             if waits_for_sign_in {
                 pauses::sign_in_everywhere(session).await?;
             }
@@ -155,8 +158,9 @@ impl<Flags: Args> Verb<Flags> {
                 }
             }
             Self::Search { json, limit, query, .. } => print_reply(&session.search(query, *limit).await?, *json)?,
-            Self::Call { tool, input, call_id, .. } => {
+            Self::Call { tool, input, call_id, all, .. } => {
                 let call = ToolCall::new(tool, parse_input(input)?).with_id(call_id.clone().unwrap_or_default());
+                let call = ToolCall { all: *all, ..call };
                 return pauses::finish(session, session.call(call).await, waits_for_sign_in).await;
             }
             Self::Pauses { json, inbox, .. } => pauses::list(session, *inbox, *json).await?,
@@ -222,8 +226,9 @@ fn broken_pipe(error: io::Error) -> Error {
     Error::new(format!("cannot read or write the terminal: {error}"))
 }
 
-async fn print_warnings(session: &Session, most: usize) {
-    for warnings in session.warnings().await {
+async fn print_warnings(session: &Session, is_whole: bool) {
+    let most = if is_whole { usize::MAX } else { MOST_WARNINGS };
+    for warnings in session.warnings(is_whole).await {
         let lines: Vec<String> = warnings.iter().take(most).map(|warning| format!("warning: {warning}")).collect();
         let more = (warnings.len() > most)
             .then(|| format!("warning: and {} more, which `tools` shows", warnings.len() - most));

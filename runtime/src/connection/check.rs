@@ -126,6 +126,7 @@ impl Connection {
         let given = [
             (Setting::Filter, "allow` or `block", self.filter != Filter::All),
             (Setting::Rename, "rename", !self.renames.is_empty()),
+            (Setting::UncheckedBodies, "unchecked_bodies", !self.unchecked.is_empty()),
             (Setting::Approval, "approval", self.approval.is_some()),
             (Setting::ProvidedArguments, "provide", !self.provided.is_empty()),
             (Setting::SecretArguments, "secret_arguments", !self.secret_arguments.is_empty()),

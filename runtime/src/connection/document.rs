@@ -1,5 +1,6 @@
 //! OpenAPI documents that are read at run time.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::fs::File;
 use std::io::Read;
@@ -7,8 +8,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
-use toolwire_spec::document::{self, Bundle, Refusal};
+use toolwire_spec::document::{self, Bundle, Overlay, Refusal};
 use toolwire_spec::json::digest;
+use toolwire_spec::lower::Loss;
+use toolwire_spec::selection::Selection;
 use toolwire_spec::{openapi, serialized, table};
 use url::Url;
 
@@ -20,7 +23,10 @@ use crate::{Error, Limits, Result};
 pub struct Document(Arc<Inner>);
 
 struct Inner {
-    origin: Origin,
+    origin: Arc<Origin>,
+    overlays: Vec<Document>,
+    /// Pairs of an id or name, and the description to use instead.
+    descriptions: Vec<(String, String)>,
     lowered: OnceLock<Result<Arc<Catalog>>>,
     key: OnceLock<String>,
 }
@@ -55,19 +61,46 @@ impl Document {
         Self::from(Origin::Url(url.into()))
     }
 
-    fn from(origin: Origin) -> Self {
-        Self(Arc::new(Inner { origin, lowered: OnceLock::new(), key: OnceLock::new() }))
+    /// The document as an OpenAPI Overlay corrects it. The overlay is given as a file, text or value. One whose target
+    /// matches nothing makes the document fail, so that no correction lapses in silence.
+    ///
+    /// ```
+    /// use toolwire::Document;
+    ///
+    /// let document = Document::file("github.json").overlay(Document::file("github.overlay.yaml"));
+    /// ```
+    #[must_use]
+    pub fn overlay(self, overlay: Self) -> Self {
+        self.corrected(|inner| inner.overlays.push(overlay))
     }
 
-    /// A document that has been pulled already.
+    /// Gives the operation with this id another description, which the model reads and searches.
+    #[must_use]
+    pub fn describe(self, operation: impl Into<String>, description: impl Into<String>) -> Self {
+        self.corrected(|inner| inner.descriptions.push((operation.into(), description.into())))
+    }
+
+    fn corrected(&self, correct: impl FnOnce(&mut Inner)) -> Self {
+        let Inner { origin, overlays, descriptions, .. } = &*self.0;
+        let (origin, overlays, descriptions) = (origin.clone(), overlays.clone(), descriptions.clone());
+        let mut inner = Inner { origin, overlays, descriptions, lowered: OnceLock::new(), key: OnceLock::new() };
+        correct(&mut inner);
+        Self(Arc::new(inner))
+    }
+
+    fn from(origin: Origin) -> Self {
+        let (overlays, descriptions, lowered, key) = Default::default();
+        Self(Arc::new(Inner { origin: Arc::new(origin), overlays, descriptions, lowered, key }))
+    }
+
+    /// Takes what has been pulled from the document's URL, so that it is not pulled again.
     #[cfg(feature = "cli")]
-    pub(crate) fn pulled(url: &str, bundle: &Bundle) -> Result<Self> {
-        let document = Self::url(url);
-        document.0.lowered.get_or_init(|| lower(bundle)).clone().map(|_| document)
+    pub(crate) fn keep_pulled(&self, bundle: Bundle, limits: &Limits) -> Result<()> {
+        self.0.lowered.get_or_init(|| self.lower(bundle, limits)).clone().map(drop)
     }
 
     pub(crate) fn url_text(&self) -> Option<&str> {
-        if let Origin::Url(url) = &self.0.origin { Some(url) } else { None }
+        if let Origin::Url(url) = &*self.0.origin { Some(url) } else { None }
     }
 
     /// The tools, if they have been lowered already.
@@ -77,35 +110,69 @@ impl Document {
 
     /// What other values of the same origin have in common with this one.
     pub(crate) fn key(&self) -> &str {
-        self.0.key.get_or_init(|| match &self.0.origin {
-            Origin::Text(text) => digest([b"text", text.as_slice()]),
-            Origin::File(path) => digest([b"file", path.as_os_str().as_encoded_bytes()]),
-            Origin::Url(url) => digest(["url", url]),
-            Origin::Unusable(reason) => digest(["unusable", reason]),
+        self.0.key.get_or_init(|| {
+            let origin = match &*self.0.origin {
+                Origin::Text(text) => digest([b"text", text.as_slice()]),
+                Origin::File(path) => digest([b"file", path.as_os_str().as_encoded_bytes()]),
+                Origin::Url(url) => digest(["url", url]),
+                Origin::Unusable(reason) => digest(["unusable", reason]),
+            };
+            let descriptions = digest(self.0.descriptions.iter().flat_map(|(tool, text)| [tool, text]));
+            digest([origin.as_str(), &descriptions].into_iter().chain(self.0.overlays.iter().map(Self::key)))
         })
     }
 
     /// Reads and lowers a document that needs no pulling.
     pub(crate) fn local(&self, limits: &Limits) -> Result<Arc<Catalog>> {
-        let limits = bundle_limits(limits);
-        let lowered = || match &self.0.origin {
-            Origin::Text(text) => lower(&Bundle::new("document", None, text, limits).map_err(refused)?),
-            Origin::Unusable(reason) => Err(Error::configuration(format!("cannot use the document: {reason}"))),
-            Origin::Url(_) => Err(Error::configuration("the document has not been pulled")),
-            Origin::File(path) => {
-                let name = path.display().to_string();
-                let bytes = read(path, limits.bytes)
-                    .map_err(|error| Error::configuration(format!("cannot read `{name}`: {error}")))?;
-                let url = path.canonicalize().ok().and_then(|path| Url::from_file_path(path).ok());
-                let mut bundle = Bundle::new(&name, url, &bytes, limits).map_err(refused)?;
-                while let Some(url) = bundle.wants() {
-                    let bytes = read(&url.to_file_path().unwrap_or_default(), bundle.room());
-                    bundle.add(url, bytes.map_err(|error| error.to_string()));
-                }
-                lower(&bundle)
-            }
+        let lowered = || {
+            let (name, bytes) = self.bytes("document", limits)?;
+            let path = if let Origin::File(path) = &*self.0.origin { path.canonicalize().ok() } else { None };
+            let url = path.and_then(|path| Url::from_file_path(path).ok());
+            self.lower(Bundle::new(&name, url, &bytes, bundle_limits(limits)).map_err(refused)?, limits)
         };
         self.0.lowered.get_or_init(lowered).clone()
+    }
+
+    /// How messages call it, and its content. `what` is the name of one that is no file.
+    fn bytes(&self, what: &str, limits: &Limits) -> Result<(String, Cow<'_, [u8]>)> {
+        match &*self.0.origin {
+            Origin::Text(text) => Ok((what.to_owned(), text.into())),
+            Origin::Unusable(reason) => Err(Error::configuration(format!("cannot use the {what}: {reason}"))),
+            Origin::Url(_) => Err(Error::configuration(format!("the {what} has to be a file, text or a value"))),
+            Origin::File(path) => match read(path, limits.document_bytes) {
+                Ok(bytes) => Ok((path.display().to_string(), bytes.into())),
+                Err(error) => Err(Error::configuration(format!("cannot read `{}`: {error}", path.display()))),
+            },
+        }
+    }
+
+    /// Corrects what has been read or pulled for this document, and lowers it.
+    pub(crate) fn lower(&self, mut bundle: Bundle, limits: &Limits) -> Result<Arc<Catalog>> {
+        for overlay in &self.0.overlays {
+            let (name, bytes) = overlay.bytes("overlay", limits)?;
+            let overlay = Overlay::parse(&name, &bytes, bundle_limits(limits));
+            overlay.and_then(|overlay| bundle.correct(&overlay)).map_err(refused)?;
+        }
+        while let Some(url) = bundle.wants() {
+            let bytes = match url.to_file_path().ok().filter(|_| url.scheme() == "file") {
+                Some(path) => read(&path, bundle.room()).map_err(|error| error.to_string()),
+                None => Err("only an overlay refers to it, so it was not pulled".to_owned()),
+            };
+            bundle.add(url, bytes);
+        }
+        let mut lowered = openapi::lower(&bundle, Default::default()).map_err(refused)?;
+        // Any name will do: it only makes the tools go by the names that they have on a connection.
+        let selection = Selection { connection: "api".to_owned(), ..Selection::default() };
+        for (tool, description) in &self.0.descriptions {
+            lowered.describe(&selection, tool, description).map_err(Error::configuration)?;
+        }
+        for warning in &lowered.warnings {
+            match warning.loss {
+                Loss::Detail => tracing::debug!(%warning, "flaw in an OpenAPI document"),
+                Loss::Tool | Loss::Input => tracing::warn!(%warning, "flaw in an OpenAPI document"),
+            }
+        }
+        Ok(Catalog::new(table::write(&lowered).into(), lowered.warnings))
     }
 }
 
@@ -113,13 +180,6 @@ impl fmt::Debug for Document {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Document").finish_non_exhaustive()
     }
-}
-
-pub(crate) fn lower(bundle: &Bundle) -> Result<Arc<Catalog>> {
-    let lowered = openapi::lower(bundle, Default::default()).map_err(refused)?;
-    let warnings: Vec<String> = lowered.warnings.iter().map(ToString::to_string).collect();
-    warnings.iter().for_each(|warning| tracing::warn!(%warning, "flaw in an OpenAPI document"));
-    Ok(Catalog::new(table::write(&lowered).into(), warnings))
 }
 
 pub(crate) fn refused(refusal: Refusal) -> Error {

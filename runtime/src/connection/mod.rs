@@ -27,7 +27,7 @@ pub use approval::{Approval, Decision, Judge};
 #[cfg(feature = "documents")]
 pub use document::Document;
 #[cfg(feature = "documents")]
-pub(crate) use document::{bundle_limits, lower, refused};
+pub(crate) use document::{bundle_limits, refused};
 pub use dynamic::Connections;
 pub use headers::{Headers, Text};
 pub use local::LocalTool;
@@ -49,6 +49,7 @@ pub struct Connection {
     pub(crate) description: String,
     pub(crate) filter: Filter,
     pub(crate) renames: Vec<(String, String)>,
+    pub(crate) unchecked: Vec<String>,
     pub(crate) base_url: Option<String>,
     pub(crate) auth: Option<Source<Auth>>,
     pub(crate) headers: Option<Source<Headers>>,
@@ -112,6 +113,7 @@ impl Connection {
             description: String::new(),
             filter: Filter::All,
             renames: Vec::new(),
+            unchecked: Vec::new(),
             base_url: None,
             auth: None,
             headers: None,
@@ -178,6 +180,13 @@ impl Connection {
     /// Gives the tool with this id or name another name.
     pub fn rename(mut self, from: impl Into<String>, to: impl Into<String>) -> Self {
         self.renames.push((from.into(), to.into()));
+        self
+    }
+
+    /// Sends the bodies of the operations that match without validating them, as a last resort where a document is
+    /// wrong. Provided arguments still hold. A pattern is as for [`allow`](Self::allow).
+    pub fn unchecked_bodies(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.unchecked.extend(patterns.into_iter().map(Into::into));
         self
     }
 

@@ -96,7 +96,9 @@ impl Engine {
             let (context, input) = (asked.clone().on(&connection.account), stored.pause.input.clone());
             let context = match &stored.question {
                 Some(question) => context.with_input(Annotations::Stored(question.annotations.clone()), input),
-                None => steps::validate(&context, &connection, &connection.list(&context).await?.0, input).await?.0,
+                None => {
+                    steps::validate(&context, &connection, &connection.list(&context).await?.0, input).await?.context
+                }
             };
             let policies = self.policies(&context, &connection).await?;
             policies.check_responder(&context.approved_by(session.user())).await.map(|()| policies.question(&context))

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::steps::{changed, validate};
+use super::steps::{Validated, changed, validate};
 use super::{Engine, provide};
 use crate::pause::{Edit, StoredPause};
 use crate::{Context, Outcome, Result};
@@ -23,11 +23,12 @@ impl Engine {
         let context = asked.clone().on(&connection.account);
         let (listing, _) = connection.list(&context).await?;
         let preview = async |input: Value| {
-            let (context, entry, view) = validate(&context, &connection, &listing, input).await?;
+            let Validated { context, entry, view, spellings } =
+                validate(&context, &connection, &listing, input).await?;
             let arguments = provide::arguments(&context, &entry.definition, &connection, &listing, &view)?;
-            provide::preview(&context, &arguments, &stored.pause.id).await.map(|preview| (context, preview))
+            provide::preview(&context, &arguments, &stored.pause.id).await.map(|preview| (context, preview, spellings))
         };
-        let (edited, new) = preview(input).await?;
+        let (edited, new, mut spellings) = preview(input).await?;
         if *edited.input() == stored.pause.input {
             return Ok(None);
         }
@@ -35,11 +36,17 @@ impl Engine {
         policies.check_not_denied()?;
         policies.check_responder(&edited.approved_by(session.user())).await?;
         // An argument may depend on the input, so the new fingerprints must not hide that it has changed by itself.
-        let (_, old) = preview(stored.pause.input.clone()).await?;
+        let (_, old, _) = preview(stored.pause.input.clone()).await?;
         if stored.binding.provided.as_ref().is_some_and(|asked_with| *asked_with != old.fingerprints) {
             return Err(changed("a provided argument"));
         }
-        Ok(Some(Edit { input: edited.input().clone(), fingerprints: new.fingerprints, shown: new.shown }))
+        // The approver saw a number where the model had quoted one, and has left it as it was.
+        for (pointer, digits) in &stored.binding.spellings {
+            if edited.input().pointer(pointer) == stored.pause.input.pointer(pointer) {
+                spellings.entry(pointer.clone()).or_insert_with(|| digits.clone());
+            }
+        }
+        Ok(Some(Edit { input: edited.input().clone(), fingerprints: new.fingerprints, shown: new.shown, spellings }))
     }
 }
 

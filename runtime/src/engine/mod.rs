@@ -4,6 +4,7 @@ mod answer;
 mod connections;
 mod edits;
 mod offloaded;
+mod pager;
 mod policies;
 mod provide;
 mod run;
@@ -13,6 +14,7 @@ mod stalls;
 mod steps;
 mod survey;
 mod waiting;
+mod whole_list;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
@@ -24,10 +26,12 @@ use crate::context::Source;
 use crate::{Approval, Connection, Error, Limits, LocalTool, Result};
 pub(crate) use connections::Resolved;
 use connections::Resolver;
+pub(crate) use pager::{Pager, Read};
 pub(crate) use sign_in::begin_turn;
 use stalls::Stalls;
 pub(crate) use survey::{Surveyed, no_such_tool, unknown_connection};
 pub(crate) use waiting::{check_waiting, outcome, pauses, withdraw};
+pub(crate) use whole_list::refusal;
 
 pub(crate) type ByName = BTreeMap<String, Arc<ResolvedConnection>>;
 

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use toolwire_spec::definition::Definition;
+use toolwire_spec::inputs;
 use toolwire_spec::json::{canonicalize, digest, excerpt};
 
 use crate::backend::ResolvedConnection;
@@ -92,18 +93,8 @@ impl Argument<'_> {
 
     /// Sets the value in the input, making the objects on the way to it.
     pub fn insert(&self, input: &mut Value, value: Value) -> Result<()> {
-        let mut place = input;
-        for step in self.path {
-            if place.is_null() {
-                *place = json!({});
-            }
-            let object = place
-                .as_object_mut()
-                .ok_or_else(|| Error::invalid(format!("the input needs an object around `{step}`")))?;
-            place = object.entry(step).or_insert(Value::Null);
-        }
-        *place = value;
-        Ok(())
+        inputs::set(input, self.path, value)
+            .map_err(|step| Error::invalid(format!("the input needs an object around `{step}`")))
     }
 }
 

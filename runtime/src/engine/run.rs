@@ -5,21 +5,28 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use serde_json::Value;
+use toolwire_spec::paging::Page;
+use toolwire_spec::validate::Spellings;
 use tracing::field::Empty;
 use tracing::{Instrument, Span};
 
+use super::pager::Pager;
 use super::sign_in::AwaitedSignIn;
 use super::waiting::close_if_expired;
 use super::{Engine, edits};
 use crate::backend::Sent;
-use crate::base::{Audience, random_id};
+use crate::base::{Audience, Reading, random_id};
 use crate::pause::{Binding, CallKey, Found, Stage, Step, StoredPause};
 use crate::{Context, Error, ErrorKind, EventKind, Outcome, Result, ToolCall};
 
 pub(super) struct Run<'a> {
     pub engine: &'a Engine,
     pub context: Context,
-    pub audience: Audience,
+    pub reading: Reading,
+    /// Set for a stream, which reads the further pages itself.
+    pub stream: Option<&'a mut Opened>,
+    /// The quoted numbers of the input, as they are to be sent.
+    pub spellings: Spellings,
     /// The input until it has been validated.
     pub input: Value,
     /// Whether the id is the caller's own, so that they can make the same call again.
@@ -35,22 +42,31 @@ pub(super) struct Run<'a> {
     /// Whether this run has to send `call_settled`, even if it is dropped.
     pub owes_settled_event: bool,
     sent: &'a Sent,
-    started: Instant,
+    pub started: Instant,
 }
+
+/// What a stream needs to go on, if its first response is a page.
+pub(crate) type Opened = Option<(Box<Pager>, Page)>;
 
 impl Engine {
     pub async fn start(self: &Arc<Self>, session: &Context, call: ToolCall, audience: Audience) -> Outcome {
-        match self.first_run(session, call, audience, &Sent::default()).await {
+        match self.first_run(session, call, audience, &Sent::default(), None).await {
             Ok(outcome) => outcome,
             Err(earlier) => Box::pin(self.repeat(session, *earlier)).await,
         }
+    }
+
+    /// Reads the first page of a stream. The call has no id of the caller's, so it repeats none.
+    pub async fn open_stream(&self, session: &Context, call: ToolCall, opened: &mut Opened) -> Outcome {
+        let outcome = self.first_run(session, call.all_pages(), Audience::Rust, &Sent::default(), Some(opened)).await;
+        outcome.unwrap_or_else(|_| Outcome::Failed(Error::of(ErrorKind::Settled, "this call has been made before")))
     }
 
     /// Starts a model's call that will be [followed](Self::follow) to its end. An error means that the store has failed
     /// before anything was sent, so the call can be made again.
     pub async fn start_to_follow(self: &Arc<Self>, session: &Context, call: ToolCall) -> Result<Outcome> {
         let sent = Sent::default();
-        match self.first_run(session, call, Audience::Model, &sent).await {
+        match self.first_run(session, call, Audience::Model, &sent, None).await {
             Ok(Outcome::Failed(error)) if error.kind() == ErrorKind::Store && !sent.get() => Err(error),
             Ok(outcome) => Ok(outcome),
             Err(earlier) => Box::pin(self.follow_repeat(session, *earlier)).await,
@@ -64,6 +80,7 @@ impl Engine {
         call: ToolCall,
         audience: Audience,
         sent: &Sent,
+        stream: Option<&mut Opened>,
     ) -> Result<Outcome, Box<StoredPause>> {
         let has_own_id = !call.id.is_empty();
         let id = match if has_own_id { Ok(call.id) } else { random_id() } {
@@ -73,8 +90,8 @@ impl Engine {
         let context = session.for_call(id, call.name);
         context
             .emit(|| EventKind::CallRequested { input: context.services().event_inputs.then(|| call.input.clone()) });
-        let mut run = Run::new(self, context, call.input, audience, sent);
-        (run.has_own_id, run.owes_settled_event) = (has_own_id, true);
+        let mut run = Run::new(self, context, call.input, Reading { audience, all: call.all }, sent);
+        (run.has_own_id, run.owes_settled_event, run.stream) = (has_own_id, true, stream);
         let outcome = run.run().await;
         run.earlier.take().map_or_else(|| Ok(outcome.unwrap_or_else(Outcome::Failed)), Err)
     }
@@ -82,21 +99,23 @@ impl Engine {
     /// An error means that another process has taken the call on, and has its outcome.
     pub(super) async fn go_on(&self, context: Context, stored: StoredPause) -> Result<Outcome> {
         let (sent, awaited) = (Sent::default(), AwaitedSignIn::of(&stored, &context.services().state)?);
-        let mut run = Run::new(self, context, stored.pause.input.clone(), stored.audience, &sent);
-        run.awaited = awaited;
+        let mut run = Run::new(self, context, stored.pause.input.clone(), stored.reading(), &sent);
+        (run.awaited, run.spellings) = (awaited, stored.binding.spellings.clone());
         run.stored = Some(Box::new(stored));
         run.run().await
     }
 }
 
 impl<'a> Run<'a> {
-    fn new(engine: &'a Engine, context: Context, input: Value, audience: Audience, sent: &'a Sent) -> Self {
-        let (has_own_id, key, stored, earlier, awaited, owes_settled_event) = Default::default();
+    fn new(engine: &'a Engine, context: Context, input: Value, reading: Reading, sent: &'a Sent) -> Self {
+        let (has_own_id, key, stored, earlier, awaited, owes_settled_event, stream, spellings) = Default::default();
         let started = Instant::now();
         Self {
             engine,
             context,
-            audience,
+            reading,
+            stream,
+            spellings,
             input,
             has_own_id,
             key,
@@ -152,10 +171,11 @@ impl<'a> Run<'a> {
         if self.earlier.is_none() && !self.sent.get() && error.kind() != ErrorKind::Cancelled {
             let _ = self.look_for_earlier().await;
         }
-        let broke_off = matches!(
-            error.kind(),
-            ErrorKind::Cancelled | ErrorKind::Timeout | ErrorKind::Transport | ErrorKind::TooLarge
-        );
+        let broke_off = error.partial().is_none()
+            && matches!(
+                error.kind(),
+                ErrorKind::Cancelled | ErrorKind::Timeout | ErrorKind::Transport | ErrorKind::TooLarge
+            );
         Outcome::Failed(self.context.masked(if broke_off && self.sent.get() { error.after_sending() } else { error }))
     }
 
@@ -183,7 +203,8 @@ impl<'a> Run<'a> {
             None => loop {
                 let context = &self.context;
                 let input = if context.is_validated() { context.input() } else { &self.input };
-                match StoredPause::for_call(context, self.key.as_ref(), input, self.audience, binding.clone()).await? {
+                let binding = Binding { spellings: self.spellings.clone(), ..binding.clone() };
+                match StoredPause::for_call(context, self.key.as_ref(), input, &self.reading, binding).await? {
                     Ok(made) => break made,
                     Err(mut earlier) => {
                         if !close_if_expired(context, &mut earlier).await? {
@@ -216,7 +237,9 @@ impl<'a> Run<'a> {
                 return Ok(true);
             }
         }
-        if stored.approved.as_ref().is_some_and(|approved| approved.is_edited) && self.audience == Audience::Model {
+        if stored.approved.as_ref().is_some_and(|approved| approved.is_edited)
+            && self.reading.audience == Audience::Model
+        {
             edits::tell_the_model(outcome, &stored.pause.input);
         }
         let error = if let Outcome::Failed(error) = &*outcome { Some(error) } else { None };

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use toolwire_spec::json::{excerpt, to_bytes};
 use toolwire_spec::names::CALL_TOOL;
 
-use super::offloaded;
+use super::{offloaded, whole_list};
 use crate::base::random_id;
 use crate::context::Source;
 use crate::{Context, Error, ErrorKind, LocalTool, ModelOutput, Output, Result};
@@ -18,15 +18,28 @@ pub(super) const READ_TOOL: &str = "connection_call__read";
 const DEFAULT_BYTES: usize = ModelOutput::DEFAULT_BYTES;
 const MOST_KEYS: usize = 40;
 
-pub(super) async fn shape(context: &Context, source: &Source<ModelOutput>, mut output: Output) -> Result<Output> {
+/// `list` is the place of the items, in a result that joins pages. The app's function sees it in the form of one page,
+/// as that is what it was written for.
+pub(super) async fn shape(
+    context: &Context,
+    source: Option<&Source<ModelOutput>>,
+    mut output: Output,
+    list: &[String],
+) -> Result<Output> {
     let has_parts = output.parts().is_some();
     let whole = Arc::new(output.value.take());
-    let shaped = source.get(&context.with_output(whole.clone())).await;
+    let shaped = match source {
+        Some(source) => source.get(&context.with_output(whole.clone())).await,
+        None => Ok(ModelOutput { value: None, most_bytes: None }),
+    };
     let ModelOutput { mut value, most_bytes } = shaped.map_err(|error| {
         error.reworded(|message| format!("the call ran, but its result cannot be shown: {message}"))
     })?;
     // The function may have asked for a token, or have decoded one that the result held.
     value.iter_mut().for_each(|value| _ = context.mask().value(value));
+    if !list.is_empty() {
+        whole_list::hoist(value.get_or_insert_with(|| (*whole).clone()), list);
+    }
     let shown = value.as_ref().unwrap_or(&whole);
     if let Some(bytes) = most_bytes
         .filter(|_| value.is_some() || !has_parts)
@@ -41,6 +54,13 @@ pub(super) async fn shape(context: &Context, source: &Source<ModelOutput>, mut o
             }
             Err(error) => tracing::warn!(%error, "a large result goes to the model whole, as it cannot be stored"),
         }
+    }
+    // Whatever has become of it, a part of a list must not look whole.
+    if let Some((more, value)) = whole.get("more").filter(|_| output.status().is_some()).zip(value.as_mut()) {
+        if !value.is_object() {
+            *value = json!({ "result": value.take() });
+        }
+        value["more"] = more.clone();
     }
     let whole = Arc::unwrap_or_clone(whole);
     Ok(match value {

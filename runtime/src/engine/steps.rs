@@ -7,25 +7,30 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use toolwire_spec::definition::{Definition, Target};
 use toolwire_spec::json::{canonicalize, digest, excerpt};
+use toolwire_spec::paging::Paging;
+use toolwire_spec::validate::Spellings;
 
+use super::pager::{self, Cleared, Pager, Read};
 use super::policies::Policies;
 use super::provide::{self, Argument};
 use super::run::Run;
+use super::whole_list::{self, Joined};
 use super::{Engine, no_such_tool, shape};
 use crate::backend::{Call, ResolvedConnection, Sent};
 use crate::base::{Audience, Origin, after, run_blocking_if};
-use crate::catalog::{ERROR_SIGNATURE, Entry, Listing, View, signature};
-use crate::context::{Annotations, Completion};
+use crate::catalog::{Checked, ERROR_SIGNATURE, Entry, Listing, View, signature};
+use crate::context::{Annotations, Completion, Source};
 use crate::pause::{Binding, CallKey, Step};
-use crate::{Context, Error, ErrorKind, EventKind, Outcome, Output, Pause, Result};
+use crate::{Context, Error, ErrorKind, EventKind, ModelOutput, Outcome, Output, Pause, Result};
 
 const SUMMARY_CHARACTERS: usize = 200;
+const TIME_TO_FINISH: Duration = Duration::from_secs(2);
 
 impl Run<'_> {
     pub(super) async fn attempt(&mut self, sent: &Sent) -> Result<Outcome> {
         let connection = self.engine.connection_of(&self.context).await;
         if self.has_own_id && self.may_have_paused(connection.as_deref()) {
-            self.key = Some(CallKey::new(&self.context, &mut self.input));
+            self.key = Some(CallKey::new(&self.context, &mut self.input, self.reading.all));
         }
         let connection = connection?;
         self.context = self.context.clone().on(&connection.account);
@@ -39,7 +44,7 @@ impl Run<'_> {
         tokio::time::timeout(limit, pin!(self.steps(&connection, limit, sent))).await.unwrap_or_else(late)
     }
 
-    async fn steps(&mut self, connection: &ResolvedConnection, limit: Duration, sent: &Sent) -> Result<Outcome> {
+    async fn steps(&mut self, connection: &Arc<ResolvedConnection>, limit: Duration, sent: &Sent) -> Result<Outcome> {
         if let Some(stored) = &self.stored
             && self.context.instance().await? != stored.binding.instance
         {
@@ -50,10 +55,16 @@ impl Run<'_> {
             return Box::pin(self.connect(connection, limit)).await;
         }
 
-        let (context, entry, view) = validate(&self.context, connection, &listing, self.input.take()).await?;
+        let Validated { context, entry, view, spellings } =
+            validate(&self.context, connection, &listing, self.input.take()).await?;
         self.context = context.clone();
+        self.spellings.extend(spellings);
         let tool = &entry.definition;
         let arguments = provide::arguments(&context, tool, connection, &listing, &view)?;
+        let paging = tool.plan().and_then(|plan| plan.paging.as_ref());
+        if self.reading.all && paging.is_none() {
+            return Err(Error::invalid("this tool is not known to page, so it was not called; call it without `all`"));
+        }
 
         if (self.engine.approval.is_some() || connection.settings.approval.is_some())
             && let Some(pause) = Box::pin(self.approve(connection, tool, &arguments)).await?
@@ -71,26 +82,82 @@ impl Run<'_> {
         };
 
         let mut filled = None;
-        if self.stored.is_some() || !arguments.is_empty() {
+        if self.stored.is_some() || !arguments.is_empty() || !self.spellings.is_empty() {
             filled = Some(Box::pin(self.provide(with_approver, tool, &arguments)).await?);
         }
         let input = filled.as_ref().unwrap_or(context.input());
         let provided: Vec<&[String]> = arguments.iter().map(|argument| argument.path).collect();
 
+        let mut pager = None;
+        if let Some(paging) = paging.filter(|_| self.reading.all || pager::handle_in(&context, &view).is_some()) {
+            let (connection, listing, tool, view) = (connection.clone(), listing.clone(), entry.clone(), view.clone());
+            let (context, with_approver) = (context.clone(), with_approver.clone());
+            let provided = provided.iter().map(|place| place.to_vec()).collect();
+            let call = Cleared { connection, listing, tool, view, context, with_approver, provided, limit };
+            // A typed caller's items are those of the list that their type was made for.
+            let paging =
+                Paging { is_sure: paging.is_sure || self.reading.audience == Audience::Rust, ..paging.clone() };
+            pager = Some(Box::new(Box::pin(Pager::new(call, paging, input.clone())).await?));
+        }
+        let (input, linked_query) =
+            pager.as_ref().map_or((input, &[][..]), |pager| (pager.input(), pager.linked_query()));
+
         let (listing, tool, context, provided) = (&listing, &*entry, &context, provided.as_slice());
-        let call =
-            Call { connection, listing, tool, context, with_approver, input, provided, credential, retry_within, sent };
+        let call = Call {
+            connection,
+            listing,
+            tool,
+            context,
+            with_approver,
+            input,
+            provided,
+            linked_query,
+            credential,
+            retry_within,
+            sent,
+        };
         let sending = connection.backend.prepare(call).await?;
         self.claim(connection, limit).await?;
         let output = Output { tool: context.qualified_tool().to_owned(), ..sending.await? };
 
+        let shaping = connection.settings.to_model_output.as_ref().filter(|_| self.reading.audience == Audience::Model);
+        if let Some(pager) = pager.filter(|_| self.reading.all) {
+            return Box::pin(self.walk(pager, output, shaping, limit, sent)).await.map(Outcome::Done);
+        }
         let output = mask(context, output).await?;
 
-        match &connection.settings.to_model_output {
-            Some(shape) if self.audience == Audience::Model => {
-                Box::pin(shape::shape(context, shape, output)).await.map(Outcome::Done)
+        match shaping {
+            Some(_) => Box::pin(shape::shape(context, shaping, output, &[])).await.map(Outcome::Done),
+            None => Ok(Outcome::Done(output)),
+        }
+    }
+
+    /// Goes on from the first page: to the list's end, or for a stream no further.
+    async fn walk(
+        &mut self,
+        mut pager: Box<Pager>,
+        first: Output,
+        shaping: Option<&Source<ModelOutput>>,
+        limit: Duration,
+        sent: &Sent,
+    ) -> Result<Output> {
+        let (context, Read { output, page }) = (self.context.clone(), pager.read(first).await?);
+        let page = match (page, &mut self.stream) {
+            (Some(page), Some(stream)) => {
+                **stream = Some((pager, page));
+                return Ok(output);
             }
-            _ => Ok(Outcome::Done(output)),
+            (Some(page), None) => page,
+            (None, _) => return shape::shape(&context, shaping, whole_list::unjoined(&pager, output), &[]).await,
+        };
+        // A page that is late has to fail before the call does, or what has been read would be lost.
+        let limit = limit.saturating_sub(TIME_TO_FINISH.min(limit / 10));
+        let Joined { output, list, failure } =
+            whole_list::join(&mut pager, output, page, self.started, limit, sent).await;
+        let output = shape::shape(&context, shaping, output, &list).await?;
+        match failure {
+            Some(error) => Err(error.with_partial(output.value)),
+            None => Ok(output),
         }
     }
 
@@ -130,16 +197,18 @@ impl Run<'_> {
         }
         self.share_sign_in().await;
         self.announce_sign_in(None);
+        let (spellings, all) = (self.spellings.clone(), self.reading.all);
         let stored = self.record(Binding::default()).await?;
         let (services, preview) = (context.services(), provide::preview(&context, arguments, &stored.pause.id).await?);
         let binding = Binding {
             instance: context.instance().await?,
             target: Some(target(tool)),
             provided: Some(preview.fingerprints),
+            spellings,
         };
         let summary = excerpt(tool.description.split("\n\n").next().unwrap_or_default(), SUMMARY_CHARACTERS);
         let shown = Box::new(Pause {
-            prompt: policies.prompt(&context).await?,
+            prompt: policies.prompt(&context).await? + if all { " It reads every page of the list." } else { "" },
             input: context.input().clone(),
             expires_at: after(services.limits.approval),
             operation: tool.plan().map(|plan| format!("{} {}", plan.method, plan.path)),
@@ -156,7 +225,7 @@ impl Run<'_> {
         Ok(Some(pause))
     }
 
-    /// The input with the provided arguments, which must be what they were when approval was asked.
+    /// The input as it is sent, with the provided arguments, which must be what they were when approval was asked.
     async fn provide(&self, context: &Context, tool: &Definition, arguments: &[Argument<'_>]) -> Result<Value> {
         let stored = self.stored.as_ref();
         let before = stored.and_then(|stored| Some((&stored.pause.id, stored.binding.provided.as_ref()?)));
@@ -167,6 +236,9 @@ impl Run<'_> {
             return Err(changed("a provided argument"));
         }
         let mut input = context.input().clone();
+        for (pointer, digits) in &self.spellings {
+            input.pointer_mut(pointer).into_iter().for_each(|number| *number = digits.as_str().into());
+        }
         for argument in arguments {
             let value = argument.value(context).await?;
             if let Some((salt, before)) = before
@@ -214,13 +286,21 @@ impl Engine {
     }
 }
 
-/// Finds the tool and validates the input, which the new context holds.
+pub(super) struct Validated {
+    /// It holds the input.
+    pub context: Context,
+    pub entry: Arc<Entry>,
+    pub view: Arc<View>,
+    pub spellings: Spellings,
+}
+
+/// Finds the tool and validates the input.
 pub(super) async fn validate(
     context: &Context,
     connection: &ResolvedConnection,
     listing: &Listing,
     input: Value,
-) -> Result<(Context, Arc<Entry>, Arc<View>)> {
+) -> Result<Validated> {
     let name = context.qualified_tool();
     let offered = || listing.kept().map(|(_, name)| name).filter(|name| context.is_offered(name));
     let index = listing.find(name).filter(|_| name == shape::READ_TOOL || context.is_offered(name));
@@ -234,11 +314,11 @@ pub(super) async fn validate(
         _ => error,
     };
     let checked = view.clone().check(input, entry.clone(), &listing.catalog, &context.services().limits).await;
-    let input = checked.map_err(with_signature)?;
-    Ok((context.with_input(Annotations::Of(entry.clone()), input), entry, view))
+    let Checked { input, spellings } = checked.map_err(with_signature)?;
+    Ok(Validated { context: context.with_input(Annotations::Of(entry.clone()), input), entry, view, spellings })
 }
 
-async fn mask(context: &Context, mut output: Output) -> Result<Output> {
+pub(super) async fn mask(context: &Context, mut output: Output) -> Result<Output> {
     if !output.is_large() {
         context.mask().output(&mut output);
         return Ok(output);

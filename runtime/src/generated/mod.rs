@@ -25,7 +25,11 @@ pub fn compiled(table: &'static [u8], url: &'static str) -> Connection {
 
 /// An MCP connection with the table of its pin, which is empty if it has none.
 #[cfg(feature = "mcp")]
-pub fn pinned(mut connection: Connection, table: &'static [u8]) -> Connection {
+pub fn pinned(mut connection: Connection, table: &'static [u8], is_corrected: bool) -> Connection {
+    if is_corrected && table.is_empty() {
+        connection.mistake =
+            Some("`overlay` and `describe` need a pin and the build script: put it in agent/connections/");
+    }
     connection.mcp.pin = (!table.is_empty()).then(|| crate::catalog::Catalog::new(table.into(), Vec::new()));
     connection
 }

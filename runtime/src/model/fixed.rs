@@ -32,6 +32,7 @@ impl ToolDefinition {
             "query": { "description": "A few words on what to do, or a tool's name.", "type": "string" },
         });
         let call = json!({
+            "all": { "description": "Reads every page of a list. It is for tools whose signature says `pages`.", "type": "boolean" },
             "input": { "additionalProperties": true, "description": "The tool's input, as its signature shows.", "type": "object" },
             "name": { "description": "The tool's name, exactly as search gave it.", "type": "string" },
         });
@@ -57,6 +58,7 @@ struct Call {
     name: String,
     #[serde(default)]
     input: Value,
+    all: Option<bool>,
 }
 
 /// Makes a model's call, which may be of one of the two fixed tools.
@@ -82,8 +84,12 @@ fn unwrapped(call: ToolCall) -> Result<ToolCall> {
     if call.name != CALL_TOOL {
         return Ok(call);
     }
-    let Call { name, input } = read(call.input, "{ name: string; input?: object }")?;
-    Ok(ToolCall { id: call.id, name, input })
+    let mut given = call.input;
+    if let Some(flag) = given.get_mut("all") {
+        *flag = flag.as_str().and_then(|text| text.parse().ok()).map_or_else(|| flag.clone(), Value::Bool);
+    }
+    let Call { name, input, all } = read(given, "{ name: string; input?: object; all?: boolean }")?;
+    Ok(ToolCall { id: call.id, name, input, all: all.unwrap_or(call.all) })
 }
 
 async fn answer_search(engine: &Arc<Engine>, session: &Context, input: Value) -> Outcome {

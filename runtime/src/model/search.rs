@@ -180,15 +180,16 @@ impl Match<'_> {
             Some((listing, index)) => {
                 let ((entry, view), table) = (connection.view(listing, index, context).await?, &listing.catalog.table);
                 let description = &entry.definition.description;
+                let pages = if entry.definition.is_shown_to_page() { " /* pages */" } else { "" };
                 match self.tier {
                     Tier::WholeName | Tier::OwnName => {
-                        (whole_signature(&view.schema, table), excerpt(description, LONG_DESCRIPTION))
+                        (whole_signature(&view.schema, table, pages), excerpt(description, LONG_DESCRIPTION))
                     }
                     _ => view
                         .summary
                         .get_or_init(|| {
                             (
-                                signature(&view.schema, table, SEARCH_SIGNATURE),
+                                signature(&view.schema, table, SEARCH_SIGNATURE) + pages,
                                 excerpt(&description.replace("\n\n", ". ").replace(".. ", ". "), SHORT_DESCRIPTION),
                             )
                         })

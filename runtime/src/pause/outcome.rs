@@ -24,8 +24,20 @@ enum Row {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Kept {
-    Done { value: Value, whole: Option<Value>, origin: KeptOrigin },
-    Failed { kind: ErrorKind, message: String, reason: Option<String>, retryable: bool, may_have_run: bool },
+    Done {
+        value: Value,
+        whole: Option<Value>,
+        origin: KeptOrigin,
+    },
+    Failed {
+        kind: ErrorKind,
+        message: String,
+        reason: Option<String>,
+        retryable: bool,
+        may_have_run: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        partial: Option<Value>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -120,6 +132,7 @@ impl Kept {
                 reason: error.reason().map(str::to_owned),
                 retryable: error.is_retryable(),
                 may_have_run: error.may_have_run(),
+                partial: error.partial().cloned(),
             },
             Outcome::Paused(_) => return None,
         })
@@ -140,13 +153,20 @@ impl Kept {
                         };
                         let (headers, raw) = (headers.into_iter().filter_map(header).collect(), STANDARD.decode(body));
                         // The form matters only to masking, which has been done.
-                        Origin::Http { status, headers, raw: raw.unwrap_or_default().into(), form: BodyForm::Utf8 }
+                        Origin::Http {
+                            status,
+                            headers,
+                            raw: raw.unwrap_or_default().into(),
+                            form: BodyForm::Utf8,
+                            url: None,
+                        }
                     }
                 };
                 Outcome::Done(Output { tool: tool.to_owned(), whole, ..Output::new(value, origin) })
             }
-            Self::Failed { kind, message, reason, retryable, may_have_run } => {
+            Self::Failed { kind, message, reason, retryable, may_have_run, partial } => {
                 let error = Error::of(kind, message).with_flags(retryable, may_have_run);
+                let error = partial.into_iter().fold(error, Error::with_partial);
                 Outcome::Failed(reason.into_iter().fold(error, Error::with_reason))
             }
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use toolwire_spec::validate::Spellings;
 
 use crate::base::{Audience, Challenge};
 use crate::context::Callback;
@@ -59,7 +60,7 @@ pub(crate) struct Question {
     pub is_once: bool,
 }
 
-/// Digests of what must not change while a call waits.
+/// What must not change while a call waits, mostly as digests.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Binding {
     pub instance: String,
@@ -67,6 +68,9 @@ pub(crate) struct Binding {
     pub target: Option<String>,
     /// The provided arguments. One that depends on the approver has no digest.
     pub provided: Option<BTreeMap<String, Option<String>>>,
+    /// The input's quoted numbers, as they are to be sent.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub spellings: Spellings,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

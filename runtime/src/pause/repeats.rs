@@ -12,7 +12,7 @@ use toolwire_spec::json::{digest, to_bytes};
 
 use super::stored::{AFTERLIFE, FORMAT_1_KIND, KIND, prefix};
 use super::{Binding, Stage, StoredPause};
-use crate::base::{Audience, after, now, random_id};
+use crate::base::{Reading, after, now, random_id};
 use crate::{Context, Result};
 
 const CALL: &str = "call";
@@ -36,10 +36,14 @@ pub(crate) enum Found {
 }
 
 impl CallKey {
-    pub fn new(context: &Context, input: &mut Value) -> Self {
+    pub fn new(context: &Context, input: &mut Value, all: bool) -> Self {
         input.sort_all_objects();
         let parts = [context.session_id(), context.call_id(), context.qualified_tool()].map(str::as_bytes);
-        Self(context.caller().own_key(CALL) + &digest(parts.into_iter().chain([&to_bytes(input)[..]])))
+        let input = to_bytes(input);
+        Self(
+            context.caller().own_key(CALL)
+                + &digest(parts.into_iter().chain([&input[..]]).chain(all.then_some(&b"all"[..]))),
+        )
     }
 
     pub async fn find(&self, context: &Context) -> Result<Found> {
@@ -69,7 +73,7 @@ impl StoredPause {
         context: &Context,
         key: Option<&CallKey>,
         input: &Value,
-        audience: Audience,
+        reading: &Reading,
         binding: Binding,
     ) -> Result<Result<Box<Self>, Box<Self>>> {
         let (services, mut name) = (context.services(), Name { pause_id: random_id()?, created_at: now() });
@@ -96,7 +100,7 @@ impl StoredPause {
                 }
             }
         }
-        Ok(Ok(Box::new(Self::new(context, name.pause_id, name.created_at, input.clone(), audience, binding))))
+        Ok(Ok(Box::new(Self::new(context, name.pause_id, name.created_at, input.clone(), reading, binding))))
     }
 }
 

@@ -77,6 +77,7 @@ pub(crate) struct Edit {
     pub input: Value,
     pub fingerprints: BTreeMap<String, Option<String>>,
     pub shown: BTreeMap<String, Value>,
+    pub spellings: BTreeMap<String, String>,
 }
 
 /// Why a step cannot be taken.
@@ -141,7 +142,8 @@ impl Record {
             (AwaitsApproval, Step::Approve { approver, edit }) => {
                 (next.pause.status, next.approved) =
                     (PauseStatus::Ready, Some(Approved { approver, is_edited: edit.is_some() }));
-                if let Some(Edit { input, fingerprints, shown }) = edit {
+                if let Some(Edit { input, fingerprints, shown, spellings }) = edit {
+                    next.binding.spellings = spellings;
                     (next.pause.input, next.binding.provided, next.pause.provided) = (input, Some(fingerprints), shown);
                 }
             }
@@ -188,6 +190,7 @@ impl Record {
     fn settle(&mut self, failure: Option<ErrorKind>, now: u64) {
         (self.pause.status, self.pause.input, self.pause.expires_at) = (PauseStatus::Settled, Value::Null, now);
         (self.sign_in, self.failure, self.pause.provided) = (None, failure, BTreeMap::new());
+        self.binding.spellings.clear();
     }
 }
 

@@ -9,7 +9,7 @@ use toolwire_spec::json::digest;
 use super::indexes;
 use super::record::{FORMAT, Record};
 use super::{Binding, Refusal, SignIn, Stage, Step};
-use crate::base::{Audience, Caller, after, now};
+use crate::base::{Caller, Reading, after, now};
 use crate::store::{Row, State};
 use crate::{Context, Error, ErrorKind, Pause, PauseKind, PauseStatus, Result};
 
@@ -33,7 +33,7 @@ impl StoredPause {
         id: String,
         created_at: u64,
         input: Value,
-        audience: Audience,
+        reading: &Reading,
         binding: Binding,
     ) -> Self {
         let caller = context.caller();
@@ -56,12 +56,13 @@ impl StoredPause {
             remote_tool: None,
             summary: None,
             provided: BTreeMap::new(),
+            all: reading.all,
         };
         let row = Row::vacant(prefix(caller, KIND) + &pause.id);
         let record = Record {
             format: FORMAT,
             pause,
-            audience,
+            audience: reading.audience,
             binding,
             approved: None,
             sign_in: None,
@@ -110,6 +111,10 @@ impl StoredPause {
             )),
             record => Ok(record.map(|record| Self { record, row })),
         }
+    }
+
+    pub fn reading(&self) -> Reading {
+        Reading { audience: self.audience, all: self.pause.all }
     }
 
     pub(super) fn key(&self) -> &str {

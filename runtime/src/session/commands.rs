@@ -53,8 +53,8 @@ impl Session {
     }
 
     /// For each connection whose tools are known only at run time, its document's flaws, and the tools that its
-    /// provided arguments do not confine.
-    pub(crate) async fn warnings(&self) -> Vec<Vec<String>> {
+    /// provided arguments do not confine. Without `is_whole` the harmless flaws are only counted.
+    pub(crate) async fn warnings(&self, is_whole: bool) -> Vec<Vec<String>> {
         let is_checked = |settings: &crate::Connection| {
             settings.undeclared == Undeclared::Warn && !settings.provided.is_empty() && !settings.is_compiled()
         };
@@ -74,7 +74,11 @@ impl Session {
                 };
                 (!names.is_empty()).then(|| format!("the provided argument `{key}` does not confine `{some}`{more}"))
             });
-            warnings.push(unconfined.chain(listing.catalog.warnings.iter().cloned()).collect());
+            let flaws = match is_whole {
+                true => listing.catalog.warnings.iter().map(ToString::to_string).collect(),
+                false => toolwire_spec::lower::brief(&listing.catalog.warnings, "`tools` shows them"),
+            };
+            warnings.push(unconfined.chain(flaws).collect());
         }
         warnings
     }
@@ -94,12 +98,14 @@ impl Session {
 
     pub(crate) async fn pull_document(
         &self,
-        url: &str,
+        document: &Document,
         headers: &HeaderMap,
         private_network: bool,
         progress: &mut (dyn FnMut(usize) + Send),
-    ) -> Result<Document> {
+    ) -> Result<()> {
+        let Some(url) = document.url_text() else { return Ok(()) };
         let policy = if private_network { UrlPolicy::Private } else { UrlPolicy::Secure };
-        Document::pulled(url, &self.in_time(backend::pull(&self.context(), policy, url, headers, progress)).await?)
+        let bundle = self.in_time(backend::pull(&self.context(), policy, url, headers, progress)).await?;
+        document.keep_pulled(bundle, self.limits())
     }
 }

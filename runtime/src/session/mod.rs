@@ -2,6 +2,7 @@
 
 #[cfg(feature = "cli")]
 mod commands;
+mod pages;
 mod pauses;
 mod registry;
 mod tools;
@@ -13,6 +14,7 @@ use crate::base::{Audience, Caller, Offered};
 use crate::context::{Owner, Services};
 use crate::engine::Engine;
 use crate::{Context, Outcome, Principal, Response, RunError, Tool, ToolCall, model};
+pub use pages::{Items, Pages};
 pub use registry::{Registry, RegistryBuilder};
 
 /// One conversation of one caller. It is cheap to clone.

@@ -12,6 +12,7 @@ use std::fmt;
 use bytes::Bytes;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
+use toolwire_spec::json::excerpt;
 
 use crate::base::Origin;
 use crate::{Error, ErrorKind, Outcome, Output, Pause};
@@ -30,6 +31,13 @@ pub trait Tool {
     fn __input(&self) -> crate::Result<Value>;
     #[doc(hidden)]
     fn __output(payload: &Payload<'_>) -> Decoded<Self::Output>;
+}
+
+/// A [`Tool`] whose document shows a list, which [`Session::items`](crate::Session::items) can stream. The build
+/// implements it.
+pub trait Paged: Tool {
+    /// One item of the list.
+    type Item: wire::Wire;
 }
 
 /// A response. One from an MCP or local tool has the status 200 and no headers.
@@ -70,6 +78,8 @@ pub struct Mismatch {
     pub place: String,
     /// What was expected there.
     pub expected: String,
+    /// What was there: the start of its JSON, or `nothing`.
+    pub found: String,
     /// The HTTP status.
     pub status: u16,
     /// The whole body, with secrets masked.
@@ -84,15 +94,17 @@ impl Outcome {
         let content_type = headers.get(reqwest::header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
         match T::__output(&Payload { value: &body, status, raw: raw.as_deref(), content_type }) {
             Ok(body) => Ok(Response { status, headers, body }),
-            Err(fault) => {
-                let body = raw.unwrap_or_else(|| body.to_string().into());
-                Err(RunError::Mismatch(Box::new(Mismatch {
-                    place: fault.place(),
-                    expected: fault.expected,
-                    status,
-                    body,
-                })))
+            Err(fault) => Err(RunError::mismatch(fault.place(), fault.expected, status, &body, raw)),
+        }
+    }
+
+    /// The error for an outcome that is no page of a list.
+    pub(crate) fn into_no_list(self, name: &str) -> RunError {
+        match self.into_response(name) {
+            Ok((Response { status, body, .. }, raw)) => {
+                RunError::mismatch(String::new(), "a list".to_owned(), status, &body, raw)
             }
+            Err(error) => error,
         }
     }
 
@@ -110,6 +122,11 @@ impl Outcome {
         match origin {
             Origin::Value => plain(value),
             Origin::Parts(structured) => plain(structured.unwrap_or(value)),
+            // A part of a list must not pass for the whole.
+            Origin::Http { .. } if value["more"].is_object() => {
+                let note = value["more"]["note"].as_str().unwrap_or_default().to_owned();
+                Err(Error::of(ErrorKind::TooLarge, note).with_partial(value).into())
+            }
             Origin::Http { status: status @ 200..300, headers, raw, .. } => {
                 Ok((Response { status, headers, body: value["body"].take() }, Some(raw)))
             }
@@ -117,6 +134,19 @@ impl Outcome {
                 Err(RunError::Status(Box::new(Response { status, headers, body: value["body"].take() })))
             }
         }
+    }
+}
+
+impl RunError {
+    pub(crate) fn mismatch(place: String, expected: String, status: u16, body: &Value, raw: Option<Bytes>) -> Self {
+        let found = body.pointer(&place).map_or("nothing".to_owned(), |value| excerpt(&value.to_string(), 80));
+        Self::Mismatch(Box::new(Mismatch {
+            place,
+            expected,
+            found,
+            status,
+            body: raw.unwrap_or_else(|| body.to_string().into()),
+        }))
     }
 }
 
@@ -143,16 +173,16 @@ impl From<RunError> for Error {
 impl fmt::Display for RunError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Status(response) => write!(
-                f,
-                "the server answered {}: {}",
-                response.status,
-                toolwire_spec::json::excerpt(&response.body.to_string(), 500)
-            ),
+            Self::Status(response) => {
+                write!(f, "the server answered {}: {}", response.status, excerpt(&response.body.to_string(), 500))
+            }
             Self::Paused(pause) => write!(f, "the call waits for a person: {}", pause.prompt),
             Self::Mismatch(mismatch) => {
-                let Mismatch { place, expected, status, .. } = &**mismatch;
-                write!(f, "the {status} response does not fit its type: expected {expected} at `body{place}`")
+                let Mismatch { place, expected, found, status, .. } = &**mismatch;
+                write!(
+                    f,
+                    "the {status} response does not fit its type: expected {expected} at `body{place}`, and got {found}"
+                )
             }
             Self::InvalidInput(error) | Self::Transport(error) | Self::Failed(error) => error.fmt(f),
         }

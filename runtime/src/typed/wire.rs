@@ -16,6 +16,9 @@ const UNLISTED_VALUE: usize = 100;
 const TRIES: usize = 100_000;
 const TRIES_PER_VALUE: usize = 200;
 
+/// Stands for a field that is not there, and is told from a null by its address.
+static MISSING: Value = Value::Null;
+
 /// A type that converts to and from JSON.
 pub trait Wire: Sized {
     fn to_json(&self) -> Value;
@@ -71,6 +74,18 @@ impl Reader<'_> {
 
     pub fn text<'v>(&mut self, value: &'v Value) -> Option<&'v str> {
         value.as_str().or_else(|| self.fail("a string"))
+    }
+
+    /// Go's servers write null for an empty list. A missing field or an empty body is another matter.
+    fn list<'v>(&mut self, value: &'v Value) -> Option<&'v [Value]> {
+        match value {
+            Value::Array(items) => Some(items),
+            Value::Null if !std::ptr::eq(value, &MISSING) && self.payload.raw.is_some_and(|raw| !raw.is_empty()) => {
+                self.misfit += UNLISTED_VALUE;
+                Some(&[])
+            }
+            _ => self.fail("an array"),
+        }
     }
 
     pub fn unlisted(&mut self, text: &str) -> String {
@@ -155,7 +170,7 @@ impl<'v, 'r, 'p> Fields<'v, 'r, 'p> {
         if self.reader.fault.is_some() {
             return None;
         }
-        let decoded = self.reader.inside(value.unwrap_or(&Value::Null), &key);
+        let decoded = self.reader.inside(value.unwrap_or(&MISSING), &key);
         self.reader.note_missing(value.is_none());
         decoded
     }
@@ -381,7 +396,7 @@ impl<T: Wire> Wire for Vec<T> {
     }
 
     fn from_json(value: &Value, reader: &mut Reader<'_>) -> Option<Self> {
-        let Value::Array(items) = value else { return reader.fail("an array") };
+        let items = reader.list(value)?;
         let mut decoded = Self::with_capacity(items.len());
         for item in items {
             decoded.push(reader.inside(item, &decoded.len())?);

@@ -3,6 +3,7 @@
 //! This crate reads nothing itself. The caller asks a [`Bundle`] what it [`wants`](Bundle::wants), and hands it over.
 
 mod aliases;
+mod overlay;
 mod parse;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,6 +17,7 @@ use crate::json::Members;
 use crate::lower::{Budgets, Options, Scope};
 use crate::pin::Pin;
 use aliases::Aliases;
+pub use overlay::Overlay;
 
 /// How many other files a document may refer to, if they are on disk and if each takes a request.
 const MOST_FILES: usize = 20_000;
@@ -96,6 +98,14 @@ impl Bundle {
         documents.values_mut().for_each(Value::sort_all_objects);
         let others = documents.into_iter().map(|(url, document)| (url, Ok(document))).collect();
         Ok(Self { root, others, ..Self::empty(name, Url::parse(url).ok(), Limits::default()) })
+    }
+
+    /// Corrects the first document, which may then want further files.
+    pub fn correct(&mut self, overlay: &Overlay) -> Result<(), Refusal> {
+        overlay.apply(&mut self.root)?;
+        let root = self.root.take();
+        self.root = self.linked(self.url.clone(), root);
+        Ok(())
     }
 
     /// A pin of the documents that were read.

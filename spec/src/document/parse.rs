@@ -29,6 +29,7 @@ pub(super) fn parse(file: &str, bytes: &[u8], nesting: usize, aliases: &mut Alia
                 .to_owned(),
         )),
         Some('{' | '[') => json(&text, nesting, aliases),
+        Some(_) if file.ends_with(".json") => json(&text, nesting, aliases),
         Some(_) => yaml(&text, nesting, aliases),
     }
     .map_err(refuse)?;

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Warning;
@@ -12,11 +13,13 @@ use super::scope::address;
 const LONGEST_POINTER: usize = 1_000;
 
 /// What a flaw costs.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Loss {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Loss {
     /// A whole tool.
     Tool,
-    /// A keyword, a parameter or the like.
+    /// One of a tool's inputs.
+    Input,
+    /// A keyword or the like, without which every right call still works.
     Detail,
 }
 
@@ -30,6 +33,18 @@ impl Flaws {
         self.add(node, Loss::Detail, message.into());
     }
 
+    /// Notes a flaw that costs a parameter.
+    #[cfg(feature = "openapi")]
+    pub fn drop_parameter(&self, node: &Value, reason: &str) {
+        self.add(node, Loss::Input, format!("this parameter is dropped: {reason}"));
+    }
+
+    /// Notes a flaw in how an author has stated paging. They have to hear of it, as of a lost input.
+    #[cfg(feature = "openapi")]
+    pub fn drop_paging(&self, node: &Value, reason: &str) {
+        self.add(node, Loss::Input, format!("a part of this paging is passed over: {reason}"));
+    }
+
     /// Notes a flaw that costs the tool which `what` names.
     pub fn skip(&self, node: &Value, what: &str, reason: &str) {
         self.add(node, Loss::Tool, format!("{what} is skipped: {reason}"));
@@ -40,7 +55,7 @@ impl Flaws {
     }
 
     /// Finds each flaw in the named documents.
-    pub fn locate<'a>(self, documents: impl IntoIterator<Item = (&'a str, &'a Value)>) -> Vec<(Warning, Loss)> {
+    pub fn locate<'a>(self, documents: impl IntoIterator<Item = (&'a str, &'a Value)>) -> Vec<Warning> {
         let mut search = Search { flaws: self.0.into_inner(), path: Vec::new(), found: Vec::new() };
         for (file, document) in documents {
             search.walk(file, document);
@@ -54,7 +69,7 @@ impl Flaws {
 struct Search<'a> {
     flaws: BTreeMap<usize, BTreeSet<(Loss, String)>>,
     path: Vec<Step<'a>>,
-    found: Vec<(Warning, Loss)>,
+    found: Vec<Warning>,
 }
 
 enum Step<'a> {
@@ -69,7 +84,7 @@ impl<'a> Search<'a> {
         }
         for (loss, message) in self.flaws.remove(&address(node)).unwrap_or_default() {
             let pointer = self.pointer();
-            self.found.push((Warning { file: file.to_owned(), pointer, message }, loss));
+            self.found.push(Warning { file: file.to_owned(), pointer, message, loss });
         }
         match node {
             Value::Object(members) => members.iter().for_each(|(key, child)| self.enter(file, Step::Key(key), child)),

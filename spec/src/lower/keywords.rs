@@ -23,10 +23,13 @@ pub(super) fn copy(keyword: &str, value: &Value, out: &mut Object, flaws: &Flaws
         "multipleOf" => (value.as_f64().is_some_and(|step| step > 0.0), "a number above zero"),
         "minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties" | "maxProperties" | "minContains"
         | "maxContains" => (value.is_u64(), "a whole number"),
-        "pattern" => match value.as_str().map(pattern::translate) {
-            Some(Err(reason)) => return flaws.note(value, format!("`pattern` is dropped: {reason}")),
-            other => (other.is_some(), "text"),
-        },
+        "pattern" => {
+            match value.as_str().map(pattern::without_slashes).map(|bare| pattern::translate(&bare).map(|_| bare)) {
+                Some(Err(reason)) => return flaws.note(value, format!("`pattern` is dropped: {reason}")),
+                Some(Ok(bare)) if *value != *bare => return drop(out.insert(keyword.to_owned(), bare.into())),
+                other => (other.is_some(), "text"),
+            }
+        }
         "dependentRequired" => (value.as_object().is_some_and(|map| map.values().all(is_name_list)), "lists of names"),
         "const" => (true, ""),
         _ => return,

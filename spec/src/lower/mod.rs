@@ -6,6 +6,7 @@ mod flaws;
 mod hiding;
 mod inherited;
 mod keywords;
+pub(crate) mod marks;
 mod name_set;
 mod namer;
 mod polymorphism;
@@ -22,10 +23,10 @@ use serde_json::Value;
 
 use crate::definition::Definition;
 use crate::names::Head;
+use crate::selection::Selection;
 pub(crate) use budgets::{Budgets, OVERDRAWN};
 pub(crate) use flaws::Flaws;
-#[cfg(feature = "openapi")]
-pub(crate) use flaws::Loss;
+pub use flaws::Loss;
 pub(crate) use schemas::{Dialect, Direction, Schemas};
 pub(crate) use scope::Scope;
 #[cfg(feature = "openapi")]
@@ -46,6 +47,45 @@ pub struct Lowered {
     pub output_schemas: BTreeMap<String, Value>,
     /// The flaws that were worked around.
     pub warnings: Vec<Warning>,
+    /// How many of the last heads are of operations that stand outside `paths`. They yield every name to the others.
+    pub extra: usize,
+    /// The input schemas as the document wrote them, if types are wanted.
+    pub(crate) written: Option<Written>,
+}
+
+/// Each tool's input schema, and the definitions.
+pub(crate) type Written = (Vec<Value>, BTreeMap<String, Value>);
+
+impl Lowered {
+    /// The tools with the inputs that the document wrote, which generated types follow. The runtime takes more.
+    pub fn as_written(mut self) -> Self {
+        if let Some((schemas, definitions)) = self.written.take() {
+            self.tools.iter_mut().zip(schemas).for_each(|(tool, schema)| tool.definition.schema = schema);
+            self.input_schemas = definitions;
+        }
+        self
+    }
+
+    /// Gives the tool with this id or name another description. One that the filter has dropped counts as found.
+    pub fn describe(&mut self, selection: &Selection, tool: &str, description: &str) -> Result<(), String> {
+        selection.check_matches(tool, &self.heads)?;
+        for each in self.tools.iter_mut().filter(|each| selection.is_among(&each.head, &[tool])) {
+            each.definition.description = description.trim().to_owned();
+            each.summary = crate::json::excerpt(description.split(". ").next().unwrap_or_default(), 120);
+        }
+        Ok(())
+    }
+}
+
+/// The lines to show of these warnings: each that costs a tool or an input, and one that counts the others.
+/// `shown_by` names what shows them all.
+pub fn brief(warnings: &[Warning], shown_by: &str) -> Vec<String> {
+    let (harmless, costly): (Vec<_>, Vec<_>) = warnings.iter().partition(|warning| warning.loss == Loss::Detail);
+    let counted = harmless.first().map(|Warning { file, .. }| {
+        let flaws = if harmless.len() == 1 { "flaw costs" } else { "flaws cost" };
+        format!("{file}: {} {flaws} no tool or input; {shown_by}", harmless.len()).replace(char::is_control, " ")
+    });
+    costly.iter().map(ToString::to_string).chain(counted).collect()
 }
 
 /// One lowered tool.
@@ -91,7 +131,7 @@ pub enum Content {
 #[derive(Clone, Copy, Default)]
 pub struct Options<'a> {
     /// Keeps only the tools that this selects.
-    pub selection: Option<&'a crate::selection::Selection>,
+    pub selection: Option<&'a Selection>,
     /// Whether to lower response schemas, which only generated types need.
     pub responses: bool,
 }
@@ -114,6 +154,8 @@ pub struct Warning {
     pub pointer: String,
     /// What is wrong, and what it cost.
     pub message: String,
+    /// How much it cost.
+    pub loss: Loss,
 }
 
 impl fmt::Display for Warning {

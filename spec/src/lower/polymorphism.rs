@@ -6,9 +6,9 @@ use serde_json::{Map, Value, json};
 
 use super::inherited::{Question, descends};
 use super::name_set::NameSet;
-use super::schemas::Role;
+use super::schemas::{Direction, Role};
 use super::scope::address;
-use super::{Schemas, Scope};
+use super::{Schemas, Scope, marks};
 use crate::budget::{Budget, OBJECT, STEP, text_weight};
 use crate::json::Members;
 
@@ -98,7 +98,7 @@ impl<'a> Schemas<'a> {
         let (Some(property), Some(name), true) = (tag_property(raw), self.families.name_of(raw), open_parent) else {
             return self.convert_within(raw, role, &Default::default(), 0);
         };
-        let mut subtypes = self.mapped(raw);
+        let (mut subtypes, _) = self.mapped(raw);
         let mapped: HashSet<usize> = subtypes.iter().map(|subtype| address(subtype.raw)).collect();
         for child in self.families.descendants(raw, &self.scope.budgets.work) {
             if let Some(name) = self.families.name_of(child)
@@ -142,7 +142,14 @@ impl<'a> Schemas<'a> {
                 self.malformed(keyword, listed);
                 continue;
             }
-            let mapped = self.mapped(raw).into_iter().map(|subtype| (address(subtype.raw), subtype)).collect();
+            let (mapped, unplaced) = self.mapped(raw);
+            if let Some(property) =
+                tag_property(raw).filter(|_| self.direction == Direction::Input && !unplaced.is_empty())
+            {
+                let tags = mapped.iter().flat_map(|subtype| &subtype.tags).chain(&unplaced);
+                marks::note_tags(property, &tags.copied().collect::<Vec<_>>(), out);
+            }
+            let mapped = mapped.into_iter().map(|subtype| (address(subtype.raw), subtype)).collect();
             let branches: Vec<Value> =
                 raw.list(keyword).iter().map(|branch| self.branch(raw, branch, absent, &mapped)).collect();
             let inherits = |branch: &'a Value| descends(branch, raw, &self.scope);
@@ -190,9 +197,9 @@ impl<'a> Schemas<'a> {
         tagged(schema, property, tag)
     }
 
-    /// The subtypes that the discriminator's `mapping` names.
-    fn mapped(&self, raw: &'a Value) -> Vec<Subtype<'a>> {
-        let (mut subtypes, mut places) = (Vec::<Subtype>::new(), HashMap::new());
+    /// The subtypes that the discriminator's `mapping` names, and the tags that lead nowhere.
+    fn mapped(&self, raw: &'a Value) -> (Vec<Subtype<'a>>, Vec<&'a str>) {
+        let (mut subtypes, mut places, mut unplaced) = (Vec::<Subtype>::new(), HashMap::new(), Vec::new());
         for (tag, value) in raw["discriminator"].entries("mapping") {
             let text = value.as_str().unwrap_or_default();
             let reference = if text.contains(['#', '/']) { text.to_owned() } else { self.families.reference(text) };
@@ -201,10 +208,12 @@ impl<'a> Schemas<'a> {
                     place if place < subtypes.len() => subtypes[place].tags.push(tag),
                     _ => subtypes.push(Subtype { raw: target, reference, tags: vec![tag] }),
                 },
+                // A bundler that copies the branches in leaves the mapping pointing to their files. No subtype is lost.
+                Err(_) if lists_branches(raw) => unplaced.push(tag.as_str()),
                 Err(reason) => self.flaws.note(value, format!("this subtype is dropped: {reason}")),
             }
         }
-        subtypes
+        (subtypes, unplaced)
     }
 }
 

@@ -11,7 +11,7 @@ use super::name_set::NameSet;
 use super::namer::{Namer, safe};
 use super::polymorphism::Families;
 use super::scope::address;
-use super::{Flaws, Scope, cycles, keywords};
+use super::{Flaws, Scope, cycles, keywords, marks};
 use crate::budget::weight;
 use crate::json::Members;
 use crate::schema::{self, FILE, MAPS, SINGLE};
@@ -56,6 +56,9 @@ pub(crate) struct Schemas<'a> {
     pub(super) inherited: Inherited<'a>,
     pub(super) hiding: Hiding<'a>,
     dialect: Dialect,
+    pub(super) direction: Direction,
+    /// The named schemas that have examples, with their names.
+    pub with_examples: Vec<(String, &'a Value)>,
     names: HashMap<(usize, Role), String>,
     pub(super) namer: Namer,
     /// References are converted from this list, so a long chain of them does not deepen the stack.
@@ -77,6 +80,8 @@ impl<'a> Schemas<'a> {
             inherited: Inherited::new(if direction == Direction::Input { "readOnly" } else { "writeOnly" }),
             hiding: Hiding::default(),
             dialect,
+            direction,
+            with_examples: Vec::new(),
             names: HashMap::new(),
             pending: Vec::new(),
             depth: 0,
@@ -100,6 +105,9 @@ impl<'a> Schemas<'a> {
                 None => self.definition(raw, role),
             };
             self.definitions.insert(name.clone(), definition);
+            if raw.get("example").or(raw.get("examples")).is_some() {
+                self.with_examples.push((name.clone(), raw));
+            }
             fresh.insert(name, raw);
         }
         for name in cycles::cut(&mut self.definitions, &mut self.heights, fresh.keys()) {
@@ -156,6 +164,9 @@ impl<'a> Schemas<'a> {
         }
         self.depth -= 1;
         let mut out = if nullable { keywords::or_null(out) } else { out };
+        if self.direction == Direction::Input {
+            marks::note(raw, &mut out);
+        }
         out.sort_keys();
         Value::Object(out)
     }

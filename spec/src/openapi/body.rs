@@ -32,8 +32,7 @@ impl<'a> Reader<'a> {
         operation: &Operation<'a>,
         declared: &[Declared<'a>],
     ) -> Result<Option<(Body, Input)>, Broken<'a>> {
-        let level = if operation.raw.get("consumes").is_some() { operation.raw } else { self.scope.root };
-        let consumes: Vec<&str> = self.list(level, "consumes").iter().filter_map(Value::as_str).collect();
+        let consumes = self.consumes(operation);
         let form: Vec<&Declared> = declared.iter().filter(|each| each.place == "formData").collect();
 
         let (holder, offered, media) = if let Some(written) = operation.raw.get("requestBody") {
@@ -58,7 +57,13 @@ impl<'a> Reader<'a> {
         )))
     }
 
-    fn encoded(&mut self, all: &[&str], media: &'a Value, mut schema: Value) -> (Body, Value) {
+    /// Swagger's media types for the body.
+    pub(super) fn consumes(&self, operation: &Operation<'a>) -> Vec<&'a str> {
+        let level = if operation.raw.get("consumes").is_some() { operation.raw } else { self.scope.root };
+        self.list(level, "consumes").iter().filter_map(Value::as_str).collect()
+    }
+
+    pub(super) fn encoded(&mut self, all: &[&str], media: &'a Value, mut schema: Value) -> (Body, Value) {
         let offered = choose(all).unwrap_or(JSON);
         let Content { is_binary, is_string, is_encoded } = self.content_of(&schema);
         let name = essence(offered);
@@ -164,7 +169,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The schema of a file.
-    fn file(&mut self) -> Value {
+    pub(super) fn file(&mut self) -> Value {
         let text = json!({ "type": "string" });
         let encoded = json!({
             "additionalProperties": false,
@@ -180,7 +185,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn kind_of(essence: &str) -> BodyKind {
+pub(super) fn kind_of(essence: &str) -> BodyKind {
     match essence {
         "*/*" | "application/*" => BodyKind::Json,
         FORM => BodyKind::Form,
@@ -191,7 +196,7 @@ fn kind_of(essence: &str) -> BodyKind {
 }
 
 /// JSON if any is offered, else a form, else multipart, else text, else whatever there is.
-fn choose<'a>(offered: &[&'a str]) -> Option<&'a str> {
+pub(super) fn choose<'a>(offered: &[&'a str]) -> Option<&'a str> {
     offered.iter().copied().min_by_key(|media_type| {
         let name = essence(media_type);
         (kind_of(&name) as u8, name.contains('*'), name != JSON && name != MULTIPART, !is_text(&name))

@@ -4,6 +4,8 @@
 //! can be reported by its pointer.
 
 mod body;
+mod lenient;
+mod paging;
 mod parameters;
 mod parts;
 mod responses;
@@ -23,8 +25,9 @@ use crate::budget::{OBJECT, text_weight};
 use crate::definition::{BODY, Definition, Placement, Plan, Target};
 use crate::document::{Bundle, Refusal};
 use crate::json::Members;
-use crate::lower::{Dialect, Direction, Flaws, Loss, Lowered, OVERDRAWN, Options, Schemas, Scope, Tool};
+use crate::lower::{Dialect, Direction, Flaws, Loss, Lowered, OVERDRAWN, Options, Schemas, Scope, Tool, marks};
 use crate::names::{Head, mark_shared};
+use parameters::Declared;
 use reuse::Reused;
 
 const METHODS: [&str; 9] = ["get", "put", "post", "delete", "patch", "head", "options", "trace", "query"];
@@ -53,16 +56,26 @@ pub fn lower(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
         texts: HashSet::new(),
         servers: HashMap::new(),
         credentials: HashMap::new(),
+        replies: HashMap::new(),
     };
 
     let mut broken = 0;
-    let operations = reader.operations(&mut broken);
+    let mut operations = reader.operations("paths", &mut broken);
+    let standard = operations.len();
+    // Azure's place for the operations that differ only in their query.
+    let known: HashSet<(String, &str)> = operations.iter().map(|each| (each.method.clone(), each.path)).collect();
+    let extra = reader.operations("x-ms-paths", &mut broken);
+    operations.extend(extra.into_iter().filter(|each| !known.contains(&(each.method.clone(), each.path))));
     if scope.budgets.work.is_overdrawn() {
         return Err(Refusal { file: bundle.name().to_owned(), place: None, message: OVERDRAWN.to_owned() });
     }
     let mut heads: Vec<Head> = operations.iter().map(Operation::head).collect();
     mark_shared(&mut heads);
-    let mut tools = Vec::new();
+    if standard < heads.len() {
+        heads[..standard].iter_mut().for_each(|head| head.shared = false);
+        mark_shared(&mut heads[..standard]);
+    }
+    let (mut tools, mut sources) = (Vec::new(), Vec::new());
     for ((operation, head), kept) in operations.iter().zip(&heads).zip(options.kept(&heads)) {
         match kept.then(|| reader.tool(operation, head)) {
             Some(_) if scope.budgets.work.is_overdrawn() => {
@@ -71,7 +84,10 @@ pub fn lower(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
                 flaws.skip(operation.raw, &what, OVERDRAWN);
                 break;
             }
-            Some(Ok(tool)) => tools.push(tool),
+            Some(Ok((tool, declared))) => {
+                tools.push(tool);
+                sources.push((operation, declared));
+            }
             Some(Err((node, reason))) => {
                 broken += 1;
                 flaws.skip(node, &format!("`{} {}`", operation.method, operation.path), &reason);
@@ -83,19 +99,22 @@ pub fn lower(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
         flaws.note(scope.root, "the document has no operations");
     }
 
+    let written = options.responses.then(|| marks::written(&tools, &reader.inputs.definitions));
+    reader.make_lenient(&mut tools, &sources);
+
     let routes = operations.iter().map(|operation| (operation.method.clone(), operation.path.to_owned())).collect();
     let input_schemas = reader.inputs.definitions;
     let output_schemas = reader.outputs.map(|outputs| outputs.definitions).unwrap_or_default();
     let documents = bundle.documents();
-    let located = flaws.locate(documents.iter().map(|(name, document)| (name.as_str(), *document)));
-    if let Some((first, _)) = located.iter().find(|(_, loss)| *loss == Loss::Tool)
+    let warnings = flaws.locate(documents.iter().map(|(name, document)| (name.as_str(), *document)));
+    if let Some(first) = warnings.iter().find(|warning| warning.loss == Loss::Tool)
         && tools.is_empty()
     {
         let message = format!("no operation can be used, of {broken}; the first fault is at {first}");
         return Err(Refusal { file: bundle.name().to_owned(), place: None, message });
     }
-    let warnings = located.into_iter().map(|(warning, _)| warning).collect();
-    Ok(Lowered { tools, heads, routes, input_schemas, output_schemas, warnings })
+    let extra = heads.len() - standard;
+    Ok(Lowered { tools, heads, routes, input_schemas, output_schemas, warnings, extra, written })
 }
 
 /// The node that breaks an operation, and how.
@@ -121,6 +140,7 @@ struct Reader<'a> {
     texts: HashSet<usize>,
     servers: HashMap<usize, servers::Choice>,
     credentials: HashMap<usize, Vec<Placement>>,
+    replies: HashMap<usize, Rc<paging::ReplyOutline>>,
 }
 
 struct Operation<'a> {
@@ -148,9 +168,9 @@ impl<'a> Reader<'a> {
         self.scope.follow(node).map_err(|reason| (node, reason))
     }
 
-    fn operations(&self, broken: &mut usize) -> Vec<Operation<'a>> {
+    fn operations(&self, key: &str, broken: &mut usize) -> Vec<Operation<'a>> {
         let mut found: Vec<Operation> = Vec::new();
-        let paths = self.scope.root.get("paths").and_then(|paths| self.scope.follow(paths).ok()?.as_object());
+        let paths = self.scope.root.get(key).and_then(|paths| self.scope.follow(paths).ok()?.as_object());
         for (path, written) in paths.into_iter().flatten().filter(|(path, _)| !path.starts_with("x-")) {
             let mut skip = |node, reason: &str| {
                 *broken += 1;
@@ -185,7 +205,7 @@ impl<'a> Reader<'a> {
         found
     }
 
-    fn tool(&mut self, operation: &Operation<'a>, head: &Head) -> Result<Tool, Broken<'a>> {
+    fn tool(&mut self, operation: &Operation<'a>, head: &Head) -> Result<(Tool, Vec<Declared<'a>>), Broken<'a>> {
         self.scope.budgets.work.spend(3 * OBJECT);
         let declared = self.declared_parameters(operation)?;
         let body = self.body(operation, &declared)?;
@@ -201,6 +221,10 @@ impl<'a> Reader<'a> {
             server: self.server(operation),
             parameters,
             body,
+            other_bodies: Vec::new(),
+            takes_nulls: false,
+            spared: Vec::new(),
+            paging: None,
             credentials: self.credentials(operation),
             accept: responses.accept,
             response_headers: responses.headers,
@@ -217,7 +241,7 @@ impl<'a> Reader<'a> {
             (summary, details) if details.starts_with(summary) => details.to_owned(),
             (summary, details) => format!("{summary}\n\n{details}"),
         };
-        Ok(Tool {
+        let tool = Tool {
             head: head.clone(),
             definition: Definition {
                 description: if deprecated { format!("Deprecated. {description}") } else { description },
@@ -229,7 +253,8 @@ impl<'a> Reader<'a> {
             tags: self.list(operation.raw, "tags").iter().filter_map(Value::as_str).map(str::to_owned).collect(),
             deprecated,
             responses: responses.successes,
-        })
+        };
+        Ok((tool, declared))
     }
 
     /// Puts the description of a parameter or body on its schema.

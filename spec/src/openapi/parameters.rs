@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::{Value, json};
 
+use super::lenient::Marked;
 use super::{Broken, Input, Operation, Reader};
 use crate::budget::{OBJECT, text_weight};
 use crate::definition::{
@@ -36,7 +37,7 @@ impl<'a> Reader<'a> {
                 (_, Some(place @ "body")) => (BODY, place),
                 (Some(name), Some(place)) if !name.is_empty() => (name, place),
                 _ => {
-                    self.flaws.note(raw, "this parameter is dropped: it needs a `name` and an `in`");
+                    self.flaws.drop_parameter(raw, "it needs a `name` and an `in`");
                     continue;
                 }
             };
@@ -69,6 +70,8 @@ impl<'a> Reader<'a> {
         }
         let mut unfilled: HashSet<&str> = placeholders.iter().copied().collect();
         self.scope.budgets.work.spend(OBJECT * unfilled.len());
+        // A placeholder such as `{+name}` gets its parameter when the tool is made lenient.
+        let marked: HashSet<&str> = placeholders.iter().filter_map(|text| Some(Marked::read(text)?.name)).collect();
         let fixed = query.split('&').filter(|pair| !pair.contains('{')).filter_map(|pair| pair.split('=').next());
         let fixed: HashSet<&str> = fixed.collect();
 
@@ -76,6 +79,7 @@ impl<'a> Reader<'a> {
         for Declared { name, place, raw } in declared {
             let location = match *place {
                 "path" if unfilled.remove(name) => Location::Path,
+                "path" if marked.contains(name) => continue,
                 "query" if !fixed.contains(name) => Location::Query,
                 "querystring" => Location::QueryString,
                 "header" if RESERVED_HEADERS.contains(&name.to_ascii_lowercase().as_str()) => continue,
@@ -83,10 +87,7 @@ impl<'a> Reader<'a> {
                 "cookie" if is_token(name) => Location::Cookie,
                 "query" | "body" | "formData" => continue,
                 _ => {
-                    self.flaws.note(
-                        raw,
-                        format!("this parameter is dropped: a request has no place for `{name}` in `{place}`"),
-                    );
+                    self.flaws.drop_parameter(raw, &format!("a request has no place for `{name}` in `{place}`"));
                     continue;
                 }
             };
@@ -95,19 +96,12 @@ impl<'a> Reader<'a> {
             let media = (location == Location::QueryString).then(|| self.entries(raw, "content").next()).flatten();
             let fields =
                 media.map(|(_, media)| self.encodings(self.scope.follow(media).unwrap_or(media))).unwrap_or_default();
-            let parameter = Parameter { input: String::new(), name: (*name).to_owned(), location, encoding, fields };
+            let parameter = Parameter { fields, ..Parameter::new(name, location, encoding) };
             found.push((parameter, Input { schema: self.described(schema, raw), required }));
         }
         for name in placeholders {
             if unfilled.remove(name) {
-                let encoding = styled(&Value::Null, Location::Path);
-                let parameter = Parameter {
-                    input: String::new(),
-                    name: name.to_owned(),
-                    location: Location::Path,
-                    encoding,
-                    fields: BTreeMap::new(),
-                };
+                let parameter = Parameter::new(name, Location::Path, styled(&Value::Null, Location::Path));
                 found.push((parameter, Input { schema: json!({ "type": "string" }), required: true }));
             }
         }
@@ -134,7 +128,7 @@ impl<'a> Reader<'a> {
             let has_style = ["style", "explode", "allowReserved"].iter().any(|key| written.get(key).is_some());
             let content_type = written.text("contentType").map(str::to_owned);
             self.scope.budgets.work.spend(OBJECT / 4 + content_type.as_deref().map_or(0, text_weight));
-            Field { encoding: has_style.then(|| styled(written, Location::Query)), content_type, file: false }
+            Field { encoding: has_style.then(|| styled(written, Location::Query)), content_type, ..Field::default() }
         };
         self.entries(media, "encoding").map(|(name, written)| (name.clone(), field(written))).collect()
     }
@@ -189,8 +183,7 @@ fn name_inputs(found: &mut [(Parameter, Input)], has_body: bool) {
     let mut taken: HashSet<String> = has_body.then(|| BODY.to_owned()).into_iter().collect();
     let mut clashing = Vec::new();
     for index in order {
-        let (parameter, _) = &mut found[index];
-        parameter.input = parameter.name.clone();
+        let (parameter, _) = &found[index];
         if !taken.insert(parameter.input.clone()) {
             clashing.push(index);
         }

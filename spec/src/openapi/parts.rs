@@ -9,7 +9,7 @@ use crate::budget::Budget;
 use crate::definition::{Field, essence, is_json, is_text};
 use crate::json::Members;
 use crate::lower::Schemas;
-use crate::schema::{self, Definitions, Walk, implied_types, outline};
+use crate::schema::{self, Definitions, Walk, admits, implied_types, outline};
 
 /// The keywords that tell a file, besides those that tell a type.
 const TELLING: [&str; 7] = ["anyOf", "contentEncoding", "contentMediaType", "format", "items", "maxItems", "minItems"];
@@ -38,12 +38,12 @@ pub(super) fn with_files(
         if let Some(others) = object.get_mut("additionalProperties").filter(|others| others.get("format").is_some()) {
             let mut field = Field::default();
             parts.mark(others, &mut field);
-            others_are_files |= field.file;
+            others_are_files |= field.file && !field.mixed;
         }
     });
     parts.work.spend(walk.copies.spent());
     fields.retain(|_, field| others_are_files || *field != Field::default());
-    let has_files = others_are_files || fields.values().any(|field| field.file);
+    let has_files = others_are_files || fields.values().any(|field| field.file && !field.mixed);
     (if has_files { edited } else { schema }, Files { fields, others_are_files })
 }
 
@@ -68,6 +68,11 @@ impl Parts<'_> {
             field.content_type = named.filter_map(|content| content.text("contentMediaType")).next().map(str::to_owned);
         }
         if contents.is_empty() || !contents.iter().all(|content| self.is_file(content, field)) {
+            let is_binary = |content: &&Value| content.text("format") == Some("binary");
+            if !field.file && contents.iter().any(is_binary) {
+                let takes_text = |content: &&Value| !is_binary(content) && admits(&implied_types(content), "string");
+                (field.mixed, field.file) = (true, !contents.iter().any(takes_text));
+            }
             return;
         }
         let shape = |form: &Value| {
@@ -79,7 +84,7 @@ impl Parts<'_> {
         shapes.dedup();
         let shape = if shapes.len() == 1 { shapes.remove(0) } else { json!({ "anyOf": shapes }) };
         let flat = outline(property, self.definitions, &["deprecated", "description"], self.work);
-        (*property, field.file) = (described(shape, flat.text("description"), &flat), true);
+        (*property, field.file, field.mixed) = (described(shape, flat.text("description"), &flat), true, false);
     }
 
     /// The schema's branches other than null, or else itself, each in outline.

@@ -56,7 +56,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The response's media types, each with its schema.
-    fn offered(&self, operation: &Operation<'a>, response: &'a Value) -> Vec<(&'a str, Option<&'a Value>)> {
+    pub(super) fn offered(&self, operation: &Operation<'a>, response: &'a Value) -> Vec<(&'a str, Option<&'a Value>)> {
         if !self.swagger {
             let schema = |media| self.scope.follow(media).ok()?.get("schema");
             return self.entries(response, "content").map(|(name, media)| (name.as_str(), schema(media))).collect();

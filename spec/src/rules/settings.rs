@@ -38,6 +38,8 @@ pub enum Setting {
     ClientScope,
     Replaces,
     SecretArguments,
+    Corrections,
+    UncheckedBodies,
 }
 
 impl Setting {
@@ -50,6 +52,7 @@ impl Setting {
             | Self::Approval
             | Self::ProvidedArguments
             | Self::SecretArguments
+            | Self::Corrections
             | Self::UndeclaredArguments
             | Self::ToModelOutput
             | Self::InstanceKey
@@ -59,6 +62,7 @@ impl Setting {
                 matches!(kind, Kind::Remote | Kind::Stdio)
             }
             Self::PrivateNetwork => kind != Kind::Stdio,
+            Self::UncheckedBodies => kind == Kind::OpenApi,
             Self::Replaces => kind == Kind::Dynamic,
             Self::Env => kind == Kind::Stdio,
             Self::ForwardPrincipal => kind == Kind::Remote,

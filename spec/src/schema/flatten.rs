@@ -22,7 +22,7 @@ pub fn flatten<'a>(schema: &'a Value, definitions: &'a dyn Definitions) -> Cow<'
 }
 
 /// As [`flatten`], and counts the work that does not show in the size of the result.
-pub(super) fn flatten_counting<'a>(
+pub(crate) fn flatten_counting<'a>(
     schema: &'a Value,
     definitions: &'a dyn Definitions,
     work: &Budget,

@@ -12,6 +12,8 @@ use serde_json::{Value, json};
 pub(crate) use branches::Walk;
 pub use branches::{all_properties, edit_objects};
 pub use flatten::flatten;
+#[cfg(feature = "openapi")]
+pub(crate) use flatten::flatten_counting;
 pub(crate) use flatten::outline;
 pub use present::self_contained;
 

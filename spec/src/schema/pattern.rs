@@ -1,10 +1,48 @@
 //! JSON Schema's patterns are JavaScript's regular expressions, which the `regex` crate reads a little differently.
 
+use std::borrow::Cow;
+
 use regex_syntax::ast::parse::Parser;
 use regex_syntax::ast::{self, Ast, ClassSetItem, ClassUnicode};
 use regex_syntax::hir::translate::Translator;
 
 const SPACE: &str = r"\t-\r \x{a0}\x{1680}\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{205f}\x{3000}\x{feff}";
+
+/// What a pattern that is written as JavaScript's literal, `/[a-z]+/i`, has between its slashes. That matches all that
+/// the whole would, in case the slashes were meant.
+pub fn without_slashes(pattern: &str) -> Cow<'_, str> {
+    let literal = pattern.strip_prefix('/').and_then(|rest| rest.rsplit_once('/'));
+    match literal.filter(|(bare, flags)| {
+        !bare.is_empty() && !bare.starts_with('^') && flags.chars().all(|flag| "gimsu".contains(flag))
+    }) {
+        Some((bare, flags)) if flags.contains('i') => format!("(?i){bare}").into(),
+        Some((bare, _)) => bare.into(),
+        None => pattern.into(),
+    }
+}
+
+/// Whether every text that the pattern matches has a slash.
+pub fn demands_slash(pattern: &str) -> bool {
+    fn demands(node: &Ast) -> bool {
+        use ast::RepetitionKind::{OneOrMore, Range};
+        use ast::RepetitionRange::{AtLeast, Bounded, Exactly};
+        match node {
+            Ast::Literal(literal) => literal.c == '/',
+            Ast::Group(group) => demands(&group.ast),
+            Ast::Concat(parts) => parts.asts.iter().any(demands),
+            Ast::Alternation(branches) => branches.asts.iter().all(demands),
+            Ast::Repetition(repeated) => {
+                matches!(repeated.op.kind, OneOrMore | Range(AtLeast(1..) | Exactly(1..) | Bounded(1.., _)))
+                    && demands(&repeated.ast)
+            }
+            _ => false,
+        }
+    }
+    // The parser bounds the depth.
+    pattern.contains('/')
+        && translate(pattern)
+            .is_ok_and(|translated| Parser::new().parse(&translated).is_ok_and(|parsed| demands(&parsed)))
+}
 
 /// The pattern in the `regex` crate's syntax, or why it has none.
 pub fn translate(pattern: &str) -> Result<String, String> {
@@ -79,6 +117,29 @@ impl ast::Visitor for UnicodeClasses<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_slashes_of_a_literal_are_no_part_of_its_pattern() {
+        for (written, bare) in
+            [("/[A-Z]+/", "[A-Z]+"), ("/a$/gi", "(?i)a$"), ("/a/b", "/a/b"), ("//", "//"), ("a/", "a/")]
+        {
+            assert_eq!(without_slashes(written), bare);
+        }
+    }
+
+    #[test]
+    fn a_slash_is_demanded_only_if_no_match_lacks_one() {
+        for (pattern, demands) in [
+            ("^shelves/[^/]+$", true),
+            (r"^(a\/b|c/d)+$", true),
+            ("^[^/]+$", false),
+            ("^a(/b)?$", false),
+            ("^(a/){0,3}b$", false),
+            ("a/b|c", false),
+        ] {
+            assert_eq!(demands_slash(pattern), demands, "{pattern}");
+        }
+    }
 
     #[test]
     fn a_pattern_means_what_it_does_in_javascript() {

@@ -68,7 +68,7 @@ fn cost(source: &Value) -> Cost {
         let keys = inputs::keys(&tool.schema, &table);
         let keys = keys.last().map(String::as_str).into_iter().chain(["body.a.a.a.a.a.a.a.a.id"]);
         let hidden: Vec<_> = keys.filter_map(|key| inputs::locate(key, &tool, &table)).collect();
-        inputs::without(&tool, &hidden, &table);
+        inputs::without(&tool.schema, &hidden, &table);
         Cost { lowered, steps: SPENT.get(), bytes }
     };
     std::thread::scope(|scope| {

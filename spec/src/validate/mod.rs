@@ -9,6 +9,7 @@ mod diagnosis;
 mod graph;
 mod keywords;
 mod node;
+mod open;
 mod order;
 mod pattern;
 mod places;
@@ -23,6 +24,7 @@ use serde_json::Value;
 use crate::schema::Definitions;
 use diagnosis::Diagnosis;
 use graph::{Graph, Nodes};
+pub use repair::{IsText, Repaired, Spellings, number_in};
 use verdict::{Passed, Verdict};
 
 /// A schema that is ready to check inputs. Definitions and patterns are prepared when an input first reaches them.
@@ -48,8 +50,16 @@ impl Validator {
     }
 
     /// Mends the slips that have only one meaning. The input may still be invalid, and its keys need sorting again.
-    pub fn repair(&self, input: &mut Value, definitions: &dyn Definitions) {
-        repair::repair(self.nodes(definitions), input);
+    pub fn repair(&self, input: &mut Value, definitions: &dyn Definitions, is_text: IsText) -> Repaired {
+        repair::repair(self.nodes(definitions), input, is_text)
+    }
+
+    /// The input without the nulls that delete members, where this top-level input is a merge patch.
+    pub fn without_deletions(&self, input: &Value, name: &str, definitions: &dyn Definitions) -> Value {
+        let mut rest = input.clone();
+        repair::drop_deleting_nulls(self.nodes(definitions), &mut rest, name);
+        rest.sort_all_objects();
+        rest
     }
 
     /// The steps that it takes to check, explain and repair the input, for tests of the bound.
@@ -57,7 +67,7 @@ impl Validator {
         let nodes = self.nodes(definitions);
         walk::judge::<Passed>(nodes, input).1
             + walk::judge::<Diagnosis>(nodes, input).1
-            + repair::repair(nodes, &mut input.clone())
+            + repair::repair(nodes, &mut input.clone(), &|_| false).steps
     }
 
     fn nodes<'a>(&'a self, definitions: &'a dyn Definitions) -> Nodes<'a> {

@@ -4,8 +4,10 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use serde_json::Value;
+
 use super::graph::Nodes;
-use super::node::{Id, Link, Node};
+use super::node::{Id, Link, List, Node};
 use super::types::Types;
 
 /// The work that one input may cause here. Real schemas take a small part of it. Past it, further places are unknown.
@@ -27,7 +29,12 @@ pub(super) struct Places<'a> {
 #[derive(Default)]
 struct Facts<'a> {
     takes: Types,
+    /// The types of which any value is taken, and the values of the alternatives that list theirs.
+    unlisted: Types,
+    lists: Vec<&'a List>,
     properties: HashMap<&'a str, Inner>,
+    /// The properties that no schema names.
+    others: Inner,
     items: Inner,
 }
 
@@ -52,8 +59,19 @@ impl<'a> Places<'a> {
         self.facts[place.0].takes
     }
 
+    /// Whether the value is of a kind that is meant there.
+    pub fn admits(&mut self, place: Place, value: &Value) -> bool {
+        let Facts { takes, unlisted, lists, .. } = &self.facts[place.0];
+        let kind = Types::of(value);
+        if unlisted.has(kind) || !takes.has(kind) {
+            return unlisted.has(kind);
+        }
+        self.steps += lists.len();
+        self.steps > MOST_STEPS || lists.iter().any(|list| list.has(value))
+    }
+
     pub fn property(&mut self, place: Place, name: &str) -> Option<Place> {
-        self.within(place, |facts| facts.properties.get_mut(name))
+        self.within(place, |facts| Some(facts.properties.get_mut(name).unwrap_or(&mut facts.others)))
     }
 
     pub fn item(&mut self, place: Place) -> Option<Place> {
@@ -101,7 +119,16 @@ impl<'a> Places<'a> {
 impl<'a> Facts<'a> {
     /// Adds an alternative, all of whose parts apply.
     fn add(&mut self, parts: &[&'a Node]) {
-        self.takes = self.takes | meant_types(parts);
+        let types = meant_types(parts);
+        self.takes = self.takes | types;
+        match parts.iter().find_map(|part| part.lists.first()) {
+            Some(list) => self.lists.push(list),
+            None => self.unlisted = self.unlisted | types,
+        }
+        let objects = || parts.iter().filter_map(|part| part.object.as_ref());
+        if objects().all(|rules| rules.patterns.is_empty()) {
+            self.others.add(objects().filter_map(|rules| rules.others).collect());
+        }
         let mut properties: HashMap<&str, Vec<Id>> = HashMap::new();
         for (name, id) in parts.iter().flat_map(|part| part.properties()) {
             properties.entry(name).or_default().push(*id);
@@ -109,7 +136,12 @@ impl<'a> Facts<'a> {
         for (name, schemas) in properties {
             self.properties.entry(name).or_default().add(schemas);
         }
-        self.items.add(parts.iter().filter_map(|part| part.array.as_ref()?.items).collect());
+        self.items.add(
+            parts
+                .iter()
+                .filter_map(|part| part.array.as_ref().filter(|rules| rules.prefix.is_empty())?.items)
+                .collect(),
+        );
     }
 }
 

@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 use super::graph::{Nodes, ROOT};
 use super::keywords::Subject;
 use super::node::{Id, Link, Node};
+use super::open::{Applied, declared_beside};
 use super::verdict::{Address, Fault, Listing, Verdict};
 
 /// Stands for the task of a link that does not apply, and so passes.
@@ -104,7 +105,7 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
             self.follow_links(&subject, tasks);
         }
         match value {
-            Value::Object(members) => self.visit_members(members, tasks..self.tasks.len()),
+            Value::Object(members) => self.visit_members(members, tasks..self.tasks.len(), order),
             Value::Array(items) => self.visit_items(items, Address::of(value), tasks..self.tasks.len()),
             _ => {}
         }
@@ -155,14 +156,18 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
         }
     }
 
-    fn visit_members(&mut self, members: &Map<String, Value>, tasks: Range<usize>) {
+    /// The tasks' part of [`Self::order`] starts at `order`.
+    fn visit_members(&mut self, members: &Map<String, Value>, tasks: Range<usize>, order: usize) {
         let first = self.questions.len();
         for (name, member) in members {
             self.steps += tasks.len();
             let at = Address::of(member);
-            let mut checks_names = false;
+            let (mut checks_names, mut refusing) = (false, Vec::new());
             for task in tasks.clone() {
-                checks_names |= self.ask_about_member(task, name, at);
+                checks_names |= self.ask_about_member(task, name, &mut refusing);
+            }
+            if !refusing.is_empty() {
+                self.refuse_member(name, at, refusing, tasks.clone(), order);
             }
             self.visit(member, first);
             for Question { asker, verdict, .. } in self.questions.drain(first..) {
@@ -174,8 +179,22 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
         }
     }
 
-    /// Returns whether the task also has a schema for names.
-    fn ask_about_member(&mut self, task: usize, name: &str, at: Address) -> bool {
+    /// Fails the closed schemas that do not declare the name, unless one that applies with them does.
+    fn refuse_member(&mut self, name: &str, at: Address, refusing: Vec<usize>, tasks: Range<usize>, order: usize) {
+        let applied = |at: usize| {
+            let Task { node, links, goes_on, .. } = self.tasks[tasks.start + at];
+            Applied { node, links: if goes_on { &self.links[links..] } else { &[] } }
+        };
+        let is_declared = declared_beside(name, tasks.len(), &self.order[order..], tasks.start, applied);
+        self.steps += tasks.len();
+        for task in refusing.into_iter().filter(|task| !is_declared[task - tasks.start]) {
+            let Task { id, verdict, .. } = &mut self.tasks[task];
+            verdict.fail(at, Fault::Undeclared(*id));
+        }
+    }
+
+    /// Returns whether the task also has a schema for names. If it is closed to this one, it is added to `refusing`.
+    fn ask_about_member(&mut self, task: usize, name: &str, refusing: &mut Vec<usize>) -> bool {
         let Some(node) = self.live_node(task) else { return false };
         let Some(rules) = &node.object else { return false };
         let declared = node.property(name);
@@ -188,8 +207,7 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
             }
         }
         if !is_known && rules.is_closed {
-            let Task { id, verdict, .. } = &mut self.tasks[task];
-            verdict.fail(at, Fault::Undeclared(*id));
+            refusing.push(task);
         } else if !is_known && let Some(id) = rules.others {
             self.ask(task, id, Purpose::Holds);
         }

@@ -1,5 +1,7 @@
 //! The validator takes what an established one takes.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 use toolwire_spec::mcp;
 use toolwire_spec::validate::Validator;
@@ -8,13 +10,47 @@ use toolwire_testing::random::{cases, pick};
 use crate::reference::Reference;
 use crate::{bounds, generate, problems};
 
+/// A closed schema also takes what those beside it declare. One whose other properties can have no value does not.
+fn by_the_letter(definitions: &BTreeMap<String, Value>) -> BTreeMap<String, Value> {
+    let mut definitions = definitions.clone();
+    for schema in definitions.values_mut() {
+        toolwire_spec::schema::edit_all(schema, &mut |each| {
+            if each["additionalProperties"] == false {
+                each["additionalProperties"] = json!({ "not": {} });
+            }
+        });
+    }
+    definitions
+}
+
+#[test]
+fn a_closed_schema_takes_what_those_beside_it_declare_and_nothing_else() {
+    let with = |name: &str| json!({ "properties": { name: { "type": "integer" } } });
+    let closed = |name: &str| json!({ "additionalProperties": false, "properties": { name: { "type": "integer" } } });
+    let beside =
+        |key: &str| json!({ "additionalProperties": false, key: [with("a"), with("b")], "properties": { "c": {} } });
+    for (schema, input, is_taken) in [
+        (json!({ "allOf": [closed("a"), with("b")] }), json!({ "a": 1, "b": 2 }), true),
+        (json!({ "allOf": [closed("a"), closed("b")] }), json!({ "a": 1, "b": 2 }), true),
+        (json!({ "allOf": [closed("a"), with("b")] }), json!({ "b": "two" }), false),
+        (json!({ "allOf": [closed("a"), with("b")] }), json!({ "z": 1 }), false),
+        (beside("allOf"), json!({ "a": 1, "c": 3 }), true),
+        (beside("anyOf"), json!({ "b": 1, "c": 3 }), true),
+        (beside("anyOf"), json!({ "z": 1 }), false),
+        (json!({ "anyOf": [closed("a"), closed("b")] }), json!({ "a": 1, "b": 2 }), false),
+        (closed("a"), json!({ "b": 2 }), false),
+    ] {
+        assert_eq!(problems(&schema, &input).is_empty(), is_taken, "{input} under {schema}");
+    }
+}
+
 #[test]
 fn recursive_schemas_take_the_same_inputs_as_in_boon_and_within_the_bound() {
     let (mut taken, mut refused) = (0, 0);
     for mut case in cases(600) {
         let listed = json!([{ "name": "tool", "inputSchema": generate::document(&mut case.rng) }]);
         let lowered = mcp::lower("tools", &listed, Default::default());
-        let (schema, definitions) = (&lowered.tools[0].definition.schema, &lowered.input_schemas);
+        let (schema, definitions) = (&lowered.tools[0].definition.schema, &by_the_letter(&lowered.input_schemas));
         let (ours, theirs) = (Validator::new(schema), Reference::new(schema, definitions).unwrap());
         let schema_size = bounds::size(schema) + definitions.values().map(bounds::size).sum::<usize>();
         for _ in 0..25 {

@@ -6,7 +6,7 @@ use toolwire_spec::validate::Validator;
 use crate::{defined, nested, rich_text, to};
 
 fn repaired(schema: &Value, mut input: Value) -> Value {
-    Validator::new(schema).repair(&mut input, schema);
+    Validator::new(schema).repair(&mut input, schema, &|_| false);
     input
 }
 
@@ -55,4 +55,26 @@ fn a_schema_with_other_alternatives_at_every_place_costs_a_fixed_amount() {
     let input = (0..15).fold(json!(1), |inner, _| json!({ "a": inner, "b": inner }));
     let steps = Validator::new(&schema).steps(&input, &schema);
     assert!(steps <= crate::bounds::most_steps(crate::bounds::size(&schema), &input), "{steps}");
+}
+
+#[test]
+fn a_plain_value_of_another_type_is_mended_only_if_it_has_one_meaning() {
+    let of = |kind: &str| json!({ "type": kind });
+    let list = json!({ "items": of("integer"), "type": "array" });
+    for (schema, given, mended) in [
+        (of("integer"), json!("5"), json!(5)),
+        (of("integer"), json!("725653563933458432"), json!(725_653_563_933_458_432_i64)),
+        (of("number"), json!("-1.50"), json!(-1.5)),
+        (of("boolean"), json!("false"), json!(false)),
+        (of("string"), json!(1042), json!("1042")),
+        (list.clone(), json!("7"), json!([7])),
+        (of("integer"), json!("5 "), json!("5 ")),
+        (of("number"), json!("1e3"), json!("1e3")),
+        (of("boolean"), json!("no"), json!("no")),
+        (of("string"), json!(1.10), json!(1.10)),
+        (list, json!("1,2"), json!("1,2")),
+        (json!({ "type": ["integer", "string"] }), json!("5"), json!("5")),
+    ] {
+        assert_eq!(repaired(&json!({ "properties": { "a": schema } }), json!({ "a": given }))["a"], mended, "{schema}");
+    }
 }

@@ -20,6 +20,9 @@ pub(super) fn encode(body: &Body, value: &Value) -> Result<(String, Vec<u8>)> {
             let pairs = fields()?.iter().flat_map(|(name, value)| form_pairs(name, value, body.fields.get(name)));
             Ok((media_type, style::join(&pairs.collect::<Vec<_>>()).into_bytes()))
         }
+        (BodyKind::Lines, _) => {
+            Ok((media_type, each(value).flat_map(|item| [to_bytes(item), vec![b'\n']]).flatten().collect()))
+        }
         (BodyKind::Multipart, _) => multipart(body, fields()?),
         (BodyKind::Raw, Value::String(text)) => in_charset(text, &media_type).map(|bytes| (media_type, bytes)),
         (BodyKind::Raw, _) => {
@@ -88,8 +91,13 @@ fn multipart(body: &Body, fields: &Map<String, Value>) -> Result<(String, Vec<u8
         let field = body.fields.get(name).or(Some(&other));
         let text = |text: String, content_type| File { bytes: text.into_bytes(), filename: None, content_type };
         match field {
-            Some(field @ Field { file: true, .. }) => {
+            Some(field) if each(value).any(|item| field.is_file(item)) => {
                 for item in each(value) {
+                    if !field.is_file(item) {
+                        let (content, kind) = as_content(item, None);
+                        parts.push((name.clone(), text(content, kind)));
+                        continue;
+                    }
                     let mut file = file(name, item)?;
                     file.filename.get_or_insert_with(|| name.clone());
                     file.content_type = file.content_type.or_else(|| concrete_type(field)).or(Some(BYTES.to_owned()));

@@ -12,7 +12,7 @@ use url::Url;
 use crate::backend::ResolvedConnection;
 use crate::base::{bounded, lock};
 use crate::catalog::Catalog;
-use crate::connection::{bundle_limits, lower, refused};
+use crate::connection::{bundle_limits, refused};
 use crate::transport::{self, Clients, Follow, Hop, Outgoing, UrlPolicy};
 use crate::{Context, Document, Error, ErrorKind, Limits, Result};
 
@@ -50,8 +50,9 @@ async fn load(document: Document, context: &Context) -> Result<Arc<Catalog>> {
         Some(url) => Some(pull(context, context.url_policy(), url, &HeaderMap::new(), &mut |_| {}).await?),
         None => None,
     };
-    let lowered =
-        tokio::task::spawn_blocking(move || bundle.map_or_else(|| document.local(&limits), |bundle| lower(&bundle)));
+    let lowered = tokio::task::spawn_blocking(move || {
+        bundle.map_or_else(|| document.local(&limits), |bundle| document.lower(bundle, &limits))
+    });
     lowered.await.map_err(Error::other)?
 }
 

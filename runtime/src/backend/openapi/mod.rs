@@ -3,6 +3,8 @@
 mod body;
 #[cfg(feature = "documents")]
 pub(super) mod documents;
+mod linked;
+mod path;
 mod provided;
 mod request;
 mod reserved;

@@ -1,7 +1,7 @@
 //! Refuses a provided value that a server would not read as the app gave it.
 
 use serde_json::Value;
-use toolwire_spec::definition::{BODY, BodyKind, Encoding, Field, Location, Plan, Style};
+use toolwire_spec::definition::{BODY, Encoding, Field, Location, Plan, Style};
 
 use super::style::plain;
 use crate::{Error, Result};
@@ -34,17 +34,16 @@ fn fault_at(plan: &Plan, input: &Value, place: &[String], may_be_empty: bool) ->
     let filled = may_be_empty.then(|| without_blanks(value));
     let value = filled.as_ref().unwrap_or(value);
     let (holder, within) = place.split_first()?;
-    let fields = match (plan.parameters.iter().find(|parameter| parameter.input == *holder), &plan.body) {
-        (Some(parameter), _) if parameter.location == Location::QueryString => &parameter.fields,
-        (Some(parameter), _) => {
-            let is_one_text = matches!(parameter.location, Location::Path | Location::Header);
-            return styled(value, within.len(), parameter.encoding, is_one_text);
-        }
-        (None, Some(body)) if holder == BODY && matches!(body.kind, BodyKind::Form | BodyKind::Multipart) => {
-            &body.fields
-        }
-        (None, _) => return None,
-    };
+    let fields =
+        match (plan.parameters.iter().find(|parameter| parameter.input == *holder), plan.body_for(&input[BODY])) {
+            (Some(parameter), _) if parameter.location == Location::QueryString => &parameter.fields,
+            (Some(parameter), _) => {
+                let is_one_text = matches!(parameter.location, Location::Path | Location::Header);
+                return styled(value, within.len(), parameter.encoding, is_one_text);
+            }
+            (None, Some(body)) if holder == BODY && body.kind.is_form() => &body.fields,
+            (None, _) => return None,
+        };
     match (within, value) {
         ([], Value::Object(members)) if members.is_empty() => Some(EMPTY),
         ([], Value::Object(members)) => members.iter().find_map(|(name, member)| in_form(member, 0, fields.get(name))),

@@ -1,22 +1,16 @@
 //! From an operation's plan and a validated input to a request. No input can move it off its path or origin.
 
-use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use reqwest::Method;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, COOKIE, HeaderMap, HeaderName, HeaderValue};
 use serde_json::Value;
-use toolwire_spec::definition::{BODY, Location, Parameter, Piece, Placement, Plan, Style, pieces};
+use toolwire_spec::definition::{BODY, Location, Parameter, Placement, Plan, Style};
 
+use super::path::{fill, path};
 use super::style::{self, Escape, Pair};
-use super::{body, reserved, rivals};
+use super::{body, linked, reserved, rivals};
 use crate::backend::Call;
 use crate::transport::Outgoing;
 use crate::{Error, Result};
-
-/// What a template's own text cannot hold as it is. A URL parser would drop some of these, and read `\` as `/`.
-const IN_TEMPLATE: &AsciiSet =
-    &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'\\').add(b'`').add(b'{').add(b'}');
-
-const LONGEST_PATH: usize = 65_000;
 
 /// A request without its token.
 pub(crate) struct Request<'a> {
@@ -55,7 +49,8 @@ impl<'a> Request<'a> {
             query.extend(fill(plan, pair, input)?);
         }
         let placement = plan.credential(&connection.settings.header_names());
-        reserved::check(plan, input, provided, &query, call.credential.placement(placement))?;
+        let reserved = reserved::Reserved::of(plan, input, provided, &query, call.credential.placement(placement));
+        reserved.check(plan, input, provided)?;
 
         let (mut headers, mut cookies) = (HeaderMap::new(), Vec::new());
         for parameter @ Parameter { name, location, encoding, .. } in &plan.parameters {
@@ -85,10 +80,12 @@ impl<'a> Request<'a> {
             }
         }
         query.retain(|part| !part.is_empty());
+        if !call.linked_query.is_empty() {
+            query = linked::merge(&query, call.linked_query, &reserved);
+        }
         url.set_query(Some(query.join("&")).filter(|query| !query.is_empty()).as_deref());
 
-        let body =
-            plan.body.as_ref().zip(input.get(BODY)).map(|(body, value)| body::encode(body, value)).transpose()?;
+        let body = input.get(BODY).and_then(|value| Some(body::encode(plan.body_for(value)?, value))).transpose()?;
         let own_cookies = own_headers.get(COOKIE).map(|own| String::from_utf8_lossy(own.as_bytes()).into_owned());
         let named = |cookie: &str| cookie.split('=').next().unwrap_or_default().trim().to_owned();
         cookies
@@ -103,7 +100,8 @@ impl<'a> Request<'a> {
             headers.extend(value.map(|value| (name, value)));
             Result::<()>::Ok(())
         };
-        set(&mut headers, ACCEPT, plan.accept.as_ref())?;
+        let accept = plan.accept.as_ref().filter(|_| !headers.contains_key(ACCEPT));
+        set(&mut headers, ACCEPT, accept)?;
         set(&mut headers, CONTENT_TYPE, body.as_ref().map(|(media_type, _)| media_type))?;
         headers.extend(own_headers);
         set(&mut headers, COOKIE, cookies.as_ref())?;
@@ -132,61 +130,4 @@ pub(super) fn pairs(parameter: &Parameter, value: &Value) -> Vec<Pair> {
 
 fn unfit(parameter: &Parameter) -> Error {
     Error::invalid(format!("`{}` holds a line break or another character that a header cannot carry", parameter.input))
-}
-
-fn path(plan: &Plan, template: &str, input: &Value) -> Result<String> {
-    let path = fill(plan, template, input)?.unwrap_or_default();
-    if path.len() > LONGEST_PATH {
-        return Err(Error::invalid(format!(
-            "the path would be longer than {LONGEST_PATH} bytes, which no URL can hold"
-        )));
-    }
-    match percent_decode_str(&path).decode_utf8_lossy().split(['/', '\\']).any(is_dots) {
-        true => Err(Error::invalid("the path would hold a `.` or `..` segment, which leads to another resource")),
-        false => Ok(path),
-    }
-}
-
-/// The template with its placeholders filled, or `None` if one is a query parameter, which is sent as such.
-fn fill(plan: &Plan, template: &str, input: &Value) -> Result<Option<String>> {
-    let mut filled = String::with_capacity(template.len() + 32);
-    for piece in pieces(template) {
-        match piece {
-            Piece::Literal(text) => filled.extend(utf8_percent_encode(text, IN_TEMPLATE)),
-            Piece::Placeholder(name) => {
-                let parameter = plan
-                    .parameters
-                    .iter()
-                    .find(|parameter| parameter.location == Location::Path && parameter.name == name);
-                let Some(parameter) = parameter else { return Ok(None) };
-                let value = &input[&parameter.input];
-                if let Some(fault) = path_fault(value).filter(|_| parameter.encoding.style != Style::Json) {
-                    return Err(Error::invalid(format!(
-                        "`{}` {fault}, which would lead to another resource",
-                        parameter.input
-                    )));
-                }
-                filled += &style::single(name, value, parameter.encoding, Escape::Percent);
-            }
-        }
-    }
-    Ok(Some(filled))
-}
-
-/// A server that decodes `%2F` before it routes would follow the dots inside a value.
-fn path_fault(value: &Value) -> Option<&'static str> {
-    match value {
-        Value::Array(items) if !items.is_empty() => items.iter().find_map(path_fault),
-        Value::Object(members) if !members.is_empty() => {
-            members.iter().find_map(|(key, member)| path_fault(&key.as_str().into()).or(path_fault(member)))
-        }
-        Value::String(text) if text.split(['/', '\\']).any(is_dots) => Some("holds a `.` or `..` segment"),
-        Value::String(text) if !text.is_empty() => None,
-        Value::Bool(_) | Value::Number(_) => None,
-        _ => Some("is empty"),
-    }
-}
-
-fn is_dots(segment: &str) -> bool {
-    segment == "." || segment == ".."
 }

@@ -1,5 +1,7 @@
 //! A response as the model gets it: `{status, statusText, body, headers?, location?}`.
 
+use std::borrow::Cow;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use encoding_rs::{Encoding, UTF_8};
@@ -13,10 +15,14 @@ use crate::base::{BodyForm, MANY_BYTES, Origin, run_blocking_if};
 use crate::transport::{LongIntegers, prepare_json};
 use crate::{Limits, Output, Result, transport};
 
+/// Bounds on the headers that are shown although the document does not declare them.
+const MOST_UNDECLARED: usize = 24;
+const LONGEST_UNDECLARED: usize = 4_000;
+
 /// `url` is the one that the response is for.
-pub(super) async fn read(response: &mut Response, plan: &Plan, url: &Url, limits: &Limits) -> Result<Output> {
+pub(super) async fn read(response: &mut Response, plan: &Plan, url: Url, limits: &Limits) -> Result<Output> {
     let raw = transport::read(response, limits.response_bytes, |_| {}).await?;
-    let location = transport::location(response, url);
+    let location = transport::location(response, &url);
     let (status, mut headers) = (response.status(), std::mem::take(response.headers_mut()));
     headers.iter_mut().for_each(|(name, value)| value.set_sensitive(name == SET_COOKIE));
     let (bytes, content_type, most_values) = (raw.clone(), headers.get(CONTENT_TYPE).cloned(), limits.response_values);
@@ -25,16 +31,17 @@ pub(super) async fn read(response: &mut Response, plan: &Plan, url: &Url, limits
 
     let mut result = Map::new();
     result.insert("body".to_owned(), body);
-    let shown = shown_headers(&headers, plan, url);
+    let shown = shown_headers(&headers, plan, &url);
     if !shown.is_empty() {
         result.insert("headers".to_owned(), shown.into());
     }
     if let Some(location) = location {
-        result.insert("location".to_owned(), relative(location.as_str(), url).into());
+        result.insert("location".to_owned(), relative(location.as_str(), &url).into());
     }
     result.insert("status".to_owned(), status.as_u16().into());
     result.insert("statusText".to_owned(), status.canonical_reason().unwrap_or_default().into());
-    Ok(Output::new(result.into(), Origin::Http { status: status.as_u16(), headers, raw, form }))
+    let url = plan.paging.is_some().then(|| Box::new(url));
+    Ok(Output::new(result.into(), Origin::Http { status: status.as_u16(), headers, raw, form, url }))
 }
 
 fn body(bytes: &[u8], content_type: Option<&str>, most_values: usize) -> Result<(Value, BodyForm)> {
@@ -46,17 +53,43 @@ fn body(bytes: &[u8], content_type: Option<&str>, most_values: usize) -> Result<
     let may_be_json = name.as_deref().is_none_or(is_json);
     let may_be_text = may_be_json
         || name.as_deref().is_some_and(is_text)
-        || (charset.is_some() && !name.as_deref().is_some_and(is_media));
-    let (text, encoding, malformed) =
-        if may_be_text { charset.unwrap_or(UTF_8).decode(bytes) } else { ("".into(), UTF_8, true) };
-    if malformed {
+        || (charset.is_some()
+            && !name.as_deref().is_some_and(|name| is_media(name) || name.ends_with("/octet-stream")));
+    let is_unlabelled = !may_be_text && !name.as_deref().is_some_and(is_media);
+    let text = match is_unlabelled {
+        true => {
+            std::str::from_utf8(bytes).ok().filter(|text| !text.contains(is_binary)).map(|text| (text.into(), UTF_8))
+        }
+        false => may_be_text.then(|| decoded(bytes, charset, name.is_some())).flatten(),
+    };
+    let Some((text, encoding)) = text else {
         let content_type = name.as_deref().unwrap_or("application/octet-stream");
         return Ok((json!({ "base64": STANDARD.encode(bytes), "contentType": content_type }), BodyForm::Binary));
-    }
+    };
     let json = may_be_json.then(|| prepare_json(&text, most_values, LongIntegers::AsText)).transpose()?;
     let parsed = json.and_then(|json| serde_json::from_str(&json).ok());
-    let form = if encoding == UTF_8 { BodyForm::Utf8 } else { BodyForm::OtherCharset };
+    let form = match encoding == UTF_8 {
+        _ if is_unlabelled => BodyForm::Unlabelled,
+        true => BodyForm::Utf8,
+        false => BodyForm::OtherCharset,
+    };
     Ok((parsed.unwrap_or_else(|| Value::String(text.into_owned())), form))
+}
+
+/// The text, unless it has more than a few bad bytes. Without a type that says that it is text, it may have none.
+fn decoded<'a>(
+    bytes: &'a [u8],
+    charset: Option<&'static Encoding>,
+    has_type: bool,
+) -> Option<(Cow<'a, str>, &'static Encoding)> {
+    let (text, encoding, is_malformed) = charset.unwrap_or(UTF_8).decode(bytes);
+    let has_few = || !text.contains(is_binary) && text.matches('\u{fffd}').count() <= 1 + bytes.len() / 10;
+    (!is_malformed || (has_type && has_few())).then_some((text, encoding))
+}
+
+/// Logs hold line ends, tabs and the escape of colours, and no other control character.
+fn is_binary(c: char) -> bool {
+    c.is_ascii_control() && !matches!(c, '\t' | '\n' | '\r' | '\x08' | '\x0c' | '\x1b')
 }
 
 pub(super) fn charset(media_type: &str) -> Option<&'static Encoding> {
@@ -69,18 +102,17 @@ pub(super) fn charset(media_type: &str) -> Option<&'static Encoding> {
 
 /// Some servers put a charset on every type.
 fn is_media(essence: &str) -> bool {
-    ["image/", "audio/", "video/", "font/", "application/octet-stream", "application/pdf", "application/zip"]
+    ["image/", "audio/", "video/", "font/", "application/pdf", "application/zip"]
         .iter()
         .any(|start| essence.starts_with(start))
 }
 
 fn shown_headers(headers: &HeaderMap, plan: &Plan, url: &Url) -> Map<String, Value> {
     let mut shown = Map::new();
-    for name in ["link", "retry-after"]
-        .into_iter()
-        .chain(plan.response_headers.iter().map(String::as_str))
-        .filter(|name| *name != SET_COOKIE)
-    {
+    let useful = headers.iter().filter(|(name, value)| is_useful(name.as_str()) && value.len() <= LONGEST_UNDECLARED);
+    let useful = useful.map(|(name, _)| name.as_str()).take(MOST_UNDECLARED);
+    let declared = plan.response_headers.iter().map(String::as_str);
+    for name in ["link", "retry-after"].into_iter().chain(declared).chain(useful).filter(|name| *name != SET_COOKIE) {
         let values: Vec<_> =
             headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes())).collect();
         if !values.is_empty() {
@@ -89,6 +121,27 @@ fn shown_headers(headers: &HeaderMap, plan: &Plan, url: &Url) -> Map<String, Val
     }
     shown.sort_keys();
     shown
+}
+
+/// Whether the header tells of totals, pages, rate limits, the request's id or an operation that goes on.
+fn is_useful(name: &str) -> bool {
+    const PARTS: [&str; 13] = [
+        "total",
+        "pagination",
+        "-page",
+        "cursor",
+        "continuation",
+        "ratelimit",
+        "rate-limit",
+        "request-id",
+        "requestid",
+        "correlation-id",
+        "operation-location",
+        "asyncoperation",
+        "content-range",
+    ];
+    !["content-type", "content-length", "date", "server"].contains(&name)
+        && PARTS.iter().any(|part| name.contains(part))
 }
 
 /// The text with URLs on the connection's origin made relative.

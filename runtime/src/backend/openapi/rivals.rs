@@ -21,19 +21,23 @@ pub(super) fn check(call: &Call<'_>, plan: &Plan, path: &str) -> Result<()> {
     let all = || call.listing.catalog.table.paths(&plan.method);
     let near = || all().filter(|other| may_take(other, template)).map(str::to_owned).collect();
     let near = call.tool.near_paths.get_or_init(near);
+    let spanning = spanning_segment(plan, template);
     // The usual case: no value is empty or can hold a slash, and no other path is like this one.
-    if near.is_empty() && is_plain(path) && slashes(path) == slashes(template) {
+    if near.is_empty() && spanning.is_none() && is_plain(path) && slashes(path) == slashes(template) {
         return Ok(());
     }
     // Many servers decode `%2F` before they route, and ignore case.
     let path = percent_decode_str(path).decode_utf8_lossy().to_lowercase();
     let parts: Vec<&str> = segments(&path).collect();
-    let rivals: Vec<&str> = if parts.len() == segments(template).count() {
+    let rivals: Vec<&str> = if parts.len() == segments(&filled(template, "*")).count() {
         near.iter().map(String::as_str).collect()
     } else {
         all().collect()
     };
-    for other in rivals.into_iter().filter(|other| takes(other, template, &parts)) {
+    let is_rival = |other: &&str| {
+        takes(other, template, &parts) || spanning.is_some_and(|at| takes_spanning(other, template, &parts, at))
+    };
+    for other in rivals.into_iter().filter(is_rival) {
         let hash = Head::operation("", &plan.method, other).hash;
         let index = call.listing.catalog.table.heads().iter().position(|head| head.hash == hash);
         let name = call.listing.kept().find(|(kept, _)| Some(*kept) == index).map(|(_, name)| name);
@@ -53,11 +57,32 @@ fn takes(other: &str, template: &str, path: &[&str]) -> bool {
     // Rails and others read `export.json` as `export` in that format.
     let fits = |at: usize, pattern: &str, segment: &str| {
         let bare = || segment.strip_suffix(".json").or(segment.strip_suffix(".xml")).filter(|_| at + 1 == path.len());
-        wildcard(pattern, segment) || bare().is_some_and(|bare| bare == pattern)
+        let before_semicolon = segment.split(';').next().unwrap_or(segment);
+        wildcard(pattern, segment) || before_semicolon == pattern || bare().is_some_and(|bare| bare == pattern)
     };
     segments(&other).count() == path.len()
         && segments(&other).zip(path).enumerate().all(|(at, (pattern, segment))| fits(at, pattern, segment))
         && !matches(&other, &filled(template, NEUTRAL))
+}
+
+/// The index of the template's first segment whose value may span several.
+fn spanning_segment(plan: &Plan, template: &str) -> Option<usize> {
+    let spanning = plan.parameters.iter().filter(|parameter| parameter.spans);
+    let start = spanning.filter_map(|parameter| template.find(&format!("{{{}}}", parameter.name))).min()?;
+    Some(segments(&(filled(&template[..start], "*") + "*")).count() - 1)
+}
+
+/// As [`takes`], for an operation whose own value at this segment may span several too, as a branch's name does in
+/// `/branches/{branch}/protection`.
+fn takes_spanning(other: &str, template: &str, path: &[&str], at: usize) -> bool {
+    let (theirs, own) = (filled(other, "*"), filled(template, "*"));
+    let (count, is_open) =
+        (segments(&theirs).count(), segments(&theirs).nth(at).is_some_and(|part| part.contains('*')));
+    if !is_open || count >= path.len() || count < segments(&own).count() {
+        return false;
+    }
+    let end = at + path.len() - count + 1;
+    takes(other, template, &[&path[..at], &[path[at..end].join("/").as_str()], &path[end..]].concat())
 }
 
 /// Whether [`takes`] can hold for a path whose values have no slash.

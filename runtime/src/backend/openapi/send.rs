@@ -26,7 +26,7 @@ impl<'a> Request<'a> {
         let mut sender =
             Sender { call, plan: self.plan, placement: self.placement, started: Instant::now(), retries: 0 };
         let mut response = transport::follow(&mut self.outgoing, Follow::WithinOrigin, &mut sender).await?;
-        response::read(&mut response, self.plan, &self.outgoing.url, &context.services().limits).await
+        response::read(&mut response, self.plan, self.outgoing.url, &context.services().limits).await
     }
 }
 

@@ -26,12 +26,19 @@ const BEYOND_RESERVED: &AsciiSet = &ESCAPED
     .remove(b';')
     .remove(b'=');
 
+const BEYOND_SLASHES: &AsciiSet = &ESCAPED.remove(b'/');
+/// With `allowReserved` in a path, which a `?` would end.
+const BEYOND_RESERVED_IN_PATH: &AsciiSet = &BEYOND_RESERVED.add(b'?').add(b'[').add(b']').remove(b'&').remove(b'+');
+
 /// How text is made safe for its place.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Escape {
     None,
     Percent,
     AllowReserved,
+    /// For a value that spans segments of a path.
+    Segments,
+    ReservedInPath,
 }
 
 impl Escape {
@@ -39,15 +46,17 @@ impl Escape {
         match self {
             Self::None => text.into(),
             Self::Percent => utf8_percent_encode(text, ESCAPED).into(),
-            Self::AllowReserved => {
+            Self::Segments => utf8_percent_encode(text, BEYOND_SLASHES).into(),
+            Self::AllowReserved | Self::ReservedInPath => {
+                let set = if self == Self::AllowReserved { BEYOND_RESERVED } else { BEYOND_RESERVED_IN_PATH };
                 // What is percent-encoded already passes as it is.
                 let mut parts = text.split('%');
-                let mut escaped = utf8_percent_encode(parts.next().unwrap_or_default(), BEYOND_RESERVED).to_string();
+                let mut escaped = utf8_percent_encode(parts.next().unwrap_or_default(), set).to_string();
                 for part in parts {
                     let is_triple =
                         part.get(..2).is_some_and(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()));
                     escaped.push_str(if is_triple { "%" } else { "%25" });
-                    escaped.extend(utf8_percent_encode(part, BEYOND_RESERVED));
+                    escaped.extend(utf8_percent_encode(part, set));
                 }
                 escaped.into()
             }

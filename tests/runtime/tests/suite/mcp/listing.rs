@@ -36,7 +36,7 @@ async fn safe_names_map_back_and_filters_and_validation_hold() {
     let session = session(remote(&server).block(["files.drop"]));
     for tool in session.tools(&["*"]).await.unwrap() {
         assert!(tool.name.len() <= 64 && !tool.name.contains(['.', '/']));
-        assert_eq!(call(&session, &tool.name, json!({ "text": 1 })).await.failed().kind(), ErrorKind::InvalidInput);
+        assert_eq!(call(&session, &tool.name, json!({ "text": [] })).await.failed().kind(), ErrorKind::InvalidInput);
         call(&session, &tool.name, json!({})).await.done();
     }
     assert_eq!(call(&session, "api__files_drop", json!({})).await.failed().kind(), ErrorKind::UnknownTool);
@@ -122,4 +122,11 @@ async fn an_agents_own_binary_lists_the_generated_names_that_a_new_pin_would_cha
     let server = listing(tools).await;
     let ran = run(agent(&server, &["sync", "pinned", "--check"])).await.expect(1);
     assert_eq!(ran.err, "warning: pinned: the new pin changes the field `types::Size.width` from `i64` to `f64`\n");
+}
+
+#[tokio::test]
+async fn an_overlay_corrects_a_pinned_tool() {
+    let session = session_of(toolwire_runtime_tests::connections::registry());
+    let input = json!({ "size": { "width": 0, "height": 1 } });
+    assert_has(call(&session, "pinned__shapes_area", input).await.failed(), &["`size.width`", ">=1"]);
 }

@@ -32,7 +32,7 @@ fn books(server: &Mock) -> Connection {
 async fn invalid_input_lists_each_problem_and_the_signature_before_any_approval() {
     let server = Mock::ok().await;
     let session = session(books(&server).approval(Approval::always()));
-    let error = call(&session, "api__add", json!({ "limt": 1, "price": 1, "body": { "title": "", "tags": [1] } }))
+    let error = call(&session, "api__add", json!({ "limt": 1, "price": 1, "body": { "title": "", "tags": [{}] } }))
         .await
         .failed();
 

@@ -1,6 +1,10 @@
 mod bodies;
+mod corrections;
 mod inputs;
+mod lenient;
 mod numbers;
+mod page_styles;
+mod pages;
 mod properties;
 mod requests;
 mod reserved;

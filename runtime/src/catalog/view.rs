@@ -1,0 +1,73 @@
+//! A tool as one connection shows it, and what it takes beyond that.
+
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+
+use serde_json::{Value, json};
+use toolwire_spec::definition::{BODY, Definition, Spared};
+use toolwire_spec::inputs::{self, InputPath};
+use toolwire_spec::rules::filling::Filling;
+use toolwire_spec::table::Table;
+use toolwire_spec::validate::Validator;
+
+pub(crate) struct View {
+    /// The input schema that the model sees, without what the app fills. Its references point into the table.
+    pub schema: Value,
+    /// The schema that inputs are held to, if it takes more than is shown.
+    pub(super) wider: Option<Value>,
+    /// For each of the connection's provided arguments, where the tool takes it.
+    pub provided: Vec<Option<InputPath>>,
+    pub(super) hidden: Vec<InputPath>,
+    /// The inputs that have a value even if they are left out.
+    pub(super) presets: Vec<(InputPath, Value)>,
+    pub(super) validator: OnceLock<Validator>,
+    /// Whether the last small input was checked in no time.
+    pub(super) is_quick: AtomicBool,
+    pub(super) is_unchecked: bool,
+    /// Whether the app has been told that the tool lacks a provided argument.
+    pub was_warned_of: AtomicBool,
+    /// The short signature, and the start of the description.
+    pub summary: OnceLock<(String, String)>,
+}
+
+impl View {
+    /// `is_unchecked` says that any body is taken.
+    pub(super) fn new(tool: &Definition, filling: &Filling, is_unchecked: bool, table: &Table) -> Self {
+        let provided: Vec<_> = filling.provided.iter().map(|key| inputs::locate(key, tool, table)).collect();
+        let mut hidden = filling.hidden(tool, table);
+        let has_credential = !filling.credentials.is_empty()
+            || filling.headers.iter().any(|name| name.eq_ignore_ascii_case("authorization"));
+        let (mut presets, mut unshown, mut optional) = (Vec::new(), Vec::new(), Vec::new());
+        let spared = tool.plan().into_iter().flat_map(|plan| &plan.spared);
+        for (place, spared) in spared.filter(|(place, _)| !hidden.iter().any(|filled| place.starts_with(filled))) {
+            match spared {
+                Spared::Default(value) | Spared::Constant(value) => presets.push((place.clone(), value.clone())),
+                Spared::RepeatsToken if has_credential => optional.push(place.clone()),
+                Spared::RepeatsToken => continue,
+                Spared::Rare => {}
+            }
+            unshown.extend((!matches!(spared, Spared::Default(_))).then(|| place.clone()));
+        }
+
+        let mut schema = inputs::without(&tool.schema, &hidden, table);
+        let is_unchecked = is_unchecked && tool.plan().is_some_and(|plan| plan.body.is_some());
+        let mut wider = (is_unchecked || !unshown.is_empty()).then(|| inputs::optional(&schema, &optional, table));
+        if let Some(body) = wider.as_mut().and_then(|wider| wider["properties"].get_mut(BODY)).filter(|_| is_unchecked)
+        {
+            *body = json!({});
+        }
+        if !unshown.is_empty() {
+            schema = inputs::without(&schema, &unshown, table);
+        }
+        // A tool that takes any property must not get a provided one from the model either.
+        hidden.extend(
+            filling.provided.iter().zip(&provided).filter(|(_, path)| path.is_none()).map(|(key, _)| vec![key.clone()]),
+        );
+        let (validator, is_quick, was_warned_of, summary) = Default::default();
+        Self { schema, wider, provided, hidden, presets, validator, is_quick, is_unchecked, was_warned_of, summary }
+    }
+
+    pub(super) fn accepted(&self) -> &Value {
+        self.wider.as_ref().unwrap_or(&self.schema)
+    }
+}

@@ -1,0 +1,116 @@
+//! The inputs that a caller need not give: those with one value or a default, and those that repeat the credential.
+
+use serde_json::Value;
+
+use super::Draft;
+use crate::budget::weight;
+use crate::definition::{BODY, Location, Spared};
+use crate::inputs::{self, InputPath};
+use crate::json::Members;
+use crate::openapi::Reader;
+use crate::paging::names::plain;
+use crate::schema::{choices, requires};
+
+const TOKEN_NAMES: [&str; 5] = ["token", "accesstoken", "oauthtoken", "authtoken", "apitoken"];
+/// What the description of a credential says.
+const OF_CREDENTIALS: [&str; 8] =
+    ["authenticat", "authorization token", "oauth", "auth token", "access token", "api token", "bearer", "credential"];
+/// What an operation, or the description, says where a token is data.
+const OF_OTHER_TOKENS: [&str; 13] = [
+    "revok",
+    "introspect",
+    "verif",
+    "confirm",
+    "invit",
+    "reset",
+    "activat",
+    "subscri",
+    "redeem",
+    "device",
+    "next",
+    "page",
+    "exchang",
+];
+
+impl<'a> Reader<'a> {
+    pub(super) fn spare_parameters(&self, draft: &mut Draft<'_, 'a>) {
+        let root = &*draft.schema;
+        let required: std::collections::HashSet<&str> =
+            root.list("required").iter().filter_map(Value::as_str).collect();
+        let parameters = draft.plan.parameters.iter().filter(|each| required.contains(each.input.as_str()));
+        let parameters =
+            parameters.map(|each| (vec![each.input.clone()], &root["properties"][&each.input], each.location));
+        let form = &root["properties"][BODY];
+        let fields =
+            draft.declared.iter().filter(|each| each.place == "formData" && each.raw.flag("required") == Some(true));
+        let fields = fields
+            .map(|each| (vec![BODY.to_owned(), each.name.to_owned()], &form["properties"][each.name], Location::Query));
+        let spared: Vec<(InputPath, Spared)> = parameters
+            .chain(fields)
+            .filter_map(|(place, schema, location)| Some((place, self.preset(schema, location)?)))
+            .collect();
+        // Each place costs a walk of the schema.
+        let cost = || spared.len().saturating_mul(weight(root) / 16);
+        if !spared.is_empty() && self.scope.budgets.work.afford(cost()) {
+            let places: Vec<InputPath> = spared.iter().map(|(place, _)| place.clone()).collect();
+            *draft.schema = inputs::optional(root, &places, &self.inputs.definitions);
+            draft.plan.spared = spared;
+        }
+    }
+
+    fn preset(&self, schema: &Value, location: Location) -> Option<Spared> {
+        let flat = self.flat(schema);
+        let is_usable = |value: &&Value| !value.is_null() && (location != Location::Path || *value != "");
+        let mut values = choices(&flat).into_iter().flatten().filter(is_usable);
+        let is_open = crate::lower::marks::is_widened(&flat);
+        let spared = match (values.next(), values.next()) {
+            (Some(only), None) if is_open => Spared::Default(only.clone()),
+            (Some(only), None) => Spared::Constant(only.clone()),
+            _ => Spared::Default(flat.get("default").filter(is_usable)?.clone()),
+        };
+        let (Spared::Default(value) | Spared::Constant(value)) = &spared else { return None };
+        self.scope.budgets.work.afford(weight(value)).then_some(spared)
+    }
+
+    pub(super) fn spare_tokens(&self, draft: &mut Draft<'_, 'a>) {
+        if draft.plan.credentials.is_empty() {
+            return;
+        }
+        let root = &*draft.schema;
+        let about = format!("{} {}", draft.plan.path, draft.operation.raw.text("operationId").unwrap_or_default())
+            .to_lowercase();
+        let is_named = |name: &str| name.len() < 20 && TOKEN_NAMES.contains(&plain(name).as_str());
+        let repeats = |schema: &Value, is_needed: bool| {
+            let flat = self.flat(schema);
+            let description = crate::json::excerpt(flat.text("description").unwrap_or_default(), 100).to_lowercase();
+            let has = |text: &str, words: &[&str]| words.iter().any(|word| text.contains(word));
+            // What follows the first sentence is often a scope, which may be about anything.
+            match description.split(". ").next().unwrap_or_default() {
+                "" => is_needed && !about.contains("token") && !has(&about, &OF_OTHER_TOKENS),
+                sentence => {
+                    has(sentence, &OF_CREDENTIALS)
+                        && !has(sentence, &OF_OTHER_TOKENS)
+                        && !(is_needed && about.contains("token"))
+                }
+            }
+        };
+        let mut places = Vec::new();
+        for each in draft.plan.parameters.iter().filter(|each| each.location != Location::Path && is_named(&each.name))
+        {
+            if repeats(
+                &root["properties"][&each.input],
+                each.location == Location::Header || requires(root, &each.input),
+            ) {
+                places.push(vec![each.input.clone()]);
+            }
+        }
+        if draft.plan.body.as_ref().is_some_and(|body| body.kind.is_form()) {
+            let form = self.flat(&root["properties"][BODY]);
+            let fields = form["properties"].as_object().into_iter().flatten();
+            let fields = fields.filter(|(name, schema)| is_named(name) && repeats(schema, requires(&form, name)));
+            places.extend(fields.map(|(name, _)| vec![BODY.to_owned(), name.clone()]));
+        }
+        places.retain(|place| !draft.plan.spared.iter().any(|(known, _)| known == place));
+        draft.plan.spared.extend(places.into_iter().map(|place| (place, Spared::RepeatsToken)));
+    }
+}

@@ -1,0 +1,133 @@
+//! The little that paging needs to know of a reply's schema. It is read from the document itself, as replies are
+//! lowered only for generated types.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use crate::budget::STEP;
+use crate::definition::{essence, is_json};
+use crate::json::Members;
+use crate::lower::address;
+use crate::openapi::{Operation, Reader};
+use crate::paging::Paging;
+use crate::paging::names::{self, plain};
+
+const DEEPEST: usize = 3;
+const MOST_SCHEMAS: usize = 400;
+const MOST_LISTS: usize = 8;
+const LONGEST_NAME: usize = 100;
+
+#[derive(Default)]
+pub(in crate::openapi) struct ReplyOutline {
+    /// The place of each list, and whether its items are objects.
+    lists: Vec<(Vec<String>, bool)>,
+    /// Whether the schema says what the reply holds.
+    pub is_known: bool,
+    pub has_next: bool,
+    pub has_total: bool,
+    /// Whether the reply has an id or a name of its own, as a single thing does.
+    pub has_identity: bool,
+    /// The names that the reply has with `next` before them.
+    pub next_names: Vec<String>,
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn reply_outline(&mut self, operation: &Operation<'a>) -> Rc<ReplyOutline> {
+        let responses =
+            self.entries(operation.raw, "responses").filter(|(code, _)| code.starts_with('2') || *code == "default");
+        let offered = responses.filter_map(|(_, response)| self.scope.follow(response).ok()).take(1);
+        let offered: Vec<_> = offered.flat_map(|response| self.offered(operation, response)).collect();
+        let schema = offered.iter().find(|(name, _)| is_json(&essence(name)) || name.contains('*'));
+        let Some(schema) = schema.and_then(|(_, schema)| self.scope.follow((*schema)?).ok()) else {
+            return Rc::new(ReplyOutline { is_known: schema.is_none() && !offered.is_empty(), ..Default::default() });
+        };
+        if !self.replies.contains_key(&address(schema)) {
+            let outline = Rc::new(self.outline(schema));
+            self.replies.insert(address(schema), outline);
+        }
+        self.replies[&address(schema)].clone()
+    }
+
+    fn outline(&self, root: &'a Value) -> ReplyOutline {
+        let (mut outline, mut pending, mut room) =
+            (ReplyOutline::default(), VecDeque::from([(Vec::new(), root)]), MOST_SCHEMAS);
+        while let Some((place, schema)) = pending.pop_front().filter(|_| self.scope.budgets.work.spend(STEP)) {
+            let Ok(schema) = self.scope.follow(schema) else { continue };
+            if let Some(items) = schema.get("items").or((schema["type"] == "array").then_some(&Value::Null)) {
+                let kind = self.scope.follow(items).ok().and_then(|items| items.text("type"));
+                if outline.lists.iter().all(|(known, _)| *known != place) {
+                    outline.lists.push((place, matches!(kind, None | Some("object"))));
+                }
+                outline.is_known = true;
+                continue;
+            }
+            for part in ["allOf", "oneOf", "anyOf"].iter().flat_map(|key| schema.list(key)).take(room) {
+                room -= 1;
+                pending.push_front((place.clone(), part));
+            }
+            let is_about_pages = place.last().is_none_or(|name: &String| names::is_about_pages(&plain(name)));
+            let properties = schema["properties"].as_object().into_iter().flatten().take(room);
+            for (key, property) in properties.filter(|(key, _)| key.len() <= LONGEST_NAME) {
+                let name = plain(key);
+                (room, outline.is_known) = (room - 1, true);
+                outline.has_identity |= place.is_empty() && ["id", "uuid", "name"].contains(&name.as_str());
+                outline.has_total |= is_about_pages && (names::is_total(&name) || names::is_page_count(&name));
+                outline.has_next |= is_about_pages && leads_on(&name);
+                outline.next_names.extend(name.strip_prefix("next").filter(|_| is_about_pages).map(str::to_owned));
+                if place.len() < DEEPEST {
+                    pending.push_back(([&place[..], std::slice::from_ref(key)].concat(), property));
+                }
+            }
+        }
+        let is_beside = |place: &Vec<String>| place.iter().any(|name| names::is_side_list(&plain(name)));
+        // `ListFilters` has nothing else to list.
+        let is_alone = matches!(&outline.lists[..], [(place, _)] if place.len() == 1 && outline.has_next);
+        outline.lists.retain(|(place, _)| is_alone || !is_beside(place));
+        outline
+    }
+}
+
+fn leads_on(name: &str) -> bool {
+    let rest = name.strip_prefix("odata").unwrap_or(name).strip_prefix("next");
+    let is_link = |rest: &str| ["", "link", "url", "uri", "href", "token"].contains(&rest) || rest.starts_with("page");
+    rest.is_some_and(is_link) || names::is_cursor(name) || names::means_more(name) == Some(true)
+}
+
+impl ReplyOutline {
+    /// Whether the reply is a list, or an object that is only there to hold one.
+    pub fn is_a_list(&self) -> bool {
+        self.lists.first().is_some_and(|(place, _)| {
+            place.is_empty()
+                || (place.len() == 1
+                    && !self.has_identity
+                    && self.lists.iter().filter(|(place, _)| place.len() == 1).count() == 1)
+        })
+    }
+
+    /// The lists, with the one first that has a usual name, or that the operation is named after.
+    pub fn lists_for(&self, operation: &Operation<'_>) -> Paging {
+        let last = operation.path.rsplit('/').find(|segment| !segment.is_empty() && !segment.starts_with('{'));
+        let about = plain(last.unwrap_or_default()) + &plain(operation.raw.text("operationId").unwrap_or_default());
+        let rank = |(place, has_objects): &(Vec<String>, bool)| {
+            let name = place.last().map(|name| plain(name)).unwrap_or_default();
+            let is_named =
+                names::is_usual_list(&name) || about.contains(name.trim_end_matches("list").trim_end_matches('s'));
+            let is_wrapped = place.len() > 1
+                && !place[..place.len() - 1]
+                    .iter()
+                    .all(|name| names::is_usual_list(&plain(name)) || name.starts_with('_'));
+            (is_wrapped, !names::is_usual_list(&name) && !place.is_empty(), !is_named, !has_objects, place.len())
+        };
+        let mut lists: Vec<_> = self.lists.iter().map(|list| (rank(list), &list.0)).collect();
+        lists.sort();
+        let is_sure = match &lists[..] {
+            [] => false,
+            [_] => true,
+            [(first, _), (second, _), ..] => first < second && !first.0 && (!first.2 || second.0 || second.3),
+        };
+        let lists = lists.into_iter().take(MOST_LISTS).map(|(_, place)| place.clone()).collect();
+        Paging { lists, is_sure, ..Paging::default() }
+    }
+}
