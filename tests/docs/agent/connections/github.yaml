@@ -1,9 +1,16 @@
-# Stands in for GitHub's document, with the two operations that the docs call.
+# Stands in for GitHub's document, with the operations that the docs call.
 openapi: 3.1.0
 info: { title: Issues, version: "1" }
 servers: [{ url: "https://api.example.com" }]
 paths:
   /repos/{owner}/{repo}/issues:
+    get:
+      operationId: issues/list-for-repo
+      parameters: [{ name: page, in: query, schema: { type: integer } }]
+      responses:
+        200:
+          description: The issues.
+          content: { application/json: { schema: { type: array, items: { $ref: "#/components/schemas/issue" } } } }
     post:
       operationId: issues/create
       requestBody:
@@ -23,6 +30,7 @@ paths:
       responses:
         200:
           description: The issue.
-          content:
-            application/json:
-              schema: { type: object, required: [title], properties: { title: { type: string } } }
+          content: { application/json: { schema: { $ref: "#/components/schemas/issue" } } }
+components:
+  schemas:
+    issue: { type: object, required: [title], properties: { title: { type: string } } }
