@@ -53,7 +53,7 @@ impl Cache {
         {
             return Ok(Record { inputs, warnings });
         }
-        let Compiled { code, table, schemas, warnings, inputs } = compile()?;
+        let Compiled { code, table, schemas, warnings, inputs, .. } = compile()?;
         let stamp = to_bytes(&(key(&inputs), &inputs, &warnings));
         // The stamp is void while the files it vouches for are being written.
         for (extension, bytes) in

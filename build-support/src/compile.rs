@@ -28,6 +28,8 @@ pub(crate) struct Compiled {
     pub schemas: Vec<u8>,
     pub warnings: Vec<String>,
     pub inputs: Vec<PathBuf>,
+    /// Where its token goes, if it has one.
+    pub token: Option<String>,
 }
 
 /// `values` is `None` outside a build script, where nothing can give them.
@@ -43,7 +45,8 @@ pub(crate) fn connection(
     let lowered =
         lower(&mut loader, Options { selection: Some(&selection), responses: true }).map_err(|error| vec![error])?;
     let Loader { inputs, mut warnings, .. } = loader;
-    let Some(mut lowered) = lowered else { return Ok(Compiled { inputs, warnings, ..Compiled::default() }) };
+    let token = crate::token::note(file, lowered.as_ref());
+    let Some(mut lowered) = lowered else { return Ok(Compiled { inputs, warnings, token, ..Compiled::default() }) };
 
     let mut errors = check_selection(file, &selection, &lowered);
     for (tool, description) in &file.connection.descriptions {
@@ -59,7 +62,7 @@ pub(crate) fn connection(
     let (table, lowered) = (table::write(&lowered), lowered.as_written());
     let model = model(file, &selection, &lowered);
     let (code, schemas) = (emit::module(&file.name, &model), table::write_schemas(&emit::schemas(&model, &lowered)));
-    Ok(Compiled { code, table, schemas, warnings, inputs })
+    Ok(Compiled { code, table, schemas, warnings, inputs, token })
 }
 
 fn lower(loader: &mut Loader, options: Options) -> Result<Option<Lowered>, Diagnostic> {

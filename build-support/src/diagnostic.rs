@@ -65,6 +65,8 @@ pub struct Report {
     pub errors: Vec<Diagnostic>,
     /// One line each.
     pub warnings: Vec<String>,
+    /// What `toolwire check` says beside them.
+    pub notes: Vec<String>,
 }
 
 impl Report {
@@ -76,6 +78,6 @@ impl Report {
 
 impl From<Diagnostic> for Report {
     fn from(error: Diagnostic) -> Self {
-        Self { errors: vec![error], warnings: Vec::new() }
+        Self { errors: vec![error], ..Self::default() }
     }
 }

@@ -14,6 +14,7 @@ mod emit;
 mod load;
 mod project;
 mod pull;
+mod token;
 mod types;
 mod watch;
 

@@ -14,7 +14,10 @@ pub fn check(package: &Path, folder: &Path) -> (Project, Report) {
     let (project, mut report) = Project::scan(package, folder);
     for file in &project.connections {
         match compile::connection(&project, file, Default::default(), None, None) {
-            Ok(compiled) => report.warnings.extend(compiled.warnings),
+            Ok(compiled) => {
+                report.warnings.extend(compiled.warnings);
+                report.notes.extend(compiled.token);
+            }
             Err(errors) => report.errors.extend(errors),
         }
     }

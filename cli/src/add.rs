@@ -91,7 +91,10 @@ impl Add {
             self.description.clone().unwrap_or_else(|| format!("The {} service.", self.name))
         ));
         keys.extend(self.base_url.iter().map(|url| format!("base_url = {url:?}")));
-        keys.extend(self.access.token_env.iter().map(|variable| format!("auth = toolwire::Auth::env({variable:?})")));
+        let prefix = self.access.token_prefix.as_ref().map(|prefix| format!(".prefix({prefix:?})")).unwrap_or_default();
+        keys.extend(
+            self.access.token_env.iter().map(|variable| format!("auth = toolwire::Auth::env({variable:?}){prefix}")),
+        );
         keys.extend(self.access.oauth.then(|| "auth = toolwire::Auth::mcp_oauth()".to_owned()));
         let plain = self.access.header.iter().map(|(name, value)| format!("{name:?} = {value:?}"));
         let secret = self.access.header_env.iter();
@@ -99,7 +102,13 @@ impl Add {
         let headers: Vec<String> = plain.chain(secret).collect();
         keys.extend((!headers.is_empty()).then(|| format!("headers({})", headers.join(", "))));
         keys.extend(self.access.private_network.then(|| "private_network = true".to_owned()));
+        keys.push("approval = toolwire::Approval::writes()".to_owned());
+        let filter = if self.spec.is_some() { "operations" } else { "tools" };
         let keys: String = keys.iter().map(|key| format!("    {key},\n")).collect();
+        let keys = format!(
+            "{keys}    // The model can call every tool. Keep only those that it needs, which `toolwire tools` lists:\n    \
+             // {filter}(allow = [\"name\", \"prefix*\"]),\n"
+        );
         Ok(format!("#[toolwire::connection(\n{keys})]\nmod {} {{}}\n", identifiers::module(&self.name)))
     }
 

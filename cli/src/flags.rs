@@ -60,6 +60,9 @@ pub struct Access {
     /// The environment variable that holds the token
     #[arg(long, value_name = "VAR", conflicts_with = "oauth")]
     pub token_env: Option<String>,
+    /// Puts this before the token, such as 'token '. In Authorization it takes the place of 'Bearer '
+    #[arg(long, value_name = "TEXT", requires = "token_env")]
+    pub token_prefix: Option<String>,
     /// A header for every request
     #[arg(long, value_name = "Name: value", value_parser = |text: &str| pair(text, ':'))]
     pub header: Vec<(String, String)>,
@@ -130,7 +133,8 @@ impl Access {
             .header_env
             .iter()
             .fold(connection, |connection, (name, variable)| connection.header(name, Secret::env(variable)));
-        let auth = self.token_env.as_ref().map(Auth::env).or(self.oauth.then(Auth::mcp_oauth));
+        let with_prefix = |variable| self.token_prefix.iter().fold(Auth::env(variable), Auth::prefix);
+        let auth = self.token_env.as_ref().map(with_prefix).or(self.oauth.then(Auth::mcp_oauth));
         let connection = auth.into_iter().fold(connection, Connection::auth);
         if self.private_network { connection.private_network(true) } else { connection }
     }
@@ -158,7 +162,11 @@ impl Access {
             insert(&mut headers, name, value)?;
         }
         if let Some(variable) = &self.token_env {
-            insert(&mut headers, AUTHORIZATION.as_str(), &format!("Bearer {}", variable_value(variable)?))?;
+            insert(
+                &mut headers,
+                AUTHORIZATION.as_str(),
+                &format!("{}{}", self.token_prefix.as_deref().unwrap_or("Bearer "), variable_value(variable)?),
+            )?;
         }
         Ok(headers)
     }

@@ -51,6 +51,7 @@ impl Location {
         report.warnings.extend(uncommitted::changed_names(&project));
         report.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
         eprint!("{}", report.render_errors());
+        report.notes.iter().for_each(|note| println!("{note}"));
         println!(
             "connections: {}, errors: {}, warnings: {}",
             project.connections.len(),

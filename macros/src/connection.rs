@@ -53,6 +53,7 @@ fn builder(connection: &Connection, table: &Ident) -> TokenStream {
             quote!(::toolwire::__private::compiled(#table, #url))
         }
         Protocol::Url(url) => {
+            let url = annotated(url);
             quote!(::toolwire::__private::pinned(::toolwire::Connection::mcp(#url), #table, #is_corrected))
         }
         Protocol::Command(words) => {

@@ -33,6 +33,7 @@
 //! | `mcp` (default) | Calls to MCP servers |
 //! | `documents` | OpenAPI documents that are read at run time |
 //! | `oauth`, `mcp-oauth` | OAuth 2, and MCP's standard authorization |
+//! | `aws` | Signing requests for AWS |
 //! | `sqlite`, `postgres` | Stores that survive a restart |
 //! | `axum` | The route for sign-in callbacks |
 //! | `serve` | A registry as an MCP server |
@@ -50,6 +51,7 @@ pub mod cli;
 mod connection;
 mod context;
 mod engine;
+pub mod middleware;
 pub mod model;
 mod pause;
 mod session;
@@ -63,6 +65,8 @@ pub mod __private;
 
 /// For implementing [`Store`](store::Store), [`Authorizer`](auth::Authorizer) and [`Judge`].
 pub use async_trait::async_trait;
+/// A chunk of a body, for [`File::from_stream`] and [`Download`].
+pub use bytes::Bytes;
 /// The HTTP library, for [`RegistryBuilder::http`] and [`Response::headers`].
 pub use reqwest;
 pub use serde_json::{Value, json};
@@ -83,11 +87,11 @@ pub use connection::ClientScope;
 #[cfg(feature = "documents")]
 pub use connection::Document;
 pub use connection::{
-    Approval, Connection, Connections, Decision, Headers, Judge, LocalTool, ModelOutput, Text, Undeclared,
+    Approval, Connection, Connections, Decision, Headers, Judge, LocalTool, ModelOutput, Retry, Text, Undeclared,
 };
 pub use context::{Context, Setting};
 pub use session::{Items, Pages, Registry, RegistryBuilder, Session};
-pub use typed::{File, Mismatch, Paged, Response, RunError, Tool};
+pub use typed::{Download, Events, File, Lines, Mismatch, Paged, Response, RunError, ServerEvent, Tool};
 
 /// Declares a connection, on a module of the connection's name.
 ///

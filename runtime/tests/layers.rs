@@ -5,11 +5,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// From the bottom up. The folders of one row do not import each other.
-const LAYERS: [&[&str]; 12] = [
+const LAYERS: [&[&str]; 13] = [
     &["base"],
-    &["catalog", "store", "transport", "typed"],
+    &["catalog", "store", "transport"],
+    &["typed"],
     &["context"],
-    &["auth"],
+    &["auth", "middleware"],
     &["connection"],
     &["backend", "pause"],
     &["engine"],

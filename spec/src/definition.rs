@@ -116,6 +116,8 @@ pub enum Spared {
     RepeatsToken,
     /// It is of too little use to be shown.
     Rare,
+    /// It is an idempotency key, which toolwire makes unless one is given.
+    IdempotencyKey,
 }
 
 /// The values for which another body is sent.

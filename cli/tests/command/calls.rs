@@ -171,3 +171,19 @@ async fn only_the_flaws_that_cost_something_are_spelt_out_beside_a_search() {
         &["cut.json:1:", "invalid JSON"],
     );
 }
+
+#[tokio::test]
+async fn a_body_is_saved_and_not_printed_and_a_401_says_where_the_token_went() {
+    let status = |seen: &toolwire_testing::mock::Seen| if seen.index == 0 { 200 } else { 401 };
+    let (folder, server) =
+        (folder(), Mock::start(move |seen| reply(status(seen), &[], vec![seen.index as u8, 255])).await);
+    let call =
+        ["call", "--spec", "notes.json", "--base-url", &server.url, "--token-env=TOKEN", "--token-prefix=token "];
+    let call = [&call[..], &["--output=out.bin", "api__listNotes"]].concat();
+    let saved = toolwire(&folder, &call).await.expect(0).json();
+    assert_eq!((saved.get("body"), &saved["saved"]["bytes"]), (None, &json!(2)));
+
+    let refused = toolwire(&folder, &call).await.expect(0);
+    assert_has(refused.err, &["the header `Authorization: token <token>`"]);
+    assert_eq!(std::fs::read(folder.path().join("out.bin")).unwrap(), [0, 255]);
+}

@@ -38,12 +38,19 @@ async fn the_reference_servers_pins_give_typed_tools_over_all_three_transports()
 async fn gitea_is_driven_through_typed_tools_from_the_document_that_it_serves() {
     let ((server, token), project) = (gitea().await, Project::new("gitea"));
     let spec = server.url("/swagger.v1.json");
-    toolwire(&project.folder, &["add", "gitea", "--spec", &spec, "--token-env", "GITEA_TOKEN"]).await.expect(0);
+    toolwire(
+        &project.folder,
+        &["add", "gitea", "--spec", &spec, "--token-env", "GITEA_TOKEN", "--token-prefix", "token "],
+    )
+    .await
+    .expect(0);
     project.write("src/main.rs", include_str!("../programs/gitea.rs"));
 
-    // The document asks for an API key in `Authorization`, with this word before it.
+    let checked = toolwire(&project.folder, &["check"]).await.expect(0).out;
+    assert_has(checked, &["gitea: the token goes in the header `Authorization: token <token>`\n"]);
+
     let mut agent = project.cargo(&["run"]);
-    agent.env("GITEA_TOKEN", format!("token {token}"));
+    agent.env("GITEA_TOKEN", token);
     assert_eq!(run(agent).await.expect(0).out, "log.zip has 4 bytes\na page of 50\na page of 50\na page of 20\n");
 }
 

@@ -19,7 +19,7 @@ macro_rules! try_out {
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     let refusing = ["http", "sse", "stdio"].iter().fold(connections::registry(), |builder, name| {
-        builder.configure(name, |connection| connection.refuse_drift(true))
+        builder.configure(name, |connection| connection.refuse_drift(true).approval(toolwire::Approval::never()))
     });
     let session = refusing.build().unwrap().session("test");
     try_out!(session, http);

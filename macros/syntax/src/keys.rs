@@ -43,7 +43,7 @@ impl Role {
 }
 
 /// Each key of `#[connection]`, what it does, and an example of it.
-pub(crate) const KEYS: [(&str, Role, &str); 31] = [
+pub(crate) const KEYS: [(&str, Role, &str); 36] = [
     ("spec", Protocol(OpenApi), r#"spec = "openapi.json""#),
     ("spec_inline", Protocol(OpenApi), r##"spec_inline = r#"..."#"##),
     ("spec_value", Protocol(OpenApi), r#"spec_value = "name""#),
@@ -68,6 +68,11 @@ pub(crate) const KEYS: [(&str, Role, &str); 31] = [
     ("to_model_output", Sets(Setting::ToModelOutput), "to_model_output = function"),
     ("instance_key", Sets(Setting::InstanceKey), r#"instance_key = "account""#),
     ("timeout", Sets(Setting::Timeout), "timeout = Duration::from_secs(30)"),
+    ("middleware", Sets(Setting::Middleware), "middleware = function"),
+    ("refused_token", Sets(Setting::RefusedToken), "refused_token = function"),
+    ("max_concurrent", Sets(Setting::MaxConcurrent), "max_concurrent = 8"),
+    ("retry", Sets(Setting::Retry), "retry = Retry::times(3)"),
+    ("idempotency_key", Sets(Setting::IdempotencyKey), r#"idempotency_key = "Idempotency-Key""#),
     ("private_network", Sets(Setting::PrivateNetwork), "private_network = true"),
     ("protocol_version_discovery", Sets(Setting::ProtocolVersionDiscovery), "protocol_version_discovery = false"),
     ("forward_principal", Sets(Setting::ForwardPrincipal), "forward_principal = true"),

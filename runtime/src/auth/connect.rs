@@ -70,6 +70,12 @@ impl Connect {
         self
     }
 
+    /// Reads the app's own token for Vercel from this file, for each request.
+    pub fn vercel_token_file(self, path: impl Into<std::path::PathBuf>) -> Self {
+        let secret = Secret::file(path);
+        self.vercel_token(move |_: Context| secret.reveal())
+    }
+
     /// Says whether a tenant's user may use a grant that Connect holds under their bare id, as it does for those made
     /// before the tenant was part of that id. By default the first tenant to ask for such a grant keeps it, which the
     /// registry's store remembers. Set this if two tenants can have equal user ids.

@@ -4,14 +4,16 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use percent_encoding::utf8_percent_encode;
 use reqwest::header::{AUTHORIZATION, COOKIE, HeaderMap, HeaderName, HeaderValue};
-use toolwire_spec::definition::{Location, Placement};
+use toolwire_spec::definition::{Location, Placement, Plan};
 use url::Url;
 
-use super::tokens::{evict, holder, rejected_again, signed_in, token, token_of};
+#[cfg(feature = "mcp-oauth")]
+use super::oauth::has_moved;
+use super::tokens::{evict, holder, signed_in, token, token_of};
 use super::{Auth, Provider, SignInRequest, Token, Trust};
 use crate::base::ESCAPED;
-use crate::context::{Holder, Source};
-use crate::{Context, Error, Result};
+use crate::context::{Completion, Holder, Source};
+use crate::{Context, Error, EventKind, Result};
 
 /// A server's refusal of a credential.
 #[derive(Clone)]
@@ -20,6 +22,9 @@ pub(crate) struct Rejection {
     pub header: Option<String>,
     /// Whether the token is good, and lacks a scope.
     pub needs_scope: bool,
+    /// The start of its reply, with secrets masked.
+    #[cfg_attr(not(feature = "mcp"), allow(dead_code))]
+    pub reply: String,
 }
 
 /// rmcp logs it, and the header may repeat the token.
@@ -51,31 +56,48 @@ impl Credential {
         Ok(Self { auth: Some(auth), token, renewed: false })
     }
 
-    /// Where the token goes, if there is one.
-    pub fn placement<'a>(&'a self, default: &'a Placement) -> Option<&'a Placement> {
-        Some(self.auth.as_ref().filter(|_| self.token.is_some())?.placement.as_ref().unwrap_or(default))
+    /// Where the token goes for this operation, or to an MCP server, if there is a token. `headers` are the connection's.
+    pub fn placement<'a>(&'a self, plan: Option<&'a Plan>, headers: &[String]) -> Option<&'a Placement> {
+        let (auth, token) = self.auth.as_ref().zip(self.token.as_ref())?;
+        Some(auth.sending.place(plan, headers, token.expose().contains(' ')))
+    }
+
+    /// Stands for the token, if there is one.
+    pub fn fingerprint(&self) -> Option<String> {
+        Some(toolwire_spec::json::digest([self.token.as_ref()?.expose()]))
+    }
+
+    /// Tells the app where the token went that a server has refused for good.
+    pub fn report_refusal(&self, context: &Context, placement: Option<&Placement>) {
+        let sent_as = self.auth.as_ref().zip(placement).map(|(auth, placement)| auth.sending.describe(placement));
+        tracing::warn!(sent_as, "the server has refused the credential");
+        context.emit(|| EventKind::TokenRefused { sent_as });
     }
 
     /// Puts the token on a request.
-    pub fn apply(&self, context: &Context, default: &Placement, url: &mut Url, headers: &mut HeaderMap) -> Result<()> {
-        let (Some(placement), Some(token)) = (self.placement(default), self.token.as_ref().map(Token::expose)) else {
+    pub fn apply(
+        &self,
+        context: &Context,
+        placement: Option<&Placement>,
+        url: &mut Url,
+        headers: &mut HeaderMap,
+    ) -> Result<()> {
+        let (Some(placement), Some(auth), Some(token)) =
+            (placement, &self.auth, self.token.as_ref().map(Token::expose))
+        else {
             return Ok(());
         };
         let unfit =
             || Error::configuration("the token, or the name of its header, holds characters that HTTP does not allow");
+        let encoded = token.split_once(':').filter(|_| *placement == Placement::Basic).map(|(user, password)| {
+            context.keep_secret(if password.len() < 2 { user } else { password });
+            STANDARD.encode(token)
+        });
+        encoded.iter().for_each(|encoded| context.keep_secret(encoded));
+        let token = [auth.sending.start(placement), encoded.as_deref().unwrap_or(token)].concat();
         let (name, value) = match placement {
-            Placement::Bearer => (AUTHORIZATION, ["Bearer ", token].concat()),
-            Placement::Basic => {
-                let encoded = token.split_once(':').map(|(user, password)| {
-                    context.keep_secret(if password.len() < 2 { user } else { password });
-                    STANDARD.encode(token)
-                });
-                encoded.iter().for_each(|encoded| context.keep_secret(encoded));
-                (AUTHORIZATION, format!("Basic {}", encoded.as_deref().unwrap_or(token)))
-            }
-            Placement::Key(Location::Header, name) => {
-                (HeaderName::try_from(name).map_err(|_| unfit())?, token.to_owned())
-            }
+            Placement::Bearer | Placement::Basic => (AUTHORIZATION, token),
+            Placement::Key(Location::Header, name) => (HeaderName::try_from(name).map_err(|_| unfit())?, token),
             Placement::Key(Location::Cookie, _) if token.contains(';') => return Err(unfit()),
             Placement::Key(Location::Cookie, name) => {
                 let others =
@@ -88,7 +110,7 @@ impl Credential {
                     url.set_query(Some(&format!(
                         "{others}{}={}",
                         utf8_percent_encode(name, ESCAPED),
-                        utf8_percent_encode(token, ESCAPED)
+                        utf8_percent_encode(&token, ESCAPED)
                     )));
                 }
                 return Ok(());
@@ -111,21 +133,31 @@ impl Credential {
             return Ok(false);
         }
         let holder = Holder { refusal: rejection.header.clone(), ..holder(context, &auth).await? };
+        let answered = signed_in(context, &holder);
+        if rejection.needs_scope && answered.as_ref() == Some(&rejection.header) {
+            return Ok(false);
+        }
+        // A token that is only just new is good. The server wants something else, such as a scope.
+        let is_fresh = self.renewed || answered.is_some();
+        if is_fresh && !rejection.needs_scope {
+            if !discovers || !has_moved(&context.for_holder(&holder)).await {
+                return Ok(false);
+            }
+            *context.completion() = Completion::None;
+        }
         if let Some(rejected) = self.token.as_ref().filter(|_| !rejection.needs_scope) {
             evict(context, &auth, &holder, rejected).await;
         }
-        match signed_in(context, &holder) {
-            Some(answered) if !rejection.needs_scope || answered == rejection.header => return Err(rejected_again()),
-            Some(_) => {}
-            None if rejection.needs_scope || std::mem::replace(&mut self.renewed, true) => {}
-            None => match token_of(context, &auth, &holder).await {
+        if !is_fresh && !rejection.needs_scope {
+            self.renewed = true;
+            match token_of(context, &auth, &holder).await {
                 Ok(fresh) if self.token.as_ref().is_none_or(|old| old.expose() != fresh.expose()) => {
                     self.token = Some(fresh);
                     return Ok(true);
                 }
                 Err(error) if SignInRequest::of(&error).is_none() => return Err(error),
                 _ => {}
-            },
+            }
         }
         match auth.provider {
             Provider::Authorizer(_, trust) if auth.for_user || trust == Trust::Custom => {
@@ -134,4 +166,9 @@ impl Credential {
             _ => Ok(false),
         }
     }
+}
+
+#[cfg(not(feature = "mcp-oauth"))]
+async fn has_moved(_: &Context) -> bool {
+    false
 }

@@ -4,10 +4,6 @@ mod authorizer;
 mod connect;
 mod credential;
 #[cfg(feature = "oauth")]
-mod grants;
-#[cfg(feature = "mcp-oauth")]
-mod mcp;
-#[cfg(feature = "oauth")]
 mod oauth;
 mod sign_in;
 mod tokens;
@@ -17,6 +13,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use toolwire_spec::definition::{Location, Placement};
+use toolwire_spec::rules::token::TokenRule;
 
 use crate::Secret;
 pub use crate::base::{Challenge, Token};
@@ -28,15 +25,16 @@ pub(crate) use credential::Credential;
 #[cfg(any(feature = "openapi", feature = "mcp"))]
 pub(crate) use credential::Rejection;
 #[cfg(feature = "mcp-oauth")]
-pub use mcp::McpOAuth;
+pub use oauth::McpOAuth;
 #[cfg(feature = "oauth")]
-pub use oauth::OAuth;
+pub use oauth::{OAuth, SigningKey};
 pub(crate) use sign_in::{SignInRequest, Started};
 pub(crate) use tokens::sign_out;
 
 /// A credential. The model never sees it, and it is masked wherever a server echoes it.
 ///
-/// By default the token goes where the operation's security says, and to an MCP server as a bearer token.
+/// By default the token goes where the operation's security says. An OAuth token is a bearer token, and so is any that
+/// goes to an MCP server.
 #[derive(Clone)]
 #[must_use]
 pub struct Auth {
@@ -44,7 +42,7 @@ pub struct Auth {
     /// Tells this provider's tokens from another's.
     pub(crate) id: Arc<str>,
     for_user: bool,
-    pub(crate) placement: Option<Placement>,
+    pub(crate) sending: TokenRule,
     display_name: Option<String>,
     instructions: Option<String>,
 }
@@ -108,11 +106,12 @@ impl Auth {
         Self::of(Provider::Authorizer(Arc::new(connector), Trust::BuiltIn), &id).for_user()
     }
 
-    /// Tokens from an OAuth 2 server: for each user, or with client credentials for the app.
+    /// Tokens from an OAuth 2 server: for each user, or with client credentials or a service account for the app.
     #[cfg(feature = "oauth")]
     pub fn oauth(oauth: OAuth) -> Self {
         let (id, for_user) = (oauth.id(), oauth.is_interactive());
-        Self { for_user, ..Self::of(Provider::Authorizer(Arc::new(oauth), Trust::BuiltIn), &id) }
+        let sending = TokenRule { is_oauth: true, ..TokenRule::default() };
+        Self { for_user, sending, ..Self::of(Provider::Authorizer(Arc::new(oauth), Trust::BuiltIn), &id) }
     }
 
     /// MCP's standard authorization, for each user. It needs no set-up but the registry's callback URL: the server is
@@ -166,6 +165,13 @@ impl Auth {
         self.placed(Placement::Key(Location::Cookie, name.into()))
     }
 
+    /// Puts this text before the token, as `"token "` for Gitea or `"Bot "` for Discord. In `Authorization` it takes the
+    /// place of `Bearer `.
+    pub fn prefix(mut self, prefix: impl Into<String>) -> Self {
+        self.sending.prefix = Some(prefix.into());
+        self
+    }
+
     /// The service's name in a sign-in. It wins over the provider's, and the default is the connection's name.
     pub fn display_name(mut self, name: impl Into<String>) -> Self {
         self.display_name = Some(name.into());
@@ -179,12 +185,19 @@ impl Auth {
     }
 
     fn placed(mut self, placement: Placement) -> Self {
-        self.placement = Some(placement);
+        self.sending.placement = Some(placement);
         self
     }
 
     fn of(provider: Provider, id: &str) -> Self {
-        Self { provider, id: id.into(), for_user: false, placement: None, display_name: None, instructions: None }
+        Self {
+            provider,
+            id: id.into(),
+            for_user: false,
+            sending: TokenRule::default(),
+            display_name: None,
+            instructions: None,
+        }
     }
 
     pub(crate) fn may_ask_for_sign_in(&self) -> bool {

@@ -141,10 +141,6 @@ pub(super) fn signed_in(context: &Context, holder: &Holder) -> Option<Option<Str
     }
 }
 
-pub(super) fn rejected_again() -> Error {
-    Error::authorization_failed("token_rejected_after_authorization", false)
-}
-
 /// Drops a token that a local tool's server refused, and gives the error that asks for a sign-in.
 async fn refuse(context: &Context, auth: &Auth, rejected: &Token) -> Error {
     let holder = match holder(context, auth).await {
@@ -154,7 +150,7 @@ async fn refuse(context: &Context, auth: &Auth, rejected: &Token) -> Error {
     evict(context, auth, &holder, rejected).await;
     match (auth.authorizer(), signed_in(context, &holder)) {
         (None, _) => Error::authorization_failed("token_rejected", true),
-        (Some(_), Some(_)) => rejected_again(),
+        (Some(_), Some(_)) => Error::authorization_failed("token_rejected_after_authorization", false),
         (Some(_), None) => {
             Error::authorization_required().with_attachment(SignInRequest { auth: auth.clone(), holder })
         }

@@ -6,17 +6,20 @@ mod mcp;
 #[cfg(feature = "openapi")]
 mod openapi;
 mod resolved;
+mod throttle;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
-use std::time::Duration;
+use std::time::Instant;
 
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use crate::auth::Credential;
+use crate::base::Uploads;
 use crate::catalog::{Catalog, Entry, Listing};
 use crate::connection::Kind;
+use crate::middleware::Middleware;
 use crate::{Context, Error, Limits, Output, Result};
 #[cfg(feature = "cli")]
 pub(crate) use openapi::documents::pull;
@@ -47,7 +50,7 @@ pub(crate) enum Tools {
     Fixed(Arc<Catalog>),
     /// What a server listed for this caller.
     #[cfg_attr(not(feature = "mcp"), allow(dead_code))]
-    Listed(Arc<Catalog>, Access),
+    Listed(Arc<Catalog>, Box<Access>),
 }
 
 /// What it took to list a server's tools, which then serves the call too.
@@ -73,8 +76,12 @@ pub(crate) struct Call<'a> {
     /// The query of a server's link to a further page.
     pub linked_query: &'a [String],
     pub credential: Credential,
-    /// The time that the call has, or `None` if it must not be repeated.
-    pub retry_within: Option<Duration>,
+    pub uploads: &'a Uploads,
+    /// Whether the body of a successful response is left unread.
+    pub streams: bool,
+    pub deadline: Instant,
+    /// Whether a person has approved it, so that it is not sent again after a failure.
+    pub is_approved: bool,
     pub sent: &'a Sent,
 }
 
@@ -119,6 +126,9 @@ pub(crate) struct Pull<'a> {
 
 /// What the backends of one registry share, since a resolver makes its connections anew for each call.
 pub(crate) struct Backends {
+    /// The registry's own.
+    middleware: Vec<Arc<dyn Middleware>>,
+    throttle: Arc<throttle::Throttle>,
     #[cfg(feature = "documents")]
     documents: Arc<openapi::documents::Cache>,
     #[cfg(feature = "mcp")]
@@ -127,8 +137,10 @@ pub(crate) struct Backends {
 
 impl Backends {
     #[cfg_attr(not(feature = "mcp"), allow(unused_variables))]
-    pub fn new(limits: &Limits) -> Self {
+    pub fn new(limits: &Limits, middleware: Vec<Arc<dyn Middleware>>) -> Self {
         Self {
+            middleware,
+            throttle: Arc::default(),
             #[cfg(feature = "documents")]
             documents: Arc::default(),
             #[cfg(feature = "mcp")]

@@ -6,17 +6,22 @@ use toolwire_spec::definition::{Definition, Location};
 use toolwire_spec::rules::filling::Filling;
 use toolwire_spec::selection::Selection;
 
+use super::throttle::Throttle;
 use super::{Access, Backend, Backends, Tools};
 use crate::auth::Credential;
 use crate::catalog::{Entry, Listing, View};
 use crate::context::{Account, Source};
-use crate::{Connection, Context, Error, Limits, Result};
+use crate::middleware::Chain;
+use crate::{Connection, Context, Error, ErrorKind, Limits, Result};
 
 pub(crate) struct ResolvedConnection {
     pub settings: Connection,
     pub selection: Selection,
     pub account: Arc<Account>,
     pub backend: Box<dyn Backend>,
+    /// The registry's, and then its own.
+    pub middleware: Chain,
+    pub throttle: Arc<Throttle>,
     /// The tools, if they are the same for every caller.
     listing: OnceLock<Listing>,
 }
@@ -36,13 +41,32 @@ impl ResolvedConnection {
         let (filter, renames, unchecked) =
             (settings.filter.clone(), settings.renames.clone(), settings.unchecked.clone());
         let selection = Selection { connection: name, filter, renames, unchecked };
-        let connection = Self { settings, selection, account, backend, listing: OnceLock::new() };
+        let (middleware, throttle) =
+            (backends.middleware.iter().chain(&settings.middleware).cloned().collect(), backends.throttle.clone());
+        let connection = Self { settings, selection, account, backend, middleware, throttle, listing: OnceLock::new() };
         #[cfg(feature = "documents")]
         if let crate::connection::Kind::Document(document) = &connection.settings.kind {
             super::openapi::documents::check(document, &connection, resolver.is_some(), limits)
                 .map_err(|error| connection.blame(error))?;
         }
         Ok(connection)
+    }
+
+    /// The function that gives each caller's URL, if it has one.
+    pub fn url_function(&self) -> Option<&Source<String>> {
+        self.settings.url().filter(|url| url.constant().is_none())
+    }
+
+    /// The connection at the URL that its function gives for this caller.
+    pub async fn at_callers_url(self: &Arc<Self>, context: &Context, backends: &Backends) -> Result<Arc<Self>> {
+        let Some(function) = self.url_function() else { return Ok(self.clone()) };
+        let (context, limit) = (context.outside_call(&self.account), context.listing_limit());
+        let late =
+            |_| Err(Error::of(ErrorKind::Timeout, format!("the function for its URL gave no answer in {limit:?}")));
+        let url = tokio::time::timeout(limit, function.get(&context)).await.unwrap_or_else(late);
+        let settings = self.settings.clone().base_url(url.map_err(|error| self.blame(context.masked(error)))?);
+        Self::new(self.name().to_owned(), settings, Some(&self.account), backends, &context.services().limits)
+            .map(Arc::new)
     }
 
     pub fn name(&self) -> &str {
@@ -70,7 +94,7 @@ impl ResolvedConnection {
         }
         Ok(match self.backend.list(self, context).await? {
             Tools::Fixed(catalog) => (self.listing.get_or_init(|| catalog.listing(&self.selection)).clone(), None),
-            Tools::Listed(catalog, access) => (catalog.listing(&self.selection), Some(access)),
+            Tools::Listed(catalog, access) => (catalog.listing(&self.selection), Some(*access)),
         })
     }
 
@@ -86,7 +110,7 @@ impl ResolvedConnection {
         let provided = settings.provided.iter().map(|(key, _)| key.clone()).collect();
         let mut filling = Filling::new(tool, provided, settings.header_names(), settings.auth.is_some());
         let Some(plan) = tool.plan() else { return filling };
-        filling.credentials.extend(settings.auth.as_ref().and_then(|auth| auth.constant()?.placement.clone()));
+        filling.credentials.extend(settings.auth.as_ref().and_then(|auth| auth.constant()?.sending.placement.clone()));
         // A function that fails here fails again before the request, and is reported then.
         if let Some(function @ Source::Function(_)) = &settings.headers
             && plan.parameters.iter().any(|parameter| parameter.location == Location::Header)

@@ -1,12 +1,14 @@
 //! A model's call, and how it ends.
 
+use std::sync::{Arc, Mutex};
+
 use bytes::Bytes;
 use reqwest::header::HeaderMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::MANY_BYTES;
+use super::{MANY_BYTES, Uploads};
 use crate::{Error, Pause};
 
 /// A call as a model makes it.
@@ -44,11 +46,20 @@ impl ToolCall {
     }
 }
 
-/// Who gets a call's result, and what they want of it.
+/// Who gets a call's result, and what comes with the call beside its input.
 #[derive(Clone)]
 pub(crate) struct Reading {
     pub audience: Audience,
     pub all: bool,
+    /// Whether a successful response's body is left to be read as it arrives.
+    pub streams: bool,
+    pub uploads: Uploads,
+}
+
+impl From<Audience> for Reading {
+    fn from(audience: Audience) -> Self {
+        Self { audience, all: false, streams: false, uploads: Uploads::new() }
+    }
 }
 
 /// How a call ended.
@@ -107,6 +118,8 @@ pub struct Output {
     pub(crate) whole: Option<Value>,
     pub(crate) origin: Origin,
     pub(crate) is_repeat: bool,
+    /// The response, if its body is still to be read.
+    pub(crate) unread: Option<Arc<Mutex<Option<reqwest::Response>>>>,
 }
 
 #[derive(Clone)]
@@ -144,7 +157,11 @@ pub(crate) enum Audience {
 
 impl Output {
     pub(crate) fn new(value: Value, origin: Origin) -> Self {
-        Self { tool: String::new(), value, whole: None, origin, is_repeat: false }
+        Self { tool: String::new(), value, whole: None, origin, is_repeat: false, unread: None }
+    }
+
+    pub(crate) fn take_unread(&mut self) -> Option<reqwest::Response> {
+        super::lock(&*self.unread.take()?).take()
     }
 
     pub(crate) fn status(&self) -> Option<u16> {
@@ -180,6 +197,11 @@ impl Output {
     /// The whole result, whatever `to_model_output` made of it.
     pub fn whole(&self) -> &Value {
         self.whole.as_ref().unwrap_or(&self.value)
+    }
+
+    /// The bytes of an operation's response, after decompression and with secrets masked.
+    pub fn bytes(&self) -> Option<&Bytes> {
+        if let Origin::Http { raw, .. } = &self.origin { Some(raw) } else { None }
     }
 
     /// The MCP content parts, if the model's result is a list of them because it holds an image, audio or a resource.

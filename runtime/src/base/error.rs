@@ -73,6 +73,8 @@ pub enum ErrorKind {
     Store,
     /// One of the app's own functions failed.
     App,
+    /// The service has asked for a longer wait than the call has time for, so nothing was sent.
+    RateLimited,
 }
 
 impl Error {

@@ -89,7 +89,27 @@ pub enum EventKind {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         edited_input: Option<Value>,
     },
-    /// An MCP server said how far the call is.
+    /// A server has refused the credential, and neither a new token nor a sign-in is left to try.
+    #[non_exhaustive]
+    TokenRefused {
+        /// Where the token went, as in ``the header `Authorization: Bearer <token>` ``. `None` if the connection has no token.
+        sent_as: Option<String>,
+    },
+    /// The call waits, as its service has asked for fewer requests.
+    #[non_exhaustive]
+    RateLimited {
+        /// For how long.
+        wait_ms: u64,
+    },
+    /// A provider has refused to refresh a grant.
+    #[non_exhaustive]
+    GrantRefused {
+        /// Its code, such as `invalid_grant`.
+        reason: String,
+        /// Its own words, which the model is never told.
+        description: Option<String>,
+    },
+    /// An MCP server said how far the call is, or a list has come to a further page.
     #[non_exhaustive]
     Progress {
         /// The work done so far.

@@ -61,6 +61,15 @@ impl Mask {
         }
     }
 
+    /// Adds the secrets of another.
+    #[cfg(feature = "mcp")]
+    pub fn extend(&mut self, other: Self) {
+        const MOST: usize = 256;
+        let further: Vec<Hidden> = other.0.into_iter().filter(|hidden| !self.0.contains(hidden)).collect();
+        self.0.extend(further);
+        self.0.drain(..self.0.len().saturating_sub(MOST));
+    }
+
     /// Masks the text, and says whether it held a secret.
     pub fn text(&self, text: &mut String) -> bool {
         self.string(text, Place::Text)

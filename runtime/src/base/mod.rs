@@ -19,6 +19,7 @@ mod random;
 mod secret;
 mod time;
 mod token;
+mod upload;
 
 pub(crate) use blocking::{MANY_BYTES, run_blocking_if};
 pub(crate) use call::{Audience, BodyForm, Origin, Reading};
@@ -39,5 +40,6 @@ pub(crate) use principal::identity;
 pub(crate) use random::{random, random_id};
 pub(crate) use secret::ESCAPED;
 pub use secret::Secret;
-pub(crate) use time::{after, millis, now};
+pub(crate) use time::{after, deadline, millis, now};
 pub use token::Token;
+pub(crate) use upload::{Chunks, KeptUpload, Upload, Uploads};

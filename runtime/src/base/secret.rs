@@ -1,6 +1,7 @@
 //! Values that nothing may show.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC};
 use secrecy::{ExposeSecret, SecretString};
@@ -19,6 +20,7 @@ pub struct Secret(Kept);
 enum Kept {
     Value(SecretString),
     Variable(String),
+    File(PathBuf),
 }
 
 impl Secret {
@@ -32,9 +34,19 @@ impl Secret {
         Self(Kept::Variable(variable.into()))
     }
 
+    /// The content of a file, read each time it is used, so that it can be replaced while the app runs.
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        Self(Kept::File(path.into()))
+    }
+
     pub(crate) fn reveal(&self) -> Result<String> {
         match &self.0 {
             Kept::Value(value) => Ok(value.expose_secret().to_owned()),
+            Kept::File(path) => match std::fs::read_to_string(path) {
+                Ok(text) => Ok(text.trim_start_matches('\u{feff}').trim().to_owned()),
+                Err(error) => Err(Error::configuration("a file that has to hold a credential cannot be read")
+                    .caused_by(format!("`{}`: {error}", path.display()))),
+            },
             Kept::Variable(name) => match std::env::var(name) {
                 // A file of secrets usually ends in a line break.
                 Ok(value) if !value.trim().is_empty() => Ok(value.trim().to_owned()),

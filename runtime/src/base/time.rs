@@ -15,3 +15,8 @@ pub(crate) fn now() -> u64 {
 pub(crate) fn after(duration: Duration) -> u64 {
     now().saturating_add(duration.as_millis().min(i64::MAX as u128 / 2) as u64)
 }
+
+/// When a limit that began then will have passed. One that is too far off to be reckoned counts as a year.
+pub(crate) fn deadline(start: std::time::Instant, limit: Duration) -> std::time::Instant {
+    start + limit.min(Duration::from_secs(365 * 24 * 60 * 60))
+}

@@ -1,9 +1,11 @@
 //! An access token.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use secrecy::{ExposeSecret, SecretString};
+use serde_json::{Map, Value};
 
 use crate::base::{after, millis, now};
 
@@ -16,12 +18,13 @@ pub struct Token {
     secret: SecretString,
     /// When to get a new one, in milliseconds since the Unix epoch.
     pub(crate) renew_at: Option<u64>,
+    pub(crate) members: Option<Arc<Map<String, Value>>>,
 }
 
 impl Token {
     /// A token with no known expiry, which is not cached.
     pub fn new(token: impl Into<String>) -> Self {
-        Self { secret: token.into().into(), renew_at: None }
+        Self { secret: token.into().into(), renew_at: None, members: None }
     }
 
     /// Sets when the token expires.
@@ -39,6 +42,12 @@ impl Token {
     /// The token itself.
     pub fn expose(&self) -> &str {
         self.secret.expose_secret()
+    }
+
+    /// Another member of the OAuth reply that the token came in, such as Salesforce's `instance_url`. It is kept with
+    /// the grant.
+    pub fn member(&self, name: &str) -> Option<&Value> {
+        self.members.as_ref()?.get(name)
     }
 
     pub(crate) fn until(mut self, expiry: u64) -> Self {

@@ -17,6 +17,8 @@ pub(crate) struct View {
     pub(super) wider: Option<Value>,
     /// For each of the connection's provided arguments, where the tool takes it.
     pub provided: Vec<Option<InputPath>>,
+    /// Where the tool takes an idempotency key that the app does not fill.
+    pub idempotency_key: Option<InputPath>,
     pub(super) hidden: Vec<InputPath>,
     /// The inputs that have a value even if they are left out.
     pub(super) presets: Vec<(InputPath, Value)>,
@@ -38,6 +40,7 @@ impl View {
         let has_credential = !filling.credentials.is_empty()
             || filling.headers.iter().any(|name| name.eq_ignore_ascii_case("authorization"));
         let (mut presets, mut unshown, mut optional) = (Vec::new(), Vec::new(), Vec::new());
+        let mut idempotency_key = None;
         let spared = tool.plan().into_iter().flat_map(|plan| &plan.spared);
         for (place, spared) in spared.filter(|(place, _)| !hidden.iter().any(|filled| place.starts_with(filled))) {
             match spared {
@@ -45,6 +48,10 @@ impl View {
                 Spared::RepeatsToken if has_credential => optional.push(place.clone()),
                 Spared::RepeatsToken => continue,
                 Spared::Rare => {}
+                Spared::IdempotencyKey => {
+                    optional.push(place.clone());
+                    idempotency_key = Some(place.clone());
+                }
             }
             unshown.extend((!matches!(spared, Spared::Default(_))).then(|| place.clone()));
         }
@@ -64,7 +71,19 @@ impl View {
             filling.provided.iter().zip(&provided).filter(|(_, path)| path.is_none()).map(|(key, _)| vec![key.clone()]),
         );
         let (validator, is_quick, was_warned_of, summary) = Default::default();
-        Self { schema, wider, provided, hidden, presets, validator, is_quick, is_unchecked, was_warned_of, summary }
+        Self {
+            schema,
+            wider,
+            provided,
+            idempotency_key,
+            hidden,
+            presets,
+            validator,
+            is_quick,
+            is_unchecked,
+            was_warned_of,
+            summary,
+        }
     }
 
     pub(super) fn accepted(&self) -> &Value {

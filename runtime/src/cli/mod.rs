@@ -1,6 +1,7 @@
 //! The verbs of the `toolwire` command, over an agent's own registry.
 
 mod audit;
+mod output;
 mod pauses;
 mod signals;
 mod sync;

@@ -1,6 +1,7 @@
 //! Paused calls at the command line: asked about at a terminal, and printed elsewhere.
 
 use std::io::{self, IsTerminal};
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -15,15 +16,26 @@ const PAUSED: u8 = 3;
 const PROVIDER_POLL: Duration = Duration::from_secs(5);
 const STORE_POLL: Duration = Duration::from_millis(200);
 
-/// Prints how the call ends, asking the user on the way if one is there.
-pub(super) async fn finish(session: &Session, mut outcome: Outcome, waits_for_sign_in: bool) -> Result<ExitCode> {
+/// Prints how the call ends, asking the user on the way if one is there. `file` is where the body goes.
+pub(super) async fn finish(
+    session: &Session,
+    mut outcome: Outcome,
+    waits_for_sign_in: bool,
+    file: Option<&Path>,
+) -> Result<ExitCode> {
     let at_terminal = io::stdin().is_terminal() && io::stderr().is_terminal();
     loop {
         if outcome.is_repeat() {
             note("note: this call has been made before, and this is what became of it");
         }
         outcome = match outcome {
-            Outcome::Done(output) => return print(&format!("{:#}", output.value())).map(|()| ExitCode::SUCCESS),
+            Outcome::Done(output) => {
+                let shown = match file {
+                    Some(file) => super::output::save(session, output, file).await?,
+                    None => output.into_value(),
+                };
+                return print(&format!("{shown:#}")).map(|()| ExitCode::SUCCESS);
+            }
             Outcome::Failed(error) => {
                 if error.partial().is_some() {
                     print(&format!("{:#}", Outcome::Failed(error.clone()).to_model()))?;

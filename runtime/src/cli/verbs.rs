@@ -12,7 +12,7 @@ use super::pauses;
 use super::signals::terminated;
 use crate::model::SearchReply;
 use crate::serve::Server;
-use crate::{Answer, Error, Result, Session, ToolCall};
+use crate::{Answer, Error, ErrorKind, Result, Session, ToolCall};
 
 /// How many of a document's warnings verbs other than `tools` print.
 const MOST_WARNINGS: usize = 20;
@@ -58,6 +58,9 @@ pub enum Verb<Flags: Args> {
         /// Reads every page of a list, so that `body` holds all the items
         #[arg(long)]
         all: bool,
+        /// Saves the body of a successful response, and prints the result without it
+        #[arg(long, value_name = "FILE")]
+        output: Option<std::path::PathBuf>,
         #[command(flatten)]
         audit: Audit,
     },
@@ -158,10 +161,14 @@ impl<Flags: Args> Verb<Flags> {
                 }
             }
             Self::Search { json, limit, query, .. } => print_reply(&session.search(query, *limit).await?, *json)?,
-            Self::Call { tool, input, call_id, all, .. } => {
+            Self::Call { tool, input, call_id, all, output, .. } => {
                 let call = ToolCall::new(tool, parse_input(input)?).with_id(call_id.clone().unwrap_or_default());
                 let call = ToolCall { all: *all, ..call };
-                return pauses::finish(session, session.call(call).await, waits_for_sign_in).await;
+                let outcome = match output {
+                    Some(_) if !all => session.call_to_download(call).await,
+                    _ => session.call(call).await,
+                };
+                return pauses::finish(session, outcome, waits_for_sign_in, output.as_deref()).await;
             }
             Self::Pauses { json, inbox, .. } => pauses::list(session, *inbox, *json).await?,
             Self::Answer { id, answer, input, reason, .. } => {
@@ -175,7 +182,8 @@ impl<Flags: Args> Verb<Flags> {
                         return Ok(ExitCode::from(WRONG_USAGE));
                     }
                 };
-                return pauses::finish(session, pauses::answer(session, id, answer).await?, waits_for_sign_in).await;
+                return pauses::finish(session, pauses::answer(session, id, answer).await?, waits_for_sign_in, None)
+                    .await;
             }
             Self::SignOut { connection, .. } => {
                 let names = connection.clone().map_or_else(|| session.connection_names(None), |name| Ok(vec![name]))?;
@@ -199,7 +207,9 @@ fn parse_input(text: &str) -> Result<serde_json::Value> {
 /// Prints a failure's reason, and gives the process's exit code.
 pub fn exit_code(ended: Result<ExitCode>) -> ExitCode {
     ended.unwrap_or_else(|error| {
-        let cause = std::error::Error::source(&error).filter(|_| error.kind() == crate::ErrorKind::App);
+        let is_explained =
+            matches!(error.kind(), ErrorKind::App | ErrorKind::AuthorizationFailed | ErrorKind::Configuration);
+        let cause = std::error::Error::source(&error).filter(|_| is_explained);
         note(&format!("error: {error}{}", cause.map(|cause| format!(": {cause}")).unwrap_or_default()));
         ExitCode::FAILURE
     })

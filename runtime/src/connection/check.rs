@@ -52,6 +52,7 @@ impl Connection {
             return true;
         }
         matches!(self.kind, Kind::Local(..))
+            || !self.middleware.is_empty()
             || self.auth.as_ref().is_some_and(|auth| auth.constant().is_none_or(crate::Auth::may_ask_for_sign_in))
             || self.headers.as_ref().is_some_and(is_function)
             || self.header_values.iter().any(|(_, value)| is_function(value))
@@ -77,21 +78,29 @@ impl Connection {
             let hint = names::suggestion(name, provided());
             return refuse(&format!("`secret_arguments` names `{name}`, which is no provided argument{hint}"));
         }
-        for name in self.header_names() {
+        for name in self.header_names().into_iter().chain(self.idempotency_key.clone()) {
             HeaderName::try_from(&name).map_err(|_| Error::configuration(format!("`{name}` is not a header name")))?;
             check_beside_auth(&name, self.auth.is_some()).map_err(Error::configuration)?;
         }
         Ok(())
     }
 
-    fn endpoint(&self, policy: UrlPolicy) -> Result<Option<Url>> {
+    /// Where the author sends its requests.
+    pub(crate) fn url(&self) -> Option<&Source<String>> {
         match &self.kind {
             #[cfg(feature = "mcp")]
-            Kind::Mcp(super::Server::Remote(url)) => {
-                policy.parse(self.base_url.as_ref().unwrap_or(url), "its URL").map(Some)
-            }
-            _ => self.base_url.as_ref().map(|url| policy.parse(url, "its base URL")).transpose(),
+            Kind::Mcp(super::Server::Remote(url)) => self.base_url.as_ref().or(Some(url)),
+            _ => self.base_url.as_ref(),
         }
+    }
+
+    fn endpoint(&self, policy: UrlPolicy) -> Result<Option<Url>> {
+        let what = match self.kind {
+            #[cfg(feature = "mcp")]
+            Kind::Mcp(_) => "its URL",
+            _ => "its base URL",
+        };
+        self.url().and_then(Source::constant).map(|url| policy.parse(url, what)).transpose()
     }
 
     /// What stands for a connection that has no endpoint.
@@ -134,6 +143,11 @@ impl Connection {
             (Setting::ToModelOutput, "to_model_output", self.to_model_output.is_some()),
             (Setting::InstanceKey, "instance_key", self.instance_key.is_some()),
             (Setting::Timeout, "timeout", self.timeout.is_some()),
+            (Setting::Middleware, "middleware", !self.middleware.is_empty()),
+            (Setting::RefusedToken, "refused_token", self.refused_token.is_some()),
+            (Setting::MaxConcurrent, "max_concurrent", self.max_concurrent.is_some()),
+            (Setting::Retry, "retry", self.retry.is_some()),
+            (Setting::IdempotencyKey, "idempotency_key", self.idempotency_key.is_some()),
             (Setting::BaseUrl, "base_url", self.base_url.is_some()),
             (Setting::Auth, "auth", self.auth.is_some()),
             (Setting::Headers, "headers", self.headers.is_some() || !self.header_values.is_empty()),

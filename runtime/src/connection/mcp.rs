@@ -12,7 +12,7 @@ use crate::{Connection, Text};
 
 #[derive(Clone)]
 pub(crate) enum Server {
-    Remote(String),
+    Remote(Source<String>),
     Stdio(Vec<OsString>),
 }
 
@@ -45,9 +45,10 @@ pub enum ClientScope {
 }
 
 impl Connection {
-    /// The tools of the MCP server at this URL, over Streamable HTTP or else the older HTTP+SSE.
-    pub fn mcp(url: impl Into<String>) -> Self {
-        Self::of(Kind::Mcp(Server::Remote(url.into())))
+    /// The tools of the MCP server at this URL, over Streamable HTTP or else the older HTTP+SSE. The URL may be a
+    /// function, as for [`base_url`](Self::base_url).
+    pub fn mcp<Form>(url: impl Setting<String, Form>) -> Self {
+        Self::of(Kind::Mcp(Server::Remote(url.into_source())))
     }
 
     /// The tools of an MCP server that runs as a child process, by default one for each user. The program is looked up in the

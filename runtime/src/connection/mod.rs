@@ -10,6 +10,7 @@ mod local;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod model_output;
+mod retry;
 
 use std::any::type_name;
 use std::fmt;
@@ -22,6 +23,7 @@ use toolwire_spec::selection::Filter;
 use crate::Auth;
 use crate::catalog::Catalog;
 use crate::context::{Setting, Source};
+use crate::middleware::Middleware;
 pub(crate) use approval::Rule;
 pub use approval::{Approval, Decision, Judge};
 #[cfg(feature = "documents")]
@@ -37,6 +39,7 @@ pub use mcp::ClientScope;
 #[cfg(feature = "mcp")]
 pub(crate) use mcp::Server;
 pub use model_output::ModelOutput;
+pub use retry::Retry;
 
 /// A service whose tools an agent may call. `#[toolwire::connection]` expands to this builder, and each of the
 /// attribute's keys is the method of the same name.
@@ -50,7 +53,7 @@ pub struct Connection {
     pub(crate) filter: Filter,
     pub(crate) renames: Vec<(String, String)>,
     pub(crate) unchecked: Vec<String>,
-    pub(crate) base_url: Option<String>,
+    pub(crate) base_url: Option<Source<String>>,
     pub(crate) auth: Option<Source<Auth>>,
     pub(crate) headers: Option<Source<Headers>>,
     pub(crate) header_values: Vec<(String, Source<Text>)>,
@@ -61,6 +64,11 @@ pub struct Connection {
     pub(crate) to_model_output: Option<Source<ModelOutput>>,
     pub(crate) instance_key: Option<Source<String>>,
     pub(crate) timeout: Option<Duration>,
+    pub(crate) middleware: Vec<Arc<dyn Middleware>>,
+    pub(crate) refused_token: Option<Source<bool>>,
+    pub(crate) max_concurrent: Option<usize>,
+    pub(crate) retry: Option<Retry>,
+    pub(crate) idempotency_key: Option<String>,
     pub(crate) private_network: bool,
     pub(crate) replaces: Option<Vec<String>>,
     #[cfg(feature = "mcp")]
@@ -125,6 +133,11 @@ impl Connection {
             to_model_output: None,
             instance_key: None,
             timeout: None,
+            middleware: Vec::new(),
+            refused_token: None,
+            max_concurrent: None,
+            retry: None,
+            idempotency_key: None,
             private_network: false,
             replaces: None,
             #[cfg(feature = "mcp")]
@@ -191,8 +204,11 @@ impl Connection {
     }
 
     /// Sends requests here, and not to the server that the document names, or to an MCP connection's own URL.
-    pub fn base_url(mut self, url: impl Into<String>) -> Self {
-        self.base_url = Some(url.into());
+    ///
+    /// A function gives each caller their own host. Its URL has to be public unless
+    /// [`private_network`](Self::private_network) is set, and tokens, grants and approvals are tied to it.
+    pub fn base_url<Form>(mut self, url: impl Setting<String, Form>) -> Self {
+        self.base_url = Some(url.into_source());
         self
     }
 
@@ -257,6 +273,39 @@ impl Connection {
     /// How long a call may take.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = Some(timeout);
+        self
+    }
+
+    /// Wraps each HTTP request. Middleware runs in the order in which it is added, after the registry's.
+    pub fn middleware(mut self, middleware: impl Middleware) -> Self {
+        self.middleware.push(Arc::new(middleware));
+        self
+    }
+
+    /// Says whether a response means that the token is refused, in place of the rule that a 401 does. The response is in
+    /// [`Context::output`](crate::Context::output). A refused call is sent again with a new token, even if it writes.
+    pub fn refused_token<Form>(mut self, is_refused: impl Setting<bool, Form>) -> Self {
+        self.refused_token = Some(is_refused.into_source());
+        self
+    }
+
+    /// How many calls with one credential are under way at once, in this process. Further ones wait their turn.
+    pub fn max_concurrent(mut self, calls: usize) -> Self {
+        self.mistake = self.mistake.or((calls == 0).then_some("with `max_concurrent = 0` no call could run"));
+        self.max_concurrent = Some(calls);
+        self
+    }
+
+    /// Says when a request is sent again.
+    pub fn retry(mut self, retry: Retry) -> Self {
+        self.retry = Some(retry);
+        self
+    }
+
+    /// Names the header in which the service takes an idempotency key, where its document declares none. Each write then
+    /// has one, which stays the same when its call is made again.
+    pub fn idempotency_key(mut self, header: impl Into<String>) -> Self {
+        self.idempotency_key = Some(header.into());
         self
     }
 

@@ -10,10 +10,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde_json::Value;
+use toolwire_spec::json::digest;
 use toolwire_spec::names::SEPARATOR;
 use url::Url;
 
-use crate::base::{Caller, Listener, Mask, Offered, lock, now};
+use crate::base::{Caller, Listener, Mask, Offered, identity, lock, now};
 use crate::catalog::Entry;
 use crate::store::{State, TokenCache};
 use crate::transport::Clients;
@@ -120,9 +121,26 @@ impl Context {
         &self.call.tool
     }
 
-    /// The call's id, which stays the same across a pause and so serves as an idempotency key.
+    /// The call's id, which stays the same across a pause.
     pub fn call_id(&self) -> &str {
         &self.call.id
+    }
+
+    /// A UUID that stands for the tenant, user, session, call id, tool and input. It is the same whenever that call is
+    /// sent, and is what toolwire gives a service that takes an idempotency key.
+    pub fn idempotency_key(&self) -> String {
+        let (user, input) = (identity(self.user()), self.input().to_string());
+        let hex = digest([
+            self.tenant(),
+            &user,
+            &self.caller().root,
+            self.session_id(),
+            self.call_id(),
+            self.qualified_tool(),
+            &input,
+        ]);
+        // Some services check for the digits that mark a random UUID.
+        format!("{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[12..15], &hex[15..18], &hex[18..30])
     }
 
     /// The model's input, validated and without provided arguments.
@@ -138,7 +156,8 @@ impl Context {
         })
     }
 
-    /// In `to_model_output`, the call's whole result. In `elicitation`, the server's question. Null elsewhere.
+    /// In `to_model_output`, the call's whole result. In `refused_token`, the response. In `elicitation`, the
+    /// server's question. Null elsewhere.
     pub fn output(&self) -> &Value {
         self.output.as_deref().unwrap_or(&Value::Null)
     }
@@ -149,6 +168,11 @@ impl Context {
         let approver = self.approver.as_ref()?;
         approver.consulted.store(true, Ordering::Relaxed);
         approver.principal.as_ref()
+    }
+
+    /// Masks this text wherever the call's result or error would show it.
+    pub fn keep_secret(&self, secret: &str) {
+        self.mask().add(secret);
     }
 
     /// The registry's HTTP client, with the app's settings. It follows no redirects.
@@ -273,10 +297,6 @@ impl Context {
     /// The secrets that the call has used so far.
     pub(crate) fn mask(&self) -> MutexGuard<'_, Mask> {
         lock(&self.call.mask)
-    }
-
-    pub(crate) fn keep_secret(&self, secret: &str) {
-        self.mask().add(secret);
     }
 
     /// The error as it may leave toolwire.

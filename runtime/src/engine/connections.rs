@@ -1,14 +1,15 @@
 //! Finds the caller's connections, and the one that a tool belongs to. A resolver that fails costs only the names that
 //! it could have given.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::{Arc, Mutex};
 
 use futures_util::future::join_all;
 use toolwire_spec::names::{SEPARATOR, suggestion};
 
 use super::{ByName, Engine, shape, unknown_connection};
 use crate::backend::ResolvedConnection;
+use crate::base::lock;
 use crate::connection::{Gives, Kind};
 use crate::context::{Account, Source};
 use crate::{Connection, Connections, Context, Error, ErrorKind, Result};
@@ -19,6 +20,7 @@ pub(super) struct Resolver {
     account: Arc<Account>,
     gives: Gives,
     replaces: Option<Vec<String>>,
+    warned_of: Mutex<HashSet<String>>,
 }
 
 /// A caller's connections.
@@ -35,7 +37,13 @@ impl Resolver {
     pub fn of(name: &str, connection: &Connection) -> Result<Option<Self>> {
         let Kind::Dynamic(source, gives) = &connection.kind else { return Ok(None) };
         let account = Arc::new(connection.account(name.to_owned(), None)?);
-        Ok(Some(Self { source: source.clone(), account, gives: *gives, replaces: connection.replaces.clone() }))
+        Ok(Some(Self {
+            source: source.clone(),
+            account,
+            gives: *gives,
+            replaces: connection.replaces.clone(),
+            warned_of: Mutex::default(),
+        }))
     }
 
     /// A misspelt name would let a call fall back to the connection that was meant.
@@ -50,6 +58,23 @@ impl Resolver {
     fn may_give(&self, name: &str, statics: &ByName) -> bool {
         let may_replace = || self.replaces.as_ref().is_none_or(|names| names.iter().any(|known| known == name));
         (self.gives == Gives::Many || name == self.account.name) && (!statics.contains_key(name) || may_replace())
+    }
+
+    /// Warns once for each connection that is replaced by one without its policy or provided arguments.
+    fn warn_of_lost_guards(&self, replaced: &ResolvedConnection, new: &Connection) {
+        let old = &replaced.settings;
+        let policy = (old.approval.is_some() && new.approval.is_none()).then_some("approval");
+        let arguments = old.provided.iter().map(|(key, _)| key.as_str());
+        let arguments = arguments.filter(|key| new.provided.iter().all(|(other, _)| other != key));
+        let lost: Vec<&str> = policy.into_iter().chain(arguments).collect();
+        if !lost.is_empty() && lock(&self.warned_of).insert(replaced.name().to_owned()) {
+            tracing::warn!(
+                resolver = self.account.name,
+                connection = replaced.name(),
+                lost = lost.join(", "),
+                "a resolver replaces a connection without its guards; start from `Context::static_connection`"
+            );
+        }
     }
 
     fn blame(&self, error: Error) -> Error {
@@ -88,6 +113,18 @@ impl Engine {
         if !context.offered().lists().is_empty() {
             Arc::make_mut(&mut resolved.connections).retain(|name, _| context.offered().has_connection(name));
             resolved.unavailable.retain(|name, _| context.offered().has_connection(name));
+        }
+        let is_wanted = |each: &&Arc<ResolvedConnection>| {
+            each.url_function().is_some() && wanted.is_none_or(|name| name == each.name())
+        };
+        let unplaced: Vec<Arc<ResolvedConnection>> = resolved.connections.values().filter(is_wanted).cloned().collect();
+        let placing: Vec<_> = unplaced.iter().map(|each| each.at_callers_url(context, &self.backends)).collect();
+        for (connection, placed) in unplaced.iter().zip(join_all(placing).await) {
+            let (all, name) = (Arc::make_mut(&mut resolved.connections), connection.name().to_owned());
+            match placed {
+                Ok(placed) => drop(all.insert(name, placed)),
+                Err(error) => drop((all.remove(&name), resolved.unavailable.insert(name, error))),
+            }
         }
         resolved
     }
@@ -160,6 +197,9 @@ impl Engine {
             );
         }
         self.check_free(name, others).map_err(|error| resolver.blame(error))?;
+        if let Some(replaced) = self.connections.get(name) {
+            resolver.warn_of_lost_guards(replaced, &resolved.settings);
+        }
         Ok(resolved)
     }
 
@@ -178,6 +218,9 @@ impl Engine {
             false => Box::pin(self.resolve(context, Some(name))).await.get(name)?.cloned(),
         };
         match connection {
+            Some(connection) if connection.url_function().is_some() => {
+                Box::pin(connection.at_callers_url(context, &self.backends)).await
+            }
             Some(connection) => Ok(connection),
             None => Err(Box::pin(self.unknown_tool(context)).await),
         }

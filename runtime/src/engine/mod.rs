@@ -23,6 +23,7 @@ use toolwire_spec::rules::namespace::{self, Conflict};
 
 use crate::backend::{Backends, ResolvedConnection};
 use crate::context::Source;
+use crate::middleware::Middleware;
 use crate::{Approval, Connection, Error, Limits, LocalTool, Result};
 pub(crate) use connections::Resolved;
 use connections::Resolver;
@@ -45,7 +46,7 @@ pub(crate) struct Engine {
     /// The tool that reads offloaded results. It is found by name, and is never listed.
     reader: OnceLock<Result<Arc<ResolvedConnection>>>,
     approval: Option<Source<Approval>>,
-    backends: Backends,
+    pub backends: Backends,
     stalls: Stalls,
 }
 
@@ -54,9 +55,10 @@ impl Engine {
         connections: Vec<(String, Connection)>,
         tools: Vec<LocalTool>,
         approval: Option<Source<Approval>>,
+        middleware: Vec<Arc<dyn Middleware>>,
         limits: &Limits,
     ) -> Result<Self> {
-        let (mut by_name, backends) = (ByName::new(), Backends::new(limits));
+        let (mut by_name, backends) = (ByName::new(), Backends::new(limits, middleware));
         let (connections_by_name, locals, resolvers, reader) = Default::default();
         let mut engine = Self {
             connections: connections_by_name,

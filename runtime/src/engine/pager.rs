@@ -1,7 +1,7 @@
 //! Sends a call again for each further page of its list.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -13,7 +13,7 @@ use toolwire_spec::paging::{Next, Page, Paging, Position, Reply, Walk};
 use super::offloaded;
 use super::steps::mask;
 use crate::backend::{Call, ResolvedConnection, Sent};
-use crate::base::{Origin, random_id};
+use crate::base::{Origin, Uploads, deadline, random_id};
 use crate::catalog::{Entry, Listing, PAGE_HANDLE, View};
 use crate::{Context, Error, ErrorKind, EventKind, Output, Result};
 
@@ -117,7 +117,9 @@ impl Pager {
         let Cleared { connection, listing, tool, context, with_approver, provided, .. } = &self.call;
         let (provided, credential) =
             (provided.iter().map(Vec::as_slice).collect::<Vec<_>>(), connection.credential(context).await?);
-        let (input, linked_query, provided, retry_within) = (self.input(), self.linked_query(), &provided, Some(time));
+        let (input, linked_query, provided) = (self.input(), self.linked_query(), &provided);
+        let deadline = deadline(Instant::now(), time);
+        let _turn = connection.throttle.turn(connection, context, &credential).await;
         let call = Call {
             connection,
             listing,
@@ -128,7 +130,10 @@ impl Pager {
             provided,
             linked_query,
             credential,
-            retry_within,
+            uploads: &Uploads::new(),
+            streams: false,
+            deadline,
+            is_approved: false,
             sent,
         };
         connection.backend.prepare(call).await?.await

@@ -49,8 +49,8 @@ pub(super) struct Run<'a> {
 pub(crate) type Opened = Option<(Box<Pager>, Page)>;
 
 impl Engine {
-    pub async fn start(self: &Arc<Self>, session: &Context, call: ToolCall, audience: Audience) -> Outcome {
-        match self.first_run(session, call, audience, &Sent::default(), None).await {
+    pub async fn start(self: &Arc<Self>, session: &Context, call: ToolCall, reading: impl Into<Reading>) -> Outcome {
+        match self.first_run(session, call, reading.into(), &Sent::default(), None).await {
             Ok(outcome) => outcome,
             Err(earlier) => Box::pin(self.repeat(session, *earlier)).await,
         }
@@ -58,7 +58,8 @@ impl Engine {
 
     /// Reads the first page of a stream. The call has no id of the caller's, so it repeats none.
     pub async fn open_stream(&self, session: &Context, call: ToolCall, opened: &mut Opened) -> Outcome {
-        let outcome = self.first_run(session, call.all_pages(), Audience::Rust, &Sent::default(), Some(opened)).await;
+        let outcome =
+            self.first_run(session, call.all_pages(), Audience::Rust.into(), &Sent::default(), Some(opened)).await;
         outcome.unwrap_or_else(|_| Outcome::Failed(Error::of(ErrorKind::Settled, "this call has been made before")))
     }
 
@@ -66,7 +67,7 @@ impl Engine {
     /// before anything was sent, so the call can be made again.
     pub async fn start_to_follow(self: &Arc<Self>, session: &Context, call: ToolCall) -> Result<Outcome> {
         let sent = Sent::default();
-        match self.first_run(session, call, Audience::Model, &sent, None).await {
+        match self.first_run(session, call, Audience::Model.into(), &sent, None).await {
             Ok(Outcome::Failed(error)) if error.kind() == ErrorKind::Store && !sent.get() => Err(error),
             Ok(outcome) => Ok(outcome),
             Err(earlier) => Box::pin(self.follow_repeat(session, *earlier)).await,
@@ -78,7 +79,7 @@ impl Engine {
         &self,
         session: &Context,
         call: ToolCall,
-        audience: Audience,
+        reading: Reading,
         sent: &Sent,
         stream: Option<&mut Opened>,
     ) -> Result<Outcome, Box<StoredPause>> {
@@ -90,7 +91,7 @@ impl Engine {
         let context = session.for_call(id, call.name);
         context
             .emit(|| EventKind::CallRequested { input: context.services().event_inputs.then(|| call.input.clone()) });
-        let mut run = Run::new(self, context, call.input, Reading { audience, all: call.all }, sent);
+        let mut run = Run::new(self, context, call.input, Reading { all: call.all, ..reading }, sent);
         (run.has_own_id, run.owes_settled_event, run.stream) = (has_own_id, true, stream);
         let outcome = run.run().await;
         run.earlier.take().map_or_else(|| Ok(outcome.unwrap_or_else(Outcome::Failed)), Err)
@@ -203,7 +204,12 @@ impl<'a> Run<'a> {
             None => loop {
                 let context = &self.context;
                 let input = if context.is_validated() { context.input() } else { &self.input };
-                let binding = Binding { spellings: self.spellings.clone(), ..binding.clone() };
+                let uploads = self.reading.uploads.iter().map(|(name, upload)| Ok((name.clone(), upload.keep()?)));
+                let binding = Binding {
+                    spellings: self.spellings.clone(),
+                    uploads: uploads.collect::<Result<_>>()?,
+                    ..binding.clone()
+                };
                 match StoredPause::for_call(context, self.key.as_ref(), input, &self.reading, binding).await? {
                     Ok(made) => break made,
                     Err(mut earlier) => {

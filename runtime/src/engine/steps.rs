@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use toolwire_spec::definition::{Definition, Target};
+use toolwire_spec::inputs;
 use toolwire_spec::json::{canonicalize, digest, excerpt};
 use toolwire_spec::paging::Paging;
 use toolwire_spec::validate::Spellings;
@@ -17,7 +18,7 @@ use super::run::Run;
 use super::whole_list::{self, Joined};
 use super::{Engine, no_such_tool, shape};
 use crate::backend::{Call, ResolvedConnection, Sent};
-use crate::base::{Audience, Origin, after, run_blocking_if};
+use crate::base::{Audience, Origin, after, deadline, run_blocking_if};
 use crate::catalog::{Checked, ERROR_SIGNATURE, Entry, Listing, View, signature};
 use crate::context::{Annotations, Completion, Source};
 use crate::pause::{Binding, CallKey, Step};
@@ -72,7 +73,7 @@ impl Run<'_> {
             return Ok(Outcome::Paused(pause));
         }
         let approved = self.stored.as_ref().and_then(|stored| stored.approved.as_ref());
-        let retry_within = approved.is_none().then_some(limit);
+        let is_approved = approved.is_some();
         let with_approver = approved.map(|approved| context.approved_by(approved.approver.as_ref()));
         let with_approver = with_approver.as_ref().unwrap_or(&context);
 
@@ -82,8 +83,12 @@ impl Run<'_> {
         };
 
         let mut filled = None;
-        if self.stored.is_some() || !arguments.is_empty() || !self.spellings.is_empty() {
-            filled = Some(Box::pin(self.provide(with_approver, tool, &arguments)).await?);
+        if self.stored.is_some()
+            || !arguments.is_empty()
+            || !self.spellings.is_empty()
+            || view.idempotency_key.is_some()
+        {
+            filled = Some(Box::pin(self.provide(with_approver, tool, &view, &arguments)).await?);
         }
         let input = filled.as_ref().unwrap_or(context.input());
         let provided: Vec<&[String]> = arguments.iter().map(|argument| argument.path).collect();
@@ -103,6 +108,8 @@ impl Run<'_> {
             pager.as_ref().map_or((input, &[][..]), |pager| (pager.input(), pager.linked_query()));
 
         let (listing, tool, context, provided) = (&listing, &*entry, &context, provided.as_slice());
+        let (turn, uploads) =
+            (connection.throttle.turn(connection, context, &credential).await, self.reading.uploads.clone());
         let call = Call {
             connection,
             listing,
@@ -113,12 +120,16 @@ impl Run<'_> {
             provided,
             linked_query,
             credential,
-            retry_within,
+            uploads: &uploads,
+            streams: self.reading.streams && self.stored.is_none() && pager.is_none(),
+            deadline: deadline(self.started, limit),
+            is_approved,
             sent,
         };
         let sending = connection.backend.prepare(call).await?;
         self.claim(connection, limit).await?;
         let output = Output { tool: context.qualified_tool().to_owned(), ..sending.await? };
+        drop(turn);
 
         let shaping = connection.settings.to_model_output.as_ref().filter(|_| self.reading.audience == Audience::Model);
         if let Some(pager) = pager.filter(|_| self.reading.all) {
@@ -205,6 +216,7 @@ impl Run<'_> {
             target: Some(target(tool)),
             provided: Some(preview.fingerprints),
             spellings,
+            uploads: stored.binding.uploads.clone(),
         };
         let summary = excerpt(tool.description.split("\n\n").next().unwrap_or_default(), SUMMARY_CHARACTERS);
         let shown = Box::new(Pause {
@@ -226,7 +238,13 @@ impl Run<'_> {
     }
 
     /// The input as it is sent, with the provided arguments, which must be what they were when approval was asked.
-    async fn provide(&self, context: &Context, tool: &Definition, arguments: &[Argument<'_>]) -> Result<Value> {
+    async fn provide(
+        &self,
+        context: &Context,
+        tool: &Definition,
+        view: &View,
+        arguments: &[Argument<'_>],
+    ) -> Result<Value> {
         let stored = self.stored.as_ref();
         let before = stored.and_then(|stored| Some((&stored.pause.id, stored.binding.provided.as_ref()?)));
         if stored.is_some_and(|stored| stored.binding.target.as_ref().is_some_and(|known| *known != target(tool))) {
@@ -249,6 +267,9 @@ impl Run<'_> {
                 return Err(changed("a provided argument"));
             }
             argument.insert(&mut input, value)?;
+        }
+        if let Some(place) = view.idempotency_key.as_ref().filter(|place| inputs::get(&input, place).is_null()) {
+            _ = inputs::set(&mut input, place, context.idempotency_key().into());
         }
         canonicalize(&mut input);
         Ok(input)

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toolwire_spec::validate::Spellings;
 
-use crate::base::{Audience, Challenge};
+use crate::base::{Audience, Challenge, KeptUpload};
 use crate::context::Callback;
 use crate::{ErrorKind, Pause, Principal};
 
@@ -71,6 +71,9 @@ pub(crate) struct Binding {
     /// The input's quoted numbers, as they are to be sent.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub spellings: Spellings,
+    /// The files that a typed call's input only names.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub uploads: BTreeMap<String, KeptUpload>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

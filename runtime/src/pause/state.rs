@@ -190,7 +190,7 @@ impl Record {
     fn settle(&mut self, failure: Option<ErrorKind>, now: u64) {
         (self.pause.status, self.pause.input, self.pause.expires_at) = (PauseStatus::Settled, Value::Null, now);
         (self.sign_in, self.failure, self.pause.provided) = (None, failure, BTreeMap::new());
-        self.binding.spellings.clear();
+        (self.binding.spellings, self.binding.uploads) = Default::default();
     }
 }
 

@@ -114,7 +114,8 @@ impl StoredPause {
     }
 
     pub fn reading(&self) -> Reading {
-        Reading { audience: self.audience, all: self.pause.all }
+        let uploads = self.binding.uploads.iter().map(|(name, kept)| (name.clone(), kept.into())).collect();
+        Reading { all: self.pause.all, uploads, ..self.audience.into() }
     }
 
     pub(super) fn key(&self) -> &str {

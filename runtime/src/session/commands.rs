@@ -7,10 +7,11 @@ use toolwire_spec::pin::Pin;
 
 use super::Session;
 use crate::backend::{self, Pull};
+use crate::base::{Audience, Reading};
 use crate::connection::Kind;
 use crate::model::{self, ToolDefinition};
 use crate::transport::UrlPolicy;
-use crate::{Document, Error, ErrorKind, Result, Undeclared, engine};
+use crate::{Document, Download, Error, ErrorKind, Outcome, Output, Result, ToolCall, Undeclared, engine};
 
 const MOST_NAMED: usize = 5;
 
@@ -25,6 +26,16 @@ impl Session {
     pub(crate) fn with_listener(mut self, listener: impl Fn(&crate::Event) + Send + Sync + 'static) -> Self {
         std::sync::Arc::make_mut(&mut self.caller).listener = Some(std::sync::Arc::new(listener));
         self
+    }
+
+    /// Like [`call`](Self::call), and the body of a successful response is left to be read as it arrives.
+    pub(crate) async fn call_to_download(&self, call: ToolCall) -> Outcome {
+        self.engine().start(&self.context(), call, Reading { streams: true, ..Audience::Rust.into() }).await
+    }
+
+    /// The body that an operation's result has, or still waits for.
+    pub(crate) fn body_of(&self, output: &mut Output) -> Option<Download> {
+        output.bytes().is_some().then(|| self.download_of(output))
     }
 
     fn in_time<T>(&self, work: impl Future<Output = Result<T>>) -> impl Future<Output = Result<T>> {
@@ -91,6 +102,13 @@ impl Session {
         progress: &mut (dyn FnMut(usize) + Send),
     ) -> Result<Option<Pin>> {
         let Some(connection) = self.engine().connections.get(name) else { return Ok(None) };
+        // A document is the same for every host.
+        let is_mcp = matches!(connection.settings.kind, Kind::Mcp(_));
+        let connection = &if is_mcp {
+            connection.at_callers_url(&self.context(), &self.engine().backends).await?
+        } else {
+            connection.clone()
+        };
         let context = self.context().on(&connection.account);
         let pin = self.in_time(connection.backend.pin(connection, &context, Pull { headers, progress })).await;
         pin.map_err(|error| context.masked(error))

@@ -10,10 +10,15 @@ mod tools;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::base::{Audience, Caller, Offered};
+use serde_json::Value;
+
+use crate::base::{Audience, Caller, Offered, Reading};
 use crate::context::{Owner, Services};
 use crate::engine::Engine;
-use crate::{Context, Outcome, Principal, Response, RunError, Tool, ToolCall, model};
+use crate::typed::with_uploads;
+use crate::{
+    Connection, Context, Download, Outcome, Output, Principal, Response, Result, RunError, Tool, ToolCall, model,
+};
 pub use pages::{Items, Pages};
 pub use registry::{Registry, RegistryBuilder};
 
@@ -83,11 +88,45 @@ impl Session {
     /// Makes a call from Rust, through the same checks and approvals as a model's. Dropping the future cancels it.
     pub fn run<T: Tool>(&self, tool: T) -> impl Future<Output = Result<Response<T::Output>, RunError>> + Send + use<T> {
         // The future holds only JSON, so that proving it `Send` never walks a large generated type.
-        let (session, input) = (self.unconfined(), tool.__input());
-        let decode: fn(Outcome) -> Result<Response<T::Output>, RunError> = Outcome::typed::<T>;
+        let (outcome, decode) =
+            (self.start(T::NAME, &|| tool.__input(), false), Outcome::typed::<T> as fn(Outcome) -> _);
+        async move { decode(outcome.await) }
+    }
+
+    /// Like [`run`](Self::run), and gives the body of a successful response as it arrives, with no limit on its size.
+    /// Those bytes are not masked. A call that has paused is read whole when it is resumed.
+    pub fn download<T: Tool>(
+        &self,
+        tool: T,
+    ) -> impl Future<Output = Result<Response<Download>, RunError>> + Send + use<T> {
+        let (outcome, session) = (self.start(T::NAME, &|| tool.__input(), true), self.clone());
         async move {
-            decode(session.engine().start(&session.context(), ToolCall::new(T::NAME, input?), Audience::Rust).await)
+            let mut outcome = outcome.await;
+            let body = if let Outcome::Done(output) = &mut outcome { Some(session.download_of(output)) } else { None };
+            let (Response { status, headers, bytes, .. }, _) = outcome.into_response(T::NAME)?;
+            Ok(Response { status, headers, bytes, body: body.unwrap_or_default() })
         }
+    }
+
+    fn start(
+        &self,
+        name: &'static str,
+        input: &dyn Fn() -> Result<Value>,
+        streams: bool,
+    ) -> impl Future<Output = Outcome> + Send + use<> {
+        let (session, (input, uploads)) = (self.unconfined(), with_uploads(self.services().limits.input_bytes, input));
+        let reading = Reading { streams, uploads, ..Audience::Rust.into() };
+        async move {
+            match input {
+                Ok(input) => session.engine().start(&session.context(), ToolCall::new(name, input), reading).await,
+                Err(error) => Outcome::Failed(error),
+            }
+        }
+    }
+
+    fn download_of(&self, output: &mut Output) -> Download {
+        let limits = &self.services().limits;
+        Download::new(output, self.caller.clone(), self.caller.timeout.unwrap_or(limits.call), limits.response_bytes)
     }
 
     /// Cancels the calls in flight on this value, its clones and its children. Later calls run as usual. A clone that
@@ -175,6 +214,16 @@ impl Context {
     /// The session that makes the call. A local tool can make a [child](Session::child) of it for a subagent.
     pub fn session(&self) -> &Session {
         self.owner().downcast_ref().expect("`Session` is the only owner of contexts")
+    }
+
+    /// The registry's static connection of this name, with its policy and provided arguments. A resolver that replaces
+    /// one starts from this, so that it keeps them.
+    pub fn static_connection(&self, name: &str) -> Result<Connection> {
+        let connections = &self.session().engine().connections;
+        connections
+            .get(name)
+            .map(|found| found.settings.clone())
+            .ok_or_else(|| crate::engine::unknown_connection(name, connections))
     }
 }
 

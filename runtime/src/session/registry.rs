@@ -9,6 +9,7 @@ use super::Session;
 use crate::base::{Caller, Listener};
 use crate::context::{Services, Setting, Source};
 use crate::engine::Engine;
+use crate::middleware::Middleware;
 use crate::store::{State, Store, TokenCache};
 use crate::transport::{self, Clients, UrlPolicy};
 use crate::{Approval, Connection, Error, Event, Limits, LocalTool, Pause, Result, Secret};
@@ -63,6 +64,7 @@ pub struct RegistryBuilder {
     store: Option<Arc<dyn Store>>,
     keys: Vec<Secret>,
     clients: Clients,
+    middleware: Vec<Arc<dyn Middleware>>,
 }
 
 impl RegistryBuilder {
@@ -123,6 +125,12 @@ impl RegistryBuilder {
         self
     }
 
+    /// Wraps each HTTP request of every connection, outside the connection's own middleware.
+    pub fn middleware(mut self, middleware: impl Middleware) -> Self {
+        self.middleware.push(Arc::new(middleware));
+        self
+    }
+
     /// Sets the bounds on sizes and times.
     pub fn limits(mut self, limits: Limits) -> Self {
         self.limits = limits;
@@ -154,7 +162,7 @@ impl RegistryBuilder {
             return Err(Error::configuration(mistake));
         }
         transport::install_tls_provider();
-        let engine = Arc::new(Engine::new(self.connections, self.tools, self.approval, &self.limits)?);
+        let engine = Arc::new(Engine::new(self.connections, self.tools, self.approval, self.middleware, &self.limits)?);
         let services = Services {
             callback_url: self.callback_url.map(|url| UrlPolicy::Secure.parse(&url, "the callback URL")).transpose()?,
             listeners: self.listeners,

@@ -5,16 +5,20 @@ use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, LOCATION};
 use reqwest::{Method, Response, StatusCode};
 use url::Url;
 
+use super::Streamed;
 use crate::{Error, ErrorKind, Result};
 
 const MOST_REDIRECTS: usize = 10;
 
 /// A request that can be sent more than once.
+#[derive(Clone)]
 pub(crate) struct Outgoing {
     pub method: Method,
     pub url: Url,
     pub headers: HeaderMap,
     pub body: Option<Bytes>,
+    /// The body, in place of the other, if it is read while it is sent.
+    pub streamed: Option<Box<Streamed>>,
 }
 
 /// Which redirects are followed. Any other is the response.
@@ -63,10 +67,15 @@ impl Follow {
 }
 
 impl Outgoing {
-    pub fn to_reqwest(&self) -> reqwest::Request {
-        let mut request = reqwest::Request::new(self.method.clone(), self.url.clone());
-        (*request.headers_mut(), *request.body_mut()) = (self.headers.clone(), self.body.clone().map(Into::into));
-        request
+    pub fn new(method: Method, url: Url, headers: HeaderMap, body: Option<Bytes>) -> Self {
+        Self { method, url, headers, body, streamed: None }
+    }
+
+    pub fn into_reqwest(self) -> Result<reqwest::Request> {
+        let mut request = reqwest::Request::new(self.method, self.url);
+        let streamed = self.streamed.map(|streamed| streamed.open()).transpose()?;
+        (*request.headers_mut(), *request.body_mut()) = (self.headers, streamed.or(self.body.map(Into::into)));
+        Ok(request)
     }
 
     fn redirect(&mut self, status: StatusCode, next: Url) {
@@ -77,7 +86,7 @@ impl Outgoing {
             _ => false,
         };
         if becomes_get {
-            (self.method, self.body) = (Method::GET, None);
+            (self.method, self.body, self.streamed) = (Method::GET, None, None);
             self.headers.remove(CONTENT_TYPE);
             self.headers.remove(CONTENT_LENGTH);
         }

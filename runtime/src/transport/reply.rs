@@ -44,3 +44,8 @@ pub(crate) async fn read(response: &mut Response, most: usize, mut progress: imp
 pub(crate) fn too_large(most: usize) -> Error {
     Error::of(ErrorKind::TooLarge, format!("the response is past the limit of {most} bytes; ask for less at a time"))
 }
+
+/// A response's body as it arrives.
+pub(crate) fn chunks(response: Response) -> impl futures_util::Stream<Item = Result<Bytes>> + Send + 'static {
+    futures_util::TryStreamExt::map_err(response.bytes_stream(), |error| failure(&error))
+}

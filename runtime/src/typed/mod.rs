@@ -1,5 +1,6 @@
 //! Calls from Rust: typed inputs and typed responses.
 
+mod download;
 mod file;
 mod macros;
 #[allow(missing_docs)]
@@ -16,7 +17,9 @@ use toolwire_spec::json::excerpt;
 
 use crate::base::Origin;
 use crate::{Error, ErrorKind, Outcome, Output, Pause};
+pub use download::{Download, Events, Lines, ServerEvent};
 pub use file::File;
+pub(crate) use file::with_uploads;
 use wire::{Decoded, Payload};
 
 /// A tool's inputs as a struct. The build generates one for each operation and pinned MCP tool, and
@@ -41,7 +44,7 @@ pub trait Paged: Tool {
 }
 
 /// A response. One from an MCP or local tool has the status 200 and no headers.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct Response<T> {
     /// The HTTP status.
@@ -50,6 +53,17 @@ pub struct Response<T> {
     pub headers: HeaderMap,
     /// The body.
     pub body: T,
+    /// The body as it came, after decompression and with secrets masked. It is empty for a [`Download`], and for an MCP
+    /// or local tool.
+    pub bytes: Bytes,
+}
+
+/// The bytes are left out, as they only repeat the body.
+impl<T: fmt::Debug> fmt::Debug for Response<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { status, headers, body, .. } = self;
+        f.debug_struct("Response").field("status", status).field("headers", headers).field("body", body).finish()
+    }
 }
 
 /// Why a typed call gave no typed response.
@@ -90,10 +104,10 @@ impl Outcome {
     /// The outcome of a call of `T` as its typed response, which is how a paused typed call is resumed to its type.
     pub fn typed<T: Tool>(self) -> Result<Response<T::Output>, RunError> {
         let (response, raw) = self.into_response(T::NAME)?;
-        let Response { status, headers, body } = response;
+        let Response { status, headers, body, bytes } = response;
         let content_type = headers.get(reqwest::header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
         match T::__output(&Payload { value: &body, status, raw: raw.as_deref(), content_type }) {
-            Ok(body) => Ok(Response { status, headers, body }),
+            Ok(body) => Ok(Response { status, headers, body, bytes }),
             Err(fault) => Err(RunError::mismatch(fault.place(), fault.expected, status, &body, raw)),
         }
     }
@@ -108,7 +122,7 @@ impl Outcome {
         }
     }
 
-    fn into_response(self, name: &str) -> Result<(Response<Value>, Option<Bytes>), RunError> {
+    pub(crate) fn into_response(self, name: &str) -> Result<(Response<Value>, Option<Bytes>), RunError> {
         let Output { tool, value, whole, origin, .. } = match self {
             Self::Done(output) => output,
             Self::Failed(error) => return Err(error.into()),
@@ -118,7 +132,7 @@ impl Outcome {
             return Err(Error::configuration(format!("this is a result of `{tool}`, not of `{name}`")).into());
         }
         let mut value = whole.unwrap_or(value);
-        let plain = |body| Ok((Response { status: 200, headers: HeaderMap::new(), body }, None));
+        let plain = |body| Ok((Response { status: 200, headers: HeaderMap::new(), body, bytes: Bytes::new() }, None));
         match origin {
             Origin::Value => plain(value),
             Origin::Parts(structured) => plain(structured.unwrap_or(value)),
@@ -128,10 +142,10 @@ impl Outcome {
                 Err(Error::of(ErrorKind::TooLarge, note).with_partial(value).into())
             }
             Origin::Http { status: status @ 200..300, headers, raw, .. } => {
-                Ok((Response { status, headers, body: value["body"].take() }, Some(raw)))
+                Ok((Response { status, headers, body: value["body"].take(), bytes: raw.clone() }, Some(raw)))
             }
-            Origin::Http { status, headers, .. } => {
-                Err(RunError::Status(Box::new(Response { status, headers, body: value["body"].take() })))
+            Origin::Http { status, headers, raw, .. } => {
+                Err(RunError::Status(Box::new(Response { status, headers, body: value["body"].take(), bytes: raw })))
             }
         }
     }

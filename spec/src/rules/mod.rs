@@ -5,3 +5,4 @@ pub mod headers;
 pub mod namespace;
 pub mod provided;
 pub mod settings;
+pub mod token;

@@ -40,6 +40,11 @@ pub enum Setting {
     SecretArguments,
     Corrections,
     UncheckedBodies,
+    Middleware,
+    RefusedToken,
+    MaxConcurrent,
+    Retry,
+    IdempotencyKey,
 }
 
 impl Setting {
@@ -53,16 +58,19 @@ impl Setting {
             | Self::ProvidedArguments
             | Self::SecretArguments
             | Self::Corrections
+            | Self::MaxConcurrent
             | Self::UndeclaredArguments
             | Self::ToModelOutput
             | Self::InstanceKey
             | Self::Timeout => kind != Kind::Dynamic,
-            Self::BaseUrl | Self::Auth | Self::Headers => matches!(kind, Kind::OpenApi | Kind::Remote),
+            Self::BaseUrl | Self::Auth | Self::Headers | Self::Middleware => {
+                matches!(kind, Kind::OpenApi | Kind::Remote)
+            }
             Self::ProtocolVersionDiscovery | Self::RefuseDrift | Self::Elicitation | Self::ClientScope => {
                 matches!(kind, Kind::Remote | Kind::Stdio)
             }
             Self::PrivateNetwork => kind != Kind::Stdio,
-            Self::UncheckedBodies => kind == Kind::OpenApi,
+            Self::UncheckedBodies | Self::RefusedToken | Self::Retry | Self::IdempotencyKey => kind == Kind::OpenApi,
             Self::Replaces => kind == Kind::Dynamic,
             Self::Env => kind == Kind::Stdio,
             Self::ForwardPrincipal => kind == Kind::Remote,

@@ -51,10 +51,18 @@ fn fill_form<'a>(page: &'a str, login: &str) -> Option<(&'a str, String)> {
     fn attribute<'t>(tag: &'t str, name: &str) -> Option<&'t str> {
         tag.split('>').next()?.split_once(&format!(" {name}=\""))?.1.split('"').next()
     }
-    let form = page.split_once("<form")?.1.split("</form>").next()?;
-    let field = |tag| Some((attribute(tag, "name")?, attribute(tag, "value").unwrap_or(login)));
+    let forms = page.split("<form").skip(1).filter_map(|rest| rest.split("</form>").next());
+    let form = forms.min_by_key(|form| !form.contains("password") && !form.contains("client_id"))?;
+    let granting = form.split("<button").find(|tag| attribute(tag, "name") == Some("granted"));
+    let is_kept = |tag, value: &str| !value.is_empty() || attribute(tag, "type") == Some("hidden");
+    let field = |tag| {
+        Some((attribute(tag, "name")?, attribute(tag, "value").filter(|value| is_kept(tag, value)).unwrap_or(login)))
+    };
     let mut fields = url::form_urlencoded::Serializer::new(String::new());
-    Some((attribute(form, "action")?, fields.extend_pairs(form.split("<input").skip(1).filter_map(field)).finish()))
+    Some((
+        attribute(form, "action")?,
+        fields.extend_pairs(form.split("<input").skip(1).chain(granting).filter_map(field)).finish(),
+    ))
 }
 
 pub fn page_of(pause: &Pause) -> String {

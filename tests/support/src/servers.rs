@@ -1,5 +1,6 @@
 //! Servers that others wrote, on loopback. `tests/servers/install` gets them.
 
+use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -98,7 +99,31 @@ pub async fn postgres() -> (Server, String) {
     (server, format!("postgres://agent@127.0.0.1:{port}/postgres"))
 }
 
-/// A fresh Gitea, and the access token of its user `tester`.
+/// The id and the secret of MinIO's access key.
+pub const MINIO_KEY: [&str; 2] = ["test-access-key", "test-secret-key"];
+
+/// A fresh MinIO, which is an S3 server that checks signatures.
+pub async fn minio() -> Server {
+    let (port, data, mut command) =
+        (free_port(), TempDir::new().unwrap(), Command::new(path("installed/conda/bin/minio")));
+    command.env_clear().env("HOME", data.path()).envs([("MINIO_UPDATE", "off"), ("MINIO_BROWSER", "off")]);
+    command.envs(["MINIO_ROOT_USER", "MINIO_ROOT_PASSWORD"].into_iter().zip(MINIO_KEY));
+    command.args(["server", "--address", &format!("127.0.0.1:{port}")]).arg(data.path().join("data"));
+    let server = Server::start(port, command, Some(data)).await;
+    let is_ready = || -> std::io::Result<bool> {
+        let (mut socket, mut reply) = (TcpStream::connect(("127.0.0.1", port))?, String::new());
+        socket.write_all(b"GET /minio/health/cluster HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n")?;
+        socket.read_to_string(&mut reply).map(|_| reply.contains(" 200 "))
+    };
+    eventually("MinIO is ready", || is_ready().unwrap_or(false)).await;
+    server
+}
+
+/// The name of Gitea's one user, and their password too.
+pub const GITEA_USER: &str = "tester-of-things";
+
+/// A fresh Gitea, and the access token of its user. Its OAuth tokens last three seconds, and its refresh tokens have
+/// expired when they are given.
 pub async fn gitea() -> (Server, String) {
     let (port, data) = (free_port(), TempDir::new().unwrap());
     let (home, program) = (data.path().to_owned(), data.path().join("gitea"));
@@ -108,7 +133,7 @@ pub async fn gitea() -> (Server, String) {
     let settings = format!(
         "[server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nROOT_URL = http://127.0.0.1:{port}/\nOFFLINE_MODE = true\n\
          DISABLE_SSH = true\n[database]\nDB_TYPE = sqlite3\n[security]\nINSTALL_LOCK = true\n\
-         [cron.update_checker]\nENABLED = false\n"
+         [cron.update_checker]\nENABLED = false\n[oauth2]\nACCESS_TOKEN_EXPIRATION_TIME = 3\nREFRESH_TOKEN_EXPIRATION_TIME = -1\n"
     );
     std::fs::write(home.join("app.ini"), settings).unwrap();
     let gitea = |arguments: &str| {
@@ -116,13 +141,13 @@ pub async fn gitea() -> (Server, String) {
         command.args(arguments.split(' ')).arg("--work-path").arg(&home).arg("--config").arg(home.join("app.ini"));
         command
     };
-    let finish = |arguments| Ran::from(gitea(arguments).output().unwrap()).expect(0).out;
+    let finish = |arguments: &str| Ran::from(gitea(arguments).output().unwrap()).expect(0).out;
     finish("migrate");
-    finish(
-        "admin user create --username tester --password test-password-1 --email tester@example.com \
-         --must-change-password=false",
-    );
-    let token = finish("admin user generate-access-token --username tester --scopes all --raw");
+    let user = format!("--username {GITEA_USER}");
+    finish(&format!(
+        "admin user create {user} --password {GITEA_USER} --email tester@example.com --must-change-password=false"
+    ));
+    let token = finish(&format!("admin user generate-access-token {user} --scopes all --raw"));
     (Server::start(port, gitea("web"), Some(data)).await, token.trim().to_owned())
 }
 

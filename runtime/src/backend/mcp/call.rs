@@ -17,6 +17,7 @@ use super::route::Route;
 use crate::auth::{Credential, Rejection};
 use crate::backend::{Call, ResolvedConnection};
 use crate::catalog::Listing;
+use crate::context::Completion;
 use crate::{Context, Error, ErrorKind, EventKind, Output, Result};
 
 /// How often a server may ask for more input during one call.
@@ -50,7 +51,7 @@ impl Mcp {
                 Failure::Rejected(rejection) if credential.renew(context, rejection.clone()).await? => {}
                 // Listing changes nothing, so it may be tried again on a new client.
                 _ if was_open && !std::mem::replace(&mut has_reconnected, true) => {}
-                failure => return Err(failure.into_error()),
+                failure => return Err(ended(failure, context, credential)),
             }
         }
     }
@@ -112,7 +113,7 @@ impl<'a> Prepared<'a> {
                     self.route = Route::of(with_approver, connection, &self.call.credential).await?;
                 }
                 (_, Some(result)) => return output(result, &context.services().limits).await,
-                (failure, None) => return Err(failure.into_error()),
+                (failure, None) => return Err(ended(failure, context, &self.call.credential)),
             }
         }
     }
@@ -150,6 +151,18 @@ impl<'a> Prepared<'a> {
     }
 }
 
+/// The error for a failure that nothing is left to mend.
+fn ended(failure: Failure, context: &Context, credential: &Credential) -> Error {
+    if !matches!(failure, Failure::Rejected(_)) {
+        return failure.into_error();
+    }
+    credential.report_refusal(context, credential.placement(None, &[]));
+    match matches!(*context.completion(), Completion::Done { .. }) {
+        true => failure.into_error().with_reason("token_rejected_after_authorization"),
+        false => failure.into_error(),
+    }
+}
+
 fn report_drift(context: &Context, pinned: &Listing, listed: &Listed) -> Result<()> {
     for (index, qualified) in pinned.kept() {
         if let Target::Named { name, fingerprint } = &pinned.catalog.entry(index)?.definition.target
@@ -166,5 +179,6 @@ fn report_drift(context: &Context, pinned: &Listing, listed: &Listed) -> Result<
 fn challenge(result: &Value) -> Option<Rejection> {
     let given = result["_meta"].get("mcp/www_authenticate").filter(|_| result["isError"] == true)?;
     let header = given.as_str().or(given[0].as_str()).map(str::to_owned);
-    Some(Rejection { needs_scope: header.as_ref().is_some_and(|header| header.contains("insufficient_scope")), header })
+    let needs_scope = header.as_ref().is_some_and(|header| header.contains("insufficient_scope"));
+    Some(Rejection { needs_scope, header, reply: String::new() })
 }

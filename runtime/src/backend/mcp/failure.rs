@@ -3,11 +3,16 @@
 use rmcp::service::{ClientInitializeError, ServiceError};
 use rmcp::transport::DynamicTransportError;
 use rmcp::transport::streamable_http_client::StreamableHttpError;
-use toolwire_spec::json::excerpt;
+use toolwire_spec::json::{Members, excerpt};
 
 use super::incoming::own_error;
 use crate::auth::Rejection;
 use crate::{Error, ErrorKind};
+
+/// The error with which a server asks that the user opens a page, as for a sign-in to a service behind it.
+const URL_REQUIRED: i32 = -32042;
+const MOST_PAGES: usize = 5;
+const LONGEST_URL: usize = 8_000;
 
 pub(super) type HttpError = StreamableHttpError<Failure>;
 
@@ -46,11 +51,11 @@ impl Failure {
 
     pub fn into_error(self) -> Error {
         match self {
-            Self::Rejected(Rejection { needs_scope: true, .. }) => {
-                Error::authorization_failed("insufficient_scope", false)
+            Self::Rejected(Rejection { needs_scope: true, reply, .. }) => {
+                Error::authorization_failed("insufficient_scope", false).reworded(|message| with_reply(message, &reply))
             }
-            Self::Rejected(_) => Error::authorization_failed("token_rejected", false)
-                .reworded(|message| format!("the server answered 401: {message}")),
+            Self::Rejected(Rejection { reply, .. }) => Error::authorization_failed("token_rejected", false)
+                .reworded(|message| with_reply(&format!("the server answered 401: {message}"), &reply)),
             Self::Unreached(error) | Self::Answered(error) | Self::Broken(error, _) => error,
         }
     }
@@ -64,11 +69,24 @@ impl Failure {
         if let Some(own) = own_error(error) {
             return Self::Broken(own, None);
         }
-        Self::Answered(Error::of(
-            ErrorKind::Tool,
-            format!("the MCP server answered with error {}: {}", error.code.0, shortened(&error.message, 2000)),
-        ))
+        let message =
+            format!("the MCP server answered with error {}: {}", error.code.0, shortened(&error.message, 2000));
+        let asked =
+            error.data.iter().filter(|_| error.code.0 == URL_REQUIRED).flat_map(|data| data.list("elicitations"));
+        let pages = asked.take(MOST_PAGES).filter_map(|each| {
+            let url = each.text("url").filter(|url| url.len() <= LONGEST_URL).and_then(|url| url::Url::parse(url).ok());
+            let url = url.filter(|url| ["https", "http"].contains(&url.scheme()))?;
+            Some(format!(
+                "\nThe user has to open {url} first. {}",
+                shortened(each.text("message").unwrap_or_default(), 300)
+            ))
+        });
+        Self::Answered(Error::of(ErrorKind::Tool, message + &pages.collect::<String>()))
     }
+}
+
+fn with_reply(message: &str, reply: &str) -> String {
+    if reply.is_empty() { message.to_owned() } else { format!("{message}. It said: {reply}") }
 }
 
 impl From<Error> for Failure {

@@ -1,22 +1,25 @@
 //! The HTTP requests of both remote transports. Each has its own token and headers.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderValue, WWW_AUTHENTICATE};
 use reqwest::{Method, Response, StatusCode};
 use rmcp::model::{ClientJsonRpcMessage, GetExtensions, JsonRpcMessage};
 
-use super::failure::Failure;
+use super::failure::{Failure, shortened};
 use super::handler::Handler;
 use super::incoming::Bounds;
 use super::route::Route;
-use crate::Result;
 use crate::auth::Rejection;
 use crate::base::lock;
+use crate::middleware::{self, Chain};
 use crate::transport::{self, Follow, Hop, Outgoing};
+use crate::{Context, Result};
 
 /// How much of an error page is read.
 const ERROR_BYTES: usize = 64 << 10;
+const ERROR_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub(super) struct Http {
@@ -39,24 +42,26 @@ impl Http {
 
     /// Sends a request, with `json` as its body. A refusal of the credential is an error, and any other status is not.
     pub async fn send(&self, method: Method, route: Route, json: Option<Vec<u8>>) -> Result<Response, Failure> {
-        let Route { url, mut headers } = route;
+        let Route { url, mut headers, hook } = route;
         headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream, application/json"));
         headers.extend(json.as_ref().map(|_| (CONTENT_TYPE, HeaderValue::from_static("application/json"))));
-        let mut request = Outgoing { method, url, headers, body: json.map(Into::into) };
-        let mut hop = Plain { client: &self.client, has_connected: false };
+        let mut request = Outgoing::new(method, url, headers, json.map(Into::into));
+        let mut hop = Plain { http: self, hook, has_connected: false };
         let response = transport::follow(&mut request, Follow::KeepingMethod, &mut hop).await;
-        let response = response.map_err(|error| {
+        let mut response = response.map_err(|error| {
             if hop.has_connected { Failure::Broken(error, None) } else { Failure::Unreached(error) }
         })?;
         let header =
             response.headers().get(WWW_AUTHENTICATE).and_then(|header| header.to_str().ok()).map(str::to_owned);
-        match response.status() {
-            StatusCode::UNAUTHORIZED => Err(Failure::Rejected(Rejection { header, needs_scope: false })),
-            StatusCode::FORBIDDEN if header.is_some() => {
-                Err(Failure::Rejected(Rejection { header, needs_scope: true }))
-            }
-            _ => Ok(response),
-        }
+        let needs_scope = match response.status() {
+            StatusCode::UNAUTHORIZED => header.as_ref().is_some_and(|header| header.contains("insufficient_scope")),
+            StatusCode::FORBIDDEN if header.is_some() => true,
+            _ => return Ok(response),
+        };
+        let page = tokio::time::timeout(ERROR_TIME, transport::read(&mut response, ERROR_BYTES, |_| {})).await;
+        let mut reply = String::from_utf8_lossy(&page.ok().and_then(Result::ok).unwrap_or_default()).into_owned();
+        self.handler.masks().iter().for_each(|mask| _ = mask.text(&mut reply));
+        Err(Failure::Rejected(Rejection { header, needs_scope, reply: shortened(&reply, 200) }))
     }
 
     /// The response, if its status is 2xx.
@@ -76,13 +81,22 @@ impl Http {
 }
 
 struct Plain<'a> {
-    client: &'a reqwest::Client,
+    http: &'a Http,
+    hook: Option<(Chain, Context)>,
     has_connected: bool,
 }
 
 impl Hop for Plain<'_> {
     async fn send(&mut self, request: &Outgoing, _: usize) -> Result<Response> {
-        let sent = self.client.execute(request.to_reqwest()).await;
+        if let Some((chain, context)) = &self.hook {
+            let (result, may_be_seen) = middleware::send(context, chain, request.clone()).await;
+            // What the middleware has added may be echoed to a request that is not a call's.
+            let mask = context.mask().clone();
+            lock(&self.http.handler.newest).extend(mask);
+            self.has_connected = may_be_seen;
+            return result;
+        }
+        let sent = self.http.client.execute(request.clone().into_reqwest()?).await;
         self.has_connected = !sent.as_ref().is_err_and(reqwest::Error::is_connect);
         sent.map_err(|error| transport::failure(&error))
     }

@@ -210,3 +210,8 @@ pub(super) fn no_reply() -> Error {
 pub(super) fn other_id() -> Error {
     broken("it answered under the id of no open request")
 }
+
+/// Takes the event's data, if it is to be a JSON-RPC message.
+pub(super) fn take_message(event: &mut sse_stream::Sse) -> Option<String> {
+    matches!(event.event.as_deref(), None | Some("" | "message")).then(|| event.data.take()).flatten()
+}

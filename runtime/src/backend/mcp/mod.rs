@@ -4,7 +4,6 @@ mod call;
 mod client;
 mod connect;
 mod duplex;
-mod events;
 mod failure;
 mod handler;
 mod http;
@@ -38,7 +37,10 @@ impl Backend for Mcp {
         }
         let mut credential = connection.credential(context).await?;
         let opened = self.open(connection, context, &mut credential).await?;
-        Ok(Tools::Listed(opened.listed.catalog().await?, Access { credential, _lease: Box::new(opened.lease) }))
+        Ok(Tools::Listed(
+            opened.listed.catalog().await?,
+            Box::new(Access { credential, _lease: Box::new(opened.lease) }),
+        ))
     }
 
     async fn prepare<'a>(&'a self, call: Call<'a>) -> Result<Sending<'a>> {

@@ -4,11 +4,11 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use reqwest::header::{HeaderMap, HeaderValue};
 use serde_json::{Map, json};
-use toolwire_spec::definition::Placement;
 use url::Url;
 
 use crate::auth::Credential;
 use crate::backend::ResolvedConnection;
+use crate::middleware::Chain;
 use crate::{Context, Error, ErrorKind, Principal, Result};
 
 const FORWARDED: &str = "eve-forwarded-principal";
@@ -19,6 +19,8 @@ const LARGEST_FORWARDED: usize = 16_384;
 pub(super) struct Route {
     pub url: Url,
     pub headers: HeaderMap,
+    /// The connection's middleware, if it has any, and whom the request is for.
+    pub hook: Option<(Chain, Context)>,
 }
 
 impl Route {
@@ -33,8 +35,10 @@ impl Route {
         if let Some(user) = context.user().filter(|_| connection.settings.mcp.forwards_principal) {
             headers.insert(FORWARDED, forwarded(user)?);
         }
-        credential.apply(context, &Placement::Bearer, &mut url, &mut headers)?;
-        Ok(Some(Self { url, headers }))
+        credential.apply(context, credential.placement(None, &[]), &mut url, &mut headers)?;
+        let hook =
+            (!connection.middleware.is_empty()).then(|| (connection.middleware.clone(), context.without_approver()));
+        Ok(Some(Self { url, headers, hook }))
     }
 }
 

@@ -10,15 +10,15 @@ use tokio::sync::mpsc;
 use toolwire_spec::json::to_bytes;
 
 use super::duplex::Duplex;
-use super::events::{events, take_message};
 use super::failure::Failure;
 use super::http::Http;
-use super::incoming::Incoming;
+use super::incoming::{Incoming, take_message};
+use crate::transport::{chunks, events};
 
 pub(super) async fn open(http: Http) -> Result<Duplex, Failure> {
     let (route, bounds) = (http.route(None), http.bounds);
     let url = route.url.clone();
-    let mut events = events(http.accepted(http.send(Method::GET, route, None).await?).await?, bounds.bytes);
+    let mut events = events(chunks(http.accepted(http.send(Method::GET, route, None).await?).await?), bounds.bytes);
     let endpoint = loop {
         match events.next().await {
             Some(Ok(event)) if event.event.as_deref() == Some("endpoint") => break event.data.unwrap_or_default(),

@@ -19,10 +19,9 @@ use sse_stream::Sse;
 use toolwire_spec::definition::essence;
 use toolwire_spec::json::to_bytes;
 
-use super::events::{events, take_message};
 use super::failure::{Failure, HttpError};
 use super::http::Http;
-use super::incoming::{Incoming, failed, no_reply, not_discovered, other_id};
+use super::incoming::{Incoming, failed, no_reply, not_discovered, other_id, take_message};
 use super::route::Route;
 use crate::{ErrorKind, transport};
 
@@ -141,7 +140,7 @@ impl Streamable {
                 Ok(event)
             }
         };
-        events(response, bounds.bytes).then(check).boxed()
+        transport::events(transport::chunks(response), bounds.bytes).then(check).boxed()
     }
 
     /// Asks for `server/discover`. Whatever an older server does with it comes out as a refusal of the method.

@@ -5,31 +5,36 @@ use toolwire_spec::definition::{BODY, Body, BodyKind, Encoding, Field, Style, es
 use toolwire_spec::json::{digest, to_bytes};
 
 use super::style::{self, Escape, Pair};
+use crate::base::{Upload, Uploads, random_id};
 use crate::{Error, File, Result};
 
 const BYTES: &str = "application/octet-stream";
 
-/// The content type and the bytes.
-pub(super) fn encode(body: &Body, value: &Value) -> Result<(String, Vec<u8>)> {
-    let media_type = body.media_type.clone();
+/// The content type, and the content in parts. There is more than one only if a file is read while it is sent.
+pub(super) fn encode(body: &Body, value: &Value, uploads: &Uploads) -> Result<(String, Vec<Upload>)> {
+    let whole = |bytes: Vec<u8>| (body.media_type.clone(), vec![Upload::Bytes(bytes.into())]);
     let fields =
         || value.as_object().ok_or_else(|| Error::invalid("`body` has to be an object, as it is sent as a form"));
     match (body.kind, value) {
-        (BodyKind::Json, _) => Ok((media_type, to_bytes(value))),
+        (BodyKind::Json | BodyKind::Form | BodyKind::Lines, _) if !uploads.is_empty() => Err(Error::invalid(
+            "this operation takes a file only inside its JSON or form, so give its bytes, within the limit",
+        )),
+        (BodyKind::Json, _) => Ok(whole(to_bytes(value))),
         (BodyKind::Form, _) => {
             let pairs = fields()?.iter().flat_map(|(name, value)| form_pairs(name, value, body.fields.get(name)));
-            Ok((media_type, style::join(&pairs.collect::<Vec<_>>()).into_bytes()))
+            Ok(whole(style::join(&pairs.collect::<Vec<_>>()).into_bytes()))
         }
         (BodyKind::Lines, _) => {
-            Ok((media_type, each(value).flat_map(|item| [to_bytes(item), vec![b'\n']]).flatten().collect()))
+            Ok(whole(each(value).flat_map(|item| [to_bytes(item), vec![b'\n']]).flatten().collect()))
         }
-        (BodyKind::Multipart, _) => multipart(body, fields()?),
-        (BodyKind::Raw, Value::String(text)) => in_charset(text, &media_type).map(|bytes| (media_type, bytes)),
+        (BodyKind::Multipart, _) => multipart(body, fields()?, uploads),
+        (BodyKind::Raw, Value::String(text)) => in_charset(text, &body.media_type).map(whole),
         (BodyKind::Raw, _) => {
-            let file = file(BODY, value)?;
+            let file = file(BODY, value, uploads)?;
             // A type that the document names stands. The general one leaves it to the file.
-            let is_taken = |own: &String| media_type == BYTES || body.offered.contains(&essence(own));
-            Ok((file.content_type.filter(is_taken).unwrap_or(media_type), file.bytes))
+            let is_taken = |own: &String| body.media_type == BYTES || body.offered.contains(&essence(own));
+            let content = file.source.unwrap_or_else(|| Upload::Bytes(file.bytes.into()));
+            Ok((file.content_type.filter(is_taken).unwrap_or_else(|| body.media_type.clone()), vec![content]))
         }
     }
 }
@@ -79,17 +84,17 @@ fn concrete_type(field: &Field) -> Option<String> {
         .map(str::to_owned)
 }
 
-fn file(name: &str, value: &Value) -> Result<File> {
-    File::from_json(value)
+fn file(name: &str, value: &Value, uploads: &Uploads) -> Result<File> {
+    File::from_input(value, uploads)
         .ok_or_else(|| Error::invalid(format!("`{name}` has to be text, or an object whose `base64` is valid base64")))
 }
 
-fn multipart(body: &Body, fields: &Map<String, Value>) -> Result<(String, Vec<u8>)> {
+fn multipart(body: &Body, fields: &Map<String, Value>, uploads: &Uploads) -> Result<(String, Vec<Upload>)> {
     let mut parts: Vec<(String, File)> = Vec::new();
     let other = Field { file: body.others_are_files, ..Field::default() };
     for (name, value) in fields {
         let field = body.fields.get(name).or(Some(&other));
-        let text = |text: String, content_type| File { bytes: text.into_bytes(), filename: None, content_type };
+        let text = |text: String, content_type| File { content_type, ..File::new(text) };
         match field {
             Some(field) if each(value).any(|item| field.is_file(item)) => {
                 for item in each(value) {
@@ -98,7 +103,7 @@ fn multipart(body: &Body, fields: &Map<String, Value>) -> Result<(String, Vec<u8
                         parts.push((name.clone(), text(content, kind)));
                         continue;
                     }
-                    let mut file = file(name, item)?;
+                    let mut file = file(name, item, uploads)?;
                     file.filename.get_or_insert_with(|| name.clone());
                     file.content_type = file.content_type.or_else(|| concrete_type(field)).or(Some(BYTES.to_owned()));
                     parts.push((name.clone(), file));
@@ -124,14 +129,16 @@ fn multipart(body: &Body, fields: &Map<String, Value>) -> Result<(String, Vec<u8
     // Servers that stream an upload want the other fields before it.
     parts.sort_by_key(|(_, part)| part.filename.is_some());
 
-    // No part can hold the digest of all the parts, and equal inputs give equal bytes.
+    // No part can hold the digest of all the parts, and equal inputs give equal bytes. A file that is still to be read
+    // is not in the digest, so chance takes its place.
     let content = parts.iter().flat_map(|(name, part)| {
         [name.as_bytes(), part.filename.as_deref().unwrap_or_default().as_bytes(), &part.bytes]
     });
-    let boundary = &digest(content)[..48];
+    let salt = if uploads.is_empty() { None } else { Some(random_id()?) };
+    let boundary = &digest(content.chain(salt.as_ref().map(String::as_bytes)))[..48];
     let quoted = |text: &str| text.replace('\\', "\\\\").replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A");
-    let mut bytes = Vec::new();
-    for (name, File { bytes: content, filename, content_type }) in parts {
+    let (mut done, mut bytes) = (Vec::new(), Vec::new());
+    for (name, File { bytes: content, filename, content_type, source }) in parts {
         if content_type.as_ref().is_some_and(|text| text.contains(char::is_control)) {
             return Err(Error::invalid(format!("the content type of `{name}` holds a line break")));
         }
@@ -144,9 +151,13 @@ fn multipart(body: &Body, fields: &Map<String, Value>) -> Result<(String, Vec<u8
             )
             .bytes(),
         );
-        bytes.extend(content);
+        match source {
+            Some(upload) => done.extend([Upload::Bytes(std::mem::take(&mut bytes).into()), upload]),
+            None => bytes.extend(content),
+        }
         bytes.extend(b"\r\n");
     }
     bytes.extend(format!("--{boundary}--\r\n").bytes());
-    Ok((format!("{}; boundary={boundary}", body.media_type), bytes))
+    done.push(Upload::Bytes(bytes.into()));
+    Ok((format!("{}; boundary={boundary}", body.media_type), done))
 }

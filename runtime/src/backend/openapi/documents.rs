@@ -125,7 +125,7 @@ struct Puller<'a> {
 impl Puller<'_> {
     /// The bytes at a URL, or `None` if the server has nothing there.
     async fn fetch(&mut self, url: &Url, most: usize) -> Result<Option<Vec<u8>>> {
-        let mut request = Outgoing { method: Method::GET, url: url.clone(), headers: HeaderMap::new(), body: None };
+        let mut request = Outgoing::new(Method::GET, url.clone(), HeaderMap::new(), None);
         let mut response = transport::follow(&mut request, Follow::Anywhere, self).await?;
         match response.status() {
             status if status.is_success() => {
@@ -140,7 +140,7 @@ impl Puller<'_> {
 impl Hop for Puller<'_> {
     async fn send(&mut self, request: &Outgoing, _: usize) -> Result<Response> {
         let url = self.policy.parse(request.url.as_str(), "the document's redirect")?;
-        let mut request = request.to_reqwest();
+        let mut request = request.clone().into_reqwest()?;
         if url.origin() == self.first.origin() {
             *request.headers_mut() = self.headers.clone();
         }
@@ -162,9 +162,12 @@ pub(super) async fn own_headers(
         return Ok(HeaderMap::new());
     }
     let mut headers = connection.settings.request_headers(context).await?;
-    let placement = first.map_or(&toolwire_spec::definition::Placement::Bearer, |plan| {
-        plan.credential(&connection.settings.header_names())
-    });
-    connection.credential(context).await?.apply(context, placement, &mut url, &mut headers)?;
+    let credential = connection.credential(context).await?;
+    credential.apply(
+        context,
+        credential.placement(first, &connection.settings.header_names()),
+        &mut url,
+        &mut headers,
+    )?;
     Ok(headers)
 }

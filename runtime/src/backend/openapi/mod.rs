@@ -4,6 +4,7 @@ mod body;
 #[cfg(feature = "documents")]
 pub(super) mod documents;
 mod linked;
+mod pace;
 mod path;
 mod provided;
 mod request;
@@ -12,6 +13,7 @@ mod response;
 mod rivals;
 mod send;
 mod style;
+mod waits;
 
 use std::sync::Arc;
 

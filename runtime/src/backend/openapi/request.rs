@@ -1,23 +1,26 @@
 //! From an operation's plan and a validated input to a request. No input can move it off its path or origin.
 
 use reqwest::Method;
-use reqwest::header::{ACCEPT, CONTENT_TYPE, COOKIE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, COOKIE, HeaderMap, HeaderName, HeaderValue};
 use serde_json::Value;
-use toolwire_spec::definition::{BODY, Location, Parameter, Placement, Plan, Style};
+use toolwire_spec::definition::{BODY, Location, Parameter, Placement, Plan, Spared, Style};
 
 use super::path::{fill, path};
 use super::style::{self, Escape, Pair};
 use super::{body, linked, reserved, rivals};
 use crate::backend::Call;
-use crate::transport::Outgoing;
+use crate::base::Upload;
+use crate::transport::{Outgoing, Streamed};
 use crate::{Error, Result};
 
 /// A request without its token.
 pub(crate) struct Request<'a> {
     pub(super) plan: &'a Plan,
-    /// Where the token goes, unless its `Auth` says otherwise.
-    pub(super) placement: &'a Placement,
+    /// Where the token goes, if there is one.
+    pub(super) placement: Option<Placement>,
     pub(super) outgoing: Outgoing,
+    /// Whether it carries an idempotency key.
+    pub(super) is_keyed: bool,
 }
 
 impl<'a> Request<'a> {
@@ -48,8 +51,8 @@ impl<'a> Request<'a> {
         for pair in written_query.split('&').filter(|pair| !pair.is_empty()) {
             query.extend(fill(plan, pair, input)?);
         }
-        let placement = plan.credential(&connection.settings.header_names());
-        let reserved = reserved::Reserved::of(plan, input, provided, &query, call.credential.placement(placement));
+        let placement = call.credential.placement(Some(plan), &connection.settings.header_names()).cloned();
+        let reserved = reserved::Reserved::of(plan, input, provided, &query, placement.as_ref());
         reserved.check(plan, input, provided)?;
 
         let (mut headers, mut cookies) = (HeaderMap::new(), Vec::new());
@@ -85,7 +88,10 @@ impl<'a> Request<'a> {
         }
         url.set_query(Some(query.join("&")).filter(|query| !query.is_empty()).as_deref());
 
-        let body = input.get(BODY).and_then(|value| Some(body::encode(plan.body_for(value)?, value))).transpose()?;
+        let body = input
+            .get(BODY)
+            .and_then(|value| Some(body::encode(plan.body_for(value)?, value, call.uploads)))
+            .transpose()?;
         let own_cookies = own_headers.get(COOKIE).map(|own| String::from_utf8_lossy(own.as_bytes()).into_owned());
         let named = |cookie: &str| cookie.split('=').next().unwrap_or_default().trim().to_owned();
         cookies
@@ -108,13 +114,35 @@ impl<'a> Request<'a> {
 
         let method = Method::from_bytes(plan.method.as_bytes())
             .map_err(|_| Error::configuration("the operation's method is not valid HTTP"))?;
-        // Some servers refuse these methods without a `Content-Length`.
-        let body = body.map(|(_, bytes)| bytes.into());
-        if body.is_none() && [Method::POST, Method::PUT, Method::PATCH].contains(&method) {
-            headers.insert(reqwest::header::CONTENT_LENGTH, 0.into());
+        let is_keyed = idempotency_key(call, plan, &method, &mut headers);
+        let mut outgoing = Outgoing::new(method, url, headers, None);
+        match body.map(|(_, parts)| <[Upload; 1]>::try_from(parts)) {
+            Some(Ok([Upload::Bytes(bytes)])) => outgoing.body = Some(bytes),
+            Some(parts) => {
+                let streamed = Streamed::new(parts.map_or_else(|several| several, Vec::from))?;
+                outgoing.headers.extend(streamed.length().map(|length| (CONTENT_LENGTH, length.into())));
+                outgoing.streamed = Some(Box::new(streamed));
+            }
+            // Some servers refuse these methods without a `Content-Length`.
+            None if [Method::POST, Method::PUT, Method::PATCH].contains(&outgoing.method) => {
+                outgoing.headers.insert(CONTENT_LENGTH, 0.into());
+            }
+            None => {}
         }
-        Ok(Self { plan, placement, outgoing: Outgoing { method, url, headers, body } })
+        Ok(Self { plan, placement, outgoing, is_keyed })
     }
+}
+
+/// Sets the header that the author has named, and says whether the request has a key there or where its document says.
+fn idempotency_key(call: &Call<'_>, plan: &Plan, method: &Method, headers: &mut HeaderMap) -> bool {
+    let named = call.connection.settings.idempotency_key.as_ref().filter(|_| !method.is_safe());
+    if let Some((name, key)) =
+        named.and_then(|name| Some((HeaderName::try_from(name).ok()?, call.context.idempotency_key().try_into().ok()?)))
+    {
+        headers.entry(name).or_insert(key);
+        return true;
+    }
+    plan.spared.iter().any(|(_, spared)| *spared == Spared::IdempotencyKey)
 }
 
 /// What a parameter adds to the query or the cookies.

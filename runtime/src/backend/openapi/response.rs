@@ -1,6 +1,7 @@
 //! A response as the model gets it: `{status, statusText, body, headers?, location?}`.
 
 use std::borrow::Cow;
+use std::sync::{Arc, Mutex};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -19,10 +20,20 @@ use crate::{Limits, Output, Result, transport};
 const MOST_UNDECLARED: usize = 24;
 const LONGEST_UNDECLARED: usize = 4_000;
 
-/// `url` is the one that the response is for.
-pub(super) async fn read(response: &mut Response, plan: &Plan, url: Url, limits: &Limits) -> Result<Output> {
-    let raw = transport::read(response, limits.response_bytes, |_| {}).await?;
-    let location = transport::location(response, &url);
+/// `url` is the one that the response is for. With `streams`, the body of a success is left unread.
+pub(super) async fn read(
+    mut response: Response,
+    plan: &Plan,
+    url: Url,
+    limits: &Limits,
+    streams: bool,
+) -> Result<Output> {
+    let streams = streams && response.status().is_success();
+    let raw = match streams {
+        true => bytes::Bytes::new(),
+        false => transport::read(&mut response, limits.response_bytes, |_| {}).await?,
+    };
+    let location = transport::location(&response, &url);
     let (status, mut headers) = (response.status(), std::mem::take(response.headers_mut()));
     headers.iter_mut().for_each(|(name, value)| value.set_sensitive(name == SET_COOKIE));
     let (bytes, content_type, most_values) = (raw.clone(), headers.get(CONTENT_TYPE).cloned(), limits.response_values);
@@ -41,7 +52,18 @@ pub(super) async fn read(response: &mut Response, plan: &Plan, url: Url, limits:
     result.insert("status".to_owned(), status.as_u16().into());
     result.insert("statusText".to_owned(), status.canonical_reason().unwrap_or_default().into());
     let url = plan.paging.is_some().then(|| Box::new(url));
-    Ok(Output::new(result.into(), Origin::Http { status: status.as_u16(), headers, raw, form, url }))
+    let unread = streams.then(|| Arc::new(Mutex::new(Some(response))));
+    Ok(Output {
+        unread,
+        ..Output::new(result.into(), Origin::Http { status: status.as_u16(), headers, raw, form, url })
+    })
+}
+
+/// Whether the body may be an error, though a download was asked for.
+pub(super) fn is_small_json(response: &Response) -> bool {
+    let name = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).map(essence);
+    name.is_some_and(|name| is_json(&name))
+        && response.content_length().is_some_and(|length| length <= MANY_BYTES as u64)
 }
 
 fn body(bytes: &[u8], content_type: Option<&str>, most_values: usize) -> Result<(Value, BodyForm)> {

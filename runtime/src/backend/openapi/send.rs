@@ -1,75 +1,77 @@
-//! Sends a request: redirects, the retry after a 401, and the retries of a request that is safe to repeat.
+//! Sends a request: redirects, a new token after a refusal, and the retries of a request that is safe to repeat.
 
-use std::time::{Duration, Instant, SystemTime};
+use std::sync::Arc;
 
-use reqwest::header::{RETRY_AFTER, WWW_AUTHENTICATE};
+use reqwest::header::WWW_AUTHENTICATE;
 use reqwest::{Method, Response, StatusCode};
 use toolwire_spec::definition::{Placement, Plan};
 use tracing::field::Empty;
 use tracing::{Instrument, Span};
 
+use super::pace::Pace;
 use super::{Request, response};
 use crate::auth::Rejection;
 use crate::backend::Call;
+use crate::context::Source;
 use crate::transport::{self, Follow, Hop, Outgoing};
-use crate::{Output, Result};
-
-const MOST_RETRIES: u32 = 2;
-const FIRST_BACKOFF: Duration = Duration::from_millis(100);
+use crate::{ErrorKind, Output, Result, middleware};
 
 impl<'a> Request<'a> {
-    pub async fn send(mut self, mut call: Call<'a>) -> Result<Output> {
-        if ![Method::GET, Method::HEAD, Method::OPTIONS].contains(&self.outgoing.method) {
-            call.retry_within = None;
-        }
-        let context = call.context;
-        let mut sender =
-            Sender { call, plan: self.plan, placement: self.placement, started: Instant::now(), retries: 0 };
-        let mut response = transport::follow(&mut self.outgoing, Follow::WithinOrigin, &mut sender).await?;
-        response::read(&mut response, self.plan, self.outgoing.url, &context.services().limits).await
+    pub async fn send(mut self, call: Call<'a>) -> Result<Output> {
+        let retry = call.connection.settings.retry.unwrap_or_default();
+        let is_write = ![Method::GET, Method::HEAD, Method::OPTIONS].contains(&self.outgoing.method);
+        let may_retry = if is_write { retry.keyed_writes && self.is_keyed } else { !call.is_approved };
+        let pace = Pace::new(if may_retry { retry.times } else { 0 }, is_write);
+        let (context, streams) = (call.context, call.streams);
+        let mut sender = Sender { call, plan: self.plan, placement: self.placement, pace, may_have_run: false };
+        let response = transport::follow(&mut self.outgoing, Follow::WithinOrigin, &mut sender).await?;
+        response::read(response, self.plan, self.outgoing.url, &context.services().limits, streams).await
     }
 }
 
 struct Sender<'a> {
     call: Call<'a>,
     plan: &'a Plan,
-    placement: &'a Placement,
-    started: Instant,
-    retries: u32,
+    placement: Option<Placement>,
+    pace: Pace,
+    /// Whether the server may have acted on an earlier request of this call.
+    may_have_run: bool,
 }
 
 impl Hop for Sender<'_> {
     async fn send(&mut self, request: &Outgoing, redirects: usize) -> Result<Response> {
+        self.may_have_run |= redirects > 0;
+        if redirects == 0 {
+            self.pace.wait_for_service(&self.call, false).await?;
+        }
         loop {
-            let span = self.span(request);
-            let result = self.dispatch(request)?.instrument(span.clone()).await;
-            match result.as_ref().map(Response::status) {
-                Ok(status) if status.as_u16() < 400 => span.record("http.response.status_code", status.as_u16()),
-                Ok(status) => {
-                    span.record("http.response.status_code", status.as_u16()).record("error.type", status.as_str())
-                }
-                Err(error) => span.record("error.type", if error.is_timeout() { "timeout" } else { "transport" }),
-            };
-            drop(span);
-            if let Some(wait) = self.wait_before_retry(&result) {
-                self.retries += 1;
-                tokio::time::sleep(wait).await;
+            let result = self.attempt(request).await;
+            let can_go_again = request.streamed.as_ref().is_none_or(|body| body.is_whole());
+            if !can_go_again {
+                self.pace.retries = 0;
+            }
+            if self.pace.goes_again(&self.call, &result).await {
+                self.may_have_run |= self.call.sent.get() && !result.is_ok_and(|it| it.status().is_client_error());
+                self.call.sent.set(self.may_have_run);
                 continue;
             }
-            let response = result.map_err(|error| {
-                self.call.sent.set(redirects > 0 || !error.is_connect());
-                transport::failure(&error)
-            })?;
+            let (is_refused, response) = match &self.call.connection.settings.refused_token {
+                Some(rule) => Box::pin(self.judge(rule, result?, request)).await?,
+                None => result.map(|response| (response.status() == StatusCode::UNAUTHORIZED, response))?,
+            };
             // After a redirect the first request has been acted on, so a sign-in must not lead to it being sent again.
-            let may_repeat = redirects == 0 || request.method.as_str() == self.plan.method;
-            if response.status() != StatusCode::UNAUTHORIZED || !may_repeat {
+            if !is_refused || (redirects > 0 && request.method.as_str() != self.plan.method) {
                 return Ok(response);
             }
             let header =
                 response.headers().get(WWW_AUTHENTICATE).and_then(|header| header.to_str().ok()).map(str::to_owned);
             self.call.sent.set(false);
-            let rejection = Rejection { header, needs_scope: false };
-            if !Box::pin(self.call.credential.renew(self.call.context, rejection)).await? {
+            let rejection = Rejection { header, needs_scope: false, reply: String::new() };
+            let is_renewed = Box::pin(self.call.credential.renew(self.call.context, rejection)).await?;
+            if !is_renewed {
+                self.call.credential.report_refusal(self.call.context, self.placement.as_ref());
+            }
+            if !is_renewed || !can_go_again {
                 return Ok(response);
             }
         }
@@ -77,6 +79,41 @@ impl Hop for Sender<'_> {
 }
 
 impl Sender<'_> {
+    async fn attempt(&self, request: &Outgoing) -> Result<Response> {
+        let (Call { connection, context, sent, .. }, span) = (&self.call, self.span(request));
+        let mut signed = request.clone();
+        self.call.credential.apply(context, self.placement.as_ref(), &mut signed.url, &mut signed.headers)?;
+        sent.attempt();
+        let (result, may_be_seen) =
+            middleware::send(context, &connection.middleware, signed).instrument(span.clone()).await;
+        sent.set(self.may_have_run || may_be_seen);
+        match result.as_ref().map(Response::status) {
+            Ok(status) if status.as_u16() < 400 => span.record("http.response.status_code", status.as_u16()),
+            Ok(status) => {
+                span.record("http.response.status_code", status.as_u16()).record("error.type", status.as_str())
+            }
+            Err(error) if error.kind() == ErrorKind::Timeout => span.record("error.type", "timeout"),
+            Err(_) => span.record("error.type", "transport"),
+        };
+        result
+    }
+
+    /// Asks the author's rule whether the response refuses the token. That uses up its body, so it gives another.
+    async fn judge(&self, rule: &Source<bool>, response: Response, request: &Outgoing) -> Result<(bool, Response)> {
+        let (context, limits) = (self.call.context, &self.call.context.services().limits);
+        let (status, headers) = (response.status(), response.headers().clone());
+        let streams = self.call.streams && !response::is_small_json(&response);
+        let mut output = response::read(response, self.plan, request.url.clone(), limits, streams).await?;
+        let response = match output.take_unread() {
+            Some(mut unread) => {
+                *unread.headers_mut() = headers;
+                unread
+            }
+            None => middleware::respond(status, headers, output.bytes().cloned().unwrap_or_default()),
+        };
+        Ok((rule.get(&context.with_output(Arc::new(output.value))).await?, response))
+    }
+
     /// OpenTelemetry's span for an HTTP client. It has the template in place of the URL, which may hold a token.
     fn span(&self, request: &Outgoing) -> Span {
         let (method, template) = (request.method.as_str(), self.plan.template().0);
@@ -94,32 +131,4 @@ impl Sender<'_> {
             tenant = self.call.context.tenant(),
         )
     }
-
-    fn dispatch(&self, request: &Outgoing) -> Result<impl Future<Output = reqwest::Result<Response>> + use<>> {
-        let context = self.call.context;
-        let client = context.services().clients.for_url(&request.url, context.url_policy())?;
-        let (mut url, mut headers) = (request.url.clone(), request.headers.clone());
-        self.call.credential.apply(context, self.placement, &mut url, &mut headers)?;
-        let mut signed = reqwest::Request::new(request.method.clone(), url);
-        (*signed.headers_mut(), *signed.body_mut()) = (headers, request.body.clone().map(Into::into));
-        self.call.sent.attempt();
-        Ok(client.execute(signed))
-    }
-
-    fn wait_before_retry(&self, result: &reqwest::Result<Response>) -> Option<Duration> {
-        let limit = self.call.retry_within.filter(|_| self.retries < MOST_RETRIES)?;
-        let backoff = FIRST_BACKOFF * 4_u32.pow(self.retries);
-        let wait = match result {
-            Ok(response) if matches!(response.status().as_u16(), 429 | 503) => retry_after(response).unwrap_or(backoff),
-            Err(error) if !error.is_timeout() => backoff,
-            _ => return None,
-        };
-        (self.started.elapsed().saturating_add(wait) < limit).then_some(wait)
-    }
-}
-
-fn retry_after(response: &Response) -> Option<Duration> {
-    let text = response.headers().get(RETRY_AFTER)?.to_str().ok()?.trim();
-    let until = |date: SystemTime| date.duration_since(SystemTime::now()).unwrap_or_default();
-    text.parse().map(Duration::from_secs).ok().or_else(|| httpdate::parse_http_date(text).ok().map(until))
 }

@@ -41,6 +41,7 @@ impl<'a> Reader<'a> {
             self.mark_segments(&mut draft);
             self.spare_parameters(&mut draft);
             self.spare_tokens(&mut draft);
+            self.spare_idempotency_key(&mut draft);
             draft.plan.paging = self.paging(&draft);
             self.take_lists(&mut draft);
             self.offer_other_bodies(&mut draft);

@@ -1,4 +1,5 @@
-//! The inputs that a caller need not give: those with one value or a default, and those that repeat the credential.
+//! The inputs that a caller need not give: those with one value or a default, those that repeat the credential, and
+//! idempotency keys.
 
 use serde_json::Value;
 
@@ -12,6 +13,9 @@ use crate::paging::names::plain;
 use crate::schema::{choices, requires};
 
 const TOKEN_NAMES: [&str; 5] = ["token", "accesstoken", "oauthtoken", "authtoken", "apitoken"];
+/// The names of idempotency keys, beside those that end in that.
+const KEY_NAMES: [&str; 3] = ["idempotencytoken", "idempotencekey", "paypalrequestid"];
+const MOST_MEMBERS: usize = 200;
 /// What the description of a credential says.
 const OF_CREDENTIALS: [&str; 8] =
     ["authenticat", "authorization token", "oauth", "auth token", "access token", "api token", "bearer", "credential"];
@@ -70,6 +74,38 @@ impl<'a> Reader<'a> {
         };
         let (Spared::Default(value) | Spared::Constant(value)) = &spared else { return None };
         self.scope.budgets.work.afford(weight(value)).then_some(spared)
+    }
+
+    pub(super) fn spare_idempotency_key(&self, draft: &mut Draft<'_, 'a>) {
+        let is_key = |name: &str| {
+            name.len() < 40 && (plain(name).ends_with("idempotencykey") || KEY_NAMES.contains(&plain(name).as_str()))
+        };
+        // A key is a UUID, which not every schema takes.
+        let takes_it = |schema: &Value| {
+            let flat = self.flat(schema);
+            let is_text = crate::schema::admits(&crate::schema::types(&flat), "string") && choices(&flat).is_none();
+            is_text
+                && flat["maxLength"].as_u64().is_none_or(|most| most >= 36)
+                && flat["minLength"].as_u64() <= Some(36)
+        };
+        let root = &draft.schema["properties"];
+        let parameters =
+            draft.plan.parameters.iter().filter(|each| each.location != Location::Path && is_key(&each.name));
+        let mut place =
+            parameters.filter(|each| takes_it(&root[&each.input])).map(|each| vec![each.input.clone()]).next();
+        if place.is_none() && draft.plan.body.is_some() {
+            // Only the body's own members are looked at, as flattening every body would cost too much.
+            let named = crate::schema::target(&root[BODY]).and_then(|name| self.inputs.definitions.get(name));
+            let members =
+                named.unwrap_or(&root[BODY])["properties"].as_object().into_iter().flatten().take(MOST_MEMBERS);
+            let mut keys =
+                members.filter(|(name, schema)| name.starts_with(['i', 'I']) && is_key(name) && takes_it(schema));
+            place = keys.next().map(|(name, _)| vec![BODY.to_owned(), name.clone()]);
+        }
+        let is_write = !["GET", "HEAD", "OPTIONS"].contains(&draft.plan.method.as_str());
+        let is_new = |place: &InputPath| draft.plan.spared.iter().all(|(known, _)| known != place);
+        let place = place.filter(|place| is_write && is_new(place));
+        draft.plan.spared.extend(place.map(|place| (place, Spared::IdempotencyKey)));
     }
 
     pub(super) fn spare_tokens(&self, draft: &mut Draft<'_, 'a>) {

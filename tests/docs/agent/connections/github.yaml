@@ -31,6 +31,17 @@ paths:
         200:
           description: The issue.
           content: { application/json: { schema: { $ref: "#/components/schemas/issue" } } }
+  /repos/{owner}/{repo}/tarball/{ref}:
+    get:
+      operationId: repos/download-tarball-archive
+      responses: { 200: { description: The archive. } }
+  /repos/{owner}/{repo}/releases/{release_id}/assets:
+    post:
+      operationId: repos/upload-release-asset
+      parameters:
+        - { name: release_id, in: path, required: true, schema: { type: integer } }
+        - { name: name, in: query, required: true, schema: { type: string } }
+      requestBody: { content: { application/octet-stream: { schema: { type: string, format: binary } } } }
 components:
   schemas:
     issue: { type: object, required: [title], properties: { title: { type: string } } }

@@ -2,7 +2,9 @@
 
 mod auth;
 mod connections;
+mod hosts;
 mod mcp;
+mod middleware;
 mod model;
 mod openapi;
 mod pauses;

@@ -1,6 +1,6 @@
 //! The client that MCP's conformance suite drives. It uses only toolwire's public API.
 
-use toolwire::auth::McpOAuth;
+use toolwire::auth::{McpOAuth, SigningKey};
 use toolwire::{Auth, Connection, Outcome, Registry, Secret, Session, Value, json};
 use toolwire_runtime_tests::browser::{CALLBACK, sign_in};
 use toolwire_runtime_tests::calls::{call, with};
@@ -38,6 +38,10 @@ pub async fn run(url: &str) {
 
 fn settings(scenario: &str, given: &Value) -> McpOAuth {
     match (given["client_id"].as_str(), given["client_secret"].as_str().map(Secret::new)) {
+        (Some(id), None) if scenario.ends_with("client-credentials-jwt") => {
+            let key = SigningKey::pem(Secret::new(given["private_key_pem"].as_str().unwrap()));
+            McpOAuth::client_credentials_with_key(id, key)
+        }
         (Some(id), Some(secret)) if scenario.contains("client-credentials") => McpOAuth::client_credentials(id, secret),
         (Some(id), secret) => McpOAuth::new().client(id, secret),
         // The suite compares the client's id with this text. Nothing fetches it.

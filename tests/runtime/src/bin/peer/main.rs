@@ -1,6 +1,7 @@
 //! The other process in tests that need one. The variable `ROLE` says which part it plays.
 
 mod conformance;
+mod gibibyte;
 mod providers;
 mod replica;
 mod stdio_server;
@@ -13,6 +14,7 @@ async fn main() -> ExitCode {
     match std::env::var("ROLE").unwrap().as_str() {
         "agent" => return toolwire::cli::run(toolwire_runtime_tests::connections::registry().build().unwrap()).await,
         "conformance" => conformance::run(&arguments[0]).await,
+        "gibibyte" => gibibyte::run(arguments[0].as_ref()).await,
         "providers" => return providers::run(&arguments).await,
         "replica" => replica::run(&arguments).await,
         _ => stdio_server::run(),

@@ -4,7 +4,7 @@ use toolwire::auth::OAuth;
 use toolwire::store::MemoryStore;
 use toolwire_runtime_tests::browser::{browse, client, page_of, sign_in};
 use toolwire_runtime_tests::portal::parameters;
-use toolwire_testing::servers::{Server, oidc};
+use toolwire_testing::servers::{GITEA_USER, Server, gitea, oidc};
 
 use crate::prelude::*;
 
@@ -117,4 +117,27 @@ async fn a_real_provider_takes_a_device_code_and_client_credentials() {
     };
     assert_eq!(read(&app(secret)).await.done()["status"], 200);
     assert_eq!(read(&app(Secret::new("wrong"))).await.failed().reason(), Some("invalid_client"));
+}
+
+#[tokio::test]
+#[ignore = "needs Gitea: run tests/servers/install"]
+async fn giteas_own_oauth_gives_a_bearer_token_and_its_dead_refresh_token_a_new_sign_in() {
+    let (server, token) = gitea().await;
+    let api = Connection::openapi(toolwire::Document::url(server.url("/swagger.v1.json"))).description("Gitea.");
+    let application = json!({ "body": { "name": "agent", "redirect_uris": [CALLBACK], "confidential_client": true } });
+    let owner = session(api.clone().auth(Auth::token(token).prefix("token ")));
+    let client = call(&owner, "api__userCreateOAuth2Application", application).await.done()["body"].take();
+
+    let urls = ["authorize", "access_token"].map(|end| server.url(&format!("/login/oauth/{end}")));
+    let oauth = OAuth::authorization_code(client["client_id"].as_str().unwrap(), &urls[0], &urls[1]);
+    let oauth = oauth.client_secret(Secret::new(client["client_secret"].as_str().unwrap()));
+    let log = Events::default();
+    let (registry, session) = signing_in(log.watch(with(api.auth(Auth::oauth(oauth)))));
+    let session = session.user(GITEA_USER);
+    for _ in 0..2 {
+        let pause = call(&session, "api__userGetCurrent", json!({})).await.paused();
+        assert_eq!(sign_in(&registry, &pause).await.unwrap().done()["body"]["login"], GITEA_USER);
+        tokio::time::sleep(Duration::from_secs(2)).await;
+    }
+    assert_has(json!(log.all()), &[r#""reason":"unauthorized_client""#]);
 }

@@ -64,8 +64,8 @@ async fn a_revoked_token_asks_for_a_sign_in_and_a_new_one_that_is_refused_ends_t
     let ((server, connection), portal) = (portal().await, Portal::default());
     portal.grant("u1", "revoked-token");
     let (registry, session) = signing_in(with(connection.auth(portal.auth())));
-    let error = come_back(&registry, &write(&session).await.paused(), "code", "bad-token").await.failed();
-    assert_eq!(error.reason(), Some("token_rejected_after_authorization"));
+    let result = come_back(&registry, &write(&session).await.paused(), "code", "bad-token").await.done();
+    assert_eq!(result["status"], 401);
     assert_eq!(bearers(&server), ["revoked-token", "bad-token"]);
 }
 

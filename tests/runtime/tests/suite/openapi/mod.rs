@@ -1,4 +1,5 @@
 mod bodies;
+mod bytes;
 mod corrections;
 mod inputs;
 mod lenient;
@@ -6,6 +7,7 @@ mod numbers;
 mod page_styles;
 mod pages;
 mod properties;
+mod rate_limits;
 mod requests;
 mod reserved;
 mod responses;

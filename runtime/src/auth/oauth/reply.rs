@@ -1,0 +1,164 @@
+//! Reads a provider's reply as providers really write it, and tells a refusal from an outage.
+
+use reqwest::StatusCode;
+use serde_json::Value;
+use toolwire_spec::json::{Members, excerpt};
+
+use crate::{Context, Error, ErrorKind, EventKind};
+
+const NO_CODE: &str = "refused";
+
+/// Why a request to a provider gave nothing.
+pub(super) enum Failure {
+    Refused(Refusal),
+    /// It says nothing about the grant, and may pass.
+    Other(Error),
+}
+
+/// A definite no.
+pub(super) struct Refusal {
+    status: StatusCode,
+    /// The provider's code as a plain word. The model reads it.
+    pub code: String,
+    /// Its own words, which are for the app alone.
+    description: Option<String>,
+    pub interval: Option<u64>,
+}
+
+/// The reply's members, unless it reports a failure. Any 2xx will do, and an error may come under any status.
+pub(super) fn read(context: &Context, status: StatusCode, body: &[u8]) -> Result<Value, Failure> {
+    let json = serde_json::from_slice::<Value>(body).ok().filter(Value::is_object);
+    let form = || {
+        let form: Value = url::form_urlencoded::parse(body).map(|(name, value)| (name, Value::from(value))).collect();
+        ["access_token", "device_code", "error"].iter().any(|name| form.get(name).is_some()).then_some(form)
+    };
+    let reply = json.or_else(form);
+    let said = reply.as_ref().unwrap_or(&Value::Null);
+    let has_error = said["ok"] == false
+        || (said["access_token"].is_null() && !matches!(said["error"], Value::Null | Value::Bool(false)));
+    if status.is_success() && !has_error {
+        return reply.ok_or_else(|| Failure::Other(unusable()));
+    }
+    let refusal = Refusal::of(context, status, said);
+    // A proxy in front of the provider answers with a page, and knows nothing of the grant.
+    let is_definite = matches!(status.as_u16(), 200..300 | 400 | 401)
+        || (matches!(status.as_u16(), 402..=407 | 409..=422) && reply.is_some());
+    let words = format!(
+        "{} {}",
+        refusal.code,
+        if refusal.code == NO_CODE { refusal.description.as_deref().unwrap_or_default() } else { "" }
+    );
+    let words = words.to_lowercase().replace(['_', ' '], "");
+    const PASSING: [&str; 9] = [
+        "temporar",
+        "unavailable",
+        "servererror",
+        "internal",
+        "timeout",
+        "ratelimit",
+        "toomany",
+        "fatalerror",
+        "tryagain",
+    ];
+    match is_definite && !PASSING.iter().any(|word| words.contains(word)) {
+        true => Err(Failure::Refused(refusal)),
+        false if refusal.code != NO_CODE => Err(Failure::Other(Failure::Refused(refusal).into())),
+        false => Err(Failure::Other(
+            refusal.explain(Error::of(ErrorKind::Transport, format!("the OAuth server answered {status}"))),
+        )),
+    }
+}
+
+pub(super) fn unusable() -> Error {
+    Error::of(ErrorKind::Transport, "the OAuth server's answer is not a token response")
+}
+
+/// A whole number of seconds, which some servers write as text or with a fraction.
+pub(super) fn seconds(value: &Value) -> Option<u64> {
+    value
+        .as_f64()
+        .or_else(|| value.as_str()?.trim().parse().ok())
+        .filter(|seconds| *seconds >= 0.0)
+        .map(|seconds| seconds.ceil() as u64)
+}
+
+impl Refusal {
+    pub fn of(context: &Context, status: StatusCode, said: &Value) -> Self {
+        let inner = if said["error"].is_object() { &said["error"] } else { said };
+        let text = |keys: &[&str]| {
+            let mut text = keys.iter().find_map(|key| inner.text(key))?.to_owned();
+            context.mask().text(&mut text);
+            Some(text)
+        };
+        let code = text(&["error", "error_code", "code", "type"]).unwrap_or_default();
+        // Some servers put a whole sentence there, which is not for the model.
+        let (code, sentence) = if code.contains(' ') { (String::new(), Some(code)) } else { (code, None) };
+        let code: String =
+            code.chars().filter(|letter| letter.is_ascii_alphanumeric() || *letter == '_').take(48).collect();
+        let description = text(&["error_description", "message", "msg", "reason", "detail"]).or(sentence);
+        Self {
+            status,
+            code: if code.is_empty() { NO_CODE.to_owned() } else { code },
+            description: description.map(|text| excerpt(&text, 500)),
+            interval: seconds(&said["interval"]),
+        }
+    }
+
+    /// Whether it is the client that is refused, so that a new sign-in would fail in the same way.
+    pub fn is_of_the_client(&self) -> bool {
+        let description = self.description.as_deref().unwrap_or_default().to_lowercase().replace('_', " ");
+        match self.code.as_str() {
+            // Gitea and Atlassian say this of a refresh token that is dead.
+            "unauthorized_client" => ["client secret", "client credentials", "client authentication"]
+                .iter()
+                .any(|words| description.contains(words)),
+            NO_CODE | "access_denied" if self.status == StatusCode::UNAUTHORIZED => !description.contains("token"),
+            code => code.to_lowercase().contains("client"),
+        }
+    }
+
+    pub fn event(&self) -> EventKind {
+        EventKind::GrantRefused { reason: self.code.clone(), description: self.description.clone() }
+    }
+
+    pub fn explain(self, error: Error) -> Error {
+        self.description.into_iter().fold(error, Error::caused_by)
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Other(error)
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        let refusal = match failure {
+            Failure::Refused(refusal) => refusal,
+            Failure::Other(error) => return error,
+        };
+        let error = match refusal.code.as_str() {
+            "access_denied" if !refusal.is_of_the_client() => Self::authorization_failed("sign_in_cancelled", false),
+            code => Self::authorization_failed(
+                code,
+                !refusal.is_of_the_client() && !["unauthorized_client", "invalid_scope"].contains(&code),
+            ),
+        };
+        refusal.explain(error)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn seconds_may_be_text_or_have_a_fraction() {
+        for (value, expected) in
+            [("3600", Some(3600)), ("\" 60\"", Some(60)), ("0.5", Some(1)), ("-1", None), ("\"soon\"", None)]
+        {
+            assert_eq!(seconds(&serde_json::from_str(value).unwrap()), expected);
+        }
+    }
+}

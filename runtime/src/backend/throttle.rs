@@ -1,0 +1,104 @@
+//! What the calls of one connection and credential share: a bound on how many run at once, and the wait that their
+//! service has asked for.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use lru::LruCache;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use toolwire_spec::json::digest;
+
+use super::ResolvedConnection;
+use crate::Context;
+use crate::auth::Credential;
+use crate::base::{bounded, lock};
+
+/// How many credentials are remembered. Those that are under way are not among the least recently used.
+const MOST_SHARES: usize = 10_000;
+
+#[derive(Default)]
+pub(crate) struct Throttle {
+    shares: std::sync::OnceLock<Mutex<LruCache<String, Arc<Share>>>>,
+    /// Until a service has asked for a wait, no call has to look for one.
+    has_waits: AtomicBool,
+}
+
+#[cfg_attr(not(feature = "openapi"), allow(dead_code))]
+pub(super) struct Share {
+    running: Arc<Semaphore>,
+    pub wait: Mutex<Option<Wait>>,
+    /// Held by the one call that finds out whether the wait is over.
+    pub probe: Arc<tokio::sync::Mutex<()>>,
+}
+
+#[derive(Clone)]
+#[cfg_attr(not(feature = "openapi"), allow(dead_code))]
+pub(super) struct Wait {
+    pub until: Instant,
+    /// How often in a row the service has asked for it.
+    pub strikes: u32,
+    /// The tool whose request was refused last.
+    pub tool: String,
+}
+
+#[cfg_attr(not(feature = "openapi"), allow(dead_code))]
+impl Throttle {
+    /// Waits for the call's turn, which lasts while the permit is held.
+    pub async fn turn(
+        &self,
+        connection: &ResolvedConnection,
+        context: &Context,
+        credential: &Credential,
+    ) -> Option<OwnedSemaphorePermit> {
+        connection.settings.max_concurrent?;
+        self.share(connection, context, credential).running.clone().acquire_owned().await.ok()
+    }
+
+    /// The call's share, if its service has asked for a wait.
+    pub(super) fn waiting(
+        &self,
+        connection: &ResolvedConnection,
+        context: &Context,
+        credential: &Credential,
+    ) -> Option<Arc<Share>> {
+        let shares = self.shares.get().filter(|_| self.has_waits.load(Ordering::Relaxed))?;
+        let key = key(connection, context, credential);
+        lock(shares).get(&key).filter(|share| lock(&share.wait).is_some()).cloned()
+    }
+
+    /// The call's share, for a wait to be noted in it.
+    pub(super) fn limited(
+        &self,
+        connection: &ResolvedConnection,
+        context: &Context,
+        credential: &Credential,
+    ) -> Arc<Share> {
+        self.has_waits.store(true, Ordering::Relaxed);
+        self.share(connection, context, credential)
+    }
+
+    fn share(&self, connection: &ResolvedConnection, context: &Context, credential: &Credential) -> Arc<Share> {
+        let permits = connection.settings.max_concurrent.unwrap_or(1).min(Semaphore::MAX_PERMITS);
+        let make = || {
+            Arc::new(Share {
+                running: Arc::new(Semaphore::new(permits)),
+                wait: Mutex::default(),
+                probe: Arc::default(),
+            })
+        };
+        let key = key(connection, context, credential);
+        lock(self.shares.get_or_init(|| bounded(MOST_SHARES))).get_or_insert(key, make).clone()
+    }
+}
+
+/// Where the app's own functions may add a credential that is not known here, tenants are kept apart.
+fn key(connection: &ResolvedConnection, context: &Context, credential: &Credential) -> String {
+    let settings = &connection.settings;
+    let may_differ =
+        settings.headers.is_some() || !settings.header_values.is_empty() || !connection.middleware.is_empty();
+    let who = credential
+        .fingerprint()
+        .unwrap_or_else(|| if may_differ { context.tenant().to_owned() } else { String::new() });
+    digest([connection.name(), &connection.account.place, &who])
+}

@@ -1,0 +1,115 @@
+//! One hook around each HTTP request of a connection, for signing, logging or answering it.
+//!
+//! ```
+//! use toolwire::middleware::{Next, Request};
+//! use toolwire::reqwest::Response;
+//! use toolwire::{Context, Registry, Result};
+//!
+//! async fn log(context: Context, request: Request, next: Next) -> Result<Response> {
+//!     let method = request.method().clone();
+//!     let response = next.run(request).await?;
+//!     println!("{}: {method} gave {}", context.qualified_tool(), response.status());
+//!     Ok(response)
+//! }
+//!
+//! let registry = Registry::builder().middleware(log).build();
+//! ```
+
+#[cfg(feature = "aws")]
+mod aws;
+mod request;
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use reqwest::header::HeaderMap;
+use reqwest::{Response, StatusCode};
+
+use crate::transport::{self, Outgoing};
+use crate::{Context, Result};
+#[cfg(feature = "aws")]
+pub use aws::{AwsCredentials, AwsSigV4};
+pub use request::Request;
+
+/// Wraps each attempt to send a request to an API or to a remote MCP server: also a retry, a redirect and a further
+/// page. Requests for tokens and documents do not pass it.
+///
+/// An async function of a [`Context`], a [`Request`] and a [`Next`] is one.
+#[async_trait::async_trait]
+pub trait Middleware: Send + Sync + 'static {
+    /// Gives the response, mostly by passing the request on to `next`.
+    async fn handle(&self, context: Context, request: Request, next: Next) -> Result<Response>;
+}
+
+#[async_trait::async_trait]
+impl<F, Later> Middleware for F
+where
+    F: Fn(Context, Request, Next) -> Later + Send + Sync + 'static,
+    Later: Future<Output = Result<Response>> + Send,
+{
+    async fn handle(&self, context: Context, request: Request, next: Next) -> Result<Response> {
+        self(context, request, next).await
+    }
+}
+
+/// A response that a middleware makes itself.
+pub fn respond(status: StatusCode, headers: HeaderMap, body: impl Into<reqwest::Body>) -> Response {
+    let mut response = http::Response::new(body.into());
+    (*response.status_mut(), *response.headers_mut()) = (status, headers);
+    response.into()
+}
+
+/// A connection's middleware, outermost first.
+pub(crate) type Chain = Arc<[Arc<dyn Middleware>]>;
+
+/// The further middleware, and then the network. It can be run once, so that a write is not sent twice.
+pub struct Next {
+    context: Context,
+    chain: Chain,
+    at: usize,
+    has_left: Arc<AtomicBool>,
+}
+
+impl Next {
+    /// Sends the request.
+    pub async fn run(self, request: Request) -> Result<Response> {
+        match self.chain.get(self.at).cloned() {
+            Some(middleware) => {
+                middleware.handle(self.context.clone(), request, Self { at: self.at + 1, ..self }).await
+            }
+            None => execute(&self.context, request.into_outgoing()?, &self.has_left).await,
+        }
+    }
+}
+
+impl fmt::Debug for Next {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Next").finish_non_exhaustive()
+    }
+}
+
+/// Sends the request through the chain, and says whether a server may have seen it.
+#[cfg_attr(not(any(feature = "openapi", feature = "mcp")), allow(dead_code))]
+pub(crate) async fn send(context: &Context, chain: &Chain, outgoing: Outgoing) -> (Result<Response>, bool) {
+    if chain.is_empty() {
+        let has_left = AtomicBool::new(false);
+        return (execute(context, outgoing, &has_left).await, has_left.into_inner());
+    }
+    let (context, has_left) = (context.without_approver(), Arc::<AtomicBool>::default());
+    let next = Next { context: context.clone(), chain: chain.clone(), at: 0, has_left: has_left.clone() };
+    let result = Box::pin(next.run(Request::new(context, outgoing))).await;
+    // A middleware that has answered by itself may have acted on the request too.
+    let may_be_seen = result.is_ok() || has_left.load(Ordering::Relaxed);
+    (result, may_be_seen)
+}
+
+async fn execute(context: &Context, outgoing: Outgoing, has_left: &AtomicBool) -> Result<Response> {
+    let client = context.services().clients.for_url(&outgoing.url, context.url_policy())?;
+    let sending = client.execute(outgoing.into_reqwest()?);
+    has_left.store(true, Ordering::Relaxed);
+    sending.await.map_err(|error| {
+        has_left.store(!error.is_connect(), Ordering::Relaxed);
+        transport::failure(&error)
+    })
+}
