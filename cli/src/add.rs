@@ -103,6 +103,7 @@ impl Add {
         keys.extend((!headers.is_empty()).then(|| format!("headers({})", headers.join(", "))));
         keys.extend(self.access.private_network.then(|| "private_network = true".to_owned()));
         keys.push("approval = toolwire::Approval::writes()".to_owned());
+        keys.push("to_model_output = toolwire::ModelOutput::compact()".to_owned());
         let filter = if self.spec.is_some() { "operations" } else { "tools" };
         let keys: String = keys.iter().map(|key| format!("    {key},\n")).collect();
         let keys = format!(

@@ -5,7 +5,7 @@ use toolwire::__private::cli::{Timeout, pull_document};
 use toolwire::reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 use toolwire::store::SqlStore;
 use toolwire::{
-    Approval, Auth, Connection, Document, Error, Registry, RegistryBuilder, Result, Secret, Session, Value,
+    Approval, Auth, Connection, Document, Error, ModelOutput, Registry, RegistryBuilder, Result, Secret, Session, Value,
 };
 use toolwire_spec::endpoint::is_remote;
 
@@ -42,6 +42,9 @@ pub struct ConnectionFlags {
     /// Which calls need an approval
     #[arg(long, default_value = "never")]
     approval: Gate,
+    /// Leaves out of each result what a model does not use
+    #[arg(long)]
+    compact: bool,
     #[command(flatten)]
     pub access: Access,
 }
@@ -112,6 +115,9 @@ impl ConnectionFlags {
             self.provide.iter().fold(connection, |connection, (name, value)| connection.provide(name, value.clone()));
         if !self.allow.is_empty() {
             connection = connection.allow(&self.allow);
+        }
+        if self.compact {
+            connection = connection.to_model_output(ModelOutput::compact());
         }
         let approval = match self.approval {
             Gate::Never => Approval::never(),

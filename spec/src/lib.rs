@@ -8,6 +8,7 @@ pub mod definition;
 #[cfg(feature = "openapi")]
 pub mod document;
 pub mod endpoint;
+pub mod fields;
 pub mod inputs;
 pub mod json;
 pub mod lower;
@@ -17,6 +18,7 @@ pub mod names;
 pub mod openapi;
 pub mod paging;
 pub mod pin;
+pub mod replies;
 pub mod rules;
 pub mod schema;
 pub mod search;

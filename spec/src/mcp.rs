@@ -12,6 +12,7 @@ use crate::lower::{
     Budgets, Content, Dialect, Direction, Flaws, Lowered, OVERDRAWN, Options, Schemas, Scope, Success, Tool, marks,
 };
 use crate::names::{Head, mark_shared};
+use crate::replies::Replies;
 use crate::schema::{Walk, flatten, types};
 
 /// Lowers `tools`, the array from `tools/list`. `source` names it in warnings.
@@ -34,7 +35,7 @@ pub fn lower(source: &str, tools: &Value, options: Options) -> Lowered {
     let scope = Rc::new(Scope::new(&Value::Null, HashMap::new(), budgets.clone()));
     let schemas = |direction| Schemas::new(scope.clone(), &flaws, direction, Dialect::Modern);
     let (mut inputs, mut outputs) = (schemas(Direction::Input), schemas(Direction::Output));
-    let mut lowered = Lowered::default();
+    let (mut lowered, mut returned) = (Lowered::default(), Vec::new());
     for (((name, tool), head), _) in listed.into_iter().zip(&heads).zip(options.kept(&heads)).filter(|(_, kept)| *kept)
     {
         let schema = tool.get("inputSchema").map_or_else(|| json!({}), |raw| own_document(&mut inputs, raw));
@@ -62,8 +63,17 @@ pub fn lower(source: &str, tools: &Value, options: Options) -> Lowered {
                 .map(|schema| Success { status: None, content: Content::Json(schema) })
                 .into_iter()
                 .collect(),
+            reply: None,
+            links: Vec::new(),
         });
+        returned.push(tool.get("outputSchema"));
     }
+    let mut replies = Replies::new(&inputs.definitions);
+    for (tool, schema) in lowered.tools.iter_mut().zip(returned) {
+        tool.reply =
+            schema.and_then(|raw| replies.of(&Scope::new(raw, HashMap::new(), budgets.clone()), raw, &tool.head.stem));
+    }
+    lowered.reply_types = replies.types;
     lowered.written = options.responses.then(|| marks::written(&lowered.tools, &inputs.definitions));
     marks::edit_inputs(&mut lowered.tools, &mut inputs.definitions, marks::apply);
     (lowered.input_schemas, lowered.output_schemas) = (inputs.definitions, outputs.definitions);

@@ -14,9 +14,11 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::watch;
+use toolwire_spec::json::Members;
 use toolwire_spec::names::{CALL_TOOL, SEARCH_TOOL, SEPARATOR};
+use toolwire_spec::schema::children;
 
-use crate::model::ToolDefinition;
+use crate::model::{Dialect, ProviderTools, ToolDefinition};
 use crate::{Answer, Error, ErrorKind, Outcome, Pause, PauseKind, Session, ToolCall};
 
 /// The key of our one question among a result's input requests.
@@ -63,7 +65,10 @@ impl Gateway {
             (Some(pause_id), Some(replies)) => {
                 go_on(&session, &pause_id, replies.get(QUESTION).unwrap_or(&Value::Null)).await
             }
-            _ => session.call(ToolCall::new(request.name, request.arguments.unwrap_or_default().into())).await,
+            _ => {
+                let call = ToolCall::new(request.name, request.arguments.unwrap_or_default().into());
+                session.call(if self.direct { with_own_keys(&session, call).await } else { call }).await
+            }
         };
         while let Outcome::Paused(pause) = &outcome {
             if context.client_capabilities().is_none_or(|capabilities| capabilities.elicitation.is_none()) {
@@ -122,7 +127,7 @@ impl ServerHandler for Gateway {
     ) -> Result<ListToolsResult, ErrorData> {
         let session = self.session_of(&context);
         let tools = match self.direct {
-            true => session.available_tools().await,
+            true => session.available_tools().await.map(|tools| tools.into_iter().map(with_safe_keys).collect()),
             false => session.listing().await.map(|listing| {
                 let mut tools = ToolDefinition::fixed();
                 tools[0].description += &format!("\n\n{listing}");
@@ -144,6 +149,39 @@ impl ServerHandler for Gateway {
             .await
             .unwrap_or_else(|| Err(ErrorData::internal_error("cancelled", None)))
     }
+}
+
+/// The tool as providers take it, if it has a key that one of them would refuse. A client hands its list on as it is.
+fn renamed(tool: &ToolDefinition) -> Option<ProviderTools> {
+    fn has_unsafe_key(schema: &Value) -> bool {
+        let is_safe = |key: &str| {
+            (1..=64).contains(&key.len()) && key.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
+        };
+        let mut found = schema.entries("properties").any(|(key, _)| !is_safe(key));
+        children(schema, &mut |child| found |= has_unsafe_key(child));
+        found || schema.entries("$defs").any(|(_, definition)| has_unsafe_key(definition))
+    }
+    has_unsafe_key(&tool.input_schema).then(|| Dialect::Anthropic.present(std::slice::from_ref(tool)).ok())?
+}
+
+fn with_safe_keys(tool: ToolDefinition) -> ToolDefinition {
+    match renamed(&tool) {
+        Some(presented) => ToolDefinition { input_schema: presented.definitions()[0]["input_schema"].clone(), ..tool },
+        None => tool,
+    }
+}
+
+/// Maps the keys of [`with_safe_keys`] back. The tool's own keys pass as they are.
+async fn with_own_keys(session: &Session, call: ToolCall) -> ToolCall {
+    if !call.name.contains('*')
+        && let Ok([tool]) = session.tools(&[&call.name]).await.as_deref()
+        && let Some(presented) = renamed(tool)
+        && let Ok(restored) =
+            presented.call(&json!({ "name": presented.definitions()[0]["name"], "input": call.input }))
+    {
+        return restored;
+    }
+    call
 }
 
 fn question(pause: &Pause) -> Value {

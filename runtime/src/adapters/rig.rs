@@ -4,12 +4,13 @@
 //! pauses, the model is told that it waits, and the pause is in [`Session::pauses`] and in the registry's events.
 
 use rig_core::DynModel;
-use rig_core::completion::message::ToolName;
+use rig_core::completion::message::{ImageMediaType, MimeType, ToolName, ToolResultContent};
 use rig_core::completion::{AssistantContent, CompletionRequest};
 use rig_core::operation::Completion;
 use rig_core::tool::{ContextValue, DynamicTool, ToolContext, ToolErrorKind, ToolExecutionError, ToolOutput};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use toolwire_spec::json::Members;
 use toolwire_spec::names::{CALL_TOOL, SEARCH_TOOL};
 
 use crate::model::{Dialect, ToolDefinition};
@@ -44,10 +45,11 @@ pub fn direct_tools(registry: &Registry, definitions: &[ToolDefinition]) -> Resu
             move |context, input| {
                 let session = session(&registry, context).map(|session| offered.iter().fold(session, Session::confine));
                 let call = presented.call(&json!({ "name": name, "input": input }));
+                let presented = presented.clone();
                 Box::pin(async move {
                     match session?.call(call.map_err(failure)?).await {
                         Outcome::Failed(error) => Err(failure(error)),
-                        other => Ok(ToolOutput::json(other.to_model())),
+                        other => output(&other, &presented.result(&Value::Null, &other)),
                     }
                 })
             },
@@ -95,6 +97,29 @@ fn session(registry: &Registry, context: &ToolContext) -> Result<Session, ToolEx
     };
     let session = user.into_iter().fold(registry.session(root).tenant(tenant), Session::user).child(id);
     Ok(confinements.into_iter().fold(session, Session::confine))
+}
+
+/// `written` is Anthropic's form of the result, which has pictures apart and no base64 in its text.
+fn output(outcome: &Outcome, written: &Value) -> Result<ToolOutput, ToolExecutionError> {
+    let Some(blocks) = written["content"].as_array() else {
+        let (value, text) = (outcome.to_model(), written["content"].as_str().unwrap_or_default());
+        return Ok(ToolOutput::json(if value.is_string() {
+            value
+        } else {
+            serde_json::from_str(text).unwrap_or(value)
+        }));
+    };
+    let block = |block: &Value| match (
+        block.text("text"),
+        block["source"].text("media_type").and_then(ImageMediaType::from_mime_type),
+    ) {
+        (Some(text), _) => ToolResultContent::text(text),
+        (None, Some(kind)) => {
+            ToolResultContent::image_base64(block["source"].text("data").unwrap_or_default(), Some(kind), None)
+        }
+        (None, None) => ToolResultContent::text("[a document that cannot be shown here]"),
+    };
+    ToolOutput::content(blocks.iter().map(block).collect())
 }
 
 fn failure(error: Error) -> ToolExecutionError {

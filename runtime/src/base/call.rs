@@ -24,12 +24,15 @@ pub struct ToolCall {
     /// Whether to read every page of a list.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub all: bool,
+    /// The fields of the result that the model wants. If there are none, it gets all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub select: Vec<String>,
 }
 
 impl ToolCall {
     /// A call of the named tool.
     pub fn new(name: impl Into<String>, input: Value) -> Self {
-        Self { id: String::new(), name: name.into(), input, all: false }
+        Self { id: String::new(), name: name.into(), input, all: false, select: Vec::new() }
     }
 
     /// Sets the provider's id for the call.
@@ -44,6 +47,25 @@ impl ToolCall {
         self.all = true;
         self
     }
+
+    /// Gives the model only these fields of the result, such as `title` or `labels.name`. A path goes through lists, and
+    /// for an operation it starts in the body. A JSON pointer such as `/body/*/title` works too.
+    pub fn select(mut self, fields: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.select = fields.into_iter().map(Into::into).collect();
+        self
+    }
+}
+
+/// The paths of a selection, of which several may have been written as one with commas.
+pub(crate) fn split_fields(fields: Vec<String>) -> Result<Vec<String>, Error> {
+    const MOST_FIELDS: usize = 200;
+    const LONGEST_FIELD: usize = 500;
+    let all = fields.iter().flat_map(|field| field.split(',')).map(str::trim).filter(|field| !field.is_empty());
+    let all: Vec<String> = all.take(MOST_FIELDS + 1).map(str::to_owned).collect();
+    match all.len() <= MOST_FIELDS && all.iter().all(|field| field.len() <= LONGEST_FIELD) {
+        true => Ok(all),
+        false => Err(Error::invalid(format!("`select` takes at most {MOST_FIELDS} paths of {LONGEST_FIELD} bytes"))),
+    }
 }
 
 /// Who gets a call's result, and what comes with the call beside its input.
@@ -51,6 +73,7 @@ impl ToolCall {
 pub(crate) struct Reading {
     pub audience: Audience,
     pub all: bool,
+    pub select: Vec<String>,
     /// Whether a successful response's body is left to be read as it arrives.
     pub streams: bool,
     pub uploads: Uploads,
@@ -58,7 +81,7 @@ pub(crate) struct Reading {
 
 impl From<Audience> for Reading {
     fn from(audience: Audience) -> Self {
-        Self { audience, all: false, streams: false, uploads: Uploads::new() }
+        Self { audience, all: false, select: Vec::new(), streams: false, uploads: Uploads::new() }
     }
 }
 

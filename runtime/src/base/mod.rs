@@ -22,7 +22,7 @@ mod token;
 mod upload;
 
 pub(crate) use blocking::{MANY_BYTES, run_blocking_if};
-pub(crate) use call::{Audience, BodyForm, Origin, Reading};
+pub(crate) use call::{Audience, BodyForm, Origin, Reading, split_fields};
 pub use call::{Outcome, Output, ToolCall};
 pub(crate) use caller::{Caller, Listener};
 pub(crate) use case::fold_case;

@@ -1,5 +1,6 @@
 //! A table of tools, with what has been decoded and prepared from it so far.
 
+mod returned;
 mod signature;
 mod validate;
 mod view;
@@ -19,7 +20,8 @@ use toolwire_spec::table::{self, Table};
 
 use crate::base::{bounded, lock};
 use crate::{Error, Result};
-pub(crate) use signature::{ERROR_SIGNATURE, SEARCH_SIGNATURE, signature, whole_signature};
+pub(crate) use returned::{short_return, whole_return};
+pub(crate) use signature::{ERROR_SIGNATURE, signature, whole_signature};
 pub(crate) use validate::{Checked, PAGE_HANDLE};
 pub(crate) use view::View;
 
@@ -41,6 +43,8 @@ pub(crate) struct Entry {
     /// The path keys of the other operations that a value could turn this one's path into.
     #[cfg_attr(not(feature = "openapi"), allow(dead_code))]
     pub near_paths: OnceLock<Vec<String>>,
+    /// The ids that it needs, once a search has shown it.
+    pub needs: OnceLock<Vec<toolwire_spec::search::Need>>,
     views: Mutex<LruCache<(Filling, bool), Arc<View>>>,
 }
 
@@ -97,6 +101,7 @@ impl Catalog {
             Some(Arc::new(Entry {
                 definition: self.table.tool(index)?,
                 near_paths: OnceLock::new(),
+                needs: OnceLock::new(),
                 views: bounded(MOST_VIEWS),
             }))
         };
@@ -110,6 +115,11 @@ impl Catalog {
 impl Listing {
     pub fn find(&self, qualified: &str) -> Option<usize> {
         self.names.indexes.get(qualified).copied()
+    }
+
+    /// A tool's qualified name, if the filter keeps it.
+    pub fn name(&self, index: usize) -> Option<&str> {
+        self.names.qualified.get(index)?.as_deref()
     }
 
     /// The index and qualified name of each tool that the filter keeps.

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 use toolwire_spec::json::{Members, excerpt};
+use toolwire_spec::replies::{key_text, type_name};
 use toolwire_spec::schema::{Definitions, choices, flatten, implied_types, self_contained, target};
 
 /// The lengths that signatures aim for. What is required is kept even beyond them.
-pub(crate) const SEARCH_SIGNATURE: usize = 480;
 pub(crate) const ERROR_SIGNATURE: usize = 2_000;
 const LONGEST_REQUIRED: usize = 16_000;
 const LARGEST_WHOLE: usize = 64 << 10;
@@ -291,14 +291,4 @@ impl Writer<'_> {
             self.text += &format!(" /* {} */", notes.join("; ").replace("*/", "*\\/"));
         }
     }
-}
-
-fn key_text(key: &str) -> String {
-    let is_identifier = !key.starts_with(|c: char| c.is_ascii_digit())
-        && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '$');
-    if is_identifier && !key.is_empty() { key.to_owned() } else { Value::from(key).to_string() }
-}
-
-fn type_name(name: &str) -> String {
-    name.replace(['-', '.'], "_")
 }

@@ -28,8 +28,8 @@ pub(crate) struct View {
     pub(super) is_unchecked: bool,
     /// Whether the app has been told that the tool lacks a provided argument.
     pub was_warned_of: AtomicBool,
-    /// The short signature, and the start of the description.
-    pub summary: OnceLock<(String, String)>,
+    /// The short signature and the start of the description, for one of the best results and for a later one.
+    pub summaries: [OnceLock<(String, String)>; 2],
 }
 
 impl View {
@@ -70,7 +70,7 @@ impl View {
         hidden.extend(
             filling.provided.iter().zip(&provided).filter(|(_, path)| path.is_none()).map(|(key, _)| vec![key.clone()]),
         );
-        let (validator, is_quick, was_warned_of, summary) = Default::default();
+        let (validator, is_quick, was_warned_of, summaries) = Default::default();
         Self {
             schema,
             wider,
@@ -82,8 +82,13 @@ impl View {
             is_quick,
             is_unchecked,
             was_warned_of,
-            summary,
+            summaries,
         }
+    }
+
+    /// Whether the app fills this input.
+    pub fn hides(&self, place: &[String]) -> bool {
+        self.hidden.iter().any(|filled| place.starts_with(filled))
     }
 
     pub(super) fn accepted(&self) -> &Value {

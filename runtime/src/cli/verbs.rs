@@ -58,6 +58,9 @@ pub enum Verb<Flags: Args> {
         /// Reads every page of a list, so that `body` holds all the items
         #[arg(long)]
         all: bool,
+        /// Prints only these fields of the body, such as number,title,labels.name
+        #[arg(long, value_name = "FIELDS", conflicts_with = "output")]
+        select: Vec<String>,
         /// Saves the body of a successful response, and prints the result without it
         #[arg(long, value_name = "FILE")]
         output: Option<std::path::PathBuf>,
@@ -161,9 +164,9 @@ impl<Flags: Args> Verb<Flags> {
                 }
             }
             Self::Search { json, limit, query, .. } => print_reply(&session.search(query, *limit).await?, *json)?,
-            Self::Call { tool, input, call_id, all, output, .. } => {
+            Self::Call { tool, input, call_id, all, select, output, .. } => {
                 let call = ToolCall::new(tool, parse_input(input)?).with_id(call_id.clone().unwrap_or_default());
-                let call = ToolCall { all: *all, ..call };
+                let call = ToolCall { all: *all, ..call }.select(select);
                 let outcome = match output {
                     Some(_) if !all => session.call_to_download(call).await,
                     _ => session.call(call).await,
@@ -283,7 +286,14 @@ fn print_reply(reply: &SearchReply, json: bool) -> Result<()> {
     let results: String = reply
         .results
         .iter()
-        .map(|result| format!("{}\n    {}\n    {}\n\n", result.tool, result.description, result.signature))
+        .map(|result| {
+            let needs: String = result
+                .needs
+                .iter()
+                .map(|(input, tools)| format!("    {input} comes from {}\n", tools.join(" or ")))
+                .collect();
+            format!("{}\n    {}\n    {}\n{needs}\n", result.tool, result.description, result.signature)
+        })
         .collect();
     print(&printable(&format!("{results}{} of {} tools match", reply.results.len() + reply.remaining, reply.searched)))
 }

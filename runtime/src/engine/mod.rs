@@ -28,6 +28,7 @@ use crate::{Approval, Connection, Error, Limits, LocalTool, Result};
 pub(crate) use connections::Resolved;
 use connections::Resolver;
 pub(crate) use pager::{Pager, Read};
+pub(crate) use shape::READ_TOOL;
 pub(crate) use sign_in::begin_turn;
 use stalls::Stalls;
 pub(crate) use survey::{Surveyed, no_such_tool, unknown_connection};

@@ -15,7 +15,7 @@ use super::sign_in::AwaitedSignIn;
 use super::waiting::close_if_expired;
 use super::{Engine, edits};
 use crate::backend::Sent;
-use crate::base::{Audience, Reading, random_id};
+use crate::base::{Audience, Reading, random_id, split_fields};
 use crate::pause::{Binding, CallKey, Found, Stage, Step, StoredPause};
 use crate::{Context, Error, ErrorKind, EventKind, Outcome, Result, ToolCall};
 
@@ -88,10 +88,14 @@ impl Engine {
             Ok(id) => id,
             Err(error) => return Ok(Outcome::Failed(error)),
         };
+        let select = match split_fields(call.select) {
+            Ok(select) => select,
+            Err(error) => return Ok(Outcome::Failed(error)),
+        };
         let context = session.for_call(id, call.name);
         context
             .emit(|| EventKind::CallRequested { input: context.services().event_inputs.then(|| call.input.clone()) });
-        let mut run = Run::new(self, context, call.input, Reading { all: call.all, ..reading }, sent);
+        let mut run = Run::new(self, context, call.input, Reading { all: call.all, select, ..reading }, sent);
         (run.has_own_id, run.owes_settled_event, run.stream) = (has_own_id, true, stream);
         let outcome = run.run().await;
         run.earlier.take().map_or_else(|| Ok(outcome.unwrap_or_else(Outcome::Failed)), Err)

@@ -15,6 +15,7 @@ use super::pager::{self, Cleared, Pager, Read};
 use super::policies::Policies;
 use super::provide::{self, Argument};
 use super::run::Run;
+use super::shape::Shaping;
 use super::whole_list::{self, Joined};
 use super::{Engine, no_such_tool, shape};
 use crate::backend::{Call, ResolvedConnection, Sent};
@@ -22,7 +23,7 @@ use crate::base::{Audience, Origin, after, deadline, run_blocking_if};
 use crate::catalog::{Checked, ERROR_SIGNATURE, Entry, Listing, View, signature};
 use crate::context::{Annotations, Completion, Source};
 use crate::pause::{Binding, CallKey, Step};
-use crate::{Context, Error, ErrorKind, EventKind, ModelOutput, Outcome, Output, Pause, Result};
+use crate::{Context, Error, ErrorKind, EventKind, Outcome, Output, Pause, Result};
 
 const SUMMARY_CHARACTERS: usize = 200;
 const TIME_TO_FINISH: Duration = Duration::from_secs(2);
@@ -131,15 +132,30 @@ impl Run<'_> {
         let output = Output { tool: context.qualified_tool().to_owned(), ..sending.await? };
         drop(turn);
 
-        let shaping = connection.settings.to_model_output.as_ref().filter(|_| self.reading.audience == Audience::Model);
+        let select = self.reading.select.clone();
+        let shaping = match self.reading.audience {
+            Audience::Model => {
+                let base = connection
+                    .settings
+                    .url()
+                    .and_then(Source::constant)
+                    .or(tool.definition.plan().and_then(|plan| plan.server.as_ref()));
+                Shaping {
+                    source: connection.settings.to_model_output.as_ref(),
+                    select: &select,
+                    base: base.map(String::as_str),
+                }
+            }
+            Audience::Rust => Shaping::default(),
+        };
         if let Some(pager) = pager.filter(|_| self.reading.all) {
             return Box::pin(self.walk(pager, output, shaping, limit, sent)).await.map(Outcome::Done);
         }
         let output = mask(context, output).await?;
 
-        match shaping {
-            Some(_) => Box::pin(shape::shape(context, shaping, output, &[])).await.map(Outcome::Done),
-            None => Ok(Outcome::Done(output)),
+        match shaping.changes_nothing() {
+            false => Box::pin(shape::shape(context, shaping, output, &[])).await.map(Outcome::Done),
+            true => Ok(Outcome::Done(output)),
         }
     }
 
@@ -148,7 +164,7 @@ impl Run<'_> {
         &mut self,
         mut pager: Box<Pager>,
         first: Output,
-        shaping: Option<&Source<ModelOutput>>,
+        shaping: Shaping<'_>,
         limit: Duration,
         sent: &Sent,
     ) -> Result<Output> {

@@ -4,8 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
 use toolwire_spec::json::{Members, excerpt};
+use toolwire_spec::names::SEARCH_TOOL;
 
 use super::ToolDefinition;
+use super::deferred::{self, Deferred};
 use super::portable::{portable, safe_key};
 use super::restore::Shape;
 use crate::{Error, Outcome, Result, ToolCall};
@@ -34,10 +36,12 @@ pub enum Dialect {
 /// Tools in one provider's form, with what it takes to map its calls back.
 #[derive(Clone, Debug)]
 pub struct ProviderTools {
-    dialect: Dialect,
-    definitions: Vec<Value>,
+    pub(super) dialect: Dialect,
+    pub(super) definitions: Vec<Value>,
     /// The tool's own name and its shape, by the name that the provider knows.
-    tools: HashMap<String, (String, Shape)>,
+    pub(super) tools: HashMap<String, (String, Shape)>,
+    /// Set if the provider searches.
+    pub(super) deferred: Option<Deferred>,
 }
 
 impl Dialect {
@@ -54,8 +58,13 @@ impl Dialect {
                 tools.len()
             )));
         }
+        Ok(self.write(&tools.iter().collect::<Vec<_>>()))
+    }
+
+    pub(super) fn write(self, tools: &[&ToolDefinition]) -> ProviderTools {
         let mut taken: HashSet<String> = tools.iter().map(|tool| tool.name.clone()).collect();
-        let mut presented = ProviderTools { dialect: self, definitions: Vec::new(), tools: HashMap::new() };
+        let mut presented =
+            ProviderTools { dialect: self, definitions: Vec::new(), tools: HashMap::new(), deferred: None };
         for tool in tools {
             let starts_well = tool.name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
             let name = if starts_well { tool.name.clone() } else { safe_key(&tool.name, &mut taken) };
@@ -78,7 +87,7 @@ impl Dialect {
                 presented.definitions.push(definition);
             }
         }
-        Ok(presented)
+        presented
     }
 }
 
@@ -101,58 +110,18 @@ impl ProviderTools {
                 .map_err(|error| Error::invalid(format!("the arguments are not valid JSON: {error}")))?,
             input => input.clone(),
         };
-        Ok(ToolCall::new(tool, shape.restore(input)).with_id(id))
+        let call = ToolCall::new(tool, shape.restore(input)).with_id(id);
+        Ok(if self.deferred.is_some() { deferred::with_default_limit(call) } else { call })
     }
 
     /// The provider's form of a result for its call: a `tool` message, a `function_call_output` item, a `tool_result`
-    /// block, or a part with a `functionResponse`.
+    /// block, or a part with a `functionResponse`. Pictures and PDFs go as media, and other bytes as their type and size.
     pub fn result(&self, call: &Value, outcome: &Outcome) -> Value {
         let (id, name, _) = self.parts(call);
-        let (value, failed) = (outcome.to_model(), matches!(outcome, Outcome::Failed(_)));
-        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        let parts = if let Outcome::Done(output) = outcome { output.parts() } else { None };
-        let is_image = |part: &Value| {
-            part["type"] == "image"
-                && matches!(part.text("mimeType"), Some("image/png" | "image/jpeg" | "image/gif" | "image/webp"))
-        };
-        // Base64 in a text would cost many tokens, and mean nothing to the model.
-        let words = |part: &Value| match part.text("text") {
-            Some(text) => text.to_owned(),
-            None if part.get("data").or(part["resource"].get("blob")).is_some() => {
-                format!("[{} content that cannot be shown here]", part.text("type").unwrap_or("binary"))
-            }
-            None => part.to_string(),
-        };
-        let content = |image: &dyn Fn(&Value) -> Value, kind: &str| match parts {
-            Some(parts) => parts
-                .iter()
-                .map(|part| if is_image(part) { image(part) } else { json!({ "type": kind, "text": words(part) }) })
-                .collect(),
-            None => Value::from(text(&value)),
-        };
-        let plain =
-            parts.map_or_else(|| value.clone(), |parts| parts.iter().map(words).collect::<Vec<_>>().join("\n").into());
-        match self.dialect {
-            Dialect::OpenAiChat | Dialect::OpenAiChatStrict => {
-                json!({ "role": "tool", "tool_call_id": id, "content": text(&plain) })
-            }
-            Dialect::OpenAiResponses | Dialect::OpenAiResponsesStrict => {
-                let image = |part: &Value| json!({ "type": "input_image", "image_url": format!("data:{};base64,{}", text(&part["mimeType"]), text(&part["data"])) });
-                json!({ "type": "function_call_output", "call_id": id, "output": content(&image, "input_text") })
-            }
-            Dialect::Anthropic => {
-                let image = |part: &Value| json!({ "type": "image", "source": { "type": "base64", "media_type": part["mimeType"], "data": part["data"] } });
-                json!({ "type": "tool_result", "tool_use_id": id, "content": content(&image, "text"), "is_error": failed })
-            }
-            Dialect::Gemini => {
-                let mut response =
-                    json!({ "name": name, "response": if failed { plain } else { json!({ "output": plain }) } });
-                if !id.is_empty() {
-                    response["id"] = id.into();
-                }
-                json!({ "functionResponse": response })
-            }
-        }
+        let searched = self.deferred.as_ref().filter(|_| name == SEARCH_TOOL);
+        searched
+            .and_then(|tools| deferred::loading(self.dialect, tools, id, outcome))
+            .unwrap_or_else(|| self.dialect.result(id, name, outcome))
     }
 
     /// A call's id, name and input.
@@ -164,6 +133,7 @@ impl ProviderTools {
             Dialect::Anthropic => (call.text("id"), call, "input"),
             Dialect::Gemini => (gemini.text("id"), gemini, "args"),
         };
-        (id.unwrap_or_default(), function.text("name").unwrap_or_default(), &function[input])
+        let name = if call["type"] == "tool_search_call" { Some(SEARCH_TOOL) } else { function.text("name") };
+        (id.unwrap_or_default(), name.unwrap_or_default(), &function[input])
     }
 }

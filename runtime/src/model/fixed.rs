@@ -9,7 +9,7 @@ use toolwire_spec::names::{CALL_TOOL, SEARCH_TOOL};
 
 use super::ToolDefinition;
 use crate::base::{Audience, Origin};
-use crate::engine::Engine;
+use crate::engine::{Engine, READ_TOOL};
 use crate::{Context, Error, Outcome, Output, Result, ToolCall};
 
 const DEFAULT_LIMIT: usize = 10;
@@ -35,12 +35,16 @@ impl ToolDefinition {
             "all": { "description": "Reads every page of a list. It is for tools whose signature says `pages`.", "type": "boolean" },
             "input": { "additionalProperties": true, "description": "The tool's input, as its signature shows.", "type": "object" },
             "name": { "description": "The tool's name, exactly as search gave it.", "type": "string" },
+            "select": { "description": "Gives only these fields of the result's body, such as `title` or `labels.name`. A path goes through lists.", "items": { "type": "string" }, "type": "array" },
         });
-        let finds = "Finds tools of the connected services, and gives each one's signature. Start the query with a \
-                     connection's name and `__` to search it alone. Search for a tool's exact name to see all of it.";
+        let finds = "Finds tools of the connected services, and gives each one's signature. `needs` names the tools \
+                     that supply its ids. Start the query with a connection's name and `__` to search it alone. Search for \
+                     a tool's exact name to see all of it.";
+        let calls = "Calls a tool that `connection_search` found. If a result has a `handle`, the tool `connection_call__read` \
+                     gives the whole of it: its input is {handle, pointer?, offset?}.";
         vec![
             define(SEARCH_TOOL, finds, "query", search, json!({ "readOnlyHint": true })),
-            define(CALL_TOOL, "Calls a tool that `connection_search` found.", "name", call, json!({})),
+            define(CALL_TOOL, calls, "name", call, json!({})),
         ]
     }
 }
@@ -59,6 +63,7 @@ struct Call {
     #[serde(default)]
     input: Value,
     all: Option<bool>,
+    select: Option<Vec<String>>,
 }
 
 /// Makes a model's call, which may be of one of the two fixed tools.
@@ -81,15 +86,26 @@ pub(super) async fn call_to_follow(engine: &Arc<Engine>, session: &Context, call
 
 /// The call that `connection_call` stands for. Any other is itself.
 fn unwrapped(call: ToolCall) -> Result<ToolCall> {
-    if call.name != CALL_TOOL {
-        return Ok(call);
+    let mut call = if call.name == CALL_TOOL { inner_call(call)? } else { call };
+    // Reading gives one page, so the fields have to be selected before it, and not of it.
+    if call.name == READ_TOOL && !call.select.is_empty() && call.input.is_object() {
+        call.input["select"] = std::mem::take(&mut call.select).into();
     }
+    Ok(call)
+}
+
+fn inner_call(call: ToolCall) -> Result<ToolCall> {
     let mut given = call.input;
     if let Some(flag) = given.get_mut("all") {
         *flag = flag.as_str().and_then(|text| text.parse().ok()).map_or_else(|| flag.clone(), Value::Bool);
     }
-    let Call { name, input, all } = read(given, "{ name: string; input?: object; all?: boolean }")?;
-    Ok(ToolCall { id: call.id, name, input, all: all.unwrap_or(call.all) })
+    if let Some(fields @ Value::String(_)) = given.get_mut("select") {
+        let list = fields.as_str().and_then(|text| serde_json::from_str::<Vec<String>>(text).ok());
+        *fields = list.map_or_else(|| json!([fields]), Value::from);
+    }
+    let Call { name, input, all, select } =
+        read(given, "{ name: string; input?: object; all?: boolean; select?: string[] }")?;
+    Ok(ToolCall { id: call.id, name, input, all: all.unwrap_or(call.all), select: select.unwrap_or(call.select) })
 }
 
 async fn answer_search(engine: &Arc<Engine>, session: &Context, input: Value) -> Outcome {

@@ -4,11 +4,14 @@
 //! [listing](crate::Session::listing) of connections. With a few, give it their [own definitions](crate::Session::tools).
 //! A [`Dialect`] writes either kind as a provider wants it.
 
+mod content;
+mod deferred;
 mod definitions;
 mod dialect;
 mod fixed;
 mod portable;
 mod restore;
+mod results;
 mod search;
 mod turn;
 

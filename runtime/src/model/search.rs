@@ -1,16 +1,26 @@
 //! `connection_search`.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use toolwire_spec::json::excerpt;
 use toolwire_spec::names::SEPARATOR;
 use toolwire_spec::search::{Query, Source};
 
-use crate::catalog::{Listing, SEARCH_SIGNATURE, signature, whole_signature};
+use crate::catalog::{Listing, short_return, signature, whole_return, whole_signature};
 use crate::engine::{Engine, Surveyed, unknown_connection};
 use crate::{Context, Result};
 
 const MOST_RESULTS: usize = 50;
-const SHORT_DESCRIPTION: usize = 160;
+/// How many of the best results name their suppliers, and how many each of their ids gets.
+const RESULTS_WITH_NEEDS: usize = 10;
+const SUPPLIERS_NAMED: usize = 2;
+/// How many suppliers come with their signatures.
+const SUPPLIERS_SHOWN: usize = 3;
+/// The best results are the ones that get called, so they are shown in more detail than later ones.
+const BEST_RESULTS: usize = 4;
+const SIGNATURES: [usize; 2] = [480, 240];
+const DESCRIPTIONS: [usize; 2] = [160, 80];
 const LONG_DESCRIPTION: usize = 4_000;
 
 /// What `connection_search` returns.
@@ -19,6 +29,9 @@ const LONG_DESCRIPTION: usize = 4_000;
 pub struct SearchReply {
     /// The best matches, best first.
     pub results: Vec<SearchResult>,
+    /// The first of the tools that the results name under `needs`, other than those that are results themselves.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub suppliers: Vec<SearchResult>,
     /// How many tools were searched.
     pub searched: usize,
     /// How many more matched.
@@ -36,8 +49,11 @@ pub struct SearchResult {
     pub tool: String,
     /// The start of its description, or the whole if the query was its name.
     pub description: String,
-    /// Its inputs, in the style of TypeScript.
+    /// Its inputs and what it returns, in the style of TypeScript.
     pub signature: String,
+    /// For each id among its inputs, the tools that give such ids.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub needs: BTreeMap<String, Vec<String>>,
 }
 
 /// A connection that could not be searched.
@@ -60,6 +76,7 @@ enum Tier {
     Keywords,
 }
 
+#[derive(Clone, Copy)]
 struct Match<'a> {
     tier: Tier,
     score: f32,
@@ -100,9 +117,16 @@ pub(crate) async fn search(engine: &Engine, session: &Context, query: &str, limi
         matches.truncate(limit);
     }
     matches.sort_by(order);
-    let mut results = Vec::new();
-    for found in &matches {
-        results.push(found.result().await?);
+    let (mut results, mut suppliers, mut named) = (Vec::new(), Vec::<SearchResult>::new(), Vec::new());
+    for (rank, found) in matches.iter().enumerate() {
+        results.push(found.result(rank >= BEST_RESULTS, (rank < RESULTS_WITH_NEEDS).then_some(&mut named)).await?);
+    }
+    for found in named {
+        if suppliers.len() < SUPPLIERS_SHOWN.min(limit)
+            && !results.iter().chain(&suppliers).any(|known| known.tool == found.name)
+        {
+            suppliers.push(found.result(true, Some(&mut Vec::new())).await?);
+        }
     }
     let failed = surveyed
         .iter()
@@ -111,7 +135,7 @@ pub(crate) async fn search(engine: &Engine, session: &Context, query: &str, limi
         .chain(resolved.unavailable.iter().map(|(name, error)| (name.as_str(), error)));
     let unavailable =
         failed.map(|(name, error)| Unavailable { connection: name.to_owned(), error: error.to_string() }).collect();
-    Ok(SearchReply { results, searched, remaining, unavailable })
+    Ok(SearchReply { results, suppliers, searched, remaining, unavailable })
 }
 
 /// Every match, and how many tools there were. `words` is the query without its namespace.
@@ -170,33 +194,46 @@ fn matches<'a>(surveyed: &'a [Surveyed], query: &str, words: &str) -> (Vec<Match
 }
 
 impl Match<'_> {
-    async fn result(&self) -> Result<SearchResult> {
-        let Surveyed { connection, context, .. } = self.owner;
-        let (signature, description) = match self.tool {
-            None => (
-                "(input: {})".to_owned(),
-                format!("{} Its tools need a sign-in: call this to start it.", connection.settings.description),
-            ),
-            Some((listing, index)) => {
-                let ((entry, view), table) = (connection.view(listing, index, context).await?, &listing.catalog.table);
-                let description = &entry.definition.description;
-                let pages = if entry.definition.is_shown_to_page() { " /* pages */" } else { "" };
-                match self.tier {
-                    Tier::WholeName | Tier::OwnName => {
-                        (whole_signature(&view.schema, table, pages), excerpt(description, LONG_DESCRIPTION))
-                    }
-                    _ => view
-                        .summary
-                        .get_or_init(|| {
-                            (
-                                signature(&view.schema, table, SEARCH_SIGNATURE) + pages,
-                                excerpt(&description.replace("\n\n", ". ").replace(".. ", ". "), SHORT_DESCRIPTION),
-                            )
-                        })
-                        .clone(),
-                }
-            }
+    /// With `suppliers`, it names the tools that supply its ids, and adds them there.
+    async fn result(&self, is_brief: bool, suppliers: Option<&mut Vec<Self>>) -> Result<SearchResult> {
+        let (Surveyed { connection, context, .. }, tool) = (self.owner, self.name.to_owned());
+        let mut needs = BTreeMap::new();
+        let Some((listing, index)) = self.tool else {
+            let description =
+                format!("{} Its tools need a sign-in: call this to start it.", connection.settings.description);
+            return Ok(SearchResult { signature: format!("{tool}(input: {{}})"), tool, description, needs });
         };
-        Ok(SearchResult { tool: self.name.to_owned(), description, signature: format!("{}{signature}", self.name) })
+        let ((entry, view), table) = (connection.view(listing, index, context).await?, &listing.catalog.table);
+        let (definition, description) = (&entry.definition, &entry.definition.description);
+        let pages = if definition.is_shown_to_page() { " /* pages */" } else { "" };
+        let detail = usize::from(is_brief);
+        let short = || {
+            let signature =
+                signature(&view.schema, table, SIGNATURES[detail]) + pages + &short_return(table, index, definition);
+            (signature, excerpt(&description.replace("\n\n", ". ").replace(".. ", ". "), DESCRIPTIONS[detail]))
+        };
+        let (signature, description) = match self.tier {
+            Tier::WholeName | Tier::OwnName => {
+                let (returned, types) = whole_return(table, index, definition);
+                (
+                    whole_signature(&view.schema, table, &format!("{pages}{returned}")) + &types,
+                    excerpt(description, LONG_DESCRIPTION),
+                )
+            }
+            _ => view.summaries[detail].get_or_init(short).clone(),
+        };
+        if let Some(suppliers) = suppliers {
+            let supplier = |index: &usize| {
+                let name = listing.name(*index).filter(|name| context.is_offered(name))?;
+                Some(Self { tier: Tier::Keywords, name, tool: Some((listing, *index)), ..*self })
+            };
+            for need in entry.needs.get_or_init(|| table.needs(index)).iter().filter(|need| !view.hides(&need.input)) {
+                let found: Vec<Self> = need.suppliers.iter().filter_map(supplier).take(SUPPLIERS_NAMED).collect();
+                let names: Vec<String> = found.iter().map(|found| found.name.to_owned()).collect();
+                needs.extend((!names.is_empty()).then(|| (need.input.join("."), names)));
+                suppliers.extend(found);
+            }
+        }
+        Ok(SearchResult { signature: format!("{tool}{signature}"), tool, description, needs })
     }
 }

@@ -18,6 +18,9 @@ pub(crate) struct Record {
     /// Without its challenge, which is in `sign_in`.
     pub pause: Pause,
     pub audience: Audience,
+    /// The fields of the result that the model has selected.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub select: Vec<String>,
     pub binding: Binding,
     pub approved: Option<Approved>,
     /// An encrypted [`SignIn`].

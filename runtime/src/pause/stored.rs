@@ -63,6 +63,7 @@ impl StoredPause {
             format: FORMAT,
             pause,
             audience: reading.audience,
+            select: reading.select.clone(),
             binding,
             approved: None,
             sign_in: None,
@@ -115,7 +116,7 @@ impl StoredPause {
 
     pub fn reading(&self) -> Reading {
         let uploads = self.binding.uploads.iter().map(|(name, kept)| (name.clone(), kept.into())).collect();
-        Reading { all: self.pause.all, uploads, ..self.audience.into() }
+        Reading { all: self.pause.all, select: self.select.clone(), uploads, ..self.audience.into() }
     }
 
     pub(super) fn key(&self) -> &str {

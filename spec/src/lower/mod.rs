@@ -17,20 +17,20 @@ mod tests;
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::definition::Definition;
 use crate::names::Head;
+use crate::replies::{Reply, Type};
 use crate::selection::Selection;
 pub(crate) use budgets::{Budgets, OVERDRAWN};
 pub(crate) use flaws::Flaws;
 pub use flaws::Loss;
 pub(crate) use schemas::{Dialect, Direction, Schemas};
-pub(crate) use scope::Scope;
-#[cfg(feature = "openapi")]
-pub(crate) use scope::address;
+pub(crate) use scope::{Scope, address};
 
 /// The tools of a document or server.
 #[derive(Debug, Default)]
@@ -45,6 +45,8 @@ pub struct Lowered {
     pub input_schemas: BTreeMap<String, Value>,
     /// What response schemas refer to.
     pub output_schemas: BTreeMap<String, Value>,
+    /// What return types refer to.
+    pub reply_types: BTreeMap<String, Type>,
     /// The flaws that were worked around.
     pub warnings: Vec<Warning>,
     /// How many of the last heads are of operations that stand outside `paths`. They yield every name to the others.
@@ -103,6 +105,19 @@ pub struct Tool {
     pub deprecated: bool,
     /// Its successful responses, when they were asked for.
     pub responses: Vec<Success>,
+    /// What it returns, if that is known.
+    pub reply: Option<Arc<Reply>>,
+    /// The inputs of other operations that its document says it supplies.
+    pub links: Vec<Link>,
+}
+
+/// An input that a tool's response supplies.
+#[derive(Debug)]
+pub struct Link {
+    /// The operation's id, or its method and path.
+    pub operation: String,
+    /// The parameter's name.
+    pub input: String,
 }
 
 /// One successful response.

@@ -8,6 +8,7 @@ mod lenient;
 mod paging;
 mod parameters;
 mod parts;
+mod replies;
 mod responses;
 mod reuse;
 mod security;
@@ -101,6 +102,7 @@ pub fn lower(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
 
     let written = options.responses.then(|| marks::written(&tools, &reader.inputs.definitions));
     reader.make_lenient(&mut tools, &sources);
+    let reply_types = reader.describe_replies(&mut tools, &sources);
 
     let routes = operations.iter().map(|operation| (operation.method.clone(), operation.path.to_owned())).collect();
     let input_schemas = reader.inputs.definitions;
@@ -114,7 +116,7 @@ pub fn lower(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
         return Err(Refusal { file: bundle.name().to_owned(), place: None, message });
     }
     let extra = heads.len() - standard;
-    Ok(Lowered { tools, heads, routes, input_schemas, output_schemas, warnings, extra, written })
+    Ok(Lowered { tools, heads, routes, input_schemas, output_schemas, reply_types, warnings, extra, written })
 }
 
 /// The node that breaks an operation, and how.
@@ -253,6 +255,8 @@ impl<'a> Reader<'a> {
             tags: self.list(operation.raw, "tags").iter().filter_map(Value::as_str).map(str::to_owned).collect(),
             deprecated,
             responses: responses.successes,
+            reply: None,
+            links: Vec::new(),
         };
         Ok((tool, declared))
     }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::intent::Effect;
+use super::nouns::Noun;
 use super::words;
 use crate::definition::{Piece, pieces};
 use crate::json::excerpt;
@@ -74,6 +75,10 @@ pub(crate) fn write_index(tools: &[Tool]) -> Vec<u8> {
     let average: [f32; 6] = std::array::from_fn(|field| {
         (texts.iter().map(|fields| fields[field].len()).sum::<usize>() as f32 / tools.len().max(1) as f32).max(1.0)
     });
+    let mut subjects: BTreeMap<String, Vec<u8>> = BTreeMap::new();
+    for (tool, noun) in tools.iter().enumerate().filter_map(|(index, tool)| Some((index, Noun::subject(tool)?))) {
+        Posting { tool, strength: 0.0, shares: [0.0; 3] }.write(subjects.entry(subject_term(&noun)).or_default());
+    }
     let mut postings = vec![Vec::new(); vocabulary.by_stem.len()];
     for (tool, fields) in texts.iter().enumerate() {
         let mut found: BTreeMap<usize, (f32, [f32; 3])> = BTreeMap::new();
@@ -103,7 +108,13 @@ pub(crate) fn write_index(tools: &[Tool]) -> Vec<u8> {
     let mut marks = vec![(DEPRECATED, marked(&|tool| tools[tool].deprecated))];
     marks.extend(Effect::ALL.map(|effect| (effect.term(), marked(&|tool| effects[tool] == Some(effect)))));
     let terms = vocabulary.by_stem.iter().map(|(stem, &term)| (stem.as_str(), &postings[term]));
-    packed::write(marks.iter().map(|(term, bytes)| (*term, bytes)).chain(terms))
+    let subjects = subjects.iter().map(|(term, bytes)| (term.as_str(), bytes));
+    packed::write(marks.iter().map(|(term, bytes)| (*term, bytes)).chain(subjects).chain(terms))
+}
+
+/// The term that lists the tools about this kind of thing. It sorts after the other marks, and before every word.
+pub(super) fn subject_term(noun: &Noun) -> String {
+    format!("#{}", noun.head)
 }
 
 fn fields(tool: &Tool) -> [String; 6] {

@@ -2,8 +2,12 @@
 
 mod index;
 mod intent;
+mod nouns;
 mod rank;
-mod words;
+mod suppliers;
+pub(crate) mod words;
 
 pub(crate) use index::write_index;
 pub use rank::{Query, Source};
+pub use suppliers::Need;
+pub(crate) use suppliers::needs;

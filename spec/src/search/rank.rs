@@ -1,7 +1,8 @@
 //! Scores tools against a query: BM25F, raised by how much of the query a tool answers and of its name the query covers.
 
-use super::index::{DEPRECATED, Posting};
+use super::index::{DEPRECATED, Posting, subject_term};
 use super::intent::{Effect, Intent};
+use super::nouns::Noun;
 use super::words::{self, ACTIONS};
 use crate::table::Table;
 
@@ -15,6 +16,11 @@ const MOST_PREFIXED: usize = 8;
 /// An action word says little about the subject, however rarely a document uses it.
 const ACTION_RARITY: f32 = 2.0;
 const NAME_COVERAGE: f32 = 1.2;
+/// In "list open issues" the rare word is only a filter's value, and would outweigh the one that says what is wanted.
+const MODIFIER_RARITY: f32 = 2.0;
+const SAME_SUBJECT: f32 = 1.3;
+/// A list is asked for by what it holds, where a change is often named by what it leads to.
+const SAME_SUBJECT_OF_LIST: f32 = 1.6;
 const DEPRECATED_PENALTY: f32 = 0.3;
 
 /// One connection's tools.
@@ -29,6 +35,8 @@ pub struct Source<'a> {
 pub struct Query {
     terms: Vec<Term>,
     intent: Intent,
+    /// The index's term for the tools that are about the verb's object.
+    subject: Option<String>,
 }
 
 struct Term {
@@ -36,6 +44,8 @@ struct Term {
     /// Other stems that stand for this one, with what each counts for.
     variants: Vec<(String, f32)>,
     is_action: bool,
+    /// Whether it only says which of the things are wanted.
+    is_modifier: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -52,6 +62,8 @@ impl Query {
         all.truncate(MOST_WORDS);
         let only_fillers = all.iter().all(|word| words::is_filler(word));
         let (intent, verb) = Intent::of(&all);
+        let after_verb = verb.map_or(0..0, |verb| verb + 1..all.len()).skip_while(|at| words::is_filler(&all[*at]));
+        let object: Vec<usize> = after_verb.take_while(|at| !words::is_filler(&all[*at])).collect();
         let mut terms: Vec<Term> = Vec::new();
         for (position, word) in all.iter().enumerate().filter(|(_, word)| only_fillers || !words::is_filler(word)) {
             let stem = words::stem(word);
@@ -70,10 +82,16 @@ impl Query {
                 neighbours.into_iter().flatten().map(|[left, right]| (words::stem(&format!("{left}{right}")), 1.0)),
             );
             if !terms.iter().any(|known| known.stem == stem) {
-                terms.push(Term { stem, variants, is_action });
+                let is_modifier =
+                    intent == Intent::ReadMany && object.contains(&position) && object.last() != Some(&position);
+                terms.push(Term { stem, variants, is_action, is_modifier });
             }
         }
-        Self { terms, intent }
+        Self {
+            terms,
+            intent,
+            subject: object.last().and_then(|head| Noun::of(&all[*head])).map(|noun| subject_term(&noun)),
+        }
     }
 
     /// Whether the query has no word at all.
@@ -96,7 +114,11 @@ impl Query {
             let count = |source: &Source| postings(source.table, &term.stem).len();
             let having = sources.iter().map(count).sum::<usize>().max(total / 200) as f32;
             let rarity = (1.0 + (total as f32 - having + 0.5) / (having + 0.5)).ln();
-            if term.is_action { rarity.min(ACTION_RARITY) } else { rarity }
+            match term {
+                Term { is_action: true, .. } => rarity.min(ACTION_RARITY),
+                Term { is_modifier: true, .. } => rarity.min(MODIFIER_RARITY),
+                _ => rarity,
+            }
         };
         let rarities: Vec<f32> = self.terms.iter().map(rarity).collect();
         sources.iter().map(|source| self.score(source, &rarities)).collect()
@@ -134,7 +156,9 @@ impl Query {
         };
         let mut scores: Vec<f32> = tallies.iter().map(total).collect();
         let fits = Effect::ALL.map(|effect| (effect.term(), self.intent.fit(effect)));
-        for (mark, factor) in fits.into_iter().chain([(DEPRECATED, DEPRECATED_PENALTY)]) {
+        let gain = if self.intent == Intent::ReadMany { SAME_SUBJECT_OF_LIST } else { SAME_SUBJECT };
+        let subject = self.subject.as_deref().map(|term| (term, gain));
+        for (mark, factor) in fits.into_iter().chain([(DEPRECATED, DEPRECATED_PENALTY)]).chain(subject) {
             for posting in postings(source.table, mark) {
                 scores.get_mut(posting.tool).into_iter().for_each(|score| *score *= factor);
             }

@@ -12,7 +12,7 @@ const FILLERS: &str = "a about all an and any are as at be by can do does for fr
 const LONGEST_STEMMED: usize = 1_000;
 
 /// Splits at anything but letters and digits, and where the case turns: `getHTTPStatus` is `get http status`.
-pub(super) fn split(text: &str) -> Vec<String> {
+pub fn split(text: &str) -> Vec<String> {
     let mut words = Vec::new();
     for run in text.split(|c: char| !c.is_alphanumeric()).filter(|run| !run.is_empty()) {
         let letters: Vec<(usize, char)> = run.char_indices().collect();

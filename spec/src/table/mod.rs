@@ -14,14 +14,18 @@ use crate::definition::Definition;
 use crate::json::{from_bounded, to_bytes};
 use crate::lower::Lowered;
 use crate::names::Head;
+use crate::replies::{Reply, Type};
 use crate::schema::Definitions;
-use crate::search;
+use crate::search::{self, Need};
 use packed::PackedList;
 
 const TOOLS: usize = 0;
 const SCHEMAS: usize = 1;
 const TERMS: usize = 2;
 const ROUTES: usize = 3;
+const REPLIES: usize = 4;
+const REPLY_TYPES: usize = 5;
+const NEEDS: usize = 6;
 
 /// The tools of one document or server, their shared schemas, and their search index.
 pub struct Table {
@@ -36,17 +40,28 @@ pub fn write(lowered: &Lowered) -> Vec<u8> {
         (format!("{stem} {hash} {} {id}", u8::from(*shared)), to_bytes(&tool.definition))
     });
     let routes = packed::write(lowered.routes.iter().map(|(method, path)| (path, method.clone().into_bytes())));
-    sections(packed::write(tools), &lowered.input_schemas, search::write_index(&lowered.tools), routes)
+    sections(&[
+        packed::write(tools),
+        by_name(&lowered.input_schemas),
+        search::write_index(&lowered.tools),
+        routes,
+        packed::write(lowered.tools.iter().map(|tool| ("", to_bytes(&tool.reply.as_deref())))),
+        by_name(&lowered.reply_types),
+        packed::write(search::needs(lowered).iter().map(|needs| ("", to_bytes(needs)))),
+    ])
 }
 
 /// The bytes of a table that holds schemas alone.
 pub fn write_schemas(schemas: &BTreeMap<String, Value>) -> Vec<u8> {
-    sections(Vec::new(), schemas, Vec::new(), Vec::new())
+    sections(&[Vec::new(), by_name(schemas), Vec::new(), Vec::new(), Vec::new(), Vec::new(), Vec::new()])
 }
 
-fn sections(tools: Vec<u8>, schemas: &BTreeMap<String, Value>, terms: Vec<u8>, routes: Vec<u8>) -> Vec<u8> {
-    let schemas = packed::write(schemas.iter().map(|(name, schema)| (name, to_bytes(schema))));
-    packed::write([("", tools), ("", schemas), ("", terms), ("", routes)])
+fn by_name(values: &BTreeMap<String, impl serde::Serialize>) -> Vec<u8> {
+    packed::write(values.iter().map(|(name, value)| (name, to_bytes(value))))
+}
+
+fn sections(all: &[Vec<u8>; NEEDS + 1]) -> Vec<u8> {
+    packed::write(all.iter().map(|section| ("", section)))
 }
 
 impl Table {
@@ -76,6 +91,21 @@ impl Table {
     /// Decodes one tool.
     pub fn tool(&self, index: usize) -> Option<Definition> {
         from_bounded(self.section(TOOLS).value(index)).ok()
+    }
+
+    /// What a tool returns, if that is known.
+    pub fn reply(&self, index: usize) -> Option<Reply> {
+        from_bounded(self.section(REPLIES).value(index)).ok()?
+    }
+
+    /// A named type that replies use.
+    pub fn reply_type(&self, name: &str) -> Option<Type> {
+        from_bounded(self.section(REPLY_TYPES).value(self.section(REPLY_TYPES).find(name)?)).ok()
+    }
+
+    /// The ids that a tool needs, and the tools that supply them.
+    pub fn needs(&self, index: usize) -> Vec<Need> {
+        from_bounded(self.section(NEEDS).value(index)).unwrap_or_default()
     }
 
     /// The path keys of the document's operations with this method, also of those that are not among the tools.

@@ -24,6 +24,7 @@ pages! {
     openapi = "docs/openapi.md",
     paging = "docs/paging.md",
     requests = "docs/requests.md",
+    results = "docs/results.md",
     search_and_providers = "docs/search-and-providers.md",
     security = "docs/security.md",
     troubleshooting = "docs/troubleshooting.md",

@@ -7,9 +7,9 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use crate::budget::STEP;
-use crate::definition::{essence, is_json};
 use crate::json::Members;
 use crate::lower::address;
+use crate::openapi::replies::json_schema;
 use crate::openapi::{Operation, Reader};
 use crate::paging::Paging;
 use crate::paging::names::{self, plain};
@@ -35,12 +35,10 @@ pub(in crate::openapi) struct ReplyOutline {
 
 impl<'a> Reader<'a> {
     pub(super) fn reply_outline(&mut self, operation: &Operation<'a>) -> Rc<ReplyOutline> {
-        let responses =
-            self.entries(operation.raw, "responses").filter(|(code, _)| code.starts_with('2') || *code == "default");
-        let offered = responses.filter_map(|(_, response)| self.scope.follow(response).ok()).take(1);
-        let offered: Vec<_> = offered.flat_map(|response| self.offered(operation, response)).collect();
-        let schema = offered.iter().find(|(name, _)| is_json(&essence(name)) || name.contains('*'));
-        let Some(schema) = schema.and_then(|(_, schema)| self.scope.follow((*schema)?).ok()) else {
+        let offered =
+            self.first_success(operation).map(|response| self.offered(operation, response)).unwrap_or_default();
+        let schema = json_schema(&offered);
+        let Some(schema) = schema.and_then(|schema| self.scope.follow(schema?).ok()) else {
             return Rc::new(ReplyOutline { is_known: schema.is_none() && !offered.is_empty(), ..Default::default() });
         };
         if !self.replies.contains_key(&address(schema)) {

@@ -124,3 +124,20 @@ async fn in_direct_mode_a_failed_connection_costs_only_itself() {
     let tools = session(through(&serve(Server::new(inner).direct(true)).await)).tools(&["*"]).await.unwrap();
     assert_eq!(tools.iter().map(|tool| tool.name.as_str()).collect::<Vec<_>>(), ["api__api__read"]);
 }
+
+#[tokio::test]
+async fn direct_mode_lists_keys_that_providers_take_and_still_takes_the_real_ones() {
+    let server = Mock::ok().await;
+    let parameters = json!([{ "name": "match[year]", "in": "query", "schema": { "type": "integer" } }]);
+    let inner = session(api(&server, json!({ "/a": { "get": { "operationId": "find", "parameters": parameters } } })));
+    let url = serve(Server::new(inner).direct(true)).await;
+    let outer = session(through(&url));
+    assert_eq!(
+        outer.tools(&["*"]).await.unwrap()[0].input_schema["properties"],
+        json!({ "match_year": { "type": "integer" } })
+    );
+    call(&outer, "api__api__find", json!({ "match_year": 7 })).await.done();
+    let real = session(through(&url).provide("match[year]", 7).undeclared_arguments(toolwire::Undeclared::Add));
+    call(&real, "api__api__find", json!({})).await.done();
+    assert_eq!(server.seen().iter().map(Seen::query).collect::<Vec<_>>(), ["match%5Byear%5D=7"; 2]);
+}

@@ -1,6 +1,9 @@
+mod compact;
 mod confined;
 mod dialects;
 mod gateway;
+mod media;
 mod output;
+mod planning;
 mod rig;
 mod search;
