@@ -1,6 +1,7 @@
 //! The run-time measurements of docs/benchmarks.md. `benchmarks/run` builds this and calls each in turn.
 
 mod calls;
+mod programs;
 mod scaling;
 mod search;
 
@@ -17,9 +18,10 @@ async fn main() -> Result {
         ["warm"] => search::warm().await,
         ["calls"] => calls::compare().await,
         ["serve"] => calls::serve().await,
+        ["programs"] => programs::start().await,
         ["scaling"] => scaling::table(),
         ["scale", what, size] => scaling::one(what, size.parse()?).await,
-        _ => Err("give one of: cold, warm, calls, scaling".into()),
+        _ => Err("give one of: cold, warm, calls, programs, scaling".into()),
     }
 }
 

@@ -94,7 +94,7 @@ impl ConnectionFlags {
     }
 
     /// Without `needs_tools` a remote document is not pulled, so that its server may be down.
-    pub async fn session(&self, needs_tools: bool) -> Result<Session> {
+    pub async fn session(&self, needs_tools: bool, runs_programs: bool) -> Result<Session> {
         let mut connection = match (&self.spec, &self.url) {
             (Some(_), _) if self.access.oauth => {
                 return Err(Error::new("--oauth is for an MCP server, given with --url"));
@@ -127,7 +127,9 @@ impl ConnectionFlags {
         };
         let connection =
             self.access.apply(connection.approval(approval).description(format!("The {} service.", self.name)));
-        self.access.session(Registry::builder().connection(&self.name, connection)).await
+        let builder = Registry::builder().connection(&self.name, connection);
+        let output = if self.compact { ModelOutput::compact() } else { ModelOutput::default() };
+        self.access.session(if runs_programs { builder.programs(output) } else { builder }).await
     }
 }
 

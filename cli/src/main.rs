@@ -29,7 +29,7 @@ enum AnyVerb {
     /// Prints what the build would say about the connections, and the generated names that an uncommitted pin changes
     Check(project::Location),
     #[command(flatten)]
-    OnConnection(Verb<flags::ConnectionFlags>),
+    OnConnection(Box<Verb<flags::ConnectionFlags>>),
 }
 
 fn main() -> ExitCode {
@@ -48,16 +48,24 @@ async fn run(verb: AnyVerb) -> Result<ExitCode> {
         AnyVerb::Sync(sync) => sync.run().await,
         AnyVerb::Check(location) => location.check(),
         AnyVerb::OnConnection(verb) => {
-            let session = match &verb {
+            let session = match &*verb {
+                // A program goes on after a denial, and needs its service for that. The denial itself does not.
+                Verb::Answer { .. } if verb.needs_only_the_store() && verb.flags().names_a_service() => {
+                    match verb.flags().session(false, true).await {
+                        Ok(session) => session,
+                        Err(_) => verb.flags().access.session(Registry::builder()).await?,
+                    }
+                }
                 _ if verb.needs_only_the_store() => verb.flags().access.session(Registry::builder()).await?,
                 _ if verb.flags().names_a_service() => {
-                    verb.flags().session(!matches!(verb, Verb::Pauses { .. } | Verb::SignOut { .. })).await?
+                    let needs_tools = !matches!(*verb, Verb::Pauses { .. } | Verb::SignOut { .. });
+                    verb.flags().session(needs_tools, verb.runs_programs()).await?
                 }
                 _ => Command::command()
                     .error(ErrorKind::MissingRequiredArgument, "give --spec <FILE|URL> or --url <MCP_URL>")
                     .exit(),
             };
-            if matches!(verb, Verb::Pauses { .. }) && verb.flags().access.store.is_none() {
+            if matches!(*verb, Verb::Pauses { .. }) && verb.flags().access.store.is_none() {
                 eprintln!("warning: without --store there are no pauses to list");
             }
             let ended = verb.run(&session, verb.flags().access.oauth).await;

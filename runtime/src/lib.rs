@@ -34,6 +34,7 @@
 //! | `documents` | OpenAPI documents that are read at run time |
 //! | `oauth`, `mcp-oauth` | OAuth 2, and MCP's standard authorization |
 //! | `aws` | Signing requests for AWS |
+//! | `programs` | `connection_run`, with which a model runs a program over the tools |
 //! | `sqlite`, `postgres` | Stores that survive a restart |
 //! | `axum` | The route for sign-in callbacks |
 //! | `serve` | A registry as an MCP server |
@@ -54,6 +55,8 @@ mod engine;
 pub mod middleware;
 pub mod model;
 mod pause;
+#[cfg(feature = "programs")]
+mod sandbox;
 mod session;
 pub mod store;
 mod transport;

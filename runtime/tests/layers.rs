@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 /// From the bottom up. The folders of one row do not import each other.
 const LAYERS: [&[&str]; 13] = [
     &["base"],
-    &["catalog", "store", "transport"],
+    &["catalog", "sandbox", "store", "transport"],
     &["typed"],
     &["context"],
     &["auth", "middleware"],

@@ -8,6 +8,8 @@ use crate::json::digest;
 pub const SEARCH_TOOL: &str = "connection_search";
 /// The tool that calls other tools.
 pub const CALL_TOOL: &str = "connection_call";
+/// The tool that runs a program. Its name is reserved only where the app turns it on.
+pub const RUN_TOOL: &str = "connection_run";
 /// Stands between a connection's name and a tool's.
 pub const SEPARATOR: &str = "__";
 /// The longest tool name that every model provider takes.

@@ -187,3 +187,22 @@ async fn a_body_is_saved_and_not_printed_and_a_401_says_where_the_token_went() {
     assert_has(refused.err, &["the header `Authorization: token <token>`"]);
     assert_eq!(std::fs::read(folder.path().join("out.bin")).unwrap(), [0, 255]);
 }
+
+#[tokio::test]
+async fn a_program_pauses_and_another_process_answers_its_calls_together() {
+    let (folder, server) = (folder(), Mock::ok().await);
+    let flags = ["--spec", "notes.json", "--base-url", &server.url, "--approval=writes", "--store=sqlite:state.db"];
+    let with = async |verb, rest: &[&str]| toolwire(&folder, &[&[verb][..], &flags, rest].concat()).await;
+    // Saved as an editor on Windows does.
+    let code = "\u{feff}await tools.api__listNotes({});\r\n\
+        const added = await Promise.all(['a', 'b'].map(text => tools.api__addNote({ body: { text } })));\r\n\
+        return added.length;\r\n";
+    write(folder.path(), "add.js", code);
+    write(folder.path(), "wrong.js", "await tools.api__listNotes({});\nawait tools.api__addNot({});");
+
+    assert_has(with("run", &["wrong.js"]).await.expect(1).err, &["did you mean `api__addNote`"]);
+    let waiting = with("run", &["add.js"]).await.expect(3).json();
+    let ids = [&waiting["paused"], &waiting["beside"][0]].map(|pause| pause["id"].as_str().unwrap()).join(",");
+    assert_eq!(with("answer", &[&ids, "approve"]).await.expect(0).json()["result"], 2);
+    assert_eq!(server.seen().iter().map(|seen| seen.method.as_str()).collect::<Vec<_>>(), ["GET", "POST", "POST"]);
+}

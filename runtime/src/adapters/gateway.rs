@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 use toolwire_spec::json::Members;
-use toolwire_spec::names::{CALL_TOOL, SEARCH_TOOL, SEPARATOR};
+use toolwire_spec::names::{CALL_TOOL, RUN_TOOL, SEARCH_TOOL, SEPARATOR};
 use toolwire_spec::schema::children;
 
 use crate::model::{Dialect, ProviderTools, ToolDefinition};
@@ -28,6 +28,7 @@ const QUESTION: &str = "toolwire";
 pub(super) struct Gateway {
     pub session: Session,
     pub direct: bool,
+    pub programs: bool,
     /// Ends when the server is to stop.
     pub stop: Shared<BoxFuture<'static, ()>>,
     /// Each call in flight holds a receiver of it.
@@ -44,6 +45,9 @@ impl Gateway {
     fn offers(&self, request: &CallToolRequestParams) -> bool {
         let inner = request.arguments.as_ref().and_then(|arguments| arguments.get("name")?.as_str());
         let reads = inner.and_then(|name| name.strip_prefix(CALL_TOOL)).is_some_and(|rest| rest.starts_with(SEPARATOR));
+        if request.name == RUN_TOOL && self.session.runs_programs() {
+            return self.programs;
+        }
         !self.direct || (request.name != SEARCH_TOOL && (request.name != CALL_TOOL || reads))
     }
 
@@ -67,7 +71,9 @@ impl Gateway {
             }
             _ => {
                 let call = ToolCall::new(request.name, request.arguments.unwrap_or_default().into());
-                session.call(if self.direct { with_own_keys(&session, call).await } else { call }).await
+                session
+                    .call(if self.direct && call.name != RUN_TOOL { with_own_keys(&session, call).await } else { call })
+                    .await
             }
         };
         while let Outcome::Paused(pause) = &outcome {
@@ -77,7 +83,8 @@ impl Gateway {
                     "the call did not run: it needs the user, and this MCP client cannot ask them (no elicitation). {}",
                     pause.prompt
                 );
-                outcome = Outcome::Failed(Error::of(ErrorKind::Denied, message));
+                outcome =
+                    Outcome::Failed(with_account(&session, &pause.id, Error::of(ErrorKind::Denied, message)).await);
             } else if context.protocol_version().is_some_and(|version| version >= ProtocolVersion::NO_INITIALIZE) {
                 let requests = json!({ QUESTION: { "method": "elicitation/create", "params": question(pause) } });
                 return typed(
@@ -134,7 +141,8 @@ impl ServerHandler for Gateway {
                 tools
             }),
         };
-        let tools = tools.map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
+        let mut tools = tools.map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
+        tools.extend((self.programs && session.runs_programs()).then(ToolDefinition::program));
         Ok(ListToolsResult::with_all_items(typed(json!(tools))?))
     }
 
@@ -219,7 +227,20 @@ async fn go_on(session: &Session, pause_id: &str, reply: &Value) -> Outcome {
             }
         }
     };
-    went_on.await.unwrap_or_else(Outcome::Failed)
+    match went_on.await {
+        Ok(outcome) => outcome,
+        Err(error) => Outcome::Failed(with_account(session, pause_id, error).await),
+    }
+}
+
+/// If the pause was a program's, the model has to learn what that had done before it.
+async fn with_account(session: &Session, pause_id: &str, error: Error) -> Error {
+    match session.outcome(pause_id).await {
+        Ok(Outcome::Failed(ended)) if ended.report().is_some() => {
+            error.reworded(|message| format!("{message}\n{}", ended.whole_text()))
+        }
+        _ => error,
+    }
 }
 
 fn typed<T: DeserializeOwned>(value: Value) -> Result<T, ErrorData> {

@@ -35,13 +35,19 @@ impl Server {
     /// A server whose calls are made as the tenant and user of `session`, unless an authenticator says otherwise.
     pub fn new(session: Session) -> Self {
         let stop = std::future::pending().boxed().shared();
-        let gateway = Gateway { session, direct: false, stop, calls: Arc::default() };
+        let gateway = Gateway { session, direct: false, programs: false, stop, calls: Arc::default() };
         Self { gateway, authenticate: None, hosts: Vec::new(), origins: Vec::new(), most_sessions: MOST_SESSIONS }
     }
 
     /// Offers each tool itself, in place of search.
     pub fn direct(mut self, direct: bool) -> Self {
         self.gateway.direct = direct;
+        self
+    }
+
+    /// Also offers `connection_run`, if the registry has programs turned on. A program can call every tool.
+    pub fn programs(mut self, programs: bool) -> Self {
+        self.gateway.programs = programs;
         self
     }
 

@@ -74,6 +74,8 @@ pub(crate) struct Reading {
     pub audience: Audience,
     pub all: bool,
     pub select: Vec<String>,
+    /// The id of the program that makes the call.
+    pub program: Option<String>,
     /// Whether a successful response's body is left to be read as it arrives.
     pub streams: bool,
     pub uploads: Uploads,
@@ -81,7 +83,7 @@ pub(crate) struct Reading {
 
 impl From<Audience> for Reading {
     fn from(audience: Audience) -> Self {
-        Self { audience, all: false, select: Vec::new(), streams: false, uploads: Uploads::new() }
+        Self { audience, all: false, select: Vec::new(), program: None, streams: false, uploads: Uploads::new() }
     }
 }
 
@@ -121,10 +123,12 @@ impl Outcome {
     pub fn to_model(&self) -> Value {
         match self {
             Self::Done(output) => output.value.clone(),
-            Self::Failed(error) => match error.partial() {
-                Some(partial) => json!({ "error": error.to_string(), "partial": partial }),
-                None => json!({ "error": error.to_string() }),
-            },
+            Self::Failed(error) => {
+                let mut value = json!({ "error": error.to_string() });
+                error.partial().into_iter().for_each(|partial| value["partial"] = partial.clone());
+                error.report().into_iter().flatten().for_each(|(key, member)| value[key] = member.clone());
+                value
+            }
             Self::Paused(pause) => {
                 json!({ "paused": format!("The call has not run, and waits for the user. {}", pause.prompt) })
             }
@@ -176,6 +180,8 @@ pub(crate) enum Audience {
     Model,
     /// A typed caller, for whom `to_model_output` does not run.
     Rust,
+    /// A model's program. It gets what the app's function gives, and nothing is cut from that.
+    Program,
 }
 
 impl Output {

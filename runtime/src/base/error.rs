@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -25,6 +25,8 @@ struct Inner {
     may_have_run: bool,
     is_repeat: bool,
     partial: Option<Value>,
+    /// What a program had done when it failed.
+    report: Option<Map<String, Value>>,
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
     /// A value of a higher layer that has to pass through the app's functions, such as the sign-in that is needed.
     attachment: Option<Arc<dyn Any + Send + Sync>>,
@@ -136,7 +138,18 @@ impl Error {
     /// The message, and what had been read, for a model that takes a failure only as text.
     #[cfg(any(feature = "serve", feature = "rig"))]
     pub(crate) fn whole_text(&self) -> String {
-        self.partial().map_or_else(|| self.to_string(), |partial| format!("{self}\n{partial}"))
+        let further = self.partial().cloned().or_else(|| self.report().cloned().map(Value::Object));
+        further.map_or_else(|| self.to_string(), |further| format!("{self}\n{further}"))
+    }
+
+    pub(crate) fn report(&self) -> Option<&Map<String, Value>> {
+        self.0.report.as_ref()
+    }
+
+    #[cfg(feature = "programs")]
+    pub(crate) fn with_report(mut self, report: Map<String, Value>) -> Self {
+        self.0.report = Some(report);
+        self
     }
 
     pub(crate) fn is_repeat(&self) -> bool {
@@ -169,6 +182,7 @@ impl Error {
             may_have_run: false,
             is_repeat: false,
             partial: None,
+            report: None,
             source: None,
             attachment: None,
         }))

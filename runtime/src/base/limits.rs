@@ -46,6 +46,22 @@ pub struct Limits {
     pub clients: usize,
     /// How many tokens are cached. The default is 10,000.
     pub tokens: usize,
+    /// A program's source, in bytes. The default is 256 KiB.
+    pub program_source_bytes: usize,
+    /// A program's heap, in bytes. The default is 64 MiB.
+    pub program_heap_bytes: usize,
+    /// A program's stack, in bytes. The default is 1 MiB, and the most is 16 MiB.
+    pub program_stack_bytes: usize,
+    /// How long a program may compute, without the time that it waits for calls. The default is 10 seconds.
+    pub program_computing: Duration,
+    /// How many calls a program may make. The default is 1,000.
+    pub program_calls: usize,
+    /// How many of a program's calls are under way at once. The default is 16.
+    pub program_calls_at_once: usize,
+    /// The results that are recorded of a program, in bytes. Past that it cannot pause. The default is 16 MiB.
+    pub program_record_bytes: usize,
+    /// How many programs run at once. Further ones wait their turn. The default is 16.
+    pub programs: usize,
 }
 
 impl Default for Limits {
@@ -70,6 +86,14 @@ impl Default for Limits {
             idle_client: Duration::from_secs(60),
             clients: 128,
             tokens: 10_000,
+            program_source_bytes: 256 << 10,
+            program_heap_bytes: 64 << 20,
+            program_stack_bytes: 1 << 20,
+            program_computing: Duration::from_secs(10),
+            program_calls: 1_000,
+            program_calls_at_once: 16,
+            program_record_bytes: 16 << 20,
+            programs: 16,
         }
     }
 }

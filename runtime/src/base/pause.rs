@@ -60,6 +60,10 @@ pub struct Pause {
     /// Whether the call reads every page of a list.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub all: bool,
+    /// The id of the program that made the call, if one did. Calls with the same one can be
+    /// [answered together](crate::Session::answer_together), and the outcome of an answer is the program's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub program: Option<String>,
 }
 
 /// One page of a tenant's open approvals, from [`Session::inbox`](crate::Session::inbox).

@@ -16,7 +16,7 @@ use clap::{Args, Parser, Subcommand};
 use crate::{Registry, Session};
 use timeout::Timeout;
 
-/// Runs the verb that the process's arguments name: `tools`, `search`, `call`, `pauses`, `answer`, `sign-out`, `serve` or
+/// Runs the verb that the process's arguments name: `tools`, `search`, `call`, `run`, `pauses`, `answer`, `sign-out`, `serve` or
 /// `sync`.
 ///
 /// ```no_run

@@ -37,19 +37,29 @@ pub(super) async fn finish(
                 return print(&format!("{shown:#}")).map(|()| ExitCode::SUCCESS);
             }
             Outcome::Failed(error) => {
-                if error.partial().is_some() {
+                if error.partial().is_some() || error.report().is_some() {
                     print(&format!("{:#}", Outcome::Failed(error.clone()).to_model()))?;
                 }
                 return Err(error);
             }
-            Outcome::Paused(pause) if pause.kind == PauseKind::Approval && at_terminal => {
+            Outcome::Paused(pause)
+                if pause.kind == PauseKind::Approval && pause.status == PauseStatus::Open && at_terminal =>
+            {
                 session.answer(&pause.id, ask(&pause)?).await?
             }
             Outcome::Paused(pause) if pause.kind == PauseKind::SignIn && (at_terminal || waits_for_sign_in) => {
                 sign_in(session, &pause).await?
             }
             Outcome::Paused(pause) => {
-                return print(&format!("{:#}", json!({ "paused": pause }))).map(|()| ExitCode::from(PAUSED));
+                let mut shown = json!({ "paused": pause });
+                let mut beside = if pause.program.is_some() { session.pauses().await? } else { Vec::new() };
+                beside.retain(|other| {
+                    other.program == pause.program && other.id != pause.id && other.status == PauseStatus::Open
+                });
+                if !beside.is_empty() {
+                    shown["beside"] = json!(beside);
+                }
+                return print(&format!("{shown:#}")).map(|()| ExitCode::from(PAUSED));
             }
         };
     }
@@ -74,7 +84,7 @@ pub(super) async fn answer(session: &Session, id: &str, answer: Answer) -> Resul
     });
     let answered = match kind {
         Some(PauseKind::SignIn) if answer == Answer::Approve => session.resume(id).await,
-        _ => session.answer(id, answer).await,
+        _ => session.answer_together(id.split(','), answer).await,
     };
     listening.abort();
     tokio::spawn(end_at_a_signal());

@@ -1,4 +1,4 @@
-//! `tools`, `search`, `call`, `pauses`, `answer`, `sign-out` and `serve`.
+//! `tools`, `search`, `call`, `run`, `pauses`, `answer`, `sign-out` and `serve`.
 
 use std::io::{self, BufWriter, Write};
 use std::net::SocketAddr;
@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Subcommand, ValueEnum};
 use toolwire_spec::json::excerpt;
+use toolwire_spec::names::RUN_TOOL;
 
 use super::audit::Audit;
 use super::pauses;
@@ -67,6 +68,19 @@ pub enum Verb<Flags: Args> {
         #[command(flatten)]
         audit: Audit,
     },
+    /// Runs a JavaScript program over the tools, and prints what the model would get
+    Run {
+        #[command(flatten)]
+        flags: Flags,
+        /// The body of an async function; `-` reads it from standard input
+        #[arg(value_name = "FILE|-")]
+        file: std::path::PathBuf,
+        /// The call's id. Run again with the same id, a program that has paused goes on
+        #[arg(long, value_name = "ID")]
+        call_id: Option<String>,
+        #[command(flatten)]
+        audit: Audit,
+    },
     /// Lists the paused calls that have not ended
     Pauses {
         #[command(flatten)]
@@ -82,7 +96,7 @@ pub enum Verb<Flags: Args> {
     Answer {
         #[command(flatten)]
         flags: Flags,
-        /// The pause's id
+        /// The pause's id, or with commas those of several calls of one program
         id: String,
         answer: Reply,
         /// Approves this input in place of the call's own
@@ -112,6 +126,9 @@ pub enum Verb<Flags: Args> {
         /// Offers each tool itself, in place of search
         #[arg(long)]
         direct: bool,
+        /// Also offers connection_run
+        #[arg(long)]
+        programs: bool,
         #[command(flatten)]
         audit: Audit,
     },
@@ -129,6 +146,7 @@ impl<Flags: Args> Verb<Flags> {
         let (Self::Tools { flags, .. }
         | Self::Search { flags, .. }
         | Self::Call { flags, .. }
+        | Self::Run { flags, .. }
         | Self::Pauses { flags, .. }
         | Self::SignOut { flags, .. }
         | Self::Answer { flags, .. }
@@ -141,14 +159,23 @@ impl<Flags: Args> Verb<Flags> {
         matches!(self, Self::Pauses { inbox: false, .. } | Self::Answer { answer: Reply::Deny, .. })
     }
 
+    /// Whether the verb may run a program.
+    pub fn runs_programs(&self) -> bool {
+        matches!(self, Self::Run { .. } | Self::Answer { .. } | Self::Serve { programs: true, .. })
+    }
+
     /// `waits_for_sign_in` says that this process takes the callback, so that it cannot leave a sign-in for later.
     pub async fn run(&self, session: &Session, waits_for_sign_in: bool) -> Result<ExitCode> {
         let session = &match self {
-            Self::Call { audit, .. } | Self::Answer { audit, .. } | Self::Serve { audit, .. } => {
-                audit.watch(session.clone())?
-            }
+            Self::Call { audit, .. }
+            | Self::Run { audit, .. }
+            | Self::Answer { audit, .. }
+            | Self::Serve { audit, .. } => audit.watch(session.clone())?,
             _ => session.clone(),
         };
+        if matches!(self, Self::Run { .. } | Self::Serve { programs: true, .. }) && !session.runs_programs() {
+            return Err(Error::configuration("this agent runs no programs: `RegistryBuilder::programs` turns them on"));
+        }
         // The other verbs have to work while the service is down.
         if !matches!(self, Self::Pauses { .. } | Self::Answer { .. } | Self::SignOut { .. }) {
             print_warnings(session, matches!(self, Self::Tools { .. })).await;
@@ -173,6 +200,17 @@ impl<Flags: Args> Verb<Flags> {
                 };
                 return pauses::finish(session, outcome, waits_for_sign_in, output.as_deref()).await;
             }
+            Self::Run { file, call_id, .. } => {
+                let code = if file.as_os_str() == "-" {
+                    io::read_to_string(io::stdin())
+                } else {
+                    std::fs::read_to_string(file)
+                };
+                let code = code.map_err(|error| Error::new(format!("cannot read `{}`: {error}", file.display())))?;
+                let call = ToolCall::new(RUN_TOOL, serde_json::json!({ "code": code }))
+                    .with_id(call_id.clone().unwrap_or_default());
+                return pauses::finish(session, session.call(call).await, waits_for_sign_in, None).await;
+            }
             Self::Pauses { json, inbox, .. } => pauses::list(session, *inbox, *json).await?,
             Self::Answer { id, answer, input, reason, .. } => {
                 let answer = match (answer, input, reason) {
@@ -195,8 +233,9 @@ impl<Flags: Args> Verb<Flags> {
                     print(&format!("{name}: signed out"))?;
                 }
             }
-            Self::Serve { http, direct, .. } => {
-                serve(Server::new(session.clone()).direct(*direct).until(terminated()), *http).await?
+            Self::Serve { http, direct, programs, .. } => {
+                serve(Server::new(session.clone()).direct(*direct).programs(*programs).until(terminated()), *http)
+                    .await?
             }
         }
         Ok(ExitCode::SUCCESS)

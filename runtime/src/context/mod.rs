@@ -246,6 +246,14 @@ impl Context {
         Self { approver: Some(Arc::new(approver)), ..self.clone() }
     }
 
+    #[cfg(feature = "programs")]
+    pub(crate) fn confined_to(self, lists: &[Vec<String>]) -> Self {
+        Self {
+            offered: lists.iter().cloned().fold(self.offered.clone(), |offered, list| offered.narrowed(list)),
+            ..self
+        }
+    }
+
     pub(crate) fn without_approver(&self) -> Self {
         Self { approver: None, ..self.clone() }
     }

@@ -1,9 +1,11 @@
 //! Takes a person's answer to an approval. `session` is the context of whoever gives it.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::waiting::{check_waiting, close, seen_by};
 use super::{Engine, policies, steps};
+use crate::backend::Sent;
 use crate::context::Annotations;
 use crate::pause::{Question, Stage, Step, StoredPause};
 use crate::{Answer, Context, Error, ErrorKind, EventKind, Outcome, Pause, Resolution, Result};
@@ -20,10 +22,39 @@ impl Engine {
     /// Records the answer, and runs the call if it is approved.
     pub async fn answer(self: Arc<Self>, session: Context, pause_id: String, answer: Answer) -> Result<Outcome> {
         match self.record_answer(&session, &pause_id, answer).await? {
-            Decided::Approved(stored) => Ok(seen_by(&session, self.go_on(stored.context(&session), stored).await?)),
+            Decided::Denied(_, error) if self.programs.is_none() => Ok(Outcome::Failed(error)),
+            Decided::Approved(stored) | Decided::Denied(stored, _) if stored.pause.program.is_some() => {
+                self.resume_program(&session, &stored).await
+            }
+            Decided::Approved(stored) => {
+                Ok(seen_by(&session, self.go_on(stored.context(&session), stored, &Sent::default()).await?))
+            }
             Decided::ApprovedEarlier(_) => self.resume(session, pause_id).await,
             Decided::Denied(_, error) => Ok(Outcome::Failed(error)),
         }
+    }
+
+    /// Records the answer for several calls of one program, and then goes on with that.
+    pub async fn answer_together(
+        self: Arc<Self>,
+        session: Context,
+        mut pause_ids: Vec<String>,
+        answer: Answer,
+    ) -> Result<Outcome> {
+        let mut programs = HashSet::new();
+        for id in &pause_ids {
+            programs.insert(
+                StoredPause::load(&session.services().state, session.caller(), id).await?.pause.program.clone(),
+            );
+        }
+        let can_share = programs.len() == 1 && !programs.contains(&None) && !matches!(answer, Answer::ApproveWith(_));
+        let Some(last) = pause_ids.pop().filter(|_| can_share || pause_ids.is_empty()) else {
+            return Err(Error::invalid("only calls of one program can be answered together, and not with an input"));
+        };
+        for id in pause_ids.iter().filter(|id| **id != last) {
+            self.record_answer(&session, id, answer.clone()).await?;
+        }
+        self.answer(session, last, answer).await
     }
 
     /// Only records the answer.
@@ -41,6 +72,10 @@ impl Engine {
         }
         let state = &session.services().state;
         let mut stored = StoredPause::load(state, session.caller(), pause_id).await?;
+        // A program that was cut off goes on when one of its approvals is given again.
+        if stored.pause.program.is_some() && stored.approved.is_some() && answer == Answer::Approve {
+            return answered_before(session, stored, &answer);
+        }
         check_waiting(session, &mut stored).await?;
         if stored.stage() != Stage::AwaitsApproval {
             return answered_before(session, stored, &answer);

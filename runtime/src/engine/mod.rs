@@ -6,6 +6,8 @@ mod edits;
 mod offloaded;
 mod pager;
 mod policies;
+#[cfg_attr(not(feature = "programs"), path = "program/absent.rs")]
+mod program;
 mod provide;
 mod run;
 mod shape;
@@ -28,11 +30,12 @@ use crate::{Approval, Connection, Error, Limits, LocalTool, Result};
 pub(crate) use connections::Resolved;
 use connections::Resolver;
 pub(crate) use pager::{Pager, Read};
+pub(crate) use program::Programs;
 pub(crate) use shape::READ_TOOL;
 pub(crate) use sign_in::begin_turn;
 use stalls::Stalls;
 pub(crate) use survey::{Surveyed, no_such_tool, unknown_connection};
-pub(crate) use waiting::{check_waiting, outcome, pauses, withdraw};
+pub(crate) use waiting::{check_waiting, outcome, pauses};
 pub(crate) use whole_list::refusal;
 
 pub(crate) type ByName = BTreeMap<String, Arc<ResolvedConnection>>;
@@ -49,6 +52,8 @@ pub(crate) struct Engine {
     approval: Option<Source<Approval>>,
     pub backends: Backends,
     stalls: Stalls,
+    /// Set if the app has turned programs on.
+    pub programs: Option<Programs>,
 }
 
 impl Engine {
@@ -69,6 +74,7 @@ impl Engine {
             approval,
             backends,
             stalls: Stalls::default(),
+            programs: None,
         };
         for tool in tools {
             let name = tool.name.clone();

@@ -75,7 +75,7 @@ impl Engine {
     }
 
     /// `Err` holds the record of the earlier call that this one repeats.
-    async fn first_run(
+    pub(super) async fn first_run(
         &self,
         session: &Context,
         call: ToolCall,
@@ -83,8 +83,9 @@ impl Engine {
         sent: &Sent,
         stream: Option<&mut Opened>,
     ) -> Result<Outcome, Box<StoredPause>> {
-        let has_own_id = !call.id.is_empty();
-        let id = match if has_own_id { Ok(call.id) } else { random_id() } {
+        // A program's record says which of its calls have been made, so they are no repeats.
+        let has_own_id = !call.id.is_empty() && reading.program.is_none();
+        let id = match if call.id.is_empty() { random_id() } else { Ok(call.id) } {
             Ok(id) => id,
             Err(error) => return Ok(Outcome::Failed(error)),
         };
@@ -102,9 +103,9 @@ impl Engine {
     }
 
     /// An error means that another process has taken the call on, and has its outcome.
-    pub(super) async fn go_on(&self, context: Context, stored: StoredPause) -> Result<Outcome> {
-        let (sent, awaited) = (Sent::default(), AwaitedSignIn::of(&stored, &context.services().state)?);
-        let mut run = Run::new(self, context, stored.pause.input.clone(), stored.reading(), &sent);
+    pub(super) async fn go_on(&self, context: Context, stored: StoredPause, sent: &Sent) -> Result<Outcome> {
+        let awaited = AwaitedSignIn::of(&stored, &context.services().state)?;
+        let mut run = Run::new(self, context, stored.pause.input.clone(), stored.reading(), sent);
         (run.awaited, run.spellings) = (awaited, stored.binding.spellings.clone());
         run.stored = Some(Box::new(stored));
         run.run().await
@@ -248,7 +249,7 @@ impl<'a> Run<'a> {
             }
         }
         if stored.approved.as_ref().is_some_and(|approved| approved.is_edited)
-            && self.reading.audience == Audience::Model
+            && self.reading.audience != Audience::Rust
         {
             edits::tell_the_model(outcome, &stored.pause.input);
         }
@@ -281,7 +282,7 @@ fn cancelled() -> Error {
 }
 
 /// OpenTelemetry's span for a tool call.
-fn span(context: &Context) -> Span {
+pub(super) fn span(context: &Context) -> Span {
     let (tool, call_id) = (context.qualified_tool(), context.call_id());
     tracing::info_span!(
         "tool_call",

@@ -154,6 +154,7 @@ async fn remember_refusal(context: &Context, error: &Error) -> Result<()> {
 
 pub(crate) async fn begin_turn(context: &Context) -> Result<()> {
     forget_ended_calls(context).await?;
+    super::program::forget_ended(context).await?;
     context.services().state.clear(&refusals(context)).await
 }
 

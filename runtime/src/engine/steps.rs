@@ -134,7 +134,7 @@ impl Run<'_> {
 
         let select = self.reading.select.clone();
         let shaping = match self.reading.audience {
-            Audience::Model => {
+            audience @ (Audience::Model | Audience::Program) => {
                 let base = connection
                     .settings
                     .url()
@@ -144,6 +144,7 @@ impl Run<'_> {
                     source: connection.settings.to_model_output.as_ref(),
                     select: &select,
                     base: base.map(String::as_str),
+                    cuts_nothing: audience == Audience::Program,
                 }
             }
             Audience::Rust => Shaping::default(),

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::Engine;
 use super::sign_in::claim_callback;
+use crate::backend::Sent;
 use crate::base::{now, run_to_the_end};
 use crate::pause::{self, Refusal, Stage, Step, StoredPause};
 use crate::{Context, Error, ErrorKind, EventKind, InboxPage, InboxQuery, Outcome, Pause, Resolution, Result};
@@ -29,7 +30,7 @@ pub(crate) async fn pauses(session: &Context) -> Result<Vec<Pause>> {
     Ok(pauses)
 }
 
-pub(crate) async fn withdraw(session: &Context, pause_id: &str) -> Result<()> {
+async fn withdraw(session: &Context, pause_id: &str) -> Result<StoredPause> {
     loop {
         let mut stored = own_pause(session, pause_id).await?;
         let error = Error::of(ErrorKind::Cancelled, "the call was withdrawn, and did not run");
@@ -37,7 +38,7 @@ pub(crate) async fn withdraw(session: &Context, pause_id: &str) -> Result<()> {
         match close(session, &mut stored, Resolution::Withdrawn, error, None).await {
             // Another step came first, after which the call may still wait.
             Err(error) if error.kind() == ErrorKind::Settled => {}
-            closed => return closed,
+            closed => return closed.map(|()| stored),
         }
     }
 }
@@ -47,6 +48,9 @@ pub(crate) async fn outcome(session: &Context, pause_id: &str) -> Result<Outcome
     let state = &session.services().state;
     loop {
         let mut stored = own_pause(session, pause_id).await?;
+        if stored.pause.program.is_some() {
+            return super::program::outcome(session, &stored).await;
+        }
         if matches!(stored.stage(), Stage::Running | Stage::Settled) {
             return stored.outcome(state).await;
         }
@@ -85,13 +89,35 @@ impl Engine {
 
     pub async fn resume(self: Arc<Self>, session: Context, pause_id: String) -> Result<Outcome> {
         let mut stored = own_pause(&session, &pause_id).await?;
+        if stored.pause.program.is_some() {
+            return self.resume_program(&session, &stored).await;
+        }
         check_waiting(&session, &mut stored).await?;
-        let context = stored.context(&session);
-        let outcome = match stored.stage() == Stage::AwaitsApproval || !claim_callback(&context, &mut stored).await? {
-            true => Outcome::Paused(stored.shown(&session.services().state)?),
-            false => self.go_on(context, stored).await?,
-        };
-        Ok(seen_by(&session, outcome))
+        Ok(seen_by(&session, self.go_on_if_ready(&session, stored, &Sent::default()).await?))
+    }
+
+    pub(super) async fn go_on_if_ready(
+        &self,
+        session: &Context,
+        mut stored: StoredPause,
+        sent: &Sent,
+    ) -> Result<Outcome> {
+        let context = stored.context(session);
+        match stored.stage() == Stage::AwaitsApproval || !claim_callback(&context, &mut stored).await? {
+            true => Ok(Outcome::Paused(stored.shown(&session.services().state)?)),
+            false => self.go_on(context, stored, sent).await,
+        }
+    }
+
+    pub async fn withdraw(self: &Arc<Self>, session: &Context, pause_id: &str) -> Result<()> {
+        let stored = withdraw(session, pause_id).await?;
+        // The program's other calls must not stay open.
+        if stored.pause.program.is_some()
+            && let Err(error) = self.resume_program(session, &stored).await
+        {
+            tracing::debug!(%error, "a program whose call is withdrawn ends when it is next resumed");
+        }
+        Ok(())
     }
 
     /// Like [`resume`](Self::resume), where a call that someone else has taken on gives its outcome, as a repeat.
@@ -124,6 +150,7 @@ impl Engine {
         };
         let (state, stored) = (&session.services().state, own_pause(session, pause_id).await?);
         match stored.stage() {
+            _ if stored.pause.program.is_some() => super::program::followed(session, &stored).await,
             Stage::Settled => stored.outcome(state).await,
             Stage::Running if stored.running_until.saturating_add(RECORDING_MILLIS) < now() => {
                 Ok(Outcome::Failed(outcome))

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
 use toolwire_spec::json::Members;
-use toolwire_spec::names::{CALL_TOOL, SEARCH_TOOL};
+use toolwire_spec::names::{CALL_TOOL, RUN_TOOL, SEARCH_TOOL};
 
 use super::{Dialect, ProviderTools, ToolDefinition};
 use crate::{Error, Outcome, Result, ToolCall};
@@ -20,8 +20,8 @@ pub(super) type Deferred = HashMap<String, Value>;
 
 impl Dialect {
     /// Writes the tools for the provider's own tool search, which our ranking then answers. The model starts with only a
-    /// search tool, and calls each tool that it has found by its own name. `connection_call` is not deferred, if it is
-    /// among the tools.
+    /// search tool, and calls each tool that it has found by its own name. `connection_call` and `connection_run` are not
+    /// deferred, if they are among the tools.
     ///
     /// It is for Anthropic and for OpenAI's Responses, and fails for the others. Give [`ProviderTools::call`] and
     /// [`ProviderTools::result`] a `tool_search_call` item like any other call.
@@ -49,7 +49,7 @@ impl Dialect {
             let own = presented.tools[definition.text("name").unwrap_or_default()].0.clone();
             if own == SEARCH_TOOL && self != Self::Anthropic {
                 definition = json!({ "description": FINDS, "execution": "client", "parameters": definition["parameters"], "type": "tool_search" });
-            } else if own != SEARCH_TOOL && own != CALL_TOOL {
+            } else if ![SEARCH_TOOL, CALL_TOOL, RUN_TOOL].contains(&own.as_str()) {
                 definition["defer_loading"] = true.into();
                 deferred.insert(own, definition.clone());
                 // OpenAI is given a definition when it is found, and Anthropic only its name.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use toolwire_spec::names::{CALL_TOOL, SEARCH_TOOL};
+use toolwire_spec::names::{CALL_TOOL, RUN_TOOL, SEARCH_TOOL};
 
 use super::ToolDefinition;
 use crate::base::{Audience, Origin};
@@ -13,6 +13,20 @@ use crate::engine::{Engine, READ_TOOL};
 use crate::{Context, Error, Outcome, Output, Result, ToolCall};
 
 const DEFAULT_LIMIT: usize = 10;
+const RUNS: &str = "Runs a JavaScript program over the tools, and gives you only what it returns. Use it in place of many \
+    calls, or to filter a large result. Search first for the tools' signatures.\n\
+    `code` is the body of an async function. `await tools.name(input)` calls a tool, and gives its whole result: \
+    `{status, body}` for an API. Write `tools[\"name\"]` for a name with a hyphen. `await tools.name.all(input)` gives the \
+    items of every page, where the signature says `pages`. `Promise.all` runs calls side by side. A failure, a denial or a \
+    status of 400 or more throws an error that you can catch, with `status` and `body`. An integer past 2^53 is a BigInt; \
+    pass it on as it is.\n\
+    `return` a small JSON value. `console.log` adds to `logs`. There is no network, file, module or timer. Time, memory and \
+    the number of calls are limited.\n\
+    Syntax and tools' names are checked before anything runs. If a call needs the user's approval, the program waits and then \
+    goes on by itself, so do not run it again. After an error, `writes` lists the calls that ran or may have run: leave \
+    those out of the next program.\n\
+    Example: const all = await tools.shop__orders_list.all({}); const late = all.filter(o => o.late); \
+    await Promise.all(late.map(o => tools.shop__refund({id: o.id}))); return late.length;";
 
 impl ToolDefinition {
     /// `connection_search` and `connection_call`. They never change, so a provider's prompt cache holds.
@@ -47,6 +61,18 @@ impl ToolDefinition {
             define(CALL_TOOL, calls, "name", call, json!({})),
         ]
     }
+
+    /// `connection_run`, for a registry that has programs turned on. It never changes either.
+    pub fn program() -> Self {
+        let code = json!({ "description": "The body of an async JavaScript function.", "type": "string" });
+        Self {
+            name: RUN_TOOL.to_owned(),
+            description: RUNS.to_owned(),
+            input_schema: json!({ "additionalProperties": false, "properties": { "code": code }, "required": ["code"], "type": "object" }),
+            operation: None,
+            annotations: json!({}),
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -68,6 +94,9 @@ struct Call {
 
 /// Makes a model's call, which may be of one of the two fixed tools.
 pub(crate) async fn call(engine: &Arc<Engine>, session: &Context, call: ToolCall) -> Outcome {
+    if call.name == RUN_TOOL && engine.programs.is_some() {
+        return Box::pin(engine.start_program(session, call, false)).await.unwrap_or_else(Outcome::Failed);
+    }
     match unwrapped(call) {
         Ok(call) if call.name == SEARCH_TOOL => answer_search(engine, session, call.input).await,
         Ok(call) => engine.start(session, call, Audience::Model).await,
@@ -77,6 +106,9 @@ pub(crate) async fn call(engine: &Arc<Engine>, session: &Context, call: ToolCall
 
 /// Like [`call`], for a call of a turn. See [`Engine::start_to_follow`].
 pub(super) async fn call_to_follow(engine: &Arc<Engine>, session: &Context, call: ToolCall) -> Result<Outcome> {
+    if call.name == RUN_TOOL && engine.programs.is_some() {
+        return Box::pin(engine.start_program(session, call, true)).await;
+    }
     match unwrapped(call) {
         Ok(call) if call.name == SEARCH_TOOL => Ok(answer_search(engine, session, call.input).await),
         Ok(call) => engine.start_to_follow(session, call).await,

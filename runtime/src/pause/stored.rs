@@ -57,6 +57,7 @@ impl StoredPause {
             summary: None,
             provided: BTreeMap::new(),
             all: reading.all,
+            program: reading.program.clone(),
         };
         let row = Row::vacant(prefix(caller, KIND) + &pause.id);
         let record = Record {

@@ -25,6 +25,17 @@ impl Session {
         run_to_the_end(Box::pin(self.engine().clone().answer(self.context(), pause_id.to_owned(), answer))).await
     }
 
+    /// Gives one answer to several calls of one [program](Pause::program), which then run side by side. The outcome is the
+    /// program's. If an answer is refused, those before it stay recorded.
+    pub async fn answer_together(
+        &self,
+        pause_ids: impl IntoIterator<Item = impl Into<String>>,
+        answer: Answer,
+    ) -> Result<Outcome> {
+        let pause_ids = pause_ids.into_iter().map(Into::into).collect();
+        run_to_the_end(Box::pin(self.engine().clone().answer_together(self.context(), pause_ids, answer))).await
+    }
+
     /// Only records an answer, so that a worker can [resume](Self::resume) the call. It gives the pause, which is then
     /// ready, or settled if it was denied.
     pub async fn decide(&self, pause_id: &str, answer: Answer) -> Result<Pause> {
@@ -56,9 +67,10 @@ impl Session {
         run_to_the_end(Box::pin(self.engine().clone().resume(self.context(), pause_id.to_owned()))).await
     }
 
-    /// Ends a paused call without running it. A late answer or callback then does nothing.
+    /// Ends a paused call without running it. A late answer or callback then does nothing. If the call is a
+    /// program's, that ends too.
     pub async fn withdraw(&self, pause_id: &str) -> Result<()> {
-        engine::withdraw(&self.context(), pause_id).await
+        self.engine().withdraw(&self.context(), pause_id).await
     }
 
     /// Marks the start of a turn: the work for one message from the user. A sign-in that they declined in the last

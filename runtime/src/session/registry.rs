@@ -8,11 +8,11 @@ use toolwire_spec::names;
 use super::Session;
 use crate::base::{Caller, Listener};
 use crate::context::{Services, Setting, Source};
-use crate::engine::Engine;
+use crate::engine::{Engine, Programs};
 use crate::middleware::Middleware;
 use crate::store::{State, Store, TokenCache};
 use crate::transport::{self, Clients, UrlPolicy};
-use crate::{Approval, Connection, Error, Event, Limits, LocalTool, Pause, Result, Secret};
+use crate::{Approval, Connection, Error, Event, Limits, LocalTool, ModelOutput, Pause, Result, Secret};
 
 /// All of an agent's connections and local tools. It is cheap to clone, and one serves every user.
 #[derive(Clone)]
@@ -32,6 +32,11 @@ impl Registry {
     /// The session of this id. A session holds no state of its own, so any process can open it again.
     pub fn session(&self, id: impl Into<String>) -> Session {
         Session { registry: self.clone(), caller: Arc::new(Caller::new(id.into())), offered: Default::default() }
+    }
+
+    #[cfg(feature = "rig")]
+    pub(crate) fn runs_programs(&self) -> bool {
+        self.0.engine.programs.is_some()
     }
 
     /// The root session of a pause, as its requester, to [resume](Session::resume) or withdraw it.
@@ -65,6 +70,8 @@ pub struct RegistryBuilder {
     keys: Vec<Secret>,
     clients: Clients,
     middleware: Vec<Arc<dyn Middleware>>,
+    /// What the model gets of a program's result, if programs are on.
+    programs: Option<Source<ModelOutput>>,
 }
 
 impl RegistryBuilder {
@@ -131,6 +138,19 @@ impl RegistryBuilder {
         self
     }
 
+    /// Turns on `connection_run`, with which a model runs a JavaScript program over the tools. Offer it
+    /// [`ToolDefinition::program`](crate::model::ToolDefinition::program). `output` is what the model gets of a program's
+    /// result, as for [`Connection::to_model_output`].
+    ///
+    /// ```
+    /// let registry = toolwire::Registry::builder().programs(toolwire::ModelOutput::offload()).build();
+    /// ```
+    #[cfg(feature = "programs")]
+    pub fn programs<Form>(mut self, output: impl Setting<ModelOutput, Form>) -> Self {
+        self.programs = Some(output.into_source());
+        self
+    }
+
     /// Sets the bounds on sizes and times.
     pub fn limits(mut self, limits: Limits) -> Self {
         self.limits = limits;
@@ -162,7 +182,9 @@ impl RegistryBuilder {
             return Err(Error::configuration(mistake));
         }
         transport::install_tls_provider();
-        let engine = Arc::new(Engine::new(self.connections, self.tools, self.approval, self.middleware, &self.limits)?);
+        let mut engine = Engine::new(self.connections, self.tools, self.approval, self.middleware, &self.limits)?;
+        engine.programs = self.programs.map(|output| Programs::new(&engine, output, &self.limits)).transpose()?;
+        let engine = Arc::new(engine);
         let services = Services {
             callback_url: self.callback_url.map(|url| UrlPolicy::Secure.parse(&url, "the callback URL")).transpose()?,
             listeners: self.listeners,

@@ -43,4 +43,9 @@ impl Session {
     pub async fn listing(&self) -> Result<String> {
         model::listing(self.engine(), &self.context()).await
     }
+
+    #[cfg(feature = "serve")]
+    pub(crate) fn runs_programs(&self) -> bool {
+        self.engine().programs.is_some()
+    }
 }

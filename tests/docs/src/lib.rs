@@ -23,6 +23,7 @@ pages! {
     oauth = "docs/oauth.md",
     openapi = "docs/openapi.md",
     paging = "docs/paging.md",
+    programs = "docs/programs.md",
     requests = "docs/requests.md",
     results = "docs/results.md",
     search_and_providers = "docs/search-and-providers.md",

@@ -35,6 +35,8 @@ pub(crate) struct Shaping<'a> {
     pub select: &'a [String],
     /// The URL of the API.
     pub base: Option<&'a str>,
+    /// Whether only a value of the app's own counts, as for a program's call.
+    pub cuts_nothing: bool,
 }
 
 impl Shaping<'_> {
@@ -54,7 +56,12 @@ pub(crate) async fn shape(
     let (has_parts, is_large, status) = (output.parts().is_some(), output.is_large(), output.status());
     let whole = Arc::new(output.value.take());
     let shaped = match shaping.source {
-        Some(source) => source.get(&context.with_output(whole.clone())).await,
+        Some(source) => {
+            source.get(&context.with_output(whole.clone())).await.map(|output| match shaping.cuts_nothing {
+                true => ModelOutput { value: output.value, ..ModelOutput::default() },
+                false => output,
+            })
+        }
         None => Ok(ModelOutput::default()),
     };
     let ModelOutput { mut value, most_bytes, is_compact, selections } = shaped.map_err(|error| {

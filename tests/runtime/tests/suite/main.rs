@@ -8,6 +8,7 @@ mod middleware;
 mod model;
 mod openapi;
 mod pauses;
+mod programs;
 mod recursion;
 mod released;
 mod stalls;

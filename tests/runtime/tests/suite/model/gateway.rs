@@ -141,3 +141,20 @@ async fn direct_mode_lists_keys_that_providers_take_and_still_takes_the_real_one
     call(&real, "api__api__find", json!({})).await.done();
     assert_eq!(server.seen().iter().map(Seen::query).collect::<Vec<_>>(), ["match%5Byear%5D=7"; 2]);
 }
+
+#[tokio::test]
+async fn a_program_is_offered_only_on_request_and_its_approvals_are_elicitations() {
+    let server = Mock::ok().await;
+    let inner =
+        session_of(with(notes(&server.url).approval(Approval::writes())).programs(toolwire::ModelOutput::default()));
+    let code = json!({ "code": "await tools.api__write({}); return (await tools.api__write({})).status" });
+    let closed = session(through(&serve(Server::new(inner.clone())).await));
+    assert_eq!(call(&closed, "api__connection_run", code.clone()).await.failed().kind(), ErrorKind::UnknownTool);
+    let open = through(&serve(Server::new(inner).programs(true)).await);
+    assert_has(
+        call(&session(open.clone()), "api__connection_run", code.clone()).await.failed(),
+        &["no elicitation", "writes"],
+    );
+    assert_eq!(call(&session(open.elicitation(json!({}))), "api__connection_run", code).await.done()["result"], 200);
+    assert_eq!(server.count(), 2);
+}

@@ -54,3 +54,16 @@ async fn beside_direct_tools_connection_call_reaches_only_those() {
     agent.default_max_turns(4).build().prompt("Write.").tool_context(context).await.unwrap();
     assert_eq!((server.count(), server.last().method.as_str()), (1, "GET"));
 }
+
+#[tokio::test]
+async fn a_registry_that_runs_programs_gives_rig_that_tool_too() {
+    let server = Mock::ok().await;
+    let (registry, session) = signing_in(with(notes(&server.url)).programs(toolwire::ModelOutput::default()));
+    let code = json!({ "code": "await tools.api__read({}); await tools.api__write({});" });
+    let model =
+        MockCompletionModel::from_turns([MockTurn::tool_call("1", "connection_run", code), MockTurn::text("Done.")]);
+    let agent = AgentBuilder::new(model).dynamic_tools(toolwire::rig::tools(&registry).unwrap());
+    let context = toolwire::rig::context(&session).unwrap();
+    agent.default_max_turns(3).build().prompt("Write.").tool_context(context).await.unwrap();
+    assert_eq!((server.count(), server.last().method.as_str()), (2, "POST"));
+}

@@ -8,6 +8,7 @@
 mod actions;
 mod ledger;
 mod processes;
+mod programs;
 mod schedule;
 mod world;
 

@@ -96,7 +96,7 @@ fn start(processes: &Processes, world: &mut World, rng: &mut Rng, process: usize
     tokio::spawn(actions::perform(action, processes.registries[process].clone(), access, turn.clone()))
 }
 
-fn fate(ledger: &mut Ledger, rng: &mut Rng, process: usize, what: &str) -> Fate {
+pub fn fate(ledger: &mut Ledger, rng: &mut Rng, process: usize, what: &str) -> Fate {
     let is_store = !matches!(what, "request" | "response");
     let (fate, situation) = match rng.u8(..if what == "swap" { 30 } else { 90 }) {
         0 if is_store => (Fate::FailsBefore, if what == "swap" { "error before a write" } else { "error in a read" }),

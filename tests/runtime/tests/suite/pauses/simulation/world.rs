@@ -38,9 +38,15 @@ pub struct World {
     pub has_grant: bool,
     pub is_grant_revoked: bool,
     pub ledger: Ledger,
+    /// The ledger does not follow the pauses of a program, whose calls it cannot know beforehand.
+    runs_programs: bool,
 }
 
 impl World {
+    pub fn for_programs(ignores_old: bool) -> Self {
+        Self { ignores_old, runs_programs: true, ..Self::default() }
+    }
+
     pub fn let_pass(&mut self, key: &str, time: &'static str) {
         let value = member(&self.rows[key], time);
         if value != "0" {
@@ -57,7 +63,7 @@ impl World {
             (Some(old), Some(text)) => old == text || self.as_long_ago(key, old) == self.as_long_ago(key, text),
             (old, text) => old.is_none() && text.is_none(),
         };
-        let (is_pause, swaps) = (key.contains("/paused/"), is_same || self.ignores_old);
+        let (is_pause, swaps) = (key.contains("/paused/") && !self.runs_programs, is_same || self.ignores_old);
         match new {
             _ if !swaps && is_pause && old.is_none() => self.ledger.saw("lost the race to open a pause"),
             _ if !swaps && is_pause => self.ledger.saw("lost the race for a step"),

@@ -1,0 +1,3 @@
+fn main() {
+    toolwire_build::generate();
+}

@@ -1,0 +1,153 @@
+//! One call of a program's, which takes the same steps as any other.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use toolwire_spec::json::excerpt;
+
+use super::record::Effect;
+use crate::backend::Sent;
+use crate::base::{Audience, Reading, now};
+use crate::engine::waiting::check_waiting;
+use crate::engine::{Engine, READ_TOOL, no_such_tool};
+use crate::pause::{Stage, StoredPause};
+use crate::sandbox::Reply;
+use crate::transport::{LongIntegers, prepare_json};
+use crate::{Context, Error, ErrorKind, Limits, Outcome, Result, ToolCall};
+
+/// A tool as a program has named it.
+#[derive(Clone)]
+pub(super) struct Found {
+    pub name: String,
+    pub may_write: bool,
+}
+
+/// How far a call has come.
+pub(super) struct Made {
+    pub outcome: Outcome,
+    pub effect: Effect,
+    /// The input that an approver has put in the place of the program's.
+    pub edited: Option<Value>,
+}
+
+/// It fails only if there is no such tool. What cannot be listed now is left to the call, and may be a write.
+pub(super) async fn look_up(engine: &Engine, program: &Context, name: &str) -> Result<Found> {
+    let (context, unknown) = (
+        program.for_call(program.call_id().to_owned(), name.to_owned()),
+        Found { name: name.to_owned(), may_write: true },
+    );
+    let connection = match engine.connection_of(&context).await {
+        Err(error) if error.kind() == ErrorKind::UnknownTool => return Err(error),
+        Ok(connection) if connection.name() != name => connection,
+        _ => return Ok(unknown),
+    };
+    let surveyed = engine.survey(&context, [&connection].into_iter()).await;
+    let Some((each, Ok(listing))) = surveyed.first().map(|each| (each, &each.listing)) else { return Ok(unknown) };
+    // A hyphen cannot follow a dot, so `_` stands for it too.
+    let alike = || {
+        let mut alike = each.tools().filter(|(_, own)| own.len() == name.len() && own.replace('-', "_") == name);
+        alike.next().filter(|_| alike.next().is_none())
+    };
+    let exact = listing.find(name).filter(|_| name == READ_TOOL || context.is_offered(name)).map(|index| (index, name));
+    let (index, name) = exact.or_else(alike).ok_or_else(|| no_such_tool(name, each.tools().map(|(_, name)| name)))?;
+    Ok(Found {
+        name: name.to_owned(),
+        may_write: listing.catalog.entry(index)?.definition.annotations["readOnlyHint"] != true,
+    })
+}
+
+/// JSON that a program has written.
+pub(super) fn parse(json: &str, most_bytes: usize, limits: &Limits) -> Result<Value> {
+    if json.len() > most_bytes {
+        return Err(Error::of(
+            ErrorKind::TooLarge,
+            format!("a value of the program's is past the limit of {most_bytes} bytes"),
+        ));
+    }
+    let unreadable = |error| Error::invalid(format!("a value of the program's cannot be read: {error}"));
+    serde_json::from_str(&prepare_json(json, limits.response_values, LongIntegers::AsText)?).map_err(unreadable)
+}
+
+pub(super) async fn start(engine: Arc<Engine>, program: Context, id: String, call: ToolCall) -> Result<Made> {
+    let (sent, reading) = (Sent::default(), Reading { program: Some(id), ..Audience::Program.into() });
+    let outcome = engine.first_run(&program, call, reading, &sent, None).await;
+    Ok(Made::of(
+        outcome.unwrap_or_else(|_| Outcome::Failed(Error::of(ErrorKind::Settled, "this call has been made before"))),
+        sent.get(),
+    ))
+}
+
+/// Takes a paused call as far as it goes. After an error it still waits.
+pub(super) async fn resume(engine: Arc<Engine>, program: Context, pause_id: String) -> Result<Made> {
+    let mut stored = StoredPause::load(&program.services().state, program.caller(), &pause_id).await?;
+    if matches!(stored.stage(), Stage::Running | Stage::Settled) {
+        return recall(&program, &stored).await;
+    }
+    check_waiting(&program, &mut stored).await?;
+    let edited = stored.approved.as_ref().filter(|approved| approved.is_edited).map(|_| stored.pause.input.clone());
+    let (sent, is_approved) = (Sent::default(), stored.approved.is_some());
+    match engine.go_on_if_ready(&program, stored, &sent).await? {
+        Outcome::Failed(error) if is_approved && error.is_retryable() && !sent.get() => Err(error),
+        outcome => Ok(Made { edited, ..Made::of(outcome, sent.get()) }),
+    }
+}
+
+/// What has become of a paused call that is sent or settled.
+pub(super) async fn recall(program: &Context, stored: &StoredPause) -> Result<Made> {
+    let outcome = stored.outcome(&program.services().state).await?;
+    let may_be_sent =
+        matches!(&outcome, Outcome::Failed(error) if matches!(error.kind(), ErrorKind::App | ErrorKind::Tool));
+    Ok(Made::of(outcome, may_be_sent))
+}
+
+impl Made {
+    pub fn of(outcome: Outcome, was_sent: bool) -> Self {
+        let effect = match &outcome {
+            Outcome::Done(output) => match output.status() {
+                Some(500..) => Effect::MayHaveRun,
+                Some(400..) => Effect::Failed,
+                _ => Effect::Ran,
+            },
+            Outcome::Failed(error) if error.may_have_run() => Effect::MayHaveRun,
+            Outcome::Failed(error) if was_sent && error.kind() == ErrorKind::Tool => Effect::Failed,
+            Outcome::Failed(_) if was_sent => Effect::MayHaveRun,
+            _ => Effect::NotSent,
+        };
+        Self { outcome, effect, edited: None }
+    }
+
+    /// What the program's promise ends with.
+    pub fn reply(self, call: usize, tool: &str, all: bool) -> Reply {
+        let thrown = |mut members: Value, message: &str| {
+            (members["message"], members["mayHaveRun"]) =
+                (format!("{tool}: {message}").into(), (self.effect == Effect::MayHaveRun).into());
+            (true, members)
+        };
+        let (is_error, value) = match self.outcome {
+            Outcome::Done(output) => match (output.status(), output.into_value()) {
+                (Some(status @ 400..), value) => {
+                    let body = value.get("body").unwrap_or(&value);
+                    let message = format!("the server answered {status}: {}", excerpt(&body.to_string(), 300));
+                    thrown(json!({ "status": status, "body": body }), &message)
+                }
+                // A part of a list must not look whole.
+                (_, value)
+                    if all
+                        && (value.get("more").is_some() || value.get("body").is_some_and(|body| !body.is_array())) =>
+                {
+                    let message =
+                        value["more"]["note"].as_str().unwrap_or("the result is no list; call it without `all`");
+                    thrown(json!({ "body": value["body"], "more": value["more"] }), message)
+                }
+                (_, mut value) if all && value.get("body").is_some() => (false, value["body"].take()),
+                (_, value) => (false, value),
+            },
+            Outcome::Failed(error) => {
+                let body = error.partial().and_then(|partial| partial.get("body"));
+                thrown(json!({ "kind": error.kind(), "body": body }), &error.to_string())
+            }
+            Outcome::Paused(pause) => thrown(json!({}), &pause.prompt),
+        };
+        Reply { call, is_error, json: value.to_string(), time: now() }
+    }
+}
