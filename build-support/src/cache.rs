@@ -53,12 +53,17 @@ impl Cache {
         {
             return Ok(Record { inputs, warnings });
         }
-        let Compiled { code, table, schemas, warnings, inputs, .. } = compile()?;
+        let Compiled { code, table, schemas, samples, warnings, inputs, .. } = compile()?;
         let stamp = to_bytes(&(key(&inputs), &inputs, &warnings));
         // The stamp is void while the files it vouches for are being written.
-        for (extension, bytes) in
-            [("stamp", &[][..]), ("rs", code.as_bytes()), ("table", &table), ("schemas", &schemas), ("stamp", &stamp)]
-        {
+        for (extension, bytes) in [
+            ("stamp", &[][..]),
+            ("rs", code.as_bytes()),
+            ("table", &table),
+            ("schemas", &schemas),
+            ("samples", &samples),
+            ("stamp", &stamp),
+        ] {
             self.write(&name(extension), bytes).map_err(|error| vec![error])?;
         }
         Ok(Record { inputs, warnings })

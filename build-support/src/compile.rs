@@ -26,6 +26,8 @@ pub(crate) struct Compiled {
     pub table: Vec<u8>,
     /// The JSON Schemas of its generated types.
     pub schemas: Vec<u8>,
+    /// What its fake replies are made from.
+    pub samples: Vec<u8>,
     pub warnings: Vec<String>,
     pub inputs: Vec<PathBuf>,
     /// Where its token goes, if it has one.
@@ -59,10 +61,10 @@ pub(crate) fn connection(
         return Err(errors);
     }
     warnings.extend(lowered.warnings.iter().map(ToString::to_string));
-    let (table, lowered) = (table::write(&lowered), lowered.as_written());
+    let (table, samples, lowered) = (table::write(&lowered), table::Samples::write(&lowered), lowered.as_written());
     let model = model(file, &selection, &lowered);
     let (code, schemas) = (emit::module(&file.name, &model), table::write_schemas(&emit::schemas(&model, &lowered)));
-    Ok(Compiled { code, table, schemas, warnings, inputs, token })
+    Ok(Compiled { code, table, schemas, samples, warnings, inputs, token })
 }
 
 fn lower(loader: &mut Loader, options: Options) -> Result<Option<Lowered>, Diagnostic> {

@@ -1,9 +1,10 @@
 //! One connection, given by flags.
 
 use clap::{ArgGroup, Args, ValueEnum};
-use toolwire::__private::cli::{Timeout, pull_document};
+use toolwire::__private::cli::{Timeout, for_fakes, pull_document};
 use toolwire::reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 use toolwire::store::SqlStore;
+use toolwire::testing::Fakes;
 use toolwire::{
     Approval, Auth, Connection, Document, Error, ModelOutput, Registry, RegistryBuilder, Result, Secret, Session, Value,
 };
@@ -45,6 +46,9 @@ pub struct ConnectionFlags {
     /// Leaves out of each result what a model does not use
     #[arg(long)]
     compact: bool,
+    /// Sends nothing, and makes up each reply from the document. It needs no credential
+    #[arg(long, conflicts_with_all = ["url", "oauth"])]
+    fake: bool,
     #[command(flatten)]
     pub access: Access,
 }
@@ -102,6 +106,7 @@ impl ConnectionFlags {
             (Some(spec), _) => {
                 let document = if is_remote(spec) { Document::url(spec) } else { Document::file(spec) };
                 let document = self.overlay.iter().map(Document::file).fold(document, Document::overlay);
+                let document = if self.fake { for_fakes(&document) } else { document };
                 if is_remote(spec) && needs_tools {
                     let headers = secret_headers(&self.access.spec_header_env)?;
                     pull_document(&document, &headers, self.access.private_network, self.access.timeout).await?;
@@ -128,6 +133,7 @@ impl ConnectionFlags {
         let connection =
             self.access.apply(connection.approval(approval).description(format!("The {} service.", self.name)));
         let builder = Registry::builder().connection(&self.name, connection);
+        let builder = if self.fake { builder.fakes(&Fakes::new()) } else { builder };
         let output = if self.compact { ModelOutput::compact() } else { ModelOutput::default() };
         self.access.session(if runs_programs { builder.programs(output) } else { builder }).await
     }

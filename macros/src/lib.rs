@@ -2,6 +2,7 @@
 
 mod connection;
 mod expression;
+mod input;
 mod tool;
 
 use proc_macro::TokenStream;
@@ -16,4 +17,10 @@ pub fn connection(arguments: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn tool(arguments: TokenStream, item: TokenStream) -> TokenStream {
     tool::expand(arguments.into(), item.into()).into()
+}
+
+/// Implemented in `toolwire-macros`.
+#[proc_macro]
+pub fn input(tokens: TokenStream) -> TokenStream {
+    input::expand(tokens.into()).unwrap_or_else(syn::Error::into_compile_error).into()
 }

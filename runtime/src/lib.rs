@@ -39,6 +39,7 @@
 //! | `axum` | The route for sign-in callbacks |
 //! | `serve` | A registry as an MCP server |
 //! | `rig` | A registry as the tools of a rig agent |
+//! | `testing` | Fakes, stubs and recordings, for an agent's tests |
 //! | `cli` | The verbs of the `toolwire` command in an agent's own binary |
 #![warn(missing_docs)]
 
@@ -59,6 +60,8 @@ mod pause;
 mod sandbox;
 mod session;
 pub mod store;
+#[cfg(feature = "testing")]
+pub mod testing;
 mod transport;
 mod typed;
 
@@ -94,7 +97,7 @@ pub use connection::{
 };
 pub use context::{Context, Setting};
 pub use session::{Items, Pages, Registry, RegistryBuilder, Session};
-pub use typed::{Download, Events, File, Lines, Mismatch, Paged, Response, RunError, ServerEvent, Tool};
+pub use typed::{Download, Events, File, Lines, Mismatch, On, Paged, Response, RunError, ServerEvent, Tool};
 
 /// Declares a connection, on a module of the connection's name.
 ///
@@ -119,6 +122,16 @@ pub use typed::{Download, Events, File, Lines, Mismatch, Paged, Response, RunErr
 /// name, and its value is an expression in the module's scope.
 ///
 pub use toolwire_macros::connection;
+/// Writes a generated input by the names of its fields. A required field that is missing does not compile.
+///
+/// ```text
+/// input!(IssuesCreate { repo: "website", body: { title: "A crash", labels: ["bug"], assignee?: owner } })
+/// ```
+///
+/// - A value is converted with `into`, and an optional field takes it without `Some`. `name` alone is `name: name`.
+/// - `name?: value` takes an `Option`, and `name: null` sends null to a field that allows it.
+/// - `{ .. }` is a nested struct and `[..]` a list, to any depth. A list also takes any iterator, and a map one of pairs.
+pub use toolwire_macros::input;
 /// Makes a function a local tool. Its doc comment is the description, and its parameters are the inputs, apart from
 /// one of type [`Context`]. A struct named after the function holds the inputs, and implements [`Tool`].
 ///

@@ -16,7 +16,7 @@ const LAYERS: [&[&str]; 13] = [
     &["engine"],
     &["model"],
     &["session"],
-    &["adapters"],
+    &["adapters", "testing"],
     &["cli"],
     &["generated"],
 ];
@@ -84,7 +84,7 @@ fn faults(folder: &str, depth: usize, source: &str, root: &Path) -> Vec<String> 
             if path[0].starts_with("__") { "typed" } else { at_root.get(path[0]).map_or(path[0], String::as_str) };
         let is_public = || {
             at_root.contains_key(path[0])
-                || (["auth", "model", "store"].contains(&target)
+                || (["auth", "model", "store", "testing"].contains(&target)
                     && path.get(1).is_some_and(|name| exports(&format!("{target}/mod.rs")).contains_key(*name)))
         };
         let fault = match (folder, target) {

@@ -8,6 +8,8 @@ pub mod definition;
 #[cfg(feature = "openapi")]
 pub mod document;
 pub mod endpoint;
+#[cfg(feature = "fake")]
+pub mod fake;
 pub mod fields;
 pub mod inputs;
 pub mod json;

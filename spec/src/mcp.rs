@@ -60,7 +60,12 @@ pub fn lower(source: &str, tools: &Value, options: Options) -> Lowered {
             tags: Vec::new(),
             deprecated: false,
             responses: output
-                .map(|schema| Success { status: None, content: Content::Json(schema) })
+                .map(|schema| Success {
+                    status: None,
+                    content: Content::Json(schema),
+                    media_type: String::new(),
+                    examples: Vec::new(),
+                })
                 .into_iter()
                 .collect(),
             reply: None,

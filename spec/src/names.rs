@@ -54,6 +54,19 @@ pub fn in_namespace(connection: &str, name: &str) -> bool {
     name.strip_prefix(&connection).is_some_and(|rest| rest.is_empty() || rest.starts_with(SEPARATOR))
 }
 
+/// What stands before the hash, if the name ends as one does that [`Head::name`] has cut.
+pub fn before_hash(name: &str) -> Option<&str> {
+    let (start, hash) = name.rsplit_once('_')?;
+    (hash.len() == HASH_LENGTH && hash.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(start)
+}
+
+/// Whether two qualified names may be of one tool on two connections, whose names leave it more or less room.
+pub fn may_be_one_tool(first: &str, second: &str) -> bool {
+    let [first, second] = [first, second].map(|name| name.split_once(SEPARATOR).map_or(name, |(_, tool)| tool));
+    let is_cut_from = |short: &str, long: &str| before_hash(short).is_some_and(|start| long.starts_with(start));
+    first == second || is_cut_from(first, second) || is_cut_from(second, first)
+}
+
 /// What a tool is known by, before a connection's name is put in front.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Head {

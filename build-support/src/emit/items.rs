@@ -1,6 +1,8 @@
 //! A connection's structs and enums. Their conversions come from macros of the runtime, one helper call per field.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+
+use toolwire_syntax::field_id;
 
 use super::output_path;
 use super::writer::{Writer, line};
@@ -17,12 +19,13 @@ pub(crate) fn module(connection: &str, model: &Model) -> String {
     line!(out, "static SCHEMAS: __toolwire::Schemas = __toolwire::Schemas::new({connection:?}, {bytes});\n");
 
     let (tools, mut types): (Vec<&Item>, Vec<&Item>) = model.items.iter().partition(|item| item.origin == Origin::Tool);
-    let mut emitter = Emitter { out, model, prefix: "types::", declared: names(&tools) };
+    let mut emitter = Emitter { out, model, prefix: "types::", declared: names(&tools), required: BTreeSet::new() };
     for tool in &model.tools {
         let item = &model.items[tool.item];
         emitter.item(item, &tool.name);
         let output = emitter.kind(&tool.output);
-        line!(emitter.out, "__toolwire::typed_tool!({}, {:?}, {output});\n", item.name, tool.name);
+        let bare = if model.has_bare_lists { ", has_bare_lists = true" } else { "" };
+        line!(emitter.out, "__toolwire::typed_tool!({}, {:?}, {output}{bare});\n", item.name, tool.name);
         if let Some(kind) = model.item_type(tool).map(|kind| emitter.kind(kind)) {
             line!(emitter.out, "impl ::toolwire::Paged for {} {{ type Item = {kind}; }}\n", item.name);
         }
@@ -33,9 +36,16 @@ pub(crate) fn module(connection: &str, model: &Model) -> String {
     (emitter.prefix, emitter.declared) = ("", names(&types));
     line!(emitter.out, "/// The types that the tools take and return.");
     emitter.out.open("pub mod types");
-    line!(emitter.out, "use super::{{__toolwire, SCHEMAS as __SCHEMAS}};\n");
+    line!(emitter.out, "use super::{{__toolwire, field as __field, SCHEMAS as __SCHEMAS}};\n");
     for item in types {
         emitter.item(item, &item.name);
+    }
+    emitter.out.close();
+
+    line!(emitter.out, "/// The names that the compiler shows when `input!` lacks a required field.");
+    emitter.out.open("mod field");
+    for name in &emitter.required {
+        line!(emitter.out, "pub enum {name} {{}}");
     }
     emitter.out.close();
     emitter.out.finish()
@@ -53,6 +63,18 @@ fn scalar_variants(item: &Item) -> Vec<&Variant> {
     variants.iter().filter(|variant| is_scalar(variant) && is_alone(variant)).collect()
 }
 
+/// The required fields as a type. It is a balanced tree, as a long chain would pass the compiler's recursion limit.
+fn needs(fields: &[String], module: &str) -> String {
+    match fields {
+        [] => "()".to_owned(),
+        [only] => format!("__toolwire::Needs<{}, {module}::{only}>", field_id(only)),
+        _ => {
+            let (left, right) = fields.split_at(fields.len() / 2);
+            format!("({}, {})", needs(left, module), needs(right, module))
+        }
+    }
+}
+
 struct Emitter<'a> {
     out: Writer,
     model: &'a Model,
@@ -60,6 +82,8 @@ struct Emitter<'a> {
     prefix: &'static str,
     /// The names that the module being written declares, which may hide the prelude's.
     declared: HashSet<&'a str>,
+    /// The names of all required fields of requests.
+    required: BTreeSet<String>,
 }
 
 impl Emitter<'_> {
@@ -67,6 +91,10 @@ impl Emitter<'_> {
         let name = &item.name;
         self.out.doc(&item.doc);
         match &item.shape {
+            // An alias would not let a program import an enum's variants.
+            Shape::Alias(kind) if item.is_renamed => {
+                return line!(self.out, "pub use self::{} as {name};\n", self.kind(kind));
+            }
             Shape::Alias(kind) => return line!(self.out, "pub type {name} = {};\n", self.kind(kind)),
             Shape::Struct { fields, rest } => self.structure(item, fields, rest.as_ref()),
             Shape::Enum(values) => self.enumeration(name, values),
@@ -74,6 +102,9 @@ impl Emitter<'_> {
                 self.union(name, variants);
                 self.conversions(item);
             }
+        }
+        if item.is_input && !matches!(item.shape, Shape::Struct { .. }) {
+            line!(self.out, "impl __toolwire::Plain for {name} {{}}");
         }
         let schemas = if item.origin == Origin::Tool { "SCHEMAS" } else { "__SCHEMAS" };
         line!(self.out, "__toolwire::forward!({name}, {schemas}, {schema:?});\n");
@@ -107,6 +138,15 @@ impl Emitter<'_> {
         if item.is_input && !required.is_empty() {
             self.constructor(name, &required, &optional, rest.is_some());
         }
+        if item.is_input {
+            let names =
+                |fields: &[&(&String, &Field)]| fields.iter().map(|(ident, _)| (*ident).clone()).collect::<Vec<_>>();
+            self.by_name(
+                name,
+                names(&required),
+                names(&optional).into_iter().chain(rest.map(|_| REST.to_owned())).collect(),
+            );
+        }
         self.out.open("__toolwire::object!");
         line!(self.out, "{name}, {};", if item.origin == Origin::Tool && rest.is_none() { "close" } else { "finish" });
         for (ident, field) in required {
@@ -123,6 +163,12 @@ impl Emitter<'_> {
         }
         line!(self.out, "; {}", rest.map_or("", |_| REST));
         self.out.close();
+    }
+
+    fn by_name(&mut self, name: &str, required: Vec<String>, optional: Vec<String>) {
+        let needs = needs(&required, if self.prefix.is_empty() { "__field" } else { "field" });
+        line!(self.out, "__toolwire::named!({name}, {needs}; {}; {});", required.join(" "), optional.join(" "));
+        self.required.extend(required);
     }
 
     fn constructor(
@@ -143,7 +189,7 @@ impl Emitter<'_> {
         };
         let parameters: Vec<String> = required.iter().map(parameter).collect();
         self.out.open(&format!("impl {name}"));
-        line!(self.out, "/// Takes the required fields. Set others with `{name} {{ field, ..{name}::new(..) }}`.");
+        line!(self.out, "/// Takes the required fields. `toolwire::input!` takes any fields by name.");
         line!(self.out, "#[inline]");
         self.out.open(&format!("pub fn new({}) -> Self", parameters.join(", ")));
         self.out.open("Self");

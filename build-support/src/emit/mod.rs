@@ -38,8 +38,10 @@ pub(crate) fn root(connections: &[&ConnectionFile], tools: &[ToolFile]) -> Strin
         line!(out, "/// The connection as its file declares it.");
         out.open("pub fn connection() -> ::toolwire::Connection");
         line!(out, "static TABLE: &[u8] = ::core::include_bytes!({});", output_path(name, "table"));
-        line!(out, "source::{module}::__toolwire_connection(TABLE)");
+        let declared = format!("source::{module}::__toolwire_connection(TABLE)");
+        line!(out, "::toolwire::__private::with_samples!({declared}, {})", output_path(name, "samples"));
         out.close();
+        line!(out, "::toolwire::__private::file_module!({module});");
         out.close();
     }
     for file in tools {

@@ -5,6 +5,7 @@ mod changes;
 mod lists;
 mod merge;
 pub(crate) mod naming;
+mod neutral;
 mod shaper;
 
 use serde_json::Value;
@@ -17,6 +18,8 @@ pub(crate) use changes::changes;
 pub(crate) struct Model {
     pub items: Vec<Item>,
     pub tools: Vec<TypedTool>,
+    /// Whether a response may have one item where its type has a list.
+    pub has_bare_lists: bool,
 }
 
 pub(crate) struct TypedTool {
@@ -42,6 +45,8 @@ pub(crate) struct Item {
     pub is_input: bool,
     /// Whether only operations from outside `paths` have it. It then takes no name from any other.
     pub is_extra: bool,
+    /// Whether it is the earlier name of a type that has a neutral one.
+    pub is_renamed: bool,
     pub doc: String,
     pub shape: Shape,
 }
@@ -122,6 +127,7 @@ pub(crate) fn model(lowered: &Lowered, selection: &Selection, schemas: Vec<Value
     naming::name_items(&mut model);
     merge::merge_identical(&mut model);
     boxing::add_boxes(&mut model);
+    neutral::name_shared_types(&mut model);
     model
 }
 

@@ -142,13 +142,14 @@ mod tests {
             origin,
             is_input,
             is_extra: false,
+            is_renamed: false,
             doc: String::new(),
             shape,
         }
     }
 
     fn named(items: Vec<Item>) -> Vec<Item> {
-        let mut model = Model { items, tools: Vec::new() };
+        let mut model = Model { items, tools: Vec::new(), has_bare_lists: false };
         name_items(&mut model);
         model.items
     }

@@ -33,7 +33,7 @@ pub(super) fn shape(lowered: &Lowered, selection: &Selection, schemas: Vec<Value
     let tools = names.into_iter().zip(structs).zip(outputs).zip(schemas).zip(lists);
     let tools =
         tools.map(|(((((name, _), item), output), schema), list)| TypedTool { name, item, output, list, schema });
-    Model { items, tools: tools.collect() }
+    Model { items, tools: tools.collect(), has_bare_lists: lowered.has_bare_lists() }
 }
 
 /// Where a schema stands, which is what an unnamed type is named after.
@@ -148,7 +148,16 @@ impl<'a> Shaper<'a> {
 
     fn add(&mut self, place: &Place, origin: Origin, doc: String, shape: Shape) -> usize {
         let Place { name, identity, .. } = place.clone();
-        self.items.push(Item { name, identity, origin, is_input: self.is_input, is_extra: self.is_extra, doc, shape });
+        self.items.push(Item {
+            name,
+            identity,
+            origin,
+            is_input: self.is_input,
+            is_extra: self.is_extra,
+            is_renamed: false,
+            doc,
+            shape,
+        });
         self.items.len() - 1
     }
 

@@ -206,3 +206,20 @@ async fn a_program_pauses_and_another_process_answers_its_calls_together() {
     assert_eq!(with("answer", &[&ids, "approve"]).await.expect(0).json()["result"], 2);
     assert_eq!(server.seen().iter().map(|seen| seen.method.as_str()).collect::<Vec<_>>(), ["GET", "POST", "POST"]);
 }
+
+#[tokio::test]
+async fn a_fake_needs_no_server_and_no_token() {
+    let schema = json!({ "required": ["id"], "properties": { "id": { "type": "integer" } } });
+    let content = json!({ "application/json": { "schema": schema, "example": { "id": 7 } } });
+    let get = json!({ "operationId": "get", "responses": { "200": { "content": content } } });
+    let document = json!({ "openapi": "3.1.0", "paths": { "/note": { "get": get } } });
+    let (folder, host) = (folder(), Mock::start(move |_| mock::json(200, document.clone())).await);
+    write(folder.path(), "get.js", "return (await tools.api__get({})).body.id");
+    let flags = ["--spec", &host.url, "--fake", "--token-env=UNSET"];
+    let with = async |verb, last| toolwire(&folder, &[&[verb][..], &flags, &[last]].concat()).await.expect(0).json();
+    assert_eq!(
+        (with("call", "api__get").await["body"].take(), with("run", "get.js").await["result"].take()),
+        (json!({ "id": 7 }), json!(7))
+    );
+    assert_eq!(host.count(), 2, "only the document is pulled");
+}

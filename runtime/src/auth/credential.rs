@@ -125,7 +125,9 @@ impl Credential {
     /// Answers a refusal. True means that there is a fresh token to try, and false that the refusal stands. If a
     /// sign-in would help, the error holds its [`SignInRequest`].
     pub async fn renew(&mut self, context: &Context, rejection: Rejection) -> Result<bool> {
-        let Some(auth) = self.auth.clone().filter(|auth| !matches!(auth.provider, Provider::Fixed(_))) else {
+        let can_change =
+            |auth: &Auth| !matches!(auth.provider, Provider::Fixed(_)) && context.services().fake_credential.is_none();
+        let Some(auth) = self.auth.clone().filter(can_change) else {
             return Ok(false);
         };
         let discovers = matches!(auth.provider, Provider::Authorizer(_, Trust::Discovering));

@@ -62,11 +62,11 @@ fn cache_key(context: &Context, auth: &Auth, holder: &Holder) -> String {
 
 /// The caller's token. If they have to sign in, the error holds a [`SignInRequest`].
 pub(super) async fn token(context: &Context, auth: &Auth) -> Result<Token> {
-    match &auth.provider {
-        Provider::None => Err(Error::configuration("`Auth::none()` has no token")),
-        Provider::Fixed(secret) if !auth.for_user || context.user().is_some() => {
-            accept(context, Token::new(secret.reveal()?))
-        }
+    let has_holder = !auth.for_user || context.user().is_some();
+    match (&auth.provider, context.services().fake_credential) {
+        (Provider::None, _) => Err(Error::configuration("`Auth::none()` has no token")),
+        (_, Some(fake)) if has_holder => accept(context, Token::new(fake)),
+        (Provider::Fixed(secret), _) if has_holder => accept(context, Token::new(secret.reveal()?)),
         _ => Box::pin(async { token_of(context, auth, &holder(context, auth).await?).await }).await,
     }
 }

@@ -19,8 +19,9 @@ use crate::auth::Credential;
 use crate::base::Uploads;
 use crate::catalog::{Catalog, Entry, Listing};
 use crate::connection::Kind;
-use crate::middleware::Middleware;
-use crate::{Context, Error, Limits, Output, Result};
+use crate::context::Account;
+use crate::middleware::{Chain, Middleware};
+use crate::{Connection, Context, Error, Limits, Output, Result};
 #[cfg(feature = "cli")]
 pub(crate) use openapi::documents::pull;
 pub(crate) use resolved::ResolvedConnection;
@@ -38,11 +39,23 @@ pub(crate) trait Backend: Send + Sync {
         connection.credential(context).await.map(drop)
     }
 
+    /// The caller's tools as an MCP server lists them, unless they are known without asking it.
+    #[cfg(feature = "testing")]
+    async fn listed(&self, _: &ResolvedConnection, _: &Context) -> Result<Option<Value>> {
+        Ok(None)
+    }
+
     /// What the service offers now, if the connection is of a kind that has a pin.
     #[cfg(feature = "cli")]
     async fn pin(&self, _: &ResolvedConnection, _: &Context, _: Pull<'_>) -> Result<Option<toolwire_spec::pin::Pin>> {
         Ok(None)
     }
+}
+
+/// Puts a backend of its own around that of each connection, for tests.
+pub(crate) trait StandIn: Send + Sync {
+    /// It may change the connection for that. `real` makes the connection's own backend.
+    fn backend(&self, settings: &mut Connection, account: &mut Account, real: &Backends) -> Result<Box<dyn Backend>>;
 }
 
 pub(crate) enum Tools {
@@ -76,6 +89,8 @@ pub(crate) struct Call<'a> {
     /// The query of a server's link to a further page.
     pub linked_query: &'a [String],
     pub credential: Credential,
+    /// Takes the place of the connection's middleware.
+    pub middleware: Option<Chain>,
     pub uploads: &'a Uploads,
     /// Whether the body of a successful response is left unread.
     pub streams: bool,
@@ -128,6 +143,7 @@ pub(crate) struct Pull<'a> {
 pub(crate) struct Backends {
     /// The registry's own.
     middleware: Vec<Arc<dyn Middleware>>,
+    stand_in: Option<Arc<dyn StandIn>>,
     throttle: Arc<throttle::Throttle>,
     #[cfg(feature = "documents")]
     documents: Arc<openapi::documents::Cache>,
@@ -137,9 +153,10 @@ pub(crate) struct Backends {
 
 impl Backends {
     #[cfg_attr(not(feature = "mcp"), allow(unused_variables))]
-    pub fn new(limits: &Limits, middleware: Vec<Arc<dyn Middleware>>) -> Self {
+    pub fn new(limits: &Limits, middleware: Vec<Arc<dyn Middleware>>, stand_in: Option<Arc<dyn StandIn>>) -> Self {
         Self {
             middleware,
+            stand_in,
             throttle: Arc::default(),
             #[cfg(feature = "documents")]
             documents: Arc::default(),
@@ -148,7 +165,7 @@ impl Backends {
         }
     }
 
-    fn of(&self, kind: &Kind) -> Result<Box<dyn Backend>> {
+    pub fn of(&self, kind: &Kind) -> Result<Box<dyn Backend>> {
         Ok(match kind {
             #[cfg(feature = "openapi")]
             Kind::Compiled(catalog, url) => Box::new(openapi::OpenApi::Compiled(catalog.clone(), *url)),

@@ -31,13 +31,17 @@ impl ResolvedConnection {
     #[cfg_attr(not(feature = "documents"), allow(unused_variables))]
     pub fn new(
         name: String,
-        settings: Connection,
+        mut settings: Connection,
         resolver: Option<&Account>,
         backends: &Backends,
         limits: &Limits,
     ) -> Result<Self> {
-        let account = Arc::new(settings.account(name.clone(), resolver)?);
-        let backend = backends.of(&settings.kind).map_err(|error| error.about_connection(&name))?;
+        let mut account = settings.account(name.clone(), resolver)?;
+        let backend = match &backends.stand_in {
+            Some(stand_in) => stand_in.backend(&mut settings, &mut account, backends),
+            None => backends.of(&settings.kind),
+        };
+        let (account, backend) = (Arc::new(account), backend.map_err(|error| error.about_connection(&name))?);
         let (filter, renames, unchecked) =
             (settings.filter.clone(), settings.renames.clone(), settings.unchecked.clone());
         let selection = Selection { connection: name, filter, renames, unchecked };

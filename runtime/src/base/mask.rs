@@ -14,7 +14,7 @@ use toolwire_spec::names::{LONGEST_NAME, SEPARATOR};
 use super::escapes::Unescaped;
 use super::{BodyForm, Error, Origin, Output};
 
-pub(super) const MASK: &str = "[redacted]";
+pub(crate) const MASK: &str = "[redacted]";
 /// Masking anything shorter would garble results, and protect nothing that a guess would not find.
 const SHORTEST: usize = 4;
 /// A secret of this many characters does not stand in other data by chance.
@@ -24,7 +24,7 @@ const MOST_ROUNDS: usize = 3;
 const LONGEST_JSON: usize = 1 << 20;
 
 /// The secrets that one call has used.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct Mask(Vec<Hidden>);
 
 #[derive(Clone, PartialEq)]
@@ -78,6 +78,12 @@ impl Mask {
     /// Masks the value, and says whether it held a secret.
     pub fn value(&self, value: &mut Value) -> bool {
         !self.0.is_empty() && self.walk(value, Place::Text, &|_, place| place)
+    }
+
+    /// Masks bytes that may be no text.
+    #[cfg(feature = "testing")]
+    pub fn file<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
+        self.bytes(bytes, Place::Other)
     }
 
     /// Masks a list of tools. A short secret is masked only in what describes them, so that they can still be called.

@@ -12,6 +12,8 @@ mod finish;
 mod limits;
 mod locks;
 mod mask;
+#[cfg(feature = "testing")]
+pub(crate) mod moved_clock;
 mod offered;
 mod pause;
 mod principal;
@@ -32,6 +34,8 @@ pub use event::{Event, EventKind, Resolution};
 pub(crate) use finish::run_to_the_end;
 pub use limits::Limits;
 pub(crate) use locks::{bounded, lock};
+#[cfg(feature = "testing")]
+pub(crate) use mask::MASK;
 pub(crate) use mask::Mask;
 pub(crate) use offered::Offered;
 pub use pause::{Answer, InboxPage, InboxQuery, Pause, PauseKind, PauseStatus};
@@ -40,6 +44,6 @@ pub(crate) use principal::identity;
 pub(crate) use random::{random, random_id};
 pub(crate) use secret::ESCAPED;
 pub use secret::Secret;
-pub(crate) use time::{after, deadline, millis, now};
+pub(crate) use time::{after, deadline, instant, millis, now};
 pub use token::Token;
 pub(crate) use upload::{Chunks, KeptUpload, Upload, Uploads};

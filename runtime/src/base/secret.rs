@@ -39,6 +39,11 @@ impl Secret {
         Self(Kept::File(path.into()))
     }
 
+    /// Whether it is read from the environment or a file.
+    pub(crate) fn is_read(&self) -> bool {
+        !matches!(self.0, Kept::Value(_))
+    }
+
     pub(crate) fn reveal(&self) -> Result<String> {
         match &self.0 {
             Kept::Value(value) => Ok(value.expose_secret().to_owned()),

@@ -7,13 +7,22 @@ pub(crate) fn millis(time: SystemTime) -> u64 {
     time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis().min(i64::MAX as u128) as u64)
 }
 
+#[allow(clippy::let_and_return)]
 pub(crate) fn now() -> u64 {
-    millis(SystemTime::now())
+    let now = millis(SystemTime::now());
+    #[cfg(feature = "testing")]
+    let now = now.saturating_add(super::moved_clock::ahead()).min(i64::MAX as u64 / 2);
+    now
 }
 
 /// The time that far from now.
 pub(crate) fn after(duration: Duration) -> u64 {
     now().saturating_add(duration.as_millis().min(i64::MAX as u128 / 2) as u64)
+}
+
+/// The present by Tokio's clock, which its sleeps follow when a test has paused it.
+pub(crate) fn instant() -> std::time::Instant {
+    tokio::time::Instant::now().into_std()
 }
 
 /// When a limit that began then will have passed. One that is too far off to be reckoned counts as a year.

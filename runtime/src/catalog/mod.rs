@@ -33,6 +33,9 @@ pub(crate) struct Catalog {
     pub table: Table,
     #[cfg_attr(not(feature = "cli"), allow(dead_code))]
     pub warnings: Vec<Warning>,
+    /// What fake replies are made from.
+    #[cfg(feature = "testing")]
+    pub samples: OnceLock<table::Samples>,
     entries: Vec<OnceLock<Option<Arc<Entry>>>>,
     names: Mutex<LruCache<Selection, Arc<Names>>>,
 }
@@ -68,13 +71,29 @@ impl Catalog {
     pub fn new(bytes: Cow<'static, [u8]>, warnings: Vec<Warning>) -> Arc<Self> {
         let table = Table::open(bytes);
         let entries = (0..table.count()).map(|_| OnceLock::new()).collect();
-        Arc::new(Self { table, warnings, entries, names: bounded(MOST_VIEWS) })
+        Arc::new(Self {
+            table,
+            warnings,
+            #[cfg(feature = "testing")]
+            samples: OnceLock::new(),
+            entries,
+            names: bounded(MOST_VIEWS),
+        })
     }
 
     /// The catalog of tools in the form of MCP's `tools/list`.
     pub fn of_listed(tools: &Value) -> Arc<Self> {
         let lowered = toolwire_spec::mcp::lower("tools", tools, Default::default());
         Self::new(table::write(&lowered).into(), lowered.warnings)
+    }
+
+    /// The catalog of tools that were lowered with their responses.
+    #[cfg(feature = "testing")]
+    pub fn with_samples(lowered: toolwire_spec::lower::Lowered) -> Arc<Self> {
+        let samples = table::Samples::open(table::Samples::write(&lowered));
+        let catalog = Self::new(table::write(&lowered).into(), lowered.warnings);
+        catalog.samples.get_or_init(|| samples);
+        catalog
     }
 
     pub fn listing(self: &Arc<Self>, selection: &Selection) -> Listing {

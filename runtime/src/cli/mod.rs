@@ -26,10 +26,10 @@ use timeout::Timeout;
 /// ```
 pub async fn run(registry: Registry) -> ExitCode {
     let ended = match Command::parse().verb {
-        AgentVerb::Shared(verb) => {
-            let session = verb.flags().session(&registry);
-            verb.run(&session, false).await
-        }
+        AgentVerb::Shared(verb) => match verb.flags().session(&registry) {
+            Ok(session) => verb.run(&session, false).await,
+            Err(error) => Err(error),
+        },
         AgentVerb::Sync { caller, name, check, folder } => {
             let options = sync::SyncOptions { folder, check, headers: None, waits_for_sign_in: false };
             sync::sync(&caller.session(&registry), name.as_deref(), &options).await
@@ -48,7 +48,7 @@ struct Command {
 #[derive(Subcommand)]
 enum AgentVerb {
     #[command(flatten)]
-    Shared(verbs::Verb<Caller>),
+    Shared(verbs::Verb<Flags>),
     /// Saves each remote document and each MCP server's tools as a pin, using the connection's own credential
     Sync {
         #[command(flatten)]
@@ -86,10 +86,36 @@ impl Caller {
     }
 }
 
+#[derive(Args)]
+struct Flags {
+    #[command(flatten)]
+    caller: Caller,
+    /// Sends nothing, and makes up each reply from the document or pin. It needs no credential
+    #[cfg(feature = "testing")]
+    #[arg(long)]
+    fake: bool,
+}
+
+impl Flags {
+    fn session(&self, registry: &Registry) -> crate::Result<Session> {
+        #[cfg(feature = "testing")]
+        if self.fake {
+            return Ok(self.caller.session(&registry.to_builder().fakes(&crate::testing::Fakes::new()).build()?));
+        }
+        Ok(self.caller.session(registry))
+    }
+}
+
 /// What the `toolwire` binary builds on. Not part of the public API.
 #[doc(hidden)]
 pub mod internal {
     pub use super::sync::{SyncOptions, pull_document, sync};
     pub use super::timeout::Timeout;
     pub use super::verbs::{Verb, exit_code};
+
+    /// The document as fakes will read it, so that it can be pulled for them beforehand.
+    #[cfg(feature = "testing")]
+    pub fn for_fakes(document: &crate::Document) -> crate::Document {
+        document.with_samples()
+    }
 }

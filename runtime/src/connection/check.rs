@@ -42,6 +42,18 @@ impl Connection {
         matches!(self.kind, Kind::Compiled(..)) || self.mcp.pin.is_some()
     }
 
+    /// The tools that the build has made of its document or pin.
+    #[cfg(feature = "testing")]
+    pub(crate) fn built_catalog(&self) -> Option<&std::sync::Arc<crate::catalog::Catalog>> {
+        match &self.kind {
+            #[cfg(feature = "openapi")]
+            Kind::Compiled(catalog, _) => Some(catalog),
+            #[cfg(feature = "mcp")]
+            Kind::Mcp(_) => self.mcp.pin.as_ref(),
+            _ => None,
+        }
+    }
+
     /// Whether a call can wait for a sign-in. Any function of the app's may ask for a token.
     pub(crate) fn may_ask_for_sign_in(&self) -> bool {
         fn is_function<T>(source: &Source<T>) -> bool {

@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 use serde::Serialize;
 use toolwire_spec::document::{self, Bundle, Overlay, Refusal};
 use toolwire_spec::json::digest;
-use toolwire_spec::lower::Loss;
+use toolwire_spec::lower::{Loss, Options};
 use toolwire_spec::selection::Selection;
 use toolwire_spec::{openapi, serialized, table};
 use url::Url;
@@ -29,6 +29,17 @@ struct Inner {
     descriptions: Vec<(String, String)>,
     lowered: OnceLock<Result<Arc<Catalog>>>,
     key: OnceLock<String>,
+    /// Whether its responses are lowered too, which only fakes need.
+    has_samples: bool,
+    #[cfg_attr(not(feature = "testing"), allow(dead_code))]
+    with_samples: OnceLock<Document>,
+}
+
+impl Inner {
+    fn new(origin: Arc<Origin>) -> Self {
+        let (overlays, descriptions, lowered, key, has_samples, with_samples) = Default::default();
+        Self { origin, overlays, descriptions, lowered, key, has_samples, with_samples }
+    }
 }
 
 enum Origin {
@@ -81,16 +92,24 @@ impl Document {
     }
 
     fn corrected(&self, correct: impl FnOnce(&mut Inner)) -> Self {
-        let Inner { origin, overlays, descriptions, .. } = &*self.0;
-        let (origin, overlays, descriptions) = (origin.clone(), overlays.clone(), descriptions.clone());
-        let mut inner = Inner { origin, overlays, descriptions, lowered: OnceLock::new(), key: OnceLock::new() };
+        let (overlays, descriptions) = (self.0.overlays.clone(), self.0.descriptions.clone());
+        let mut inner =
+            Inner { overlays, descriptions, has_samples: self.0.has_samples, ..Inner::new(self.0.origin.clone()) };
         correct(&mut inner);
         Self(Arc::new(inner))
     }
 
     fn from(origin: Origin) -> Self {
-        let (overlays, descriptions, lowered, key) = Default::default();
-        Self(Arc::new(Inner { origin: Arc::new(origin), overlays, descriptions, lowered, key }))
+        Self(Arc::new(Inner::new(Arc::new(origin))))
+    }
+
+    /// The same document, with what fake replies are made from.
+    #[cfg(feature = "testing")]
+    pub(crate) fn with_samples(&self) -> Self {
+        match self.0.has_samples {
+            true => self.clone(),
+            false => self.0.with_samples.get_or_init(|| self.corrected(|inner| inner.has_samples = true)).clone(),
+        }
     }
 
     /// Takes what has been pulled from the document's URL, so that it is not pulled again.
@@ -160,7 +179,8 @@ impl Document {
             };
             bundle.add(url, bytes);
         }
-        let mut lowered = openapi::lower(&bundle, Default::default()).map_err(refused)?;
+        let mut lowered =
+            openapi::lower(&bundle, Options { selection: None, responses: self.0.has_samples }).map_err(refused)?;
         // Any name will do: it only makes the tools go by the names that they have on a connection.
         let selection = Selection { connection: "api".to_owned(), ..Selection::default() };
         for (tool, description) in &self.0.descriptions {
@@ -171,6 +191,10 @@ impl Document {
                 Loss::Detail => tracing::debug!(%warning, "flaw in an OpenAPI document"),
                 Loss::Tool | Loss::Input => tracing::warn!(%warning, "flaw in an OpenAPI document"),
             }
+        }
+        #[cfg(feature = "testing")]
+        if self.0.has_samples {
+            return Ok(Catalog::with_samples(lowered));
         }
         Ok(Catalog::new(table::write(&lowered).into(), lowered.warnings))
     }

@@ -16,7 +16,7 @@ impl Text {
     /// The text, which is noted for masking if it is secret.
     pub(crate) fn reveal(&self, context: &Context, always_secret: bool) -> Result<Option<String>> {
         let Some((value, is_secret)) = &self.0 else { return Ok(None) };
-        let value = value.reveal()?;
+        let value = context.reveal(value)?;
         if *is_secret || always_secret {
             context.keep_secret(&value);
         }

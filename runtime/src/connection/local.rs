@@ -20,6 +20,7 @@ pub(crate) type Run = Arc<dyn Fn(Context, Value) -> BoxFuture<'static, Result<Va
 
 /// One of the app's own functions as a tool. `#[toolwire::tool]` expands to this builder.
 #[must_use]
+#[derive(Clone)]
 pub struct LocalTool {
     pub(crate) name: String,
     /// The tool as an MCP server would list it.

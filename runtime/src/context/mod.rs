@@ -18,7 +18,7 @@ use crate::base::{Caller, Listener, Mask, Offered, identity, lock, now};
 use crate::catalog::Entry;
 use crate::store::{State, TokenCache};
 use crate::transport::Clients;
-use crate::{Error, Event, EventKind, Limits, Principal, Result};
+use crate::{Error, Event, EventKind, Limits, Principal, Result, Secret};
 pub(crate) use account::Account;
 pub use setting::Setting;
 pub(crate) use setting::Source;
@@ -35,6 +35,11 @@ pub(crate) struct Services {
     pub event_inputs: bool,
     pub callback_url: Option<Url>,
     pub requires_visitor: bool,
+    /// Whether fakes answer every call, so that no service has to be reachable.
+    #[cfg_attr(not(feature = "openapi"), allow(dead_code))]
+    pub is_offline: bool,
+    /// Stands in for every token, and for every secret that would be read from the environment or a file.
+    pub fake_credential: Option<&'static str>,
 }
 
 /// The session that a context belongs to. This is all that a context knows of the layers above it.
@@ -305,6 +310,13 @@ impl Context {
     /// The secrets that the call has used so far.
     pub(crate) fn mask(&self) -> MutexGuard<'_, Mask> {
         lock(&self.call.mask)
+    }
+
+    pub(crate) fn reveal(&self, secret: &Secret) -> Result<String> {
+        self.services()
+            .fake_credential
+            .filter(|_| secret.is_read())
+            .map_or_else(|| secret.reveal(), |fake| Ok(fake.to_owned()))
     }
 
     /// The error as it may leave toolwire.

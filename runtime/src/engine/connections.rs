@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::join_all;
-use toolwire_spec::names::{SEPARATOR, suggestion};
+use toolwire_spec::names::{LONGEST_NAME, SEPARATOR, before_hash, suggestion};
 
 use super::{ByName, Engine, shape, unknown_connection};
 use crate::backend::ResolvedConnection;
@@ -201,6 +201,24 @@ impl Engine {
             resolver.warn_of_lost_guards(replaced, &resolved.settings);
         }
         Ok(resolved)
+    }
+
+    /// The qualified name that a tool has on another connection with the same document.
+    pub async fn name_on(&self, context: &Context, tool: &str, other: &str) -> Result<String> {
+        let local = || Error::configuration(format!("`{tool}` is a local tool, so it is on no connection"));
+        let (own, bare) = tool.split_once(SEPARATOR).ok_or_else(local)?;
+        let moved = format!("{other}{SEPARATOR}{bare}");
+        if moved.len() <= LONGEST_NAME && before_hash(bare).is_none() {
+            return Ok(moved);
+        }
+        // Where a long name is cut depends on the length of its connection's.
+        let connection = self.resolve(context, Some(other)).await.require(other)?.clone();
+        let (context, limit) = (context.outside_call(&connection.account), context.listing_limit());
+        let late = |_| Err(Error::of(ErrorKind::Timeout, format!("its tools were not listed in {limit:?}")));
+        let listed = tokio::time::timeout(limit, connection.list(&context)).await.unwrap_or_else(late);
+        let (listing, _) = listed.map_err(|error| connection.blame(context.masked(error)))?;
+        let index = listing.catalog.table.heads().iter().position(|head| head.name(own) == bare);
+        Ok(index.and_then(|index| listing.name(index)).map_or(moved, str::to_owned))
     }
 
     /// The connection that the call's tool belongs to, or is named after.

@@ -25,7 +25,6 @@ use toolwire_spec::rules::namespace::{self, Conflict};
 
 use crate::backend::{Backends, ResolvedConnection};
 use crate::context::Source;
-use crate::middleware::Middleware;
 use crate::{Approval, Connection, Error, Limits, LocalTool, Result};
 pub(crate) use connections::Resolved;
 use connections::Resolver;
@@ -61,10 +60,10 @@ impl Engine {
         connections: Vec<(String, Connection)>,
         tools: Vec<LocalTool>,
         approval: Option<Source<Approval>>,
-        middleware: Vec<Arc<dyn Middleware>>,
+        backends: Backends,
         limits: &Limits,
     ) -> Result<Self> {
-        let (mut by_name, backends) = (ByName::new(), Backends::new(limits, middleware));
+        let mut by_name = ByName::new();
         let (connections_by_name, locals, resolvers, reader) = Default::default();
         let mut engine = Self {
             connections: connections_by_name,

@@ -1,7 +1,7 @@
 //! Sends a call again for each further page of its list.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -13,7 +13,7 @@ use toolwire_spec::paging::{Next, Page, Paging, Position, Reply, Walk};
 use super::offloaded;
 use super::steps::mask;
 use crate::backend::{Call, ResolvedConnection, Sent};
-use crate::base::{Origin, Uploads, deadline, random_id};
+use crate::base::{Origin, Uploads, deadline, instant, random_id};
 use crate::catalog::{Entry, Listing, PAGE_HANDLE, View};
 use crate::{Context, Error, ErrorKind, EventKind, Output, Result};
 
@@ -118,7 +118,7 @@ impl Pager {
         let (provided, credential) =
             (provided.iter().map(Vec::as_slice).collect::<Vec<_>>(), connection.credential(context).await?);
         let (input, linked_query, provided) = (self.input(), self.linked_query(), &provided);
-        let deadline = deadline(Instant::now(), time);
+        let deadline = deadline(instant(), time);
         let _turn = connection.throttle.turn(connection, context, &credential).await;
         let call = Call {
             connection,
@@ -130,6 +130,7 @@ impl Pager {
             provided,
             linked_query,
             credential,
+            middleware: None,
             uploads: &Uploads::new(),
             streams: false,
             deadline,

@@ -15,7 +15,7 @@ use super::sign_in::AwaitedSignIn;
 use super::waiting::close_if_expired;
 use super::{Engine, edits};
 use crate::backend::Sent;
-use crate::base::{Audience, Reading, random_id, split_fields};
+use crate::base::{Audience, Reading, instant, random_id, split_fields};
 use crate::pause::{Binding, CallKey, Found, Stage, Step, StoredPause};
 use crate::{Context, Error, ErrorKind, EventKind, Outcome, Result, ToolCall};
 
@@ -115,7 +115,7 @@ impl Engine {
 impl<'a> Run<'a> {
     fn new(engine: &'a Engine, context: Context, input: Value, reading: Reading, sent: &'a Sent) -> Self {
         let (has_own_id, key, stored, earlier, awaited, owes_settled_event, stream, spellings) = Default::default();
-        let started = Instant::now();
+        let started = instant();
         Self {
             engine,
             context,

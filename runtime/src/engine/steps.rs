@@ -121,6 +121,7 @@ impl Run<'_> {
             provided,
             linked_query,
             credential,
+            middleware: None,
             uploads: &uploads,
             streams: self.reading.streams && self.stored.is_none() && pager.is_none(),
             deadline: deadline(self.started, limit),

@@ -1,18 +1,21 @@
 //! What generated code and the macros use. Not part of the public API.
 #![allow(missing_docs)]
 
+mod for_tests;
+
 pub use serde_json::Value;
 pub use {schemars, serde};
 
 #[cfg(feature = "cli")]
 pub use crate::cli::internal as cli;
+pub use crate::typed::by_name::{Given, Named, Needs, Plain, Slot};
 pub use crate::typed::schemas::Schemas;
 pub use crate::typed::wire::{
     Decoded, Fields, Hint, Members, Payload, Reader, Wire, choose, decode, deserialize, serialize,
 };
 pub use crate::{
-    __choices as choices, __convert as convert, __forward as forward, __object as object, __typed_tool as typed_tool,
-    __union as union,
+    __choices as choices, __convert as convert, __file_module as file_module, __forward as forward, __named as named,
+    __object as object, __typed_tool as typed_tool, __union as union, __with_samples as with_samples,
 };
 use crate::{Connection, Connections, Result};
 
@@ -31,6 +34,13 @@ pub fn pinned(mut connection: Connection, table: &'static [u8], is_corrected: bo
             Some("`overlay` and `describe` need a pin and the build script: put it in agent/connections/");
     }
     connection.mcp.pin = (!table.is_empty()).then(|| crate::catalog::Catalog::new(table.into(), Vec::new()));
+    connection
+}
+
+/// Gives a compiled or pinned connection what its fake replies are made from.
+#[cfg(feature = "testing")]
+pub fn add_samples(connection: Connection, samples: &'static [u8]) -> Connection {
+    connection.built_catalog().inspect(|catalog| _ = catalog.samples.set(toolwire_spec::table::Samples::open(samples)));
     connection
 }
 

@@ -62,11 +62,11 @@ impl AwsCredentials {
 
     fn reveal(&self, context: &Context) -> Result<aws_credential_types::Credentials> {
         let token = match &self.session_token {
-            Some((token, true)) => token.reveal().ok(),
-            Some((token, false)) => Some(token.reveal()?),
+            Some((token, true)) => context.reveal(token).ok(),
+            Some((token, false)) => Some(context.reveal(token)?),
             None => None,
         };
-        let (id, secret) = (self.id.reveal()?, self.secret.reveal()?);
+        let (id, secret) = (context.reveal(&self.id)?, context.reveal(&self.secret)?);
         [&id, &secret].into_iter().chain(&token).for_each(|text| context.keep_secret(text));
         Ok(aws_credential_types::Credentials::new(id, secret, token, None, "toolwire"))
     }

@@ -81,6 +81,19 @@ impl Next {
             None => execute(&self.context, request.into_outgoing()?, &self.has_left).await,
         }
     }
+
+    /// Counts the request as one that a server may have seen, although it is not sent.
+    #[cfg(feature = "testing")]
+    pub(crate) fn count_as_sent(&self) {
+        self.has_left.store(true, Ordering::Relaxed);
+    }
+
+    /// Says, once it has run, whether a server may have seen the request.
+    #[cfg(feature = "testing")]
+    pub(crate) fn watch(&self) -> impl Fn() -> bool + Send + use<> {
+        let has_left = self.has_left.clone();
+        move || has_left.load(Ordering::Relaxed)
+    }
 }
 
 impl fmt::Debug for Next {

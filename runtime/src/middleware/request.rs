@@ -84,7 +84,7 @@ impl Request {
         (self.outgoing.body, self.outgoing.streamed) = (Some(body), None);
     }
 
-    pub(super) fn into_outgoing(self) -> Result<Outgoing> {
+    pub(crate) fn into_outgoing(self) -> Result<Outgoing> {
         match self.outgoing.url.origin() == self.origin {
             true => Ok(self.outgoing),
             false => Err(Error::configuration(

@@ -88,8 +88,10 @@ impl Session {
     /// Makes a call from Rust, through the same checks and approvals as a model's. Dropping the future cancels it.
     pub fn run<T: Tool>(&self, tool: T) -> impl Future<Output = Result<Response<T::Output>, RunError>> + Send + use<T> {
         // The future holds only JSON, so that proving it `Send` never walks a large generated type.
-        let (outcome, decode) =
-            (self.start(T::NAME, &|| tool.__input(), false), Outcome::typed::<T> as fn(Outcome) -> _);
+        let (outcome, decode) = (
+            self.start(T::NAME, tool.__connection(), &|| tool.__input(), false),
+            Outcome::typed::<T> as fn(Outcome) -> _,
+        );
         async move { decode(outcome.await) }
     }
 
@@ -99,11 +101,11 @@ impl Session {
         &self,
         tool: T,
     ) -> impl Future<Output = Result<Response<Download>, RunError>> + Send + use<T> {
-        let (outcome, session) = (self.start(T::NAME, &|| tool.__input(), true), self.clone());
+        let (outcome, session) = (self.start(T::NAME, tool.__connection(), &|| tool.__input(), true), self.clone());
         async move {
             let mut outcome = outcome.await;
             let body = if let Outcome::Done(output) = &mut outcome { Some(session.download_of(output)) } else { None };
-            let (Response { status, headers, bytes, .. }, _) = outcome.into_response(T::NAME)?;
+            let (Response { status, headers, bytes, .. }, _) = outcome.into_response(T::NAME, T::__IS_MOVED)?;
             Ok(Response { status, headers, bytes, body: body.unwrap_or_default() })
         }
     }
@@ -111,17 +113,26 @@ impl Session {
     fn start(
         &self,
         name: &'static str,
+        connection: Option<String>,
         input: &dyn Fn() -> Result<Value>,
         streams: bool,
     ) -> impl Future<Output = Outcome> + Send + use<> {
         let (session, (input, uploads)) = (self.unconfined(), with_uploads(self.services().limits.input_bytes, input));
         let reading = Reading { streams, uploads, ..Audience::Rust.into() };
         async move {
-            match input {
-                Ok(input) => session.engine().start(&session.context(), ToolCall::new(name, input), reading).await,
+            match session.typed_call(name, connection, input).await {
+                Ok(call) => session.engine().start(&session.context(), call, reading).await,
                 Err(error) => Outcome::Failed(error),
             }
         }
+    }
+
+    async fn typed_call(&self, name: &str, connection: Option<String>, input: Result<Value>) -> Result<ToolCall> {
+        let name = match connection {
+            Some(connection) => Box::pin(self.engine().name_on(&self.context(), name, &connection)).await?,
+            None => name.to_owned(),
+        };
+        Ok(ToolCall::new(name, input?))
     }
 
     fn download_of(&self, output: &mut Output) -> Download {
@@ -187,7 +198,7 @@ impl Session {
         &self.registry.0.engine
     }
 
-    fn context(&self) -> Context {
+    pub(crate) fn context(&self) -> Context {
         Context::new(Arc::new(self.unconfined()), self.offered.clone())
     }
 

@@ -23,20 +23,23 @@ impl Session {
     /// One approval covers all pages. If it has to be asked for, the stream ends with [`RunError::Paused`], and the
     /// answer's outcome is one response that holds the items of all pages.
     pub fn pages<T: Tool>(&self, tool: T) -> Pages<T> {
-        Pages { reads: self.reads(T::NAME, tool.__input()), decode: Outcome::typed::<T> }
+        Pages { reads: self.reads(T::NAME, tool.__connection(), tool.__input()), decode: Outcome::typed::<T> }
     }
 
     /// Reads the items of a list, and asks for a further page whenever it needs one. It is otherwise like
     /// [`pages`](Self::pages).
     pub fn items<T: Paged>(&self, tool: T) -> Items<T> {
-        Items { reads: self.reads(T::NAME, tool.__input()), current: None, decode: item::<T::Item> }
+        Items { reads: self.reads(T::NAME, tool.__connection(), tool.__input()), current: None, decode: item::<T> }
     }
 
-    fn reads(&self, name: &'static str, input: Result<Value>) -> Reads {
-        let first = State::First(self.unconfined(), input.map(|input| ToolCall::new(name, input)));
+    fn reads(&self, name: &'static str, connection: Option<String>, input: Result<Value>) -> Reads {
+        let first = State::First(self.unconfined(), name, connection, input);
         stream::unfold(first, |state| async {
             match state {
-                State::First(session, call) => Some(first_page(session, call).await),
+                State::First(session, name, connection, input) => {
+                    let call = session.typed_call(name, connection, input).await;
+                    Some(first_page(session, call).await)
+                }
                 State::Further(pager) => further_page(pager).await,
                 State::Ended => None,
             }
@@ -51,7 +54,8 @@ type Reads = BoxStream<'static, (Outcome, Option<Page>)>;
 type Step = ((Outcome, Option<Page>), State);
 
 enum State {
-    First(Session, Result<ToolCall>),
+    /// The tool, the connection that it has been moved to, and its input.
+    First(Session, &'static str, Option<String>, Result<Value>),
     Further(Box<Pager>),
     Ended,
 }
@@ -105,15 +109,16 @@ fn listed<'a>(output: &'a Output, page: &Page) -> &'a [Value] {
     inputs::get(&output.value["body"], &page.list).as_array().map_or(&[], Vec::as_slice)
 }
 
-fn item<T: wire::Wire>(output: &Output, page: &Page, at: usize) -> Result<T, RunError> {
+fn item<T: Paged>(output: &Output, page: &Page, at: usize) -> Result<T::Item, RunError> {
     let (status, value) = (output.status().unwrap_or_default(), &listed(output, page)[at]);
     // The bytes only tell the decoder that this is a response.
-    wire::decode(&Payload { value, status, raw: Some(b" "), content_type: None }).map_err(|fault| {
-        let steps = page.list.iter().map(|step| format!("/{}", step.replace('~', "~0").replace('/', "~1")));
-        let place = format!("{}/{at}{}", steps.collect::<String>(), fault.place());
-        let raw = if let Origin::Http { raw, .. } = &output.origin { Some(raw.clone()) } else { None };
-        RunError::mismatch(place, fault.expected, status, &output.value["body"], raw)
-    })
+    wire::decode(&Payload { value, status, raw: Some(b" "), content_type: None, has_bare_lists: T::__HAS_BARE_LISTS })
+        .map_err(|fault| {
+            let steps = page.list.iter().map(|step| format!("/{}", step.replace('~', "~0").replace('/', "~1")));
+            let place = format!("{}/{at}{}", steps.collect::<String>(), fault.place());
+            let raw = if let Origin::Http { raw, .. } = &output.origin { Some(raw.clone()) } else { None };
+            RunError::mismatch(place, fault.expected, status, &output.value["body"], raw)
+        })
 }
 
 /// The pages of a list, from [`Session::pages`]. It is a [`Stream`] too.
@@ -172,7 +177,7 @@ impl<T: Paged> Stream for Items<T> {
             }
             match task::ready!(this.reads.poll_next_unpin(waker)) {
                 Some((Outcome::Done(output), Some(page))) => this.current = Some((output, page)),
-                Some((outcome, _)) => break Err(outcome.into_no_list(T::NAME)),
+                Some((outcome, _)) => break Err(outcome.into_no_list(T::NAME, T::__IS_MOVED)),
                 None => return Poll::Ready(None),
             }
         };

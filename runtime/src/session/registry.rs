@@ -6,6 +6,7 @@ use std::sync::Arc;
 use toolwire_spec::names;
 
 use super::Session;
+use crate::backend::{Backends, StandIn};
 use crate::base::{Caller, Listener};
 use crate::context::{Services, Setting, Source};
 use crate::engine::{Engine, Programs};
@@ -21,6 +22,9 @@ pub struct Registry(pub(super) Arc<Parts>);
 pub(super) struct Parts {
     pub engine: Arc<Engine>,
     pub services: Services,
+    /// What it was built from, so that the command line can build it again with fakes.
+    #[cfg(all(feature = "cli", feature = "testing"))]
+    builder: RegistryBuilder,
 }
 
 impl Registry {
@@ -39,6 +43,11 @@ impl Registry {
         self.0.engine.programs.is_some()
     }
 
+    #[cfg(all(feature = "cli", feature = "testing"))]
+    pub(crate) fn to_builder(&self) -> RegistryBuilder {
+        self.0.builder.clone()
+    }
+
     /// The root session of a pause, as its requester, to [resume](Session::resume) or withdraw it.
     ///
     /// It cannot [answer](Session::answer): that takes a session with the tenant and user of whoever is answering.
@@ -54,7 +63,7 @@ impl fmt::Debug for Registry {
 }
 
 /// Gathers connections, tools and settings for a [`Registry`].
-#[derive(Default)]
+#[derive(Clone, Default)]
 #[must_use]
 pub struct RegistryBuilder {
     connections: Vec<(String, Connection)>,
@@ -72,6 +81,9 @@ pub struct RegistryBuilder {
     middleware: Vec<Arc<dyn Middleware>>,
     /// What the model gets of a program's result, if programs are on.
     programs: Option<Source<ModelOutput>>,
+    pub(crate) stand_in: Option<Arc<dyn StandIn>>,
+    pub(crate) is_offline: bool,
+    pub(crate) fake_credential: Option<&'static str>,
 }
 
 impl RegistryBuilder {
@@ -178,11 +190,14 @@ impl RegistryBuilder {
 
     /// Checks names, URLs and settings. It opens no connection, and decodes no compiled tool.
     pub fn build(self) -> Result<Registry> {
+        #[cfg(all(feature = "cli", feature = "testing"))]
+        let builder = self.clone();
         if let Some(mistake) = self.mistakes.into_iter().next() {
             return Err(Error::configuration(mistake));
         }
         transport::install_tls_provider();
-        let mut engine = Engine::new(self.connections, self.tools, self.approval, self.middleware, &self.limits)?;
+        let backends = Backends::new(&self.limits, self.middleware, self.stand_in);
+        let mut engine = Engine::new(self.connections, self.tools, self.approval, backends, &self.limits)?;
         engine.programs = self.programs.map(|output| Programs::new(&engine, output, &self.limits)).transpose()?;
         let engine = Arc::new(engine);
         let services = Services {
@@ -190,12 +205,19 @@ impl RegistryBuilder {
             listeners: self.listeners,
             event_inputs: self.event_inputs,
             requires_visitor: self.requires_visitor,
+            is_offline: self.is_offline,
+            fake_credential: self.fake_credential,
             state: State::new(self.store, &self.keys)?,
             clients: self.clients,
             tokens: TokenCache::new(self.limits.tokens),
             limits: self.limits,
         };
-        Ok(Registry(Arc::new(Parts { engine, services })))
+        Ok(Registry(Arc::new(Parts {
+            engine,
+            services,
+            #[cfg(all(feature = "cli", feature = "testing"))]
+            builder,
+        })))
     }
 }
 

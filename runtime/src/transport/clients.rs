@@ -23,7 +23,7 @@ pub(crate) fn install_tls_provider() {
 }
 
 /// Clients are built on first use, as loading the system's certificates would dominate a cold start.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Clients {
     pub configure: Option<Configure>,
     built: [OnceLock<Result<Client>>; 3],

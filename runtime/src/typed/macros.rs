@@ -37,6 +37,25 @@ macro_rules! __object {
 
 #[doc(hidden)]
 #[macro_export]
+macro_rules! __named {
+    ($name:ident, $needs:ty; $($required:ident)*; $($optional:ident)*) => {
+        impl $crate::__private::Named for $name {
+            type Required = $needs;
+
+            #[inline]
+            #[allow(unused_variables)]
+            fn assemble(given: &mut $crate::__private::Given) -> Self {
+                Self {
+                    $($required: given.required(::core::stringify!($required)),)*
+                    $($optional: given.optional(::core::stringify!($optional)),)*
+                }
+            }
+        }
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
 macro_rules! __choices {
     ($name:ident, $unlisted:ident; $($variant:ident = $text:literal,)*) => {
         impl $name {
@@ -153,9 +172,10 @@ macro_rules! __forward {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __typed_tool {
-    ($name:ident, $qualified:literal, $output:ty) => {
+    ($name:ident, $qualified:literal, $output:ty $(, has_bare_lists = $bare:literal)?) => {
         impl $crate::Tool for $name {
             const NAME: &'static str = $qualified;
+            $(const __HAS_BARE_LISTS: bool = $bare;)?
             type Output = $output;
 
             #[inline]

@@ -1,8 +1,11 @@
 //! Calls from Rust: typed inputs and typed responses.
 
+#[allow(missing_docs)]
+pub(crate) mod by_name;
 mod download;
 mod file;
 mod macros;
+mod on;
 #[allow(missing_docs)]
 pub(crate) mod schemas;
 #[allow(missing_docs)]
@@ -14,12 +17,14 @@ use bytes::Bytes;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 use toolwire_spec::json::excerpt;
+use toolwire_spec::names::may_be_one_tool;
 
 use crate::base::Origin;
 use crate::{Error, ErrorKind, Outcome, Output, Pause};
 pub use download::{Download, Events, Lines, ServerEvent};
 pub use file::File;
 pub(crate) use file::with_uploads;
+pub use on::On;
 use wire::{Decoded, Payload};
 
 /// A tool's inputs as a struct. The build generates one for each operation and pinned MCP tool, and
@@ -34,6 +39,15 @@ pub trait Tool {
     fn __input(&self) -> crate::Result<Value>;
     #[doc(hidden)]
     fn __output(payload: &Payload<'_>) -> Decoded<Self::Output>;
+
+    #[doc(hidden)]
+    const __IS_MOVED: bool = false;
+    #[doc(hidden)]
+    const __HAS_BARE_LISTS: bool = false;
+    #[doc(hidden)]
+    fn __connection(&self) -> Option<String> {
+        None
+    }
 }
 
 /// A [`Tool`] whose document shows a list, which [`Session::items`](crate::Session::items) can stream. The build
@@ -103,18 +117,24 @@ pub struct Mismatch {
 impl Outcome {
     /// The outcome of a call of `T` as its typed response, which is how a paused typed call is resumed to its type.
     pub fn typed<T: Tool>(self) -> Result<Response<T::Output>, RunError> {
-        let (response, raw) = self.into_response(T::NAME)?;
+        let (response, raw) = self.into_response(T::NAME, T::__IS_MOVED)?;
         let Response { status, headers, body, bytes } = response;
         let content_type = headers.get(reqwest::header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
-        match T::__output(&Payload { value: &body, status, raw: raw.as_deref(), content_type }) {
+        match T::__output(&Payload {
+            value: &body,
+            status,
+            raw: raw.as_deref(),
+            content_type,
+            has_bare_lists: T::__HAS_BARE_LISTS,
+        }) {
             Ok(body) => Ok(Response { status, headers, body, bytes }),
             Err(fault) => Err(RunError::mismatch(fault.place(), fault.expected, status, &body, raw)),
         }
     }
 
     /// The error for an outcome that is no page of a list.
-    pub(crate) fn into_no_list(self, name: &str) -> RunError {
-        match self.into_response(name) {
+    pub(crate) fn into_no_list(self, name: &str, is_moved: bool) -> RunError {
+        match self.into_response(name, is_moved) {
             Ok((Response { status, body, .. }, raw)) => {
                 RunError::mismatch(String::new(), "a list".to_owned(), status, &body, raw)
             }
@@ -122,13 +142,17 @@ impl Outcome {
         }
     }
 
-    pub(crate) fn into_response(self, name: &str) -> Result<(Response<Value>, Option<Bytes>), RunError> {
+    pub(crate) fn into_response(
+        self,
+        name: &str,
+        is_moved: bool,
+    ) -> Result<(Response<Value>, Option<Bytes>), RunError> {
         let Output { tool, value, whole, origin, .. } = match self {
             Self::Done(output) => output,
             Self::Failed(error) => return Err(error.into()),
             Self::Paused(pause) => return Err(RunError::Paused(Box::new(pause))),
         };
-        if tool != name {
+        if tool != name && !(is_moved && may_be_one_tool(&tool, name)) {
             return Err(Error::configuration(format!("this is a result of `{tool}`, not of `{name}`")).into());
         }
         let mut value = whole.unwrap_or(value);

@@ -15,6 +15,7 @@ const UNLISTED_VALUE: usize = 100;
 /// How many variants may be tried. Nested unions could otherwise take exponential time on a hostile response.
 const TRIES: usize = 100_000;
 const TRIES_PER_VALUE: usize = 200;
+const MOST_WRAPS: usize = 16;
 
 /// Stands for a field that is not there, and is told from a null by its address.
 static MISSING: Value = Value::Null;
@@ -34,6 +35,15 @@ pub struct Payload<'a> {
     pub(crate) status: u16,
     pub(crate) raw: Option<&'a [u8]>,
     pub(crate) content_type: Option<&'a str>,
+    /// Whether the document has lists that do not say that they are arrays, so that one item may stand for a list.
+    pub(crate) has_bare_lists: bool,
+}
+
+impl<'a> Payload<'a> {
+    /// A value that is not a response.
+    pub(crate) fn of(value: &'a Value) -> Self {
+        Self { value, status: 0, raw: None, content_type: None, has_bare_lists: false }
+    }
 }
 
 pub type Decoded<T> = Result<T, Fault>;
@@ -64,6 +74,8 @@ pub struct Reader<'a> {
     misfit: usize,
     tries: usize,
     allowance: Option<usize>,
+    /// How many lists on the way here were one item. A type that is a list of itself would go on for ever.
+    wraps: usize,
 }
 
 impl Reader<'_> {
@@ -84,6 +96,10 @@ impl Reader<'_> {
                 self.misfit += UNLISTED_VALUE;
                 Some(&[])
             }
+            one if self.payload.has_bare_lists && !one.is_null() && self.wraps < MOST_WRAPS => {
+                (self.wraps, self.misfit) = (self.wraps + 1, self.misfit + UNLISTED_VALUE);
+                Some(std::slice::from_ref(one))
+            }
             _ => self.fail("an array"),
         }
     }
@@ -94,7 +110,9 @@ impl Reader<'_> {
     }
 
     fn inside<T: Wire>(&mut self, value: &Value, step: &dyn ToString) -> Option<T> {
+        let wraps = self.wraps;
         let decoded = T::from_json(value, self);
+        self.wraps = wraps;
         self.note_step(step);
         decoded
     }
@@ -129,7 +147,7 @@ impl Reader<'_> {
 
 pub fn decode<T: Wire>(payload: &Payload<'_>) -> Decoded<T> {
     let attempt = |payload: Payload<'_>| {
-        let mut reader = Reader { payload, fault: None, misfit: 0, tries: 0, allowance: None };
+        let mut reader = Reader { payload, fault: None, misfit: 0, tries: 0, allowance: None, wraps: 0 };
         T::from_json(payload.value, &mut reader)
             .ok_or_else(|| reader.fault.unwrap_or_else(|| Fault::new("another value")))
     };
@@ -140,9 +158,14 @@ pub fn decode<T: Wire>(payload: &Payload<'_>) -> Decoded<T> {
     })
 }
 
+/// The type's own null, if it has one.
+pub(super) fn null<T: Wire>() -> Option<T> {
+    decode(&Payload::of(&Value::Null)).ok()
+}
+
 pub fn deserialize<'de, T: Wire, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
     let value = Value::deserialize(deserializer)?;
-    let decoded = decode(&Payload { value: &value, status: 0, raw: None, content_type: None });
+    let decoded = decode(&Payload::of(&value));
     decoded.map_err(|fault| D::Error::custom(format_args!("expected {} at `{}`", fault.expected, fault.place())))
 }
 
@@ -270,12 +293,13 @@ pub fn choose<T>(value: &Value, reader: &mut Reader<'_>, variants: &[Variant<T>]
     if let Some((_, decode)) = variants.iter().find(|(hint, _)| hint.picks(value, reader.payload.status)) {
         return decode(value, reader);
     }
-    let before = reader.misfit;
+    let (before, wraps) = (reader.misfit, reader.wraps);
     let (mut best, mut deepest): (Option<(usize, T)>, Option<Fault>) = (None, None);
     for (hint, decode) in variants {
         if !reader.may_try() {
             return reader.fail("a value whose variant takes less work to find");
         }
+        reader.wraps = wraps;
         reader.misfit = if matches!(hint, Hint::Fit | Hint::Status([])) { 0 } else { UNLISTED_VALUE };
         match (decode(value, reader), reader.fault.take()) {
             (Some(decoded), _) if best.as_ref().is_none_or(|(misfit, _)| reader.misfit < *misfit) => {

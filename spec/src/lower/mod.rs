@@ -45,6 +45,10 @@ pub struct Lowered {
     pub input_schemas: BTreeMap<String, Value>,
     /// What response schemas refer to.
     pub output_schemas: BTreeMap<String, Value>,
+    /// The document's examples of responses as JSON text, each once.
+    pub examples: Vec<Vec<u8>>,
+    /// The example of each named response schema that has one.
+    pub schema_examples: BTreeMap<String, usize>,
     /// What return types refer to.
     pub reply_types: BTreeMap<String, Type>,
     /// The flaws that were worked around.
@@ -66,6 +70,15 @@ impl Lowered {
             self.input_schemas = definitions;
         }
         self
+    }
+
+    /// Whether any response has a [bare list](crate::schema::is_bare_list).
+    pub fn has_bare_lists(&self) -> bool {
+        let own = self.tools.iter().flat_map(|tool| &tool.responses).filter_map(|response| match &response.content {
+            Content::Json(schema) => Some(schema),
+            _ => None,
+        });
+        own.chain(self.output_schemas.values()).any(crate::schema::has_bare_list)
     }
 
     /// Gives the tool with this id or name another description. One that the filter has dropped counts as found.
@@ -121,16 +134,20 @@ pub struct Link {
 }
 
 /// One successful response.
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Success {
     /// `None` for `2XX` and `default`.
     pub status: Option<u16>,
     /// What it carries.
     pub content: Content,
+    /// Its media type, as the document has it.
+    pub media_type: String,
+    /// Its examples, as indexes into [`Lowered::examples`].
+    pub examples: Vec<usize>,
 }
 
 /// The body of a response.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Content {
     /// Nothing.
     Empty,
@@ -147,7 +164,7 @@ pub enum Content {
 pub struct Options<'a> {
     /// Keeps only the tools that this selects.
     pub selection: Option<&'a Selection>,
-    /// Whether to lower response schemas, which only generated types need.
+    /// Whether to lower response schemas, which only generated types and fakes need.
     pub responses: bool,
 }
 

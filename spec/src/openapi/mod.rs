@@ -4,6 +4,7 @@
 //! can be reported by its pointer.
 
 mod body;
+mod examples;
 mod lenient;
 mod paging;
 mod parameters;
@@ -58,6 +59,7 @@ pub fn lower(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
         servers: HashMap::new(),
         credentials: HashMap::new(),
         replies: HashMap::new(),
+        examples: Default::default(),
     };
 
     let mut broken = 0;
@@ -105,6 +107,7 @@ pub fn lower(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
     let reply_types = reader.describe_replies(&mut tools, &sources);
 
     let routes = operations.iter().map(|operation| (operation.method.clone(), operation.path.to_owned())).collect();
+    let (schema_examples, examples) = (reader.schema_examples(), reader.examples.texts);
     let input_schemas = reader.inputs.definitions;
     let output_schemas = reader.outputs.map(|outputs| outputs.definitions).unwrap_or_default();
     let documents = bundle.documents();
@@ -116,7 +119,19 @@ pub fn lower(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
         return Err(Refusal { file: bundle.name().to_owned(), place: None, message });
     }
     let extra = heads.len() - standard;
-    Ok(Lowered { tools, heads, routes, input_schemas, output_schemas, reply_types, warnings, extra, written })
+    Ok(Lowered {
+        tools,
+        heads,
+        routes,
+        input_schemas,
+        output_schemas,
+        examples,
+        schema_examples,
+        reply_types,
+        warnings,
+        extra,
+        written,
+    })
 }
 
 /// The node that breaks an operation, and how.
@@ -131,6 +146,7 @@ struct Reader<'a> {
     url: Option<&'a Url>,
     inputs: Schemas<'a>,
     outputs: Option<Schemas<'a>>,
+    examples: examples::Examples,
 
     // What operations share, mostly by its address in the document.
     input_schemas: Reused<usize>,

@@ -40,7 +40,14 @@ impl<'a> Reader<'a> {
                     Content::Json(json!({}))
                 }
             };
-            successes.push(Success { status: code.parse().ok(), content });
+            let examples = chosen.filter(|_| self.outputs.is_some()).map(|chosen| self.examples_of(response, chosen));
+            let media_type = chosen.map(|(media_type, _)| media_type.to_owned()).unwrap_or_default();
+            successes.push(Success {
+                status: code.parse().ok(),
+                content,
+                media_type,
+                examples: examples.unwrap_or_default(),
+            });
         }
         let mut seen = HashSet::new();
         accept.retain(|media_type| {

@@ -89,6 +89,20 @@ pub fn implied_types(schema: &Value) -> Vec<&str> {
     names
 }
 
+/// Whether the schema has `items` and does not say that it is an array. Its generated type is a list, but Slack's document
+/// writes a union of single values like this.
+pub fn is_bare_list(schema: &Value) -> bool {
+    schema.get("items").is_some_and(Value::is_object)
+        && ["type", "anyOf", "allOf", "$ref"].iter().all(|key| schema.get(key).is_none())
+}
+
+/// Whether the schema, or one inside it, is a [bare list](is_bare_list).
+pub fn has_bare_list(schema: &Value) -> bool {
+    let mut is_found = is_bare_list(schema);
+    children(schema, &mut |child| is_found = is_found || has_bare_list(child));
+    is_found
+}
+
 /// The values of `const` or `enum`.
 pub fn choices(schema: &Value) -> Option<&[Value]> {
     schema.get("const").map(std::slice::from_ref).or_else(|| schema.get("enum")?.as_array().map(Vec::as_slice))

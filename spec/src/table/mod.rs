@@ -3,6 +3,7 @@
 //! A table lives only in a build's output or in memory. It is not a stored format.
 
 pub mod packed;
+mod samples;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -18,6 +19,7 @@ use crate::replies::{Reply, Type};
 use crate::schema::Definitions;
 use crate::search::{self, Need};
 use packed::PackedList;
+pub use samples::Samples;
 
 const TOOLS: usize = 0;
 const SCHEMAS: usize = 1;

@@ -52,6 +52,15 @@ impl Backend for Mcp {
         self.open(connection, context, &mut connection.credential(context).await?).await.map(drop)
     }
 
+    #[cfg(feature = "testing")]
+    async fn listed(&self, connection: &ResolvedConnection, context: &Context) -> Result<Option<serde_json::Value>> {
+        if connection.settings.mcp.pin.is_some() {
+            return Ok(None);
+        }
+        let opened = self.open(connection, context, &mut connection.credential(context).await?).await?;
+        Ok(Some(serde_json::Value::clone(&opened.listed.tools)))
+    }
+
     #[cfg(feature = "cli")]
     async fn pin(
         &self,

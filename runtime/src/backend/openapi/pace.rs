@@ -2,7 +2,7 @@
 //! all calls with its credential.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use reqwest::{Response, StatusCode};
 use tokio::sync::OwnedMutexGuard;
@@ -10,7 +10,7 @@ use tokio::sync::OwnedMutexGuard;
 use super::waits::{asked_wait, is_rate_limit, retry_after};
 use crate::backend::Call;
 use crate::backend::throttle::{Share, Wait};
-use crate::base::lock;
+use crate::base::{instant, lock};
 use crate::{Error, ErrorKind, EventKind, Result};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
@@ -42,7 +42,7 @@ impl Pace {
         let mut known = lock(&share.wait).as_ref().map_or(0, |wait| wait.strikes);
         loop {
             let Some(Wait { until, strikes, tool }) = lock(&share.wait).clone() else { return Ok(()) };
-            let wait = until.saturating_duration_since(Instant::now());
+            let wait = until.saturating_duration_since(instant());
             // Another call's try counts as this one's too, so that twenty calls do not try twenty times.
             let lost = strikes.saturating_sub(std::mem::replace(&mut known, strikes));
             let is_spent = is_retry && lost > self.retries;
@@ -67,7 +67,7 @@ impl Pace {
             let current = lock(&share.wait).clone();
             match current {
                 None => return Ok(()),
-                Some(now) if now.until <= Instant::now() && (now.strikes == strikes || !is_retry) => {
+                Some(now) if now.until <= instant() && (now.strikes == strikes || !is_retry) => {
                     self.probe = Some((share, guard));
                     return Ok(());
                 }
@@ -100,7 +100,7 @@ impl Pace {
             _ => return false,
         };
         let wait = wait.unwrap_or(backoff(self.retried, 4));
-        let goes_again = Instant::now() + wait < call.deadline && self.take_retry();
+        let goes_again = instant() + wait < call.deadline && self.take_retry();
         if goes_again {
             tokio::time::sleep(wait).await;
         }
@@ -116,7 +116,7 @@ impl Pace {
 /// Requests that were under way together are one strike.
 fn note_limit(wait: &mut Option<Wait>, asked: Option<Duration>, was_probe: bool, tool: &str) {
     let strikes = wait.as_ref().map_or(1, |wait| wait.strikes.saturating_add(was_probe.into()));
-    let until = Instant::now() + asked.unwrap_or(backoff(strikes - 1, 2));
+    let until = instant() + asked.unwrap_or(backoff(strikes - 1, 2));
     match wait {
         Some(known) if known.until > until => known.strikes = strikes,
         _ => *wait = Some(Wait { until, strikes, tool: tool.to_owned() }),

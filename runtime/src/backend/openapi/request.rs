@@ -4,6 +4,7 @@ use reqwest::Method;
 use reqwest::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, COOKIE, HeaderMap, HeaderName, HeaderValue};
 use serde_json::Value;
 use toolwire_spec::definition::{BODY, Location, Parameter, Placement, Plan, Spared, Style};
+use url::Url;
 
 use super::path::{fill, path};
 use super::style::{self, Escape, Pair};
@@ -28,19 +29,7 @@ impl<'a> Request<'a> {
     pub fn new(call: &Call<'_>, plan: &'a Plan, own_headers: HeaderMap) -> Result<Self> {
         let Call { connection, input, provided, .. } = *call;
         super::provided::check(plan, input, provided)?;
-        let mut url = match (&connection.account.endpoint, &plan.server) {
-            (Some(base), _) => base.clone(),
-            (None, Some(server)) => connection
-                .account
-                .url_policy
-                .parse(server, "the document's server")
-                .map_err(|error| connection.blame(error))?,
-            (None, None) => {
-                return Err(
-                    connection.blame(Error::configuration("the document names no usable server; set a base URL"))
-                );
-            }
-        };
+        let mut url = server(call, plan)?;
         let (template, written_query) = plan.template();
         let path = path(plan, template, input)?;
         rivals::check(call, plan, &path)?;
@@ -131,6 +120,22 @@ impl<'a> Request<'a> {
         }
         Ok(Self { plan, placement, outgoing, is_keyed })
     }
+}
+
+/// Where a fake's requests go if their document names no server that could be used.
+const NOWHERE: &str = "https://fake.invalid";
+
+fn server(call: &Call<'_>, plan: &Plan) -> Result<Url> {
+    let account = &call.connection.account;
+    let parse = |server| account.url_policy.parse(server, "the document's server");
+    let url = match (&account.endpoint, &plan.server) {
+        (Some(base), _) => return Ok(base.clone()),
+        (None, Some(server)) => parse(server),
+        (None, None) => Err(Error::configuration("the document names no usable server; set a base URL")),
+    };
+    url.or_else(
+        |error| if call.context.services().is_offline { parse(NOWHERE) } else { Err(call.connection.blame(error)) },
+    )
 }
 
 /// Sets the header that the author has named, and says whether the request has a key there or where its document says.

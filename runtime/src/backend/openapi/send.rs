@@ -80,12 +80,14 @@ impl Hop for Sender<'_> {
 
 impl Sender<'_> {
     async fn attempt(&self, request: &Outgoing) -> Result<Response> {
-        let (Call { connection, context, sent, .. }, span) = (&self.call, self.span(request));
+        let (Call { connection, context, sent, middleware, .. }, span) = (&self.call, self.span(request));
         let mut signed = request.clone();
         self.call.credential.apply(context, self.placement.as_ref(), &mut signed.url, &mut signed.headers)?;
         sent.attempt();
         let (result, may_be_seen) =
-            middleware::send(context, &connection.middleware, signed).instrument(span.clone()).await;
+            middleware::send(context, middleware.as_ref().unwrap_or(&connection.middleware), signed)
+                .instrument(span.clone())
+                .await;
         sent.set(self.may_have_run || may_be_seen);
         match result.as_ref().map(Response::status) {
             Ok(status) if status.as_u16() < 400 => span.record("http.response.status_code", status.as_u16()),

@@ -11,7 +11,8 @@
 mod awkward {
     use toolwire::Context;
 
-    async fn organisation(context: Context) -> toolwire::Result<String> {
+    /// The organisation that a call is confined to.
+    pub async fn organisation(context: Context) -> toolwire::Result<String> {
         Ok(format!("{}-{}", context.session_id(), context.tool()))
     }
 }

@@ -94,6 +94,28 @@ paths:
               required: [file]
               properties: { file: { type: string, format: binary }, note: { type: string } }
       responses: { 200: { description: It., content: { image/png: {} } } }
+  /shelves:
+    post:
+      operationId: addShelf
+      parameters: [{ name: ref, in: query, required: true, schema: { type: string } }]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [name]
+              properties:
+                name: { type: string }
+                width: { type: number }
+                books: { type: array, items: { $ref: "#/components/schemas/Book" } }
+      responses:
+        201: &receipt
+          description: Its receipt.
+          content: { application/json: { schema: { required: [receipt], properties: { receipt: { type: string } } } } }
+    delete:
+      operationId: takeEveryShelfOfEveryRoomOfTheLibraryAwayAtOnceForGood
+      responses: { 200: *receipt }
   /names:
     get:
       operationId: old/name

@@ -12,6 +12,7 @@ mod programs;
 mod recursion;
 mod released;
 mod stalls;
+mod testing;
 
 /// What nearly every test uses.
 mod prelude {

@@ -1,4 +1,5 @@
 mod bodies;
+mod by_name;
 mod bytes;
 mod corrections;
 mod inputs;

@@ -1,0 +1,211 @@
+//! What `input!` expands to. A struct gets one small function for it, as a builder's method for each field would add
+//! much to the build time of every generated crate.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+use serde_json::Value;
+
+use crate::File;
+
+/// A generated struct that requests hold.
+#[diagnostic::on_unimplemented(message = "`{Self}` is no generated input, so it cannot be written by its fields")]
+pub trait Named: Sized {
+    /// A tree of pairs of [`Needs`].
+    type Required;
+    fn assemble(given: &mut Given) -> Self;
+}
+
+/// A required field. `Name` is there only to be shown in the compiler's message.
+pub struct Needs<const ID: u64, Name>(PhantomData<Name>);
+
+/// The values of a struct's fields, each already of its field's type.
+#[derive(Default)]
+pub struct Given(Vec<(&'static str, Box<dyn Any + Send>)>);
+
+impl Given {
+    fn take<T: 'static>(&mut self, name: &str) -> Option<T> {
+        let at = self.0.iter().position(|(known, _)| *known == name.trim_start_matches("r#"))?;
+        self.0.swap_remove(at).1.downcast().ok().map(|value| *value)
+    }
+
+    pub fn required<T: 'static>(&mut self, name: &str) -> T {
+        self.take(name).expect("`Draft::finish` compiles only with every required field")
+    }
+
+    pub fn optional<T: Default + 'static>(&mut self, name: &str) -> T {
+        self.take(name).unwrap_or_default()
+    }
+}
+
+/// A struct whose fields are being given. `Set` lists those so far.
+pub struct Draft<T, Set>(Given, PhantomData<fn() -> (T, Set)>);
+
+pub struct With<const ID: u64, Earlier>(PhantomData<Earlier>);
+
+impl<T: Named, Set> Draft<T, Set> {
+    pub fn slot<F>(&self, _field: fn(&T) -> &F) -> Slot<F> {
+        Slot::NEW
+    }
+
+    pub fn set<const ID: u64, F: Send + 'static>(mut self, name: &'static str, value: F) -> Draft<T, With<ID, Set>> {
+        self.0.0.push((name, Box::new(value)));
+        Draft(self.0, PhantomData)
+    }
+
+    pub fn finish<Places>(mut self) -> T
+    where
+        T::Required: AllIn<Set, Places>,
+    {
+        T::assemble(&mut self.0)
+    }
+}
+
+/// The compiler infers `Places`, which keeps the implementations apart.
+pub trait AllIn<Set, Places> {}
+
+impl<Set> AllIn<Set, ()> for () {}
+impl<const ID: u64, Name, Set: Has<ID, Name, Place>, Place> AllIn<Set, Place> for Needs<ID, Name> {}
+impl<A: AllIn<Set, P>, B: AllIn<Set, Q>, Set, P, Q> AllIn<Set, (P, Q)> for (A, B) {}
+
+#[diagnostic::on_unimplemented(message = "the required field `{Name}` is missing", label = "give `{Name}` here")]
+pub trait Has<const ID: u64, Name, Place> {}
+
+#[diagnostic::do_not_recommend]
+impl<const ID: u64, Name, Earlier> Has<ID, Name, ()> for With<ID, Earlier> {}
+#[diagnostic::do_not_recommend]
+impl<const ID: u64, const OTHER: u64, Name, Earlier: Has<ID, Name, P>, P> Has<ID, Name, (P,)> for With<OTHER, Earlier> {}
+
+/// Says what type a value has to become. It derefs to what is inside an `Option` or a `Box`.
+pub struct Slot<F>(PhantomData<fn() -> F>);
+
+impl<F> Slot<F> {
+    pub const NEW: Self = Self(PhantomData);
+
+    pub fn take<V, How>(&self, value: V) -> F
+    where
+        F: Takes<V, How>,
+    {
+        F::take(value)
+    }
+
+    pub fn list<const N: usize>(&self, items: [F; N]) -> Items<F> {
+        Items(items.into())
+    }
+}
+
+impl<T: Named> Slot<T> {
+    pub fn draft(&self) -> Draft<T, ()> {
+        Draft(Given::default(), PhantomData)
+    }
+}
+
+impl<T> Slot<Vec<T>> {
+    pub fn item(&self) -> Slot<T> {
+        Slot::NEW
+    }
+}
+
+impl<T> Slot<Option<T>> {
+    pub fn maybe<V, How>(&self, value: Option<V>) -> Option<T>
+    where
+        T: Takes<V, How>,
+    {
+        value.map(T::take)
+    }
+
+    /// An optional field that can hold null gets it, and any other is `None`.
+    pub fn null(&self) -> Option<T>
+    where
+        T: super::wire::Wire,
+    {
+        super::wire::null()
+    }
+}
+
+macro_rules! looks_inside {
+    ($($wrapper:ident),*) => {$(
+        impl<T: 'static> Deref for Slot<$wrapper<T>> {
+            type Target = Slot<T>;
+
+            fn deref(&self) -> &Slot<T> {
+                &Slot::NEW
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<T: Takes<V, How>, V, How> Takes<V, Inside<How>> for $wrapper<T> {
+            fn take(value: V) -> Self {
+                T::take(value).into()
+            }
+        }
+    )*};
+}
+
+looks_inside!(Option, Box);
+
+/// The conversion of a given value to a field's type. The compiler infers `How`, which keeps the implementations apart.
+#[diagnostic::on_unimplemented(
+    message = "a field of type `{Self}` cannot take `{V}`",
+    note = "write a value without `Some`, or `field?: value` for an `Option`"
+)]
+pub trait Takes<V, How> {
+    fn take(value: V) -> Self;
+}
+
+/// A type that takes whatever converts into it.
+pub trait Plain {}
+
+impl Plain for () {}
+impl Plain for bool {}
+impl Plain for i64 {}
+impl Plain for f64 {}
+impl Plain for String {}
+impl Plain for Value {}
+impl Plain for File {}
+
+pub struct Converted;
+pub struct Whole;
+pub struct Inside<How>(PhantomData<How>);
+pub struct Each<How>(PhantomData<How>);
+/// A list that is written out, whose items have their type already.
+pub struct Items<T>(Vec<T>);
+
+#[diagnostic::do_not_recommend]
+impl<F: Plain, V: Into<F>> Takes<V, Converted> for F {
+    fn take(value: V) -> Self {
+        value.into()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Named> Takes<T, Whole> for T {
+    fn take(value: T) -> Self {
+        value
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T> Takes<Items<T>, Whole> for Vec<T> {
+    fn take(items: Items<T>) -> Self {
+        items.0
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Takes<V::Item, How>, V: IntoIterator, How> Takes<V, Each<How>> for Vec<T> {
+    fn take(items: V) -> Self {
+        items.into_iter().map(T::take).collect()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Takes<V, How>, K: Into<String>, V, Pairs: IntoIterator<Item = (K, V)>, How> Takes<Pairs, Each<How>>
+    for BTreeMap<String, T>
+{
+    fn take(pairs: Pairs) -> Self {
+        pairs.into_iter().map(|(key, value)| (key.into(), T::take(value))).collect()
+    }
+}
