@@ -65,20 +65,32 @@ pub async fn call(session: &Session, count: usize) -> Result {
     }
 }
 
+async fn bare(client: &reqwest::Client, server: &Server, count: usize) -> Result {
+    let request = client.get(format!("{}/shelves/top/items?count={count}", server.url)).bearer_auth(TOKEN);
+    let body: Value = serde_json::from_slice(&request.send().await?.bytes().await?)?;
+    body[count - 1].as_object().map(drop).ok_or("an item is missing".into())
+}
+
+/// 10,000 of the smallest calls of one side, to count their instructions under callgrind.
+pub async fn thousands(is_bare: bool) -> Result {
+    let server = Server::start()?;
+    let session = server.registry(Auth::token(TOKEN))?.session("chat").user("user");
+    let client = reqwest::Client::builder().no_proxy().build()?;
+    for _ in 0..10_000 {
+        if is_bare { bare(&client, &server, 1).await? } else { call(&session, 1).await? }
+    }
+    Ok(())
+}
+
 pub async fn compare() -> Result {
     let server = Server::start()?;
     let session = server.registry(Auth::token(TOKEN))?.session("chat").user("user");
     let client = reqwest::Client::builder().no_proxy().build()?;
     for count in [1, 10, 100] {
-        let bare = async || {
-            let request = client.get(format!("{}/shelves/top/items?count={count}", server.url)).bearer_auth(TOKEN);
-            let body: Value = serde_json::from_slice(&request.send().await?.bytes().await?)?;
-            body[count - 1].as_object().map(drop).ok_or("an item is missing".into())
-        };
         // Short rounds in turn, so that both sides meet the same noise.
         let (mut theirs, mut ours, mut shares) = (Vec::new(), Vec::new(), Vec::new());
         for round in 0..61 {
-            theirs.push(rate(&bare).await?);
+            theirs.push(rate(async || bare(&client, &server, count).await).await?);
             ours.push(rate(async || call(&session, count).await).await?);
             shares.push(100.0 * ours[round] / theirs[round]);
         }

@@ -17,6 +17,7 @@ async fn main() -> Result {
         ["first-search"] => search::first().await,
         ["warm"] => search::warm().await,
         ["calls"] => calls::compare().await,
+        ["thousands", side] => calls::thousands(side == "bare").await,
         ["serve"] => calls::serve().await,
         ["programs"] => programs::start().await,
         ["scaling"] => scaling::table(),

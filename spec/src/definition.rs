@@ -175,14 +175,19 @@ pub enum Piece<'a> {
 /// Splits a template at its placeholders.
 pub fn pieces(mut template: &str) -> Vec<Piece<'_>> {
     let mut pieces = Vec::new();
-    while let Some((before, after)) = template.split_once('{')
-        && let Some((name, rest)) = after.split_once('}')
-    {
+    while let Some((before, name, rest)) = next_placeholder(template) {
         pieces.extend([Piece::Literal(before), Piece::Placeholder(name)]);
         template = rest;
     }
     pieces.push(Piece::Literal(template));
     pieces
+}
+
+/// The text before the template's first placeholder, its name, and the text after it.
+pub fn next_placeholder(template: &str) -> Option<(&str, &str, &str)> {
+    let open = template.bytes().position(|byte| byte == b'{')?;
+    let close = open + template[open..].bytes().position(|byte| byte == b'}')?;
+    Some((&template[..open], &template[open + 1..close], &template[close + 1..]))
 }
 
 /// One path, query, header or cookie parameter.

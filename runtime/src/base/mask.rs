@@ -19,6 +19,8 @@ pub(crate) const MASK: &str = "[redacted]";
 const SHORTEST: usize = 4;
 /// A secret of this many characters does not stand in other data by chance.
 const LONG: usize = 16;
+/// In fewer bytes than this, even the search for four is not worth preparing.
+const SHORT_TEXT: usize = 256;
 const MOST_ROUNDS: usize = 3;
 /// The longest string that is read as JSON, to leave its keys and numbers alone.
 const LONGEST_JSON: usize = 1 << 20;
@@ -47,6 +49,12 @@ enum Place {
 impl Mask {
     /// Adds the secret, and what follows its scheme such as `Bearer`.
     pub fn add(&mut self, secret: &str) {
+        // The usual token has no other form.
+        if secret.len() >= LONG && secret.is_ascii() && memchr::memchr3(b' ', b'%', b'\\', secret.as_bytes()).is_none()
+        {
+            let is_known = self.0.iter().any(|hidden| hidden.is_long && hidden.text == secret);
+            return self.0.extend((!is_known).then(|| Hidden { text: secret.to_owned(), is_long: true }));
+        }
         for plain in [secret].into_iter().chain(secret.split_once(' ').map(|(_, rest)| rest)) {
             let (is_long, in_a_form) =
                 (plain.chars().nth(LONG - 1).is_some(), plain.contains(' ').then(|| plain.replace(' ', "+")));
@@ -190,7 +198,7 @@ impl Mask {
                 for member in ["headers", "location"] {
                     output.value.get_mut(member).into_iter().for_each(|shown| _ = self.value(shown));
                 }
-                if let Some(masked) = self.body(&mut output.value["body"], raw, *form) {
+                if let Some(masked) = output.value.get_mut("body").and_then(|body| self.body(body, raw, *form)) {
                     *raw = masked.into();
                 }
             }
@@ -232,7 +240,11 @@ impl Mask {
 impl Hidden {
     /// Preparing the search for a whole secret takes longer than reading a short text, so its end is looked for first.
     fn may_be_in(&self, bytes: &[u8]) -> bool {
-        memmem::find(bytes, &self.text.as_bytes()[self.text.len() - SHORTEST..]).is_some()
+        let end = &self.text.as_bytes()[self.text.len() - SHORTEST..];
+        match bytes.len() < SHORT_TEXT {
+            true => memchr::memchr_iter(end[0], bytes).any(|at| bytes[at..].starts_with(end)),
+            false => memmem::find(bytes, end).is_some(),
+        }
     }
 
     fn may_be_a_number(&self) -> bool {

@@ -148,9 +148,13 @@ impl Listing {
 
     /// The tool without the inputs that are filled.
     pub fn view(&self, index: usize, entry: &Entry, filling: Filling) -> Arc<View> {
-        let key = (filling, self.names.unchecked.contains(&index));
+        let (key, mut views) = ((filling, self.names.unchecked.contains(&index)), lock(&entry.views));
+        // Comparing with the last one takes less time than hashing.
+        if let Some((_, view)) = views.iter().next().filter(|(last, _)| **last == key) {
+            return view.clone();
+        }
         let make = || Arc::new(View::new(&entry.definition, &key.0, key.1, &self.catalog.table));
-        lock(&entry.views).get_or_insert_ref(&key, make).clone()
+        views.get_or_insert_ref(&key, make).clone()
     }
 
     /// The kept tools that do not take the provided argument.

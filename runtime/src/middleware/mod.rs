@@ -23,6 +23,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use futures_util::future::Either;
 use reqwest::header::HeaderMap;
 use reqwest::{Response, StatusCode};
 
@@ -78,7 +79,14 @@ impl Next {
             Some(middleware) => {
                 middleware.handle(self.context.clone(), request, Self { at: self.at + 1, ..self }).await
             }
-            None => execute(&self.context, request.into_outgoing()?, &self.has_left).await,
+            None => {
+                let sending = execute(&self.context, request.into_outgoing()?);
+                // A middleware may stop waiting for it.
+                self.has_left.store(true, Ordering::Relaxed);
+                let (result, has_left) = sending.await;
+                self.has_left.store(has_left, Ordering::Relaxed);
+                result
+            }
         }
     }
 
@@ -104,25 +112,36 @@ impl fmt::Debug for Next {
 
 /// Sends the request through the chain, and says whether a server may have seen it.
 #[cfg_attr(not(any(feature = "openapi", feature = "mcp")), allow(dead_code))]
-pub(crate) async fn send(context: &Context, chain: &Chain, outgoing: Outgoing) -> (Result<Response>, bool) {
+pub(crate) fn send(
+    context: &Context,
+    chain: &Chain,
+    outgoing: Outgoing,
+) -> impl Future<Output = (Result<Response>, bool)> + Send + use<> {
     if chain.is_empty() {
-        let has_left = AtomicBool::new(false);
-        return (execute(context, outgoing, &has_left).await, has_left.into_inner());
+        return Either::Left(execute(context, outgoing));
     }
     let (context, has_left) = (context.without_approver(), Arc::<AtomicBool>::default());
     let next = Next { context: context.clone(), chain: chain.clone(), at: 0, has_left: has_left.clone() };
-    let result = Box::pin(next.run(Request::new(context, outgoing))).await;
-    // A middleware that has answered by itself may have acted on the request too.
-    let may_be_seen = result.is_ok() || has_left.load(Ordering::Relaxed);
-    (result, may_be_seen)
+    let running = Box::pin(next.run(Request::new(context, outgoing)));
+    Either::Right(async move {
+        let result = running.await;
+        // A middleware that has answered by itself may have acted on the request too.
+        let may_be_seen = result.is_ok() || has_left.load(Ordering::Relaxed);
+        (result, may_be_seen)
+    })
 }
 
-async fn execute(context: &Context, outgoing: Outgoing, has_left: &AtomicBool) -> Result<Response> {
-    let client = context.services().clients.for_url(&outgoing.url, context.url_policy())?;
-    let sending = client.execute(outgoing.into_reqwest()?);
-    has_left.store(true, Ordering::Relaxed);
-    sending.await.map_err(|error| {
-        has_left.store(!error.is_connect(), Ordering::Relaxed);
-        transport::failure(&error)
-    })
+/// The same without a chain. The future does not hold the request, which keeps it small.
+fn execute(context: &Context, outgoing: Outgoing) -> impl Future<Output = (Result<Response>, bool)> + Send + use<> {
+    let client = context.services().clients.for_url(&outgoing.url, context.url_policy());
+    let sending = client.and_then(|client| Ok(client.execute(outgoing.into_reqwest()?)));
+    async move {
+        match sending {
+            Ok(sending) => match sending.await {
+                Ok(response) => (Ok(response), true),
+                Err(error) => (Err(transport::failure(&error)), !error.is_connect()),
+            },
+            Err(error) => (Err(error), false),
+        }
+    }
 }

@@ -71,6 +71,15 @@ impl Outgoing {
         Self { method, url, headers, body, streamed: None }
     }
 
+    /// A copy whose headers need not grow for the token and for those that the client adds.
+    pub fn with_room(&self) -> Self {
+        let mut headers = HeaderMap::try_with_capacity(self.headers.len() + 4).unwrap_or_default();
+        self.headers.iter().for_each(|(name, value)| _ = headers.append(name, value.clone()));
+        let (method, url, body, streamed) =
+            (self.method.clone(), self.url.clone(), self.body.clone(), self.streamed.clone());
+        Self { method, url, headers, body, streamed }
+    }
+
     pub fn into_reqwest(self) -> Result<reqwest::Request> {
         let mut request = reqwest::Request::new(self.method, self.url);
         let streamed = self.streamed.map(|streamed| streamed.open()).transpose()?;

@@ -44,7 +44,7 @@ impl Backend for OpenApi {
         let plan = call.tool.definition.plan().ok_or_else(|| Error::configuration("this tool is not an operation"))?;
         let headers = call.connection.settings.request_headers(call.with_approver).await?;
         let request = Request::new(&call, plan, headers)?;
-        Ok(Box::pin(request.send(call)))
+        Ok(request.send(call))
     }
 
     #[cfg(feature = "cli")]

@@ -32,8 +32,11 @@ impl<'a> Request<'a> {
         let mut url = server(call, plan)?;
         let (template, written_query) = plan.template();
         let path = path(plan, template, input)?;
-        rivals::check(call, plan, &path)?;
-        url.set_path(&[url.path().trim_end_matches('/'), path.strip_prefix('/').unwrap_or(&path)].join("/"));
+        rivals::check(call, plan, template, &path)?;
+        match url.path().trim_end_matches('/') {
+            "" if path.starts_with('/') => url.set_path(&path),
+            base => url.set_path(&[base, path.strip_prefix('/').unwrap_or(&path)].join("/")),
+        }
         url.set_fragment(None);
 
         let mut query: Vec<String> = url.query().into_iter().map(str::to_owned).collect();
@@ -52,7 +55,7 @@ impl<'a> Request<'a> {
                 Location::QueryString if !value.is_object() || encoding.style == Style::Json => {
                     query.push(style::single(name, value, *encoding, Escape::Percent))
                 }
-                Location::Query | Location::QueryString => query.push(style::join(&pairs(parameter, value))),
+                Location::Query | Location::QueryString => query.push(in_query(parameter, value)),
                 Location::Header => {
                     let text = HeaderValue::from_bytes(style::single(name, value, *encoding, Escape::None).as_bytes())
                         .map_err(|_| unfit(parameter))?;
@@ -75,7 +78,11 @@ impl<'a> Request<'a> {
         if !call.linked_query.is_empty() {
             query = linked::merge(&query, call.linked_query, &reserved);
         }
-        url.set_query(Some(query.join("&")).filter(|query| !query.is_empty()).as_deref());
+        match &query[..] {
+            [] => url.set_query(None),
+            [only] => url.set_query(Some(only)),
+            several => url.set_query(Some(&several.join("&"))),
+        }
 
         let body = input
             .get(BODY)
@@ -92,13 +99,15 @@ impl<'a> Request<'a> {
                 .map(HeaderValue::try_from)
                 .transpose()
                 .map_err(|_| Error::invalid(format!("the `{name}` header cannot hold this value")))?;
-            headers.extend(value.map(|value| (name, value)));
+            value.map(|value| headers.insert(name, value));
             Result::<()>::Ok(())
         };
         let accept = plan.accept.as_ref().filter(|_| !headers.contains_key(ACCEPT));
         set(&mut headers, ACCEPT, accept)?;
         set(&mut headers, CONTENT_TYPE, body.as_ref().map(|(media_type, _)| media_type))?;
-        headers.extend(own_headers);
+        if !own_headers.is_empty() {
+            headers.extend(own_headers);
+        }
         set(&mut headers, COOKIE, cookies.as_ref())?;
 
         let method = Method::from_bytes(plan.method.as_bytes())
@@ -148,6 +157,14 @@ fn idempotency_key(call: &Call<'_>, plan: &Plan, method: &Method, headers: &mut 
         return true;
     }
     plan.spared.iter().any(|(_, spared)| *spared == Spared::IdempotencyKey)
+}
+
+fn in_query(parameter: &Parameter, value: &Value) -> String {
+    let escape = if parameter.encoding.allow_reserved { Escape::AllowReserved } else { Escape::Percent };
+    match style::scalar(value, parameter.encoding, escape) {
+        Some(text) => [&Escape::Percent.text(&parameter.name), "=", &text].concat(),
+        None => style::join(&pairs(parameter, value)),
+    }
 }
 
 /// What a parameter adds to the query or the cookies.

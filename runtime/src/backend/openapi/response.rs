@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use encoding_rs::{Encoding, UTF_8};
 use reqwest::Response;
-use reqwest::header::{CONTENT_TYPE, HeaderMap, SET_COOKIE};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LINK, RETRY_AFTER, SET_COOKIE};
 use serde_json::{Map, Value, json};
 use toolwire_spec::definition::{Plan, essence, is_json, is_text};
 use url::Url;
@@ -70,6 +70,13 @@ fn body(bytes: &[u8], content_type: Option<&str>, most_values: usize) -> Result<
     if bytes.is_empty() {
         return Ok((Value::Null, BodyForm::Utf8));
     }
+    // Nearly every response is this.
+    if matches!(content_type, Some("application/json" | "application/json; charset=utf-8"))
+        && let Ok(text) = std::str::from_utf8(bytes)
+        && let Ok(value) = serde_json::from_str(&prepare_json(text, most_values, LongIntegers::AsText)?)
+    {
+        return Ok((value, BodyForm::Utf8));
+    }
     let name = content_type.map(essence);
     let charset = content_type.and_then(charset);
     let may_be_json = name.as_deref().is_none_or(is_json);
@@ -131,15 +138,16 @@ fn is_media(essence: &str) -> bool {
 
 fn shown_headers(headers: &HeaderMap, plan: &Plan, url: &Url) -> Map<String, Value> {
     let mut shown = Map::new();
-    let useful = headers.iter().filter(|(name, value)| is_useful(name.as_str()) && value.len() <= LONGEST_UNDECLARED);
-    let useful = useful.map(|(name, _)| name.as_str()).take(MOST_UNDECLARED);
-    let declared = plan.response_headers.iter().map(String::as_str);
-    for name in ["link", "retry-after"].into_iter().chain(declared).chain(useful).filter(|name| *name != SET_COOKIE) {
+    let is_shown =
+        |(name, value): &(&HeaderName, &HeaderValue)| value.len() <= LONGEST_UNDECLARED && is_useful(name.as_str());
+    let useful = headers.iter().filter(is_shown).map(|(name, _)| name).take(MOST_UNDECLARED);
+    let is_named = |name: &&HeaderName| {
+        [LINK, RETRY_AFTER].contains(name) || plan.response_headers.iter().any(|declared| declared == name.as_str())
+    };
+    for name in headers.keys().filter(is_named).chain(useful).filter(|name| *name != SET_COOKIE) {
         let values: Vec<_> =
             headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes())).collect();
-        if !values.is_empty() {
-            shown.insert(name.to_owned(), relative(&values.join(", "), url).into());
-        }
+        shown.insert(name.to_string(), relative(&values.join(", "), url).into());
     }
     shown.sort_keys();
     shown

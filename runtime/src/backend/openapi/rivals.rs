@@ -13,8 +13,7 @@ use crate::{Error, Result};
 const NEUTRAL: &str = "\0";
 
 /// Fails if the values make `path` that of another operation, which writes or which the caller may not call.
-pub(super) fn check(call: &Call<'_>, plan: &Plan, path: &str) -> Result<()> {
-    let template = plan.template().0;
+pub(super) fn check(call: &Call<'_>, plan: &Plan, template: &str, path: &str) -> Result<()> {
     if !template.contains('{') {
         return Ok(());
     }

@@ -11,21 +11,25 @@ use tracing::{Instrument, Span};
 use super::pace::Pace;
 use super::{Request, response};
 use crate::auth::Rejection;
-use crate::backend::Call;
+use crate::backend::{Call, Sending};
 use crate::context::Source;
 use crate::transport::{self, Follow, Hop, Outgoing};
-use crate::{ErrorKind, Output, Result, middleware};
+use crate::{ErrorKind, Result, middleware};
 
 impl<'a> Request<'a> {
-    pub async fn send(mut self, call: Call<'a>) -> Result<Output> {
+    /// The large parts are boxed apart, as one allocation past a kibibyte takes the allocator's slow path.
+    pub fn send(self, call: Call<'a>) -> Sending<'a> {
         let retry = call.connection.settings.retry.unwrap_or_default();
         let is_write = ![Method::GET, Method::HEAD, Method::OPTIONS].contains(&self.outgoing.method);
         let may_retry = if is_write { retry.keyed_writes && self.is_keyed } else { !call.is_approved };
         let pace = Pace::new(if may_retry { retry.times } else { 0 }, is_write);
         let (context, streams) = (call.context, call.streams);
-        let mut sender = Sender { call, plan: self.plan, placement: self.placement, pace, may_have_run: false };
-        let response = transport::follow(&mut self.outgoing, Follow::WithinOrigin, &mut sender).await?;
-        response::read(response, self.plan, self.outgoing.url, &context.services().limits, streams).await
+        let (plan, mut outgoing) = (self.plan, Box::new(self.outgoing));
+        let mut sender = Box::new(Sender { call, plan, placement: self.placement, pace, may_have_run: false });
+        Box::pin(async move {
+            let response = transport::follow(&mut outgoing, Follow::WithinOrigin, &mut *sender).await?;
+            response::read(response, plan, outgoing.url, &context.services().limits, streams).await
+        })
     }
 }
 
@@ -81,13 +85,13 @@ impl Hop for Sender<'_> {
 impl Sender<'_> {
     async fn attempt(&self, request: &Outgoing) -> Result<Response> {
         let (Call { connection, context, sent, middleware, .. }, span) = (&self.call, self.span(request));
-        let mut signed = request.clone();
-        self.call.credential.apply(context, self.placement.as_ref(), &mut signed.url, &mut signed.headers)?;
-        sent.attempt();
-        let (result, may_be_seen) =
+        let sending = {
+            let mut signed = request.with_room();
+            self.call.credential.apply(context, self.placement.as_ref(), &mut signed.url, &mut signed.headers)?;
+            sent.attempt();
             middleware::send(context, middleware.as_ref().unwrap_or(&connection.middleware), signed)
-                .instrument(span.clone())
-                .await;
+        };
+        let (result, may_be_seen) = sending.instrument(span.clone()).await;
         sent.set(self.may_have_run || may_be_seen);
         match result.as_ref().map(Response::status) {
             Ok(status) if status.as_u16() < 400 => span.record("http.response.status_code", status.as_u16()),

@@ -113,11 +113,23 @@ fn separator(delimiter: char, escape: Escape) -> String {
     if delimiter == ',' { ",".to_owned() } else { escape.text(&delimiter.to_string()).into_owned() }
 }
 
+/// The text of a plain value in a style that adds nothing to it, which is the usual case.
+pub(super) fn scalar(value: &Value, encoding: Encoding, escape: Escape) -> Option<Cow<'_, str>> {
+    match (encoding.style, value) {
+        (Style::Delimited(_), Value::String(text)) => Some(escape.text(text)),
+        (Style::Delimited(_), Value::Number(number)) if !number.is_f64() => Some(number.to_string().into()),
+        (Style::Delimited(_), Value::Number(_) | Value::Bool(_)) => {
+            Some(escape.text(&plain(value)).into_owned().into())
+        }
+        _ => None,
+    }
+}
+
 /// A value for a path or a header.
 pub(super) fn single(name: &str, value: &Value, encoding: Encoding, escape: Escape) -> String {
     let Encoding { style, explode, .. } = encoding;
-    if let (Style::Delimited(_), Value::String(_) | Value::Number(_) | Value::Bool(_)) = (style, value) {
-        return escape.text(&plain(value)).into_owned();
+    if let Some(text) = scalar(value, encoding, escape) {
+        return text.into_owned();
     }
     let items = items(&joined_within(value, encoding), explode, escape);
     match style {
