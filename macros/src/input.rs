@@ -2,7 +2,6 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
-use syn::ext::IdentExt;
 use syn::parse::discouraged::Speculative;
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::punctuated::Punctuated;
@@ -94,18 +93,18 @@ fn local(name: &str) -> Ident {
 
 /// Each expansion has a `slot` in scope, whose type says what the value has to become.
 fn structure(span: Span, fields: &[Field]) -> TokenStream {
-    let [slot, draft, made, it] = ["slot", "draft", "made", "it"].map(local);
+    let [slot, place, draft, made, it] = ["slot", "place", "draft", "made", "it"].map(local);
     let steps = fields.iter().map(|Field { name, is_maybe, value }| {
-        let (text, id) = (name.unraw().to_string(), field_id(&name.to_string()));
+        let id = field_id(&name.to_string());
         let value = match value {
             Given::Expression(value) if *is_maybe => quote_spanned!(value.span()=> #slot.maybe(#value)),
             other => of(other),
         };
         quote! {
             let #draft = {
-                let #slot = #draft.slot(|#it| &#it.#name);
+                let (#place, #slot) = #draft.field(|#it| &mut #it.#name);
                 let #made = #value;
-                #draft.set::<#id, _>(#text, #made)
+                #draft.set::<#id, _>(#place, #made)
             };
         }
     });

@@ -139,13 +139,7 @@ impl Emitter<'_> {
             self.constructor(name, &required, &optional, rest.is_some());
         }
         if item.is_input {
-            let names =
-                |fields: &[&(&String, &Field)]| fields.iter().map(|(ident, _)| (*ident).clone()).collect::<Vec<_>>();
-            self.by_name(
-                name,
-                names(&required),
-                names(&optional).into_iter().chain(rest.map(|_| REST.to_owned())).collect(),
-            );
+            self.by_name(name, &required);
         }
         self.out.open("__toolwire::object!");
         line!(self.out, "{name}, {};", if item.origin == Origin::Tool && rest.is_none() { "close" } else { "finish" });
@@ -165,10 +159,14 @@ impl Emitter<'_> {
         self.out.close();
     }
 
-    fn by_name(&mut self, name: &str, required: Vec<String>, optional: Vec<String>) {
-        let needs = needs(&required, if self.prefix.is_empty() { "__field" } else { "field" });
-        line!(self.out, "__toolwire::named!({name}, {needs}; {}; {});", required.join(" "), optional.join(" "));
-        self.required.extend(required);
+    fn by_name(&mut self, name: &str, required: &[&(&String, &Field)]) {
+        let names: Vec<String> = required.iter().map(|(ident, _)| (*ident).clone()).collect();
+        let needs = needs(&names, if self.prefix.is_empty() { "__field" } else { "field" });
+        let arguments: Vec<String> =
+            required.iter().map(|(ident, field)| format!("{}: {}", field_id(ident), self.kind(&field.kind))).collect();
+        let make = if required.is_empty() { "default" } else { "new" };
+        line!(self.out, "__toolwire::named!({name}, {needs}, {make}({}));", arguments.join(", "));
+        self.required.extend(names);
     }
 
     fn constructor(

@@ -64,6 +64,9 @@ fn wished_names(kept: &Item, others: &[&Item]) -> Vec<String> {
         Shape::Union(variants) => variants.iter().map(|variant| variant.name.as_str()).collect(),
         Shape::Alias(_) => Vec::new(),
     };
+    if members.first() == Some(&"Variant1") {
+        return Vec::new();
+    }
     let is_vague = VAGUE.iter().fold(ending.to_owned(), |rest, word| rest.replace(word, "")).is_empty();
     let (least, most) = if is_vague { (members.len().min(2), members.len().min(4)) } else { (0, members.len().min(4)) };
     let name = |count: usize| {

@@ -4,6 +4,7 @@ mod bad_input;
 mod calls;
 mod project;
 mod real_servers;
+mod tutorial;
 mod wire;
 
 /// What nearly every test uses.

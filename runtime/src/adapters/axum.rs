@@ -1,4 +1,6 @@
 //! The route that a user's browser comes back to after a sign-in.
+//!
+//! It needs the `axum` feature.
 
 use std::collections::BTreeMap;
 

@@ -2,6 +2,8 @@
 //!
 //! Add [`tools`] to the agent with `dynamic_tools`, and give each run the [`context`] of its session. When a call
 //! pauses, the model is told that it waits, and the pause is in [`Session::pauses`] and in the registry's events.
+//!
+//! It needs the `rig` feature.
 
 use rig_core::DynModel;
 use rig_core::completion::message::{ImageMediaType, MimeType, ToolName, ToolResultContent};

@@ -1,4 +1,6 @@
 //! Serves a registry as an MCP server.
+//!
+//! It needs the `serve` feature.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -21,6 +23,12 @@ pub(super) type Authenticate = Arc<dyn Fn(Session, HeaderMap) -> BoxFuture<'stat
 ///
 /// An approval goes to the client as an elicitation, and is refused if the client has none. Nothing that the model
 /// writes can answer it.
+///
+/// ```
+/// async fn serve(registry: toolwire::Registry) -> toolwire::Result<()> {
+///     toolwire::serve::Server::new(registry.session("gateway")).stdio().await
+/// }
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Server {

@@ -35,6 +35,13 @@ pub(crate) use tokens::sign_out;
 ///
 /// By default the token goes where the operation's security says. An OAuth token is a bearer token, and so is any that
 /// goes to an MCP server.
+///
+/// ```
+/// use toolwire::{Auth, Context};
+///
+/// let for_everyone = Auth::env("GITEA_TOKEN").prefix("token ");
+/// let for_each_tenant = Auth::token(|context: Context| format!("the key of {}", context.tenant())).in_header("X-Api-Key");
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Auth {
@@ -107,6 +114,8 @@ impl Auth {
     }
 
     /// Tokens from an OAuth 2 server: for each user, or with client credentials or a service account for the app.
+    ///
+    /// It needs the `oauth` feature.
     #[cfg(feature = "oauth")]
     pub fn oauth(oauth: OAuth) -> Self {
         let (id, for_user) = (oauth.id(), oauth.is_interactive());
@@ -116,12 +125,16 @@ impl Auth {
 
     /// MCP's standard authorization, for each user. It needs no set-up but the registry's callback URL: the server is
     /// asked how to sign in, and toolwire registers itself as a client.
+    ///
+    /// It needs the `mcp-oauth` feature.
     #[cfg(feature = "mcp-oauth")]
     pub fn mcp_oauth() -> Self {
         Self::mcp_oauth_with(McpOAuth::new())
     }
 
     /// [`mcp_oauth`](Self::mcp_oauth) with a client that is registered already, or with other scopes.
+    ///
+    /// It needs the `mcp-oauth` feature.
     #[cfg(feature = "mcp-oauth")]
     pub fn mcp_oauth_with(settings: McpOAuth) -> Self {
         let (id, for_user) = (settings.id(), settings.is_interactive());

@@ -12,6 +12,12 @@ use super::{MANY_BYTES, Uploads};
 use crate::{Error, Pause};
 
 /// A call as a model makes it.
+///
+/// ```
+/// use toolwire::{ToolCall, json};
+///
+/// let call = ToolCall::new("github__issues_list", json!({ "state": "open" })).with_id("call_1").all_pages().select(["title"]);
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ToolCall {
@@ -88,6 +94,17 @@ impl From<Audience> for Reading {
 }
 
 /// How a call ended.
+///
+/// ```
+/// use toolwire::Outcome;
+///
+/// fn show(outcome: Outcome) {
+///     match outcome {
+///         Outcome::Paused(pause) => println!("ask the user: {}", pause.prompt),
+///         done_or_failed => println!("tell the model: {}", done_or_failed.to_model()),
+///     }
+/// }
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 #[allow(clippy::large_enum_variant, reason = "a `Box` would keep patterns from reaching into the pause")]

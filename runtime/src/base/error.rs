@@ -13,6 +13,16 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// Why something failed, in words that a model can act on.
 ///
 /// The model reads the message. It never sees the [`source`](std::error::Error::source).
+///
+/// ```
+/// fn advice(error: &toolwire::Error) -> &'static str {
+///     match error.kind() {
+///         _ if error.may_have_run() => "check at the service before you repeat it",
+///         toolwire::ErrorKind::Transport => "try again later",
+///         _ => "give up",
+///     }
+/// }
+/// ```
 #[derive(Clone)]
 pub struct Error(Box<Inner>);
 

@@ -8,6 +8,16 @@ use serde_json::Value;
 use crate::{Error, ErrorKind, Outcome, Pause, Principal};
 
 /// Something that happened to a call. It holds no token, but an `InteractionOpened` holds its user's sign-in link.
+///
+/// ```
+/// use toolwire::{Event, EventKind, Registry};
+///
+/// let registry = Registry::builder().on_event(|event: &Event| {
+///     if let EventKind::CallSettled { ok: false, .. } = event.kind {
+///         println!("{} failed for {}", event.tool, event.tenant);
+///     }
+/// });
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Event {

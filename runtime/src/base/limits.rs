@@ -3,6 +3,12 @@
 use std::time::Duration;
 
 /// Bounds on sizes and times. Start from [`Limits::default`], and change the fields you need.
+///
+/// ```
+/// let mut limits = toolwire::Limits::default();
+/// limits.call = std::time::Duration::from_secs(30);
+/// let registry = toolwire::Registry::builder().limits(limits);
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Limits {

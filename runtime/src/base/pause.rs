@@ -10,6 +10,15 @@ use super::{Challenge, Principal};
 /// A call that waits for a person. It is kept in the store, so any process can answer or resume it by its id.
 ///
 /// A call that needs an approval and then a sign-in keeps one id through both.
+///
+/// ```
+/// async fn list(session: &toolwire::Session) -> toolwire::Result<()> {
+///     for pause in session.pauses().await? {
+///         println!("{}: {} {}", pause.id, pause.prompt, pause.input);
+///     }
+///     Ok(())
+/// }
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Pause {
@@ -137,6 +146,14 @@ pub enum PauseStatus {
 }
 
 /// A person's answer to an approval.
+///
+/// ```
+/// use toolwire::{Answer, Outcome, Result, Session};
+///
+/// async fn refuse(session: &Session, pause_id: &str) -> Result<Outcome> {
+///     session.answer(pause_id, Answer::DenyWith("Refund only the shipping.".into())).await
+/// }
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]

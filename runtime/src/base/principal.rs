@@ -8,6 +8,11 @@ use toolwire_spec::json::digest;
 /// A user whom the app has authenticated. Two principals are one person when their id and issuer are equal.
 ///
 /// A paused call stores its principal in the clear, so attributes are no place for secrets.
+///
+/// ```
+/// let user = toolwire::Principal::new("user-7").with_attribute("role", "manager");
+/// assert_eq!(user.attribute("role"), Some("manager"));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Principal {
     id: String,

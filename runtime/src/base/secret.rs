@@ -13,6 +13,10 @@ use super::{Error, Result};
 pub(crate) const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// A value that is masked in results and left out of `Debug` output.
+///
+/// ```
+/// assert_eq!(format!("{:?}", toolwire::Secret::env("STORE_KEY")), "[redacted]");
+/// ```
 #[derive(Clone)]
 pub struct Secret(Kept);
 

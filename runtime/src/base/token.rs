@@ -13,6 +13,10 @@ use crate::base::{after, millis, now};
 const MARGIN_MILLIS: u64 = 30_000;
 
 /// An access token, with its expiry if that is known. `Debug` does not show it.
+///
+/// ```
+/// let token = toolwire::Token::new("just minted").expires_in(std::time::Duration::from_secs(3600));
+/// ```
 #[derive(Clone)]
 pub struct Token {
     secret: SecretString,

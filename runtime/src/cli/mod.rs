@@ -1,4 +1,6 @@
 //! The verbs of the `toolwire` command, over an agent's own registry.
+//!
+//! It needs the `cli` feature.
 
 mod audit;
 mod output;

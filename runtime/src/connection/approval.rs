@@ -7,6 +7,16 @@ use crate::context::{Setting, Source};
 use crate::{Context, Result};
 
 /// Says which calls wait for a person's approval.
+///
+/// ```
+/// use toolwire::{Approval, Context, Decision};
+///
+/// let small_refunds_pass = |context: Context| match context.input()["cents"].as_i64() {
+///     Some(..=100) => Decision::Approve,
+///     _ => Decision::Ask,
+/// };
+/// let approval = Approval::policy(small_refunds_pass).prompt("Send this refund?");
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Approval {

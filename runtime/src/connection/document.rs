@@ -19,6 +19,14 @@ use crate::catalog::Catalog;
 use crate::{Error, Limits, Result};
 
 /// An OpenAPI document that is read at run time. It is lowered once, however many connections and users share it.
+///
+/// It needs the `documents` feature.
+///
+/// ```
+/// use toolwire::{Connection, Document};
+///
+/// let billing = Connection::openapi(Document::file("billing.yaml")).description("Invoices and refunds.");
+/// ```
 #[derive(Clone)]
 pub struct Document(Arc<Inner>);
 

@@ -30,6 +30,8 @@ pub(crate) struct Settings {
 /// Who shares one client of an MCP server, and so one process of a server on stdio and whatever state it keeps.
 ///
 /// Callers whose environment, headers or token differ never share one.
+///
+/// It needs the `mcp` feature.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ClientScope {
@@ -47,12 +49,16 @@ pub enum ClientScope {
 impl Connection {
     /// The tools of the MCP server at this URL, over Streamable HTTP or else the older HTTP+SSE. The URL may be a
     /// function, as for [`base_url`](Self::base_url).
+    ///
+    /// It needs the `mcp` feature.
     pub fn mcp<Form>(url: impl Setting<String, Form>) -> Self {
         Self::of(Kind::Mcp(Server::Remote(url.into_source())))
     }
 
     /// The tools of an MCP server that runs as a child process, by default one for each user. The program is looked up in the
     /// app's `PATH`, but the child's environment holds only what [`env`](Self::env) gives it.
+    ///
+    /// It needs the `mcp` feature.
     pub fn command(words: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
         let words: Vec<OsString> = words.into_iter().map(Into::into).collect();
         let mistake = words.is_empty().then_some("its command is empty");

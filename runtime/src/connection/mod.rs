@@ -45,6 +45,18 @@ pub use retry::Retry;
 /// attribute's keys is the method of the same name.
 ///
 /// The connection gets its name when it is added to a registry.
+///
+/// ```
+/// # #[cfg(feature = "mcp")] {
+/// use toolwire::{Approval, Auth, Connection};
+///
+/// let linear = Connection::mcp("https://mcp.linear.app/mcp")
+///     .description("Linear workspace.")
+///     .auth(Auth::env("LINEAR_TOKEN"))
+///     .block(["delete_*"])
+///     .approval(Approval::writes());
+/// # }
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Connection {
@@ -147,6 +159,8 @@ impl Connection {
     }
 
     /// The operations of an OpenAPI document that is read at run time.
+    ///
+    /// It needs the `documents` feature.
     #[cfg(feature = "documents")]
     pub fn openapi(document: Document) -> Self {
         Self::of(Kind::Document(document))

@@ -2,6 +2,10 @@
 
 /// When a request is sent again, after a connection error, a rate limit or a 503. By default a read is retried twice,
 /// and a write never.
+///
+/// ```
+/// let retry = toolwire::Retry::times(4).keyed_writes();
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Retry {

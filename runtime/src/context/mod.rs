@@ -54,6 +54,15 @@ pub(crate) trait Owner: Any + Send + Sync {
 ///
 /// While tools are being listed or connections resolved there is no call: its id and tool are empty, and its input is
 /// null.
+///
+/// ```
+/// use toolwire::Context;
+///
+/// /// A provided argument, which confines each call to the caller's own organisation.
+/// fn callers_org(context: Context) -> String {
+///     context.tenant().to_owned()
+/// }
+/// ```
 #[derive(Clone)]
 pub struct Context {
     owner: Arc<dyn Owner>,

@@ -25,6 +25,8 @@ const OWN_HEADERS: [&str; 4] = ["authorization", "x-amz-content-sha256", "x-amz-
 ///
 /// let signer = AwsSigV4::new("s3", "eu-west-1", AwsCredentials::from_env());
 /// ```
+///
+/// It needs the `aws` feature.
 #[derive(Clone)]
 pub struct AwsSigV4 {
     service: String,
@@ -33,6 +35,8 @@ pub struct AwsSigV4 {
 }
 
 /// An access key.
+///
+/// It needs the `aws` feature.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct AwsCredentials {

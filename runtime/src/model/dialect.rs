@@ -16,6 +16,14 @@ use crate::{Error, Outcome, Result, ToolCall};
 const LONGEST_DESCRIPTION: usize = 1_024;
 
 /// A provider's form of tools.
+///
+/// ```
+/// use toolwire::model::{Dialect, ToolDefinition};
+///
+/// let tools = Dialect::Anthropic.present(&ToolDefinition::fixed())?;
+/// assert_eq!(tools.definitions()[0]["name"], "connection_search");
+/// # Ok::<(), toolwire::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Dialect {

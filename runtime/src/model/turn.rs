@@ -19,6 +19,20 @@ const MOST_AT_ONCE: usize = 16;
 /// [`Session::run_turn`](crate::Session::run_turn), and save it with the conversation while any call waits.
 ///
 /// It holds the calls and their results, and no sign-in link.
+///
+/// ```
+/// use toolwire::model::{ProviderTools, Turn, TurnState};
+/// use toolwire::{Result, Session, Value};
+///
+/// async fn run(session: &Session, tools: &ProviderTools, tool_uses: Vec<Value>) -> Result<()> {
+///     let mut turn = Turn::new(tool_uses);
+///     match session.run_turn(tools, &mut turn).await? {
+///         TurnState::Ended(results) => println!("{} results for the model", results.len()),
+///         TurnState::Waiting(pauses) => println!("save the turn; {} calls wait", pauses.len()),
+///     }
+///     Ok(())
+/// }
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Turn {
     version: u64,

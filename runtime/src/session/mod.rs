@@ -23,6 +23,15 @@ pub use pages::{Items, Pages};
 pub use registry::{Registry, RegistryBuilder};
 
 /// One conversation of one caller. It is cheap to clone.
+///
+/// ```
+/// use toolwire::{Registry, ToolCall, Value, json};
+///
+/// async fn list_issues(registry: &Registry) -> Value {
+///     let session = registry.session("chat-1").tenant("acme").user("user-7");
+///     session.call(ToolCall::new("linear__list_issues", json!({}))).await.to_model()
+/// }
+/// ```
 #[derive(Clone)]
 pub struct Session {
     registry: Registry,

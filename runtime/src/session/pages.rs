@@ -148,6 +148,18 @@ impl<T: Tool> Stream for Pages<T> {
 }
 
 /// The items of a list, from [`Session::items`]. It is a [`Stream`] too.
+///
+/// ```
+/// use toolwire::{Paged, RunError, Session};
+///
+/// async fn all<T: Paged>(session: &Session, list: T) -> Result<Vec<T::Item>, RunError> {
+///     let (mut items, mut all) = (session.items(list), Vec::new());
+///     while let Some(item) = items.next().await {
+///         all.push(item?);
+///     }
+///     Ok(all)
+/// }
+/// ```
 #[must_use = "nothing is read until an item is asked for"]
 pub struct Items<T: Paged> {
     reads: Reads,

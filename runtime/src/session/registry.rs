@@ -16,6 +16,12 @@ use crate::transport::{self, Clients, UrlPolicy};
 use crate::{Approval, Connection, Error, Event, Limits, LocalTool, ModelOutput, Pause, Result, Secret};
 
 /// All of an agent's connections and local tools. It is cheap to clone, and one serves every user.
+///
+/// ```
+/// let registry = toolwire::Registry::builder().approval(toolwire::Approval::writes()).build()?;
+/// let session = registry.session("chat-1").tenant("acme").user("user-7");
+/// # Ok::<(), toolwire::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Registry(pub(super) Arc<Parts>);
 
@@ -63,6 +69,14 @@ impl fmt::Debug for Registry {
 }
 
 /// Gathers connections, tools and settings for a [`Registry`].
+///
+/// ```
+/// let registry = toolwire::Registry::builder()
+///     .callback_url("https://agent.example.com/sign-in")
+///     .on_event(|event| println!("{} {}", event.tenant, event.tool))
+///     .build()?;
+/// # Ok::<(), toolwire::Error>(())
+/// ```
 #[derive(Clone, Default)]
 #[must_use]
 pub struct RegistryBuilder {
@@ -157,6 +171,8 @@ impl RegistryBuilder {
     /// ```
     /// let registry = toolwire::Registry::builder().programs(toolwire::ModelOutput::offload()).build();
     /// ```
+    ///
+    /// It needs the `programs` feature.
     #[cfg(feature = "programs")]
     pub fn programs<Form>(mut self, output: impl Setting<ModelOutput, Form>) -> Self {
         self.programs = Some(output.into_source());

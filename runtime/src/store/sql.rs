@@ -12,6 +12,17 @@ const VERSION: i64 = 1;
 const SET_UP_ATTEMPTS: u32 = 20;
 
 /// A store in a table of SQLite, for one machine, or of PostgreSQL, for replicas. Its clones share their connections.
+///
+/// It needs the `sqlite` or `postgres` feature.
+///
+/// ```
+/// use toolwire::store::SqlStore;
+/// use toolwire::{Registry, Result, Secret};
+///
+/// async fn registry() -> Result<Registry> {
+///     Registry::builder().store(SqlStore::open("sqlite:state.db").await?).encryption_key(Secret::env("STORE_KEY")).build()
+/// }
+/// ```
 #[derive(Clone)]
 pub struct SqlStore(AnyPool);
 

@@ -35,6 +35,8 @@ pub struct ContextBuilder {
 
 impl Context {
     /// A builder for a context, for tests.
+    ///
+    /// It needs the `testing` feature.
     pub fn builder() -> ContextBuilder {
         ContextBuilder::default().session_id("test")
     }

@@ -32,7 +32,15 @@ const MOST_REQUESTS: usize = 10_000;
 /// | [`record`](Self::record) | The real service's reply, which is recorded | Real |
 /// | [`live`](Self::live) | The real service's reply | Real |
 ///
-/// A local tool runs unless it has a stub. [The module](super) has an example.
+/// A local tool runs unless it has a stub.
+///
+/// ```
+/// use toolwire::testing::{Fakes, Reply};
+///
+/// let fakes = Fakes::new();
+/// fakes.stub("github__issues_get", [Reply::unreachable(), Reply::fake()]);
+/// let registry = toolwire::Registry::builder().fakes(&fakes).build();
+/// ```
 #[derive(Clone)]
 pub struct Fakes {
     pub(super) mode: Mode,
@@ -62,6 +70,8 @@ type Stub = Arc<dyn Fn(&Request, &Context, &Described) -> Reply + Send + Sync>;
 
 impl RegistryBuilder {
     /// Lets these fakes answer for every connection, also a dynamic one.
+    ///
+    /// It needs the `testing` feature.
     pub fn fakes(mut self, fakes: &Fakes) -> Self {
         self.is_offline = fakes.is_offline();
         self.fake_credential = (self.is_offline && !fakes.needs_credentials).then_some(CREDENTIAL);

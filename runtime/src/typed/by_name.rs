@@ -12,46 +12,57 @@ use crate::File;
 
 /// A generated struct that requests hold.
 #[diagnostic::on_unimplemented(message = "`{Self}` is no generated input, so it cannot be written by its fields")]
-pub trait Named: Sized {
+pub trait Named: Sized + 'static {
     /// A tree of pairs of [`Needs`].
     type Required;
-    fn assemble(given: &mut Given) -> Self;
+    /// The struct with only its required fields.
+    fn start(given: &mut Given<Self>) -> Self;
 }
 
 /// A required field. `Name` is there only to be shown in the compiler's message.
 pub struct Needs<const ID: u64, Name>(PhantomData<Name>);
 
-/// The values of a struct's fields, each already of its field's type.
-#[derive(Default)]
-pub struct Given(Vec<(&'static str, Box<dyn Any + Send>)>);
+/// The fields that are given and not yet in their struct.
+pub struct Given<T>(Vec<(u64, Box<dyn Field<T>>)>);
 
-impl Given {
-    fn take<T: 'static>(&mut self, name: &str) -> Option<T> {
-        let at = self.0.iter().position(|(known, _)| *known == name.trim_start_matches("r#"))?;
-        self.0.swap_remove(at).1.downcast().ok().map(|value| *value)
+/// A value, and its place in a `T`.
+trait Field<T>: Send {
+    fn into_value(self: Box<Self>) -> Box<dyn Any>;
+    fn put(self: Box<Self>, into: &mut T);
+}
+
+impl<T, F: Send + 'static> Field<T> for (Place<T, F>, F) {
+    fn into_value(self: Box<Self>) -> Box<dyn Any> {
+        Box::new(self.1)
     }
 
-    pub fn required<T: 'static>(&mut self, name: &str) -> T {
-        self.take(name).expect("`Draft::finish` compiles only with every required field")
+    fn put(self: Box<Self>, into: &mut T) {
+        *(self.0)(into) = self.1;
     }
+}
 
-    pub fn optional<T: Default + 'static>(&mut self, name: &str) -> T {
-        self.take(name).unwrap_or_default()
+type Place<T, F> = fn(&mut T) -> &mut F;
+
+impl<T> Given<T> {
+    pub fn take<F: 'static>(&mut self, id: u64) -> F {
+        let at = self.0.iter().position(|(known, _)| *known == id);
+        let value = at.and_then(|at| self.0.swap_remove(at).1.into_value().downcast().ok());
+        *value.expect("`Draft::finish` compiles only with every required field")
     }
 }
 
 /// A struct whose fields are being given. `Set` lists those so far.
-pub struct Draft<T, Set>(Given, PhantomData<fn() -> (T, Set)>);
+pub struct Draft<T, Set>(Given<T>, PhantomData<fn() -> Set>);
 
 pub struct With<const ID: u64, Earlier>(PhantomData<Earlier>);
 
 impl<T: Named, Set> Draft<T, Set> {
-    pub fn slot<F>(&self, _field: fn(&T) -> &F) -> Slot<F> {
-        Slot::NEW
+    pub fn field<F>(&self, place: Place<T, F>) -> (Place<T, F>, Slot<F>) {
+        (place, Slot::NEW)
     }
 
-    pub fn set<const ID: u64, F: Send + 'static>(mut self, name: &'static str, value: F) -> Draft<T, With<ID, Set>> {
-        self.0.0.push((name, Box::new(value)));
+    pub fn set<const ID: u64, F: Send + 'static>(mut self, place: Place<T, F>, value: F) -> Draft<T, With<ID, Set>> {
+        self.0.0.push((ID, Box::new((place, value))));
         Draft(self.0, PhantomData)
     }
 
@@ -59,7 +70,9 @@ impl<T: Named, Set> Draft<T, Set> {
     where
         T::Required: AllIn<Set, Places>,
     {
-        T::assemble(&mut self.0)
+        let mut made = T::start(&mut self.0);
+        self.0.0.into_iter().for_each(|(_, field)| field.put(&mut made));
+        made
     }
 }
 
@@ -98,7 +111,7 @@ impl<F> Slot<F> {
 
 impl<T: Named> Slot<T> {
     pub fn draft(&self) -> Draft<T, ()> {
-        Draft(Given::default(), PhantomData)
+        Draft(Given(Vec::new()), PhantomData)
     }
 }
 

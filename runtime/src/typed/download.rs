@@ -17,6 +17,14 @@ use crate::{Error, ErrorKind, Output, Result, transport};
 
 /// A response's body as it arrives, from [`Session::download`](crate::Session::download). It is a [`Stream`] of chunks
 /// too. It fails if nothing comes for as long as a call may take.
+///
+/// ```
+/// use toolwire::{RunError, Session, Tool};
+///
+/// async fn save(session: &Session, export: impl Tool) -> Result<u64, RunError> {
+///     Ok(session.download(export).await?.body.save("export.csv").await?)
+/// }
+/// ```
 #[must_use = "the body is lost unless it is read"]
 pub struct Download {
     chunks: BoxStream<'static, Result<Bytes>>,

@@ -21,6 +21,13 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 );
 
 /// A file to upload, or a binary response.
+///
+/// ```
+/// use toolwire::File;
+///
+/// let small = File::new("a,b\n1,2\n").with_filename("totals.csv").with_content_type("text/csv");
+/// let large = File::from_path("backup.tar.gz");
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct File {

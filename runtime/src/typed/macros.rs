@@ -38,17 +38,13 @@ macro_rules! __object {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __named {
-    ($name:ident, $needs:ty; $($required:ident)*; $($optional:ident)*) => {
+    ($name:ident, $needs:ty, $make:ident($($id:literal: $kind:ty),*)) => {
         impl $crate::__private::Named for $name {
             type Required = $needs;
 
             #[inline]
-            #[allow(unused_variables)]
-            fn assemble(given: &mut $crate::__private::Given) -> Self {
-                Self {
-                    $($required: given.required(::core::stringify!($required)),)*
-                    $($optional: given.optional(::core::stringify!($optional)),)*
-                }
+            fn start(_given: &mut $crate::__private::Given<Self>) -> Self {
+                Self::$make($(_given.take::<$kind>($id)),*)
             }
         }
     };

@@ -58,6 +58,12 @@ pub trait Paged: Tool {
 }
 
 /// A response. One from an MCP or local tool has the status 200 and no headers.
+///
+/// ```
+/// fn requests_left<T>(response: &toolwire::Response<T>) -> Option<u32> {
+///     response.headers.get("x-ratelimit-remaining")?.to_str().ok()?.parse().ok()
+/// }
+/// ```
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Response<T> {
@@ -81,6 +87,18 @@ impl<T: fmt::Debug> fmt::Debug for Response<T> {
 }
 
 /// Why a typed call gave no typed response.
+///
+/// ```
+/// use toolwire::{RunError, Session, Tool};
+///
+/// async fn find<T: Tool>(session: &Session, get: T) -> Result<Option<T::Output>, RunError> {
+///     match session.run(get).await {
+///         Ok(response) => Ok(Some(response.body)),
+///         Err(RunError::Status(response)) if response.status == 404 => Ok(None),
+///         Err(other) => Err(other),
+///     }
+/// }
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum RunError {

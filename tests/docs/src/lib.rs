@@ -1,4 +1,5 @@
 //! Each Rust block of the README and of `docs/` is a doctest here, against the connection in `agent/`.
+//! The tutorial needs Gitea's document, so `cli/tests/command/tutorial.rs` follows that page.
 
 macro_rules! pages {
     ($($module:ident = $path:literal,)*) => {$(
@@ -28,5 +29,6 @@ pages! {
     results = "docs/results.md",
     search_and_providers = "docs/search-and-providers.md",
     security = "docs/security.md",
+    testing = "docs/testing.md",
     troubleshooting = "docs/troubleshooting.md",
 }

@@ -26,6 +26,8 @@ const LIFE_SECONDS: u64 = 170;
 /// let account = OAuth::jwt_bearer("agent@acme.iam.gserviceaccount.com", key, "https://oauth2.googleapis.com/token");
 /// let auth = Auth::oauth(account.scopes(["https://www.googleapis.com/auth/calendar"]));
 /// ```
+///
+/// It needs the `oauth` feature.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct SigningKey {

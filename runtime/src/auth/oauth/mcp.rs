@@ -20,6 +20,8 @@ use crate::auth::{Attempt, Authorizer, Callback, Challenge, Token};
 use crate::{Context, Error, Result, Secret};
 
 /// Settings for [`Auth::mcp_oauth_with`](crate::Auth::mcp_oauth_with).
+///
+/// It needs the `mcp-oauth` feature.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct McpOAuth {

@@ -28,6 +28,18 @@ pub use mcp::McpOAuth;
 pub(super) use mcp_server::has_moved;
 
 /// An OAuth 2 client, for [`Auth::oauth`](crate::Auth::oauth). Grants are kept encrypted in the registry's store.
+///
+/// It needs the `oauth` feature.
+///
+/// ```
+/// use toolwire::auth::OAuth;
+/// use toolwire::{Auth, Secret};
+///
+/// let client = OAuth::authorization_code("client-id", "https://example.com/authorize", "https://example.com/token")
+///     .client_secret(Secret::env("CLIENT_SECRET"))
+///     .scopes(["issues:write"]);
+/// let auth = Auth::oauth(client);
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct OAuth {

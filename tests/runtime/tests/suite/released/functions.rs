@@ -421,3 +421,128 @@ functions! {
     Turn;
     fn new(calls: impl IntoIterator<Item = Value>) -> Turn;
 }
+
+functions! {
+    Fakes;
+    fn new() -> Fakes;
+    fn live() -> Fakes;
+    fn record() -> Fakes;
+    fn replay(path: PathBuf) -> Result<Fakes>;
+    fn seed(this: Fakes, seed: u64) -> Fakes;
+    fn real_credentials(this: Fakes) -> Fakes;
+    fn stub(this: &Fakes, tool: &str, replies: Vec<Reply>) -> ();
+    fn stub_with(this: &Fakes, tool: &str, answer: fn(&testing::Request) -> Reply) -> ();
+    fn stub_typed<T>(this: &Fakes, answer: fn(T) -> T::Output) -> () where [T: Tool<Output: Serialize> + DeserializeOwned + 'static];
+    fn stub_changed<T>(this: &Fakes, change: fn(T, &mut T::Output)) -> () where [T: Tool<Output: Serialize> + DeserializeOwned + 'static];
+    fn tools(this: &Fakes, connection: &str, tools: Value) -> ();
+    fn requests(this: &Fakes) -> Vec<testing::Request>;
+    fn save(this: &Fakes, path: &str) -> Result<()>;
+}
+
+functions! {
+    Reply;
+    fn ok(body: Value) -> Reply;
+    fn error(status: u16, body: Value) -> Reply;
+    fn bytes(content_type: &str, bytes: Vec<u8>) -> Reply;
+    fn fake() -> Reply;
+    fn fake_with(changes: Value) -> Reply;
+    fn unreachable() -> Reply;
+    fn cut_off() -> Reply;
+    fn timeout() -> Reply;
+    fn status(this: Reply, status: u16) -> Reply;
+    fn header(this: Reply, name: &str, value: &str) -> Reply;
+}
+
+functions! {
+    ContextBuilder;
+    fn registry(this: ContextBuilder, registry: &Registry) -> ContextBuilder;
+    fn session_id(this: ContextBuilder, id: &str) -> ContextBuilder;
+    fn tenant(this: ContextBuilder, tenant: &str) -> ContextBuilder;
+    fn user(this: ContextBuilder, user: Principal) -> ContextBuilder;
+    fn approver(this: ContextBuilder, approver: Principal) -> ContextBuilder;
+    fn call_id(this: ContextBuilder, id: &str) -> ContextBuilder;
+    fn tool(this: ContextBuilder, qualified: &str) -> ContextBuilder;
+    fn input(this: ContextBuilder, input: Value) -> ContextBuilder;
+    fn annotations(this: ContextBuilder, annotations: Value) -> ContextBuilder;
+    fn output(this: ContextBuilder, output: Value) -> ContextBuilder;
+    fn build(this: ContextBuilder) -> Result<Context>;
+}
+
+functions! {
+    mod testing;
+    fn response<T>(status: u16, body: T) -> Response<T>;
+}
+
+functions! {
+    RegistryBuilder;
+    fn fakes(this: RegistryBuilder, fakes: &Fakes) -> RegistryBuilder;
+    fn programs(this: RegistryBuilder, output: ModelOutput) -> RegistryBuilder;
+}
+
+functions! {
+    OAuth;
+    fn client_credentials_with_key(client_id: &str, key: SigningKey, token_url: &str) -> OAuth;
+    fn jwt_bearer(issuer: &str, key: SigningKey, token_url: &str) -> OAuth;
+    fn github_app(client_id: &str, key: SigningKey, token_url: &str) -> OAuth;
+    fn client_key(this: OAuth, key: SigningKey) -> OAuth;
+    fn claim(this: OAuth, name: &str, value: Value) -> OAuth;
+    fn json_requests(this: OAuth) -> OAuth;
+    fn refresh_url(this: OAuth, url: &str) -> OAuth;
+    fn without_pkce(this: OAuth) -> OAuth;
+}
+
+functions! {
+    McpOAuth;
+    fn client_credentials_with_key(client_id: &str, key: SigningKey) -> McpOAuth;
+    fn offline_access(this: McpOAuth) -> McpOAuth;
+    fn accept_issuer(this: McpOAuth, issuer: &str) -> McpOAuth;
+    fn application_type(this: McpOAuth, kind: &str) -> McpOAuth;
+}
+
+functions! {
+    Connection;
+    fn unchecked_bodies(this: Connection, patterns: Vec<String>) -> Connection;
+    fn middleware(this: Connection, middleware: impl Middleware) -> Connection;
+    fn refused_token(this: Connection, is_refused: fn(Context) -> bool) -> Connection;
+    fn max_concurrent(this: Connection, calls: usize) -> Connection;
+    fn retry(this: Connection, retry: Retry) -> Connection;
+    fn idempotency_key(this: Connection, header: &str) -> Connection;
+}
+
+functions! {
+    middleware::Request;
+    fn method(this: &middleware::Request) -> &reqwest::Method;
+    fn url_mut(this: &mut middleware::Request) -> &mut reqwest::Url;
+    fn move_to(this: &mut middleware::Request, origin: &str) -> Result<()>;
+    fn headers_mut(this: &mut middleware::Request) -> &mut HeaderMap;
+    fn set_secret_header(this: &mut middleware::Request, name: &str, value: &str) -> Result<()>;
+    fn body(this: &middleware::Request) -> Option<&[u8]>;
+    fn set_body(this: &mut middleware::Request, body: Bytes) -> ();
+}
+
+functions! {
+    Context;
+    fn builder() -> ContextBuilder;
+    fn idempotency_key(this: &Context) -> String;
+    fn keep_secret(this: &Context, secret: &str) -> ();
+    fn static_connection(this: &Context, name: &str) -> Result<Connection>;
+}
+
+functions! {
+    Session;
+    fn pages<T>(this: &Session, tool: T) -> Pages<T> where [T: Tool];
+    fn items<T>(this: &Session, tool: T) -> Items<T> where [T: Paged];
+    fn download<T>(this: &Session, tool: T) -> impl Future<Output = Result<Response<Download>, RunError>> + Send where [T: Tool];
+    fn answer_together(this: &Session, ids: Vec<String>, answer: Answer) -> impl Future<Output = Result<Outcome>> + Send;
+}
+
+functions! { ToolCall; fn all_pages(this: ToolCall) -> ToolCall; fn select(this: ToolCall, fields: Vec<String>) -> ToolCall; }
+functions! { ModelOutput; fn compact() -> ModelOutput; fn select(this: ModelOutput, tool: &str, fields: Vec<String>) -> ModelOutput; }
+functions! { Document; fn overlay(this: Document, overlay: Document) -> Document; fn describe(this: Document, id: &str, text: &str) -> Document; }
+functions! { Retry; fn times(times: u32) -> Retry; fn keyed_writes(this: Retry) -> Retry; }
+functions! { SigningKey; fn pem(pem: Secret) -> SigningKey; }
+functions! { Connect; fn vercel_token_file(this: Connect, path: PathBuf) -> Connect; }
+functions! { Error; fn partial(this: &Error) -> Option<&Value>; }
+functions! { Token; fn member(this: &'a Token, name: &str) -> Option<&'a Value>; }
+functions! { File; fn from_path(path: PathBuf) -> File; }
+functions! { Dialect; fn present_deferred(this: Dialect, tools: &[ToolDefinition]) -> Result<ProviderTools>; }

@@ -24,16 +24,19 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::net::TcpListener;
-use toolwire::auth::{Attempt, Authorizer, Callback, Challenge, Connect, McpOAuth, OAuth};
+use toolwire::auth::{Attempt, Authorizer, Callback, Challenge, Connect, McpOAuth, OAuth, SigningKey};
+use toolwire::middleware::{self, Middleware};
 use toolwire::model::{
     Dialect, ProviderTools, SearchReply, SearchResult, ToolDefinition, Turn, TurnState, Unavailable,
 };
 use toolwire::serve::Server;
 use toolwire::store::{MemoryStore, SqlStore, Store};
+use toolwire::testing::{self, ContextBuilder, Fakes, Reply};
 use toolwire::{
-    Answer, Approval, Auth, ClientScope, Connection, Connections, Context, Decision, Document, Error, ErrorKind, Event,
-    EventKind, File, Headers, InboxPage, InboxQuery, Judge, Limits, LocalTool, Mismatch, ModelOutput, Outcome, Output,
-    Pause, PauseKind, PauseStatus, Principal, Registry, RegistryBuilder, Resolution, Response, Result, RunError,
-    Secret, Session, Setting, Text, Token, Tool, ToolCall, Undeclared, Value, async_trait, json, reqwest, rig,
+    Answer, Approval, Auth, ClientScope, Connection, Connections, Context, Decision, Document, Download, Error,
+    ErrorKind, Event, EventKind, File, Headers, InboxPage, InboxQuery, Items, Judge, Limits, LocalTool, Mismatch,
+    ModelOutput, Outcome, Output, Paged, Pages, Pause, PauseKind, PauseStatus, Principal, Registry, RegistryBuilder,
+    Resolution, Response, Result, Retry, RunError, Secret, Session, Setting, Text, Token, Tool, ToolCall, Undeclared,
+    Value, async_trait, json, reqwest, rig,
 };
 use toolwire_build::Builder;
