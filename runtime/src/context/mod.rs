@@ -143,18 +143,7 @@ impl Context {
     /// A UUID that stands for the tenant, user, session, call id, tool and input. It is the same whenever that call is
     /// sent, and is what toolwire gives a service that takes an idempotency key.
     pub fn idempotency_key(&self) -> String {
-        let (user, input) = (identity(self.user()), self.input().to_string());
-        let hex = digest([
-            self.tenant(),
-            &user,
-            &self.caller().root,
-            self.session_id(),
-            self.call_id(),
-            self.qualified_tool(),
-            &input,
-        ]);
-        // Some services check for the digits that mark a random UUID.
-        format!("{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[12..15], &hex[15..18], &hex[18..30])
+        self.key_of_page(0)
     }
 
     /// The model's input, validated and without provided arguments.
@@ -298,6 +287,24 @@ impl Context {
     /// How long to wait for one connection's tools, or for a resolver.
     pub(crate) fn listing_limit(&self) -> std::time::Duration {
         self.caller().timeout.unwrap_or(self.services().limits.listing)
+    }
+
+    /// The idempotency key for the request that follows this many pages of a list.
+    pub(crate) fn key_of_page(&self, page: usize) -> String {
+        let (user, input) = (identity(self.user()), self.input().to_string());
+        let page = (page > 0).then(|| page.to_string());
+        let parts = [
+            self.tenant(),
+            &user,
+            &self.caller().root,
+            self.session_id(),
+            self.call_id(),
+            self.qualified_tool(),
+            &input,
+        ];
+        let hex = digest(parts.into_iter().chain(page.as_deref()));
+        // Some services check for the digits that mark a random UUID.
+        format!("{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[12..15], &hex[15..18], &hex[18..30])
     }
 
     pub(crate) fn holder(&self) -> Option<&Holder> {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use toolwire_spec::definition::Location;
 use toolwire_spec::inputs::{self, InputPath};
 use toolwire_spec::json::to_bytes;
-use toolwire_spec::paging::{Next, Page, Paging, Position, Reply, Walk};
+use toolwire_spec::paging::{Next, Page, Paging, Position, Reply, Walk, Way};
 
 use super::offloaded;
 use super::steps::mask;
@@ -49,6 +49,8 @@ pub(crate) struct Read {
 struct Kept {
     tool: String,
     position: Position,
+    #[serde(default)]
+    way: Way,
 }
 
 impl Pager {
@@ -58,10 +60,10 @@ impl Pager {
         let mut pager = Self { walk: Walk::new(paging, input, &fixed), call, next: None, pages: 0 };
         if let Some(handle) = handle_in(&context, &pager.call.view) {
             let kept = offloaded::read(&context, &key(handle)).await?.and_then(|kept| Kept::deserialize(kept).ok());
-            let Some(Kept { position, .. }) = kept.filter(|kept| kept.tool == context.qualified_tool()) else {
+            let Some(Kept { position, way, .. }) = kept.filter(|kept| kept.tool == context.qualified_tool()) else {
                 return Err(Error::invalid(format!("`{PAGE_HANDLE}` is unknown or has expired; start the list again")));
             };
-            pager.walk.go_to(&position);
+            pager.walk.go_to(&position, way);
             pager.next = Some(Next::At(position));
         }
         Ok(pager)
@@ -86,9 +88,10 @@ impl Pager {
     /// Reads a response before it is masked, as a secret may stand in a cursor.
     pub(super) async fn read(&mut self, output: Output) -> Result<Read> {
         let page = match &output.origin {
-            Origin::Http { status: 200..300, headers, url: Some(url), .. } => {
+            Origin::Http { status: status @ 200..300, headers, url: Some(url), .. } => {
                 let texts = headers.iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
-                self.walk.read(&Reply { url, headers: &texts.collect::<Vec<_>>(), body: &output.value["body"] })
+                let (headers, body) = (&texts.collect::<Vec<_>>(), &output.value["body"]);
+                self.walk.read(&Reply { status: *status, url, headers, body })
             }
             _ => None,
         };
@@ -117,7 +120,12 @@ impl Pager {
         let Cleared { connection, listing, tool, context, with_approver, provided, .. } = &self.call;
         let (provided, credential) =
             (provided.iter().map(Vec::as_slice).collect::<Vec<_>>(), connection.credential(context).await?);
-        let (input, linked_query, provided) = (self.input(), self.linked_query(), &provided);
+        // A server that honours an idempotency key would answer with the first page again.
+        let mut input = self.input().clone();
+        if let Some(place) = self.place_of_key() {
+            _ = inputs::set(&mut input, place, context.key_of_page(self.pages).into());
+        }
+        let (input, linked_query, provided) = (&input, self.linked_query(), &provided);
         let deadline = deadline(instant(), time);
         let _turn = connection.throttle.turn(connection, context, &credential).await;
         let call = Call {
@@ -129,6 +137,7 @@ impl Pager {
             input,
             provided,
             linked_query,
+            page: self.pages,
             credential,
             middleware: None,
             uploads: &Uploads::new(),
@@ -140,12 +149,17 @@ impl Pager {
         connection.backend.prepare(call).await?.await
     }
 
+    /// Where the input has an idempotency key, unless the app provides that.
+    fn place_of_key(&self) -> Option<&InputPath> {
+        self.call.view.idempotency_key.as_ref().filter(|place| !self.call.provided.contains(place))
+    }
+
     /// An input that a caller can give to read on from the next page, if there is a way to.
     pub(super) async fn input_to_go_on(&self) -> Option<Value> {
         let Some(Next::At(position)) = &self.next else { return None };
         let Cleared { tool, view, listing, context, provided, .. } = &self.call;
         let mut input = self.input().clone();
-        provided.iter().for_each(|place| drop(inputs::take(&mut input, place)));
+        provided.iter().chain(self.place_of_key()).for_each(|place| drop(inputs::take(&mut input, place)));
         input.as_object_mut()?.remove(PAGE_HANDLE);
         if let Some(mut plain) = self.with_query(input.clone())
             && !context.mask().value(&mut plain)
@@ -158,9 +172,8 @@ impl Pager {
             return Some(plain);
         }
         // What the server gave fits no input, so it is kept out of the caller's reach.
-        let mut kept =
-            serde_json::to_value(Kept { tool: context.qualified_tool().to_owned(), position: position.clone() })
-                .ok()?;
+        let kept = Kept { tool: context.qualified_tool().to_owned(), position: position.clone(), way: self.walk.way() };
+        let mut kept = serde_json::to_value(kept).ok()?;
         let (handle, mut input) = (random_id().ok()?, context.input().clone());
         context.mask().value(&mut kept);
         offloaded::keep(context, &key(&handle), &kept, to_bytes(&kept).len()).await.ok()?;

@@ -101,8 +101,8 @@ impl Run<'_> {
             let provided = provided.iter().map(|place| place.to_vec()).collect();
             let call = Cleared { connection, listing, tool, view, context, with_approver, provided, limit };
             // A typed caller's items are those of the list that their type was made for.
-            let paging =
-                Paging { is_sure: paging.is_sure || self.reading.audience == Audience::Rust, ..paging.clone() };
+            let is_typed = self.reading.audience == Audience::Rust && !self.reading.streams;
+            let paging = Paging { is_sure: paging.is_sure || is_typed, ..paging.clone() };
             pager = Some(Box::new(Box::pin(Pager::new(call, paging, input.clone())).await?));
         }
         let (input, linked_query) =
@@ -120,6 +120,7 @@ impl Run<'_> {
             input,
             provided,
             linked_query,
+            page: 0,
             credential,
             middleware: None,
             uploads: &uploads,

@@ -5,12 +5,16 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use toolwire_spec::inputs;
 use toolwire_spec::json::{excerpt, to_bytes};
+use toolwire_spec::paging::names::{is_about_pages, plain};
 use toolwire_spec::paging::{Next, Page};
 
 use super::pager::{Pager, Read};
 use crate::backend::Sent;
 use crate::base::Origin;
 use crate::{Error, ErrorKind, Limits, Output};
+
+/// How many objects deep other lists are joined.
+const DEEPEST_LIST: usize = 4;
 
 /// The last page's response, with the items of all pages in its list.
 pub(super) struct Joined {
@@ -41,7 +45,7 @@ pub(super) async fn join(
                 bytes += size(&output);
                 items.extend(further.into_iter().skip(page.known));
                 if is_new {
-                    join_other_lists(&mut last.value["body"], &mut output.value["body"]);
+                    join_other_lists(&mut last.value["body"], &mut output.value["body"], 0);
                     (last, list) = (output, if page.list.is_empty() { list } else { page.list });
                 }
                 continue;
@@ -109,17 +113,27 @@ fn take_items(output: &mut Output, list: &[String]) -> Vec<Value> {
 }
 
 /// A reply may list other things beside its items, such as what was removed. One that only repeats is kept once.
-fn join_other_lists(earlier: &mut Value, later: &mut Value) {
-    let (Value::Object(earlier), Value::Object(later)) = (earlier, later) else { return };
-    for (name, known) in earlier {
-        let Some(known) = known.as_array_mut().filter(|known| !known.is_empty() && name != "links") else { continue };
-        let own = later.entry(name).or_insert(Value::Null);
-        if let Some(further) = own.as_array_mut().filter(|further| !known.ends_with(further)) {
-            known.append(further);
+fn join_other_lists(earlier: &mut Value, later: &mut Value, depth: usize) {
+    match earlier {
+        Value::Array(known) if !known.is_empty() && (later.is_array() || later.is_null()) => {
+            if let Some(further) = later.as_array_mut().filter(|further| !known.ends_with(further)) {
+                known.append(further);
+            }
+            *later = std::mem::take(known).into();
         }
-        if own.is_array() || own.is_null() {
-            *own = std::mem::take(known).into();
+        Value::Object(members) if depth < DEEPEST_LIST && (later.is_object() || later.is_null()) => {
+            // What is about the pages themselves, such as their links, holds for one page alone.
+            let is_of_one_page =
+                |name: &str, known: &Value| name == "links" || (known.is_object() && is_about_pages(&plain(name)));
+            for (name, known) in members.iter_mut().filter(|(name, known)| !is_of_one_page(name, known)) {
+                let mut own = later.get_mut(name).map(Value::take).unwrap_or_default();
+                join_other_lists(known, &mut own, depth + 1);
+                if !own.is_null() {
+                    later[name] = own;
+                }
+            }
         }
+        _ => {}
     }
 }
 

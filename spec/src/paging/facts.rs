@@ -29,7 +29,7 @@ impl Fact<'_> {
     pub fn is_blank(&self) -> bool {
         matches!(*self.value, Value::Null | Value::Bool(false))
             || *self.value == ""
-            || number(&self.value).is_some_and(|n| n <= 0)
+            || number(&self.value).is_some_and(|n| n == 0 || n == -1)
     }
 }
 

@@ -59,3 +59,24 @@ pub(super) fn reports_failure(body: &Value) -> bool {
         || is_given(&body["error"])
         || is_given(&body["errors"])
 }
+
+/// The code and the message with which some services report on every reply, whatever its status.
+#[derive(Default)]
+pub(super) struct Report {
+    pub code: Value,
+    pub message: Value,
+}
+
+impl Report {
+    pub fn of(body: &Value) -> Self {
+        let first = |names: &[&str]| {
+            let members = body.as_object().into_iter().flatten().take(MOST_MEMBERS);
+            let mut named = members.filter(|(name, _)| names.contains(&plain(name).as_str())).map(|(_, value)| value);
+            named.find(|value| value.is_string() || value.is_number()).cloned().unwrap_or_default()
+        };
+        Self {
+            code: first(&["code", "errcode", "errorcode", "errno", "retcode", "statuscode"]),
+            message: first(&["message", "msg", "errmsg", "errormessage", "detail"]),
+        }
+    }
+}

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use crate::definition::is_false;
 use crate::inputs::InputPath;
-pub use walk::{Next, Page, Reply, Walk};
+pub use walk::{Next, Page, Reply, Walk, Way};
 
 /// What a document says of an operation's pages. A place in a reply is a list of names, from the body inwards.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -33,6 +33,9 @@ pub struct Paging {
     /// Whether the document shows that there are pages. Without that, a reply may still lead to one.
     #[serde(skip_serializing_if = "is_false")]
     pub is_shown: bool,
+    /// Whether it is a POST that only its name shows to be a read.
+    #[serde(skip_serializing_if = "is_false")]
+    pub is_presumed_read: bool,
 }
 
 /// An input that may choose a page.

@@ -3,10 +3,12 @@
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
 
 use super::facts::{Facts, number};
+use super::lists::Report;
 use super::names::{self, plain};
 use super::{Mover, Paging, Position, Role, cursors, links, lists};
 use crate::inputs::{self, get};
@@ -15,9 +17,14 @@ use crate::json::to_bytes;
 const ELSEWHERE: &str = "the server's link to the next page is of another origin or operation";
 const UNKNOWN_WAY: &str = "the server says so, but not in a way that toolwire can follow";
 const REPEATED: &str = "the server says so, but repeats itself";
+const SAME_IDS: &str =
+    "the next page has the ids of earlier items with other contents, so it may or may not be a repeat";
+const MAY_WRITE: &str = "the server's status says that this POST has made something, so it was not sent again";
 
 /// A successful response.
 pub struct Reply<'a> {
+    /// Its status.
+    pub status: u16,
     /// The URL that was asked.
     pub url: &'a Url,
     /// With names in lower case.
@@ -49,15 +56,19 @@ pub enum Next {
 }
 
 /// How a position was arrived at.
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Way {
-    #[default]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Way {
+    /// It is the caller's own.
     Start,
     /// The server gave it.
+    #[default]
     Given,
+    /// It is the next page number or offset.
     Counted,
     /// It is page 1, which is the first again if the server counts from 1.
     Probed,
+    /// It is the last item's id.
     ById,
 }
 
@@ -75,6 +86,10 @@ pub struct Walk {
     fullest: usize,
     /// Whether a reply has said that more follows.
     was_promised: bool,
+    /// Whether one page has had an id twice, so that ids do not tell the items apart.
+    repeats_ids: bool,
+    /// That of the first page, which has worked.
+    report: Option<Report>,
 }
 
 impl Walk {
@@ -83,8 +98,8 @@ impl Walk {
         paging.movers.retain(|mover| {
             !fixed.iter().any(|place| place.starts_with(&mover.place) || mover.place.starts_with(place))
         });
-        let (way, list, hasher, seen, read, fullest, was_promised) = Default::default();
-        Self { paging, input, way, list, hasher, seen, read, fullest, was_promised }
+        let (list, hasher, seen, read, fullest, was_promised, repeats_ids, report) = Default::default();
+        Self { paging, input, way: Way::Start, list, hasher, seen, read, fullest, was_promised, repeats_ids, report }
     }
 
     /// The input for the page that is to be read next. A position in the query is not part of it.
@@ -92,9 +107,14 @@ impl Walk {
         &self.input
     }
 
+    /// How the position of that page was arrived at.
+    pub fn way(&self) -> Way {
+        self.way
+    }
+
     /// Goes to a position that an earlier walk stopped at.
-    pub fn go_to(&mut self, position: &Position) {
-        self.way = Way::Given;
+    pub fn go_to(&mut self, position: &Position, way: Way) {
+        self.way = way;
         self.move_to(position);
     }
 
@@ -111,13 +131,20 @@ impl Walk {
         let is_shaped =
             body.is_object() || body.is_null() || list.as_ref().is_some_and(Vec::is_empty) && body.is_array();
         let is_misplaced = list.as_ref().is_some_and(|list| !matches!(get(body, list), Value::Array(_) | Value::Null));
-        if !is_shaped || is_misplaced || (items.is_empty() && lists::reports_failure(body)) {
+        let is_left_out = list.as_ref().is_none_or(|list| get(body, list).is_null());
+        let has_failed =
+            (items.is_empty() && lists::reports_failure(body)) || (is_left_out && self.reports_otherwise(body));
+        if !is_shaped || is_misplaced || has_failed {
             return None;
         }
+        self.report.get_or_insert_with(|| Report::of(body));
         let facts = Facts::of(reply, list.as_deref().unwrap_or_default());
         let hashes: Vec<[u64; 2]> = items.iter().map(|item| self.hashes(item)).collect();
-        let known =
-            self.known(&hashes.iter().map(|both| both[usize::from(self.way != Way::Given)]).collect::<Vec<_>>());
+        let distinct = |which: usize| hashes.iter().map(|both| both[which]).collect::<HashSet<_>>().len();
+        self.repeats_ids |= distinct(1) < distinct(0);
+        let by_id = self.way != Way::Given && !self.repeats_ids;
+        let known = self.known(&hashes.iter().map(|both| both[usize::from(by_id)]).collect::<Vec<_>>());
+        let differs_in_all = hashes.iter().all(|[whole, _]| !self.seen.contains(whole));
         self.seen.extend(hashes.into_iter().flatten());
         (self.read, self.list) =
             (self.read + items.len() - known, list.clone().filter(|_| self.read + items.len() > 0));
@@ -125,8 +152,14 @@ impl Walk {
         let is_repeat = known > 0 && known == items.len() && self.way != Way::Probed;
         let next = match is_repeat {
             true if self.promises_more(&facts) || self.way == Way::Given => Next::Stuck(REPEATED),
+            true if differs_in_all && self.way == Way::Counted => Next::Stuck(SAME_IDS),
             true => Next::End,
-            false => self.next(reply, &facts, items),
+            false => match self.next(reply, &facts, items) {
+                Next::At(_) if self.paging.is_presumed_read && matches!(reply.status, 201 | 202) => {
+                    Next::Stuck(MAY_WRITE)
+                }
+                next => next,
+            },
         };
         self.fullest = self.fullest.max(items.len());
         // A single thing may well have a list in it.
@@ -134,6 +167,12 @@ impl Walk {
         let is_a_list =
             list.as_ref().is_some_and(|list| self.paging.is_shown || is_named(list) || body.get("id").is_none());
         (is_a_list || !is_first || next != Next::End).then(|| Page { list: list.unwrap_or_default(), known, next })
+    }
+
+    /// Whether a reply has another code than the first page had, or another message where items were promised.
+    fn reports_otherwise(&self, body: &Value) -> bool {
+        let (Some(first), Report { code, message }) = (&self.report, Report::of(body)) else { return false };
+        (!code.is_null() && code != first.code) || (self.was_promised && !message.is_null() && message != first.message)
     }
 
     /// A page is known whole or not at all, unless it starts from an id, which some servers include.

@@ -150,8 +150,8 @@ fn server(call: &Call<'_>, plan: &Plan) -> Result<Url> {
 /// Sets the header that the author has named, and says whether the request has a key there or where its document says.
 fn idempotency_key(call: &Call<'_>, plan: &Plan, method: &Method, headers: &mut HeaderMap) -> bool {
     let named = call.connection.settings.idempotency_key.as_ref().filter(|_| !method.is_safe());
-    if let Some((name, key)) =
-        named.and_then(|name| Some((HeaderName::try_from(name).ok()?, call.context.idempotency_key().try_into().ok()?)))
+    if let Some((name, key)) = named
+        .and_then(|name| Some((HeaderName::try_from(name).ok()?, call.context.key_of_page(call.page).try_into().ok()?)))
     {
         headers.entry(name).or_insert(key);
         return true;

@@ -51,7 +51,8 @@ impl<'a> Reader<'a> {
             mover(each, (has_size || outline.has_total) && !is_range).or_else(|| is_named_by_reply.then(named))
         };
         let movers = candidates.iter().filter_map(mover).take(MOST_MOVERS).collect();
-        let mut paging = Paging { movers, ..outline.lists_for(draft.operation) };
+        let mut paging =
+            Paging { movers, is_presumed_read: !is_read && own.is_none(), ..outline.lists_for(draft.operation) };
         let has = |roles: &[Role]| paging.movers.iter().any(|mover| roles.contains(&mover.role));
         let has_next = outline.has_next || paging.movers.iter().any(|mover| outline.next_names.contains(&mover.name));
         let has_cursor = has(&[Role::Cursor]) && has_next;

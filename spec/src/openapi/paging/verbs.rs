@@ -1,10 +1,10 @@
-//! Whether a POST only reads, by its name. One that is in doubt is never sent twice.
+//! Whether a POST only reads, by its name and its statuses. One that is in doubt is never sent twice.
 
 use crate::json::Members;
 use crate::openapi::Operation;
 
 const READS: &str = "list search query get find fetch describe scan filter lookup retrieve browse read select";
-const WRITES: &str = "create add update delete remove set send put patch start stop run execute submit import export \
+const WRITES: &str = "create make add update delete remove set send put patch start stop run execute submit import export \
                       cancel purge clear consume receive claim ack acknowledge pop pull move save upload mark apply \
                       merge refresh generate trigger register insert replace edit modify upsert approve reject archive \
                       assign charge pay refund publish process migrate reindex copy append attach detach enable disable \
@@ -21,6 +21,10 @@ pub(super) enum Verb {
 
 impl Verb {
     pub fn of(operation: &Operation<'_>) -> Self {
+        let declares = |status| operation.raw["responses"].get(status).is_some();
+        if (declares("201") || declares("202")) && !declares("200") {
+            return Self::Writes;
+        }
         let last = operation.path.rsplit('/').find(|segment| !segment.is_empty()).filter(|last| !last.ends_with('}'));
         let first_word = operation.raw.text("summary").and_then(|summary| summary.split_whitespace().next());
         let verbs =

@@ -151,3 +151,88 @@ async fn typed_streams_read_a_page_only_when_it_is_needed_and_end_with_their_err
     assert_eq!(pages.next().await.unwrap().unwrap().body, []);
     assert_has(pages.next().await.unwrap().unwrap_err(), &["at `body/0/id`, and got \"one\""]);
 }
+
+/// Answers with these pages in turn.
+async fn serving(status: u16, pages: Value) -> Mock {
+    Mock::start(move |seen| mock::json(status, pages[seen.index].clone())).await
+}
+
+/// `list`, whose only input is an offset of at most 1.
+fn counted(server: &Mock) -> Connection {
+    let offset = json!({ "name": "offset", "in": "query", "schema": { "type": "integer", "maximum": 1 } });
+    api(server, json!({ "/things": { "get": { "operationId": "list", "parameters": [offset] } } }))
+}
+
+/// `list`, a POST with these responses, an offset in its body, and an idempotency key.
+fn posted(server: &Mock, responses: Value) -> Connection {
+    let body = json!({ "content": { "application/json": { "schema": { "properties": { "offset": {} } } } } });
+    let key = json!([{ "name": "Idempotency-Key", "in": "header" }]);
+    let post = json!({ "operationId": "list", "parameters": key, "requestBody": body, "responses": responses });
+    api(server, json!({ "/things": { "post": post } }))
+}
+
+#[tokio::test]
+async fn a_post_that_makes_something_is_sent_once_whatever_its_name() {
+    let server = serving(201, json!([{ "data": [1, 2] }])).await;
+    let declared = session(posted(&server, json!({ "201": {} })));
+    assert_has(all(&declared, json!({ "body": {} })).await.failed(), &["was not called"]);
+    let result = all(&session(posted(&server, json!({}))), json!({ "body": {} })).await.done();
+    assert_has(&result["more"]["note"], &["has made something"]);
+    assert_eq!(server.count(), 1);
+}
+
+#[tokio::test]
+async fn each_page_has_its_own_idempotency_key() {
+    let server = Mock::start(|seen| mock::json(200, json!({ "data": [seen.index] }))).await;
+    let session = limited(posted(&server, json!({})).idempotency_key("Request-Key"), |it| it.pages = 2);
+    let first = all(&session, json!({ "body": {} })).await.done();
+    all(&session, first["more"]["input"].clone()).await.done();
+    for header in ["idempotency-key", "request-key"] {
+        let keys: std::collections::HashSet<_> =
+            server.seen().iter().map(|seen| seen.header(header).to_owned()).collect();
+        assert_eq!(keys.len(), 4, "{header}");
+    }
+}
+
+#[tokio::test]
+async fn a_page_that_leaves_out_its_list_ends_it_unless_it_reports_something_new() {
+    let first = json!({ "code": 0, "message": "ok", "data": [1], "next": "c", "has_more": true });
+    for (second, fails) in [
+        (json!({}), false),
+        (json!({ "code": 0, "message": "ok" }), false),
+        (json!({ "code": 4029 }), true),
+        (json!({ "message": "quota exceeded" }), true),
+    ] {
+        let outcome = all(&session(things(&serving(200, json!([first, second])).await)), json!({})).await;
+        assert_eq!(matches!(outcome, Outcome::Failed(_)), fails, "{second}");
+    }
+}
+
+#[tokio::test]
+async fn a_handle_goes_on_counting() {
+    let server = Mock::start(|seen| mock::json(200, json!({ "data": [seen.index] }))).await;
+    let session = limited(counted(&server), |it| it.pages = 2);
+    let input = all(&session, json!({})).await.done()["more"]["input"].take();
+    assert!(input["_page"].is_string());
+    assert_eq!(all(&session, input).await.done()["body"], json!([2, 3]));
+    assert_eq!(queries(&server), ["", "offset=1", "offset=2", "offset=3"]);
+}
+
+#[tokio::test]
+async fn items_that_share_an_id_are_not_dropped_in_silence() {
+    let day = |id: &str, day: u8| json!({ "id": id, "day": day });
+    let server = serving(200, json!([[day("a", 1), day("a", 2)], [day("a", 3)]])).await;
+    let result = all(&session(counted(&server)), json!({})).await.done();
+    assert_eq!((&result["body"][2], result.get("more")), (&day("a", 3), None));
+
+    let server = serving(200, json!([[day("a", 1), day("b", 1)], [day("a", 2), day("b", 2)]])).await;
+    assert_has(&all(&session(counted(&server)), json!({})).await.done()["more"]["note"], &["ids of earlier items"]);
+}
+
+#[tokio::test]
+async fn lists_beside_the_items_are_joined_at_any_depth_and_a_cursor_may_be_negative() {
+    let page = |n: u8, next: Value| json!({ "data": [n], "includes": { "users": [n] }, "meta": { "sort": [n], "next": next } });
+    let pages = json!([page(1, "-88".into()), page(2, "-9".into()), { "data": [3] }]);
+    let result = all(&session(things(&serving(200, pages).await)), json!({})).await.done();
+    assert_eq!((&result["body"], &result["rest"]), (&json!([1, 2, 3]), &json!({ "includes": { "users": [1, 2] } })));
+}
