@@ -1,6 +1,7 @@
 //! What the calls of one connection and credential share: a bound on how many run at once, and the wait that their
 //! service has asked for.
 
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -12,7 +13,7 @@ use toolwire_spec::json::digest;
 use super::ResolvedConnection;
 use crate::Context;
 use crate::auth::Credential;
-use crate::base::{bounded, lock};
+use crate::base::{bounded, identity, lock};
 
 /// How many credentials are remembered. Those that are under way are not among the least recently used.
 const MOST_SHARES: usize = 10_000;
@@ -28,6 +29,8 @@ pub(crate) struct Throttle {
 pub(super) struct Share {
     running: Arc<Semaphore>,
     pub wait: Mutex<Option<Wait>>,
+    /// For each tool whose long wait has made way for another tool's, when it ends.
+    pub long_waits: Mutex<HashMap<String, Instant>>,
     /// Held by the one call that finds out whether the wait is over.
     pub probe: Arc<tokio::sync::Mutex<()>>,
 }
@@ -52,7 +55,12 @@ impl Throttle {
         credential: &Credential,
     ) -> Option<OwnedSemaphorePermit> {
         connection.settings.max_concurrent?;
-        self.share(connection, context, credential).running.clone().acquire_owned().await.ok()
+        self.share(connection, key(connection, credential, &[context.tenant()]))
+            .running
+            .clone()
+            .acquire_owned()
+            .await
+            .ok()
     }
 
     /// The call's share, if its service has asked for a wait.
@@ -63,8 +71,8 @@ impl Throttle {
         credential: &Credential,
     ) -> Option<Arc<Share>> {
         let shares = self.shares.get().filter(|_| self.has_waits.load(Ordering::Relaxed))?;
-        let key = key(connection, context, credential);
-        lock(shares).get(&key).filter(|share| lock(&share.wait).is_some()).cloned()
+        let waits = |share: &&Arc<Share>| lock(&share.wait).is_some() || !lock(&share.long_waits).is_empty();
+        lock(shares).get(&key_of_waits(connection, context, credential)).filter(waits).cloned()
     }
 
     /// The call's share, for a wait to be noted in it.
@@ -75,30 +83,34 @@ impl Throttle {
         credential: &Credential,
     ) -> Arc<Share> {
         self.has_waits.store(true, Ordering::Relaxed);
-        self.share(connection, context, credential)
+        self.share(connection, key_of_waits(connection, context, credential))
     }
 
-    fn share(&self, connection: &ResolvedConnection, context: &Context, credential: &Credential) -> Arc<Share> {
+    fn share(&self, connection: &ResolvedConnection, key: String) -> Arc<Share> {
         let permits = connection.settings.max_concurrent.unwrap_or(1).min(Semaphore::MAX_PERMITS);
         let make = || {
             Arc::new(Share {
                 running: Arc::new(Semaphore::new(permits)),
                 wait: Mutex::default(),
+                long_waits: Mutex::default(),
                 probe: Arc::default(),
             })
         };
-        let key = key(connection, context, credential);
         lock(self.shares.get_or_init(|| bounded(MOST_SHARES))).get_or_insert(key, make).clone()
     }
 }
 
-/// Where the app's own functions may add a credential that is not known here, tenants are kept apart.
-fn key(connection: &ResolvedConnection, context: &Context, credential: &Credential) -> String {
+/// One user's limit must not stop another, whose credential may be their own.
+#[cfg_attr(not(feature = "openapi"), allow(dead_code))]
+fn key_of_waits(connection: &ResolvedConnection, context: &Context, credential: &Credential) -> String {
+    key(connection, credential, &[context.tenant(), &identity(context.user())])
+}
+
+/// `caller` stands in for a credential that the app's own functions may add, and that is not known here.
+fn key(connection: &ResolvedConnection, credential: &Credential, caller: &[&str]) -> String {
     let settings = &connection.settings;
     let may_differ =
         settings.headers.is_some() || !settings.header_values.is_empty() || !connection.middleware.is_empty();
-    let who = credential
-        .fingerprint()
-        .unwrap_or_else(|| if may_differ { context.tenant().to_owned() } else { String::new() });
+    let who = credential.fingerprint().unwrap_or_else(|| if may_differ { digest(caller) } else { String::new() });
     digest([connection.name(), &connection.account.place, &who])
 }

@@ -39,6 +39,10 @@ impl Pace {
     }
 
     async fn wait_in(&mut self, share: Arc<Share>, call: &Call<'_>, is_retry: bool) -> Result<()> {
+        let own = lock(&share.long_waits).get(call.context.qualified_tool()).copied();
+        if let Some(until) = own.filter(|until| *until >= call.deadline) {
+            return Err(not_sent(until.saturating_duration_since(instant())));
+        }
         let mut known = lock(&share.wait).as_ref().map_or(0, |wait| wait.strikes);
         loop {
             let Some(Wait { until, strikes, tool }) = lock(&share.wait).clone() else { return Ok(()) };
@@ -53,11 +57,7 @@ impl Pace {
                 return Ok(());
             }
             if is_too_late || is_spent {
-                let message = format!(
-                    "the service has asked for a wait of {} s, so nothing was sent; try again after that",
-                    wait.as_secs() + 1
-                );
-                return Err(Error::of(ErrorKind::RateLimited, message));
+                return Err(not_sent(wait));
             }
             if !wait.is_zero() {
                 call.context.emit(|| EventKind::RateLimited { wait_ms: wait.as_millis() as u64 });
@@ -81,12 +81,7 @@ impl Pace {
         let (probe, status) = (self.probe.take(), result.as_ref().map(Response::status));
         if let Some(response) = result.as_ref().ok().filter(|it| is_rate_limit(it.status(), it.headers())) {
             let share = call.connection.throttle.limited(call.connection, call.context, &call.credential);
-            note_limit(
-                &mut lock(&share.wait),
-                asked_wait(response.headers()),
-                probe.is_some(),
-                call.context.qualified_tool(),
-            );
+            note_limit(&share, asked_wait(response.headers()), probe.is_some(), call);
             drop(probe);
             return self.take_retry() && self.wait_for_service(call, true).await.is_ok();
         }
@@ -114,13 +109,23 @@ impl Pace {
 }
 
 /// Requests that were under way together are one strike.
-fn note_limit(wait: &mut Option<Wait>, asked: Option<Duration>, was_probe: bool, tool: &str) {
+fn note_limit(share: &Share, asked: Option<Duration>, was_probe: bool, call: &Call<'_>) {
+    let (wait, tool) = (&mut *lock(&share.wait), call.context.qualified_tool());
+    if let Some(long) = wait.take_if(|known| known.until >= call.deadline && known.tool != tool) {
+        lock(&share.long_waits).insert(long.tool, long.until);
+    }
     let strikes = wait.as_ref().map_or(1, |wait| wait.strikes.saturating_add(was_probe.into()));
     let until = instant() + asked.unwrap_or(backoff(strikes - 1, 2));
     match wait {
         Some(known) if known.until > until => known.strikes = strikes,
         _ => *wait = Some(Wait { until, strikes, tool: tool.to_owned() }),
     }
+}
+
+fn not_sent(wait: Duration) -> Error {
+    let seconds = wait.as_secs() + 1;
+    let message = format!("the service has asked for a wait of {seconds} s, so nothing was sent; try again after that");
+    Error::of(ErrorKind::RateLimited, message)
 }
 
 /// Four times as long for each earlier failure, up to `most` of them.

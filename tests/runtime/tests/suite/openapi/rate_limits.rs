@@ -44,6 +44,22 @@ async fn a_wait_past_the_deadline_holds_for_that_tool_and_credential_alone() {
 }
 
 #[tokio::test]
+async fn one_tools_long_wait_leaves_the_others_their_retries_and_other_users_their_calls() {
+    let server = Mock::start(|seen| match seen.index {
+        0 => reply(429, &[("retry-after", "3600")], ""),
+        1 => reply(429, &[("retry-after", "0")], ""),
+        _ => reply(200, &[], ""),
+    })
+    .await;
+    let session =
+        session(notes(&server.url).header("X-Key", |context: Context| context.user().unwrap().id().to_owned()));
+    assert_eq!(write(&session).await.done()["status"], 429);
+    assert_eq!(read(&session).await.done()["status"], 200);
+    assert_eq!(write(&session).await.failed().kind(), ErrorKind::RateLimited);
+    assert_eq!(write(&session.user("u2")).await.done()["status"], 200);
+}
+
+#[tokio::test]
 async fn no_more_calls_run_at_once_than_the_author_allows() {
     let (running, most) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)));
     let counts = (running.clone(), most.clone());
