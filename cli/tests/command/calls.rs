@@ -223,3 +223,32 @@ async fn a_fake_needs_no_server_and_no_token() {
     );
     assert_eq!(host.count(), 2, "only the document is pulled");
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn saving_keeps_a_files_mode_and_its_link_and_cuts_nothing() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let items =
+        json!([{ "id": 1, "text": null, "a_long_name_of_a_member_that_compaction_would_drop_as_it_is_empty": "" }]);
+    let body = items.clone();
+    let server = Mock::start(move |seen| match seen.index {
+        0 => reply(200, &[], mock::stalled("half")),
+        _ => mock::json(200, json!({ "data": body })),
+    })
+    .await;
+    let folder = folder();
+    let file = folder.path().join("private.json");
+    write(folder.path(), "private.json", "old");
+    std::fs::set_permissions(&file, PermissionsExt::from_mode(0o600)).unwrap();
+    symlink("private.json", folder.path().join("link")).unwrap();
+    let call = ["call", "--spec=notes.json", "--base-url", &server.url, "--output=link", "--compact", "api__listNotes"];
+    let with = async |flag| toolwire(&folder, &[&call[..], &[flag]].concat()).await;
+
+    with("--timeout=1").await.expect(1);
+    assert_eq!(std::fs::read(&file).unwrap(), b"old");
+    with("--timeout=60").await.expect(0);
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    with("--all").await.expect(0);
+    assert_eq!(serde_json::from_slice::<Value>(&std::fs::read(&file).unwrap()).unwrap(), items);
+}

@@ -195,8 +195,8 @@ impl<Flags: Args> Verb<Flags> {
                 let call = ToolCall::new(tool, parse_input(input)?).with_id(call_id.clone().unwrap_or_default());
                 let call = ToolCall { all: *all, ..call }.select(select);
                 let outcome = match output {
-                    Some(_) if !all => session.call_to_download(call).await,
-                    _ => session.call(call).await,
+                    Some(_) => session.call_to_download(call).await,
+                    None => session.call(call).await,
                 };
                 return pauses::finish(session, outcome, waits_for_sign_in, output.as_deref()).await;
             }

@@ -29,6 +29,24 @@ const RUNS: &str = "Runs a JavaScript program over the tools, and gives you only
     await Promise.all(late.map(o => tools.shop__refund({id: o.id}))); return late.length;";
 
 impl ToolDefinition {
+    /// The tool that reads a result by its handle, for a model that has no `connection_call`.
+    #[cfg(feature = "serve")]
+    pub(crate) fn reader() -> Self {
+        let properties = json!({
+            "handle": { "type": "string" },
+            "offset": { "description": "The first item, key or character.", "minimum": 0, "type": "integer" },
+            "pointer": { "description": "A JSON pointer, such as /body/0.", "type": "string" },
+            "select": { "description": "Gives only these fields.", "items": { "type": "string" }, "type": "array" },
+        });
+        Self {
+            name: READ_TOOL.to_owned(),
+            description: "Reads a part of a result that was cut, or too large to show.".to_owned(),
+            input_schema: json!({ "properties": properties, "required": ["handle"], "type": "object" }),
+            operation: None,
+            annotations: json!({ "readOnlyHint": true }),
+        }
+    }
+
     /// `connection_search` and `connection_call`. They never change, so a provider's prompt cache holds.
     pub fn fixed() -> Vec<Self> {
         let define = |name: &str, description: &str, required: &str, properties: Value, annotations: Value| {

@@ -28,7 +28,7 @@ impl Session {
         self
     }
 
-    /// Like [`call`](Self::call), and the body of a successful response is left to be read as it arrives.
+    /// Like [`call`](Self::call), with nothing cut. The body of a single successful response is left to be read as it arrives.
     pub(crate) async fn call_to_download(&self, call: ToolCall) -> Outcome {
         self.engine().start(&self.context(), call, Reading { streams: true, ..Audience::Rust.into() }).await
     }

@@ -36,7 +36,12 @@ impl Session {
             Ok(())
         };
         model::each_tool(self.engine(), &self.context(), &["*"], true, keep).await?;
-        failure.filter(|_| tools.is_empty()).map_or(Ok(tools), Err)
+        if let Some(failure) = failure.filter(|_| tools.is_empty()) {
+            return Err(failure);
+        }
+        let may_cut = self.engine().connections.values().any(|each| each.settings.to_model_output.is_some());
+        tools.extend(may_cut.then(ToolDefinition::reader));
+        Ok(tools)
     }
 
     /// A short text for the prompt that names the caller's connections and the local tools. It changes only when they do.

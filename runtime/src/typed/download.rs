@@ -77,18 +77,24 @@ impl Download {
         self.chunks.next().await
     }
 
-    /// Writes the body to a file, and gives its length. The file is replaced only once all of it has come.
+    /// Writes the body to a file, and gives its length. A file that exists is replaced only once all of the body has
+    /// come, and keeps its permissions.
     pub async fn save(mut self, path: impl AsRef<Path>) -> Result<u64> {
         let path = path.as_ref();
         let unwritable = |error| Error::new(format!("cannot write `{}`: {error}", path.display()));
-        // A device or a pipe is written to as it is.
-        let is_plain = tokio::fs::symlink_metadata(path).await.map_or(true, |metadata| metadata.is_file());
+        // A link's target is replaced, and a device or a pipe is written to as it is.
+        let path = &tokio::fs::canonicalize(path).await.unwrap_or_else(|_| path.to_owned());
+        let old = tokio::fs::symlink_metadata(path).await.ok();
+        let is_plain = old.as_ref().is_none_or(|old| old.is_file());
         let draft = Draft(
             is_plain
                 .then(|| Ok::<_, Error>(path.with_added_extension(format!("{}.part", &random_id()?[..8]))))
                 .transpose()?,
         );
         let mut file = tokio::fs::File::create(draft.0.as_deref().unwrap_or(path)).await.map_err(unwritable)?;
+        if let Some(old) = old.filter(|_| is_plain) {
+            file.set_permissions(old.permissions()).await.map_err(unwritable)?;
+        }
         let mut length = 0;
         while let Some(chunk) = self.chunks.try_next().await? {
             file.write_all(&chunk).await.map_err(unwritable)?;

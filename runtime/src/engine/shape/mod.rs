@@ -12,7 +12,7 @@ use toolwire_spec::names::CALL_TOOL;
 use toolwire_spec::selection::wildcard;
 
 use super::{offloaded, whole_list};
-use crate::base::{random_id, run_blocking_if};
+use crate::base::{Origin, random_id, run_blocking_if};
 use crate::context::Source;
 use crate::{Context, ErrorKind, ModelOutput, Output, Result};
 use compact::compact;
@@ -54,6 +54,7 @@ pub(crate) async fn shape(
     list: &[String],
 ) -> Result<Output> {
     let (has_parts, is_large, status) = (output.parts().is_some(), output.is_large(), output.status());
+    let as_response = as_response(&output);
     let whole = Arc::new(output.value.take());
     let shaped = match shaping.source {
         Some(source) => {
@@ -67,14 +68,17 @@ pub(crate) async fn shape(
     let ModelOutput { mut value, most_bytes, is_compact, selections } = shaped.map_err(|error| {
         error.reworded(|message| format!("the call ran, but its result cannot be shown: {message}"))
     })?;
-    let is_response = status.is_some() && value.as_ref().is_none_or(|value| value.get("body").is_some());
-    let is_shown_as_parts = has_parts && value.is_none();
+    let as_response = as_response.filter(|_| value.is_none()).map(Arc::new);
+    let is_response =
+        as_response.is_some() || status.is_some() && value.as_ref().is_none_or(|value| value.get("body").is_some());
+    let is_shown_as_parts = has_parts && value.is_none() && as_response.is_none();
     // The function may have asked for a token, or have decoded one that the result held.
     value.iter_mut().for_each(|value| _ = context.mask().value(value));
     if !list.is_empty() {
         whole_list::hoist(value.get_or_insert_with(|| (*whole).clone()), list);
     }
-    let mut shown = value.map_or_else(|| whole.clone(), Arc::new);
+    let uncut = as_response.unwrap_or_else(|| whole.clone());
+    let mut shown = value.map_or_else(|| uncut.clone(), Arc::new);
 
     let is_for_it =
         |(tool, _): &(String, _)| wildcard(tool, context.tool()) || wildcard(tool, context.qualified_tool());
@@ -103,7 +107,9 @@ pub(crate) async fn shape(
     if let Some(more) = whole.get("more").filter(|_| status.is_some() && !Arc::ptr_eq(&shown, &whole)) {
         notes.push(("more", more.clone()));
     }
-    if notes.is_empty() && Arc::ptr_eq(&shown, &whole) {
+    let is_uncut = notes.is_empty() && Arc::ptr_eq(&shown, &uncut);
+    drop(uncut);
+    if is_uncut {
         drop(shown);
         return Ok(Output { value: Arc::unwrap_or_clone(whole), ..output });
     }
@@ -112,6 +118,14 @@ pub(crate) async fn shape(
         whole: Some(Arc::unwrap_or_clone(whole)),
         ..output
     })
+}
+
+/// An MCP result of words and structured content, in the form of a response, which can be cut. Its last part repeats
+/// the structured content.
+fn as_response(output: &Output) -> Option<Value> {
+    let Origin::Parts(Some(structured)) = &output.origin else { return None };
+    let texts: Vec<&str> = output.parts()?.iter().map(|part| part["text"].as_str()).collect::<Option<_>>()?;
+    Some(json!({ "body": structured, "text": texts.split_last()?.1.join("\n") }))
 }
 
 struct Cut {
@@ -172,7 +186,12 @@ async fn keep_whole(context: &Context, whole: &Value, budget: Option<usize>) -> 
 }
 
 /// What stands in for a value of more than `most` bytes.
-async fn offload(context: &Context, value: &Value, most: usize, budget: Option<usize>) -> Result<Option<Value>> {
+pub(super) async fn offload(
+    context: &Context,
+    value: &Value,
+    most: usize,
+    budget: Option<usize>,
+) -> Result<Option<Value>> {
     let bytes = to_bytes(value).len();
     if bytes <= most {
         return Ok(None);

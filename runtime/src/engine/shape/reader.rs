@@ -80,25 +80,30 @@ async fn read(context: Context, Read { handle, pointer, offset, select: fields }
     }
     let (offset, mut room) = (offset.unwrap_or(0), budget);
     // A member that is too large by itself is given as its shape, so that every page moves on.
-    let mut fitted = |member: &Value| {
+    let mut fitted = |key: &str, member: &Value| {
         let size = to_bytes(member).len();
         let member =
             if size > budget { json!({ "tooLarge": size, "shape": outline(member, 1) }) } else { member.clone() };
-        room = room.checked_sub(to_bytes(&member).len().min(budget))?;
+        room = room.checked_sub(to_bytes(&(key, &member)).len().min(budget))?;
         Some(member)
     };
     let (page, count, total): (Value, usize, usize) = match part {
         Value::Array(items) => {
-            let page: Vec<Value> = items.iter().skip(offset).map_while(fitted).collect();
+            let page: Vec<Value> = items.iter().skip(offset).map_while(|item| fitted("", item)).collect();
             (page.as_slice().into(), page.len(), items.len())
         }
         Value::Object(members) => {
-            let page: serde_json::Map<_, _> =
-                members.iter().skip(offset).map_while(|(key, member)| Some((key.clone(), fitted(member)?))).collect();
+            let page: serde_json::Map<_, _> = members
+                .iter()
+                .skip(offset)
+                .map_while(|(key, member)| Some((key.clone(), fitted(key, member)?)))
+                .collect();
             (page.clone().into(), page.len(), members.len())
         }
         Value::String(text) => {
-            (text.chars().skip(offset).take(budget).collect::<String>().into(), budget, text.chars().count())
+            let fits = |letter: &char| room.checked_sub(to_bytes(letter).len() - 2).map(|left| room = left).is_some();
+            let page: String = text.chars().skip(offset).take_while(fits).collect();
+            (page.as_str().into(), page.chars().count(), text.chars().count())
         }
         scalar => (scalar.clone(), 1, 1),
     };

@@ -77,3 +77,18 @@ async fn a_stream_that_asks_for_no_delay_does_not_spin() {
     tokio::time::sleep(Duration::from_secs(1)).await;
     assert!((1..=5).contains(&server.seen().iter().filter(|seen| seen.method == "GET").count()));
 }
+
+#[tokio::test]
+async fn words_beside_structured_content_are_selected_from_and_offloaded() {
+    let server = mcp::server(|seen, method| {
+        let rows: Value = (0..100).map(|id| json!({ "id": id, "note": "x".repeat(50) })).collect();
+        let result = json!({ "content": [text("One row is stale.")], "structuredContent": { "rows": rows } });
+        (method == "tools/call")
+            .then(|| mock::json(200, json!({ "jsonrpc": "2.0", "id": seen.json()["id"], "result": result })))
+    })
+    .await;
+    let session = session(remote(&server).to_model_output(toolwire::ModelOutput::offload().offload_above(2_000)));
+    let selected = session.call(ToolCall::new("api__echo", json!({})).select(["rows.id"])).await.done();
+    assert_eq!((&selected["text"], &selected["body"]["rows"][99]), (&json!("One row is stale."), &json!({ "id": 99 })));
+    assert!(call(&session, "api__echo", json!({})).await.done()["handle"].is_string());
+}

@@ -116,3 +116,16 @@ async fn one_budget_holds_for_the_cut_result_and_for_each_page_that_is_read() {
         json!(vec![json!({ "closed_at": null }); 30])
     );
 }
+
+#[tokio::test]
+async fn a_page_of_keys_or_of_wide_characters_is_within_the_budget() {
+    let keys: serde_json::Map<_, _> = (0..500).map(|n| (format!("{n:060}"), json!(1))).collect();
+    let server = Mock::start(move |_| mock::json(200, json!({ "keys": keys, "text": "漢\n".repeat(2_000) }))).await;
+    let session = session(notes(&server.url).to_model_output(ModelOutput::compact().offload_above(1_000)));
+    let handle = read(&session).await.done()["handle"].take();
+    for pointer in ["/body/keys", "/body/text"] {
+        let page =
+            call(&session, "connection_call__read", json!({ "handle": handle, "pointer": pointer })).await.done();
+        assert!((900..1_010).contains(&page["value"].to_string().len()) && page["nextOffset"].is_u64(), "{page}");
+    }
+}

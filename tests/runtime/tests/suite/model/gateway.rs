@@ -158,3 +158,13 @@ async fn a_program_is_offered_only_on_request_and_its_approvals_are_elicitations
     assert_eq!(call(&session(open.elicitation(json!({}))), "api__connection_run", code).await.done()["result"], 200);
     assert_eq!(server.count(), 2);
 }
+
+#[tokio::test]
+async fn direct_mode_lists_the_tool_that_its_handles_need() {
+    let server = Mock::start(|_| mock::json(200, "x".repeat(30_000).into())).await;
+    let inner = session(notes(&server.url).to_model_output(toolwire::ModelOutput::offload()));
+    let outer = session(through(&serve(Server::new(inner).direct(true)).await));
+    let input =
+        json!({ "handle": call(&outer, "api__api__read", json!({})).await.done()["handle"], "pointer": "/status" });
+    assert_eq!(call(&outer, "api__connection_call__read", input).await.done()["value"], 200);
+}
