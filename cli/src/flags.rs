@@ -10,7 +10,7 @@ use toolwire::{
 };
 use toolwire_spec::endpoint::is_remote;
 
-/// The environment variable with the key that encrypts sign-ins in a store.
+/// The environment variable with the key that encrypts sign-ins and results in a store.
 const KEY_VARIABLE: &str = "TOOLWIRE_KEY";
 
 #[derive(Args)]
@@ -40,9 +40,9 @@ pub struct ConnectionFlags {
     /// Does not validate the bodies of the operations with this id or name
     #[arg(long, value_name = "ID", conflicts_with = "url")]
     unchecked_body: Vec<String>,
-    /// Which calls need an approval
-    #[arg(long, default_value = "never")]
-    approval: Gate,
+    /// Which calls need an approval [default: never]
+    #[arg(long)]
+    approval: Option<Gate>,
     /// Leaves out of each result what a model does not use
     #[arg(long)]
     compact: bool,
@@ -97,6 +97,10 @@ impl ConnectionFlags {
         self.spec.is_some() || self.url.is_some()
     }
 
+    pub fn has_approval(&self) -> bool {
+        self.approval.is_some()
+    }
+
     /// Without `needs_tools` a remote document is not pulled, so that its server may be down.
     pub async fn session(&self, needs_tools: bool, runs_programs: bool) -> Result<Session> {
         let mut connection = match (&self.spec, &self.url) {
@@ -124,7 +128,7 @@ impl ConnectionFlags {
         if self.compact {
             connection = connection.to_model_output(ModelOutput::compact());
         }
-        let approval = match self.approval {
+        let approval = match self.approval.unwrap_or(Gate::Never) {
             Gate::Never => Approval::never(),
             Gate::Once => Approval::once(),
             Gate::Writes => Approval::writes(),
@@ -189,7 +193,7 @@ impl Access {
     pub async fn session(&self, mut builder: RegistryBuilder) -> Result<Session> {
         if let Some(url) = &self.store {
             builder = builder.store(SqlStore::open(url).await?);
-            if self.oauth {
+            if self.oauth || std::env::var_os(KEY_VARIABLE).is_some_and(|key| !key.is_empty()) {
                 builder = builder.encryption_key(Secret::env(KEY_VARIABLE));
             }
         }

@@ -9,8 +9,8 @@ use std::process::ExitCode;
 
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
-use toolwire::__private::cli::{Verb, exit_code};
-use toolwire::{Registry, Result};
+use toolwire::__private::cli::{Verb, exit_code, is_of_a_program};
+use toolwire::{Error, Registry, Result};
 
 /// Adds, pins, checks, searches, calls and serves OpenAPI and MCP connections.
 #[derive(Parser)]
@@ -50,10 +50,11 @@ async fn run(verb: AnyVerb) -> Result<ExitCode> {
         AnyVerb::OnConnection(verb) => {
             let session = match &*verb {
                 // A program goes on after a denial, and needs its service for that. The denial itself does not.
-                Verb::Answer { .. } if verb.needs_only_the_store() && verb.flags().names_a_service() => {
-                    match verb.flags().session(false, true).await {
-                        Ok(session) => session,
-                        Err(_) => verb.flags().access.session(Registry::builder()).await?,
+                Verb::Answer { id, flags, .. } if verb.needs_only_the_store() && flags.names_a_service() => {
+                    let bare = flags.access.session(Registry::builder()).await?;
+                    match is_of_a_program(&bare, id).await {
+                        true => flags.session(true, true).await.unwrap_or(bare),
+                        false => bare,
                     }
                 }
                 _ if verb.needs_only_the_store() => verb.flags().access.session(Registry::builder()).await?,
@@ -67,6 +68,16 @@ async fn run(verb: AnyVerb) -> Result<ExitCode> {
             };
             if matches!(*verb, Verb::Pauses { .. }) && verb.flags().access.store.is_none() {
                 eprintln!("warning: without --store there are no pauses to list");
+            }
+            // The default policy would let all further calls of the program through.
+            if let Verb::Answer { id, flags, .. } = &*verb
+                && flags.names_a_service()
+                && !flags.has_approval()
+                && is_of_a_program(&session, id).await
+            {
+                return Err(Error::new(
+                    "this call is a program's, which goes on under this command's flags: give those of `run`, with --approval",
+                ));
             }
             let ended = verb.run(&session, verb.flags().access.oauth).await;
             if ended.as_ref().is_ok_and(|code| *code == ExitCode::from(3)) && verb.flags().access.store.is_none() {

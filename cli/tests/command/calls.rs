@@ -208,6 +208,36 @@ async fn a_program_pauses_and_another_process_answers_its_calls_together() {
 }
 
 #[tokio::test]
+async fn a_program_goes_on_only_under_an_approval_flag_and_in_any_time_zone() {
+    let (folder, server) = (folder(), Mock::start(|_| mock::json(200, json!("a private note"))).await);
+    let flags = ["--spec", "notes.json", "--base-url", &server.url, "--store=sqlite:state.db"];
+    let with = async |zone, arguments: &[&[&str]]| {
+        let mut command = command(&folder, &arguments.concat());
+        command.env("TZ", zone).env("TOOLWIRE_KEY", TOKEN.repeat(2));
+        run(command).await
+    };
+    let code = "await tools.api__listNotes();
+        const days = [new Date(2026, 0, 2), new Date('2026-01-02T00:00'), new Date('Jan 2 2026'), new Date('2026-01-02'),
+            new Date('2026-01-02 00:00:00'), new Date('2026-01-02T01:00+01:00'), new Date(String(new Date(2026, 0, 2)))];
+        const text = [...new Set(days.map(day => `${day.toISOString()} ${day.getHours()} ${day}`))].join();
+        for (const _ of [1, 2]) await tools.api__addNote({ body: { text } }).catch(() => {});";
+    write(folder.path(), "add.js", code);
+    let id = |ran: Ran| ran.expect(3).json()["paused"]["id"].as_str().unwrap().to_owned();
+    let first = id(with("PST8", &[&["run"], &flags, &["--approval=writes", "add.js"]]).await);
+    for file in std::fs::read_dir(&folder).unwrap() {
+        assert!(!String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap()).contains("private note"));
+    }
+
+    let denied = with("UTC", &[&["answer", "--store=sqlite:state.db", &first, "deny"]]).await;
+    assert_has(denied.expect(1).err, &["program still waits"]);
+    assert_has(with("UTC", &[&["answer"], &flags, &[&first, "deny"]]).await.expect(1).err, &["with --approval"]);
+    let second = id(with("CET-1", &[&["answer"], &flags, &["--approval=writes", &first, "deny"]]).await);
+    assert_eq!(server.count(), 1);
+    with("JST-9", &[&["answer"], &flags, &["--approval=writes", &second, "approve"]]).await.expect(0);
+    assert_eq!(server.last().json()["text"], "2026-01-02T00:00:00.000Z 0 Fri Jan 02 2026 00:00:00 GMT+0000");
+}
+
+#[tokio::test]
 async fn a_fake_needs_no_server_and_no_token() {
     let schema = json!({ "required": ["id"], "properties": { "id": { "type": "integer" } } });
     let content = json!({ "application/json": { "schema": schema, "example": { "id": 7 } } });

@@ -115,6 +115,11 @@ pub mod internal {
     pub use super::timeout::Timeout;
     pub use super::verbs::{Verb, exit_code};
 
+    /// Whether a program has made the paused calls of these ids, which have commas between them.
+    pub async fn is_of_a_program(session: &crate::Session, pause_ids: &str) -> bool {
+        session.is_of_a_program(pause_ids).await
+    }
+
     /// The document as fakes will read it, so that it can be pulled for them beforehand.
     #[cfg(feature = "testing")]
     pub fn for_fakes(document: &crate::Document) -> crate::Document {

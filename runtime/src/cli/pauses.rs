@@ -95,9 +95,30 @@ pub(super) async fn answer(session: &Session, id: &str, answer: Answer) -> Resul
         (Ok(Outcome::Failed(_)), Some(PauseStatus::Ready)) => {
             note("note: nothing was sent, and the approval stands; approve again to run the call, or deny it")
         }
+        (Ok(Outcome::Paused(pause)), Some(PauseStatus::Ready)) if pause.program.is_some() => note(
+            "note: the approval stands, but another process has the program; if that has died, approve again in some minutes",
+        ),
+        _ if denies && !session.runs_programs() && session.is_of_a_program(id).await => note(
+            "note: this call's program still waits; give this answer again with the flags of `run` to go on with it",
+        ),
         _ => {}
     }
     answered
+}
+
+/// A signal cancels the program, which then says what it has written, and leaves no call waiting.
+pub(super) async fn run_program(session: &Session, call: ToolCall) -> Outcome {
+    let mut running = std::pin::pin!(session.call(call));
+    let outcome = tokio::select! {
+        biased;
+        outcome = &mut running => outcome,
+        () = terminated() => {
+            session.cancel();
+            running.await
+        }
+    };
+    tokio::spawn(end_at_a_signal());
+    outcome
 }
 
 pub(super) async fn list(session: &Session, inbox: bool, json: bool) -> Result<()> {

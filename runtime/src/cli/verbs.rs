@@ -209,7 +209,8 @@ impl<Flags: Args> Verb<Flags> {
                 let code = code.map_err(|error| Error::new(format!("cannot read `{}`: {error}", file.display())))?;
                 let call = ToolCall::new(RUN_TOOL, serde_json::json!({ "code": code }))
                     .with_id(call_id.clone().unwrap_or_default());
-                return pauses::finish(session, session.call(call).await, waits_for_sign_in, None).await;
+                return pauses::finish(session, pauses::run_program(session, call).await, waits_for_sign_in, None)
+                    .await;
             }
             Self::Pauses { json, inbox, .. } => pauses::list(session, *inbox, *json).await?,
             Self::Answer { id, answer, input, reason, .. } => {

@@ -21,7 +21,12 @@ enum Decided {
 impl Engine {
     /// Records the answer, and runs the call if it is approved.
     pub async fn answer(self: Arc<Self>, session: Context, pause_id: String, answer: Answer) -> Result<Outcome> {
-        match self.record_answer(&session, &pause_id, answer).await? {
+        let denies = matches!(answer, Answer::Deny | Answer::DenyWith(_));
+        let decided = match self.record_answer(&session, &pause_id, answer).await {
+            Ok(decided) => decided,
+            Err(refusal) => return self.go_on_despite(refusal, &session, &pause_id, denies).await,
+        };
+        match decided {
             Decided::Denied(_, error) if self.programs.is_none() => Ok(Outcome::Failed(error)),
             Decided::Approved(stored) | Decided::Denied(stored, _) if stored.pause.program.is_some() => {
                 self.resume_program(&session, &stored).await
@@ -32,6 +37,27 @@ impl Engine {
             Decided::ApprovedEarlier(_) => self.resume(session, pause_id).await,
             Decided::Denied(_, error) => Ok(Outcome::Failed(error)),
         }
+    }
+
+    /// An answer that comes too late, or a denial that is given again, still moves its requester's program on. Only
+    /// that tells them what the program has done.
+    async fn go_on_despite(
+        self: &Arc<Self>,
+        refusal: Error,
+        session: &Context,
+        pause_id: &str,
+        denies: bool,
+    ) -> Result<Outcome> {
+        if self.programs.is_some()
+            && let Ok(stored) = StoredPause::load(&session.services().state, session.caller(), pause_id).await
+            && stored.pause.program.is_some()
+            && !session.caller().is_assumed
+            && session.caller().is(stored.pause.requester.as_ref())
+            && (stored.has_expired || (denies && stored.failure == Some(ErrorKind::Denied)))
+        {
+            return self.resume_program(session, &stored).await;
+        }
+        Err(refusal)
     }
 
     /// Records the answer for several calls of one program, and then goes on with that.

@@ -34,7 +34,7 @@ pub(crate) use shape::READ_TOOL;
 pub(crate) use sign_in::begin_turn;
 use stalls::Stalls;
 pub(crate) use survey::{Surveyed, no_such_tool, unknown_connection};
-pub(crate) use waiting::{check_waiting, outcome, pauses};
+pub(crate) use waiting::{check_waiting, pauses};
 pub(crate) use whole_list::refusal;
 
 pub(crate) type ByName = BTreeMap<String, Arc<ResolvedConnection>>;

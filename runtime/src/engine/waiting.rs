@@ -43,24 +43,24 @@ async fn withdraw(session: &Context, pause_id: &str) -> Result<StoredPause> {
     }
 }
 
-/// The pause while it waits, and afterwards what became of its call.
-pub(crate) async fn outcome(session: &Context, pause_id: &str) -> Result<Outcome> {
-    let state = &session.services().state;
-    loop {
-        let mut stored = own_pause(session, pause_id).await?;
-        if stored.pause.program.is_some() {
-            return super::program::outcome(session, &stored).await;
-        }
-        if matches!(stored.stage(), Stage::Running | Stage::Settled) {
-            return stored.outcome(state).await;
-        }
-        if !close_if_expired(session, &mut stored).await? {
-            return Ok(seen_by(session, Outcome::Paused(stored.shown(state)?)));
+impl Engine {
+    /// The pause while it waits, and afterwards what became of its call.
+    pub async fn outcome(self: &Arc<Self>, session: &Context, pause_id: &str) -> Result<Outcome> {
+        let state = &session.services().state;
+        loop {
+            let mut stored = own_pause(session, pause_id).await?;
+            if stored.pause.program.is_some() {
+                return self.program_outcome(session, &stored).await;
+            }
+            if matches!(stored.stage(), Stage::Running | Stage::Settled) {
+                return stored.outcome(state).await;
+            }
+            if !close_if_expired(session, &mut stored).await? {
+                return Ok(seen_by(session, Outcome::Paused(stored.shown(state)?)));
+            }
         }
     }
-}
 
-impl Engine {
     pub async fn inbox(&self, session: &Context, query: InboxQuery) -> Result<InboxPage> {
         let (state, limit) = (&session.services().state, query.limit.unwrap_or(DEFAULT_PAGE).clamp(1, LARGEST_PAGE));
         let (mut pauses, mut last, mut scanned) = (Vec::new(), query.after.unwrap_or_default(), 0);
@@ -124,7 +124,7 @@ impl Engine {
     async fn resume_or_recall(self: &Arc<Self>, session: &Context, pause_id: &str) -> Result<Outcome> {
         match run_to_the_end(Box::pin(self.clone().resume(session.clone(), pause_id.to_owned()))).await {
             Err(error) if matches!(error.kind(), ErrorKind::Settled | ErrorKind::UnknownPause) => {
-                outcome(session, pause_id).await.map(Outcome::repeated)
+                self.outcome(session, pause_id).await.map(Outcome::repeated)
             }
             resumed => resumed,
         }

@@ -6,11 +6,35 @@
   let asked = 0;
 
   const RealDate = Date;
-  globalThis.Date = RealDate.prototype.constructor = new Proxy(RealDate, {
+  const { parse: parseDate, UTC, prototype: dates } = RealDate;
+  const instant = (values) =>
+    values.length > 1 ? UTC(...values) : typeof values[0] === "string" ? RealDate.parse(values[0]) : values[0];
+  globalThis.Date = dates.constructor = new Proxy(RealDate, {
     apply: () => new RealDate(time).toString(),
-    construct: (target, values, made) => Reflect.construct(target, values.length ? values : [time], made),
+    construct: (target, values, made) => Reflect.construct(target, [values.length ? instant(values) : time], made),
   });
   RealDate.now = () => time;
+
+  // Local time is UTC, as the process that replays a program may be in another zone.
+  RealDate.parse = (given) => {
+    const text = String(given).trim();
+    const isZoned = /^[+-]?\d+(-\d\d){0,2}$|(\d ?Z|GMT|UTC?|\b[ECMPW]E?[SD]?T|:\d\d(\.\d+)? ?[+-]\d\d(:?\d\d)?)\b/i.test(text);
+    return parseDate(isZoned ? text : text + (/\dT\d/.test(text) ? "Z" : " UTC"));
+  };
+  for (const unit of ["FullYear", "Month", "Date", "Day", "Hours", "Minutes", "Seconds", "Milliseconds"]) {
+    dates["get" + unit] = dates["getUTC" + unit];
+    dates["set" + unit] = dates["setUTC" + unit];
+  }
+  delete dates.getYear;
+  delete dates.setYear;
+  dates.getTimezoneOffset = () => 0;
+  const written = (form) => function () {
+    return this.toUTCString().replace(/^(\w+), (\d+) (\w+) (\S+) (\S+) GMT$/, form);
+  };
+  dates.toString = dates.toLocaleString = written("$1 $3 $2 $4 $5 GMT+0000");
+  dates.toDateString = dates.toLocaleDateString = written("$1 $3 $2 $4");
+  dates.toTimeString = dates.toLocaleTimeString = written("$5 GMT+0000");
+
   // SplitMix64.
   let state = BigInt("0x" + seed);
   const mix = (bits, shift, factor) => BigInt.asUintN(64, (bits ^ (bits >> shift)) * factor);
@@ -28,6 +52,11 @@
     typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? BigInt(source) : value;
   const plain = (_, value) => (value instanceof Map ? Object.fromEntries(value) : value instanceof Set ? [...value] : value);
   const json = (value) => stringify(value, plain) ?? "null";
+  // Such a number has lost digits already, so an id would name something else.
+  const unrounded = (key, value) => {
+    if (!Number.isInteger(value) || Number.isSafeInteger(value)) return plain(key, value);
+    throw new RangeError(`\`${key}\` is past 2^53, so it may have lost digits; write it as a BigInt, such as 123n, or as text`);
+  };
   const text = (value) => {
     try {
       return typeof value === "object" && !(value instanceof Error) ? json(value) : String(value);
@@ -43,7 +72,7 @@
     // It is made here, so that its stack has the line of the call.
     const error = new Error();
     return new Promise((resolve, reject) => {
-      host.ask(name.toWellFormed(), all, json(input));
+      host.ask(name.toWellFormed(), all, stringify(input, unrounded) ?? "null");
       waiting.set(asked++, { resolve, reject, error });
     });
   };

@@ -10,6 +10,7 @@ use crate::backend::{self, Pull};
 use crate::base::{Audience, Reading};
 use crate::connection::Kind;
 use crate::model::{self, ToolDefinition};
+use crate::pause::StoredPause;
 use crate::transport::UrlPolicy;
 use crate::{Document, Download, Error, ErrorKind, Outcome, Output, Result, ToolCall, Undeclared, engine};
 
@@ -36,6 +37,14 @@ impl Session {
     /// The body that an operation's result has, or still waits for.
     pub(crate) fn body_of(&self, output: &mut Output) -> Option<Download> {
         output.bytes().is_some().then(|| self.download_of(output))
+    }
+
+    /// Whether a program has made the paused calls of these ids, which have commas between them. Only the calls of one
+    /// program can be answered together, so the first decides.
+    pub(crate) async fn is_of_a_program(&self, pause_ids: &str) -> bool {
+        let pause_id = pause_ids.split(',').next().unwrap_or_default();
+        let stored = StoredPause::load(&self.registry.0.services.state, &self.caller, pause_id).await;
+        stored.is_ok_and(|stored| stored.pause.program.is_some())
     }
 
     fn in_time<T>(&self, work: impl Future<Output = Result<T>>) -> impl Future<Output = Result<T>> {

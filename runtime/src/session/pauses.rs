@@ -45,7 +45,7 @@ impl Session {
     /// What became of a paused call, for its requester or approver: its pause while it waits, and then its outcome. If
     /// that is not kept, or the call is still running, it is a failure that says so. This never runs the call.
     pub async fn outcome(&self, pause_id: &str) -> Result<Outcome> {
-        engine::outcome(&self.context(), pause_id).await
+        self.engine().outcome(&self.context(), pause_id).await
     }
 
     /// The open approvals of this session's tenant, in all its sessions and of all its users, oldest first. The

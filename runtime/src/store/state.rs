@@ -29,6 +29,7 @@ struct Envelope<T> {
 }
 
 /// A key's value as it was last seen, which is what a write must still find there.
+#[derive(Clone)]
 pub(crate) struct Row<T> {
     pub key: String,
     /// `None` if there is no value, or its time has passed.

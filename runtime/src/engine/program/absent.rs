@@ -24,16 +24,18 @@ impl Engine {
         Err(absent())
     }
 
+    pub(super) async fn program_outcome(self: &Arc<Self>, _: &Context, _: &StoredPause) -> Result<Outcome> {
+        Err(absent())
+    }
+
     pub(super) async fn resume_program(self: &Arc<Self>, _: &Context, _: &StoredPause) -> Result<Outcome> {
         Err(absent())
     }
 }
 
-pub(super) async fn outcome(_: &Context, _: &StoredPause) -> Result<Outcome> {
+pub(super) async fn followed(_: &Context, _: &StoredPause) -> Result<Outcome> {
     Err(absent())
 }
-
-pub(super) use outcome as followed;
 
 pub(super) async fn forget_ended(_: &Context) -> Result<()> {
     Ok(())

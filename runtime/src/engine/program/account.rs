@@ -11,7 +11,8 @@ const LONGEST_TEXT: usize = 60;
 const MOST_ITEMS: usize = 5;
 const LONGEST_INPUT: usize = 500;
 
-/// `calls` counts each tool's calls. `writes` lists those that did not plainly work, and after an error all that were sent.
+/// `calls` counts each tool's calls. `writes` lists those that did not plainly work or that an approver has changed, and
+/// after an error all that were sent.
 pub(super) fn report(calls: &[Call], logs: Vec<String>, has_failed: bool) -> Map<String, Value> {
     let (mut counts, mut writes) = (BTreeMap::<&str, usize>::new(), BTreeMap::<&str, Vec<String>>::new());
     for call in calls {
@@ -25,7 +26,8 @@ pub(super) fn report(calls: &[Call], logs: Vec<String>, has_failed: bool) -> Map
         if effect(call) != Effect::NotSent {
             *counts.entry(&call.tool).or_default() += 1;
         }
-        if let Some((heading, input)) = heading.zip(call.write.as_ref()) {
+        let Some(input) = &call.write else { continue };
+        for heading in heading.into_iter().chain(call.is_edited.then_some("editedByApprover")) {
             writes.entry(heading).or_default().push(format!("{} {input}", call.tool));
         }
     }

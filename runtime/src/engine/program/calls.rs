@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use toolwire_spec::json::excerpt;
+use toolwire_spec::names::SEPARATOR;
 
 use super::record::Effect;
 use crate::backend::Sent;
@@ -32,6 +33,20 @@ pub(super) struct Made {
 
 /// It fails only if there is no such tool. What cannot be listed now is left to the call, and may be a write.
 pub(super) async fn look_up(engine: &Engine, program: &Context, name: &str) -> Result<Found> {
+    let unknown = match look_in_connection(engine, program, name).await {
+        Err(error) if error.kind() == ErrorKind::UnknownTool => error,
+        found => return found,
+    };
+    // A hyphen cannot follow a dot, so `_` stands for it too.
+    let Some((written, tool)) = name.split_once(SEPARATOR) else { return Err(unknown) };
+    let connections = engine.resolve(program, None).await.connections;
+    match connections.keys().find(|own| *own != written && own.replace('-', "_") == written) {
+        Some(own) => look_in_connection(engine, program, &[own, SEPARATOR, tool].concat()).await,
+        None => Err(unknown),
+    }
+}
+
+async fn look_in_connection(engine: &Engine, program: &Context, name: &str) -> Result<Found> {
     let (context, unknown) = (
         program.for_call(program.call_id().to_owned(), name.to_owned()),
         Found { name: name.to_owned(), may_write: true },
@@ -43,9 +58,9 @@ pub(super) async fn look_up(engine: &Engine, program: &Context, name: &str) -> R
     };
     let surveyed = engine.survey(&context, [&connection].into_iter()).await;
     let Some((each, Ok(listing))) = surveyed.first().map(|each| (each, &each.listing)) else { return Ok(unknown) };
-    // A hyphen cannot follow a dot, so `_` stands for it too.
     let alike = || {
-        let mut alike = each.tools().filter(|(_, own)| own.len() == name.len() && own.replace('-', "_") == name);
+        let plain = name.replace('-', "_");
+        let mut alike = each.tools().filter(|(_, own)| own.len() == name.len() && own.replace('-', "_") == plain);
         alike.next().filter(|_| alike.next().is_none())
     };
     let exact = listing.find(name).filter(|_| name == READ_TOOL || context.is_offered(name)).map(|index| (index, name));
@@ -84,7 +99,7 @@ pub(super) async fn resume(engine: Arc<Engine>, program: Context, pause_id: Stri
         return recall(&program, &stored).await;
     }
     check_waiting(&program, &mut stored).await?;
-    let edited = stored.approved.as_ref().filter(|approved| approved.is_edited).map(|_| stored.pause.input.clone());
+    let edited = edited_input(&stored);
     let (sent, is_approved) = (Sent::default(), stored.approved.is_some());
     match engine.go_on_if_ready(&program, stored, &sent).await? {
         Outcome::Failed(error) if is_approved && error.is_retryable() && !sent.get() => Err(error),
@@ -97,7 +112,12 @@ pub(super) async fn recall(program: &Context, stored: &StoredPause) -> Result<Ma
     let outcome = stored.outcome(&program.services().state).await?;
     let may_be_sent =
         matches!(&outcome, Outcome::Failed(error) if matches!(error.kind(), ErrorKind::App | ErrorKind::Tool));
-    Ok(Made::of(outcome, may_be_sent))
+    Ok(Made { edited: edited_input(stored), ..Made::of(outcome, may_be_sent) })
+}
+
+fn edited_input(stored: &StoredPause) -> Option<Value> {
+    let is_edited = stored.approved.as_ref().is_some_and(|approved| approved.is_edited);
+    Some(stored.pause.input.clone()).filter(|input| is_edited && !input.is_null())
 }
 
 impl Made {
@@ -128,7 +148,7 @@ impl Made {
                 (Some(status @ 400..), value) => {
                     let body = value.get("body").unwrap_or(&value);
                     let message = format!("the server answered {status}: {}", excerpt(&body.to_string(), 300));
-                    thrown(json!({ "status": status, "body": body }), &message)
+                    thrown(json!({ "kind": ErrorKind::Tool, "status": status, "body": body }), &message)
                 }
                 // A part of a list must not look whole.
                 (_, value)
@@ -137,7 +157,7 @@ impl Made {
                 {
                     let message =
                         value["more"]["note"].as_str().unwrap_or("the result is no list; call it without `all`");
-                    thrown(json!({ "body": value["body"], "more": value["more"] }), message)
+                    thrown(json!({ "kind": ErrorKind::Tool, "body": value["body"], "more": value["more"] }), message)
                 }
                 (_, mut value) if all && value.get("body").is_some() => (false, value["body"].take()),
                 (_, value) => (false, value),

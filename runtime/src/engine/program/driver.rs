@@ -136,9 +136,13 @@ impl<'a> Driver<'a> {
             match calls.get(at) {
                 Some(known) if known.digest != digest => return Err(diverged()),
                 Some(_) => {}
-                None => {
-                    calls.push(Call { tool: excerpt(&ask.tool, 100), digest, write: None, progress: Progress::Queued })
-                }
+                None => calls.push(Call {
+                    tool: excerpt(&ask.tool, 100),
+                    digest,
+                    write: None,
+                    is_edited: false,
+                    progress: Progress::Queued,
+                }),
             }
             self.asked.push(ask.all);
             self.queue.extend((calls[at].progress == Progress::Queued).then_some((at, ask)));
@@ -213,7 +217,9 @@ impl<'a> Driver<'a> {
     /// Notes how far a call has come, and gives its reply if it has ended.
     fn note(&mut self, at: usize, made: Result<Made>) -> Option<Reply> {
         let (call, made) = (&mut self.journal.record.calls[at], made.map_err(|error| self.fault = Some(error)).ok()?);
-        call.write = call.write.take().map(|write| made.edited.as_ref().map_or(write, account::in_short));
+        if let Some(input) = &made.edited {
+            (call.write, call.is_edited) = (call.write.as_ref().map(|_| account::in_short(input)), true);
+        }
         let before = call.progress.clone();
         let reply = match made.outcome {
             Outcome::Paused(pause) => {

@@ -6,6 +6,7 @@
 mod account;
 mod calls;
 mod driver;
+mod held;
 mod record;
 mod spell;
 
@@ -18,11 +19,12 @@ use toolwire_spec::names::{RUN_TOOL, in_namespace};
 use tracing::Instrument;
 
 use super::Engine;
-use super::waiting::seen_by;
+use super::waiting::{close_if_expired, seen_by};
 use crate::base::{now, random_id, run_to_the_end};
 use crate::context::Source;
 use crate::pause::{Stage, StoredPause};
 use crate::{Context, Error, ErrorKind, EventKind, Limits, ModelOutput, Outcome, Pause, PauseStatus, Result, ToolCall};
+use held::Held;
 use record::Journal;
 pub(super) use record::forget_ended;
 use spell::{Rest, Spell};
@@ -113,21 +115,44 @@ impl Engine {
         }
     }
 
+    /// What has become of the program of this paused call. It never runs it, but ends it if a call has expired.
+    pub(super) async fn program_outcome(self: &Arc<Self>, session: &Context, stored: &StoredPause) -> Result<Outcome> {
+        let (context, journal) = find(session, stored).await?;
+        let Some(journal) = journal else { return Ok(lost()) };
+        for (_, id) in journal.record.waiting() {
+            let mut waiting = StoredPause::load(&context.services().state, context.caller(), &id).await?;
+            if close_if_expired(&context, &mut waiting).await? {
+                waiting = StoredPause::load(&context.services().state, context.caller(), &id).await?;
+            }
+            if waiting.has_expired
+                && let Ok(ended) = self.resume_program(session, stored).await
+            {
+                return Ok(ended);
+            }
+        }
+        Ok(seen_by(session, standing(&context, journal, false).await?.unwrap_or_else(|| Outcome::Failed(running()))))
+    }
+
     /// `None` means that another process has the program.
-    async fn go_on_with(self: Arc<Self>, context: Context, mut journal: Journal) -> Result<Option<Outcome>> {
+    async fn go_on_with(self: Arc<Self>, context: Context, journal: Journal) -> Result<Option<Outcome>> {
+        let mut held = Held::new(context.clone(), journal);
+        let outcome = self.run_spells(context, held.journal()).await;
+        held.let_go();
+        outcome
+    }
+
+    async fn run_spells(self: &Arc<Self>, context: Context, journal: &mut Journal) -> Result<Option<Outcome>> {
         if let Some(end) = journal.record.end.take() {
             return Ok(Some(end.outcome().repeated()));
         }
         let off = || Error::configuration("this is a program's call, and this registry does not run programs");
         let (context, started) = (context.confined_to(&journal.record.confinements), Instant::now());
-        let spell = Spell { engine: &self, programs: self.programs.as_ref().ok_or_else(off)?, context: &context };
+        let spell = Spell { engine: self, programs: self.programs.as_ref().ok_or_else(off)?, context: &context };
         loop {
-            let pauses = match spell.run(&mut journal).instrument(super::run::span(&context)).await? {
+            let pauses = match spell.run(journal).instrument(super::run::span(&context)).await? {
                 Rest::Ended(outcome) => return Ok(Some(announced(&context, *outcome, started))),
                 Rest::Elsewhere => return Ok(None),
-                Rest::Waits { fault: Some(fault), .. } => {
-                    return Ok(Some(Outcome::Failed(fault.with_flags(true, false))));
-                }
+                Rest::Waits { fault: Some(fault), .. } => return Ok(Some(spell.held_up(journal, fault).await)),
                 Rest::Waits { pauses, .. } => pauses,
             };
             // Whoever answered while this process had the program has left their call to it.
@@ -156,14 +181,7 @@ impl Engine {
     }
 }
 
-/// What has become of the program of this paused call. It never runs it.
-pub(super) async fn outcome(session: &Context, stored: &StoredPause) -> Result<Outcome> {
-    let (context, journal) = find(session, stored).await?;
-    let Some(journal) = journal else { return Ok(lost()) };
-    Ok(seen_by(session, standing(&context, journal, false).await?.unwrap_or_else(|| Outcome::Failed(running()))))
-}
-
-/// The same for a turn, which waits for as long as an outcome can still come.
+/// What has become of the program of this paused call, for a turn, which waits for as long as an outcome can still come.
 pub(super) async fn followed(session: &Context, stored: &StoredPause) -> Result<Outcome> {
     let (context, journal) = find(session, stored).await?;
     let known = match journal {

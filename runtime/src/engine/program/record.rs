@@ -23,7 +23,7 @@ const LEAST_LIFE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 /// For how long, at least, a program that has ended is not run again, if the app marks no new turn.
 const REPEAT_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Record {
     /// Its row's key, and then random digits, so that an old pause never takes on a later program that looks the same.
     pub id: String,
@@ -46,13 +46,16 @@ pub(super) struct Record {
     is_released: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Call {
     pub tool: String,
     /// Of what was asked for, which a replay has to ask for too.
     pub digest: String,
     /// For a call that may write, its input in short.
     pub write: Option<String>,
+    /// Whether an approver has changed that input.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_edited: bool,
     pub progress: Progress,
 }
 
@@ -86,13 +89,14 @@ pub(super) enum End {
 }
 
 /// `data` is encrypted if there is a key.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Stored {
     format: u64,
     data: Value,
 }
 
 /// A program's record, and its row as this process last saw it.
+#[derive(Clone)]
 pub(super) struct Journal {
     pub record: Record,
     row: Row<Stored>,

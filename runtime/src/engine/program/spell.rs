@@ -4,19 +4,19 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 use toolwire_spec::names::RUN_TOOL;
 
 use super::driver::{Driver, Halt};
-use super::record::{Effect, Journal, Progress};
+use super::record::{Call, Effect, Journal, Progress};
 use super::{Programs, account, calls};
 use crate::base::{Origin, after, now};
 use crate::engine::Engine;
-use crate::engine::shape::{Shaping, shape};
+use crate::engine::shape::{Shaping, offload, shape};
 use crate::engine::waiting::{check_waiting, close};
 use crate::pause::{Stage, StoredPause};
 use crate::sandbox::{Sandbox, Start, literal_tools};
-use crate::{Context, Error, ErrorKind, Outcome, Output, Pause, Resolution, Result};
+use crate::{Context, Error, ErrorKind, ModelOutput, Outcome, Output, Pause, Resolution, Result};
 
 /// How long after its time limit a process has to record how far a program came.
 const RECORDING: Duration = Duration::from_secs(30);
@@ -153,20 +153,48 @@ impl Spell<'_> {
 
     async fn outcome(&self, journal: &Journal, result: Result<Value>, logs: Vec<String>) -> Outcome {
         let calls = &journal.record.calls;
-        let failed = |error: Error, logs| {
-            let report = account::report(calls, logs, true);
-            Outcome::Failed(
-                self.context.masked(error).with_flags(false, account::has_written(calls)).with_report(report),
-            )
+        let shaped = async |result| {
+            let mut reply = self.report(calls, logs.clone(), false).await;
+            let writes = reply.get("writes").cloned();
+            reply.insert("result".to_owned(), result);
+            let output = Output { tool: RUN_TOOL.to_owned(), ..Output::new(reply.into(), Origin::Value) };
+            let shaping = Shaping { source: Some(&self.programs.output), ..Shaping::default() };
+            let mut output = shape(self.context, shaping, output, &[]).await?;
+            // A write that has failed must not be out of sight behind a handle.
+            if let Some((writes, shown)) = writes.zip(output.value.as_object_mut()) {
+                shown.entry("writes").or_insert(writes);
+            }
+            Ok(output)
         };
-        let mut reply = account::report(calls, logs.clone(), false);
-        match result {
-            Ok(result) => reply.insert("result".to_owned(), result),
-            Err(error) => return failed(error, logs),
-        };
-        let output = Output { tool: RUN_TOOL.to_owned(), ..Output::new(reply.into(), Origin::Value) };
-        let shaping = Shaping { source: Some(&self.programs.output), ..Shaping::default() };
-        shape(self.context, shaping, output, &[]).await.map_or_else(|error| failed(error, logs), Outcome::Done)
+        match (async { shaped(result?).await }).await {
+            Ok(output) => Outcome::Done(output),
+            Err(error) => self.failed(calls, error, logs, false).await,
+        }
+    }
+
+    /// What a program gives that still waits, as a call that a person has let through could not go on.
+    pub async fn held_up(&self, journal: &Journal, fault: Error) -> Outcome {
+        let mut ended = journal.record.calls.clone();
+        ended.retain(|call| !matches!(call.progress, Progress::Waits(_)));
+        let told = |message: &str| format!("{message}\nThe program waits to send that call again; do not run it anew.");
+        self.failed(&ended, fault.reworded(told), Vec::new(), true).await
+    }
+
+    async fn failed(&self, calls: &[Call], error: Error, logs: Vec<String>, is_retryable: bool) -> Outcome {
+        let error = self.context.masked(error).with_flags(is_retryable, account::has_written(calls));
+        Outcome::Failed(error.with_report(self.report(calls, logs, true).await))
+    }
+
+    /// A thousand writes would fill the model's context, so a long list of them is offloaded.
+    async fn report(&self, calls: &[Call], logs: Vec<String>, has_failed: bool) -> Map<String, Value> {
+        let mut report = account::report(calls, logs, has_failed);
+        if let Some(writes) = report.get_mut("writes")
+            && let Ok(Some(stand_in)) = offload(self.context, writes, ModelOutput::DEFAULT_BYTES, None).await
+            && stand_in.get("handle").is_some()
+        {
+            *writes = stand_in;
+        }
+        report
     }
 }
 

@@ -85,3 +85,29 @@ async fn the_tool_is_short_and_its_result_is_shaped_in_every_dialect() {
         assert_has(tools.result(&call, &session.call(tools.call(&call).unwrap()).await), &[":42"]);
     }
 }
+
+#[tokio::test]
+async fn a_rounded_number_is_not_sent_and_an_underscore_stands_for_any_hyphen() {
+    let (server, connection) = shop().await;
+    let session = session_of(Registry::builder().connection("my-shop", connection).programs(ModelOutput::default()));
+    let code = "const refund = (id) => tools.my_shop__re_fund({ id }).then(it => it.body.path, error => error.kind ?? error.message);
+        return [await refund(9007199254740993), await refund(9007199254740993n), await refund(404)]";
+    let result = run(&session, code).await.done()["result"].take();
+    assert_has(&result[0], &["`id` is past 2^53"]);
+    assert_eq!((&result[1], &result[2], server.count()), (&json!("/orders/9007199254740993"), &json!("tool"), 2));
+}
+
+#[tokio::test]
+async fn the_writes_stay_in_sight_and_within_a_bound() {
+    let (_server, connection) = shop().await;
+    let session = session_of(with(connection).programs(ModelOutput::offload()));
+    let reply =
+        run(&session, "await tools.api__re_fund({ id: 503 }).catch(() => {}); return 'x'.repeat(30000)").await.done();
+    assert!(reply["handle"].is_string() && reply["writes"]["mayHaveRun"].is_array(), "{reply}");
+
+    let code = "await Promise.all(Array.from({ length: 600 }, (_, n) => tools.api__re_fund({ id: 10n ** 18n + BigInt(n) }))); throw 1";
+    let reply = run(&session, code).await.to_model();
+    assert!(reply.to_string().len() < 1_000 && reply["writes"]["shape"]["ran"]["items"] == 600, "{reply}");
+    let input = json!({ "handle": reply["writes"]["handle"], "pointer": "/ran/599" });
+    assert_has(call(&session, "connection_call__read", input).await.done(), &["1000000000000000599"]);
+}

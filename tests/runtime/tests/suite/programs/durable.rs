@@ -56,10 +56,71 @@ async fn a_withdrawal_or_an_error_ends_the_program_and_its_other_pauses() {
         }
         assert_eq!(
             session.outcome(&first.id).await.unwrap().to_model()["writes"],
-            json!({ "ran": ["api__re-fund {\"id\":7}"] })
+            json!({ "ran": ["api__re-fund {\"id\":7}"], "editedByApprover": ["api__re-fund {\"id\":7}"] })
         );
         assert_eq!((session.pauses().await.unwrap(), server.take().len()), (Vec::new(), 1));
     }
+}
+
+const TWO: &str = "for (const id of [1, 2]) await tools.api__re_fund({ id })";
+
+#[tokio::test]
+async fn a_call_that_expires_ends_its_program_with_an_account() {
+    let ((_server, connection), store) = (shop().await, MemoryStore::new());
+    let session = process(&connection, &store);
+    for answers in [true, false] {
+        let first = run(&session, TWO).await.paused();
+        let second = session.answer(&first.id, Answer::Approve).await.unwrap().paused();
+        toolwire::testing::advance_clock(8 * 24 * HOUR).await;
+        let ended =
+            if answers { session.answer(&second.id, Answer::Approve).await } else { session.outcome(&second.id).await };
+        let shown = ended.unwrap().to_model();
+        assert_has(&shown["error"], &["nobody answered in time"]);
+        assert_eq!(shown["writes"], json!({ "ran": ["api__re-fund {\"id\":1}"] }));
+    }
+}
+
+#[tokio::test]
+async fn a_call_that_cannot_be_sent_for_now_says_what_ran_before_it() {
+    let ((server, connection), store) = (shop().await, MemoryStore::new());
+    let session = process(&connection, &store);
+    let first = run(&session, TWO).await.paused();
+    let second = session.answer(&first.id, Answer::Approve).await.unwrap().paused();
+    let no_token = process(&connection.clone().header("X-Key", Secret::env("UNSET_KEY")), &store);
+    let failed = no_token.answer(&second.id, Answer::Approve).await.unwrap();
+    assert_eq!(failed.to_model()["writes"], json!({ "ran": ["api__re-fund {\"id\":1}"] }));
+    assert!(failed.failed().is_retryable());
+    session.answer(&second.id, Answer::Approve).await.unwrap().done();
+    assert_eq!(server.count(), 2);
+}
+
+#[tokio::test]
+async fn a_program_whose_call_is_dropped_can_be_answered_at_once() {
+    let ((server, connection), store) = (shop().await, MemoryStore::new());
+    let stall = toolwire::LocalTool::new(
+        "stall",
+        "Stalls.",
+        async |_: Context, _: std::collections::BTreeMap<String, Value>| {
+            std::future::pending::<toolwire::Result<Value>>().await
+        },
+    );
+    let session = session_of(running(connection.approval(Approval::writes())).tool(stall).store(store.clone()));
+    let records = async || {
+        store.list("").await.unwrap().into_iter().filter(|(key, _)| key.contains("/program/")).collect::<Vec<_>>()
+    };
+    let until = async |words| {
+        while !records().await.iter().any(|(_, record)| record.contains(words)) {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+    };
+    tokio::select! {
+        _ = run(&session, "await Promise.allSettled([tools.api__re_fund({ id: 1 }), tools.stall()])") => panic!("it ended"),
+        () = until("waits") => {}
+    }
+    tokio::time::timeout(Duration::from_secs(60), until("\"running_until\":0")).await.unwrap();
+    let pause = session.pauses().await.unwrap().remove(0);
+    let reply = session.answer(&pause.id, Answer::Approve).await.unwrap().done();
+    assert_eq!((&reply["writes"], server.count()), (&json!({ "mayHaveRun": ["stall {}"] }), 1));
 }
 
 #[tokio::test]
