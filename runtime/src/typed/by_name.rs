@@ -2,7 +2,7 @@
 //! much to the build time of every generated crate.
 
 use std::any::Any;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::marker::PhantomData;
 use std::ops::Deref;
 
@@ -121,6 +121,12 @@ impl<T> Slot<Vec<T>> {
     }
 }
 
+impl Slot<Value> {
+    pub fn null(&self) -> Value {
+        Value::Null
+    }
+}
+
 impl<T> Slot<Option<T>> {
     pub fn maybe<V, How>(&self, value: Option<V>) -> Option<T>
     where
@@ -179,6 +185,21 @@ impl Plain for String {}
 impl Plain for Value {}
 impl Plain for File {}
 
+/// An iterator or a collection. An `Option` or a `Result` iterates too, and would turn a slip into an empty list.
+pub trait Several<Kind>: IntoIterator {}
+
+impl<I: Iterator> Several<Converted> for I {}
+impl<T> Several<Whole> for &[T] {}
+impl<T, const N: usize> Several<Whole> for [T; N] {}
+impl<T> Several<Whole> for Vec<T> {}
+impl<T> Several<Whole> for VecDeque<T> {}
+impl<T> Several<Whole> for BTreeSet<T> {}
+impl<T, S> Several<Whole> for HashSet<T, S> {}
+impl<K, V> Several<Whole> for BTreeMap<K, V> {}
+impl<K, V, S> Several<Whole> for HashMap<K, V, S> {}
+impl Several<Whole> for serde_json::Map<String, Value> {}
+impl<'a, C: Several<Whole>> Several<Inside<Whole>> for &'a C where &'a C: IntoIterator {}
+
 pub struct Converted;
 pub struct Whole;
 pub struct Inside<How>(PhantomData<How>);
@@ -208,15 +229,15 @@ impl<T> Takes<Items<T>, Whole> for Vec<T> {
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Takes<V::Item, How>, V: IntoIterator, How> Takes<V, Each<How>> for Vec<T> {
+impl<T: Takes<V::Item, How>, V: Several<Kind>, Kind, How> Takes<V, Each<(Kind, How)>> for Vec<T> {
     fn take(items: V) -> Self {
         items.into_iter().map(T::take).collect()
     }
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Takes<V, How>, K: Into<String>, V, Pairs: IntoIterator<Item = (K, V)>, How> Takes<Pairs, Each<How>>
-    for BTreeMap<String, T>
+impl<T: Takes<V, How>, K: Into<String>, V, Pairs: Several<Kind, Item = (K, V)>, Kind, How>
+    Takes<Pairs, Each<(Kind, How)>> for BTreeMap<String, T>
 {
     fn take(pairs: Pairs) -> Self {
         pairs.into_iter().map(|(key, value)| (key.into(), T::take(value))).collect()

@@ -12,7 +12,7 @@ async fn each_mistake_is_underlined_and_explained() {
     let (project, folder) = (Project::new("mistakes"), Path::new(env!("CARGO_MANIFEST_DIR")).join("mistakes"));
     let (text, flag) = (json!({ "type": "string" }), json!({ "type": "boolean" }));
     let options = json!({ "required": ["file_mode"], "properties": { "file_mode": text, "overwrite": flag } });
-    let inputs = json!({ "source": text, "destination": text, "note": text, "options": options });
+    let inputs = json!({ "source": text, "destination": text, "note": text, "options": options, "tags": { "type": "array", "items": text } });
     let tool =
         json!({ "name": "move_file", "inputSchema": { "required": ["source", "destination"], "properties": inputs } });
     project.write(

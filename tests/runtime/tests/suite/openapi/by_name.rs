@@ -33,6 +33,14 @@ async fn an_input_by_names_is_the_struct_that_it_stands_for() -> Result<(), Erro
     assert_eq!(json!(input!(Lookup { body: { id: 5, code: "x" } }).body), json!({ "id": 5, "code": "x" }));
     assert_eq!(input!(UploadCover { body: { file: File::from_path("a.png") } }).body.file, File::from_path("a.png"));
     assert_eq!(input!(ListBooks { r#type: [] }).r#type, Some(Vec::new()));
+    let tags = std::collections::HashMap::from([("x", 1)]);
+    for book in [
+        input!(types::BookInput { title: "A", subtitle: null, tags: tags.clone() }),
+        input!(types::BookInput { title: "A", subtitle: null, tags: tags.iter().map(|(key, n)| (*key, *n)) }),
+        input!(types::BookInput { title: "A", subtitle: null, tags: vec![("x", 1)] }),
+    ] {
+        assert_eq!(json!(book.tags), json!({ "x": 1 }));
+    }
     Ok(())
 }
 
