@@ -111,7 +111,7 @@ pub enum EventKind {
         /// For how long.
         wait_ms: u64,
     },
-    /// A provider has refused to refresh a grant.
+    /// A provider has refused to refresh a grant, or has refused the app's own client.
     #[non_exhaustive]
     GrantRefused {
         /// Its code, such as `invalid_grant`.

@@ -59,7 +59,7 @@ impl Approval {
         Decision::Approve.into()
     }
 
-    /// Asks the first time that a user calls a tool in a session.
+    /// Asks until the user has approved one call of the tool in the session.
     pub fn once() -> Self {
         Self::of(Rule::Once)
     }

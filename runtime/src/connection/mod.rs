@@ -323,7 +323,8 @@ impl Connection {
         self
     }
 
-    /// Allows plain http off loopback. For a dynamic connection it also allows loopback and private addresses.
+    /// Allows plain http off loopback. For a URL that a resolver or a function gives, it also allows loopback and
+    /// private addresses.
     pub fn private_network(mut self, allowed: bool) -> Self {
         self.private_network = allowed;
         self
