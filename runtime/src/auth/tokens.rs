@@ -160,7 +160,7 @@ async fn refuse(context: &Context, auth: &Auth, rejected: &Token) -> Error {
 /// Revokes the caller's grant, and forgets their token.
 pub(crate) async fn sign_out(context: &Context, auth: &Auth) -> Result<()> {
     let holder = holder(context, auth).await?;
-    let revoked = match auth.authorizer() {
+    let revoked = match auth.authorizer().filter(|_| context.services().fake_credential.is_none()) {
         Some(authorizer) => authorizer.revoke(&context.for_holder(&holder)).await,
         None => Ok(()),
     };

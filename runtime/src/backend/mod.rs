@@ -19,9 +19,9 @@ use crate::auth::Credential;
 use crate::base::Uploads;
 use crate::catalog::{Catalog, Entry, Listing};
 use crate::connection::Kind;
-use crate::context::Account;
 use crate::middleware::{Chain, Middleware};
-use crate::{Connection, Context, Error, Limits, Output, Result};
+use crate::store::Store;
+use crate::{Connection, Context, Error, Limits, Output, Result, Secret};
 #[cfg(feature = "cli")]
 pub(crate) use openapi::documents::pull;
 pub(crate) use resolved::ResolvedConnection;
@@ -55,7 +55,13 @@ pub(crate) trait Backend: Send + Sync {
 /// Puts a backend of its own around that of each connection, for tests.
 pub(crate) trait StandIn: Send + Sync {
     /// It may change the connection for that. `real` makes the connection's own backend.
-    fn backend(&self, settings: &mut Connection, account: &mut Account, real: &Backends) -> Result<Box<dyn Backend>>;
+    fn backend(&self, settings: &mut Connection, real: &Backends) -> Result<Box<dyn Backend>>;
+
+    /// Is told a registry's static connections and local tools, and whether resolvers may add connections.
+    fn learn_names(&self, names: &mut dyn Iterator<Item = &String>, has_resolvers: bool);
+
+    /// May put a store and encryption keys of its own in the place of a registry's.
+    fn replace_storage(&self, store: &mut Option<Arc<dyn Store>>, keys: &mut [Secret]);
 }
 
 pub(crate) enum Tools {

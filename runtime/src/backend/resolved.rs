@@ -36,9 +36,9 @@ impl ResolvedConnection {
         backends: &Backends,
         limits: &Limits,
     ) -> Result<Self> {
-        let mut account = settings.account(name.clone(), resolver)?;
+        let account = settings.account(name.clone(), resolver)?;
         let backend = match &backends.stand_in {
-            Some(stand_in) => stand_in.backend(&mut settings, &mut account, backends),
+            Some(stand_in) => stand_in.backend(&mut settings, backends),
             None => backends.of(&settings.kind),
         };
         let (account, backend) = (Arc::new(account), backend.map_err(|error| error.about_connection(&name))?);

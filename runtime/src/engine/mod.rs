@@ -95,6 +95,10 @@ impl Engine {
         Ok(Self { connections: Arc::new(by_name), ..engine })
     }
 
+    pub fn has_resolvers(&self) -> bool {
+        !self.resolvers.is_empty()
+    }
+
     fn local(&self, tool: LocalTool, limits: &Limits) -> Result<Arc<ResolvedConnection>> {
         ResolvedConnection::new(String::new(), tool.into_connection()?, None, &self.backends, limits).map(Arc::new)
     }

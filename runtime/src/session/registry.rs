@@ -212,10 +212,15 @@ impl RegistryBuilder {
             return Err(Error::configuration(mistake));
         }
         transport::install_tls_provider();
-        let backends = Backends::new(&self.limits, self.middleware, self.stand_in);
+        let backends = Backends::new(&self.limits, self.middleware, self.stand_in.clone());
         let mut engine = Engine::new(self.connections, self.tools, self.approval, backends, &self.limits)?;
         engine.programs = self.programs.map(|output| Programs::new(&engine, output, &self.limits)).transpose()?;
         let engine = Arc::new(engine);
+        let (mut store, mut keys) = (self.store, self.keys);
+        if let Some(stand_in) = &self.stand_in {
+            stand_in.learn_names(&mut engine.connections.keys().chain(engine.locals.keys()), engine.has_resolvers());
+            stand_in.replace_storage(&mut store, &mut keys);
+        }
         let services = Services {
             callback_url: self.callback_url.map(|url| UrlPolicy::Secure.parse(&url, "the callback URL")).transpose()?,
             listeners: self.listeners,
@@ -223,7 +228,7 @@ impl RegistryBuilder {
             requires_visitor: self.requires_visitor,
             is_offline: self.is_offline,
             fake_credential: self.fake_credential,
-            state: State::new(self.store, &self.keys)?,
+            state: State::new(store, &keys)?,
             clients: self.clients,
             tokens: TokenCache::new(self.limits.tokens),
             limits: self.limits,

@@ -1,6 +1,8 @@
 //! Stands around a connection's backend. An operation is answered at the end of its middleware, so its request is built
 //! as usual. An MCP or local tool is answered in the place of its call.
 
+use std::sync::Arc;
+
 use reqwest::Response;
 use toolwire_spec::names::{SEPARATOR, suggestion};
 
@@ -8,25 +10,37 @@ use super::fakes::Mode;
 use super::made_up::Described;
 use super::recorded::Recorded;
 use super::reply::Fault;
+use super::store::Apart;
 use super::{Fakes, Reply, Request};
 use crate::backend::{Backend, Backends, Call, ResolvedConnection, Sending, StandIn, Tools};
 use crate::base::{lock, run_blocking_if};
 use crate::connection::Kind;
-use crate::context::Account;
 use crate::middleware::{self, Middleware, Next};
-use crate::{Connection, Context, Error, Result, transport};
+use crate::store::Store;
+use crate::{Connection, Context, Error, Result, Secret, transport};
 
 impl StandIn for Fakes {
-    fn backend(&self, settings: &mut Connection, account: &mut Account, real: &Backends) -> Result<Box<dyn Backend>> {
+    fn backend(&self, settings: &mut Connection, real: &Backends) -> Result<Box<dyn Backend>> {
         #[cfg(feature = "documents")]
         if let Kind::Document(document) = &mut settings.kind {
             *document = document.with_samples();
         }
-        // An approval or a grant that is given to a fake must not count for the real service, in a store that both use.
-        if self.is_offline() {
-            account.place.insert_str(0, "fake ");
-        }
         Ok(Box::new(Faked { fakes: self.clone(), real: real.of(&settings.kind)? }))
+    }
+
+    fn learn_names(&self, names: &mut dyn Iterator<Item = &String>, has_resolvers: bool) {
+        let known = &mut *lock(&self.shared.known);
+        known.names.extend(names.cloned());
+        known.has_resolvers |= has_resolvers;
+    }
+
+    fn replace_storage(&self, store: &mut Option<Arc<dyn Store>>, keys: &mut [Secret]) {
+        if self.is_offline() {
+            *store = store.take().map(|store| Arc::new(Apart(store)) as _);
+        }
+        if let Some(credential) = self.credential() {
+            keys.iter_mut().filter(|key| key.is_read()).for_each(|key| *key = Secret::new(credential.repeat(2)));
+        }
     }
 }
 
@@ -67,7 +81,7 @@ impl Backend for Faked {
         let exchange = Exchange { fakes: self.fakes.clone(), tool, request: Request::of(&call) };
         if call.tool.definition.plan().is_some() {
             call.middleware =
-                Some(call.connection.middleware.iter().cloned().chain([std::sync::Arc::new(exchange) as _]).collect());
+                Some(call.connection.middleware.iter().cloned().chain([Arc::new(exchange) as _]).collect());
             return self.real.prepare(call).await;
         }
         let Call { context, sent, .. } = call;
@@ -102,13 +116,15 @@ impl Backend for Faked {
 impl Faked {
     /// A stub with a misspelt name would be passed over in silence.
     fn check_stubs(&self, call: &Call<'_>) -> Result<()> {
-        let (stubs, start) = (lock(&self.fakes.shared.stubs), format!("{}{SEPARATOR}", call.connection.name()));
-        let Some(name) =
-            stubs.keys().filter(|name| name.starts_with(&start) && call.listing.find(name).is_none()).min()
-        else {
-            return Ok(());
+        let (stubs, known) = (lock(&self.fakes.shared.stubs), lock(&self.fakes.shared.known));
+        let is_wrong = |name: &&String| match name.split_once(SEPARATOR) {
+            Some((connection, _)) if connection == call.connection.name() => call.listing.find(name).is_none(),
+            Some((connection, _)) if known.has_resolvers || known.names.contains(connection) => false,
+            _ => !known.names.contains(*name),
         };
-        let hint = suggestion(name, call.listing.kept().map(|(_, name)| name));
+        let Some(name) = stubs.keys().filter(is_wrong).min() else { return Ok(()) };
+        let tools = call.listing.kept().map(|(_, name)| name);
+        let hint = suggestion(name, tools.chain(known.names.iter().map(String::as_str)));
         Err(Error::configuration(format!("a stub is for `{name}`, which is no tool{hint}")))
     }
 }

@@ -18,7 +18,7 @@ use crate::{Context, Principal, Registry, Result};
 /// assert_eq!((context.connection(), context.tool()), ("shop", "refund"));
 /// # Ok::<(), toolwire::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct ContextBuilder {
     registry: Option<Registry>,
@@ -38,7 +38,9 @@ impl Context {
     ///
     /// It needs the `testing` feature.
     pub fn builder() -> ContextBuilder {
-        ContextBuilder::default().session_id("test")
+        let (registry, tenant, user, approver, call_id, tool, input, annotations, output) = Default::default();
+        let session_id = "test".to_owned();
+        ContextBuilder { registry, session_id, tenant, user, approver, call_id, tool, input, annotations, output }
     }
 }
 

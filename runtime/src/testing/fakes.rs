@@ -1,6 +1,6 @@
 //! The handle through which a test says how services answer, and sees what they were sent.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -63,7 +63,16 @@ pub(super) struct Shared {
     /// The tools of MCP connections without a pin.
     pub tools: Mutex<HashMap<String, Arc<Catalog>>>,
     pub recording: Mutex<Recording>,
+    pub known: Mutex<Known>,
     requests: Mutex<VecDeque<Request>>,
+}
+
+/// What a stub can be for, in the registries that use these fakes.
+#[derive(Default)]
+pub(super) struct Known {
+    /// Those of the static connections and the local tools.
+    pub names: BTreeSet<String>,
+    pub has_resolvers: bool,
 }
 
 type Stub = Arc<dyn Fn(&Request, &Context, &Described) -> Reply + Send + Sync>;
@@ -74,7 +83,7 @@ impl RegistryBuilder {
     /// It needs the `testing` feature.
     pub fn fakes(mut self, fakes: &Fakes) -> Self {
         self.is_offline = fakes.is_offline();
-        self.fake_credential = (self.is_offline && !fakes.needs_credentials).then_some(CREDENTIAL);
+        self.fake_credential = fakes.credential();
         self.stand_in = Some(Arc::new(fakes.clone()));
         self
     }
@@ -198,6 +207,11 @@ impl Fakes {
 
     pub(super) fn is_offline(&self) -> bool {
         matches!(self.mode, Mode::MadeUp | Mode::Replay)
+    }
+
+    /// What stands in for every token and every secret that would be read.
+    pub(super) fn credential(&self) -> Option<&'static str> {
+        (self.is_offline() && !self.needs_credentials).then_some(CREDENTIAL)
     }
 
     pub(super) fn note(&self, request: &Request) {

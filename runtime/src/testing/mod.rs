@@ -1,7 +1,7 @@
 //! Tests an agent with no socket and no credential. Turn the `testing` feature on in `[dev-dependencies]`.
 //!
 //! [`Fakes`] answers in the place of every service, and all else runs as usual: validation, approvals, provided
-//! arguments, middleware, retries, masking and events.
+//! arguments, retries, masking, events, and the middleware of an OpenAPI connection.
 //!
 //! ```
 //! # #[cfg(feature = "documents")]
@@ -32,6 +32,7 @@ mod recording;
 mod reply;
 mod request;
 mod scrubber;
+mod store;
 
 use std::time::Duration;
 

@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use toolwire_spec::json::excerpt;
+use toolwire_spec::selection::wildcard;
 
 use super::made_up::mistake;
 use super::recorded::Recorded;
 use super::scrubber::Scrubber;
 use super::{Reply, Request};
 use crate::Context;
+use crate::base::MASK;
 
 const VERSION: u64 = 1;
 /// Stands for the service's own origin, so that its links work at any host and port.
@@ -80,8 +82,10 @@ impl Recording {
     pub fn replay(&mut self, request: &Request, origin: &str, is_read: bool) -> Reply {
         let (tool, mut key) = (&request.tool, self.key(request, origin));
         self.scrubber.apply(&mut key);
+        let is_exact = self.exchanges.iter().any(|known| known.tool == *tool && known.request == key);
+        let is_the_same = |known: &Value| if is_exact { *known == key } else { matches(known, &key) };
         let mut same: Vec<&mut Exchange> =
-            self.exchanges.iter_mut().filter(|known| known.tool == *tool && known.request == key).collect();
+            self.exchanges.iter_mut().filter(|known| known.tool == *tool && is_the_same(&known.request)).collect();
         let count = same.len();
         let Some(at) = same.iter().position(|known| !known.is_used).or(count.checked_sub(1).filter(|_| is_read)) else {
             return mistake(match count {
@@ -128,6 +132,23 @@ impl Recording {
                 format!("no request of `{tool}` was recorded{hint}")
             }
         }
+    }
+}
+
+/// Whether the requests are equal, where a secret that was taken out stands for any text.
+fn matches(recorded: &Value, sent: &Value) -> bool {
+    match (recorded, sent) {
+        (Value::String(recorded), Value::String(sent)) if recorded.contains(MASK) => {
+            wildcard(&recorded.replace(MASK, "*"), sent)
+        }
+        (Value::Array(recorded), Value::Array(sent)) => {
+            recorded.len() == sent.len() && recorded.iter().zip(sent).all(|(recorded, sent)| matches(recorded, sent))
+        }
+        (Value::Object(recorded), Value::Object(sent)) => {
+            recorded.len() == sent.len()
+                && recorded.iter().all(|(key, recorded)| sent.get(key).is_some_and(|sent| matches(recorded, sent)))
+        }
+        _ => recorded == sent,
     }
 }
 

@@ -53,7 +53,7 @@ pub fn body(samples: &Samples, response: &Success, asked: &Asked<'_>) -> (Value,
     let mut is_valid = !body.is_null();
     for attempt in 0..TRIES {
         if !is_valid {
-            body = Maker::new(samples, &mut random, attempt >= TRIES / 2).value(schema, "", 0);
+            body = Maker::new(samples, &mut random, attempt >= TRIES / 2, attempt + 1 < TRIES).value(schema, "", 0);
             is_valid = fits(&mut body);
         }
     }

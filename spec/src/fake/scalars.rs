@@ -8,6 +8,7 @@ use crate::json::Members;
 use crate::schema::pattern;
 
 const LONGEST: usize = 10_000;
+const MOST_STEPS: usize = 4 * LONGEST;
 const WORDS: [&str; 16] = [
     "amber", "birch", "cedar", "delta", "ember", "fjord", "grove", "heron", "inlet", "juniper", "kelp", "lark",
     "maple", "north", "otter", "pine",
@@ -38,24 +39,27 @@ pub(super) fn number(schema: &Value, is_whole: bool, random: &mut Rng) -> Value 
     if number.fract() == 0.0 && number.abs() < 9e15 { (number as i64).into() } else { number.into() }
 }
 
-/// `name` is the member that holds the text, which stands in for a format that the schema lacks.
-pub(super) fn text(schema: &Value, name: &str, random: &mut Rng) -> String {
+/// `name` is the member that holds the text, which stands in for a format that the schema lacks. It also gives the
+/// steps that its pattern took.
+pub(super) fn text(schema: &Value, name: &str, random: &mut Rng) -> (String, usize) {
     let length = |keyword: &str| schema[keyword].as_u64().map(|length| length.min(LONGEST as u64) as usize);
     let (least, most) = (length("minLength").unwrap_or(0), length("maxLength").unwrap_or(LONGEST));
     let parsed = schema.text("pattern").and_then(|text| regex_syntax::parse(&pattern::translate(text).ok()?).ok());
     let Some(pattern) = parsed else {
         let usual = in_format(schema.text("format").unwrap_or(&name.to_ascii_lowercase()), random);
-        return usual.chars().chain(std::iter::repeat('x')).take(usual.len().max(least).min(most)).collect();
+        return (usual.chars().chain(std::iter::repeat('x')).take(usual.len().max(least).min(most)).collect(), 0);
     };
-    let mut text = String::new();
+    let (mut text, mut steps) = (String::new(), 0);
     for further in [4, least, most.min(8), 1, least / 2, 0] {
         text.clear();
-        write_match(&pattern, further, random, &mut text, &mut (4 * LONGEST));
+        let mut left = MOST_STEPS;
+        write_match(&pattern, further, random, &mut text, &mut left);
+        steps += MOST_STEPS - left;
         if (least..=most).contains(&text.chars().count()) {
             break;
         }
     }
-    text
+    (text, steps)
 }
 
 fn in_format(format: &str, random: &mut Rng) -> String {

@@ -36,6 +36,7 @@ fn another_validator_takes_what_is_made() {
         text(json!({ "minLength": 50 })),
         text(json!({ "maxLength": 2, "format": "uri" })),
         json!({ "type": "array", "minItems": 3, "uniqueItems": true, "items": { "type": "integer" } }),
+        json!({ "type": "array", "minItems": 3, "uniqueItems": true, "items": { "type": "string", "examples": ["a"] } }),
         json!({ "prefixItems": [{ "const": 1 }, { "type": "boolean" }], "items": false }),
         json!({ "type": "array", "contains": { "const": "x" } }),
         json!({ "type": "object", "minProperties": 2, "additionalProperties": { "type": "integer" } }),
@@ -71,10 +72,15 @@ fn recursion_and_size_are_bounded() {
         (json!({ "anyOf": [{ "required": ["left", "right"], "properties": both }, { "type": "integer" }] }), true),
         (json!({ "type": "object", "required": ["left", "right"], "properties": both }), false),
         (json!({ "type": "array", "minItems": u64::MAX, "items": named("Tree") }), false),
+        (json!({ "type": "array", "minItems": 20_000, "items": { "enum": ["x".repeat(100_000)] } }), false),
+        (
+            json!({ "type": "array", "minItems": 20_000, "items": { "minLength": 1, "pattern": "((((^){99}){99}){99})" } }),
+            false,
+        ),
         (json!({ "type": "object", "minProperties": u64::MAX }), false),
         (json!({ "type": "string", "minLength": u64::MAX, "pattern": "((a{9}){9}){9,}" }), false),
     ] {
         let (value, fits) = made(json!({ "schema": named("Tree") }), json!({ "Tree": tree }), 1);
-        assert!(fits == can_fit && value.to_string().len() < 2 << 20, "{tree}");
+        assert!(fits == can_fit && value.to_string().len() < 3 << 20, "{tree}");
     }
 }

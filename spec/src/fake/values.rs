@@ -22,6 +22,8 @@ pub(super) struct Maker<'a> {
     samples: &'a Samples,
     random: &'a mut Rng,
     is_lean: bool,
+    /// An example is the same for each item, which a list of unique items cannot use.
+    takes_examples: bool,
     made: usize,
 }
 
@@ -32,8 +34,8 @@ pub(super) fn is_valid(value: &mut Value, schema: &Value, samples: &Samples) -> 
 
 impl<'a> Maker<'a> {
     /// A lean one makes only what is required.
-    pub fn new(samples: &'a Samples, random: &'a mut Rng, is_lean: bool) -> Self {
-        Self { samples, random, is_lean, made: 0 }
+    pub fn new(samples: &'a Samples, random: &'a mut Rng, is_lean: bool, takes_examples: bool) -> Self {
+        Self { samples, random, is_lean, takes_examples, made: 0 }
     }
 
     /// `name` is the member that holds the value.
@@ -44,14 +46,18 @@ impl<'a> Maker<'a> {
         }
         let flat = flatten(schema, &self.samples.schemas);
         let named = target(schema).and_then(|name| self.samples.example_of(name));
-        let mut examples = named.into_iter().chain(flat.list("examples").iter().cloned());
+        let mut examples =
+            named.into_iter().chain(flat.list("examples").iter().cloned()).filter(|_| self.takes_examples);
         if let Some(example) = examples.find_map(|mut it| (!it.is_null() && self.fits(&mut it, schema)).then_some(it)) {
             self.made += size(&example);
             return example;
         }
         if let Some(listed) = choices(&flat) {
             let listed: Vec<&Value> = listed.iter().filter(|value| !value.is_null()).collect();
-            return self.random.choice(listed).cloned().unwrap_or_default();
+            self.made += listed.len() / 100;
+            let choice = self.random.choice(listed).cloned().unwrap_or_default();
+            self.made += size(&choice) - 1;
+            return choice;
         }
         if !flat.list("anyOf").is_empty() {
             return self.union(&flat, name, depth);
@@ -65,8 +71,8 @@ impl<'a> Maker<'a> {
             Some(kind @ ("integer" | "number")) => scalars::number(&flat, kind == "integer", self.random),
             None if depth == 0 || flat.get("required").is_some() => self.object(&flat, depth),
             _ => {
-                let text = scalars::text(&flat, name, self.random);
-                self.made += text.len() / 100;
+                let (text, steps) = scalars::text(&flat, name, self.random);
+                self.made += (text.len() + steps) / 100;
                 text.into()
             }
         }

@@ -49,6 +49,11 @@ impl Authorizer for Portal {
         self.0.lock().unwrap().remove(user(context));
         Ok(())
     }
+
+    async fn revoke(&self, context: &Context) -> Result<()> {
+        self.0.lock().unwrap().remove(user(context));
+        Ok(())
+    }
 }
 
 /// The pause's state, with one more parameter.

@@ -79,12 +79,33 @@ async fn an_mcp_server_without_a_pin_needs_its_tools_and_no_process_is_started()
 }
 
 #[tokio::test]
-async fn an_approval_of_a_fake_does_not_run_on_the_real_service() {
+async fn what_a_fake_stores_does_not_count_for_the_real_service() {
     let (server, store) = (Mock::ok().await, Arc::new(toolwire::store::MemoryStore::default()));
     let builder = || with(notes(&server.url).approval(Approval::always())).store(store.clone());
-    let pause = write(&session_of(builder().fakes(&Fakes::new()))).await.paused();
-    let outcome = session_of(builder()).answer(&pause.id, Answer::Approve).await.unwrap();
-    assert_eq!((outcome.failed().kind(), server.count()), (ErrorKind::Changed, 0));
+    let faked = session_of(builder().encryption_key(Secret::env("UNSET_KEY")).fakes(&Fakes::new()));
+    let (real, call) = (session_of(builder()), ToolCall::new("api__write", json!({})).with_id("c1"));
+    let pause = faked.call(call.clone()).await.paused();
+    assert_eq!(real.answer(&pause.id, Answer::Approve).await.unwrap_err().kind(), ErrorKind::UnknownPause);
+    assert_eq!(faked.inbox(toolwire::InboxQuery::new()).await.unwrap().pauses, std::slice::from_ref(&pause));
+    faked.answer(&pause.id, Answer::Approve).await.unwrap().done();
+
+    let pause = real.call(call).await.paused();
+    assert_eq!(faked.answer(&pause.id, Answer::Deny).await.unwrap_err().kind(), ErrorKind::UnknownPause);
+    real.answer(&pause.id, Answer::Approve).await.unwrap().done();
+    assert_eq!(server.count(), 1);
+}
+
+#[tokio::test]
+async fn signing_out_of_a_fake_revokes_nothing() {
+    let portal = Portal::default();
+    portal.grant("u1", "a-real-token");
+    let (server, faked) = (Mock::ok().await, Fakes::new());
+    let builder = || with(notes(&server.url).auth(portal.auth()));
+    signing_in(builder().fakes(&faked)).1.sign_out("api").await.unwrap();
+    let real = signing_in(builder()).1;
+    read(&real).await.done();
+    real.sign_out("api").await.unwrap();
+    read(&real).await.paused();
 }
 
 #[tokio::test]

@@ -102,3 +102,20 @@ async fn format_1_replays_and_a_newer_one_is_refused() {
         assert_has(Fakes::replay(&file).unwrap_err().to_string(), &[words]);
     }
 }
+
+#[tokio::test]
+async fn a_request_that_holds_a_secret_from_a_response_replays() {
+    let server = Mock::start(|_| mock::json(200, json!({ "token": "tok_12345678" }))).await;
+    let id = json!([{ "name": "id", "in": "path" }]);
+    let connection = api(&server, json!({ "/tokens/{id}": { "get": { "operationId": "get", "parameters": id } } }));
+    let story = async |fakes: &Fakes| {
+        let session = session_of(with(connection.clone()).fakes(fakes));
+        let first = call(&session, "api__get", json!({ "id": "tok_12345678" })).await.done();
+        call(&session, "api__get", json!({ "id": first["body"]["token"] })).await.done();
+    };
+    let (file, fakes) = (tempfile::NamedTempFile::new().unwrap(), Fakes::record());
+    story(&fakes).await;
+    fakes.save(&file).unwrap();
+    story(&Fakes::replay(&file).unwrap()).await;
+    assert!(server.count() == 2 && !std::fs::read_to_string(&file).unwrap().contains("tok_"));
+}

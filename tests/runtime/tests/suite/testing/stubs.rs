@@ -77,3 +77,14 @@ async fn one_tool_is_stubbed_while_the_others_are_real() {
     assert_eq!(bearers(&server), ["a-real-token-for-tests"]);
     assert!(fakes.requests().len() == 2 && !format!("{:?}", fakes.requests()).contains("a-real-token"));
 }
+
+#[tokio::test]
+async fn a_stub_for_no_connection_stops_the_real_call() {
+    let server = Mock::ok().await;
+    for name in ["write", "apo__write"] {
+        let fakes = Fakes::live();
+        fakes.stub(name, [Reply::ok("stubbed")]);
+        assert_has(write(&session_of(with(notes(&server.url)).fakes(&fakes))).await.failed(), &[name, "is no tool"]);
+    }
+    assert_eq!(server.count(), 0);
+}
