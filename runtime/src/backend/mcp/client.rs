@@ -6,10 +6,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rmcp::model::{
-    CancelledNotificationParam, ClientRequest, GetExtensions, ProgressToken, ProtocolVersion, RequestId,
+    CancelledNotificationParam, ClientRequest, CustomRequest, GetExtensions, ProgressToken, ProtocolVersion, RequestId,
     SubscriptionFilter,
 };
 use rmcp::service::PeerRequestOptions;
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::task::AbortHandle;
 use tokio::time::Instant;
@@ -94,8 +95,7 @@ impl Client {
         method: &str,
         params: Value,
     ) -> Result<Value, Failure> {
-        let mut request: ClientRequest =
-            serde_json::from_value(json!({ "method": method, "params": params })).map_err(Error::other)?;
+        let mut request = typed(method, params);
         route.into_iter().for_each(|route| _ = request.extensions_mut().insert(route.clone()));
         self.service.service().has_served.fetch_or(method == "tools/call", Ordering::Relaxed);
         let mask = requester.context.mask().clone();
@@ -174,6 +174,16 @@ impl Client {
             format!("the MCP server lists more than {MOST_PAGES} pages of tools"),
         )))
     }
+}
+
+/// Reading it as any `ClientRequest` would compile a reader for each of the protocol's methods.
+fn typed(method: &str, params: Value) -> ClientRequest {
+    let mut message = json!({ "method": method, "params": params });
+    let known = match method {
+        "tools/call" => Deserialize::deserialize(&message).map(ClientRequest::CallToolRequest),
+        _ => Deserialize::deserialize(&message).map(ClientRequest::ListToolsRequest),
+    };
+    known.unwrap_or_else(|_| ClientRequest::CustomRequest(CustomRequest::new(method, Some(message["params"].take()))))
 }
 
 impl Drop for Client {

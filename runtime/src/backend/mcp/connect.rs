@@ -5,9 +5,9 @@ use std::time::Duration;
 use rmcp::RoleClient;
 use rmcp::model::ProtocolVersion;
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
-use rmcp::transport::Transport;
 use tokio::time::Instant;
 
+use super::either::Either;
 use super::failure::Failure;
 use super::handler::Handler;
 use super::http::Http;
@@ -72,8 +72,9 @@ async fn with_fallbacks(link: &Link, handler: &Handler, discovery: Option<Durati
         }
     }
     if let (Link::Http(http), true) = (link, is_older) {
-        let legacy =
-            async { Ok(serve(sse::open(http.clone()).await?, handler, ClientLifecycleMode::Initialize).await?) };
+        let legacy = async {
+            Ok(serve(Either::Duplex(sse::open(http.clone()).await?), handler, ClientLifecycleMode::Initialize).await?)
+        };
         if let settled @ (Ok(_) | Err(Failure::Rejected(_))) = legacy.await {
             return settled;
         }
@@ -91,14 +92,15 @@ async fn start(
     mode: ClientLifecycleMode,
     patience: Duration,
 ) -> Result<Result<Service, ClientInitializeError>, Failure> {
-    Ok(match link {
-        Link::Http(http) => serve(streamable::transport(http, patience), handler, mode).await,
-        Link::Stdio(stdio) => serve(stdio.open(handler, patience)?, handler, mode).await,
-    })
+    let transport = match link {
+        Link::Http(http) => Either::Streamable(streamable::transport(http, patience)),
+        Link::Stdio(stdio) => Either::Duplex(stdio.open(handler, patience)?),
+    };
+    Ok(serve(transport, handler, mode).await)
 }
 
 async fn serve(
-    transport: impl Transport<RoleClient> + 'static,
+    transport: Either,
     handler: &Handler,
     mode: ClientLifecycleMode,
 ) -> Result<Service, ClientInitializeError> {

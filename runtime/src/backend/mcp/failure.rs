@@ -111,8 +111,8 @@ impl std::error::Error for Failure {}
 
 impl From<DynamicTransportError> for Failure {
     fn from(DynamicTransportError { error, .. }: DynamicTransportError) -> Self {
-        match (error.downcast_ref::<Self>(), error.downcast_ref::<HttpError>()) {
-            (Some(failure), _) | (_, Some(HttpError::Client(failure))) => failure.clone(),
+        match error.downcast_ref::<HttpError>() {
+            Some(HttpError::Client(failure)) => failure.clone(),
             _ => Self::broken(error),
         }
     }

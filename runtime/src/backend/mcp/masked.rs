@@ -26,7 +26,7 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Masked<T> {
         let mut apply =
             |mask: &crate::base::Mask| if is_listing { mask.tools(&mut value) } else { mask.value(&mut value) };
         let held_secret = self.1.masks().iter().fold(false, |found, mask| apply(mask) | found);
-        Some(held_secret.then(|| serde_json::from_value(value).ok()).flatten().unwrap_or(message))
+        Some(held_secret.then(|| serde_json::from_str(&value.to_string()).ok()).flatten().unwrap_or(message))
     }
 
     async fn close(&mut self) -> Result<(), T::Error> {

@@ -4,6 +4,7 @@ mod call;
 mod client;
 mod connect;
 mod duplex;
+mod either;
 mod failure;
 mod handler;
 mod http;

@@ -136,7 +136,8 @@ impl Streamable {
                     _ => return Ok(event),
                 };
                 silent_streams.store(0, Ordering::Relaxed);
-                event.data = serde_json::to_string(&message).ok();
+                // Through a value, as a second writer for all of rmcp's types takes long to compile.
+                event.data = serde_json::to_value(&message).ok().map(|message| message.to_string());
                 Ok(event)
             }
         };
