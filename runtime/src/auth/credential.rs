@@ -1,5 +1,7 @@
 //! Puts a call's token on a request, and renews it when a server refuses it.
 
+use std::sync::Arc;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use percent_encoding::utf8_percent_encode;
@@ -12,7 +14,7 @@ use super::oauth::has_moved;
 use super::tokens::{evict, holder, signed_in, token, token_of};
 use super::{Auth, Provider, SignInRequest, Token, Trust};
 use crate::base::ESCAPED;
-use crate::context::{Completion, Holder, Source};
+use crate::context::{Completion, Holder};
 use crate::{Context, Error, EventKind, Result};
 
 /// A server's refusal of a credential.
@@ -37,17 +39,14 @@ impl std::fmt::Debug for Rejection {
 /// The credential of one call to a connection.
 #[derive(Clone, Default)]
 pub(crate) struct Credential {
-    auth: Option<Auth>,
+    auth: Option<Arc<Auth>>,
     token: Option<Token>,
     renewed: bool,
 }
 
 #[cfg_attr(not(any(feature = "openapi", feature = "mcp")), allow(dead_code))]
 impl Credential {
-    /// `source` is the connection's `auth`.
-    pub async fn get(context: &Context, source: Option<&Source<Auth>>) -> Result<Self> {
-        let Some(source) = source else { return Ok(Self::default()) };
-        let auth = source.get(context).await?;
+    pub async fn get(context: &Context, auth: Arc<Auth>) -> Result<Self> {
         let token = match (&auth.provider, token(context, &auth).await) {
             (Provider::None, _) => return Ok(Self::default()),
             (Provider::Authorizer(_, Trust::Discovering), Err(error)) if SignInRequest::of(&error).is_some() => None,
@@ -127,7 +126,7 @@ impl Credential {
     pub async fn renew(&mut self, context: &Context, rejection: Rejection) -> Result<bool> {
         let can_change =
             |auth: &Auth| !matches!(auth.provider, Provider::Fixed(_)) && context.services().fake_credential.is_none();
-        let Some(auth) = self.auth.clone().filter(can_change) else {
+        let Some(auth) = self.auth.clone().filter(|auth| can_change(auth)) else {
             return Ok(false);
         };
         let discovers = matches!(auth.provider, Provider::Authorizer(_, Trust::Discovering));
@@ -163,7 +162,8 @@ impl Credential {
         }
         match auth.provider {
             Provider::Authorizer(_, trust) if auth.for_user || trust == Trust::Custom => {
-                Err(Error::authorization_required().with_attachment(SignInRequest { auth, holder }))
+                Err(Error::authorization_required()
+                    .with_attachment(SignInRequest { auth: Arc::unwrap_or_clone(auth), holder }))
             }
             _ => Ok(false),
         }

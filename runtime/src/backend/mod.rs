@@ -94,8 +94,8 @@ pub(crate) struct Call<'a> {
     pub provided: &'a [&'a [String]],
     /// The query of a server's link to a further page.
     pub linked_query: &'a [String],
-    /// How many pages of its list the call has read.
-    pub page: usize,
+    /// How many pages of its list the call has read, if it reads one.
+    pub page: Option<usize>,
     pub credential: Credential,
     /// Takes the place of the connection's middleware.
     pub middleware: Option<Chain>,

@@ -12,7 +12,7 @@ use crate::auth::Credential;
 use crate::catalog::{Entry, Listing, View};
 use crate::context::{Account, Source};
 use crate::middleware::Chain;
-use crate::{Connection, Context, Error, ErrorKind, Limits, Result};
+use crate::{Auth, Connection, Context, Error, ErrorKind, Limits, Result};
 
 pub(crate) struct ResolvedConnection {
     pub settings: Connection,
@@ -22,6 +22,8 @@ pub(crate) struct ResolvedConnection {
     /// The registry's, and then its own.
     pub middleware: Chain,
     pub throttle: Arc<Throttle>,
+    /// The settings' `auth`, if it is the same for every call, which then share it.
+    constant_auth: Option<Arc<Auth>>,
     /// The tools, if they are the same for every caller.
     listing: OnceLock<Listing>,
 }
@@ -47,7 +49,17 @@ impl ResolvedConnection {
         let selection = Selection { connection: name, filter, renames, unchecked };
         let (middleware, throttle) =
             (backends.middleware.iter().chain(&settings.middleware).cloned().collect(), backends.throttle.clone());
-        let connection = Self { settings, selection, account, backend, middleware, throttle, listing: OnceLock::new() };
+        let constant_auth = settings.auth.as_ref().and_then(Source::constant).cloned().map(Arc::new);
+        let connection = Self {
+            settings,
+            selection,
+            account,
+            backend,
+            middleware,
+            throttle,
+            constant_auth,
+            listing: OnceLock::new(),
+        };
         #[cfg(feature = "documents")]
         if let crate::connection::Kind::Document(document) = &connection.settings.kind {
             super::openapi::documents::check(document, &connection, resolver.is_some(), limits)
@@ -83,7 +95,12 @@ impl ResolvedConnection {
     }
 
     pub async fn credential(&self, context: &Context) -> Result<Credential> {
-        Credential::get(context, self.settings.auth.as_ref()).await
+        let auth = match (&self.constant_auth, &self.settings.auth) {
+            (Some(auth), _) => auth.clone(),
+            (None, Some(function)) => Arc::new(function.get(context).await?),
+            (None, None) => return Ok(Credential::default()),
+        };
+        Credential::get(context, auth).await
     }
 
     /// The tools, if they are known and the same for every caller.

@@ -33,14 +33,14 @@ pub(crate) struct Checked {
 impl View {
     /// The work leaves Tokio's workers unless the input is small and the last one took no time.
     pub async fn check(
-        self: Arc<Self>,
+        self: &Arc<Self>,
         input: Value,
-        tool: Arc<Entry>,
+        tool: &Arc<Entry>,
         catalog: &Arc<Catalog>,
         limits: &Limits,
     ) -> Result<Checked> {
         let is_small = size(&input, SMALL_NESTING).is_some_and(|bytes| bytes <= SMALL_BYTES);
-        let timed = move |view: &Self, catalog: &Catalog, limits: &Limits| {
+        let timed = move |view: &Self, tool: &Entry, catalog: &Catalog, limits: &Limits| {
             let started = Instant::now();
             let checked = view.check_now(input, &tool.definition, &catalog.table, limits);
             let is_quick = started.elapsed() < QUICK;
@@ -50,10 +50,10 @@ impl View {
             checked
         };
         if is_small && self.is_quick.load(Ordering::Relaxed) {
-            return timed(&self, catalog, limits);
+            return timed(self, tool, catalog, limits);
         }
-        let (catalog, limits) = (catalog.clone(), limits.clone());
-        run_blocking_if(true, move || timed(&self, &catalog, &limits)).await?
+        let (view, tool, catalog, limits) = (self.clone(), tool.clone(), catalog.clone(), limits.clone());
+        Box::pin(run_blocking_if(true, move || timed(&view, &tool, &catalog, &limits))).await?
     }
 
     fn check_now(&self, mut input: Value, tool: &Definition, table: &Table, limits: &Limits) -> Result<Checked> {

@@ -226,12 +226,17 @@ impl Context {
         Self { owner: self.owner.with_caller(caller), offered: Offered::default(), ..self.without_approver() }
     }
 
-    pub(crate) fn on(self, account: &Arc<Account>) -> Self {
-        Self { account: Some(account.clone()), ..self }
+    pub(crate) fn on(mut self, account: &Arc<Account>) -> Self {
+        self.set_account(account);
+        self
     }
 
-    pub(crate) fn with_input(&self, tool: Annotations, input: Value) -> Self {
-        Self { validated: Some(Arc::new((tool, input))), ..self.clone() }
+    pub(crate) fn set_account(&mut self, account: &Arc<Account>) {
+        self.account = Some(account.clone());
+    }
+
+    pub(crate) fn set_input(&mut self, tool: Annotations, input: Value) {
+        self.validated = Some(Arc::new((tool, input)));
     }
 
     pub(crate) fn with_output(&self, output: Arc<Value>) -> Self {

@@ -154,13 +154,14 @@ impl Engine {
         }
         let checked = async {
             let connection = self.connection_of(asked).await?;
-            let (context, input) = (asked.clone().on(&connection.account), stored.pause.input.clone());
-            let context = match &stored.question {
-                Some(question) => context.with_input(Annotations::Stored(question.annotations.clone()), input),
+            let (mut context, input) = (asked.clone().on(&connection.account), stored.pause.input.clone());
+            match &stored.question {
+                Some(question) => context.set_input(Annotations::Stored(question.annotations.clone()), input),
                 None => {
-                    steps::validate(&context, &connection, &connection.list(&context).await?.0, input).await?.context
+                    let (listing, _) = connection.list(&context).await?;
+                    steps::validate(&mut context, &connection, &listing, input).await?;
                 }
-            };
+            }
             let policies = self.policies(&context, &connection).await?;
             policies.check_responder(&context.approved_by(session.user())).await.map(|()| policies.question(&context))
         };

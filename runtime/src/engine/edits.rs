@@ -23,8 +23,8 @@ impl Engine {
         let context = asked.clone().on(&connection.account);
         let (listing, _) = connection.list(&context).await?;
         let preview = async |input: Value| {
-            let Validated { context, entry, view, spellings } =
-                validate(&context, &connection, &listing, input).await?;
+            let mut context = context.clone();
+            let Validated { entry, view, spellings } = validate(&mut context, &connection, &listing, input).await?;
             let arguments = provide::arguments(&context, &entry.definition, &connection, &listing, &view)?;
             provide::preview(&context, &arguments, &stored.pause.id).await.map(|preview| (context, preview, spellings))
         };

@@ -137,7 +137,7 @@ impl Pager {
             input,
             provided,
             linked_query,
-            page: self.pages,
+            page: Some(self.pages),
             credential,
             middleware: None,
             uploads: &Uploads::new(),
@@ -163,11 +163,7 @@ impl Pager {
         input.as_object_mut()?.remove(PAGE_HANDLE);
         if let Some(mut plain) = self.with_query(input.clone())
             && !context.mask().value(&mut plain)
-            && view
-                .clone()
-                .check(plain.clone(), tool.clone(), &listing.catalog, &context.services().limits)
-                .await
-                .is_ok()
+            && view.check(plain.clone(), tool, &listing.catalog, &context.services().limits).await.is_ok()
         {
             return Some(plain);
         }

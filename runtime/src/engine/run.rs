@@ -12,10 +12,11 @@ use tracing::{Instrument, Span};
 
 use super::pager::Pager;
 use super::sign_in::AwaitedSignIn;
+use super::steps::Reached;
 use super::waiting::close_if_expired;
 use super::{Engine, edits};
 use crate::backend::Sent;
-use crate::base::{Audience, Reading, instant, random_id, split_fields};
+use crate::base::{Audience, Caller, Reading, instant, random_id, split_fields};
 use crate::pause::{Binding, CallKey, Found, Stage, Step, StoredPause};
 use crate::{Context, Error, ErrorKind, EventKind, Outcome, Result, ToolCall};
 
@@ -98,17 +99,17 @@ impl Engine {
             .emit(|| EventKind::CallRequested { input: context.services().event_inputs.then(|| call.input.clone()) });
         let mut run = Run::new(self, context, call.input, Reading { all: call.all, select, ..reading }, sent);
         (run.has_own_id, run.owes_settled_event, run.stream) = (has_own_id, true, stream);
-        let outcome = run.run().await;
+        let outcome = run.run(session.caller()).await;
         run.earlier.take().map_or_else(|| Ok(outcome.unwrap_or_else(Outcome::Failed)), Err)
     }
 
     /// An error means that another process has taken the call on, and has its outcome.
     pub(super) async fn go_on(&self, context: Context, stored: StoredPause, sent: &Sent) -> Result<Outcome> {
         let awaited = AwaitedSignIn::of(&stored, &context.services().state)?;
-        let mut run = Run::new(self, context, stored.pause.input.clone(), stored.reading(), sent);
+        let mut run = Run::new(self, context.clone(), stored.pause.input.clone(), stored.reading(), sent);
         (run.awaited, run.spellings) = (awaited, stored.binding.spellings.clone());
         run.stored = Some(Box::new(stored));
-        run.run().await
+        run.run(context.caller()).await
     }
 }
 
@@ -134,36 +135,54 @@ impl<'a> Run<'a> {
         }
     }
 
-    async fn run(&mut self) -> Result<Outcome> {
-        let (context, sent) = (self.context.clone(), self.sent);
-        let span = span(&context);
+    /// `caller` is the context's own, which cannot be borrowed from it while the steps change it.
+    async fn run(&mut self, caller: &Caller) -> Result<Outcome> {
+        let (span, sent) = (span(&self.context), self.sent);
         let ended = {
-            // Pinned in place, as each wrapper would otherwise copy its several kilobytes.
+            // Pinned in place, as each wrapper would otherwise copy its kilobytes.
             let attempt = pin!(self.attempt(sent));
             tokio::select! {
                 biased;
-                () = context.caller().cancelled() => Err(cancelled()),
+                () = caller.cancelled() => Err(cancelled()),
                 ended = attempt.instrument(span.clone()) => ended,
             }
         };
+        match ended {
+            Ok(Reached::Result(output)) if self.stored.is_none() && self.awaited.is_none() => {
+                let outcome = Outcome::Done(output);
+                self.announce(&span, &outcome);
+                Ok(outcome)
+            }
+            ended => Box::pin(self.end(ended, &span)).await,
+        }
+    }
+
+    /// Ends a run that has failed, that pauses, or that has paused before.
+    async fn end(&mut self, ended: Result<Reached>, span: &Span) -> Result<Outcome> {
         let mut outcome = match ended {
-            Ok(outcome) => outcome,
-            Err(error) => Box::pin(self.recover(error)).instrument(span.clone()).await,
+            Ok(Reached::Result(output)) => Outcome::Done(output),
+            Ok(Reached::Pause(pause)) => Outcome::Paused(*pause),
+            Err(error) => self.recover(error).instrument(span.clone()).await,
         };
         if self.awaited.is_some() && matches!(outcome, Outcome::Done(_)) {
-            Box::pin(self.share_sign_in()).await;
+            self.share_sign_in().await;
             self.announce_sign_in(None);
         }
         let mut goes_on = matches!(outcome, Outcome::Paused(_)) || self.earlier.is_some();
         if !goes_on && self.stored.as_ref().is_some_and(|stored| stored.stage() != Stage::New) {
-            goes_on = Box::pin(self.record_end(&mut outcome)).await?;
+            goes_on = self.record_end(&mut outcome).await?;
         }
         self.owes_settled_event = false;
         if !goes_on {
-            note_end(&span, &outcome);
-            context.emit(|| EventKind::settled(&outcome, sent.attempts(), self.started.elapsed()));
+            self.announce(span, &outcome);
         }
         Ok(outcome)
+    }
+
+    fn announce(&mut self, span: &Span, outcome: &Outcome) {
+        self.owes_settled_event = false;
+        note_end(span, outcome);
+        self.context.emit(|| EventKind::settled(outcome, self.sent.attempts(), self.started.elapsed()));
     }
 
     /// Pauses for the sign-in that would mend the error, or else fails with it. Every error leaves through here.

@@ -23,19 +23,26 @@ use crate::base::{Audience, Origin, after, deadline, run_blocking_if};
 use crate::catalog::{Checked, ERROR_SIGNATURE, Entry, Listing, View, signature};
 use crate::context::{Annotations, Completion, Source};
 use crate::pause::{Binding, CallKey, Step};
-use crate::{Context, Error, ErrorKind, EventKind, Outcome, Output, Pause, Result};
+use crate::{Context, Error, ErrorKind, EventKind, Output, Pause, Result};
 
 const SUMMARY_CHARACTERS: usize = 200;
 const TIME_TO_FINISH: Duration = Duration::from_secs(2);
 
+/// How far the steps have come. It is a third of the size of an `Outcome`, and each wrapper around them copies it.
+#[allow(clippy::large_enum_variant, reason = "nearly every call has a result, and a `Box` would cost it an allocation")]
+pub(super) enum Reached {
+    Result(Output),
+    Pause(Box<Pause>),
+}
+
 impl Run<'_> {
-    pub(super) async fn attempt(&mut self, sent: &Sent) -> Result<Outcome> {
+    pub(super) async fn attempt(&mut self, sent: &Sent) -> Result<Reached> {
         let connection = self.engine.connection_of(&self.context).await;
         if self.has_own_id && self.may_have_paused(connection.as_deref()) {
             self.key = Some(CallKey::new(&self.context, &mut self.input, self.reading.all));
         }
         let connection = connection?;
-        self.context = self.context.clone().on(&connection.account);
+        self.context.set_account(&connection.account);
         let limit = self
             .context
             .caller()
@@ -46,7 +53,7 @@ impl Run<'_> {
         tokio::time::timeout(limit, pin!(self.steps(&connection, limit, sent))).await.unwrap_or_else(late)
     }
 
-    async fn steps(&mut self, connection: &Arc<ResolvedConnection>, limit: Duration, sent: &Sent) -> Result<Outcome> {
+    async fn steps(&mut self, connection: &Arc<ResolvedConnection>, limit: Duration, sent: &Sent) -> Result<Reached> {
         if let Some(stored) = &self.stored
             && self.context.instance().await? != stored.binding.instance
         {
@@ -54,12 +61,12 @@ impl Run<'_> {
         }
         let (listing, access) = connection.list(&self.context).await?;
         if self.context.qualified_tool() == connection.name() {
-            return Box::pin(self.connect(connection, limit)).await;
+            return Box::pin(self.connect(connection, limit)).await.map(Reached::Result);
         }
 
-        let Validated { context, entry, view, spellings } =
-            validate(&self.context, connection, &listing, self.input.take()).await?;
-        self.context = context.clone();
+        let Validated { entry, view, spellings } =
+            validate(&mut self.context, connection, &listing, self.input.take()).await?;
+        let context = self.context.clone();
         self.spellings.extend(spellings);
         let tool = &entry.definition;
         let arguments = provide::arguments(&context, tool, connection, &listing, &view)?;
@@ -71,7 +78,7 @@ impl Run<'_> {
         if (self.engine.approval.is_some() || connection.settings.approval.is_some())
             && let Some(pause) = Box::pin(self.approve(connection, tool, &arguments)).await?
         {
-            return Ok(Outcome::Paused(pause));
+            return Ok(Reached::Pause(pause));
         }
         let approved = self.stored.as_ref().and_then(|stored| stored.approved.as_ref());
         let is_approved = approved.is_some();
@@ -120,7 +127,7 @@ impl Run<'_> {
             input,
             provided,
             linked_query,
-            page: 0,
+            page: pager.is_some().then_some(0),
             credential,
             middleware: None,
             uploads: &uploads,
@@ -131,7 +138,8 @@ impl Run<'_> {
         };
         let sending = connection.backend.prepare(call).await?;
         self.claim(connection, limit).await?;
-        let output = Output { tool: context.qualified_tool().to_owned(), ..sending.await? };
+        let mut output = sending.await?;
+        output.tool = context.qualified_tool().to_owned();
         drop(turn);
 
         let select = self.reading.select.clone();
@@ -152,14 +160,15 @@ impl Run<'_> {
             Audience::Rust => Shaping::default(),
         };
         if let Some(pager) = pager.filter(|_| self.reading.all) {
-            return Box::pin(self.walk(pager, output, shaping, limit, sent)).await.map(Outcome::Done);
+            return Box::pin(self.walk(pager, output, shaping, limit, sent)).await.map(Reached::Result);
         }
-        let output = mask(context, output).await?;
-
-        match shaping.changes_nothing() {
-            false => Box::pin(shape::shape(context, shaping, output, &[])).await.map(Outcome::Done),
-            true => Ok(Outcome::Done(output)),
+        if shaping.changes_nothing() && !output.is_large() {
+            context.mask().output(&mut output);
+            return Ok(Reached::Result(output));
         }
+        Box::pin(async { shape::shape(context, shaping, mask(context, output).await?, &[]).await })
+            .await
+            .map(Reached::Result)
     }
 
     /// Goes on from the first page: to the list's end, or for a stream no further.
@@ -205,11 +214,11 @@ impl Run<'_> {
     }
 
     /// A call of the connection's own name, which is how a model starts a sign-in.
-    async fn connect(&mut self, connection: &ResolvedConnection, limit: Duration) -> Result<Outcome> {
+    async fn connect(&mut self, connection: &ResolvedConnection, limit: Duration) -> Result<Output> {
         connection.backend.connect(connection, &self.context).await?;
         self.claim(connection, limit).await?;
         let note = format!("Connected. Search for `{}__` to see the tools.", connection.name());
-        Ok(Outcome::Done(Output::new(json!({ "connected": connection.name(), "note": note }), Origin::Value)))
+        Ok(Output::new(json!({ "connected": connection.name(), "note": note }), Origin::Value))
     }
 
     /// Gives the pause, if a person has to be asked.
@@ -218,7 +227,7 @@ impl Run<'_> {
         connection: &ResolvedConnection,
         tool: &Definition,
         arguments: &[Argument<'_>],
-    ) -> Result<Option<Pause>> {
+    ) -> Result<Option<Box<Pause>>> {
         let context = self.context.clone();
         let policies = self.engine.policies(&context, connection).await?;
         policies.check_not_denied()?;
@@ -251,8 +260,8 @@ impl Run<'_> {
         stored
             .step(&services.state, Step::AskApproval { shown, binding, question: policies.question(&context) })
             .await?;
-        let pause = stored.shown(&services.state)?;
-        context.emit(|| EventKind::InteractionOpened { pause: Box::new(pause.clone()) });
+        let pause = Box::new(stored.shown(&services.state)?);
+        context.emit(|| EventKind::InteractionOpened { pause: pause.clone() });
         Ok(Some(pause))
     }
 
@@ -327,16 +336,14 @@ impl Engine {
 }
 
 pub(super) struct Validated {
-    /// It holds the input.
-    pub context: Context,
     pub entry: Arc<Entry>,
     pub view: Arc<View>,
     pub spellings: Spellings,
 }
 
-/// Finds the tool and validates the input.
+/// Finds the tool, and puts the input into the context once it is valid.
 pub(super) async fn validate(
-    context: &Context,
+    context: &mut Context,
     connection: &ResolvedConnection,
     listing: &Listing,
     input: Value,
@@ -353,9 +360,10 @@ pub(super) async fn validate(
         }),
         _ => error,
     };
-    let checked = view.clone().check(input, entry.clone(), &listing.catalog, &context.services().limits).await;
+    let checked = view.check(input, &entry, &listing.catalog, &context.services().limits).await;
     let Checked { input, spellings } = checked.map_err(with_signature)?;
-    Ok(Validated { context: context.with_input(Annotations::Of(entry.clone()), input), entry, view, spellings })
+    context.set_input(Annotations::Of(entry.clone()), input);
+    Ok(Validated { entry, view, spellings })
 }
 
 pub(super) async fn mask(context: &Context, mut output: Output) -> Result<Output> {

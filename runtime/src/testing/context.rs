@@ -103,9 +103,9 @@ impl ContextBuilder {
         let name = self.tool.split_once(SEPARATOR).map_or("", |(connection, _)| connection).to_owned();
         let (endpoint, place, instance_key, auth_id) = Default::default();
         let account = Account { name, url_policy: UrlPolicy::Secure, endpoint, place, instance_key, auth_id };
-        let context = session.context().for_call(self.call_id, self.tool).on(&Arc::new(account));
-        let context =
-            context.with_input(Annotations::Stored(self.annotations), self.input).with_output(self.output.into());
+        let mut context = session.context().for_call(self.call_id, self.tool).on(&Arc::new(account));
+        context.set_input(Annotations::Stored(self.annotations), self.input);
+        let context = context.with_output(self.output.into());
         Ok(self.approver.map_or_else(|| context.clone(), |approver| context.approved_by(Some(&approver))))
     }
 }

@@ -43,7 +43,9 @@ impl Request {
     pub(super) fn of(call: &Call<'_>) -> Self {
         let mut input = call.input.clone();
         for (place, spared) in call.tool.definition.plan().iter().flat_map(|plan| &plan.spared) {
-            if *spared == Spared::IdempotencyKey && *inputs::get(&input, place) == call.context.key_of_page(call.page) {
+            if *spared == Spared::IdempotencyKey
+                && *inputs::get(&input, place) == call.context.key_of_page(call.page.unwrap_or(0))
+            {
                 inputs::take(&mut input, place);
             }
         }

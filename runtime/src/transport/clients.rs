@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use reqwest::header::HeaderValue;
 use reqwest::{Client, ClientBuilder, redirect};
 use toolwire_spec::endpoint;
 use url::Url;
@@ -40,7 +41,7 @@ impl Clients {
         let build = || {
             let builder = Client::builder()
                 .connect_timeout(CONNECT_TIMEOUT)
-                .user_agent(concat!("toolwire/", env!("CARGO_PKG_VERSION")));
+                .user_agent(HeaderValue::from_static(concat!("toolwire/", env!("CARGO_PKG_VERSION"))));
             // A proxy from the environment would read plain http that was meant for this machine, and would resolve
             // names where their addresses cannot be checked.
             let builder = if slot == 2 { builder } else { builder.no_proxy() };

@@ -29,16 +29,17 @@ pub(crate) async fn read(response: &mut Response, most: usize, mut progress: imp
     if response.content_length().is_some_and(|length| length > most as u64) {
         return Err(too_large(most));
     }
-    let (mut chunks, mut size) = (Vec::new(), 0);
+    // Most bodies are one chunk, which is kept as it is.
+    let (mut first, mut further, mut size) = (Bytes::new(), Vec::new(), 0);
     while let Some(chunk) = response.chunk().await.map_err(|error| failure(&error))? {
         size += chunk.len();
         if size > most {
             return Err(too_large(most));
         }
         progress(size);
-        chunks.push(chunk);
+        if first.is_empty() { first = chunk } else { further.push(chunk) }
     }
-    Ok(if chunks.len() == 1 { chunks.remove(0) } else { chunks.concat().into() })
+    Ok(if further.is_empty() { first } else { [vec![first], further].concat().concat().into() })
 }
 
 pub(crate) fn too_large(most: usize) -> Error {

@@ -14,6 +14,9 @@ use crate::base::Upload;
 use crate::transport::{Outgoing, Streamed};
 use crate::{Error, Result};
 
+/// Nearly every request names this type, and a static value is never copied.
+const JSON: &str = "application/json";
+
 /// A request without its token.
 pub(crate) struct Request<'a> {
     pub(super) plan: &'a Plan,
@@ -96,7 +99,7 @@ impl<'a> Request<'a> {
         let cookies = Some(cookies.join("; ")).filter(|cookies| !cookies.is_empty());
         let set = |headers: &mut HeaderMap, name: HeaderName, text: Option<&String>| {
             let value = text
-                .map(HeaderValue::try_from)
+                .map(|text| if text == JSON { Ok(HeaderValue::from_static(JSON)) } else { HeaderValue::try_from(text) })
                 .transpose()
                 .map_err(|_| Error::invalid(format!("the `{name}` header cannot hold this value")))?;
             value.map(|value| headers.insert(name, value));
@@ -150,9 +153,9 @@ fn server(call: &Call<'_>, plan: &Plan) -> Result<Url> {
 /// Sets the header that the author has named, and says whether the request has a key there or where its document says.
 fn idempotency_key(call: &Call<'_>, plan: &Plan, method: &Method, headers: &mut HeaderMap) -> bool {
     let named = call.connection.settings.idempotency_key.as_ref().filter(|_| !method.is_safe());
-    if let Some((name, key)) = named
-        .and_then(|name| Some((HeaderName::try_from(name).ok()?, call.context.key_of_page(call.page).try_into().ok()?)))
-    {
+    if let Some((name, key)) = named.and_then(|name| {
+        Some((HeaderName::try_from(name).ok()?, call.context.key_of_page(call.page.unwrap_or(0)).try_into().ok()?))
+    }) {
         headers.entry(name).or_insert(key);
         return true;
     }

@@ -1,10 +1,10 @@
 //! A response as the model gets it: `{status, statusText, body, headers?, location?}`.
 
 use std::borrow::Cow;
-use std::sync::{Arc, Mutex};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use bytes::Bytes;
 use encoding_rs::{Encoding, UTF_8};
 use reqwest::Response;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LINK, RETRY_AFTER, SET_COOKIE};
@@ -12,9 +12,10 @@ use serde_json::{Map, Value, json};
 use toolwire_spec::definition::{Plan, essence, is_json, is_text};
 use url::Url;
 
+use crate::backend::Call;
 use crate::base::{BodyForm, MANY_BYTES, Origin, run_blocking_if};
 use crate::transport::{LongIntegers, prepare_json};
-use crate::{Limits, Output, Result, transport};
+use crate::{Output, Result, transport};
 
 /// Bounds on the headers that are shown although the document does not declare them.
 const MOST_UNDECLARED: usize = 24;
@@ -22,41 +23,41 @@ const LONGEST_UNDECLARED: usize = 4_000;
 
 /// `url` is the one that the response is for. With `streams`, the body of a success is left unread.
 pub(super) async fn read(
-    mut response: Response,
+    response: &mut Response,
+    call: &Call<'_>,
     plan: &Plan,
-    url: Url,
-    limits: &Limits,
+    url: &Url,
     streams: bool,
 ) -> Result<Output> {
-    let streams = streams && response.status().is_success();
-    let raw = match streams {
-        true => bytes::Bytes::new(),
-        false => transport::read(&mut response, limits.response_bytes, |_| {}).await?,
+    let limits = &call.context.services().limits;
+    let raw = match streams && response.status().is_success() {
+        true => Bytes::new(),
+        false => transport::read(response, limits.response_bytes, |_| {}).await?,
     };
-    let location = transport::location(&response, &url);
+    let (content_type, most_values) = (response.headers().get(CONTENT_TYPE), limits.response_values);
+    let (body, form) = if raw.len() > MANY_BYTES {
+        let (bytes, content_type) = (raw.clone(), content_type.cloned());
+        Box::pin(run_blocking_if(true, move || body(&bytes, content_type.as_ref(), most_values))).await??
+    } else {
+        body(&raw, content_type, most_values)?
+    };
+    let location = transport::location(response, url);
     let (status, mut headers) = (response.status(), std::mem::take(response.headers_mut()));
     headers.iter_mut().for_each(|(name, value)| value.set_sensitive(name == SET_COOKIE));
-    let (bytes, content_type, most_values) = (raw.clone(), headers.get(CONTENT_TYPE).cloned(), limits.response_values);
-    let decode = move || body(&bytes, content_type.as_ref().and_then(|value| value.to_str().ok()), most_values);
-    let (body, form) = run_blocking_if(raw.len() > MANY_BYTES, decode).await??;
 
     let mut result = Map::new();
     result.insert("body".to_owned(), body);
-    let shown = shown_headers(&headers, plan, &url);
+    let shown = shown_headers(&headers, plan, url);
     if !shown.is_empty() {
         result.insert("headers".to_owned(), shown.into());
     }
     if let Some(location) = location {
-        result.insert("location".to_owned(), relative(location.as_str(), &url).into());
+        result.insert("location".to_owned(), relative(location.as_str(), url).into());
     }
     result.insert("status".to_owned(), status.as_u16().into());
     result.insert("statusText".to_owned(), status.canonical_reason().unwrap_or_default().into());
-    let url = plan.paging.is_some().then(|| Box::new(url));
-    let unread = streams.then(|| Arc::new(Mutex::new(Some(response))));
-    Ok(Output {
-        unread,
-        ..Output::new(result.into(), Origin::Http { status: status.as_u16(), headers, raw, form, url })
-    })
+    let url = call.page.map(|_| Box::new(url.clone()));
+    Ok(Output::new(result.into(), Origin::Http { status: status.as_u16(), headers, raw, form, url }))
 }
 
 /// Whether the body may be an error, though a download was asked for.
@@ -66,7 +67,8 @@ pub(super) fn is_small_json(response: &Response) -> bool {
         && response.content_length().is_some_and(|length| length <= MANY_BYTES as u64)
 }
 
-fn body(bytes: &[u8], content_type: Option<&str>, most_values: usize) -> Result<(Value, BodyForm)> {
+fn body(bytes: &[u8], content_type: Option<&HeaderValue>, most_values: usize) -> Result<(Value, BodyForm)> {
+    let content_type = content_type.and_then(|value| value.to_str().ok());
     if bytes.is_empty() {
         return Ok((Value::Null, BodyForm::Utf8));
     }

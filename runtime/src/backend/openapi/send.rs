@@ -1,6 +1,6 @@
 //! Sends a request: redirects, a new token after a refusal, and the retries of a request that is safe to repeat.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use reqwest::header::WWW_AUTHENTICATE;
 use reqwest::{Method, Response, StatusCode};
@@ -17,18 +17,21 @@ use crate::transport::{self, Follow, Hop, Outgoing};
 use crate::{ErrorKind, Result, middleware};
 
 impl<'a> Request<'a> {
-    /// The large parts are boxed apart, as one allocation past a kibibyte takes the allocator's slow path.
     pub fn send(self, call: Call<'a>) -> Sending<'a> {
         let retry = call.connection.settings.retry.unwrap_or_default();
         let is_write = ![Method::GET, Method::HEAD, Method::OPTIONS].contains(&self.outgoing.method);
         let may_retry = if is_write { retry.keyed_writes && self.is_keyed } else { !call.is_approved };
         let pace = Pace::new(if may_retry { retry.times } else { 0 }, is_write);
-        let (context, streams) = (call.context, call.streams);
-        let (plan, mut outgoing) = (self.plan, Box::new(self.outgoing));
-        let mut sender = Box::new(Sender { call, plan, placement: self.placement, pace, may_have_run: false });
+        let Self { plan, placement, mut outgoing, .. } = self;
+        let mut sender = Sender { call, plan, placement, pace, may_have_run: false };
         Box::pin(async move {
-            let response = transport::follow(&mut outgoing, Follow::WithinOrigin, &mut *sender).await?;
-            response::read(response, plan, outgoing.url, &context.services().limits, streams).await
+            let mut response = transport::follow(&mut outgoing, Follow::WithinOrigin, &mut sender).await?;
+            let mut output =
+                response::read(&mut response, &sender.call, sender.plan, &outgoing.url, sender.call.streams).await?;
+            if sender.call.streams && response.status().is_success() {
+                output.unread = Some(Arc::new(Mutex::new(Some(response))));
+            }
+            Ok(output)
         })
     }
 }
@@ -105,19 +108,16 @@ impl Sender<'_> {
     }
 
     /// Asks the author's rule whether the response refuses the token. That uses up its body, so it gives another.
-    async fn judge(&self, rule: &Source<bool>, response: Response, request: &Outgoing) -> Result<(bool, Response)> {
-        let (context, limits) = (self.call.context, &self.call.context.services().limits);
+    async fn judge(&self, rule: &Source<bool>, mut response: Response, request: &Outgoing) -> Result<(bool, Response)> {
         let (status, headers) = (response.status(), response.headers().clone());
         let streams = self.call.streams && !response::is_small_json(&response);
-        let mut output = response::read(response, self.plan, request.url.clone(), limits, streams).await?;
-        let response = match output.take_unread() {
-            Some(mut unread) => {
-                *unread.headers_mut() = headers;
-                unread
-            }
-            None => middleware::respond(status, headers, output.bytes().cloned().unwrap_or_default()),
-        };
-        Ok((rule.get(&context.with_output(Arc::new(output.value))).await?, response))
+        let output = response::read(&mut response, &self.call, self.plan, &request.url, streams).await?;
+        if streams && status.is_success() {
+            *response.headers_mut() = headers;
+        } else {
+            response = middleware::respond(status, headers, output.bytes().cloned().unwrap_or_default());
+        }
+        Ok((rule.get(&self.call.context.with_output(Arc::new(output.value))).await?, response))
     }
 
     /// OpenTelemetry's span for an HTTP client. It has the template in place of the URL, which may hold a token.
