@@ -104,6 +104,13 @@ impl<F> Slot<F> {
         F::take(value)
     }
 
+    pub fn maybe<V, How>(&self, value: Option<V>) -> F
+    where
+        F: Optional<Inner: Takes<V, How>>,
+    {
+        F::of(value.map(Takes::take))
+    }
+
     pub fn list<const N: usize>(&self, items: [F; N]) -> Items<F> {
         Items(items.into())
     }
@@ -128,19 +135,30 @@ impl Slot<Value> {
 }
 
 impl<T> Slot<Option<T>> {
-    pub fn maybe<V, How>(&self, value: Option<V>) -> Option<T>
-    where
-        T: Takes<V, How>,
-    {
-        value.map(T::take)
-    }
-
     /// An optional field that can hold null gets it, and any other is `None`.
     pub fn null(&self) -> Option<T>
     where
         T: super::wire::Wire,
     {
         super::wire::null()
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a required field of type `{Self}` cannot be left out with `?:`",
+    label = "take the value out of this `Option` first"
+)]
+pub trait Optional {
+    type Inner;
+    fn of(value: Option<Self::Inner>) -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T> Optional for Option<T> {
+    type Inner = T;
+
+    fn of(value: Self) -> Self {
+        value
     }
 }
 
@@ -168,7 +186,8 @@ looks_inside!(Option, Box);
 /// The conversion of a given value to a field's type. The compiler infers `How`, which keeps the implementations apart.
 #[diagnostic::on_unimplemented(
     message = "a field of type `{Self}` cannot take `{V}`",
-    note = "write a value without `Some`, or `field?: value` for an `Option`"
+    note = "a field takes what converts into it without loss, and an enum takes one of its variants",
+    note = "an optional field takes a value without `Some`, or an `Option` as `field?: option`"
 )]
 pub trait Takes<V, How> {
     fn take(value: V) -> Self;

@@ -10,5 +10,6 @@ fn main() {
     input!(MoveFile { source: "a", destination: 5 });
     input!(MoveFile { source: "a", destination: "b", note: Some("c") });
     input!(MoveFile { source: "a", destination: "b", tags: "c".parse::<String>() });
+    input!(MoveFile { source: "a", destination?: Some("b") });
     input!(MoveFile { source: "a", source: "b" });
 }
