@@ -12,7 +12,7 @@ use crate::fields::is_id_word;
 use crate::inputs::InputPath;
 use crate::json::Members;
 use crate::lower::{Lowered, Tool};
-use crate::schema::{Definitions, choices, target};
+use crate::schema::{Definitions, FILE, choices, target};
 
 const MOST_NEEDS: usize = 3;
 const MOST_INPUTS: usize = 60;
@@ -289,5 +289,8 @@ fn ends_in_id(name: &str) -> bool {
 
 fn may_be_an_id(schema: &Value) -> bool {
     let one = schema.get("items").unwrap_or(schema);
-    choices(one).is_none() && !matches!(one.text("type"), Some("boolean" | "object")) && one.get("properties").is_none()
+    choices(one).is_none()
+        && !matches!(one.text("type"), Some("boolean" | "object"))
+        && one.get("properties").is_none()
+        && target(one) != Some(FILE)
 }

@@ -54,6 +54,18 @@ type Order = { id: number; parent?: Order; state?: "open" | "paid" }"#;
 }
 
 #[tokio::test]
+async fn a_file_to_upload_is_no_id() {
+    let server = Mock::ok().await;
+    for (property, needs) in [(json!({ "type": "string" }), 1), (json!({ "type": "string", "format": "binary" }), 0)] {
+        let schema = json!({ "required": ["attachment"], "properties": { "attachment": property } });
+        let upload = json!({ "operationId": "upload", "requestBody": { "content": { "multipart/form-data": { "schema": schema } } } });
+        let paths = json!({ "/attachments": { "get": { "operationId": "listAttachments" }, "post": upload } });
+        let session = session(document(&server, json!({ "openapi": "3.0.3", "paths": paths })));
+        assert_eq!(first(&session, "upload").await.needs.len(), needs);
+    }
+}
+
+#[tokio::test]
 async fn ids_are_traced_by_path_schema_and_link_to_tools_that_the_model_may_call() {
     let server = Mock::ok().await;
     let open = session(shop(&server));
