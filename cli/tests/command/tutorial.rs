@@ -23,9 +23,9 @@ async fn the_tutorial_runs_on_fakes_and_on_a_real_gitea() {
     let cargo = async |verb: &str, is_real: bool| {
         let mut command = project.cargo(&[verb]);
         command.stdin(std::fs::File::open(project.folder.join("yes")).unwrap());
-        command.env("GITEA_URL", server.url("")).env_remove("GITEA_TOKEN");
+        command.env_remove("GITEA_URL");
         if is_real {
-            command.env("GITEA_OWNER", GITEA_USER).env("GITEA_TOKEN", &token);
+            command.env("GITEA_URL", server.url("")).env("GITEA_OWNER", GITEA_USER).env("GITEA_TOKEN", &token);
         }
         let ran = run(command).await.expect(0);
         assert!(!ran.err.contains("warning: unused"), "{}", ran.err);
