@@ -161,7 +161,7 @@ async fn only_the_flaws_that_cost_something_are_spelt_out_beside_a_search() {
     let get = json!({ "parameters": [odd("a"), odd("b"), { "name": "c", "in": "nowhere" }] });
     write(folder.path(), "odd.json", json!({ "openapi": "3.1.0", "paths": { "/a": { "get": get } } }).to_string());
     let said = toolwire(&folder, &["search", "--spec", "odd.json", "a"]).await.expect(0).err;
-    assert_has(&said, &["no place for `c`", "2 flaws cost no tool or input"]);
+    assert_has(&said, &["no place for `c`", "2 small flaws, but no tool or input is lost"]);
     assert_eq!(said.lines().count(), 2);
     assert_eq!(toolwire(&folder, &["tools", "--spec", "odd.json"]).await.expect(0).err.lines().count(), 3);
 

@@ -37,7 +37,7 @@ impl Audit {
 fn tell(event: &Event) {
     match &event.kind {
         EventKind::TokenRefused { sent_as: Some(place), .. } => {
-            note(&format!("note: the server refused the token, which went in {place}"))
+            note(&format!("note: the server refused the token, which went in {place}; check the token and its prefix"))
         }
         EventKind::TokenRefused { .. } => note("note: the server wants a credential, and no token was sent"),
         EventKind::GrantRefused { reason, description, .. } => note(&format!(

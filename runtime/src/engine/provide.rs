@@ -84,7 +84,12 @@ impl Argument<'_> {
         let mut value = self.source.get(context).await?;
         // Left out, the argument would confine nothing, and many servers read an empty one so too.
         if value.is_null() || (value == "" && self.source.constant().is_none()) {
-            return Err(Error::configuration("the app has no value for an argument that it has to provide"));
+            // The model reads the message, and is not to learn the argument's name.
+            let cause = format!("the provided argument `{}` is null or empty", self.key);
+            tracing::warn!(tool = context.qualified_tool(), "{cause}");
+            return Err(
+                Error::configuration("the app has no value for an argument that it has to provide").caused_by(cause)
+            );
         }
         value.as_str().filter(|_| self.is_secret).into_iter().for_each(|text| context.keep_secret(text));
         canonicalize(&mut value);

@@ -13,6 +13,7 @@ use crate::catalog::Listing;
 use crate::{Context, Error, ErrorKind, Result};
 
 const MOST_SUGGESTIONS: usize = 5;
+const MOST_NAMED: usize = 20;
 
 /// One connection's tools, or why it has none to show.
 pub(crate) struct Surveyed {
@@ -34,11 +35,9 @@ impl Surveyed {
 }
 
 pub(crate) fn unknown_connection(name: &str, connections: &ByName) -> Error {
-    let all = || connections.keys().map(String::as_str);
-    let close = Some(nearest(name, all(), MOST_SUGGESTIONS)).filter(|close| !close.is_empty());
-    let hint = match close {
-        Some(close) => format!("did you mean {}?", quoted(&close)),
-        None => format!("there are {}", quoted(&all().take(20).collect::<Vec<_>>())),
+    let hint = match nearest(name, connections.keys().map(String::as_str), MOST_SUGGESTIONS) {
+        close if close.is_empty() => format!("there are {}", first_names(connections)),
+        close => format!("did you mean {}?", quoted(&close)),
     };
     Error::of(ErrorKind::UnknownTool, format!("there is no connection `{}`; {hint}", excerpt(name, 100)))
 }
@@ -81,7 +80,13 @@ impl Engine {
         };
         let searched: Vec<_> = connections.values().filter(is_close).chain(self.locals.values()).collect();
         let surveyed = self.survey(context, searched.into_iter()).await;
-        no_such_tool(name, surveyed.iter().flat_map(Surveyed::tools).map(|(_, name)| name))
+        let error = no_such_tool(name, surveyed.iter().flat_map(Surveyed::tools).map(|(_, name)| name));
+        match close {
+            Some(close) if close.is_empty() && !connections.is_empty() => error.reworded(|message| {
+                format!("{message} (a name starts with one of these connections: {})", first_names(&connections))
+            }),
+            _ => error,
+        }
     }
 }
 
@@ -91,6 +96,10 @@ pub(crate) fn no_such_tool<'a>(name: &str, known: impl Iterator<Item = &'a str>)
         close => format!("did you mean {}?", quoted(&close)),
     };
     Error::of(ErrorKind::UnknownTool, format!("there is no tool `{}`; {hint}", excerpt(name, 100)))
+}
+
+fn first_names(connections: &ByName) -> String {
+    quoted(&connections.keys().map(String::as_str).take(MOST_NAMED).collect::<Vec<_>>())
 }
 
 fn quoted(names: &[&str]) -> String {

@@ -96,7 +96,7 @@ impl Session {
             });
             let flaws = match is_whole {
                 true => listing.catalog.warnings.iter().map(ToString::to_string).collect(),
-                false => toolwire_spec::lower::brief(&listing.catalog.warnings, "`tools` shows them"),
+                false => toolwire_spec::lower::brief(&listing.catalog.warnings, "the verb `tools` gives the details"),
             };
             warnings.push(unconfined.chain(flaws).collect());
         }

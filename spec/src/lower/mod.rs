@@ -97,8 +97,9 @@ impl Lowered {
 pub fn brief(warnings: &[Warning], shown_by: &str) -> Vec<String> {
     let (harmless, costly): (Vec<_>, Vec<_>) = warnings.iter().partition(|warning| warning.loss == Loss::Detail);
     let counted = harmless.first().map(|Warning { file, .. }| {
-        let flaws = if harmless.len() == 1 { "flaw costs" } else { "flaws cost" };
-        format!("{file}: {} {flaws} no tool or input; {shown_by}", harmless.len()).replace(char::is_control, " ")
+        let (count, flaws) = (harmless.len(), if harmless.len() == 1 { "flaw" } else { "flaws" });
+        format!("{file} has {count} small {flaws}, but no tool or input is lost; {shown_by}")
+            .replace(char::is_control, " ")
     });
     costly.iter().map(ToString::to_string).chain(counted).collect()
 }

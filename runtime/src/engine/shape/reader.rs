@@ -61,7 +61,9 @@ async fn read(context: Context, Read { handle, pointer, offset, select: fields }
     let budget = budget.parse().unwrap_or(usize::MAX).clamp(LEAST_BYTES, ModelOutput::DEFAULT_BYTES);
     let name: String = name.chars().filter(char::is_ascii_hexdigit).take(32).collect();
     let whole = offloaded::read(&context, &name).await?;
-    let whole = whole.ok_or_else(|| Error::invalid("there is no such result in this session; it may have expired"))?;
+    let whole = whole.ok_or_else(|| {
+        Error::invalid("there is no such result in this session; it has expired, or was kept only by another process")
+    })?;
 
     let (mut pointer, mut fields) = (pointer.unwrap_or_default(), split_fields(fields.unwrap_or_default())?);
     // A pointer through a list is a selection, and its pages are those of that list.

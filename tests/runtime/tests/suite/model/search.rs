@@ -87,6 +87,7 @@ async fn a_wrong_name_gets_the_nearest() {
             &["did you mean `api__getOrder`"],
         );
     }
+    assert_has(call(&session, "warehouse__getOrder", json!({})).await.failed(), &["one of these connections: `api`"]);
     assert_has(session.search("apj__order", 1).await.unwrap_err(), &["did you mean `api`"]);
 }
 

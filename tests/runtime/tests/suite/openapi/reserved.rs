@@ -80,7 +80,9 @@ async fn a_provided_argument_that_would_confine_nothing_fails_the_call() {
     let misspelt = session(remote(&server).provide("txet", "ours"));
     assert_has(call(&misspelt, "api__echo", json!({ "text": "theirs" })).await.failed(), &["did you mean `text`?"]);
     let no_tenant = session(remote(&server).provide("text", |context: Context| context.tenant().to_owned()));
-    assert_has(call(&no_tenant, "api__echo", json!({})).await.failed(), &["has no value"]);
+    let error = call(&no_tenant, "api__echo", json!({})).await.failed();
+    assert_has(std::error::Error::source(&error).unwrap(), &["`text`"]);
+    assert_eq!(error.to_string(), "the app has no value for an argument that it has to provide");
     assert!(toolwire_testing::mcp::requests(&server, "tools/call").is_empty());
 }
 
