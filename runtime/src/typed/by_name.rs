@@ -1,5 +1,5 @@
-//! What `input!` expands to. A struct gets one small function for it, as a builder's method for each field would add
-//! much to the build time of every generated crate.
+//! What `input!` expands to. A struct gets one small function for it, as a builder that checks its required fields
+//! would double the build time of every generated crate.
 
 use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
