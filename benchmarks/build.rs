@@ -4,6 +4,8 @@ fn main() {
     println!("cargo::rerun-if-env-changed=CONNECTIONS");
     let builder = std::env::var("CONNECTIONS")
         .into_iter()
-        .fold(toolwire_build::Builder::new(), |builder, folder| builder.folder(folder));
+        .fold(toolwire_build::Builder::new(), |builder, folder| {
+            builder.folder(folder)
+        });
     builder.generate();
 }

@@ -36,13 +36,18 @@ fn again(arguments: &[&str]) -> Result<std::process::Command> {
 /// The first line that a child prints.
 fn first_line(child: &mut std::process::Child) -> Result<String> {
     let output = std::io::BufReader::new(child.stdout.take().ok_or("the child has no output")?);
-    Ok(std::io::BufRead::lines(output).next().ok_or("the child printed nothing")??)
+    Ok(std::io::BufRead::lines(output)
+        .next()
+        .ok_or("the child printed nothing")??)
 }
 
 /// The most memory that this process has held, in MiB. Only Linux says.
 fn peak_memory() -> Result<f64> {
     let status = std::fs::read_to_string("/proc/self/status")?;
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).ok_or("the peak is not reported")?;
+    let line = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:"))
+        .ok_or("the peak is not reported")?;
     Ok(line.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0)
 }
 

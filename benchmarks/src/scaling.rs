@@ -7,12 +7,17 @@ use toolwire::{Auth, Connection, Context, Document, Registry, Token, Value, json
 use crate::calls::{Server, call};
 use crate::{Result, again, first_line, median, peak_memory};
 
-const SIZES: [(&str, usize); 4] =
-    [("tools-loaded", 2_000), ("tools-searched", 2_000), ("users", 1_000), ("items", 10_000)];
+const SIZES: [(&str, usize); 4] = [
+    ("tools-loaded", 2_000),
+    ("tools-searched", 2_000),
+    ("users", 1_000),
+    ("items", 10_000),
+];
 
 pub fn table() -> Result {
     for (what, size) in SIZES {
-        let ([time, peak], [more_time, more_peak]) = (measure(what, size)?, measure(what, 10 * size)?);
+        let ([time, peak], [more_time, more_peak]) =
+            (measure(what, size)?, measure(what, 10 * size)?);
         println!(
             "{what}, {size} to {}: {time:.2} to {more_time:.2} ms ({:.1}x), {peak:.0} to {more_peak:.0} MiB ({:.1}x)",
             10 * size,
@@ -50,15 +55,20 @@ pub async fn one(what: &str, size: usize) -> Result {
 async fn tools(count: usize) -> Result<(Duration, Duration)> {
     let operation = |index: usize| {
         let summary = format!("List the kind{} items of group{}", index % 97, index % 89);
-        let parameters = json!([{ "name": "limit", "in": "query", "schema": { "type": "integer" } }]);
+        let parameters =
+            json!([{ "name": "limit", "in": "query", "schema": { "type": "integer" } }]);
         let get = json!({ "operationId": format!("list{index}"), "summary": summary, "parameters": parameters });
         (format!("/items{index}/{{id}}"), json!({ "get": get }))
     };
-    let text = json!({ "openapi": "3.1.0", "paths": (0..count).map(operation).collect::<Value>() }).to_string();
+    let text = json!({ "openapi": "3.1.0", "paths": (0..count).map(operation).collect::<Value>() })
+        .to_string();
 
     let started = Instant::now();
     let connection = Connection::openapi(Document::text(text)).description("Many operations.");
-    let session = Registry::builder().connection("api", connection).build()?.session("chat");
+    let session = Registry::builder()
+        .connection("api", connection)
+        .build()?
+        .session("chat");
     session.search("list kind5 items", 10).await?;
     let loaded = started.elapsed();
     for _ in 0..100 {
@@ -70,7 +80,8 @@ async fn tools(count: usize) -> Result<(Duration, Duration)> {
 /// Each user makes two calls, the second with their cached token.
 async fn users(count: usize) -> Result<Duration> {
     let token = |context: Context| {
-        Token::new(format!("token-of-{}", context.session_id())).expires_in(Duration::from_secs(3600))
+        Token::new(format!("token-of-{}", context.session_id()))
+            .expires_in(Duration::from_secs(3600))
     };
     let server = Server::start()?;
     let registry = server.registry(Auth::token(token).for_user())?;

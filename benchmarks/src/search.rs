@@ -9,14 +9,24 @@ use crate::{Result, again, connections, first_line, median, peak_memory};
 
 /// A search as a model makes it, to the text of its reply.
 async fn search(session: &Session, query: &str) -> Result<String> {
-    match session.call(ToolCall::new("connection_search", json!({ "query": query }))).await {
+    match session
+        .call(ToolCall::new(
+            "connection_search",
+            json!({ "query": query }),
+        ))
+        .await
+    {
         Outcome::Done(output) => Ok(output.value().to_string()),
         other => Err(format!("{other:?}").into()),
     }
 }
 
 pub async fn first() -> Result {
-    let reply = search(&connections::registry().build()?.session("chat"), "list the items of a project").await?;
+    let reply = search(
+        &connections::registry().build()?.session("chat"),
+        "list the items of a project",
+    )
+    .await?;
     println!("{} {reply}", peak_memory()?);
     Ok(())
 }
@@ -31,7 +41,11 @@ pub fn cold() -> Result {
         peaks.push(line.split(' ').next().unwrap_or_default().parse()?);
         child.wait()?;
     }
-    println!("process start to first search result: {:.1} ms, {:.1} MiB", median(times), median(peaks));
+    println!(
+        "process start to first search result: {:.1} ms, {:.1} MiB",
+        median(times),
+        median(peaks)
+    );
     Ok(())
 }
 

@@ -25,7 +25,10 @@ pub(crate) struct Record {
 impl Cache {
     pub fn new(out: &Path, limits: Limits) -> Self {
         let program = std::env::current_exe().unwrap_or_default();
-        Self { folder: out.join("toolwire"), generator: format!("{} {limits:?}", state_of(&program)) }
+        Self {
+            folder: out.join("toolwire"),
+            generator: format!("{} {limits:?}", state_of(&program)),
+        }
     }
 
     /// Runs `compile` and writes its output, unless nothing that the last output came from has changed. `given` is
@@ -41,19 +44,32 @@ impl Cache {
         let key = |inputs: &[PathBuf]| {
             let states = inputs.iter().map(|path| state_of(path));
             digest(
-                [self.generator.clone(), format!("{:?}", file.path), file.source.text.clone()]
-                    .into_iter()
-                    .chain(given.clone())
-                    .chain(states),
+                [
+                    self.generator.clone(),
+                    format!("{:?}", file.path),
+                    file.source.text.clone(),
+                ]
+                .into_iter()
+                .chain(given.clone())
+                .chain(states),
             )
         };
         let stamp = fs::read(self.folder.join(name("stamp"))).unwrap_or_default();
-        if let Ok((known, inputs, warnings)) = serde_json::from_slice::<(String, Vec<PathBuf>, Vec<String>)>(&stamp)
+        if let Ok((known, inputs, warnings)) =
+            serde_json::from_slice::<(String, Vec<PathBuf>, Vec<String>)>(&stamp)
             && known == key(&inputs)
         {
             return Ok(Record { inputs, warnings });
         }
-        let Compiled { code, table, schemas, samples, warnings, inputs, .. } = compile()?;
+        let Compiled {
+            code,
+            table,
+            schemas,
+            samples,
+            warnings,
+            inputs,
+            ..
+        } = compile()?;
         let stamp = to_bytes(&(key(&inputs), &inputs, &warnings));
         // The stamp is void while the files it vouches for are being written.
         for (extension, bytes) in [
@@ -64,7 +80,8 @@ impl Cache {
             ("samples", &samples),
             ("stamp", &stamp),
         ] {
-            self.write(&name(extension), bytes).map_err(|error| vec![error])?;
+            self.write(&name(extension), bytes)
+                .map_err(|error| vec![error])?;
         }
         Ok(Record { inputs, warnings })
     }
@@ -76,11 +93,17 @@ impl Cache {
             return Ok(());
         }
         let written = fs::create_dir_all(&self.folder).and_then(|()| fs::write(&path, bytes));
-        written.map_err(|error| Diagnostic::new(format!("cannot write `{}`: {error}", path.display())))
+        written
+            .map_err(|error| Diagnostic::new(format!("cannot write `{}`: {error}", path.display())))
     }
 }
 
 /// Size and time of change, which is what Cargo goes by too. Hashing a large document is slow in a build script.
 fn state_of(path: &Path) -> String {
-    format!("{:?}", fs::metadata(path).ok().map(|metadata| (metadata.len(), metadata.modified().ok())))
+    format!(
+        "{:?}",
+        fs::metadata(path)
+            .ok()
+            .map(|metadata| (metadata.len(), metadata.modified().ok()))
+    )
 }

@@ -21,7 +21,11 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), labels: Vec::new(), help: None }
+        Self {
+            message: message.into(),
+            labels: Vec::new(),
+            help: None,
+        }
     }
 
     /// Underlines a span of a Rust file.
@@ -30,8 +34,17 @@ impl Diagnostic {
     }
 
     /// Underlines a range of any file.
-    pub(crate) fn within(mut self, file: &Rc<SourceFile>, range: Range<usize>, label: &str) -> Self {
-        let range = if file.text.get(range.clone()).is_some() { range } else { 0..0 };
+    pub(crate) fn within(
+        mut self,
+        file: &Rc<SourceFile>,
+        range: Range<usize>,
+        label: &str,
+    ) -> Self {
+        let range = if file.text.get(range.clone()).is_some() {
+            range
+        } else {
+            0..0
+        };
         self.labels.push((file.clone(), range, label.to_owned()));
         self
     }
@@ -43,18 +56,35 @@ impl Diagnostic {
 
     /// One diagnostic for each mistake that a parser found.
     pub(crate) fn from_syntax(file: &Rc<SourceFile>, error: syn::Error) -> Vec<Self> {
-        error.into_iter().map(|each| Self::new(each.to_string()).at(file, each.span(), "")).collect()
+        error
+            .into_iter()
+            .map(|each| Self::new(each.to_string()).at(file, each.span(), ""))
+            .collect()
     }
 
     fn render(&self) -> String {
-        let snippets = self.labels.iter().enumerate().map(|(index, (file, range, label))| {
-            let kind = if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
-            let underline =
-                kind.span(range.clone()).label(Some(label).filter(|label| !label.is_empty()).map(String::as_str));
-            Snippet::source(&file.text).path(&file.name).annotation(underline)
-        });
+        let snippets = self
+            .labels
+            .iter()
+            .enumerate()
+            .map(|(index, (file, range, label))| {
+                let kind = if index == 0 {
+                    AnnotationKind::Primary
+                } else {
+                    AnnotationKind::Context
+                };
+                let underline = kind.span(range.clone()).label(
+                    Some(label)
+                        .filter(|label| !label.is_empty())
+                        .map(String::as_str),
+                );
+                Snippet::source(&file.text)
+                    .path(&file.name)
+                    .annotation(underline)
+            });
         let group = Group::with_title(Level::ERROR.primary_title(&self.message)).elements(snippets);
-        Renderer::plain().render(&[group.elements(self.help.as_ref().map(|help| Level::HELP.message(help)))])
+        Renderer::plain()
+            .render(&[group.elements(self.help.as_ref().map(|help| Level::HELP.message(help)))])
     }
 }
 
@@ -72,12 +102,18 @@ pub struct Report {
 impl Report {
     /// The errors, each with its source lines.
     pub fn render_errors(&self) -> String {
-        self.errors.iter().map(|error| error.render() + "\n\n").collect()
+        self.errors
+            .iter()
+            .map(|error| error.render() + "\n\n")
+            .collect()
     }
 }
 
 impl From<Diagnostic> for Report {
     fn from(error: Diagnostic) -> Self {
-        Self { errors: vec![error], ..Self::default() }
+        Self {
+            errors: vec![error],
+            ..Self::default()
+        }
     }
 }

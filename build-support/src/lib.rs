@@ -51,7 +51,11 @@ pub struct Builder {
 
 impl Default for Builder {
     fn default() -> Self {
-        Self { folder: Path::new("agent").join("connections"), limits: Limits::default(), documents: Values::new() }
+        Self {
+            folder: Path::new("agent").join("connections"),
+            limits: Limits::default(),
+            documents: Values::new(),
+        }
     }
 }
 
@@ -78,7 +82,8 @@ impl Builder {
     /// toolwire_build::Builder::new().document("health", &document).generate();
     /// ```
     pub fn document(mut self, name: impl Into<String>, document: impl Serialize) -> Self {
-        self.documents.insert(name.into(), toolwire_spec::serialized::to_json(document));
+        self.documents
+            .insert(name.into(), toolwire_spec::serialized::to_json(document));
         self
     }
 
@@ -98,7 +103,9 @@ impl Builder {
     pub fn generate(self) {
         let report = match ["CARGO_MANIFEST_DIR", "OUT_DIR"].map(std::env::var_os) {
             [Some(package), Some(out)] => self.generate_into(Path::new(&package), Path::new(&out)),
-            _ => Report::from(Diagnostic::new("`generate` must be called from a build script")),
+            _ => Report::from(Diagnostic::new(
+                "`generate` must be called from a build script",
+            )),
         };
         for warning in &report.warnings {
             println!("cargo::warning={}", warning.replace(char::is_control, " "));
@@ -119,14 +126,22 @@ impl Builder {
         let (mut documents, mut mounted) = (Vec::new(), Vec::new());
         for file in &project.connections {
             let given = file.value_name().and_then(|name| self.documents.get(&name));
-            let compile = || compile::connection(&project, file, self.limits, Some(&self.documents), Some(out));
+            let compile = || {
+                compile::connection(
+                    &project,
+                    file,
+                    self.limits,
+                    Some(&self.documents),
+                    Some(out),
+                )
+            };
             match cache.refresh(file, given, compile) {
                 Ok(mut record) => {
                     let more = record.warnings.len().saturating_sub(MOST_WARNINGS);
                     record.warnings.truncate(MOST_WARNINGS);
-                    record
-                        .warnings
-                        .extend((more > 0).then(|| format!("{}: {more} more; `toolwire check` shows all", file.name)));
+                    record.warnings.extend((more > 0).then(|| {
+                        format!("{}: {more} more; `toolwire check` shows all", file.name)
+                    }));
                     report.warnings.extend(record.warnings);
                     documents.extend(record.inputs);
                     mounted.push(file);
@@ -135,18 +150,37 @@ impl Builder {
             }
         }
         watch::declare(&project, &documents, out);
-        report.errors.extend(cache.write("connections.rs", emit::root(&mounted, &project.tools).as_bytes()).err());
+        report.errors.extend(
+            cache
+                .write(
+                    "connections.rs",
+                    emit::root(&mounted, &project.tools).as_bytes(),
+                )
+                .err(),
+        );
         report
     }
 
     /// A connection that still reads its file would silently lack the build script's edits.
     fn unused_documents(&self, project: &Project) -> Vec<Diagnostic> {
-        let taken: Vec<String> = project.connections.iter().filter_map(|file| file.value_name()).collect();
+        let taken: Vec<String> = project
+            .connections
+            .iter()
+            .filter_map(|file| file.value_name())
+            .collect();
         let unused = |name| {
-            Diagnostic::new(format!("no connection takes the document `{name}` of build.rs"))
-                .help(format!("write `spec_value = {name:?}` in the attribute of one"))
+            Diagnostic::new(format!(
+                "no connection takes the document `{name}` of build.rs"
+            ))
+            .help(format!(
+                "write `spec_value = {name:?}` in the attribute of one"
+            ))
         };
-        self.documents.keys().filter(|name| !taken.contains(name)).map(unused).collect()
+        self.documents
+            .keys()
+            .filter(|name| !taken.contains(name))
+            .map(unused)
+            .collect()
     }
 }
 

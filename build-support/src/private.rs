@@ -30,12 +30,20 @@ pub fn generate_into(builder: &Builder, package: &Path, out: &Path) -> Report {
 }
 
 /// One warning for each generated name that the new pin removes or changes. Each pin is given as its file's text.
-pub fn changed_names(project: &Project, file: &ConnectionFile, old: &str, new: &str) -> Vec<String> {
+pub fn changed_names(
+    project: &Project,
+    file: &ConnectionFile,
+    old: &str,
+    new: &str,
+) -> Vec<String> {
     let model = |text| Some(compile::model_of_pin(project, file, Pin::parse(text).ok()?));
     let changes = match model(old).and_then(|old| Some((old.ok()?, model(new)?))) {
         Some((old, Ok(new))) => types::changes(&old, &new),
         Some((_, Err(error))) => vec![format!("will not build: {}", error.message)],
         None => Vec::new(),
     };
-    changes.iter().map(|change| format!("{}: the new pin {change}", file.name)).collect()
+    changes
+        .iter()
+        .map(|change| format!("{}: the new pin {change}", file.name))
+        .collect()
 }

@@ -7,7 +7,10 @@ use url::Url;
 /// Reads one byte more than `most`, which is enough for a bundle to refuse the file.
 pub(crate) fn read_up_to(reader: impl Read, most: usize) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    reader.take((most as u64).saturating_add(1)).read_to_end(&mut bytes).map(|_| bytes)
+    reader
+        .take((most as u64).saturating_add(1))
+        .read_to_end(&mut bytes)
+        .map(|_| bytes)
 }
 
 /// The bytes at a URL, or `None` if the server has nothing there.
@@ -25,14 +28,18 @@ pub(crate) fn pull(url: &Url, most: usize) -> Result<Option<Vec<u8>>, String> {
         .https_only(url.scheme() == "https")
         .timeout_connect(Some(std::time::Duration::from_secs(15)))
         .timeout_global(Some(std::time::Duration::from_secs(300)))
-        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
+        .tls_config(
+            TlsConfig::builder()
+                .root_certs(RootCerts::PlatformVerifier)
+                .build(),
+        );
     if toolwire_spec::endpoint::is_loopback(url) {
         config = config.proxy(None);
     }
     match config.build().new_agent().get(url.as_str()).call() {
-        Ok(response) => {
-            read_up_to(response.into_body().into_reader(), most).map(Some).map_err(|error| error.to_string())
-        }
+        Ok(response) => read_up_to(response.into_body().into_reader(), most)
+            .map(Some)
+            .map_err(|error| error.to_string()),
         Err(ureq::Error::StatusCode(404)) => Ok(None),
         Err(error) => Err(error.to_string()),
     }
@@ -46,21 +53,38 @@ pub(crate) fn pull(_: &Url, _: usize) -> Result<Option<Vec<u8>>, String> {
 /// Cargo tells a build script nothing of `--offline`, so that is read from Cargo's own command line.
 #[cfg(feature = "pull")]
 fn is_offline() -> bool {
-    let arguments = std::env::var_os("OUT_DIR").and_then(|_| parents_arguments()).unwrap_or_default();
-    let mut own = arguments.split(['\0', ' ', '\n']).take_while(|word| *word != "--");
+    let arguments = std::env::var_os("OUT_DIR")
+        .and_then(|_| parents_arguments())
+        .unwrap_or_default();
+    let mut own = arguments
+        .split(['\0', ' ', '\n'])
+        .take_while(|word| *word != "--");
     std::env::var("CARGO_NET_OFFLINE").is_ok_and(|offline| offline == "true")
-        || own.any(|word| ["--offline", "--frozen"].contains(&word) || word.ends_with("net.offline=true"))
+        || own.any(|word| {
+            ["--offline", "--frozen"].contains(&word) || word.ends_with("net.offline=true")
+        })
 }
 
 #[cfg(all(feature = "pull", target_os = "linux"))]
 fn parents_arguments() -> Option<String> {
-    std::fs::read_to_string(format!("/proc/{}/cmdline", std::os::unix::process::parent_id())).ok()
+    std::fs::read_to_string(format!(
+        "/proc/{}/cmdline",
+        std::os::unix::process::parent_id()
+    ))
+    .ok()
 }
 
 #[cfg(all(feature = "pull", unix, not(target_os = "linux")))]
 fn parents_arguments() -> Option<String> {
     let parent = std::os::unix::process::parent_id().to_string();
-    String::from_utf8(std::process::Command::new("ps").args(["-o", "args=", "-p", &parent]).output().ok()?.stdout).ok()
+    String::from_utf8(
+        std::process::Command::new("ps")
+            .args(["-o", "args=", "-p", &parent])
+            .output()
+            .ok()?
+            .stdout,
+    )
+    .ok()
 }
 
 #[cfg(all(feature = "pull", not(unix)))]

@@ -6,18 +6,29 @@ use std::{fs, io};
 use crate::project::Project;
 
 pub(crate) fn declare(project: &Project, documents: &[PathBuf], out: &Path) {
-    let outside =
-        documents.iter().filter(|path| !path.starts_with(&project.folder) || path.iter().any(|step| step == ".."));
-    let wanted = [project.beside("tools"), project.beside("subagents")].into_iter().chain(outside.cloned());
-    let (mut watched, absent): (Vec<PathBuf>, Vec<PathBuf>) = wanted.partition(|path| path.exists());
+    let outside = documents
+        .iter()
+        .filter(|path| !path.starts_with(&project.folder) || path.iter().any(|step| step == ".."));
+    let wanted = [project.beside("tools"), project.beside("subagents")]
+        .into_iter()
+        .chain(outside.cloned());
+    let (mut watched, absent): (Vec<PathBuf>, Vec<PathBuf>) =
+        wanted.partition(|path| path.exists());
     watched.push(project.folder.clone());
     match link_absent(&absent, &out.join("absent")) {
         Ok(links) => watched.push(links),
-        Err(_) => watched
-            .extend(absent.iter().filter_map(|path| path.ancestors().find(|above| above.exists())).map(Path::to_owned)),
+        Err(_) => watched.extend(
+            absent
+                .iter()
+                .filter_map(|path| path.ancestors().find(|above| above.exists()))
+                .map(Path::to_owned),
+        ),
     }
     for path in watched {
-        println!("cargo::rerun-if-changed={}", path.display().to_string().replace(char::is_control, " "));
+        println!(
+            "cargo::rerun-if-changed={}",
+            path.display().to_string().replace(char::is_control, " ")
+        );
     }
 }
 

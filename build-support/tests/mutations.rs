@@ -17,16 +17,31 @@ const KEYWORDS: &str = "$ref allOf anyOf oneOf not if items prefixItems properti
 fn originals() -> (Vec<u8>, Value, Vec<Value>) {
     let read = |path| std::fs::read(workspace().join(path)).unwrap();
     let yaml = read("tests/runtime/agent/connections/awkward.yaml");
-    let Pin::OpenApi { documents, .. } = Bundle::new("", None, &yaml, Limits::default()).unwrap().into_pin() else {
+    let Pin::OpenApi { documents, .. } = Bundle::new("", None, &yaml, Limits::default())
+        .unwrap()
+        .into_pin()
+    else {
         panic!()
     };
-    let cases: Vec<Value> = serde_json::from_slice(&read("cli/tests/command/wire-cases.json")).unwrap();
-    (yaml, documents[""].clone(), cases.iter().filter_map(|case| case.get("spec").cloned()).collect())
+    let cases: Vec<Value> =
+        serde_json::from_slice(&read("cli/tests/command/wire-cases.json")).unwrap();
+    (
+        yaml,
+        documents[""].clone(),
+        cases
+            .iter()
+            .filter_map(|case| case.get("spec").cloned())
+            .collect(),
+    )
 }
 
 fn pointers(value: &Value, at: String, found: &mut Vec<String>) {
     for (key, member) in value.as_object().into_iter().flatten() {
-        pointers(member, format!("{at}/{}", key.replace('~', "~0").replace('/', "~1")), found);
+        pointers(
+            member,
+            format!("{at}/{}", key.replace('~', "~0").replace('/', "~1")),
+            found,
+        );
     }
     for (index, item) in value.as_array().into_iter().flatten().enumerate() {
         pointers(item, format!("{at}/{index}"), found);
@@ -42,14 +57,20 @@ fn mutate(rng: &mut Rng, document: &mut Value) {
         0 => hostile_value(rng, 2),
         1 => json!(format!("#{other}")),
         2 => json!({ "$ref": format!("#{other}") }),
-        3 => json!([{ "$ref": format!("#{other}") }, document.pointer(pick::<String>(rng, &places))]),
+        3 => {
+            json!([{ "$ref": format!("#{other}") }, document.pointer(pick::<String>(rng, &places))])
+        }
         _ => document.pointer(&other).unwrap().clone(),
     };
-    match (document.pointer_mut(pick::<String>(rng, &places)).unwrap(), rng.u8(..4)) {
+    match (
+        document.pointer_mut(pick::<String>(rng, &places)).unwrap(),
+        rng.u8(..4),
+    ) {
         (Value::Object(members), 0) => drop(members.insert(hostile_text(rng), new)),
-        (Value::Object(members), 1 | 2) => {
-            drop(members.insert(pick(rng, &KEYWORDS.split(' ').collect::<Vec<_>>()).to_string(), new))
-        }
+        (Value::Object(members), 1 | 2) => drop(members.insert(
+            pick(rng, &KEYWORDS.split(' ').collect::<Vec<_>>()).to_string(),
+            new,
+        )),
         (place, _) => *place = new,
     }
 }
@@ -58,22 +79,47 @@ fn mutate(rng: &mut Rng, document: &mut Value) {
 fn a_mutated_document_builds_or_is_refused() {
     let (package, (yaml, awkward, small)) = (tempfile::tempdir().unwrap(), originals());
     let keys = r#"spec = "spec", description = "An API.", base_url = "https://api.example.com", auth = auth"#;
-    write(package.path(), "connections/api.rs", format!("#[connection({keys})] mod api {{}}"));
+    write(
+        package.path(),
+        "connections/api.rs",
+        format!("#[connection({keys})] mod api {{}}"),
+    );
 
     let (mut built, mut refused) = (0, 0);
     for mut case in cases(1000) {
         let rng = &mut case.rng;
-        let mut document = if rng.bool() { awkward.clone() } else { pick(rng, &small).clone() };
+        let mut document = if rng.bool() {
+            awkward.clone()
+        } else {
+            pick(rng, &small).clone()
+        };
         (0..rng.usize(1..12)).for_each(|_| mutate(rng, &mut document));
-        let mut bytes = if rng.u8(..10) == 0 { yaml.clone() } else { document.to_string().into_bytes() };
+        let mut bytes = if rng.u8(..10) == 0 {
+            yaml.clone()
+        } else {
+            document.to_string().into_bytes()
+        };
         if bytes == yaml || rng.u8(..10) == 0 {
             mutate_bytes(rng, &mut bytes);
         }
         write(package.path(), "connections/spec", bytes);
 
-        let (_, report) = toolwire_build::__private::check(package.path(), Path::new("connections"));
-        assert!(report.warnings.iter().all(|warning| !warning.contains('\n')));
-        *if report.render_errors().is_empty() { &mut built } else { &mut refused } += 1;
+        let (_, report) =
+            toolwire_build::__private::check(package.path(), Path::new("connections"));
+        assert!(
+            report
+                .warnings
+                .iter()
+                .all(|warning| !warning.contains('\n'))
+        );
+        *if report.render_errors().is_empty() {
+            &mut built
+        } else {
+            &mut refused
+        } += 1;
     }
-    assert!(built > 300 && refused > 50, "{built} built, and {refused} were refused");
+    assert!(
+        built > 300 && refused > 50,
+        "{built} built, and {refused} were refused"
+    );
 }

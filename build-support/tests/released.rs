@@ -25,7 +25,11 @@ fn in_module(items: Vec<Item>) -> BTreeSet<String> {
             Item::Mod(module) => {
                 let (visibility, name) = (&module.vis, &module.ident);
                 let inner = in_module(module.content.unwrap().1);
-                found.extend(inner.iter().map(|line| format!("{}: {line}", quote!(#visibility mod #name))));
+                found.extend(
+                    inner
+                        .iter()
+                        .map(|line| format!("{}: {line}", quote!(#visibility mod #name))),
+                );
                 continue;
             }
             Item::Struct(mut item) => {
@@ -35,7 +39,9 @@ fn in_module(items: Vec<Item>) -> BTreeSet<String> {
             }
             Item::Enum(mut item) => {
                 found.extend(take_derives(&mut item.attrs, &item.ident));
-                item.variants.iter_mut().for_each(|variant| variant.attrs.clear());
+                item.variants
+                    .iter_mut()
+                    .for_each(|variant| variant.attrs.clear());
                 item.to_token_stream()
             }
             Item::Type(mut item) => {
@@ -44,7 +50,9 @@ fn in_module(items: Vec<Item>) -> BTreeSet<String> {
             }
             Item::Impl(block) => {
                 for member in &block.items {
-                    let (owner, ImplItem::Fn(syn::ImplItemFn { vis, sig, .. })) = (&block.self_ty, member) else {
+                    let (owner, ImplItem::Fn(syn::ImplItemFn { vis, sig, .. })) =
+                        (&block.self_ty, member)
+                    else {
                         continue;
                     };
                     found.insert(quote!(impl #owner: #vis #sig).to_string());
@@ -74,44 +82,94 @@ fn in_module(items: Vec<Item>) -> BTreeSet<String> {
 fn take_derives(attributes: &mut Vec<Attribute>, owner: &syn::Ident) -> Vec<String> {
     attributes.retain(|attribute| !attribute.path().is_ident("doc"));
     let lists = attributes.extract_if(.., |attribute| attribute.path().is_ident("derive"));
-    let traits =
-        lists.flat_map(|list| list.parse_args_with(Punctuated::<syn::Path, Token![,]>::parse_terminated).unwrap());
-    traits.map(|name| quote!(impl #name for #owner).to_string()).collect()
+    let traits = lists.flat_map(|list| {
+        list.parse_args_with(Punctuated::<syn::Path, Token![,]>::parse_terminated)
+            .unwrap()
+    });
+    traits
+        .map(|name| quote!(impl #name for #owner).to_string())
+        .collect()
 }
 
 fn broken_by(source: &str) -> Vec<String> {
-    promises(RELEASED).difference(&promises(source)).cloned().collect()
+    promises(RELEASED)
+        .difference(&promises(source))
+        .cloned()
+        .collect()
 }
 
 #[test]
 fn all_that_was_released_is_still_generated() {
-    let (package, out) = (Path::new(env!("CARGO_MANIFEST_DIR")), tempfile::tempdir().unwrap());
-    let report = generate_into(&Builder::new().folder("tests/released/connections"), package, out.path());
-    assert_eq!((report.render_errors(), report.warnings), Default::default());
-    let broken = broken_by(&fs::read_to_string(out.path().join("toolwire/kinds.tools.rs")).unwrap());
-    assert!(broken.is_empty(), "these are gone or changed:\n{}", broken.join("\n"));
+    let (package, out) = (
+        Path::new(env!("CARGO_MANIFEST_DIR")),
+        tempfile::tempdir().unwrap(),
+    );
+    let report = generate_into(
+        &Builder::new().folder("tests/released/connections"),
+        package,
+        out.path(),
+    );
+    assert_eq!(
+        (report.render_errors(), report.warnings),
+        Default::default()
+    );
+    let broken =
+        broken_by(&fs::read_to_string(out.path().join("toolwire/kinds.tools.rs")).unwrap());
+    assert!(
+        broken.is_empty(),
+        "these are gone or changed:\n{}",
+        broken.join("\n")
+    );
 }
 
 #[test]
 fn the_comparison_refuses_each_kind_of_break_and_allows_additions() {
     for (from, to, breaks) in [
         ("pub struct BookInput {", "pub struct BookRequest {", true),
-        ("pub struct Song {", "pub struct Song { pub more: bool,", true),
-        ("pub struct Song {", "#[non_exhaustive] pub struct Song {", true),
+        (
+            "pub struct Song {",
+            "pub struct Song { pub more: bool,",
+            true,
+        ),
+        (
+            "pub struct Song {",
+            "#[non_exhaustive] pub struct Song {",
+            true,
+        ),
         ("pub book_id: i64,", "pub book_id: u64,", true),
         ("pub book_id: i64,", "book_id: i64,", true),
         ("pub theme: Option<String>,", "", true),
         ("pub enum Media {", "pub enum Media { Poem,", true),
         ("pub type Id = String;", "pub type Id = i64;", true),
-        ("shelf: impl Into<String>, book_id: i64)", "book_id: i64, shelf: impl Into<String>)", true),
+        (
+            "shelf: impl Into<String>, book_id: i64)",
+            "book_id: i64, shelf: impl Into<String>)",
+            true,
+        ),
         ("Vec<types::Book>);", "types::Book);", true),
         ("#[derive(Default)]", "", true),
-        ("__toolwire::convert!(i64 => RenamedBodyKey::Integer);", "", true),
-        ("pub struct Song {", "/// More words.\n#[derive(Eq)] pub struct Song {", false),
-        ("pub type Id = String;", "pub type Id = String; pub struct Newcomer {}", false),
+        (
+            "__toolwire::convert!(i64 => RenamedBodyKey::Integer);",
+            "",
+            true,
+        ),
+        (
+            "pub struct Song {",
+            "/// More words.\n#[derive(Eq)] pub struct Song {",
+            false,
+        ),
+        (
+            "pub type Id = String;",
+            "pub type Id = String; pub struct Newcomer {}",
+            false,
+        ),
     ] {
         assert!(RELEASED.contains(from), "{from}");
-        assert_eq!(!broken_by(&RELEASED.replacen(from, to, 1)).is_empty(), breaks, "{to}");
+        assert_eq!(
+            !broken_by(&RELEASED.replacen(from, to, 1)).is_empty(),
+            breaks,
+            "{to}"
+        );
     }
 }
 
@@ -129,12 +187,24 @@ fn operations_outside_paths_take_no_name_from_the_others() {
             document["x-ms-paths"] = serde_json::json!({ "/pets?one": { "get": get } });
         }
         let package = tempfile::tempdir().unwrap();
-        let file = r#"#[toolwire::connection(spec = "api.json", description = "Pets.")] mod api {}"#;
+        let file =
+            r#"#[toolwire::connection(spec = "api.json", description = "Pets.")] mod api {}"#;
         toolwire_testing::project::write(package.path(), "agent/connections/api.rs", file);
-        toolwire_testing::project::write(package.path(), "agent/connections/api.json", document.to_string());
-        assert_eq!(generate_into(&Builder::new(), package.path(), package.path()).render_errors(), "");
+        toolwire_testing::project::write(
+            package.path(),
+            "agent/connections/api.json",
+            document.to_string(),
+        );
+        assert_eq!(
+            generate_into(&Builder::new(), package.path(), package.path()).render_errors(),
+            ""
+        );
         promises(&fs::read_to_string(package.path().join("toolwire/api.tools.rs")).unwrap())
     };
     let (without, with) = (source(false), source(true));
-    assert!(without.is_subset(&with) && with.len() > without.len(), "{:#?}", without.difference(&with));
+    assert!(
+        without.is_subset(&with) && with.len() > without.len(),
+        "{:#?}",
+        without.difference(&with)
+    );
 }

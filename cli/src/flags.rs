@@ -6,7 +6,8 @@ use toolwire::reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValu
 use toolwire::store::SqlStore;
 use toolwire::testing::Fakes;
 use toolwire::{
-    Approval, Auth, Connection, Document, Error, ModelOutput, Registry, RegistryBuilder, Result, Secret, Session, Value,
+    Approval, Auth, Connection, Document, Error, ModelOutput, Registry, RegistryBuilder, Result,
+    Secret, Session, Value,
 };
 use toolwire_spec::endpoint::is_remote;
 
@@ -108,20 +109,42 @@ impl ConnectionFlags {
                 return Err(Error::new("--oauth is for an MCP server, given with --url"));
             }
             (Some(spec), _) => {
-                let document = if is_remote(spec) { Document::url(spec) } else { Document::file(spec) };
-                let document = self.overlay.iter().map(Document::file).fold(document, Document::overlay);
-                let document = if self.fake { for_fakes(&document) } else { document };
+                let document = if is_remote(spec) {
+                    Document::url(spec)
+                } else {
+                    Document::file(spec)
+                };
+                let document = self
+                    .overlay
+                    .iter()
+                    .map(Document::file)
+                    .fold(document, Document::overlay);
+                let document = if self.fake {
+                    for_fakes(&document)
+                } else {
+                    document
+                };
                 if is_remote(spec) && needs_tools {
                     let headers = secret_headers(&self.access.spec_header_env)?;
-                    pull_document(&document, &headers, self.access.private_network, self.access.timeout).await?;
+                    pull_document(
+                        &document,
+                        &headers,
+                        self.access.private_network,
+                        self.access.timeout,
+                    )
+                    .await?;
                 }
                 Connection::openapi(document).unchecked_bodies(&self.unchecked_body)
             }
             (None, url) => Connection::mcp(url.clone().unwrap_or_default()),
         };
         connection = self.base_url.iter().fold(connection, Connection::base_url);
-        connection =
-            self.provide.iter().fold(connection, |connection, (name, value)| connection.provide(name, value.clone()));
+        connection = self
+            .provide
+            .iter()
+            .fold(connection, |connection, (name, value)| {
+                connection.provide(name, value.clone())
+            });
         if !self.allow.is_empty() {
             connection = connection.allow(&self.allow);
         }
@@ -134,27 +157,62 @@ impl ConnectionFlags {
             Gate::Writes => Approval::writes(),
             Gate::Always => Approval::always(),
         };
-        let connection =
-            self.access.apply(connection.approval(approval).description(format!("The {} service.", self.name)));
+        let connection = self.access.apply(
+            connection
+                .approval(approval)
+                .description(format!("The {} service.", self.name)),
+        );
         let builder = Registry::builder().connection(&self.name, connection);
-        let builder = if self.fake { builder.fakes(&Fakes::new()) } else { builder };
-        let output = if self.compact { ModelOutput::compact() } else { ModelOutput::default() };
-        self.access.session(if runs_programs { builder.programs(output) } else { builder }).await
+        let builder = if self.fake {
+            builder.fakes(&Fakes::new())
+        } else {
+            builder
+        };
+        let output = if self.compact {
+            ModelOutput::compact()
+        } else {
+            ModelOutput::default()
+        };
+        self.access
+            .session(if runs_programs {
+                builder.programs(output)
+            } else {
+                builder
+            })
+            .await
     }
 }
 
 impl Access {
     pub fn apply(&self, mut connection: Connection) -> Connection {
-        connection =
-            self.header.iter().fold(connection, |connection, (name, value)| connection.header(name, value.as_str()));
+        connection = self
+            .header
+            .iter()
+            .fold(connection, |connection, (name, value)| {
+                connection.header(name, value.as_str())
+            });
         connection = self
             .header_env
             .iter()
-            .fold(connection, |connection, (name, variable)| connection.header(name, Secret::env(variable)));
-        let with_prefix = |variable| self.token_prefix.iter().fold(Auth::env(variable), Auth::prefix);
-        let auth = self.token_env.as_ref().map(with_prefix).or(self.oauth.then(Auth::mcp_oauth));
+            .fold(connection, |connection, (name, variable)| {
+                connection.header(name, Secret::env(variable))
+            });
+        let with_prefix = |variable| {
+            self.token_prefix
+                .iter()
+                .fold(Auth::env(variable), Auth::prefix)
+        };
+        let auth = self
+            .token_env
+            .as_ref()
+            .map(with_prefix)
+            .or(self.oauth.then(Auth::mcp_oauth));
         let connection = auth.into_iter().fold(connection, Connection::auth);
-        if self.private_network { connection.private_network(true) } else { connection }
+        if self.private_network {
+            connection.private_network(true)
+        } else {
+            connection
+        }
     }
 
     /// Only what is meant for the document's host, which is often not the API's.
@@ -170,12 +228,15 @@ impl Access {
     /// Whether any flag carries a credential, which is meant for one server.
     pub fn has_credential(&self) -> bool {
         self.token_env.is_some()
-            || [&self.header, &self.header_env, &self.spec_header_env].iter().any(|pairs| !pairs.is_empty())
+            || [&self.header, &self.header_env, &self.spec_header_env]
+                .iter()
+                .any(|pairs| !pairs.is_empty())
     }
 
     /// Every header that the flags give, for a verb whose only request is for the document.
     pub fn document_headers(&self) -> Result<HeaderMap> {
-        let mut headers = secret_headers(&[self.header_env.as_slice(), &self.spec_header_env].concat())?;
+        let mut headers =
+            secret_headers(&[self.header_env.as_slice(), &self.spec_header_env].concat())?;
         for (name, value) in &self.header {
             insert(&mut headers, name, value)?;
         }
@@ -183,7 +244,11 @@ impl Access {
             insert(
                 &mut headers,
                 AUTHORIZATION.as_str(),
-                &format!("{}{}", self.token_prefix.as_deref().unwrap_or("Bearer "), variable_value(variable)?),
+                &format!(
+                    "{}{}",
+                    self.token_prefix.as_deref().unwrap_or("Bearer "),
+                    variable_value(variable)?
+                ),
             )?;
         }
         Ok(headers)
@@ -199,14 +264,21 @@ impl Access {
         }
         let registry = if self.oauth {
             let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
-            let registry = builder.callback_url(format!("http://{}/callback", listener.local_addr()?)).build()?;
-            let app = axum::Router::new().route("/callback", toolwire::axum::callback(registry.clone(), drop));
+            let registry = builder
+                .callback_url(format!("http://{}/callback", listener.local_addr()?))
+                .build()?;
+            let app = axum::Router::new().route(
+                "/callback",
+                toolwire::axum::callback(registry.clone(), drop),
+            );
             tokio::spawn(async move { axum::serve(listener, app).await });
             registry
         } else {
             builder.build()?
         };
-        Ok(self.timeout.apply(registry.session("command-line").user("local")))
+        Ok(self
+            .timeout
+            .apply(registry.session("command-line").user("local")))
     }
 }
 
@@ -219,29 +291,38 @@ fn secret_headers(pairs: &[(String, String)]) -> Result<HeaderMap> {
 }
 
 fn insert(headers: &mut HeaderMap, name: &str, value: &str) -> Result<()> {
-    let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value.trim()).ok());
-    let (name, value) = header
-        .ok_or_else(|| Error::new(format!("the header `{name}` has a name or value that HTTP does not allow")))?;
+    let header = HeaderName::try_from(name)
+        .ok()
+        .zip(HeaderValue::try_from(value.trim()).ok());
+    let (name, value) = header.ok_or_else(|| {
+        Error::new(format!(
+            "the header `{name}` has a name or value that HTTP does not allow"
+        ))
+    })?;
     headers.insert(name, value);
     Ok(())
 }
 
 fn variable_value(name: &str) -> Result<String> {
-    std::env::var(name).map_err(|_| Error::new(format!("the environment variable `{name}` is not set")))
+    std::env::var(name)
+        .map_err(|_| Error::new(format!("the environment variable `{name}` is not set")))
 }
 
 fn pair(text: &str, separator: char) -> Result<(String, String), String> {
-    let (name, value) =
-        text.split_once(separator).ok_or_else(|| format!("expected a name, `{separator}` and a value"))?;
+    let (name, value) = text
+        .split_once(separator)
+        .ok_or_else(|| format!("expected a name, `{separator}` and a value"))?;
     Ok((name.trim().to_owned(), value.trim().to_owned()))
 }
 
 fn provided(text: &str) -> Result<(String, Value), String> {
     let (name, json) = pair(text, '=')?;
-    let value =
-        serde_json::from_str(&json).map_err(|_| format!("the value is not JSON; write text as '{name}=\"text\"'"))?;
+    let value = serde_json::from_str(&json)
+        .map_err(|_| format!("the value is not JSON; write text as '{name}=\"text\"'"))?;
     match is_rounded(&value) {
-        true => Err("it holds a number past 64 bits, which would be rounded; write that as text".to_owned()),
+        true => Err(
+            "it holds a number past 64 bits, which would be rounded; write that as text".to_owned(),
+        ),
         false => Ok((name, value)),
     }
 }
@@ -250,6 +331,11 @@ fn is_rounded(value: &Value) -> bool {
     match value {
         Value::Array(items) => items.iter().any(is_rounded),
         Value::Object(members) => members.values().any(is_rounded),
-        _ => value.is_f64() && value.as_f64().is_some_and(|number| number.abs() >= i64::MAX as f64),
+        _ => {
+            value.is_f64()
+                && value
+                    .as_f64()
+                    .is_some_and(|number| number.abs() >= i64::MAX as f64)
+        }
     }
 }

@@ -34,12 +34,16 @@ enum AnyVerb {
 
 fn main() -> ExitCode {
     let verb = Command::parse().verb;
-    exit_code(tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
-        let ended = runtime.block_on(run(verb));
-        // A server that has been stopped may still be reading standard input, which nothing can interrupt.
-        runtime.shutdown_timeout(std::time::Duration::from_millis(200));
-        ended
-    }))
+    exit_code(
+        tokio::runtime::Runtime::new()
+            .map_err(Into::into)
+            .and_then(|runtime| {
+                let ended = runtime.block_on(run(verb));
+                // A server that has been stopped may still be reading standard input, which nothing can interrupt.
+                runtime.shutdown_timeout(std::time::Duration::from_millis(200));
+                ended
+            }),
+    )
 }
 
 async fn run(verb: AnyVerb) -> Result<ExitCode> {
@@ -50,20 +54,29 @@ async fn run(verb: AnyVerb) -> Result<ExitCode> {
         AnyVerb::OnConnection(verb) => {
             let session = match &*verb {
                 // A program goes on after a denial, and needs its service for that. The denial itself does not.
-                Verb::Answer { id, flags, .. } if verb.needs_only_the_store() && flags.names_a_service() => {
+                Verb::Answer { id, flags, .. }
+                    if verb.needs_only_the_store() && flags.names_a_service() =>
+                {
                     let bare = flags.access.session(Registry::builder()).await?;
                     match is_of_a_program(&bare, id).await {
                         true => flags.session(true, true).await.unwrap_or(bare),
                         false => bare,
                     }
                 }
-                _ if verb.needs_only_the_store() => verb.flags().access.session(Registry::builder()).await?,
+                _ if verb.needs_only_the_store() => {
+                    verb.flags().access.session(Registry::builder()).await?
+                }
                 _ if verb.flags().names_a_service() => {
                     let needs_tools = !matches!(*verb, Verb::Pauses { .. } | Verb::SignOut { .. });
-                    verb.flags().session(needs_tools, verb.runs_programs()).await?
+                    verb.flags()
+                        .session(needs_tools, verb.runs_programs())
+                        .await?
                 }
                 _ => Command::command()
-                    .error(ErrorKind::MissingRequiredArgument, "give --spec <FILE|URL> or --url <MCP_URL>")
+                    .error(
+                        ErrorKind::MissingRequiredArgument,
+                        "give --spec <FILE|URL> or --url <MCP_URL>",
+                    )
                     .exit(),
             };
             if matches!(*verb, Verb::Pauses { .. }) && verb.flags().access.store.is_none() {
@@ -80,8 +93,12 @@ async fn run(verb: AnyVerb) -> Result<ExitCode> {
                 ));
             }
             let ended = verb.run(&session, verb.flags().access.oauth).await;
-            if ended.as_ref().is_ok_and(|code| *code == ExitCode::from(3)) && verb.flags().access.store.is_none() {
-                eprintln!("warning: without --store this pause ends with the process, and cannot be answered");
+            if ended.as_ref().is_ok_and(|code| *code == ExitCode::from(3))
+                && verb.flags().access.store.is_none()
+            {
+                eprintln!(
+                    "warning: without --store this pause ends with the process, and cannot be answered"
+                );
             }
             ended
         }

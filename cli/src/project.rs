@@ -40,16 +40,22 @@ impl Location {
     /// The nearest folder with a `Cargo.toml`, from the current one up.
     pub fn package(&self) -> Result<PathBuf> {
         let current = std::env::current_dir()?;
-        let package = current.ancestors().find(|folder| folder.join("Cargo.toml").is_file());
+        let package = current
+            .ancestors()
+            .find(|folder| folder.join("Cargo.toml").is_file());
         package.map(PathBuf::from).ok_or_else(|| {
             Error::new("there is no Cargo.toml in this folder or above it; run this inside the agent's package")
         })
     }
 
     pub fn check(&self) -> Result<ExitCode> {
-        let (project, mut report) = toolwire_build::__private::check(&self.package()?, &self.folder);
+        let (project, mut report) =
+            toolwire_build::__private::check(&self.package()?, &self.folder);
         report.warnings.extend(uncommitted::changed_names(&project));
-        report.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+        report
+            .warnings
+            .iter()
+            .for_each(|warning| eprintln!("warning: {warning}"));
         eprint!("{}", report.render_errors());
         report.notes.iter().for_each(|note| println!("{note}"));
         println!(
@@ -58,16 +64,29 @@ impl Location {
             report.errors.len(),
             report.warnings.len()
         );
-        Ok(if report.errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        Ok(if report.errors.is_empty() {
+            ExitCode::SUCCESS
+        } else {
+            ExitCode::FAILURE
+        })
     }
 }
 
 impl Sync {
     pub async fn run(&self) -> Result<ExitCode> {
         if self.name.is_none() && self.access.has_credential() {
-            return Err(Error::new("a credential is for one server: name the connection, as in `toolwire sync NAME`"));
+            return Err(Error::new(
+                "a credential is for one server: name the connection, as in `toolwire sync NAME`",
+            ));
         }
-        sync_project(&self.location, self.name.as_deref(), self.url.as_deref(), self.check, &self.access).await
+        sync_project(
+            &self.location,
+            self.name.as_deref(),
+            self.url.as_deref(),
+            self.check,
+            &self.access,
+        )
+        .await
     }
 }
 
@@ -85,7 +104,10 @@ pub async fn sync_project(
     }
     let names = || project.connections.iter().map(|file| file.name.as_str());
     if let Some(name) = name.filter(|name| !names().any(|known| known == *name)) {
-        return Err(Error::new(format!("there is no connection `{name}`{}", suggestion(name, names()))));
+        return Err(Error::new(format!(
+            "there is no connection `{name}`{}",
+            suggestion(name, names())
+        )));
     }
     let options = SyncOptions {
         folder: project.folder.clone(),
@@ -94,10 +116,17 @@ pub async fn sync_project(
         waits_for_sign_in: false,
     };
     let mut code = ExitCode::SUCCESS;
-    for file in project.connections.iter().filter(|file| name.is_none_or(|name| name == file.name)) {
+    for file in project
+        .connections
+        .iter()
+        .filter(|file| name.is_none_or(|name| name == file.name))
+    {
         let is_document = matches!(file.connection.protocol, Protocol::Spec(_));
         let Some(connection) = remote(file, url) else {
-            if matches!(file.connection.protocol, Protocol::Url(_) | Protocol::Command(_)) {
+            if matches!(
+                file.connection.protocol,
+                Protocol::Url(_) | Protocol::Command(_)
+            ) {
                 eprintln!(
                     "error: connection `{}`: its file computes the server; give --url, or run `sync` from the agent's own binary",
                     file.name
@@ -108,8 +137,12 @@ pub async fn sync_project(
             }
             continue;
         };
-        let connection = connection.description("To be pinned.").private_network(file.connection.private_network());
-        let session = access.session(Registry::builder().connection(&file.name, access.apply(connection))).await?;
+        let connection = connection
+            .description("To be pinned.")
+            .private_network(file.connection.private_network());
+        let session = access
+            .session(Registry::builder().connection(&file.name, access.apply(connection)))
+            .await?;
         let options = SyncOptions {
             folder: options.folder.clone(),
             headers: options.headers.clone(),

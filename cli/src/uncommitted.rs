@@ -15,18 +15,36 @@ pub fn changed_names(project: &Project) -> Vec<String> {
         let old = committed(&path).filter(|old| *old != new)?;
         Some(build::changed_names(project, file, &old, &new))
     };
-    project.connections.iter().filter(|file| uses_pin(file)).filter_map(changes).flatten().collect()
+    project
+        .connections
+        .iter()
+        .filter(|file| uses_pin(file))
+        .filter_map(changes)
+        .flatten()
+        .collect()
 }
 
 fn uses_pin(file: &ConnectionFile) -> bool {
     file.connection.literal_url().is_some()
-        || matches!(file.connection.protocol, Protocol::Url(_) | Protocol::Command(_))
+        || matches!(
+            file.connection.protocol,
+            Protocol::Url(_) | Protocol::Command(_)
+        )
 }
 
 fn committed(path: &Path) -> Option<String> {
     let mut git = Command::new("git");
-    git.args(["cat-file", "blob", &format!("HEAD:./{}", path.file_name()?.to_str()?)]).current_dir(path.parent()?);
+    git.args([
+        "cat-file",
+        "blob",
+        &format!("HEAD:./{}", path.file_name()?.to_str()?),
+    ])
+    .current_dir(path.parent()?);
     // A partial clone would otherwise fetch the file, and a project with pins is checked without the network.
-    let output = git.env("GIT_NO_LAZY_FETCH", "1").output().ok().filter(|output| output.status.success())?;
+    let output = git
+        .env("GIT_NO_LAZY_FETCH", "1")
+        .output()
+        .ok()
+        .filter(|output| output.status.success())?;
     String::from_utf8(output.stdout).ok()
 }

@@ -12,12 +12,20 @@ use toolwire::{Connection, Document, Registry, Session, ToolCall};
 
 const PATH_STYLES: [&str; 3] = ["simple", "label", "matrix"];
 const QUERY_STYLES: [&str; 4] = ["form", "spaceDelimited", "pipeDelimited", "deepObject"];
-const BODIES: [&str; 4] = ["application/json", "application/x-www-form-urlencoded", "multipart/form-data", "text/plain"];
+const BODIES: [&str; 4] = [
+    "application/json",
+    "application/x-www-form-urlencoded",
+    "multipart/form-data",
+    "text/plain",
+];
 const OPERATIONS: usize = 96;
 
 static TARGETS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 static AGENT: LazyLock<(Runtime, Session)> = LazyLock::new(|| {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .unwrap();
     let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
     let url = format!("http://{}/base", listener.local_addr().unwrap());
     runtime.spawn(async move {
@@ -25,17 +33,27 @@ static AGENT: LazyLock<(Runtime, Session)> = LazyLock::new(|| {
             tokio::spawn(answer(stream));
         }
     });
-    let paths: serde_json::Map<_, _> = (0..OPERATIONS).map(|n| (format!("/op{n}/{{p}}/end"), operation(n))).collect();
+    let paths: serde_json::Map<_, _> = (0..OPERATIONS)
+        .map(|n| (format!("/op{n}/{{p}}/end"), operation(n)))
+        .collect();
     let document = Document::text(json!({ "openapi": "3.1.0", "paths": paths }).to_string());
-    let connection = Connection::openapi(document).description("Fuzzed.").base_url(url).provide("org", "ours");
-    (runtime, Registry::builder().connection("api", connection).build().unwrap().session("fuzz"))
+    let connection = Connection::openapi(document)
+        .description("Fuzzed.")
+        .base_url(url)
+        .provide("org", "ours");
+    (
+        runtime,
+        Registry::builder()
+            .connection("api", connection)
+            .build()
+            .unwrap()
+            .session("fuzz"),
+    )
 });
 
 fn operation(n: usize) -> Value {
     let (style, explode) = (QUERY_STYLES[n % 4], n / 48 == 1);
-    let parameter = |name: &str, place: &str, style: &str| {
-        json!({ "name": name, "in": place, "style": style, "explode": explode, "allowReserved": name == "r", "schema": {} })
-    };
+    let parameter = |name: &str, place: &str, style: &str| json!({ "name": name, "in": place, "style": style, "explode": explode, "allowReserved": name == "r", "schema": {} });
     let parameters = [
         parameter("p", "path", PATH_STYLES[n / 4 % 3]),
         parameter("q", "query", style),
@@ -44,7 +62,8 @@ fn operation(n: usize) -> Value {
         parameter("h", "header", "simple"),
         parameter("c", "cookie", "form"),
     ];
-    let schema = json!({ "properties": { "file": { "type": "string", "format": "binary" }, "styled": {} } });
+    let schema =
+        json!({ "properties": { "file": { "type": "string", "format": "binary" }, "styled": {} } });
     let media = json!({ "schema": schema, "encoding": { "styled": { "style": style, "explode": explode } } });
     let body = json!({ "content": { BODIES[n / 12 % 4]: media } });
     json!({ "post": { "operationId": format!("op{n}"), "parameters": parameters, "requestBody": body } })
@@ -61,24 +80,42 @@ async fn answer(stream: TcpStream) -> std::io::Result<()> {
             }
         }
         let head = String::from_utf8_lossy(&head);
-        let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+        let length = head
+            .lines()
+            .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
         stream.read_exact(&mut vec![0; length.unwrap_or(0)]).await?;
-        TARGETS.lock().unwrap().push(head.split(' ').nth(1).unwrap().to_owned());
+        TARGETS
+            .lock()
+            .unwrap()
+            .push(head.split(' ').nth(1).unwrap().to_owned());
         stream.write_all(b"HTTP/1.1 204 No Content\r\n\r\n").await?;
     }
 }
 
 // The first byte chooses the operation, and the rest is its input.
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    let Some((first, rest)) = data.split_first() else { return };
-    let Ok(input) = serde_json::from_slice(rest) else { return };
+    let Some((first, rest)) = data.split_first() else {
+        return;
+    };
+    let Ok(input) = serde_json::from_slice(rest) else {
+        return;
+    };
     let (n, (runtime, session)) = (usize::from(*first) % OPERATIONS, &*AGENT);
-    let _ = runtime.block_on(session.call(ToolCall::new(format!("api__op{n}"), input).with_id("1")));
+    let _ =
+        runtime.block_on(session.call(ToolCall::new(format!("api__op{n}"), input).with_id("1")));
     for target in std::mem::take(&mut *TARGETS.lock().unwrap()) {
         let (path, query) = target.split_once('?').unwrap();
-        let value = path.strip_prefix(&format!("/base/op{n}/")).and_then(|rest| rest.strip_suffix("/end"));
-        assert!(value.is_some_and(|value| !value.contains('/') && !["", ".", ".."].contains(&value)), "{target}");
-        let own: Vec<&str> = query.split('&').filter(|pair| pair.to_lowercase().starts_with("org=")).collect();
+        let value = path
+            .strip_prefix(&format!("/base/op{n}/"))
+            .and_then(|rest| rest.strip_suffix("/end"));
+        assert!(
+            value.is_some_and(|value| !value.contains('/') && !["", ".", ".."].contains(&value)),
+            "{target}"
+        );
+        let own: Vec<&str> = query
+            .split('&')
+            .filter(|pair| pair.to_lowercase().starts_with("org="))
+            .collect();
         assert_eq!(own, ["org=ours"], "{target}");
     }
 });

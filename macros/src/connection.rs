@@ -12,17 +12,28 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
     let mut module: ItemMod = match syn::parse2(item.clone()) {
         Ok(module) => module,
         Err(error) => {
-            let error = syn::Error::new(error.span(), "`#[connection]` goes on a module, such as `mod github {}`");
+            let error = syn::Error::new(
+                error.span(),
+                "`#[connection]` goes on a module, such as `mod github {}`",
+            );
             return [error.into_compile_error(), item].into_iter().collect();
         }
     };
     let table = Ident::new("table", Span::mixed_site());
     // After a mistake the module and its constructor are still there, so that an editor shows no further errors.
     let (errors, has_document, body) = match Connection::parse(arguments, &module) {
-        Ok(connection) => (None, connection.protocol.has_document(), builder(&connection, &table)),
+        Ok(connection) => (
+            None,
+            connection.protocol.has_document(),
+            builder(&connection, &table),
+        ),
         Err(error) => {
             module.attrs.push(parse_quote!(#[allow(unused)]));
-            (Some(error.into_compile_error()), false, quote!(::toolwire::__private::mistaken()))
+            (
+                Some(error.into_compile_error()),
+                false,
+                quote!(::toolwire::__private::mistaken()),
+            )
         }
     };
     let name = module.ident.unraw().to_string();
@@ -30,18 +41,22 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
         module.vis = parse_quote!(pub(crate));
     }
     module.semi = None;
-    module.content.get_or_insert_default().1.push(Item::Verbatim(quote! {
-        #[doc(hidden)]
-        #[allow(dead_code)]
-        pub const __TOOLWIRE_DECLARATION: ::toolwire::__private::Declaration =
-            ::toolwire::__private::Declaration { name: #name, has_document: #has_document };
+    module
+        .content
+        .get_or_insert_default()
+        .1
+        .push(Item::Verbatim(quote! {
+            #[doc(hidden)]
+            #[allow(dead_code)]
+            pub const __TOOLWIRE_DECLARATION: ::toolwire::__private::Declaration =
+                ::toolwire::__private::Declaration { name: #name, has_document: #has_document };
 
-        #[doc(hidden)]
-        #[allow(unused_variables)]
-        pub fn __toolwire_connection(#table: &'static [u8]) -> ::toolwire::Connection {
-            #body
-        }
-    }));
+            #[doc(hidden)]
+            #[allow(unused_variables)]
+            pub fn __toolwire_connection(#table: &'static [u8]) -> ::toolwire::Connection {
+                #body
+            }
+        }));
     quote!(#errors #module)
 }
 
@@ -49,7 +64,10 @@ fn builder(connection: &Connection, table: &Ident) -> TokenStream {
     let is_corrected = connection.first_correction().is_some();
     let start = match &connection.protocol {
         Protocol::Spec(_) | Protocol::SpecInline(_) | Protocol::SpecValue(_) => {
-            let url = connection.literal_url().map(|url| url.value()).unwrap_or_default();
+            let url = connection
+                .literal_url()
+                .map(|url| url.value())
+                .unwrap_or_default();
             quote!(::toolwire::__private::compiled(#table, #url))
         }
         Protocol::Url(url) => {
@@ -65,11 +83,24 @@ fn builder(connection: &Connection, table: &Ident) -> TokenStream {
         }
     };
     let filter = connection.filter.as_ref().map(|filter| {
-        let (method, patterns) = (if filter.allow { quote!(allow) } else { quote!(block) }, &filter.patterns);
+        let (method, patterns) = (
+            if filter.allow {
+                quote!(allow)
+            } else {
+                quote!(block)
+            },
+            &filter.patterns,
+        );
         quote!(.#method(<[&str]>::iter(&[#(#patterns),*]).copied()))
     });
-    let renames = connection.renames.iter().map(|(from, to)| quote!(.rename(#from, #to)));
-    let unchecked = connection.unchecked.iter().map(|pattern| quote!(.unchecked_bodies([#pattern])));
+    let renames = connection
+        .renames
+        .iter()
+        .map(|(from, to)| quote!(.rename(#from, #to)));
+    let unchecked = connection
+        .unchecked
+        .iter()
+        .map(|pattern| quote!(.unchecked_bodies([#pattern])));
     let undeclared = connection.undeclared.map(|(choice, _)| {
         let variant = match choice {
             Undeclared::Warn => quote!(Warn),
@@ -79,8 +110,14 @@ fn builder(connection: &Connection, table: &Ident) -> TokenStream {
         };
         quote!(.undeclared_arguments(::toolwire::Undeclared::#variant))
     });
-    let pairs = [("provide", &connection.provided), ("header", &connection.headers), ("env", &connection.env)];
-    let pairs = pairs.into_iter().flat_map(|(method, pairs)| pairs.iter().map(move |pair| pair_call(method, pair)));
+    let pairs = [
+        ("provide", &connection.provided),
+        ("header", &connection.headers),
+        ("env", &connection.env),
+    ];
+    let pairs = pairs
+        .into_iter()
+        .flat_map(|(method, pairs)| pairs.iter().map(move |pair| pair_call(method, pair)));
     let settings = connection.settings.iter().map(setting);
     quote!(#start #filter #(#renames)* #(#unchecked)* #undeclared #(#pairs)* #(#settings)*)
 }

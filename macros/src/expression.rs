@@ -21,8 +21,17 @@ pub(crate) fn setting(Setting { key, value }: &Setting) -> TokenStream {
 fn middleware(value: &Expr) -> TokenStream {
     let mut value = value.clone();
     if let Expr::Closure(closure) = &mut value {
-        let kinds = [quote!(Context), quote!(middleware::Request), quote!(middleware::Next)];
-        for (parameter, kind) in closure.inputs.iter_mut().zip(kinds).filter(|(it, _)| !matches!(it, Pat::Type(_))) {
+        let kinds = [
+            quote!(Context),
+            quote!(middleware::Request),
+            quote!(middleware::Next),
+        ];
+        for (parameter, kind) in closure
+            .inputs
+            .iter_mut()
+            .zip(kinds)
+            .filter(|(it, _)| !matches!(it, Pat::Type(_)))
+        {
             *parameter = Pat::Type(parse_quote!(#parameter: ::toolwire::#kind));
         }
     }

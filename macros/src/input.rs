@@ -37,10 +37,15 @@ pub(crate) fn expand(tokens: TokenStream) -> syn::Result<TokenStream> {
 fn fields(input: ParseStream) -> syn::Result<(Span, Vec<Field>)> {
     let content;
     let span = braced!(content in input).span.join();
-    let fields: Vec<Field> = Punctuated::<Field, Token![,]>::parse_terminated(&content)?.into_iter().collect();
+    let fields: Vec<Field> = Punctuated::<Field, Token![,]>::parse_terminated(&content)?
+        .into_iter()
+        .collect();
     for (at, Field { name, .. }) in fields.iter().enumerate() {
         if fields[..at].iter().any(|earlier| earlier.name == *name) {
-            return Err(syn::Error::new(name.span(), format!("the field `{name}` is given twice")));
+            return Err(syn::Error::new(
+                name.span(),
+                format!("the field `{name}` is given twice"),
+            ));
         }
     }
     Ok((span, fields))
@@ -48,13 +53,20 @@ fn fields(input: ParseStream) -> syn::Result<(Span, Vec<Field>)> {
 
 impl Parse for Field {
     fn parse(input: ParseStream) -> syn::Result<Self> {
-        let (name, is_maybe): (Ident, _) = (input.parse()?, input.parse::<Option<Token![?]>>()?.is_some());
+        let (name, is_maybe): (Ident, _) = (
+            input.parse()?,
+            input.parse::<Option<Token![?]>>()?.is_some(),
+        );
         let value = match input.parse::<Option<Token![:]>>()? {
             Some(_) if is_maybe => Given::Expression(input.parse()?),
             Some(_) => input.parse()?,
             None => Given::Expression(parse_quote!(#name)),
         };
-        Ok(Self { name, is_maybe, value })
+        Ok(Self {
+            name,
+            is_maybe,
+            value,
+        })
     }
 }
 
@@ -71,7 +83,10 @@ impl Parse for Given {
             let items = Punctuated::<Self, Token![,]>::parse_terminated(&content);
             let is_pair = |item: &Self| matches!(item, Self::Expression(Expr::Tuple(_)));
             match items {
-                Ok(items) if (ahead.is_empty() || ahead.peek(Token![,])) && !items.iter().any(is_pair) => {
+                Ok(items)
+                    if (ahead.is_empty() || ahead.peek(Token![,]))
+                        && !items.iter().any(is_pair) =>
+                {
                     input.advance_to(&ahead);
                     return Ok(Self::List(span, items.into_iter().collect()));
                 }
@@ -94,20 +109,28 @@ fn local(name: &str) -> Ident {
 /// Each expansion has a `slot` in scope, whose type says what the value has to become.
 fn structure(span: Span, fields: &[Field]) -> TokenStream {
     let [slot, place, draft, made, it] = ["slot", "place", "draft", "made", "it"].map(local);
-    let steps = fields.iter().map(|Field { name, is_maybe, value }| {
-        let id = field_id(&name.to_string());
-        let value = match value {
-            Given::Expression(value) if *is_maybe => quote_spanned!(value.span()=> #slot.maybe(#value)),
-            other => of(other),
-        };
-        quote! {
-            let #draft = {
-                let (#place, #slot) = #draft.field(|#it| &mut #it.#name);
-                let #made = #value;
-                #draft.set::<#id, _>(#place, #made)
+    let steps = fields.iter().map(
+        |Field {
+             name,
+             is_maybe,
+             value,
+         }| {
+            let id = field_id(&name.to_string());
+            let value = match value {
+                Given::Expression(value) if *is_maybe => {
+                    quote_spanned!(value.span()=> #slot.maybe(#value))
+                }
+                other => of(other),
             };
-        }
-    });
+            quote! {
+                let #draft = {
+                    let (#place, #slot) = #draft.field(|#it| &mut #it.#name);
+                    let #made = #value;
+                    #draft.set::<#id, _>(#place, #made)
+                };
+            }
+        },
+    );
     quote_spanned!(span=> {
         let #draft = #slot.draft();
         #(#steps)*

@@ -22,5 +22,7 @@ pub fn tool(arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// Implemented in `toolwire-macros`.
 #[proc_macro]
 pub fn input(tokens: TokenStream) -> TokenStream {
-    input::expand(tokens.into()).unwrap_or_else(syn::Error::into_compile_error).into()
+    input::expand(tokens.into())
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
 }

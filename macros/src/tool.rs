@@ -22,12 +22,19 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
             typed.attrs.clear();
         }
     }
-    let added = parsed.map_or_else(syn::Error::into_compile_error, |tool| items(&tool, &function));
+    let added = parsed.map_or_else(syn::Error::into_compile_error, |tool| {
+        items(&tool, &function)
+    });
     quote!(#function #added)
 }
 
 fn items(tool: &Tool, function: &ItemFn) -> TokenStream {
-    let Tool { name, description, inputs, settings } = tool;
+    let Tool {
+        name,
+        description,
+        inputs,
+        settings,
+    } = tool;
     let (visibility, callee) = (&function.vis, &function.sig.ident);
     let input_type = Ident::new(&identifiers::pascal(name), callee.span());
     let constructor = format_ident!("__toolwire_tool_{name}");
@@ -43,9 +50,10 @@ fn items(tool: &Tool, function: &ItemFn) -> TokenStream {
     let awaited = function.sig.asyncness.map(|_| quote!(.await));
     let (output, tried) = match &function.sig.output {
         ReturnType::Default => (quote!(()), None),
-        ReturnType::Type(_, returned) => {
-            success_type(returned).map_or((quote!(#returned), None), |ok| (quote!(#ok), Some(quote!(?))))
-        }
+        ReturnType::Type(_, returned) => success_type(returned)
+            .map_or((quote!(#returned), None), |ok| {
+                (quote!(#ok), Some(quote!(?)))
+            }),
     };
     let settings = settings.iter().map(setting);
     quote! {
@@ -91,8 +99,16 @@ fn items(tool: &Tool, function: &ItemFn) -> TokenStream {
 
 /// The `T` of a return type written as `Result<T, ..>`.
 fn success_type(returned: &Type) -> Option<&GenericArgument> {
-    let Type::Path(path) = returned else { return None };
-    let last = path.path.segments.last().filter(|last| last.ident == "Result")?;
-    let PathArguments::AngleBracketed(arguments) = &last.arguments else { return None };
+    let Type::Path(path) = returned else {
+        return None;
+    };
+    let last = path
+        .path
+        .segments
+        .last()
+        .filter(|last| last.ident == "Result")?;
+    let PathArguments::AngleBracketed(arguments) = &last.arguments else {
+        return None;
+    };
     arguments.args.first()
 }

@@ -86,19 +86,22 @@ pub use adapters::rig;
 pub use adapters::serve;
 pub use auth::Auth;
 pub use base::{
-    Answer, Error, ErrorKind, Event, EventKind, InboxPage, InboxQuery, Limits, Outcome, Output, Pause, PauseKind,
-    PauseStatus, Principal, Resolution, Result, Secret, Token, ToolCall,
+    Answer, Error, ErrorKind, Event, EventKind, InboxPage, InboxQuery, Limits, Outcome, Output,
+    Pause, PauseKind, PauseStatus, Principal, Resolution, Result, Secret, Token, ToolCall,
 };
 #[cfg(feature = "mcp")]
 pub use connection::ClientScope;
 #[cfg(feature = "documents")]
 pub use connection::Document;
 pub use connection::{
-    Approval, Connection, Connections, Decision, Headers, Judge, LocalTool, ModelOutput, Retry, Text, Undeclared,
+    Approval, Connection, Connections, Decision, Headers, Judge, LocalTool, ModelOutput, Retry,
+    Text, Undeclared,
 };
 pub use context::{Context, Setting};
 pub use session::{Items, Pages, Registry, RegistryBuilder, Session};
-pub use typed::{Download, Events, File, Lines, Mismatch, On, Paged, Response, RunError, ServerEvent, Tool};
+pub use typed::{
+    Download, Events, File, Lines, Mismatch, On, Paged, Response, RunError, ServerEvent, Tool,
+};
 
 /// Declares a connection, on a module of the connection's name.
 ///
@@ -160,7 +163,10 @@ macro_rules! include_connections {
         #[allow(dead_code)]
         pub mod connections {
             ::core::include!(::core::concat!(
-                ::core::env!("OUT_DIR", "call `toolwire_build::generate()` from this package's build.rs"),
+                ::core::env!(
+                    "OUT_DIR",
+                    "call `toolwire_build::generate()` from this package's build.rs"
+                ),
                 "/toolwire/connections.rs"
             ));
         }

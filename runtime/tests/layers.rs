@@ -24,19 +24,39 @@ const LAYERS: [&[&str]; 13] = [
 const OUTSIDERS: [&str; 2] = ["adapters", "cli"];
 
 fn row(folder: &str) -> usize {
-    LAYERS.iter().position(|row| row.contains(&folder)).unwrap_or_else(|| panic!("`{folder}` is in no layer"))
+    LAYERS
+        .iter()
+        .position(|row| row.contains(&folder))
+        .unwrap_or_else(|| panic!("`{folder}` is in no layer"))
 }
 
 fn files(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    entries.flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).collect()
+    let entries = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    entries
+        .flat_map(|path| {
+            if path.is_dir() {
+                files(&path)
+            } else {
+                vec![path]
+            }
+        })
+        .collect()
 }
 
 /// Words and single signs, without comments.
 fn tokens(source: &str) -> Vec<&str> {
     let word = regex::Regex::new(r"\$?\w+|::|\S").unwrap();
-    let code = source.lines().filter(|line| !line.trim_start().starts_with("//"));
-    code.flat_map(|line| word.find_iter(line).map(|found| found.as_str()).collect::<Vec<_>>()).collect()
+    let code = source
+        .lines()
+        .filter(|line| !line.trim_start().starts_with("//"));
+    code.flat_map(|line| {
+        word.find_iter(line)
+            .map(|found| found.as_str())
+            .collect::<Vec<_>>()
+    })
+    .collect()
 }
 
 /// Each path of the tree that starts at `at`, such as `a::{b, c::d}`.
@@ -57,13 +77,18 @@ fn paths<'a>(tokens: &[&'a str], at: &mut usize) -> Vec<Vec<&'a str>> {
         return vec![vec![first]];
     }
     *at += 1;
-    paths(tokens, at).into_iter().map(|rest| [vec![first], rest].concat()).collect()
+    paths(tokens, at)
+        .into_iter()
+        .map(|rest| [vec![first], rest].concat())
+        .collect()
 }
 
 /// The paths that follow each occurrence of `start`.
 fn paths_after<'a>(tokens: &[&'a str], start: &[&str]) -> Vec<Vec<&'a str>> {
     let places = (0..tokens.len()).filter(|at| tokens[*at..].starts_with(start));
-    places.flat_map(|at| paths(tokens, &mut (at + start.len()))).collect()
+    places
+        .flat_map(|at| paths(tokens, &mut (at + start.len())))
+        .collect()
 }
 
 /// What is wrong with the imports of a file that is `depth` modules below the root.
@@ -73,19 +98,32 @@ fn faults(folder: &str, depth: usize, source: &str, root: &Path) -> Vec<String> 
         let mut found = paths_after(&tokens(&text), &["pub", "use"]);
         // The attribute `connection` has the name of a folder.
         found.retain(|path| path[0] != "toolwire_macros");
-        found.iter().map(|path| (path[path.len() - 1].to_owned(), path[0].to_owned())).collect::<HashMap<_, _>>()
+        found
+            .iter()
+            .map(|path| (path[path.len() - 1].to_owned(), path[0].to_owned()))
+            .collect::<HashMap<_, _>>()
     };
     let (at_root, tokens) = (exports("lib.rs"), tokens(source));
     let up_to_root = ["super", "::"].repeat(depth);
     let mut found = Vec::new();
-    for path in [paths_after(&tokens, &["crate", "::"]), paths_after(&tokens, &up_to_root)].concat() {
+    for path in [
+        paths_after(&tokens, &["crate", "::"]),
+        paths_after(&tokens, &up_to_root),
+    ]
+    .concat()
+    {
         // Exported macros stand at the root, and are written in `typed`.
-        let target =
-            if path[0].starts_with("__") { "typed" } else { at_root.get(path[0]).map_or(path[0], String::as_str) };
+        let target = if path[0].starts_with("__") {
+            "typed"
+        } else {
+            at_root.get(path[0]).map_or(path[0], String::as_str)
+        };
         let is_public = || {
             at_root.contains_key(path[0])
                 || (["auth", "model", "store", "testing"].contains(&target)
-                    && path.get(1).is_some_and(|name| exports(&format!("{target}/mod.rs")).contains_key(*name)))
+                    && path.get(1).is_some_and(|name| {
+                        exports(&format!("{target}/mod.rs")).contains_key(*name)
+                    }))
         };
         let fault = match (folder, target) {
             _ if target == folder => continue,
@@ -107,15 +145,24 @@ fn root() -> PathBuf {
 fn every_import_points_downward() {
     let mut found = Vec::new();
     for file in files(&root()) {
-        let steps: Vec<&str> = file.strip_prefix(root()).unwrap().iter().map(|step| step.to_str().unwrap()).collect();
+        let steps: Vec<&str> = file
+            .strip_prefix(root())
+            .unwrap()
+            .iter()
+            .map(|step| step.to_str().unwrap())
+            .collect();
         if steps != ["lib.rs"] {
             let depth = steps.len() - usize::from(file.ends_with("mod.rs"));
             let source = fs::read_to_string(&file).unwrap();
             // In a module that is written inside the file, `super` means the file.
-            let source = source.replace("    use super::", "    use ").replace("    pub use super::", "    pub use ");
+            let source = source
+                .replace("    use super::", "    use ")
+                .replace("    pub use super::", "    pub use ");
             row(steps[0]);
             found.extend(
-                faults(steps[0], depth, &source, &root()).iter().map(|fault| format!("{}: {fault}", steps.join("/"))),
+                faults(steps[0], depth, &source, &root())
+                    .iter()
+                    .map(|fault| format!("{}: {fault}", steps.join("/"))),
             );
         }
     }
@@ -125,11 +172,31 @@ fn every_import_points_downward() {
 #[test]
 fn each_kind_of_wrong_import_is_seen() {
     let cases = [
-        ("auth", "use crate::{Error, Session};", "`Session` is not in a lower layer"),
-        ("pause", "fn f() { crate::backend::pull() }", "`backend::pull` is not in a lower layer"),
-        ("store", "use super::super::context::{self as c};", "`context::self` is not in a lower layer"),
-        ("model", "use crate::backend::Call;", "`backend::Call` is a backend"),
-        ("cli", "use crate::model::{SearchReply, each_tool};", "`model::each_tool` is private"),
+        (
+            "auth",
+            "use crate::{Error, Session};",
+            "`Session` is not in a lower layer",
+        ),
+        (
+            "pause",
+            "fn f() { crate::backend::pull() }",
+            "`backend::pull` is not in a lower layer",
+        ),
+        (
+            "store",
+            "use super::super::context::{self as c};",
+            "`context::self` is not in a lower layer",
+        ),
+        (
+            "model",
+            "use crate::backend::Call;",
+            "`backend::Call` is a backend",
+        ),
+        (
+            "cli",
+            "use crate::model::{SearchReply, each_tool};",
+            "`model::each_tool` is private",
+        ),
     ];
     for (folder, source, fault) in cases {
         assert_eq!(faults(folder, 2, source, &root()), [fault]);

@@ -27,7 +27,11 @@ pub(crate) fn weight(value: &Value) -> usize {
         Value::String(text) => text_weight(text),
         Value::Array(items) => STEP + items.iter().map(weight).sum::<usize>(),
         Value::Object(members) => {
-            OBJECT + members.iter().map(|(key, child)| text_weight(key) + weight(child)).sum::<usize>()
+            OBJECT
+                + members
+                    .iter()
+                    .map(|(key, child)| text_weight(key) + weight(child))
+                    .sum::<usize>()
         }
         _ => STEP,
     }
@@ -51,7 +55,13 @@ impl<'a> Budget<'a> {
 
     /// A budget of `floor`, and `times` the weight of the documents.
     pub fn growing(floor: usize, times: usize, documents: Vec<&'a Value>) -> Self {
-        Self { spent: Cell::new(0), floor, times, documents, limit: OnceCell::new() }
+        Self {
+            spent: Cell::new(0),
+            floor,
+            times,
+            documents,
+            limit: OnceCell::new(),
+        }
     }
 
     /// Counts work that cannot be left out, and says whether the budget still holds.

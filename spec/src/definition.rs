@@ -41,7 +41,9 @@ pub enum Target {
 impl Definition {
     /// Whether its document shows that it has pages.
     pub fn is_shown_to_page(&self) -> bool {
-        self.plan().and_then(|plan| plan.paging.as_ref()).is_some_and(|paging| paging.is_shown)
+        self.plan()
+            .and_then(|plan| plan.paging.as_ref())
+            .is_some_and(|paging| paging.is_shown)
     }
 
     /// The request plan, if this is an OpenAPI operation.
@@ -94,14 +96,20 @@ impl Plan {
 
     /// How this value of the body is sent.
     pub fn body_for(&self, value: &Value) -> Option<&Body> {
-        let other = self.other_bodies.iter().find(|(when, body)| when.holds(body, value));
+        let other = self
+            .other_bodies
+            .iter()
+            .find(|(when, body)| when.holds(body, value));
         other.map(|(_, body)| body).or(self.body.as_ref())
     }
 
     /// Where the token goes. Of an API that wants two keys, the app sets one among its own `headers`.
     pub fn credential(&self, headers: &[String]) -> &Placement {
         let is_set = |placement: &&Placement| matches!(placement, Placement::Key(Location::Header, name) if headers.iter().any(|own| own.eq_ignore_ascii_case(name)));
-        self.credentials.iter().min_by_key(is_set).unwrap_or(&Placement::Bearer)
+        self.credentials
+            .iter()
+            .min_by_key(is_set)
+            .unwrap_or(&Placement::Bearer)
     }
 }
 
@@ -137,8 +145,12 @@ impl When {
     fn holds(&self, body: &Body, value: &Value) -> bool {
         match self {
             Self::HoldsFile(takes_text) => body.fields.iter().any(|(name, field)| {
-                let given = value[name].as_array().map_or(std::slice::from_ref(&value[name]), Vec::as_slice);
-                given.iter().any(|item| field.is_file(item) && (is_encoded_file(item) || !takes_text.contains(name)))
+                let given = value[name]
+                    .as_array()
+                    .map_or(std::slice::from_ref(&value[name]), Vec::as_slice);
+                given.iter().any(|item| {
+                    field.is_file(item) && (is_encoded_file(item) || !takes_text.contains(name))
+                })
             }),
             Self::File => is_encoded_file(value),
             Self::List => value.is_array(),
@@ -150,7 +162,10 @@ impl When {
 /// Whether the value is `{base64, filename?, contentType?}`.
 fn is_encoded_file(value: &Value) -> bool {
     let is_known = |key: &String| ["base64", "contentType", "filename"].contains(&key.as_str());
-    value["base64"].is_string() && value.as_object().is_some_and(|members| members.keys().all(is_known))
+    value["base64"].is_string()
+        && value
+            .as_object()
+            .is_some_and(|members| members.keys().all(is_known))
 }
 
 pub(crate) fn is_false(flag: &bool) -> bool {
@@ -159,8 +174,17 @@ pub(crate) fn is_false(flag: &bool) -> bool {
 
 /// See [`Plan::template`].
 pub fn split_path_key(key: &str) -> (&str, &str) {
-    let (template, rest) = key.split_at(key.bytes().position(|byte| matches!(byte, b'?' | b'#')).unwrap_or(key.len()));
-    (template, rest.strip_prefix('?').and_then(|query| query.split('#').next()).unwrap_or_default())
+    let (template, rest) = key.split_at(
+        key.bytes()
+            .position(|byte| matches!(byte, b'?' | b'#'))
+            .unwrap_or(key.len()),
+    );
+    (
+        template,
+        rest.strip_prefix('?')
+            .and_then(|query| query.split('#').next())
+            .unwrap_or_default(),
+    )
 }
 
 /// A stretch of a path template.
@@ -187,7 +211,11 @@ pub fn pieces(mut template: &str) -> Vec<Piece<'_>> {
 pub fn next_placeholder(template: &str) -> Option<(&str, &str, &str)> {
     let open = template.bytes().position(|byte| byte == b'{')?;
     let close = open + template[open..].bytes().position(|byte| byte == b'}')?;
-    Some((&template[..open], &template[open + 1..close], &template[close + 1..]))
+    Some((
+        &template[..open],
+        &template[open + 1..close],
+        &template[close + 1..],
+    ))
 }
 
 /// One path, query, header or cookie parameter.
@@ -213,7 +241,14 @@ impl Parameter {
     /// A parameter whose input has its own name.
     pub fn new(name: &str, location: Location, encoding: Encoding) -> Self {
         let (input, name) = (name.to_owned(), name.to_owned());
-        Self { input, name, location, encoding, fields: BTreeMap::new(), spans: false }
+        Self {
+            input,
+            name,
+            location,
+            encoding,
+            fields: BTreeMap::new(),
+            spans: false,
+        }
     }
 
     /// For a placeholder such as `{+name}`, the whole of its text, which generated types have as the input's name.
@@ -343,12 +378,20 @@ pub enum Placement {
 
 /// A media type without its parameters, in lower case.
 pub fn essence(media_type: &str) -> String {
-    media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+    media_type
+        .split(';')
+        .next()
+        .unwrap_or_default()
+        .trim()
+        .to_ascii_lowercase()
 }
 
 /// Whether an [`essence`] names JSON.
 pub fn is_json(essence: &str) -> bool {
-    essence.ends_with("/json") || essence.ends_with("+json") || essence.ends_with("/x-json") || is_amazon_json(essence)
+    essence.ends_with("/json")
+        || essence.ends_with("+json")
+        || essence.ends_with("/x-json")
+        || is_amazon_json(essence)
 }
 
 /// AWS services version their JSON in the subtype: `application/x-amz-json-1.1`.
@@ -358,7 +401,21 @@ fn is_amazon_json(essence: &str) -> bool {
 
 /// Whether an [`essence`] names text.
 pub fn is_text(essence: &str) -> bool {
-    const MARKS: [&str; 10] =
-        ["xml", "yaml", "json", "jsonl", "ndjson", "javascript", "graphql", "sql", "csv", "urlencoded"];
-    essence.starts_with("text/") || essence.rsplit(['/', '+', '-']).next().is_some_and(|last| MARKS.contains(&last))
+    const MARKS: [&str; 10] = [
+        "xml",
+        "yaml",
+        "json",
+        "jsonl",
+        "ndjson",
+        "javascript",
+        "graphql",
+        "sql",
+        "csv",
+        "urlencoded",
+    ];
+    essence.starts_with("text/")
+        || essence
+            .rsplit(['/', '+', '-'])
+            .next()
+            .is_some_and(|last| MARKS.contains(&last))
 }

@@ -14,9 +14,11 @@ pub fn parse(text: &str, private_network: bool) -> Result<Url, String> {
     match url.scheme() {
         "https" => Ok(url),
         "http" if private_network || is_loopback(&url) => Ok(url),
-        "http" => Err("plain http is allowed only on loopback; use https, or set `private_network` \
+        "http" => Err(
+            "plain http is allowed only on loopback; use https, or set `private_network` \
                        if the service is on a network that you trust"
-            .to_owned()),
+                .to_owned(),
+        ),
         scheme => Err(format!("its scheme is `{scheme}`; use https")),
     }
 }
@@ -28,7 +30,8 @@ pub fn is_remote(text: &str) -> bool {
 
 /// Whether the URL's host is this machine.
 pub fn is_loopback(url: &Url) -> bool {
-    url.host() == Some(Host::Domain("localhost")) || address(url).is_some_and(|ip| ip.to_canonical().is_loopback())
+    url.host() == Some(Host::Domain("localhost"))
+        || address(url).is_some_and(|ip| ip.to_canonical().is_loopback())
 }
 
 /// The URL's host, if it is written as an address.
@@ -55,9 +58,9 @@ pub fn is_public(ip: IpAddr) -> bool {
         ),
         IpAddr::V6(ip) => match ip.segments() {
             // NAT64 and 6to4 addresses carry an IPv4 address.
-            [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => {
-                is_public(IpAddr::from((u32::from(high) << 16 | u32::from(low)).to_be_bytes()))
-            }
+            [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => is_public(
+                IpAddr::from((u32::from(high) << 16 | u32::from(low)).to_be_bytes()),
+            ),
             [first, ..] => first & 0xe000 == 0x2000,
         },
     }
@@ -88,13 +91,22 @@ mod tests {
             ("file:///api.json", false, false),
             ("/v1", false, false),
         ] {
-            assert_eq!([false, true].map(|private| parse(url, private).is_ok()), [passes, passes_in_private], "{url}");
+            assert_eq!(
+                [false, true].map(|private| parse(url, private).is_ok()),
+                [passes, passes_in_private],
+                "{url}"
+            );
         }
     }
 
     #[test]
     fn an_error_does_not_repeat_the_url() {
-        for url in ["https://me:hush@api.example", "http://api.example/hush", "ftp://hush", "hush"] {
+        for url in [
+            "https://me:hush@api.example",
+            "http://api.example/hush",
+            "ftp://hush",
+            "hush",
+        ] {
             assert!(!parse(url, false).unwrap_err().contains("hush"), "{url}");
         }
     }
@@ -104,17 +116,51 @@ mod tests {
         // Public below, first reserved, last reserved, public above.
         for row in [
             ["9.255.255.255", "10.0.0.0", "10.255.255.255", "11.0.0.0"],
-            ["100.63.255.255", "100.64.0.0", "100.127.255.255", "100.128.0.0"],
-            ["126.255.255.255", "127.0.0.0", "127.255.255.255", "128.0.0.0"],
-            ["169.253.255.255", "169.254.0.0", "169.254.255.255", "169.255.0.0"],
-            ["172.15.255.255", "172.16.0.0", "172.31.255.255", "172.32.0.0"],
+            [
+                "100.63.255.255",
+                "100.64.0.0",
+                "100.127.255.255",
+                "100.128.0.0",
+            ],
+            [
+                "126.255.255.255",
+                "127.0.0.0",
+                "127.255.255.255",
+                "128.0.0.0",
+            ],
+            [
+                "169.253.255.255",
+                "169.254.0.0",
+                "169.254.255.255",
+                "169.255.0.0",
+            ],
+            [
+                "172.15.255.255",
+                "172.16.0.0",
+                "172.31.255.255",
+                "172.32.0.0",
+            ],
             ["191.255.255.255", "192.0.0.0", "192.0.0.255", "192.0.1.0"],
-            ["192.167.255.255", "192.168.0.0", "192.168.255.255", "192.169.0.0"],
-            ["198.17.255.255", "198.18.0.0", "198.19.255.255", "198.20.0.0"],
+            [
+                "192.167.255.255",
+                "192.168.0.0",
+                "192.168.255.255",
+                "192.169.0.0",
+            ],
+            [
+                "198.17.255.255",
+                "198.18.0.0",
+                "198.19.255.255",
+                "198.20.0.0",
+            ],
             ["223.255.255.255", "224.0.0.0", "255.255.255.255", "1.0.0.0"],
             ["223.255.255.255", "0.0.0.0", "0.255.255.255", "1.0.0.0"],
         ] {
-            assert_eq!(row.map(|ip| is_public(ip.parse().unwrap())), [true, false, false, true], "{row:?}");
+            assert_eq!(
+                row.map(|ip| is_public(ip.parse().unwrap())),
+                [true, false, false, true],
+                "{row:?}"
+            );
         }
     }
 
@@ -142,8 +188,17 @@ mod tests {
 
     #[test]
     fn an_address_is_seen_in_any_spelling() {
-        for url in ["https://10.0.0.1", "https://167772161", "https://012.0.0.1", "https://0xa.1"] {
-            assert_eq!(address(&Url::parse(url).unwrap()), Some([10, 0, 0, 1].into()), "{url}");
+        for url in [
+            "https://10.0.0.1",
+            "https://167772161",
+            "https://012.0.0.1",
+            "https://0xa.1",
+        ] {
+            assert_eq!(
+                address(&Url::parse(url).unwrap()),
+                Some([10, 0, 0, 1].into()),
+                "{url}"
+            );
         }
         assert_eq!(address(&Url::parse("https://api.example").unwrap()), None);
     }

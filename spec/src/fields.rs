@@ -17,10 +17,12 @@ pub enum Role {
     Other,
 }
 
-const IDS: [&str; 9] = ["id", "gid", "sid", "uuid", "guid", "arn", "key", "sha", "slug"];
+const IDS: [&str; 9] = [
+    "id", "gid", "sid", "uuid", "guid", "arn", "key", "sha", "slug",
+];
 const NAMES: [&str; 14] = [
-    "name", "title", "login", "username", "nickname", "handle", "email", "label", "ref", "filename", "path", "subject",
-    "summary", "hostname",
+    "name", "title", "login", "username", "nickname", "handle", "email", "label", "ref",
+    "filename", "path", "subject", "summary", "hostname",
 ];
 const STATES: [&str; 4] = ["state", "status", "conclusion", "outcome"];
 const CONTENTS: [&str; 12] = [
@@ -73,7 +75,9 @@ impl Role {
 
 /// Whether a member of this name holds its owner's own data, and not another thing.
 pub fn is_wrapper(key: &str) -> bool {
-    WRAPPERS.iter().any(|wrapper| key.trim_start_matches('_').eq_ignore_ascii_case(wrapper))
+    WRAPPERS
+        .iter()
+        .any(|wrapper| key.trim_start_matches('_').eq_ignore_ascii_case(wrapper))
 }
 
 /// Whether a name that ends in this word, as `pull_number` does, is that of an id.

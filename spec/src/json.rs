@@ -28,11 +28,18 @@ impl Members for Value {
     }
 
     fn list(&self, key: &str) -> &[Value] {
-        self.get(key).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+        self.get(key)
+            .and_then(Value::as_array)
+            .map_or(&[], Vec::as_slice)
     }
 
     fn entries(&self, key: &str) -> impl Iterator<Item = (&String, &Value)> {
-        let mut entries: Vec<_> = self.get(key).and_then(Value::as_object).into_iter().flatten().collect();
+        let mut entries: Vec<_> = self
+            .get(key)
+            .and_then(Value::as_object)
+            .into_iter()
+            .flatten()
+            .collect();
         entries.sort_by_key(|(name, _)| *name);
         entries.into_iter()
     }
@@ -60,7 +67,9 @@ pub fn canonicalize(value: &mut Value) {
         }
         Value::Array(items) => items.iter_mut().for_each(canonicalize),
         Value::Number(number) if number.is_f64() => {
-            let whole = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < i64::MAX as f64);
+            let whole = number
+                .as_f64()
+                .filter(|float| float.fract() == 0.0 && float.abs() < i64::MAX as f64);
             if let Some(float) = whole {
                 *value = Value::from(float as i64);
             }
@@ -81,8 +90,12 @@ pub fn sha256<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> [u8; 32] {
 
 /// [`sha256`] in hex.
 pub fn digest<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> String {
-    let digits = sha256(parts).into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])).collect()
+    let digits = sha256(parts)
+        .into_iter()
+        .flat_map(|byte| [byte >> 4, byte & 15]);
+    digits
+        .map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)]))
+        .collect()
 }
 
 /// The text's first `most` characters on one line, with an ellipsis if more followed.

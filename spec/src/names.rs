@@ -20,7 +20,12 @@ const HASH_LENGTH: usize = 8;
 
 /// Says what is wrong with a connection's name, if anything.
 pub fn check_connection(name: &str) -> Result<(), String> {
-    let is_word = |word: &str| !word.is_empty() && word.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit());
+    let is_word = |word: &str| {
+        !word.is_empty()
+            && word
+                .bytes()
+                .all(|b| b.is_ascii_lowercase() || b.is_ascii_digit())
+    };
     if !name.starts_with(|c: char| c.is_ascii_lowercase()) || !name.split(['-', '_']).all(is_word) {
         return Err(format!(
             "`{name}` is not a connection name: use lower-case words of letters and digits, joined by one `-` or `_`, \
@@ -28,7 +33,9 @@ pub fn check_connection(name: &str) -> Result<(), String> {
         ));
     }
     if name.len() > LONGEST_CONNECTION {
-        return Err(format!("the connection name `{name}` is too long: use at most {LONGEST_CONNECTION} characters"));
+        return Err(format!(
+            "the connection name `{name}` is too long: use at most {LONGEST_CONNECTION} characters"
+        ));
     }
     check_not_reserved(name)
 }
@@ -36,14 +43,18 @@ pub fn check_connection(name: &str) -> Result<(), String> {
 /// Says what is wrong with a name that the author gave to a tool, if anything.
 pub fn check_tool(name: &str) -> Result<(), String> {
     if name.is_empty() || name.len() > LONGEST_NAME || !name.chars().all(is_name_char) {
-        return Err(format!("`{name}` is not a tool name: use 1 to {LONGEST_NAME} letters, digits, `_` and `-`"));
+        return Err(format!(
+            "`{name}` is not a tool name: use 1 to {LONGEST_NAME} letters, digits, `_` and `-`"
+        ));
     }
     check_not_reserved(name)
 }
 
 fn check_not_reserved(name: &str) -> Result<(), String> {
     match [SEARCH_TOOL, CALL_TOOL].contains(&name) {
-        true => Err(format!("`{name}` is reserved for the built-in tool of that name: choose another")),
+        true => Err(format!(
+            "`{name}` is reserved for the built-in tool of that name: choose another"
+        )),
         false => Ok(()),
     }
 }
@@ -51,19 +62,23 @@ fn check_not_reserved(name: &str) -> Result<(), String> {
 /// Whether `name` is the connection's own or lies in `<connection>__*`. `-` and `_` count as one, as they do in Rust.
 pub fn in_namespace(connection: &str, name: &str) -> bool {
     let (connection, name) = (connection.replace('-', "_"), name.replace('-', "_"));
-    name.strip_prefix(&connection).is_some_and(|rest| rest.is_empty() || rest.starts_with(SEPARATOR))
+    name.strip_prefix(&connection)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with(SEPARATOR))
 }
 
 /// What stands before the hash, if the name ends as one does that [`Head::name`] has cut.
 pub fn before_hash(name: &str) -> Option<&str> {
     let (start, hash) = name.rsplit_once('_')?;
-    (hash.len() == HASH_LENGTH && hash.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(start)
+    (hash.len() == HASH_LENGTH && hash.bytes().all(|byte| byte.is_ascii_hexdigit()))
+        .then_some(start)
 }
 
 /// Whether two qualified names may be of one tool on two connections, whose names leave it more or less room.
 pub fn may_be_one_tool(first: &str, second: &str) -> bool {
-    let [first, second] = [first, second].map(|name| name.split_once(SEPARATOR).map_or(name, |(_, tool)| tool));
-    let is_cut_from = |short: &str, long: &str| before_hash(short).is_some_and(|start| long.starts_with(start));
+    let [first, second] =
+        [first, second].map(|name| name.split_once(SEPARATOR).map_or(name, |(_, tool)| tool));
+    let is_cut_from =
+        |short: &str, long: &str| before_hash(short).is_some_and(|start| long.starts_with(start));
     first == second || is_cut_from(first, second) || is_cut_from(second, first)
 }
 
@@ -85,16 +100,30 @@ impl Head {
     pub fn operation(id: &str, method: &str, path: &str) -> Self {
         let mut stem = replace_runs(id, is_name_char);
         if stem.is_empty() {
-            let words = format!("{}_{}", method.to_ascii_lowercase(), path.replace(['{', '}'], ""));
+            let words = format!(
+                "{}_{}",
+                method.to_ascii_lowercase(),
+                path.replace(['{', '}'], "")
+            );
             stem = replace_runs(&words, |c| c.is_ascii_alphanumeric());
         }
-        Self { id: id.to_owned(), stem, hash: short_hash(&[method, path]), shared: false }
+        Self {
+            id: id.to_owned(),
+            stem,
+            hash: short_hash(&[method, path]),
+            shared: false,
+        }
     }
 
     /// The head of an MCP server's tool.
     pub fn remote(name: &str) -> Self {
         let stem = replace_runs(name, is_name_char);
-        Self { id: name.to_owned(), shared: stem.is_empty(), stem, hash: short_hash(&[name]) }
+        Self {
+            id: name.to_owned(),
+            shared: stem.is_empty(),
+            stem,
+            hash: short_hash(&[name]),
+        }
     }
 
     /// The tool's name within `connection`, short enough for the qualified name to fit.
@@ -103,7 +132,10 @@ impl Head {
         if !self.shared && self.stem.len() <= room {
             return self.stem.clone();
         }
-        let kept = self.stem.get(..room.saturating_sub(HASH_LENGTH + 1)).unwrap_or(&self.stem);
+        let kept = self
+            .stem
+            .get(..room.saturating_sub(HASH_LENGTH + 1))
+            .unwrap_or(&self.stem);
         match kept.trim_end_matches(['_', '-']) {
             "" => self.hash.clone(),
             kept => format!("{kept}_{}", self.hash),
@@ -119,7 +151,11 @@ pub fn mark_shared(heads: &mut [Head]) {
         *uses.entry(head.stem.clone()).or_default() += 1;
     }
     for head in heads {
-        let imitates_hash = head.stem.rsplit('_').next().is_some_and(|last| hashes.contains(last));
+        let imitates_hash = head
+            .stem
+            .rsplit('_')
+            .next()
+            .is_some_and(|last| hashes.contains(last));
         head.shared |= imitates_hash || uses[&head.stem] > 1;
     }
 }
@@ -131,7 +167,10 @@ pub fn short_hash(parts: &[&str]) -> String {
 
 /// Replaces each run of characters that `keep` refuses with `_`, and trims `_` and `-` from the ends.
 pub fn replace_runs(text: &str, keep: impl Fn(char) -> bool) -> String {
-    let words: Vec<&str> = text.split(|c| !keep(c)).filter(|word| !word.is_empty()).collect();
+    let words: Vec<&str> = text
+        .split(|c| !keep(c))
+        .filter(|word| !word.is_empty())
+        .collect();
     words.join("_").trim_matches(['_', '-']).to_owned()
 }
 
@@ -140,29 +179,49 @@ fn is_name_char(c: char) -> bool {
 }
 
 /// Up to `most` candidates that `wanted` could be a slip for, closest first.
-pub fn nearest<'a>(wanted: &str, candidates: impl IntoIterator<Item = &'a str>, most: usize) -> Vec<&'a str> {
+pub fn nearest<'a>(
+    wanted: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+    most: usize,
+) -> Vec<&'a str> {
     // Edit distance is quadratic, and `wanted` may come from a model.
-    let wanted: String = wanted.to_lowercase().chars().take(2 * LONGEST_NAME).collect();
+    let wanted: String = wanted
+        .to_lowercase()
+        .chars()
+        .take(2 * LONGEST_NAME)
+        .collect();
     let (length, furthest) = (wanted.chars().count(), (wanted.len() / 3).max(1));
     let mut close: Vec<(usize, &str)> = candidates
         .into_iter()
         .filter_map(|candidate| {
             let lower = candidate.to_lowercase();
-            let overlaps = wanted.len().min(lower.len()) > 2 && (lower.contains(&wanted) || wanted.contains(&lower));
+            let overlaps = wanted.len().min(lower.len()) > 2
+                && (lower.contains(&wanted) || wanted.contains(&lower));
             // No distance is less than this, and it is just this where one name holds the other.
             let least = length.abs_diff(lower.chars().count());
-            let distance = if overlaps || least > furthest { least } else { strsim::osa_distance(&wanted, &lower) };
+            let distance = if overlaps || least > furthest {
+                least
+            } else {
+                strsim::osa_distance(&wanted, &lower)
+            };
             (overlaps || distance <= furthest).then_some((distance, candidate))
         })
         .collect();
     close.sort_unstable();
     close.dedup();
-    close.into_iter().take(most).map(|(_, candidate)| candidate).collect()
+    close
+        .into_iter()
+        .take(most)
+        .map(|(_, candidate)| candidate)
+        .collect()
 }
 
 /// "; did you mean `x`?", or nothing when no candidate is close.
 pub fn suggestion<'a>(wanted: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
-    nearest(wanted, candidates, 1).first().map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
+    nearest(wanted, candidates, 1)
+        .first()
+        .map(|name| format!("; did you mean `{name}`?"))
+        .unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -187,14 +246,22 @@ mod tests {
             (SEARCH_TOOL, false, false),
             (CALL_TOOL, false, false),
         ] {
-            assert_eq!((check_connection(name).is_ok(), check_tool(name).is_ok()), (connection, tool), "{name}");
+            assert_eq!(
+                (check_connection(name).is_ok(), check_tool(name).is_ok()),
+                (connection, tool),
+                "{name}"
+            );
         }
     }
 
     #[test]
     fn a_namespace_ends_at_the_separator() {
-        for (name, inside) in [("my-api", true), ("my_api__get", true), ("my-api_get", false), ("my-apis__get", false)]
-        {
+        for (name, inside) in [
+            ("my-api", true),
+            ("my_api__get", true),
+            ("my-api_get", false),
+            ("my-apis__get", false),
+        ] {
             assert_eq!(in_namespace("my-api", name), inside, "{name}");
         }
     }
@@ -208,16 +275,30 @@ mod tests {
             ("", "get_pets_id_json"),
             ("日本", "get_pets_id_json"),
         ] {
-            assert_eq!(Head::operation(id, "GET", "/pets/{id}.json").name("api"), name);
+            assert_eq!(
+                Head::operation(id, "GET", "/pets/{id}.json").name("api"),
+                name
+            );
         }
     }
 
     #[test]
     fn a_name_gets_its_hash_when_it_is_long_or_contested() {
         let imitation = format!("x_{}", short_hash(&["a.b"]));
-        let mut heads = ["alone", "a.b", "a/b", &imitation, "?", &"n".repeat(59), &"n".repeat(60)].map(Head::remote);
+        let mut heads = [
+            "alone",
+            "a.b",
+            "a/b",
+            &imitation,
+            "?",
+            &"n".repeat(59),
+            &"n".repeat(60),
+        ]
+        .map(Head::remote);
         mark_shared(&mut heads);
-        let hashed = heads.each_ref().map(|head| head.name("api").ends_with(&head.hash));
+        let hashed = heads
+            .each_ref()
+            .map(|head| head.name("api").ends_with(&head.hash));
         assert_eq!(hashed, [false, true, true, true, true, false, true]);
         assert_eq!(heads[6].name("api").len(), LONGEST_NAME - "api__".len());
     }

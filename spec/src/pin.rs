@@ -49,41 +49,72 @@ impl Pin {
     /// Reads a pin file.
     pub fn parse(text: &str) -> Result<Self, String> {
         let text = text.trim_start_matches('\u{feff}');
-        let newer = |version| format!("it has format version {version}; upgrade toolwire to read it");
+        let newer =
+            |version| format!("it has format version {version}; upgrade toolwire to read it");
         match serde_json::from_str::<File<Self>>(text) {
-            Ok(File { version: VERSION, pin }) => Ok(pin),
+            Ok(File {
+                version: VERSION,
+                pin,
+            }) => Ok(pin),
             Ok(File { version, .. }) => Err(newer(version)),
             Err(error) => match serde_json::from_str::<File<serde::de::IgnoredAny>>(text) {
                 Ok(File { version, .. }) if version != VERSION => Err(newer(version)),
-                _ => Err(format!("it is damaged ({error}); run `toolwire sync` to write it again")),
+                _ => Err(format!(
+                    "it is damaged ({error}); run `toolwire sync` to write it again"
+                )),
             },
         }
     }
 
     /// The text of the pin file, laid out so that a change makes a readable diff.
     pub fn to_text(&self) -> String {
-        serde_json::to_string_pretty(&File { version: VERSION, pin: self }).unwrap_or_default() + "\n"
+        serde_json::to_string_pretty(&File {
+            version: VERSION,
+            pin: self,
+        })
+        .unwrap_or_default()
+            + "\n"
     }
 }
 
 /// One line for each tool that was added, removed or changed.
 pub fn drift(connection: &str, old: &Lowered, new: &Lowered) -> Vec<String> {
     let (old, new) = (digests(connection, old), digests(connection, new));
-    let added = new.keys().filter(|name| !old.contains_key(*name)).map(|name| ("added", name));
-    let removed = old.keys().filter(|name| !new.contains_key(*name)).map(|name| ("removed", name));
-    let changed = old.iter().filter(|(name, was)| new.get(*name).is_some_and(|now| now != *was));
-    let changes = added.chain(removed).chain(changed.map(|(name, _)| ("changed", name)));
-    changes.map(|(change, name)| format!("{change} {connection}__{name}")).collect()
+    let added = new
+        .keys()
+        .filter(|name| !old.contains_key(*name))
+        .map(|name| ("added", name));
+    let removed = old
+        .keys()
+        .filter(|name| !new.contains_key(*name))
+        .map(|name| ("removed", name));
+    let changed = old
+        .iter()
+        .filter(|(name, was)| new.get(*name).is_some_and(|now| now != *was));
+    let changes = added
+        .chain(removed)
+        .chain(changed.map(|(name, _)| ("changed", name)));
+    changes
+        .map(|(change, name)| format!("{change} {connection}__{name}"))
+        .collect()
 }
 
 fn digests(connection: &str, lowered: &Lowered) -> BTreeMap<String, String> {
     let of = |tool: &crate::lower::Tool| {
         let mut parts = vec![to_bytes(&tool.definition)];
-        parts.push(to_bytes(&self_contained(&tool.definition.schema, &lowered.input_schemas, usize::MAX)));
+        parts.push(to_bytes(&self_contained(
+            &tool.definition.schema,
+            &lowered.input_schemas,
+            usize::MAX,
+        )));
         for response in &tool.responses {
             parts.push(to_bytes(&response.status));
             if let crate::lower::Content::Json(schema) = &response.content {
-                parts.push(to_bytes(&self_contained(schema, &lowered.output_schemas, usize::MAX)));
+                parts.push(to_bytes(&self_contained(
+                    schema,
+                    &lowered.output_schemas,
+                    usize::MAX,
+                )));
             }
         }
         (tool.head.name(connection), digest(parts))

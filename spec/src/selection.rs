@@ -43,7 +43,11 @@ impl Selection {
     pub fn names(&self, heads: &[Head]) -> Vec<Option<String>> {
         let name = |head: &Head| {
             let spellings = self.spellings(head);
-            let listed = |patterns: &[String]| patterns.iter().any(|pattern| self.matches(pattern, &spellings));
+            let listed = |patterns: &[String]| {
+                patterns
+                    .iter()
+                    .any(|pattern| self.matches(pattern, &spellings))
+            };
             let kept = match &self.filter {
                 Filter::All => true,
                 Filter::Allow(patterns) => listed(patterns),
@@ -60,41 +64,64 @@ impl Selection {
         let all: Vec<[String; 4]> = heads.iter().map(|head| self.spellings(head)).collect();
         let unmatched = |entry: &String| {
             let hint = names::suggestion(entry, all.iter().flatten().map(String::as_str));
-            Fault { entry: entry.clone(), message: format!("`{entry}` matches no tool of `{}`{hint}", self.connection) }
+            Fault {
+                entry: entry.clone(),
+                message: format!("`{entry}` matches no tool of `{}`{hint}", self.connection),
+            }
         };
         let mut faults = Vec::new();
         if let Filter::Allow(patterns) | Filter::Block(patterns) = &self.filter {
-            let idle = patterns.iter().filter(|pattern| !all.iter().any(|spellings| self.matches(pattern, spellings)));
+            let idle = patterns
+                .iter()
+                .filter(|pattern| !all.iter().any(|spellings| self.matches(pattern, spellings)));
             faults.extend(idle.map(unmatched));
         }
-        let idle =
-            self.unchecked.iter().filter(|pattern| !all.iter().any(|spellings| self.matches(pattern, spellings)));
+        let idle = self
+            .unchecked
+            .iter()
+            .filter(|pattern| !all.iter().any(|spellings| self.matches(pattern, spellings)));
         faults.extend(idle.map(unmatched));
         let mut owners: HashMap<&str, Vec<&str>> = HashMap::new();
         for [id, _, plain, name] in &all {
-            owners.entry(name).or_default().push(if id.is_empty() { plain } else { id });
+            owners
+                .entry(name)
+                .or_default()
+                .push(if id.is_empty() { plain } else { id });
         }
         for (from, to) in &self.renames {
-            let message = match (names::check_tool(to), owners.get(to.as_str()).map(Vec::as_slice)) {
+            let message = match (
+                names::check_tool(to),
+                owners.get(to.as_str()).map(Vec::as_slice),
+            ) {
                 (Err(message), _) => message,
                 (_, _) if !all.iter().any(|spellings| spellings[..3].contains(from)) => {
                     faults.push(unmatched(from));
                     continue;
                 }
-                (_, Some([first, second, ..])) => format!("`{to}` would name both `{first}` and `{second}`"),
+                (_, Some([first, second, ..])) => {
+                    format!("`{to}` would name both `{first}` and `{second}`")
+                }
                 _ if self.qualify(to).len() > LONGEST_NAME => {
-                    format!("`{}` is too long: a tool name has at most {LONGEST_NAME} characters", self.qualify(to))
+                    format!(
+                        "`{}` is too long: a tool name has at most {LONGEST_NAME} characters",
+                        self.qualify(to)
+                    )
                 }
                 _ => continue,
             };
-            faults.push(Fault { entry: to.clone(), message });
+            faults.push(Fault {
+                entry: to.clone(),
+                message,
+            });
         }
         faults
     }
 
     /// Whether one of the patterns matches the tool.
     pub fn is_among(&self, head: &Head, patterns: &[impl AsRef<str>]) -> bool {
-        patterns.iter().any(|pattern| self.matches(pattern.as_ref(), &self.spellings(head)))
+        patterns
+            .iter()
+            .any(|pattern| self.matches(pattern.as_ref(), &self.spellings(head)))
     }
 
     /// Fails if the pattern matches no tool.
@@ -103,7 +130,10 @@ impl Selection {
             return Ok(());
         }
         let all: Vec<String> = heads.iter().flat_map(|head| self.spellings(head)).collect();
-        Err(format!("`{pattern}` matches no tool{}", names::suggestion(pattern, all.iter().map(String::as_str))))
+        Err(format!(
+            "`{pattern}` matches no tool{}",
+            names::suggestion(pattern, all.iter().map(String::as_str))
+        ))
     }
 
     /// `<connection>__<name>`. Local tools have no connection, and keep their name.
@@ -117,24 +147,45 @@ impl Selection {
     /// The id, the stem, the name before a rename, and the name. The stem counts so that a blocked tool stays blocked
     /// when a newcomer gives its name a hash.
     fn spellings(&self, head: &Head) -> [String; 4] {
-        let plain = if self.connection.is_empty() { head.id.clone() } else { head.name(&self.connection) };
-        let renamed = self.renames.iter().find(|(from, _)| [&head.id, &head.stem, &plain].contains(&from));
+        let plain = if self.connection.is_empty() {
+            head.id.clone()
+        } else {
+            head.name(&self.connection)
+        };
+        let renamed = self
+            .renames
+            .iter()
+            .find(|(from, _)| [&head.id, &head.stem, &plain].contains(&from));
         let name = renamed.map_or_else(|| plain.clone(), |(_, to)| to.clone());
         [head.id.clone(), head.stem.clone(), plain, name]
     }
 
     fn matches(&self, pattern: &str, spellings: &[String]) -> bool {
-        let bare = pattern.strip_prefix(self.connection.as_str()).and_then(|rest| rest.strip_prefix(SEPARATOR));
-        spellings.iter().any(|text| wildcard(pattern, text) || bare.is_some_and(|bare| wildcard(bare, text)))
+        let bare = pattern
+            .strip_prefix(self.connection.as_str())
+            .and_then(|rest| rest.strip_prefix(SEPARATOR));
+        spellings
+            .iter()
+            .any(|text| wildcard(pattern, text) || bare.is_some_and(|bare| wildcard(bare, text)))
     }
 }
 
 /// Whether the text matches a pattern in which `*` stands for any run of characters.
 pub fn wildcard(pattern: &str, text: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };
+    let Some((start, rest)) = pattern.split_once('*') else {
+        return pattern == text;
+    };
     let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));
-    inner.and_then(|text| middle.split('*').try_fold(text, |text, piece| Some(text.split_once(piece)?.1))).is_some()
+    let inner = text
+        .strip_prefix(start)
+        .and_then(|text| text.strip_suffix(end));
+    inner
+        .and_then(|text| {
+            middle
+                .split('*')
+                .try_fold(text, |text, piece| Some(text.split_once(piece)?.1))
+        })
+        .is_some()
 }
 
 #[cfg(test)]
@@ -146,8 +197,16 @@ mod tests {
     }
 
     fn selection(filter: Filter, renames: &[(&str, &str)]) -> Selection {
-        let renames = renames.iter().map(|&(from, to)| (from.to_owned(), to.to_owned())).collect();
-        Selection { connection: "api".to_owned(), filter, renames, unchecked: Vec::new() }
+        let renames = renames
+            .iter()
+            .map(|&(from, to)| (from.to_owned(), to.to_owned()))
+            .collect();
+        Selection {
+            connection: "api".to_owned(),
+            filter,
+            renames,
+            unchecked: Vec::new(),
+        }
     }
 
     fn allow(pattern: &str) -> Filter {
@@ -184,7 +243,11 @@ mod tests {
             (Filter::Block(vec!["*delete".to_owned()]), "pets_list hello"),
         ] {
             let names = selection(filter.clone(), &[("ping", "hello")]).names(&heads());
-            assert_eq!(names.into_iter().flatten().collect::<Vec<_>>().join(" "), kept, "{filter:?}");
+            assert_eq!(
+                names.into_iter().flatten().collect::<Vec<_>>().join(" "),
+                kept,
+                "{filter:?}"
+            );
         }
     }
 
@@ -192,21 +255,43 @@ mod tests {
     fn a_blocked_tool_stays_blocked_when_its_name_gets_a_hash() {
         let mut heads = ["pets/delete", "pets.delete"].map(Head::remote);
         names::mark_shared(&mut heads);
-        assert_eq!(selection(Filter::Block(vec!["pets_delete".to_owned()]), &[]).names(&heads), [None, None]);
+        assert_eq!(
+            selection(Filter::Block(vec!["pets_delete".to_owned()]), &[]).names(&heads),
+            [None, None]
+        );
     }
 
     #[test]
     fn a_fault_says_what_is_wrong() {
         for (selection, words) in [
             (selection(allow("pong"), &[]), "did you mean `ping`?"),
-            (selection(Filter::All, &[("absent", "x")]), "`absent` matches no tool of `api`"),
-            (selection(Filter::All, &[("ping", "a b")]), "is not a tool name"),
-            (selection(Filter::All, &[("ping", "pets_list")]), "would name both `pets/list` and `ping`"),
-            (selection(Filter::All, &[("ping", &"n".repeat(60))]), "is too long"),
+            (
+                selection(Filter::All, &[("absent", "x")]),
+                "`absent` matches no tool of `api`",
+            ),
+            (
+                selection(Filter::All, &[("ping", "a b")]),
+                "is not a tool name",
+            ),
+            (
+                selection(Filter::All, &[("ping", "pets_list")]),
+                "would name both `pets/list` and `ping`",
+            ),
+            (
+                selection(Filter::All, &[("ping", &"n".repeat(60))]),
+                "is too long",
+            ),
         ] {
             let faults = selection.faults(&heads());
-            assert!(faults.len() == 1 && faults[0].message.contains(words), "{faults:?}");
+            assert!(
+                faults.len() == 1 && faults[0].message.contains(words),
+                "{faults:?}"
+            );
         }
-        assert!(selection(allow("p*"), &[("ping", "hello")]).faults(&heads()).is_empty());
+        assert!(
+            selection(allow("p*"), &[("ping", "hello")])
+                .faults(&heads())
+                .is_empty()
+        );
     }
 }

@@ -15,19 +15,47 @@ const DERIVE: &str = "#[derive(Clone, Debug, PartialEq)]";
 pub(crate) fn module(connection: &str, model: &Model) -> String {
     let mut out = Writer::default();
     line!(out, "use ::toolwire::__private as __toolwire;\n");
-    let bytes = format!("::core::include_bytes!({})", output_path(connection, "schemas"));
-    line!(out, "static SCHEMAS: __toolwire::Schemas = __toolwire::Schemas::new({connection:?}, {bytes});\n");
+    let bytes = format!(
+        "::core::include_bytes!({})",
+        output_path(connection, "schemas")
+    );
+    line!(
+        out,
+        "static SCHEMAS: __toolwire::Schemas = __toolwire::Schemas::new({connection:?}, {bytes});\n"
+    );
 
-    let (tools, mut types): (Vec<&Item>, Vec<&Item>) = model.items.iter().partition(|item| item.origin == Origin::Tool);
-    let mut emitter = Emitter { out, model, prefix: "types::", declared: names(&tools), required: BTreeSet::new() };
+    let (tools, mut types): (Vec<&Item>, Vec<&Item>) = model
+        .items
+        .iter()
+        .partition(|item| item.origin == Origin::Tool);
+    let mut emitter = Emitter {
+        out,
+        model,
+        prefix: "types::",
+        declared: names(&tools),
+        required: BTreeSet::new(),
+    };
     for tool in &model.tools {
         let item = &model.items[tool.item];
         emitter.item(item, &tool.name);
         let output = emitter.kind(&tool.output);
-        let bare = if model.has_bare_lists { ", has_bare_lists = true" } else { "" };
-        line!(emitter.out, "__toolwire::typed_tool!({}, {:?}, {output}{bare});\n", item.name, tool.name);
+        let bare = if model.has_bare_lists {
+            ", has_bare_lists = true"
+        } else {
+            ""
+        };
+        line!(
+            emitter.out,
+            "__toolwire::typed_tool!({}, {:?}, {output}{bare});\n",
+            item.name,
+            tool.name
+        );
         if let Some(kind) = model.item_type(tool).map(|kind| emitter.kind(kind)) {
-            line!(emitter.out, "impl ::toolwire::Paged for {} {{ type Item = {kind}; }}\n", item.name);
+            line!(
+                emitter.out,
+                "impl ::toolwire::Paged for {} {{ type Item = {kind}; }}\n",
+                item.name
+            );
         }
     }
 
@@ -36,13 +64,19 @@ pub(crate) fn module(connection: &str, model: &Model) -> String {
     (emitter.prefix, emitter.declared) = ("", names(&types));
     line!(emitter.out, "/// The types that the tools take and return.");
     emitter.out.open("pub mod types");
-    line!(emitter.out, "use super::{{__toolwire, field as __field, SCHEMAS as __SCHEMAS}};\n");
+    line!(
+        emitter.out,
+        "use super::{{__toolwire, field as __field, SCHEMAS as __SCHEMAS}};\n"
+    );
     for item in types {
         emitter.item(item, &item.name);
     }
     emitter.out.close();
 
-    line!(emitter.out, "/// The names that the compiler shows when `input!` lacks a required field.");
+    line!(
+        emitter.out,
+        "/// The names that the compiler shows when `input!` lacks a required field."
+    );
     emitter.out.open("mod field");
     for name in &emitter.required {
         line!(emitter.out, "pub enum {name} {{}}");
@@ -57,10 +91,26 @@ fn names<'a>(items: &[&'a Item]) -> HashSet<&'a str> {
 
 /// The variants of a request's union that a plain value converts into.
 fn scalar_variants(item: &Item) -> Vec<&Variant> {
-    let (Shape::Union(variants), true) = (&item.shape, item.is_input) else { return Vec::new() };
-    let is_alone = |variant: &Variant| variants.iter().filter(|other| other.kind == variant.kind).count() == 1;
-    let is_scalar = |variant: &Variant| matches!(variant.kind, Type::Bool | Type::Integer | Type::Float | Type::String);
-    variants.iter().filter(|variant| is_scalar(variant) && is_alone(variant)).collect()
+    let (Shape::Union(variants), true) = (&item.shape, item.is_input) else {
+        return Vec::new();
+    };
+    let is_alone = |variant: &Variant| {
+        variants
+            .iter()
+            .filter(|other| other.kind == variant.kind)
+            .count()
+            == 1
+    };
+    let is_scalar = |variant: &Variant| {
+        matches!(
+            variant.kind,
+            Type::Bool | Type::Integer | Type::Float | Type::String
+        )
+    };
+    variants
+        .iter()
+        .filter(|variant| is_scalar(variant) && is_alone(variant))
+        .collect()
 }
 
 /// The required fields as a type. It is a balanced tree, as a long chain would pass the compiler's recursion limit.
@@ -95,7 +145,9 @@ impl Emitter<'_> {
             Shape::Alias(kind) if item.is_renamed => {
                 return line!(self.out, "pub use self::{} as {name};\n", self.kind(kind));
             }
-            Shape::Alias(kind) => return line!(self.out, "pub type {name} = {};\n", self.kind(kind)),
+            Shape::Alias(kind) => {
+                return line!(self.out, "pub type {name} = {};\n", self.kind(kind));
+            }
             Shape::Struct { fields, rest } => self.structure(item, fields, rest.as_ref()),
             Shape::Enum(values) => self.enumeration(name, values),
             Shape::Union(variants) => {
@@ -106,16 +158,24 @@ impl Emitter<'_> {
         if item.is_input && !matches!(item.shape, Shape::Struct { .. }) {
             line!(self.out, "impl __toolwire::Plain for {name} {{}}");
         }
-        let schemas = if item.origin == Origin::Tool { "SCHEMAS" } else { "__SCHEMAS" };
-        line!(self.out, "__toolwire::forward!({name}, {schemas}, {schema:?});\n");
+        let schemas = if item.origin == Origin::Tool {
+            "SCHEMAS"
+        } else {
+            "__SCHEMAS"
+        };
+        line!(
+            self.out,
+            "__toolwire::forward!({name}, {schemas}, {schema:?});\n"
+        );
     }
 
     fn structure(&mut self, item: &Item, fields: &[Field], rest: Option<&Type>) {
         let name = &item.name;
         let idents = naming::fields(fields, rest.is_some());
         let fields: Vec<(&String, &Field)> = idents.iter().zip(fields).collect();
-        let (required, optional): (Vec<_>, Vec<_>) =
-            fields.iter().partition(|(_, field)| field.presence == Presence::Required);
+        let (required, optional): (Vec<_>, Vec<_>) = fields
+            .iter()
+            .partition(|(_, field)| field.presence == Presence::Required);
 
         line!(self.out, "{DERIVE}");
         if item.is_input && required.is_empty() {
@@ -126,12 +186,24 @@ impl Emitter<'_> {
             self.out.doc(&field.doc);
             match field.presence {
                 Presence::Required => line!(self.out, "pub {ident}: {},", self.kind(&field.kind)),
-                _ => line!(self.out, "pub {ident}: {}<{}>,", self.standard("Option", "option"), self.kind(&field.kind)),
+                _ => line!(
+                    self.out,
+                    "pub {ident}: {}<{}>,",
+                    self.standard("Option", "option"),
+                    self.kind(&field.kind)
+                ),
             }
         }
         if let Some(rest) = rest {
-            line!(self.out, "/// The properties that the document does not name.");
-            line!(self.out, "pub {REST}: {},", self.kind(&rest.clone().within(Wrapper::Map)));
+            line!(
+                self.out,
+                "/// The properties that the document does not name."
+            );
+            line!(
+                self.out,
+                "pub {REST}: {},",
+                self.kind(&rest.clone().within(Wrapper::Map))
+            );
         }
         self.out.close();
 
@@ -142,7 +214,15 @@ impl Emitter<'_> {
             self.by_name(name, &required);
         }
         self.out.open("__toolwire::object!");
-        line!(self.out, "{name}, {};", if item.origin == Origin::Tool && rest.is_none() { "close" } else { "finish" });
+        line!(
+            self.out,
+            "{name}, {};",
+            if item.origin == Origin::Tool && rest.is_none() {
+                "close"
+            } else {
+                "finish"
+            }
+        );
         for (ident, field) in required {
             line!(self.out, "{ident} = {:?},", field.key);
         }
@@ -151,7 +231,11 @@ impl Emitter<'_> {
             line!(
                 self.out,
                 "{} {ident} = {:?},",
-                if field.presence == Presence::Optional { "optional" } else { "distinct" },
+                if field.presence == Presence::Optional {
+                    "optional"
+                } else {
+                    "distinct"
+                },
                 field.key
             );
         }
@@ -161,11 +245,28 @@ impl Emitter<'_> {
 
     fn by_name(&mut self, name: &str, required: &[&(&String, &Field)]) {
         let names: Vec<String> = required.iter().map(|(ident, _)| (*ident).clone()).collect();
-        let needs = needs(&names, if self.prefix.is_empty() { "__field" } else { "field" });
-        let arguments: Vec<String> =
-            required.iter().map(|(ident, field)| format!("{}: {}", field_id(ident), self.kind(&field.kind))).collect();
-        let make = if required.is_empty() { "default" } else { "new" };
-        line!(self.out, "__toolwire::named!({name}, {needs}, {make}({}));", arguments.join(", "));
+        let needs = needs(
+            &names,
+            if self.prefix.is_empty() {
+                "__field"
+            } else {
+                "field"
+            },
+        );
+        let arguments: Vec<String> = required
+            .iter()
+            .map(|(ident, field)| format!("{}: {}", field_id(ident), self.kind(&field.kind)))
+            .collect();
+        let make = if required.is_empty() {
+            "default"
+        } else {
+            "new"
+        };
+        line!(
+            self.out,
+            "__toolwire::named!({name}, {needs}, {make}({}));",
+            arguments.join(", ")
+        );
         self.required.extend(names);
     }
 
@@ -182,14 +283,22 @@ impl Emitter<'_> {
             _ => field.kind == Type::String,
         };
         let parameter = |(ident, field): &&(&String, &Field)| match converts(field) {
-            true => format!("{ident}: impl {}<{}>", self.standard("Into", "convert"), self.kind(&field.kind)),
+            true => format!(
+                "{ident}: impl {}<{}>",
+                self.standard("Into", "convert"),
+                self.kind(&field.kind)
+            ),
             false => format!("{ident}: {}", self.kind(&field.kind)),
         };
         let parameters: Vec<String> = required.iter().map(parameter).collect();
         self.out.open(&format!("impl {name}"));
-        line!(self.out, "/// Takes the required fields. `toolwire::input!` takes any fields by name.");
+        line!(
+            self.out,
+            "/// Takes the required fields. `toolwire::input!` takes any fields by name."
+        );
         line!(self.out, "#[inline]");
-        self.out.open(&format!("pub fn new({}) -> Self", parameters.join(", ")));
+        self.out
+            .open(&format!("pub fn new({}) -> Self", parameters.join(", ")));
         self.out.open("Self");
         for (ident, field) in required {
             match converts(field) {
@@ -245,7 +354,11 @@ impl Emitter<'_> {
                 Hint::Tag(property, values) => format!("Tag({property:?}, &{values:?})"),
                 Hint::Status(codes) => format!("Status(&{codes:?})"),
             };
-            line!(self.out, "{name}{} if {hint},", if *kind == Type::Unit { "" } else { "(value)" });
+            line!(
+                self.out,
+                "{name}{} if {hint},",
+                if *kind == Type::Unit { "" } else { "(value)" }
+            );
         }
         self.out.close();
     }
@@ -254,7 +367,11 @@ impl Emitter<'_> {
         for Variant { name, kind, .. } in scalar_variants(item) {
             let borrowed = (*kind == Type::String).then(|| "&str".to_owned());
             for source in borrowed.into_iter().chain([self.kind(kind)]) {
-                line!(self.out, "__toolwire::convert!({source} => {}::{name});", item.name);
+                line!(
+                    self.out,
+                    "__toolwire::convert!({source} => {}::{name});",
+                    item.name
+                );
             }
         }
     }
@@ -270,18 +387,34 @@ impl Emitter<'_> {
             Type::File => "::toolwire::File".to_owned(),
             Type::Item(index) => format!("{}{}", self.prefix, self.model.items[*index].name),
             Type::Wrapped(Wrapper::Map, inner) => {
-                format!("::std::collections::BTreeMap<{}, {}>", self.kind(&Type::String), self.kind(inner))
+                format!(
+                    "::std::collections::BTreeMap<{}, {}>",
+                    self.kind(&Type::String),
+                    self.kind(inner)
+                )
             }
-            Type::Wrapped(Wrapper::List, inner) => format!("{}<{}>", self.standard("Vec", "vec"), self.kind(inner)),
+            Type::Wrapped(Wrapper::List, inner) => {
+                format!("{}<{}>", self.standard("Vec", "vec"), self.kind(inner))
+            }
             Type::Wrapped(Wrapper::Nullable, inner) => {
-                format!("{}<{}>", self.standard("Option", "option"), self.kind(inner))
+                format!(
+                    "{}<{}>",
+                    self.standard("Option", "option"),
+                    self.kind(inner)
+                )
             }
-            Type::Wrapped(Wrapper::Boxed, inner) => format!("{}<{}>", self.standard("Box", "boxed"), self.kind(inner)),
+            Type::Wrapped(Wrapper::Boxed, inner) => {
+                format!("{}<{}>", self.standard("Box", "boxed"), self.kind(inner))
+            }
         }
     }
 
     /// A name of the prelude, spelt out if a schema has taken it.
     fn standard(&self, name: &str, module: &str) -> String {
-        if self.declared.contains(name) { format!("::std::{module}::{name}") } else { name.to_owned() }
+        if self.declared.contains(name) {
+            format!("::std::{module}::{name}")
+        } else {
+            name.to_owned()
+        }
     }
 }

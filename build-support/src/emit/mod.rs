@@ -37,9 +37,17 @@ pub(crate) fn root(connections: &[&ConnectionFile], tools: &[ToolFile]) -> Strin
         line!(out, "pub use self::generated::*;\n");
         line!(out, "/// The connection as its file declares it.");
         out.open("pub fn connection() -> ::toolwire::Connection");
-        line!(out, "static TABLE: &[u8] = ::core::include_bytes!({});", output_path(name, "table"));
+        line!(
+            out,
+            "static TABLE: &[u8] = ::core::include_bytes!({});",
+            output_path(name, "table")
+        );
         let declared = format!("source::{module}::__toolwire_connection(TABLE)");
-        line!(out, "::toolwire::__private::with_samples!({declared}, {})", output_path(name, "samples"));
+        line!(
+            out,
+            "::toolwire::__private::with_samples!({declared}, {})",
+            output_path(name, "samples")
+        );
         out.close();
         line!(out, "::toolwire::__private::file_module!({module});");
         out.close();
@@ -49,7 +57,10 @@ pub(crate) fn root(connections: &[&ConnectionFile], tools: &[ToolFile]) -> Strin
         line!(out, "#[path = {:?}]", file.path.to_string_lossy());
         line!(out, "pub mod {};\n", module_name(&file.stem));
     }
-    line!(out, "/// A registry's builder that holds every connection and local tool of the agent.");
+    line!(
+        out,
+        "/// A registry's builder that holds every connection and local tool of the agent."
+    );
     line!(out, "#[allow(clippy::let_and_return)]");
     out.open("pub fn registry() -> ::toolwire::RegistryBuilder");
     line!(out, "let builder = ::toolwire::Registry::builder();");
@@ -62,9 +73,17 @@ pub(crate) fn root(connections: &[&ConnectionFile], tools: &[ToolFile]) -> Strin
             file.name
         );
     }
-    for (file, tool) in tools.iter().flat_map(|file| file.tools.iter().map(move |tool| (file, tool))) {
+    for (file, tool) in tools
+        .iter()
+        .flat_map(|file| file.tools.iter().map(move |tool| (file, tool)))
+    {
         let module = module_name(&file.stem);
-        line!(out, "{}let builder = builder.tool(self::{module}::__toolwire_tool_{}());", tool.conditions, tool.name);
+        line!(
+            out,
+            "{}let builder = builder.tool(self::{module}::__toolwire_tool_{}());",
+            tool.conditions,
+            tool.name
+        );
     }
     line!(out, "builder");
     out.close();
@@ -72,5 +91,7 @@ pub(crate) fn root(connections: &[&ConnectionFile], tools: &[ToolFile]) -> Strin
 }
 
 fn output_path(connection: &str, extension: &str) -> String {
-    format!(r#"::core::concat!(::core::env!("OUT_DIR"), "/toolwire/{connection}.tools.{extension}")"#)
+    format!(
+        r#"::core::concat!(::core::env!("OUT_DIR"), "/toolwire/{connection}.tools.{extension}")"#
+    )
 }

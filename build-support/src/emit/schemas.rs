@@ -20,9 +20,18 @@ pub(crate) fn schemas(model: &Model, lowered: &Lowered) -> BTreeMap<String, Valu
         });
         schema
     };
-    let tools = model.tools.iter().map(|tool| (tool.name.clone(), apart(&tool.schema)));
-    let shared = lowered.input_schemas.iter().map(|(name, schema)| (format!("input.{name}"), apart(schema)));
-    let types = model.items.iter().filter(|item| item.origin != Origin::Tool);
+    let tools = model
+        .tools
+        .iter()
+        .map(|tool| (tool.name.clone(), apart(&tool.schema)));
+    let shared = lowered
+        .input_schemas
+        .iter()
+        .map(|(name, schema)| (format!("input.{name}"), apart(schema)));
+    let types = model
+        .items
+        .iter()
+        .filter(|item| item.origin != Origin::Tool);
     let types = types.filter_map(|item| Some((item.name.clone(), of_shape(&item.shape, model)?)));
     tools.chain(shared).chain(types).collect()
 }
@@ -35,8 +44,10 @@ fn of_shape(shape: &Shape, model: &Model) -> Option<Value> {
             json!({ "anyOf": variants.iter().map(|variant| of_type(&variant.kind, model)).collect::<Value>() })
         }
         Shape::Struct { fields, rest } => {
-            let required =
-                fields.iter().filter(|field| field.presence == Presence::Required).map(|field| field.key.as_str());
+            let required = fields
+                .iter()
+                .filter(|field| field.presence == Presence::Required)
+                .map(|field| field.key.as_str());
             let mut schema = json!({ "type": "object", "required": required.collect::<Value>() });
             schema["properties"] = fields
                 .iter()
@@ -56,7 +67,9 @@ fn of_type(kind: &Type, model: &Model) -> Value {
         Type::Any => return json!({}),
         Type::Item(index) => return schema::reference(&model.items[*index].name),
         Type::Wrapped(Wrapper::Boxed, inner) => return of_type(inner, model),
-        Type::Wrapped(Wrapper::List, inner) => return json!({ "type": "array", "items": of_type(inner, model) }),
+        Type::Wrapped(Wrapper::List, inner) => {
+            return json!({ "type": "array", "items": of_type(inner, model) });
+        }
         Type::Wrapped(Wrapper::Map, inner) => {
             return json!({ "type": "object", "additionalProperties": of_type(inner, model) });
         }

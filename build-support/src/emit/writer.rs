@@ -52,7 +52,10 @@ impl Writer {
                     _ => safe.push(' '),
                 }
             }
-            self.line(format_args!("///{}{safe}", if safe.is_empty() { "" } else { " " }));
+            self.line(format_args!(
+                "///{}{safe}",
+                if safe.is_empty() { "" } else { " " }
+            ));
         }
     }
 

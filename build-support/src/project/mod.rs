@@ -42,7 +42,11 @@ pub struct ConnectionFile {
 impl ConnectionFile {
     /// The name under which the build script has to give its document, if it has one.
     pub(crate) fn value_name(&self) -> Option<String> {
-        if let Protocol::SpecValue(name) = &self.connection.protocol { Some(name.value()) } else { None }
+        if let Protocol::SpecValue(name) = &self.connection.protocol {
+            Some(name.value())
+        } else {
+            None
+        }
     }
 }
 
@@ -71,8 +75,13 @@ impl Project {
         };
         let mut report = Report::default();
         let files = entries(&project.folder).unwrap_or_else(|error| {
-            let message = format!("cannot read the folder `{}`: {error}", project.display(&project.folder));
-            report.errors.push(Diagnostic::new(message).help("create it, or run `toolwire add NAME --spec FILE`"));
+            let message = format!(
+                "cannot read the folder `{}`: {error}",
+                project.display(&project.folder)
+            );
+            report.errors.push(
+                Diagnostic::new(message).help("create it, or run `toolwire add NAME --spec FILE`"),
+            );
             Vec::new()
         });
         for path in files.into_iter().filter(|path| is_rust(path)) {
@@ -81,9 +90,15 @@ impl Project {
                 Err(errors) => report.errors.extend(errors),
             }
         }
-        for path in entries(&project.beside("tools")).unwrap_or_default().into_iter().filter(|path| is_rust(path)) {
+        for path in entries(&project.beside("tools"))
+            .unwrap_or_default()
+            .into_iter()
+            .filter(|path| is_rust(path))
+        {
             match project.tool_file(path) {
-                Ok(file) => project.tools.extend(Some(file).filter(|file| !file.tools.is_empty())),
+                Ok(file) => project
+                    .tools
+                    .extend(Some(file).filter(|file| !file.tools.is_empty())),
                 Err(errors) => report.errors.extend(errors),
             }
         }
@@ -103,15 +118,22 @@ impl Project {
 
     /// A path as messages give it: from the package on.
     pub(crate) fn display(&self, path: &Path) -> String {
-        path.strip_prefix(&self.package).unwrap_or(path).display().to_string()
+        path.strip_prefix(&self.package)
+            .unwrap_or(path)
+            .display()
+            .to_string()
     }
 
     fn read(&self, path: &Path) -> Result<(Rc<SourceFile>, syn::File), Vec<Diagnostic>> {
         let name = self.display(path);
         let text = fs::read_to_string(path)
             .map_err(|error| vec![Diagnostic::new(format!("cannot read `{name}`: {error}"))])?;
-        let source = Rc::new(SourceFile { name, text: text.trim_start_matches('\u{feff}').to_owned() });
-        let parsed = syn::parse_file(&source.text).map_err(|error| Diagnostic::from_syntax(&source, error))?;
+        let source = Rc::new(SourceFile {
+            name,
+            text: text.trim_start_matches('\u{feff}').to_owned(),
+        });
+        let parsed = syn::parse_file(&source.text)
+            .map_err(|error| Diagnostic::from_syntax(&source, error))?;
         Ok((source, parsed))
     }
 
@@ -128,26 +150,45 @@ impl Project {
                 "write `#[toolwire::connection(..)] mod {expected} {{}}` in it, or move the file out of this folder"
             );
             return Err(vec![
-                Diagnostic::new(format!("`{}` holds no connection", source.name)).within(&source, 0..0, "").help(help),
+                Diagnostic::new(format!("`{}` holds no connection", source.name))
+                    .within(&source, 0..0, "")
+                    .help(help),
             ]);
         };
         let span = module.ident.span();
         let error = if let Some((second, _)) = modules.next() {
-            let error =
-                Diagnostic::new("a file holds one connection").at(&source, second.ident.span(), "a second connection");
-            error.at(&source, span, "the first").help("move this one to a file of its own name")
+            let error = Diagnostic::new("a file holds one connection").at(
+                &source,
+                second.ident.span(),
+                "a second connection",
+            );
+            error
+                .at(&source, span, "the first")
+                .help("move this one to a file of its own name")
         } else if let Err(message) = names::check_connection(&name) {
             Diagnostic::new(message)
                 .at(&source, span, "")
                 .help(format!("rename `{}`, whose stem is the name", source.name))
         } else if module.ident.unraw() != expected.trim_start_matches("r#") {
-            let message = format!("the module `{}` differs from its file's stem, `{name}`", module.ident);
-            Diagnostic::new(message).at(&source, span, "").help(format!("write `mod {expected}`, or rename the file"))
+            let message = format!(
+                "the module `{}` differs from its file's stem, `{name}`",
+                module.ident
+            );
+            Diagnostic::new(message)
+                .at(&source, span, "")
+                .help(format!("write `mod {expected}`, or rename the file"))
         } else {
-            let connection =
-                Connection::parse(arguments, module).map_err(|error| Diagnostic::from_syntax(&source, error))?;
+            let connection = Connection::parse(arguments, module)
+                .map_err(|error| Diagnostic::from_syntax(&source, error))?;
             let conditions = conditions(&parsed.attrs) + &conditions(&module.attrs);
-            return Ok(ConnectionFile { name, connection, path, source, span, conditions });
+            return Ok(ConnectionFile {
+                name,
+                connection,
+                path,
+                source,
+                span,
+                conditions,
+            });
         };
         Err(vec![error])
     }
@@ -159,18 +200,30 @@ impl Project {
             if let Item::Fn(function) = item
                 && let Some(arguments) = arguments(&function.attrs, "tool")
             {
-                let tool = Tool::parse(arguments, function).map_err(|error| Diagnostic::from_syntax(&source, error))?;
+                let tool = Tool::parse(arguments, function)
+                    .map_err(|error| Diagnostic::from_syntax(&source, error))?;
                 let conditions = conditions(&parsed.attrs) + &conditions(&function.attrs);
-                tools.push(ToolFunction { name: tool.name, span: function.sig.ident.span(), conditions });
+                tools.push(ToolFunction {
+                    name: tool.name,
+                    span: function.sig.ident.span(),
+                    conditions,
+                });
             }
         }
-        Ok(ToolFile { stem: stem(&path), path, source, tools })
+        Ok(ToolFile {
+            stem: stem(&path),
+            path,
+            source,
+            tools,
+        })
     }
 }
 
 /// A folder's entries in order, without hidden ones such as an editor's lock files.
 fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    let mut paths = fs::read_dir(folder)?
+        .map(|entry| Ok(entry?.path()))
+        .collect::<io::Result<Vec<_>>>()?;
     paths.retain(|path| !stem(path).starts_with('.'));
     paths.sort();
     Ok(paths)
@@ -181,13 +234,21 @@ fn is_rust(path: &Path) -> bool {
 }
 
 fn stem(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    path.file_stem()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }
 
 /// The arguments of `#[name(..)]` or `#[toolwire::name(..)]`.
 fn arguments(attributes: &[Attribute], name: &str) -> Option<TokenStream> {
     let is_ours = |attribute: &&Attribute| {
-        let path: Vec<String> = attribute.path().segments.iter().map(|segment| segment.ident.to_string()).collect();
+        let path: Vec<String> = attribute
+            .path()
+            .segments
+            .iter()
+            .map(|segment| segment.ident.to_string())
+            .collect();
         path == [name] || path == ["toolwire", name]
     };
     Some(match &attributes.iter().find(is_ours)?.meta {
@@ -197,6 +258,10 @@ fn arguments(attributes: &[Attribute], name: &str) -> Option<TokenStream> {
 }
 
 fn conditions(attributes: &[Attribute]) -> String {
-    let conditions = attributes.iter().filter(|attribute| attribute.path().is_ident("cfg"));
-    conditions.map(|attribute| format!("#[{}] ", attribute.meta.to_token_stream())).collect()
+    let conditions = attributes
+        .iter()
+        .filter(|attribute| attribute.path().is_ident("cfg"));
+    conditions
+        .map(|attribute| format!("#[{}] ", attribute.meta.to_token_stream()))
+        .collect()
 }

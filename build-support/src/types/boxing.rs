@@ -6,8 +6,17 @@ use super::{Model, Shape, Type, Wrapper};
 const LARGEST_MEMBER: usize = 512;
 
 pub(super) fn add_boxes(model: &mut Model) {
-    let members = |shape: &mut Shape| by_value(shape).into_iter().filter_map(|kind| kind.item()).collect();
-    let edges: Vec<Vec<usize>> = model.items.iter_mut().map(|item| members(&mut item.shape)).collect();
+    let members = |shape: &mut Shape| {
+        by_value(shape)
+            .into_iter()
+            .filter_map(|kind| kind.item())
+            .collect()
+    };
+    let edges: Vec<Vec<usize>> = model
+        .items
+        .iter_mut()
+        .map(|item| members(&mut item.shape))
+        .collect();
     let (order, cycle) = components(&edges);
     let mut words = vec![0; edges.len()];
     for index in order {
@@ -34,9 +43,13 @@ fn by_value(shape: &mut Shape) -> Vec<&mut Type> {
         Shape::Union(_) => shape.types_mut(),
         Shape::Enum(_) | Shape::Alias(_) => Vec::new(),
     };
-    let inner = held
-        .into_iter()
-        .map(|kind| if let Type::Wrapped(Wrapper::Nullable, inner) = kind { &mut **inner } else { kind });
+    let inner = held.into_iter().map(|kind| {
+        if let Type::Wrapped(Wrapper::Nullable, inner) = kind {
+            &mut **inner
+        } else {
+            kind
+        }
+    });
     inner.filter(|kind| matches!(kind, Type::Item(_))).collect()
 }
 
@@ -47,7 +60,9 @@ fn components(edges: &[Vec<usize>]) -> (Vec<usize>, Vec<usize>) {
         targets.iter().for_each(|&to| reversed[to].push(from));
     }
     let mut seen = vec![false; edges.len()];
-    let finished: Vec<usize> = (0..edges.len()).flat_map(|start| reach(&reversed, start, &mut seen)).collect();
+    let finished: Vec<usize> = (0..edges.len())
+        .flat_map(|start| reach(&reversed, start, &mut seen))
+        .collect();
     seen.fill(false);
     let (mut order, mut component) = (Vec::new(), vec![0; edges.len()]);
     for &start in finished.iter().rev() {
@@ -62,7 +77,11 @@ fn components(edges: &[Vec<usize>]) -> (Vec<usize>, Vec<usize>) {
 /// The unseen nodes that `start` leads to, in the order in which a depth-first walk leaves them.
 fn reach(edges: &[Vec<usize>], start: usize, seen: &mut [bool]) -> Vec<usize> {
     let mut left = Vec::new();
-    let mut path = if std::mem::replace(&mut seen[start], true) { Vec::new() } else { vec![(start, 0)] };
+    let mut path = if std::mem::replace(&mut seen[start], true) {
+        Vec::new()
+    } else {
+        vec![(start, 0)]
+    };
     while let Some((node, next)) = path.pop() {
         let Some(&target) = edges[node].get(next) else {
             left.push(node);

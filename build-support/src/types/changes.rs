@@ -8,8 +8,17 @@ use super::{Item, Model, Origin, Presence, Shape, Type, Wrapper};
 /// One phrase for each change, such as "removes `types::Issue`". A new type or tool breaks nothing, and is left out.
 pub(crate) fn changes(old: &Model, new: &Model) -> Vec<String> {
     let (old, new) = (Side::new(old), Side::new(new));
-    let comparison = Comparison { successors: successors(&old, &new), old, new };
-    comparison.old.paths.iter().flat_map(|(path, &index)| comparison.of_name(path, index)).collect()
+    let comparison = Comparison {
+        successors: successors(&old, &new),
+        old,
+        new,
+    };
+    comparison
+        .old
+        .paths
+        .iter()
+        .flat_map(|(path, &index)| comparison.of_name(path, index))
+        .collect()
 }
 
 /// A model, and its items by the path that a program writes.
@@ -21,9 +30,21 @@ struct Side<'a> {
 
 impl<'a> Side<'a> {
     fn new(model: &'a Model) -> Self {
-        let named = model.items.iter().enumerate().filter(|(_, item)| !item.name.is_empty());
+        let named = model
+            .items
+            .iter()
+            .enumerate()
+            .filter(|(_, item)| !item.name.is_empty());
         let paths = named.map(|(index, item)| (path(item), index)).collect();
-        Self { model, paths, outputs: model.tools.iter().map(|tool| (tool.item, &tool.output)).collect() }
+        Self {
+            model,
+            paths,
+            outputs: model
+                .tools
+                .iter()
+                .map(|tool| (tool.item, &tool.output))
+                .collect(),
+        }
     }
 
     /// The type that an item's name stands for. No alias leads to another.
@@ -39,38 +60,69 @@ impl<'a> Side<'a> {
         let mut members = BTreeMap::new();
         match &self.model.items[index].shape {
             Shape::Struct { fields, rest } => {
-                for (name, field) in naming::fields(fields, rest.is_some()).into_iter().zip(fields) {
+                for (name, field) in naming::fields(fields, rest.is_some())
+                    .into_iter()
+                    .zip(fields)
+                {
                     let kind = match field.presence {
                         Presence::Required => field.kind.clone(),
                         _ => Type::Wrapped(Wrapper::Nullable, Box::new(field.kind.clone())),
                     };
                     members.insert((Member::Field, name), kind);
                 }
-                members.extend(rest.clone().map(|rest| ((Member::Field, REST.to_owned()), rest.within(Wrapper::Map))));
+                members.extend(
+                    rest.clone()
+                        .map(|rest| ((Member::Field, REST.to_owned()), rest.within(Wrapper::Map))),
+                );
             }
             Shape::Enum(values) => {
                 let (listed, unlisted) = naming::choices(values);
-                members.extend(listed.into_iter().map(|name| ((Member::Variant, name), Type::Unit)));
+                members.extend(
+                    listed
+                        .into_iter()
+                        .map(|name| ((Member::Variant, name), Type::Unit)),
+                );
                 members.insert((Member::Variant, unlisted), Type::String);
             }
             Shape::Union(variants) => {
-                members.extend(variants.iter().map(|each| ((Member::Variant, each.name.clone()), each.kind.clone())));
+                members.extend(
+                    variants
+                        .iter()
+                        .map(|each| ((Member::Variant, each.name.clone()), each.kind.clone())),
+                );
             }
             Shape::Alias(_) => {}
         }
-        members.extend(self.outputs.get(&index).map(|&output| ((Member::Output, "Output".to_owned()), output.clone())));
+        members.extend(
+            self.outputs
+                .get(&index)
+                .map(|&output| ((Member::Output, "Output".to_owned()), output.clone())),
+        );
         members
     }
 
     /// How a request's struct is made: `new` with its arguments in order, or `default`.
     fn constructor(&self, index: usize) -> Option<String> {
-        let Item { shape: Shape::Struct { fields, rest }, is_input: true, .. } = &self.model.items[index] else {
+        let Item {
+            shape: Shape::Struct { fields, rest },
+            is_input: true,
+            ..
+        } = &self.model.items[index]
+        else {
             return None;
         };
-        let named = naming::fields(fields, rest.is_some()).into_iter().zip(fields);
-        let required: Vec<String> =
-            named.filter(|(_, field)| field.presence == Presence::Required).map(|(name, _)| name).collect();
-        Some(if required.is_empty() { "default()".to_owned() } else { format!("new({})", required.join(", ")) })
+        let named = naming::fields(fields, rest.is_some())
+            .into_iter()
+            .zip(fields);
+        let required: Vec<String> = named
+            .filter(|(_, field)| field.presence == Presence::Required)
+            .map(|(name, _)| name)
+            .collect();
+        Some(if required.is_empty() {
+            "default()".to_owned()
+        } else {
+            format!("new({})", required.join(", "))
+        })
     }
 
     fn spelt(&self, kind: &Type) -> String {
@@ -84,7 +136,9 @@ impl<'a> Side<'a> {
             Type::File => "File".to_owned(),
             Type::Item(index) => path(&self.model.items[*index]),
             Type::Wrapped(Wrapper::List, inner) => format!("Vec<{}>", self.spelt(inner)),
-            Type::Wrapped(Wrapper::Map, inner) => format!("BTreeMap<String, {}>", self.spelt(inner)),
+            Type::Wrapped(Wrapper::Map, inner) => {
+                format!("BTreeMap<String, {}>", self.spelt(inner))
+            }
             Type::Wrapped(Wrapper::Nullable, inner) => format!("Option<{}>", self.spelt(inner)),
             Type::Wrapped(Wrapper::Boxed, inner) => format!("Box<{}>", self.spelt(inner)),
         }
@@ -109,7 +163,11 @@ impl Member {
 }
 
 fn path(item: &Item) -> String {
-    if item.origin == Origin::Tool { item.name.clone() } else { format!("types::{}", item.name) }
+    if item.origin == Origin::Tool {
+        item.name.clone()
+    } else {
+        format!("types::{}", item.name)
+    }
 }
 
 /// For each old struct or enum, a name of it that is still there and what that now stands for. Identical types are
@@ -117,7 +175,9 @@ fn path(item: &Item) -> String {
 fn successors(old: &Side, new: &Side) -> HashMap<usize, (String, Type)> {
     let mut successors = HashMap::new();
     for (path, &index) in &old.paths {
-        let (Type::Item(target), Some(&now)) = (old.meaning(index), new.paths.get(path)) else { continue };
+        let (Type::Item(target), Some(&now)) = (old.meaning(index), new.paths.get(path)) else {
+            continue;
+        };
         if target == index || !successors.contains_key(&target) {
             successors.insert(target, (path.clone(), new.meaning(now)));
         }
@@ -133,17 +193,31 @@ struct Comparison<'a> {
 
 impl Comparison<'_> {
     fn of_name(&self, path: &str, index: usize) -> Vec<String> {
-        let Some(&now) = self.new.paths.get(path) else { return vec![format!("removes `{path}`")] };
+        let Some(&now) = self.new.paths.get(path) else {
+            return vec![format!("removes `{path}`")];
+        };
         let (was, now) = (self.old.meaning(index), self.new.meaning(now));
-        let stands_for = |item| self.successors.get(&item).is_some_and(|(name, _)| name == path);
+        let stands_for = |item| {
+            self.successors
+                .get(&item)
+                .is_some_and(|(name, _)| name == path)
+        };
         match (&was, &now) {
-            (&Type::Item(was), &Type::Item(now)) if stands_for(was) => self.of_members(path, was, now),
+            (&Type::Item(was), &Type::Item(now)) if stands_for(was) => {
+                self.of_members(path, was, now)
+            }
             (&Type::Item(item), _) if stands_for(item) => {
-                vec![format!("makes `{path}` an alias of `{}`", self.new.spelt(&now))]
+                vec![format!(
+                    "makes `{path}` an alias of `{}`",
+                    self.new.spelt(&now)
+                )]
             }
             _ if self.is_same(&was, &now) => Vec::new(),
             _ if self.new.spelt(&now) == path => {
-                vec![format!("makes `{path}` a type of its own, and no longer `{}`", self.old.spelt(&was))]
+                vec![format!(
+                    "makes `{path}` a type of its own, and no longer `{}`",
+                    self.old.spelt(&was)
+                )]
             }
             _ => vec![self.retyped(&format!("`{path}`"), &was, &now)],
         }
@@ -164,20 +238,31 @@ impl Comparison<'_> {
         found.extend(added.map(|(member, name)| format!("adds {}", member.of(path, name))));
         match (self.old.constructor(was), self.new.constructor(now)) {
             (Some(was), None) => found.push(format!("removes `{path}::{was}`")),
-            (Some(was), Some(now)) if was != now => found.push(format!("changes `{path}::{was}` to `{now}`")),
+            (Some(was), Some(now)) if was != now => {
+                found.push(format!("changes `{path}::{was}` to `{now}`"))
+            }
             _ => {}
         }
         found
     }
 
     fn retyped(&self, what: &str, was: &Type, now: &Type) -> String {
-        format!("changes {what} from `{}` to `{}`", self.old.spelt(was), self.new.spelt(now))
+        format!(
+            "changes {what} from `{}` to `{}`",
+            self.old.spelt(was),
+            self.new.spelt(now)
+        )
     }
 
     fn is_same(&self, was: &Type, now: &Type) -> bool {
         match (was, now) {
-            (Type::Item(index), _) => self.successors.get(index).is_some_and(|(_, successor)| successor == now),
-            (Type::Wrapped(first, was), Type::Wrapped(second, now)) => first == second && self.is_same(was, now),
+            (Type::Item(index), _) => self
+                .successors
+                .get(index)
+                .is_some_and(|(_, successor)| successor == now),
+            (Type::Wrapped(first, was), Type::Wrapped(second, now)) => {
+                first == second && self.is_same(was, now)
+            }
             _ => was == now,
         }
     }

@@ -15,20 +15,30 @@ pub(super) fn inline_aliases(model: &mut Model) {
     };
     // Rust has no recursive alias such as `type Tree = Vec<Tree>`.
     for index in 0..model.items.len() {
-        let chain = std::iter::successors(aliased(model, index), |kind| aliased(model, kind.item()?));
+        let chain =
+            std::iter::successors(aliased(model, index), |kind| aliased(model, kind.item()?));
         let chain: Vec<Type> = chain.take(LONGEST_CHAIN + 1).collect();
         if chain.len() > LONGEST_CHAIN {
-            model.items[index].shape =
-                Shape::Union(vec![Variant { name: String::new(), kind: chain[0].clone(), hint: Hint::None }]);
+            model.items[index].shape = Shape::Union(vec![Variant {
+                name: String::new(),
+                kind: chain[0].clone(),
+                hint: Hint::None,
+            }]);
         }
     }
-    let targets: Vec<Option<Type>> = (0..model.items.len()).map(|index| aliased(model, index)).collect();
-    model.types_mut().for_each(|kind| *kind = expanded(kind, &targets));
+    let targets: Vec<Option<Type>> = (0..model.items.len())
+        .map(|index| aliased(model, index))
+        .collect();
+    model
+        .types_mut()
+        .for_each(|kind| *kind = expanded(kind, &targets));
 }
 
 fn expanded(kind: &Type, targets: &[Option<Type>]) -> Type {
     match kind {
-        Type::Item(index) => targets[*index].as_ref().map_or_else(|| kind.clone(), |target| expanded(target, targets)),
+        Type::Item(index) => targets[*index]
+            .as_ref()
+            .map_or_else(|| kind.clone(), |target| expanded(target, targets)),
         Type::Wrapped(wrapper, inner) => expanded(inner, targets).within(*wrapper),
         _ => kind.clone(),
     }
@@ -37,13 +47,33 @@ fn expanded(kind: &Type, targets: &[Option<Type>]) -> Type {
 /// Splits the items into classes until the items of each class refer to the same classes, which holds for recursive
 /// types too. The item with the best claim to its name then stands for its class.
 pub(super) fn merge_identical(model: &mut Model) {
-    let inner = |shape: &mut Shape| shape.types_mut().into_iter().filter_map(|kind| kind.item()).collect();
-    let refers: Vec<Vec<usize>> = model.items.iter_mut().map(|item| inner(&mut item.shape)).collect();
-    let outlines = model.items.iter().enumerate().map(|(index, item)| outline(index, item.origin, &item.shape));
+    let inner = |shape: &mut Shape| {
+        shape
+            .types_mut()
+            .into_iter()
+            .filter_map(|kind| kind.item())
+            .collect()
+    };
+    let refers: Vec<Vec<usize>> = model
+        .items
+        .iter_mut()
+        .map(|item| inner(&mut item.shape))
+        .collect();
+    let outlines = model
+        .items
+        .iter()
+        .enumerate()
+        .map(|(index, item)| outline(index, item.origin, &item.shape));
     let (mut classes, mut count) = numbered(outlines.collect());
     loop {
         let key = |(class, refers): (&usize, &Vec<usize>)| {
-            (*class, refers.iter().map(|&other| classes[other]).collect::<Vec<_>>())
+            (
+                *class,
+                refers
+                    .iter()
+                    .map(|&other| classes[other])
+                    .collect::<Vec<_>>(),
+            )
         };
         let (finer, finer_count) = numbered(classes.iter().zip(&refers).map(key).collect());
         if finer_count == count {
@@ -58,8 +88,10 @@ pub(super) fn merge_identical(model: &mut Model) {
         (item.is_extra, item.origin, item.name.len(), &item.name)
     });
     let mut kept: Vec<Option<usize>> = vec![None; count];
-    let stand_in: Vec<(usize, usize)> =
-        order.into_iter().map(|index| (index, *kept[classes[index]].get_or_insert(index))).collect();
+    let stand_in: Vec<(usize, usize)> = order
+        .into_iter()
+        .map(|index| (index, *kept[classes[index]].get_or_insert(index)))
+        .collect();
     for kind in model.types_mut() {
         if let Type::Item(index) = kind.core_mut() {
             *index = kept[classes[*index]].unwrap_or(*index);
@@ -96,11 +128,17 @@ fn outline(index: usize, origin: Origin, shape: &Shape) -> Outline<'_> {
         Shape::Alias(_) => Outline::Alone(index),
         _ if origin == Origin::Tool => Outline::Alone(index),
         Shape::Enum(values) => Outline::Enum(values),
-        Shape::Union(variants) => {
-            Outline::Union(variants.iter().map(|each| (each.name.as_str(), &each.hint, blurred(&each.kind))).collect())
-        }
+        Shape::Union(variants) => Outline::Union(
+            variants
+                .iter()
+                .map(|each| (each.name.as_str(), &each.hint, blurred(&each.kind)))
+                .collect(),
+        ),
         Shape::Struct { fields, rest } => Outline::Struct(
-            fields.iter().map(|field| (field.key.as_str(), field.presence, blurred(&field.kind))).collect(),
+            fields
+                .iter()
+                .map(|field| (field.key.as_str(), field.presence, blurred(&field.kind)))
+                .collect(),
             rest.as_ref().map(blurred),
         ),
     }

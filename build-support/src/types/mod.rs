@@ -61,7 +61,10 @@ pub(crate) enum Origin {
 }
 
 pub(crate) enum Shape {
-    Struct { fields: Vec<Field>, rest: Option<Type> },
+    Struct {
+        fields: Vec<Field>,
+        rest: Option<Type>,
+    },
     Enum(Vec<String>),
     Union(Vec<Variant>),
     Alias(Type),
@@ -134,30 +137,51 @@ pub(crate) fn model(lowered: &Lowered, selection: &Selection, schemas: Vec<Value
 impl Type {
     pub fn within(self, wrapper: Wrapper) -> Self {
         match (&self, wrapper) {
-            (Self::Any | Self::Unit | Self::Wrapped(Wrapper::Nullable, _), Wrapper::Nullable) => self,
+            (Self::Any | Self::Unit | Self::Wrapped(Wrapper::Nullable, _), Wrapper::Nullable) => {
+                self
+            }
             _ => Self::Wrapped(wrapper, Box::new(self)),
         }
     }
 
     /// The type inside every wrapper.
     pub fn core(&self) -> &Self {
-        if let Self::Wrapped(_, inner) = self { inner.core() } else { self }
+        if let Self::Wrapped(_, inner) = self {
+            inner.core()
+        } else {
+            self
+        }
     }
 
     fn core_mut(&mut self) -> &mut Self {
-        if let Self::Wrapped(_, inner) = self { inner.core_mut() } else { self }
+        if let Self::Wrapped(_, inner) = self {
+            inner.core_mut()
+        } else {
+            self
+        }
     }
 
     fn item(&self) -> Option<usize> {
-        if let Self::Item(index) = self.core() { Some(*index) } else { None }
+        if let Self::Item(index) = self.core() {
+            Some(*index)
+        } else {
+            None
+        }
     }
 }
 
 impl Shape {
     fn types_mut(&mut self) -> Vec<&mut Type> {
         match self {
-            Self::Struct { fields, rest } => fields.iter_mut().map(|field| &mut field.kind).chain(rest).collect(),
-            Self::Union(variants) => variants.iter_mut().map(|variant| &mut variant.kind).collect(),
+            Self::Struct { fields, rest } => fields
+                .iter_mut()
+                .map(|field| &mut field.kind)
+                .chain(rest)
+                .collect(),
+            Self::Union(variants) => variants
+                .iter_mut()
+                .map(|variant| &mut variant.kind)
+                .collect(),
             Self::Alias(kind) => vec![kind],
             Self::Enum(_) => Vec::new(),
         }
@@ -166,7 +190,10 @@ impl Shape {
 
 impl Model {
     fn types_mut(&mut self) -> impl Iterator<Item = &mut Type> {
-        let inside = self.items.iter_mut().flat_map(|item| item.shape.types_mut());
+        let inside = self
+            .items
+            .iter_mut()
+            .flat_map(|item| item.shape.types_mut());
         inside.chain(self.tools.iter_mut().map(|tool| &mut tool.output))
     }
 }

@@ -11,29 +11,74 @@ use toolwire_spec::schema::{self, FILE, choices, flatten, implied_types, require
 use toolwire_spec::selection::Selection;
 use toolwire_syntax::identifiers::{capitalized, pascal};
 
-use super::{Field, Hint, Item, Model, Origin, Presence, Shape, Type, TypedTool, Variant, Wrapper, naming};
+use super::{
+    Field, Hint, Item, Model, Origin, Presence, Shape, Type, TypedTool, Variant, Wrapper, naming,
+};
 
 /// Keywords that give a schema a shape of its own, rather than just describing or bounding another.
-const SHAPING: [&str; 9] =
-    ["$ref", "allOf", "anyOf", "properties", "additionalProperties", "items", "enum", "const", "required"];
+const SHAPING: [&str; 9] = [
+    "$ref",
+    "allOf",
+    "anyOf",
+    "properties",
+    "additionalProperties",
+    "items",
+    "enum",
+    "const",
+    "required",
+];
 /// How deep unnamed schemas are followed. Merging a recursive schema with another can go on for ever.
 const DEEPEST: usize = 40;
 
 pub(super) fn shape(lowered: &Lowered, selection: &Selection, schemas: Vec<Value>) -> Model {
     let mut items = Vec::new();
     let names = naming::tool_names(lowered, selection);
-    let extra: HashSet<&str> =
-        lowered.heads[lowered.heads.len() - lowered.extra..].iter().map(|head| &*head.hash).collect();
-    let standard = lowered.tools.iter().take_while(|tool| !extra.contains(&*tool.head.hash)).count();
-    let structs = Shaper::new(&lowered.input_schemas, true, &mut items)
-        .each(standard, names.len(), |shaper, at| shaper.tool(&lowered.tools[at], &names[at].1, &schemas[at]));
-    let outputs = Shaper::new(&lowered.output_schemas, false, &mut items)
-        .each(standard, names.len(), |shaper, at| shaper.output(&lowered.tools[at], &names[at].1));
-    let lists = lowered.tools.iter().map(|tool| tool.definition.plan()?.paging.as_ref()?.lists.first().cloned());
-    let tools = names.into_iter().zip(structs).zip(outputs).zip(schemas).zip(lists);
-    let tools =
-        tools.map(|(((((name, _), item), output), schema), list)| TypedTool { name, item, output, list, schema });
-    Model { items, tools: tools.collect(), has_bare_lists: lowered.has_bare_lists() }
+    let extra: HashSet<&str> = lowered.heads[lowered.heads.len() - lowered.extra..]
+        .iter()
+        .map(|head| &*head.hash)
+        .collect();
+    let standard = lowered
+        .tools
+        .iter()
+        .take_while(|tool| !extra.contains(&*tool.head.hash))
+        .count();
+    let structs = Shaper::new(&lowered.input_schemas, true, &mut items).each(
+        standard,
+        names.len(),
+        |shaper, at| shaper.tool(&lowered.tools[at], &names[at].1, &schemas[at]),
+    );
+    let outputs = Shaper::new(&lowered.output_schemas, false, &mut items).each(
+        standard,
+        names.len(),
+        |shaper, at| shaper.output(&lowered.tools[at], &names[at].1),
+    );
+    let lists = lowered.tools.iter().map(|tool| {
+        tool.definition
+            .plan()?
+            .paging
+            .as_ref()?
+            .lists
+            .first()
+            .cloned()
+    });
+    let tools = names
+        .into_iter()
+        .zip(structs)
+        .zip(outputs)
+        .zip(schemas)
+        .zip(lists);
+    let tools = tools.map(|(((((name, _), item), output), schema), list)| TypedTool {
+        name,
+        item,
+        output,
+        list,
+        schema,
+    });
+    Model {
+        items,
+        tools: tools.collect(),
+        has_bare_lists: lowered.has_bare_lists(),
+    }
 }
 
 /// Where a schema stands, which is what an unnamed type is named after.
@@ -46,12 +91,24 @@ struct Place {
 
 impl Place {
     fn top(name: String, identity: &str) -> Self {
-        Self { name, identity: identity.to_owned(), depth: 0 }
+        Self {
+            name,
+            identity: identity.to_owned(),
+            depth: 0,
+        }
     }
 
     fn inner(&self, word: &str) -> Self {
-        let name = if word.is_empty() { self.name.clone() } else { self.name.clone() + &capitalized(word) };
-        Self { name, identity: format!("{}/{word}", self.identity), depth: self.depth + 1 }
+        let name = if word.is_empty() {
+            self.name.clone()
+        } else {
+            self.name.clone() + &capitalized(word)
+        };
+        Self {
+            name,
+            identity: format!("{}/{word}", self.identity),
+            depth: self.depth + 1,
+        }
     }
 }
 
@@ -68,13 +125,30 @@ struct Shaper<'a> {
 }
 
 impl<'a> Shaper<'a> {
-    fn new(definitions: &'a BTreeMap<String, Value>, is_input: bool, items: &'a mut Vec<Item>) -> Self {
+    fn new(
+        definitions: &'a BTreeMap<String, Value>,
+        is_input: bool,
+        items: &'a mut Vec<Item>,
+    ) -> Self {
         let (named, pending, merged) = Default::default();
-        Self { definitions, is_input, is_extra: false, items, named, pending, merged }
+        Self {
+            definitions,
+            is_input,
+            is_extra: false,
+            items,
+            named,
+            pending,
+            merged,
+        }
     }
 
     /// Shapes each tool by its index. The `standard` ones are finished first, so that the others change none of them.
-    fn each<T>(mut self, standard: usize, all: usize, shape: impl Fn(&mut Self, usize) -> T) -> Vec<T> {
+    fn each<T>(
+        mut self,
+        standard: usize,
+        all: usize,
+        shape: impl Fn(&mut Self, usize) -> T,
+    ) -> Vec<T> {
         let mut shaped = Vec::new();
         for tools in [0..standard, standard..all] {
             shaped.extend(tools.map(|at| shape(&mut self, at)));
@@ -98,28 +172,47 @@ impl<'a> Shaper<'a> {
             // This is the order of `new`'s arguments, which must not change when a document lists them otherwise.
             let path = tool.definition.plan().map_or("", |plan| plan.path.as_str());
             fields.sort_by_key(|field| {
-                let place = path.find(&format!("{{{}}}", field.key)).unwrap_or(usize::MAX);
-                (field.presence != Presence::Required, field.key == BODY, place)
+                let place = path
+                    .find(&format!("{{{}}}", field.key))
+                    .unwrap_or(usize::MAX);
+                (
+                    field.presence != Presence::Required,
+                    field.key == BODY,
+                    place,
+                )
             });
             // A null parameter is an absent one.
-            for field in fields
-                .iter_mut()
-                .filter(|field| field.presence == Presence::Distinct && tool.definition.plan().is_some())
-            {
+            for field in fields.iter_mut().filter(|field| {
+                field.presence == Presence::Distinct && tool.definition.plan().is_some()
+            }) {
                 (field.presence, field.kind) = (Presence::Optional, non_null(field.kind.clone()));
             }
         }
-        let route =
-            tool.definition.plan().map(|plan| format!("\n\n`{} {}`", plan.method, plan.path)).unwrap_or_default();
-        self.add(&place, Origin::Tool, tool.definition.description.clone() + &route, shape)
+        let route = tool
+            .definition
+            .plan()
+            .map(|plan| format!("\n\n`{} {}`", plan.method, plan.path))
+            .unwrap_or_default();
+        self.add(
+            &place,
+            Origin::Tool,
+            tool.definition.description.clone() + &route,
+            shape,
+        )
     }
 
     fn output(&mut self, tool: &Tool, name: &str) -> Type {
         let place = Place::top(format!("{name}Response"), name);
-        let is_head = tool.definition.plan().is_some_and(|plan| plan.method == "HEAD");
+        let is_head = tool
+            .definition
+            .plan()
+            .is_some_and(|plan| plan.method == "HEAD");
         let mut groups: Vec<(&Content, Vec<u16>)> = Vec::new();
         for response in &tool.responses {
-            match groups.iter_mut().find(|(content, _)| **content == response.content) {
+            match groups
+                .iter_mut()
+                .find(|(content, _)| **content == response.content)
+            {
                 Some((_, statuses)) => statuses.extend(response.status),
                 None => groups.push((&response.content, response.status.into_iter().collect())),
             }
@@ -128,21 +221,37 @@ impl<'a> Shaper<'a> {
         let variants = groups.into_iter().map(|(content, statuses)| {
             let name = naming::status(statuses.first().copied());
             let kind = match content {
-                Content::Json(schema) => self.kind(schema, &if alone { place.clone() } else { place.inner(&name) }),
+                Content::Json(schema) => self.kind(
+                    schema,
+                    &if alone {
+                        place.clone()
+                    } else {
+                        place.inner(&name)
+                    },
+                ),
                 Content::Text => Type::String,
                 Content::Bytes => Type::File,
                 // Many documents just leave out the body of a 200.
-                Content::Empty if !is_head && matches!(statuses.first(), None | Some(200)) => Type::Any,
+                Content::Empty if !is_head && matches!(statuses.first(), None | Some(200)) => {
+                    Type::Any
+                }
                 Content::Empty => Type::Unit,
             };
-            Variant { name, kind, hint: Hint::Status(statuses) }
+            Variant {
+                name,
+                kind,
+                hint: Hint::Status(statuses),
+            }
         });
         let mut variants: Vec<Variant> = variants.collect();
         match variants.len() {
             0 | 1 => variants.pop().map_or(Type::Any, |only| only.kind),
-            _ => {
-                Type::Item(self.add(&place, Origin::Inline, "The body, by status.".to_owned(), Shape::Union(variants)))
-            }
+            _ => Type::Item(self.add(
+                &place,
+                Origin::Inline,
+                "The body, by status.".to_owned(),
+                Shape::Union(variants),
+            )),
         }
     }
 
@@ -169,14 +278,29 @@ impl<'a> Shaper<'a> {
             None if place.depth > DEEPEST => (Type::Any, false),
             None => (self.unnamed(schema, place), self.takes_null(schema)),
         };
-        if nullable { kind.within(Wrapper::Nullable) } else { kind }
+        if nullable {
+            kind.within(Wrapper::Nullable)
+        } else {
+            kind
+        }
     }
 
     fn named(&mut self, name: &str) -> (Type, bool) {
-        let Some((name, schema)) = self.definitions.get_key_value(name) else { return (Type::Any, false) };
+        let Some((name, schema)) = self.definitions.get_key_value(name) else {
+            return (Type::Any, false);
+        };
         if !self.named.contains_key(name.as_str()) {
-            let origin = if self.is_input { Origin::RequestSchema } else { Origin::ResponseSchema };
-            let index = self.add(&Place::top(pascal(name), name), origin, doc(schema), Shape::Alias(Type::Any));
+            let origin = if self.is_input {
+                Origin::RequestSchema
+            } else {
+                Origin::ResponseSchema
+            };
+            let index = self.add(
+                &Place::top(pascal(name), name),
+                origin,
+                doc(schema),
+                Shape::Alias(Type::Any),
+            );
             self.named.insert(name, (index, self.takes_null(schema)));
             self.pending.push_back((index, schema));
         }
@@ -205,7 +329,8 @@ impl<'a> Shaper<'a> {
     fn takes_null(&self, schema: &Value) -> bool {
         let flat = flatten(schema, self.definitions);
         let types = implied_types(&flat);
-        let is_null = |branch: &Value| implied_types(&flatten(branch, self.definitions)).contains(&"null");
+        let is_null =
+            |branch: &Value| implied_types(&flatten(branch, self.definitions)).contains(&"null");
         types.contains(&"null") || flat.list("anyOf").iter().any(is_null)
     }
 
@@ -215,10 +340,16 @@ impl<'a> Shaper<'a> {
             return Shape::Alias(non_null(self.kind(schema, place)));
         }
         let flat = flatten(schema, self.definitions);
-        let branches: Vec<&Value> =
-            flat.list("anyOf").iter().filter(|branch| implied_types(branch) != ["null"]).collect();
+        let branches: Vec<&Value> = flat
+            .list("anyOf")
+            .iter()
+            .filter(|branch| implied_types(branch) != ["null"])
+            .collect();
         let shapes = |branch: &&Value| {
-            !implied_types(branch).is_empty() || ["$ref", "allOf", "anyOf"].iter().any(|key| branch.get(key).is_some())
+            !implied_types(branch).is_empty()
+                || ["$ref", "allOf", "anyOf"]
+                    .iter()
+                    .any(|key| branch.get(key).is_some())
         };
         if branches.iter().any(shapes) {
             return match flat.entries("properties").next() {
@@ -227,7 +358,9 @@ impl<'a> Shaper<'a> {
             };
         }
         let mut types = implied_types(&flat);
-        types.retain(|name| *name != "null" && (*name != "integer" || !implied_types(&flat).contains(&"number")));
+        types.retain(|name| {
+            *name != "null" && (*name != "integer" || !implied_types(&flat).contains(&"number"))
+        });
         match types[..] {
             [] if implied_types(&flat) == ["null"] => Shape::Alias(Type::Unit),
             [] => Shape::Alias(Type::Any),
@@ -245,23 +378,38 @@ impl<'a> Shaper<'a> {
     }
 
     fn of_type(&mut self, name: &str, schema: &Value, place: &Place) -> Shape {
-        let values = choices(schema).into_iter().flatten().filter_map(Value::as_str);
+        let values = choices(schema)
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str);
         Shape::Alias(match name {
             "boolean" => Type::Bool,
             "integer" => Type::Integer,
             "number" => Type::Float,
-            "string" if values.clone().next().is_some() => return Shape::Enum(values.map(str::to_owned).collect()),
+            "string" if values.clone().next().is_some() => {
+                return Shape::Enum(values.map(str::to_owned).collect());
+            }
             "string" => Type::String,
             "array" => {
                 let mut members = schema.list("prefixItems").to_vec();
-                members.extend(schema.get("items").filter(|items| items.is_object()).cloned());
+                members.extend(
+                    schema
+                        .get("items")
+                        .filter(|items| items.is_object())
+                        .cloned(),
+                );
                 members.dedup();
-                let item = if members.len() == 1 { members.remove(0) } else { json!({ "anyOf": members }) };
+                let item = if members.len() == 1 {
+                    members.remove(0)
+                } else {
+                    json!({ "anyOf": members })
+                };
                 self.kind(&item, &place.inner("item")).within(Wrapper::List)
             }
             _ => match self.object(schema, place) {
                 Shape::Struct { fields, rest }
-                    if fields.is_empty() && (rest.is_some() || schema["additionalProperties"] != false) =>
+                    if fields.is_empty()
+                        && (rest.is_some() || schema["additionalProperties"] != false) =>
                 {
                     rest.unwrap_or(Type::Any).within(Wrapper::Map)
                 }
@@ -271,14 +419,25 @@ impl<'a> Shaper<'a> {
     }
 
     fn object(&mut self, schema: &Value, place: &Place) -> Shape {
-        let mut properties: Vec<(&str, &Value)> =
-            schema.entries("properties").map(|(key, child)| (key.as_str(), child)).collect();
-        let mut others: Vec<Value> = schema.entries("patternProperties").map(|(_, child)| child.clone()).collect();
+        let mut properties: Vec<(&str, &Value)> = schema
+            .entries("properties")
+            .map(|(key, child)| (key.as_str(), child))
+            .collect();
+        let mut others: Vec<Value> = schema
+            .entries("patternProperties")
+            .map(|(_, child)| child.clone())
+            .collect();
         others.extend(
             schema
                 .get("additionalProperties")
                 .filter(|rest| **rest != false)
-                .map(|rest| if rest.is_object() { rest.clone() } else { json!({}) }),
+                .map(|rest| {
+                    if rest.is_object() {
+                        rest.clone()
+                    } else {
+                        json!({})
+                    }
+                }),
         );
         let rest = match others.len() {
             0 | 1 => others.pop(),
@@ -301,15 +460,25 @@ impl<'a> Shaper<'a> {
                 Type::Wrapped(Wrapper::Nullable, _) if self.is_input => (Presence::Distinct, kind),
                 _ => (Presence::Optional, non_null(kind)),
             };
-            Field { key: key.to_owned(), presence, kind, doc: doc(child) }
+            Field {
+                key: key.to_owned(),
+                presence,
+                kind,
+                doc: doc(child),
+            }
         });
-        Shape::Struct { fields: fields.collect(), rest: rest.map(|rest| self.kind(&rest, &place.inner("value"))) }
+        Shape::Struct {
+            fields: fields.collect(),
+            rest: rest.map(|rest| self.kind(&rest, &place.inner("value"))),
+        }
     }
 
     /// An object with a union beside its properties, as one object in which the branches' properties are optional.
     fn widened(&self, flat: &Value) -> Value {
         let mut offered: BTreeMap<String, Vec<Value>> = BTreeMap::new();
-        for (key, child) in schema::all_properties(&json!({ "anyOf": flat["anyOf"] }), self.definitions) {
+        for (key, child) in
+            schema::all_properties(&json!({ "anyOf": flat["anyOf"] }), self.definitions)
+        {
             let known = offered.entry(key).or_default();
             if !known.contains(&child) {
                 known.push(child);
@@ -318,8 +487,14 @@ impl<'a> Shaper<'a> {
         let mut wide = flat.clone();
         for (key, mut children) in offered {
             let own = &mut wide["properties"][key];
-            if implied_types(own).is_empty() && !SHAPING.iter().any(|keyword| own.get(keyword).is_some()) {
-                *own = if children.len() == 1 { children.remove(0) } else { json!({ "anyOf": children }) };
+            if implied_types(own).is_empty()
+                && !SHAPING.iter().any(|keyword| own.get(keyword).is_some())
+            {
+                *own = if children.len() == 1 {
+                    children.remove(0)
+                } else {
+                    json!({ "anyOf": children })
+                };
             }
         }
         wide
@@ -329,14 +504,18 @@ impl<'a> Shaper<'a> {
         let mut variants: Vec<Variant> = Vec::new();
         let mut listed: Vec<&str> = Vec::new();
         for (index, branch) in branches.iter().enumerate() {
-            if implied_types(branch).iter().all(|name| ["string", "null"].contains(name))
+            if implied_types(branch)
+                .iter()
+                .all(|name| ["string", "null"].contains(name))
                 && let Some(values) = choices(branch)
             {
                 listed.extend(values.iter().filter_map(Value::as_str));
                 continue;
             }
-            let (hint, mut branch) =
-                tag_of(branch).map_or((Hint::None, Cow::Borrowed(*branch)), |(hint, bare)| (hint, Cow::Owned(bare)));
+            let (hint, mut branch) = tag_of(branch)
+                .map_or((Hint::None, Cow::Borrowed(*branch)), |(hint, bare)| {
+                    (hint, Cow::Owned(bare))
+                });
             if !schema::types(outer).is_empty()
                 && implied_types(&flatten(&branch, self.definitions)).is_empty()
                 && sole_reference(&branch).is_none()
@@ -346,11 +525,20 @@ impl<'a> Shaper<'a> {
             let is_object = implied_types(&branch).contains(&"object")
                 || branch.get("allOf").is_some()
                 || branch.get("$ref").is_some();
-            let title = branch.text("title").filter(|title| is_object && title.len() <= 48);
-            let name = match sole_reference(&branch).filter(|name| *name != FILE).or(title) {
+            let title = branch
+                .text("title")
+                .filter(|title| is_object && title.len() <= 48);
+            let name = match sole_reference(&branch)
+                .filter(|name| *name != FILE)
+                .or(title)
+            {
                 Some(name) => pascal(name),
                 None if is_object
-                    && branches.iter().filter(|other| implied_types(other).contains(&"object")).count() != 1 =>
+                    && branches
+                        .iter()
+                        .filter(|other| implied_types(other).contains(&"object"))
+                        .count()
+                        != 1 =>
                 {
                     format!("Variant{}", index + 1)
                 }
@@ -366,24 +554,40 @@ impl<'a> Shaper<'a> {
             let kind = non_null(self.kind(
                 &branch,
                 &if branches.len() == 1 {
-                    Place { depth: place.depth + 1, ..place.clone() }
+                    Place {
+                        depth: place.depth + 1,
+                        ..place.clone()
+                    }
                 } else {
                     place.inner(word)
                 },
             ));
-            if !variants.iter().any(|known| known.kind == kind && known.hint == hint) {
+            if !variants
+                .iter()
+                .any(|known| known.kind == kind && known.hint == hint)
+            {
                 variants.push(Variant { name, kind, hint });
             }
         }
         if !listed.is_empty() && !variants.iter().any(|variant| variant.kind == Type::String) {
             let mut seen = std::collections::HashSet::new();
-            let shape =
-                Shape::Enum(listed.into_iter().filter(|value| seen.insert(*value)).map(str::to_owned).collect());
+            let shape = Shape::Enum(
+                listed
+                    .into_iter()
+                    .filter(|value| seen.insert(*value))
+                    .map(str::to_owned)
+                    .collect(),
+            );
             if variants.is_empty() {
                 return shape;
             }
-            let kind = Type::Item(self.add(&place.inner("choice"), Origin::Inline, String::new(), shape));
-            variants.push(Variant { name: "Choice".to_owned(), kind, hint: Hint::None });
+            let kind =
+                Type::Item(self.add(&place.inner("choice"), Origin::Inline, String::new(), shape));
+            variants.push(Variant {
+                name: "Choice".to_owned(),
+                kind,
+                hint: Hint::None,
+            });
         }
         match &variants[..] {
             [] => Shape::Alias(Type::Unit),
@@ -396,12 +600,18 @@ impl<'a> Shaper<'a> {
 /// The name that a schema stands for, if it adds no shape of its own to it.
 fn sole_reference(schema: &Value) -> Option<&str> {
     let shapes = |schema: &Value, besides: &str| {
-        SHAPING.iter().any(|keyword| *keyword != besides && schema.get(keyword).is_some())
+        SHAPING
+            .iter()
+            .any(|keyword| *keyword != besides && schema.get(keyword).is_some())
     };
     if let Some(name) = target(schema) {
         return (!shapes(schema, "$ref")).then_some(name);
     }
-    let mut members = schema.get("allOf")?.as_array()?.iter().filter(|member| shapes(member, ""));
+    let mut members = schema
+        .get("allOf")?
+        .as_array()?
+        .iter()
+        .filter(|member| shapes(member, ""));
     match (members.next(), members.next()) {
         (Some(only), None) if !shapes(schema, "allOf") => sole_reference(only),
         _ => None,
@@ -411,12 +621,29 @@ fn sole_reference(schema: &Value) -> Option<&str> {
 /// A branch that is a reference with a constraint on one property, as lowering writes a discriminator's subtypes.
 fn tag_of(branch: &Value) -> Option<(Hint, Value)> {
     let name = target(branch)?;
-    let [(property, tag)] = branch.entries("properties").collect::<Vec<_>>()[..] else { return None };
-    let is_tag = tag.as_object()?.keys().all(|keyword| ["enum", "examples", "not"].contains(&keyword.as_str()));
-    let values: Vec<String> =
-        tag.list("enum").iter().chain(tag.list("examples")).filter_map(Value::as_str).map(str::to_owned).collect();
+    let [(property, tag)] = branch.entries("properties").collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    let is_tag = tag
+        .as_object()?
+        .keys()
+        .all(|keyword| ["enum", "examples", "not"].contains(&keyword.as_str()));
+    let values: Vec<String> = tag
+        .list("enum")
+        .iter()
+        .chain(tag.list("examples"))
+        .filter_map(Value::as_str)
+        .map(str::to_owned)
+        .collect();
     is_tag.then(|| {
-        (if values.is_empty() { Hint::None } else { Hint::Tag(property.clone(), values) }, schema::reference(name))
+        (
+            if values.is_empty() {
+                Hint::None
+            } else {
+                Hint::Tag(property.clone(), values)
+            },
+            schema::reference(name),
+        )
     })
 }
 
@@ -428,6 +655,13 @@ fn non_null(kind: Type) -> Type {
 }
 
 fn doc(schema: &Value) -> String {
-    let text = schema.text("description").or(schema.text("title")).unwrap_or_default();
-    if schema["deprecated"] == true { format!("Deprecated. {text}") } else { text.to_owned() }
+    let text = schema
+        .text("description")
+        .or(schema.text("title"))
+        .unwrap_or_default();
+    if schema["deprecated"] == true {
+        format!("Deprecated. {text}")
+    } else {
+        text.to_owned()
+    }
 }

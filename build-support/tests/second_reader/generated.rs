@@ -3,8 +3,16 @@
 use serde_json::{Value, json};
 use toolwire_testing::random::{Rng, pick};
 
-const METHODS: [&str; 8] = ["get", "put", "post", "delete", "options", "head", "patch", "trace"];
-const PATHS: [&str; 5] = ["/", "/a/{id}", "/b/{id}/{body}.json", "/c?kind=fixed", "/d/{kind}#again"];
+const METHODS: [&str; 8] = [
+    "get", "put", "post", "delete", "options", "head", "patch", "trace",
+];
+const PATHS: [&str; 5] = [
+    "/",
+    "/a/{id}",
+    "/b/{id}/{body}.json",
+    "/c?kind=fixed",
+    "/d/{kind}#again",
+];
 const NAMES: [&str; 6] = ["id", "body", "kind", "X-Key", "x-key", "Accept"];
 const MEDIA_TYPES: [&str; 7] = [
     "application/json; charset=utf-8",
@@ -18,16 +26,24 @@ const MEDIA_TYPES: [&str; 7] = [
 
 /// A document, and how many operations it has.
 pub fn document(rng: &mut Rng) -> (Value, usize) {
-    let mut generator = Generator { rng, components: json!({}), count: 0 };
+    let mut generator = Generator {
+        rng,
+        components: json!({}),
+        count: 0,
+    };
     let (mut paths, mut operations) = (json!({}), 0);
     for path in generator.some_of(&PATHS) {
-        paths[path] = json!({ "parameters": generator.parameters(), "servers": generator.servers() });
+        paths[path] =
+            json!({ "parameters": generator.parameters(), "servers": generator.servers() });
         for method in generator.some_of(&METHODS) {
             paths[path][method] = generator.operation();
             operations += 1;
         }
     }
-    let (info, servers) = (json!({ "title": "Generated", "version": "1" }), generator.servers());
+    let (info, servers) = (
+        json!({ "title": "Generated", "version": "1" }),
+        generator.servers(),
+    );
     let components = generator.components;
     (
         json!({ "openapi": "3.0.3", "info": info, "servers": servers, "paths": paths, "components": components }),
@@ -45,8 +61,7 @@ struct Generator<'a> {
 impl Generator<'_> {
     fn operation(&mut self) -> Value {
         let responses = json!({ "200": { "description": "Done." } });
-        let mut operation =
-            json!({ "parameters": self.parameters(), "servers": self.servers(), "responses": responses });
+        let mut operation = json!({ "parameters": self.parameters(), "servers": self.servers(), "responses": responses });
         self.maybe_flag(&mut operation, "deprecated");
         if self.rng.bool() {
             operation["operationId"] = self.name().into();
@@ -63,13 +78,19 @@ impl Generator<'_> {
     }
 
     fn parameters(&mut self) -> Vec<Value> {
-        self.some_of(&NAMES).into_iter().map(|name| self.parameter(name)).collect()
+        self.some_of(&NAMES)
+            .into_iter()
+            .map(|name| self.parameter(name))
+            .collect()
     }
 
     fn parameter(&mut self, name: &str) -> Value {
         let places: [(&str, &[&str]); 4] = [
             ("path", &["simple", "label", "matrix"]),
-            ("query", &["form", "spaceDelimited", "pipeDelimited", "deepObject"]),
+            (
+                "query",
+                &["form", "spaceDelimited", "pipeDelimited", "deepObject"],
+            ),
             ("header", &["simple"]),
             ("cookie", &["form"]),
         ];
@@ -78,8 +99,7 @@ impl Generator<'_> {
         self.maybe_flag(&mut parameter, "required");
         let schema = json!({ "type": "array", "items": { "type": "string" } });
         if self.rng.u8(..5) == 0 {
-            parameter["content"] =
-                json!({ *pick(self.rng, &["application/json", "text/plain"]): { "schema": schema } });
+            parameter["content"] = json!({ *pick(self.rng, &["application/json", "text/plain"]): { "schema": schema } });
         } else {
             parameter["schema"] = schema;
             if self.rng.bool() {
@@ -92,8 +112,12 @@ impl Generator<'_> {
     }
 
     fn servers(&mut self) -> Vec<Value> {
-        let forms =
-            ["https://HOST.example.com", "http://HOST.example.com/v1", "https://{region}.example.com/HOST", "/HOST"];
+        let forms = [
+            "https://HOST.example.com",
+            "http://HOST.example.com/v1",
+            "https://{region}.example.com/HOST",
+            "/HOST",
+        ];
         let chosen = self.some_of(&forms);
         let server = |form: &str| json!({ "url": form.replace("HOST", &self.name()), "variables": { "region": { "default": "eu" } } });
         chosen.into_iter().map(server).collect()
@@ -116,7 +140,11 @@ impl Generator<'_> {
     }
 
     fn some_of(&mut self, items: &[&'static str]) -> Vec<&'static str> {
-        let mut chosen: Vec<&str> = items.iter().copied().filter(|_| self.rng.u8(..3) == 0).collect();
+        let mut chosen: Vec<&str> = items
+            .iter()
+            .copied()
+            .filter(|_| self.rng.u8(..3) == 0)
+            .collect();
         self.rng.shuffle(&mut chosen);
         chosen
     }

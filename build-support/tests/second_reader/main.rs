@@ -39,10 +39,20 @@ fn ours(tool: &Tool) -> ((String, String), Operation) {
     let required = tool.definition.schema["required"].as_array();
     let requires = |input: &str| required.is_some_and(|names| names.contains(&input.into()));
     let parameters = plan.parameters.iter().map(|each| {
-        let toolwire_spec::definition::Encoding { style, explode, allow_reserved, .. } = each.encoding;
+        let toolwire_spec::definition::Encoding {
+            style,
+            explode,
+            allow_reserved,
+            ..
+        } = each.encoding;
         (
             (each.location, each.name.clone()),
-            Parameter { required: requires(&each.input), style, explode, allow_reserved },
+            Parameter {
+                required: requires(&each.input),
+                style,
+                explode,
+                allow_reserved,
+            },
         )
     });
     let operation = Operation {
@@ -50,7 +60,10 @@ fn ours(tool: &Tool) -> ((String, String), Operation) {
         deprecated: tool.deprecated,
         server: plan.server.clone(),
         parameters: parameters.collect(),
-        body: plan.body.as_ref().map(|body| (essence(&body.media_type), requires(BODY))),
+        body: plan
+            .body
+            .as_ref()
+            .map(|body| (essence(&body.media_type), requires(BODY))),
     };
     ((plan.method.clone(), plan.path.clone()), operation)
 }
@@ -60,20 +73,34 @@ fn ours(tool: &Tool) -> ((String, String), Operation) {
 fn compare(bytes: &[u8]) -> Option<(usize, Vec<String>)> {
     let bundle = || Bundle::new("", None, bytes, Limits::default()).ok();
     // Only YAML needs our parser to become JSON.
-    let json: Value = serde_json::from_slice(bytes).ok().or_else(|| match bundle()?.into_pin() {
-        Pin::OpenApi { mut documents, .. } => documents.remove(""),
-        Pin::Mcp { .. } => None,
-    })?;
-    let mut theirs = theirs::read(json["openapi"].as_str()?.starts_with("3.0").then_some(&json)?)?;
+    let json: Value =
+        serde_json::from_slice(bytes)
+            .ok()
+            .or_else(|| match bundle()?.into_pin() {
+                Pin::OpenApi { mut documents, .. } => documents.remove(""),
+                Pin::Mcp { .. } => None,
+            })?;
+    let mut theirs = theirs::read(
+        json["openapi"]
+            .as_str()?
+            .starts_with("3.0")
+            .then_some(&json)?,
+    )?;
     let lowered = toolwire_spec::openapi::lower(&bundle().unwrap(), Options::default()).unwrap();
     let (mut agreed, mut differences) = (0, Vec::new());
     for (route, ours) in lowered.tools.iter().map(ours) {
         match theirs.remove(&route) {
             Some(acceptable) if acceptable.contains(&ours) => agreed += 1,
-            acceptable => differences.push(format!("{route:?}\n  ours:   {ours:?}\n  theirs: {acceptable:?}")),
+            acceptable => differences.push(format!(
+                "{route:?}\n  ours:   {ours:?}\n  theirs: {acceptable:?}"
+            )),
         }
     }
-    differences.extend(theirs.keys().map(|route| format!("{route:?} is not lowered")));
+    differences.extend(
+        theirs
+            .keys()
+            .map(|route| format!("{route:?} is not lowered")),
+    );
     Some((agreed, differences))
 }
 
@@ -86,11 +113,19 @@ fn agreed((count, differences): (usize, Vec<String>)) -> usize {
 #[test]
 fn the_readers_agree_on_our_own_documents() {
     let read = |path| fs::read(workspace().join(path)).unwrap();
-    assert_eq!(agreed(compare(&read("build-support/tests/released/connections/kinds.yaml")).unwrap()), 7);
+    assert_eq!(
+        agreed(compare(&read("build-support/tests/released/connections/kinds.yaml")).unwrap()),
+        7
+    );
 
     // Some of these are flawed on purpose, or of another version.
-    let cases: Vec<Value> = serde_json::from_slice(&read("cli/tests/command/wire-cases.json")).unwrap();
-    let compared = cases.iter().filter_map(|case| compare(case["spec"].to_string().as_bytes())).map(agreed).count();
+    let cases: Vec<Value> =
+        serde_json::from_slice(&read("cli/tests/command/wire-cases.json")).unwrap();
+    let compared = cases
+        .iter()
+        .filter_map(|case| compare(case["spec"].to_string().as_bytes()))
+        .map(agreed)
+        .count();
     assert!(compared >= 55, "only {compared} documents were compared");
 }
 
@@ -98,7 +133,10 @@ fn the_readers_agree_on_our_own_documents() {
 fn the_readers_agree_on_generated_documents() {
     for mut case in cases(300) {
         let (document, operations) = generated::document(&mut case.rng);
-        assert_eq!(agreed(compare(document.to_string().as_bytes()).unwrap()), operations);
+        assert_eq!(
+            agreed(compare(document.to_string().as_bytes()).unwrap()),
+            operations
+        );
     }
 }
 
@@ -106,18 +144,30 @@ fn the_readers_agree_on_generated_documents() {
 #[test]
 #[ignore = "needs documents: set TOOLWIRE_DOCUMENTS to a folder"]
 fn the_readers_agree_on_a_folder_of_documents() {
-    let Some(folder) = std::env::var_os("TOOLWIRE_DOCUMENTS") else { return };
+    let Some(folder) = std::env::var_os("TOOLWIRE_DOCUMENTS") else {
+        return;
+    };
     let (mut compared, mut passed_over, mut operations, mut differing) = (0, 0, 0, 0);
-    for path in
-        fs::read_dir(Path::new(&folder)).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file())
+    for path in fs::read_dir(Path::new(&folder))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.is_file())
     {
         let Some((count, differences)) = compare(&fs::read(&path).unwrap()) else {
             passed_over += 1;
             continue;
         };
-        differences.iter().for_each(|difference| println!("{}: {difference}", path.display()));
-        (compared, operations, differing) = (compared + 1, operations + count, differing + differences.len());
+        differences
+            .iter()
+            .for_each(|difference| println!("{}: {difference}", path.display()));
+        (compared, operations, differing) = (
+            compared + 1,
+            operations + count,
+            differing + differences.len(),
+        );
     }
-    println!("{compared} documents compared, {passed_over} passed over; {operations} operations agree");
+    println!(
+        "{compared} documents compared, {passed_over} passed over; {operations} operations agree"
+    );
     assert_eq!(differing, 0);
 }

@@ -24,7 +24,10 @@ mod prelude {
     /// The command in this folder, with [`TOKEN`] in the variable of that name.
     pub fn command(folder: impl AsRef<Path>, arguments: &[&str]) -> Command {
         let mut command = Command::new(TOOLWIRE);
-        command.current_dir(folder).args(arguments).env("TOKEN", TOKEN);
+        command
+            .current_dir(folder)
+            .args(arguments)
+            .env("TOKEN", TOKEN);
         command
     }
 

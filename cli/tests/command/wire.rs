@@ -34,25 +34,46 @@ fn text(value: &Value) -> &str {
 }
 
 fn scripted(script: &Value, elsewhere: &str) -> Response {
-    let body = script["base64"].as_str().map_or(text(&script["body"]).into(), |bytes| STANDARD.decode(bytes).unwrap());
-    let headers: Vec<_> =
-        members(&script["headers"]).map(|(name, value)| (name, text(value).replace("{other}", elsewhere))).collect();
-    let headers: Vec<_> = headers.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect();
+    let body = script["base64"]
+        .as_str()
+        .map_or(text(&script["body"]).into(), |bytes| {
+            STANDARD.decode(bytes).unwrap()
+        });
+    let headers: Vec<_> = members(&script["headers"])
+        .map(|(name, value)| (name, text(value).replace("{other}", elsewhere)))
+        .collect();
+    let headers: Vec<_> = headers
+        .iter()
+        .map(|(name, value)| (name.as_str(), value.as_str()))
+        .collect();
     reply(script["status"].as_u64().unwrap() as u16, &headers, body)
 }
 
 async fn call(case: &Value, server: &str) -> Ran {
     let folder = tempdir().unwrap();
-    write(folder.path(), "spec", case["specText"].as_str().map_or(case["spec"].to_string(), str::to_owned));
+    write(
+        folder.path(),
+        "spec",
+        case["specText"]
+            .as_str()
+            .map_or(case["spec"].to_string(), str::to_owned),
+    );
     members(&case["files"]).for_each(|(path, content)| write(folder.path(), path, text(content)));
 
     let base_url = format!("{server}{}", text(&case["basePath"]));
-    let mut command = command(&folder, &["call", "--spec", "spec", "--base-url", &base_url]);
+    let mut command = command(
+        &folder,
+        &["call", "--spec", "spec", "--base-url", &base_url],
+    );
     if let Some(token) = case["token"].as_str() {
         command.args(["--token-env", "TOKEN"]).env("TOKEN", token);
     }
-    command.args(members(&case["provide"]).map(|(name, value)| format!("--provide={name}={value}")));
-    command.args([format!("api__{}", case["tool"].as_str().unwrap_or("op")), case["input"].to_string()]);
+    command
+        .args(members(&case["provide"]).map(|(name, value)| format!("--provide={name}={value}")));
+    command.args([
+        format!("api__{}", case["tool"].as_str().unwrap_or("op")),
+        case["input"].to_string(),
+    ]);
     run(command).await
 }
 
@@ -62,7 +83,10 @@ fn check(expect: &Value, ran: Ran, server: &Mock) {
         return assert_eq!(server.count(), 0);
     }
     let (ran, seen) = (ran.expect(0), server.last());
-    assert_eq!(server.count() as u64, expect["requests"].as_u64().unwrap_or(1));
+    assert_eq!(
+        server.count() as u64,
+        expect["requests"].as_u64().unwrap_or(1)
+    );
     for (key, wanted) in members(expect) {
         match key.as_str() {
             "requests" => {}
@@ -75,46 +99,76 @@ fn check(expect: &Value, ran: Ran, server: &Mock) {
                 let decoded = url::form_urlencoded::parse(seen.query().as_bytes());
                 assert_eq!(
                     *wanted,
-                    decoded.map(|(name, value)| (name, value.parse::<Value>().unwrap())).collect::<Value>()
+                    decoded
+                        .map(|(name, value)| (name, value.parse::<Value>().unwrap()))
+                        .collect::<Value>()
                 );
             }
-            "headers" => members(wanted).for_each(|(name, value)| assert_eq!(seen.header(name), text(value))),
-            "contentType" => assert_eq!(wanted, seen.header("content-type").split(';').next().unwrap()),
+            "headers" => {
+                members(wanted).for_each(|(name, value)| assert_eq!(seen.header(name), text(value)))
+            }
+            "contentType" => assert_eq!(
+                wanted,
+                seen.header("content-type").split(';').next().unwrap()
+            ),
             "json" => assert_eq!(*wanted, seen.json()),
             "text" => assert_eq!(*wanted, seen.text()),
-            "parts" => members(wanted).for_each(|(name, content)| assert_eq!(*content, part(&seen, name).1)),
-            "filenames" => {
-                members(wanted).for_each(|(name, file)| assert_has(part(&seen, name).0, &[&format!("filename={file}")]))
-            }
+            "parts" => members(wanted)
+                .for_each(|(name, content)| assert_eq!(*content, part(&seen, name).1)),
+            "filenames" => members(wanted).for_each(|(name, file)| {
+                assert_has(part(&seen, name).0, &[&format!("filename={file}")])
+            }),
             "output" => assert!(holds(&ran.json(), wanted), "{ran:?}"),
             "outputHas" => assert_has(ran.json(), &[text(wanted)]),
-            "outputLacks" => assert!(!format!("{}{}", ran.out, ran.err).contains(text(wanted)), "{ran:?}"),
+            "outputLacks" => assert!(
+                !format!("{}{}", ran.out, ran.err).contains(text(wanted)),
+                "{ran:?}"
+            ),
             other => panic!("`{other}` is not checked"),
         }
     }
 }
 
 fn pairs(encoded: &str) -> Value {
-    url::form_urlencoded::parse(encoded.as_bytes()).map(|(name, value)| json!([name, value])).collect()
+    url::form_urlencoded::parse(encoded.as_bytes())
+        .map(|(name, value)| json!([name, value]))
+        .collect()
 }
 
 /// The order between names is free, and the order within one name is not.
 fn by_name(mut pairs: Value) -> Value {
-    pairs.as_array_mut().unwrap().sort_by_key(|pair| pair[0].to_string());
+    pairs
+        .as_array_mut()
+        .unwrap()
+        .sort_by_key(|pair| pair[0].to_string());
     pairs
 }
 
 /// The headers and the content of a multipart body's part.
 fn part(seen: &Seen, name: &str) -> (String, String) {
-    let (body, boundary) = (seen.text(), seen.header("content-type").split_once("boundary=").unwrap().1);
-    let part = body.split(&format!("--{boundary}")).find(|part| part.contains(&format!("; name={name:?}"))).unwrap();
+    let (body, boundary) = (
+        seen.text(),
+        seen.header("content-type")
+            .split_once("boundary=")
+            .unwrap()
+            .1,
+    );
+    let part = body
+        .split(&format!("--{boundary}"))
+        .find(|part| part.contains(&format!("; name={name:?}")))
+        .unwrap();
     let (headers, content) = part.split_once("\r\n\r\n").unwrap();
-    (headers.to_owned(), content.strip_suffix("\r\n").unwrap().to_owned())
+    (
+        headers.to_owned(),
+        content.strip_suffix("\r\n").unwrap().to_owned(),
+    )
 }
 
 fn holds(got: &Value, wanted: &Value) -> bool {
     match wanted {
-        Value::Object(_) => members(wanted).all(|(key, wanted)| got.get(key).is_some_and(|got| holds(got, wanted))),
+        Value::Object(_) => {
+            members(wanted).all(|(key, wanted)| got.get(key).is_some_and(|got| holds(got, wanted)))
+        }
         _ => got == wanted,
     }
 }

@@ -17,6 +17,8 @@ async fn main() -> Result {
     match std::env::args().nth(1).as_deref() {
         None => story::play().await,
         Some("serve") => service::serve().await,
-        Some(other) => Err(format!("unknown argument `{other}`: give `serve`, or none for the story").into()),
+        Some(other) => {
+            Err(format!("unknown argument `{other}`: give `serve`, or none for the story").into())
+        }
     }
 }

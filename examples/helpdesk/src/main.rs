@@ -21,17 +21,30 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
 
     println!("\n== What it finds for \"open a ticket about a password\"");
-    for found in session.search("open a ticket about a password", 3).await?.results {
+    for found in session
+        .search("open a ticket about a password", 3)
+        .await?
+        .results
+    {
         println!("{}", found.signature);
     }
 
     println!("\n== A typed call");
-    let body = NewTicket { priority: Some(Priority::Urgent), ..NewTicket::new("I cannot sign in") };
+    let body = NewTicket {
+        priority: Some(Priority::Urgent),
+        ..NewTicket::new("I cannot sign in")
+    };
     let ticket = session.run(CreateTicket { body }).await?.body;
-    println!("ticket {} in {}: {}", ticket.id, ticket.workspace, ticket.subject);
+    println!(
+        "ticket {} in {}: {}",
+        ticket.id, ticket.workspace, ticket.subject
+    );
 
     println!("\n== Calls as a model makes them");
-    for (name, input) in [("handbook__look_up", json!({ "topic": "password" })), ("tickets__listTickets", json!({}))] {
+    for (name, input) in [
+        ("handbook__look_up", json!({ "topic": "password" })),
+        ("tickets__listTickets", json!({})),
+    ] {
         let outcome = session.call(ToolCall::new(name, input)).await;
         println!("{name}: {}", outcome.to_model());
     }

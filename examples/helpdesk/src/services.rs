@@ -8,7 +8,8 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::routing::get;
 use axum::{Json, Router};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, ListToolsResult, PaginatedRequestParams,
+    ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::transport::StreamableHttpService;
@@ -25,9 +26,14 @@ pub async fn start() -> std::io::Result<()> {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
     let address = listener.local_addr()?;
     ADDRESS.get_or_init(|| address);
-    let handbook =
-        StreamableHttpService::new(|| Ok(Handbook), Arc::new(LocalSessionManager::default()), Default::default());
-    let app = Router::new().route("/api/{workspace}/tickets", get(list).post(create)).nest_service("/mcp", handbook);
+    let handbook = StreamableHttpService::new(
+        || Ok(Handbook),
+        Arc::new(LocalSessionManager::default()),
+        Default::default(),
+    );
+    let app = Router::new()
+        .route("/api/{workspace}/tickets", get(list).post(create))
+        .nest_service("/mcp", handbook);
     tokio::spawn(axum::serve(listener, app).into_future());
     Ok(())
 }
@@ -37,13 +43,26 @@ pub fn url(path: &str) -> String {
 }
 
 fn check(headers: &HeaderMap) -> Result<(), StatusCode> {
-    let is_known = headers.get("authorization").is_some_and(|value| *value == format!("Bearer {TOKEN}"));
+    let is_known = headers
+        .get("authorization")
+        .is_some_and(|value| *value == format!("Bearer {TOKEN}"));
     is_known.then_some(()).ok_or(StatusCode::UNAUTHORIZED)
 }
 
-async fn list(Path(workspace): Path<String>, headers: HeaderMap) -> Result<Json<Value>, StatusCode> {
+async fn list(
+    Path(workspace): Path<String>,
+    headers: HeaderMap,
+) -> Result<Json<Value>, StatusCode> {
     check(&headers)?;
-    Ok(Json(TICKETS.lock().unwrap().iter().filter(|ticket| ticket["workspace"] == workspace).cloned().collect()))
+    Ok(Json(
+        TICKETS
+            .lock()
+            .unwrap()
+            .iter()
+            .filter(|ticket| ticket["workspace"] == workspace)
+            .cloned()
+            .collect(),
+    ))
 }
 
 async fn create(
@@ -75,7 +94,9 @@ impl ServerHandler for Handbook {
             "description": "Looks up how to help with a topic, such as a password or a refund.",
             "inputSchema": { "type": "object", "required": ["topic"], "properties": { "topic": { "type": "string" } } },
         }]);
-        Ok(ListToolsResult::with_all_items(serde_json::from_value(tools).unwrap()))
+        Ok(ListToolsResult::with_all_items(
+            serde_json::from_value(tools).unwrap(),
+        ))
     }
 
     async fn call_tool(
@@ -83,11 +104,18 @@ impl ServerHandler for Handbook {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let advice = match request.arguments.unwrap_or_default().get("topic").and_then(Value::as_str) {
+        let advice = match request
+            .arguments
+            .unwrap_or_default()
+            .get("topic")
+            .and_then(Value::as_str)
+        {
             Some("password") => "Send a reset link. Never ask for the old password.",
             Some("refund") => "Refund within 30 days without asking why.",
             _ => "The handbook has nothing on that.",
         };
-        Ok(CallToolResponse::Complete(rmcp::model::CallToolResult::structured(json!({ "advice": advice }))))
+        Ok(CallToolResponse::Complete(
+            rmcp::model::CallToolResult::structured(json!({ "advice": advice })),
+        ))
     }
 }

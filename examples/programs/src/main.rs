@@ -26,8 +26,11 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     chat.turn(refunds).await;
     chat.report("All the refunds in one turn");
 
-    let mut chat = Chat::start([ToolDefinition::fixed(), vec![ToolDefinition::program()]].concat()).await?;
-    let results = chat.turn([ToolCall::new("connection_run", json!({ "code": PROGRAM }))]).await;
+    let mut chat =
+        Chat::start([ToolDefinition::fixed(), vec![ToolDefinition::program()]].concat()).await?;
+    let results = chat
+        .turn([ToolCall::new("connection_run", json!({ "code": PROGRAM }))])
+        .await;
     chat.report("One program");
     println!("The program gave the model {}", results[0]);
     Ok(())
@@ -36,10 +39,18 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
 /// Reads the whole list, and gives a call for each order that is late.
 async fn late_orders(chat: &mut Chat) -> Vec<ToolCall> {
     let list = json!({ "name": "shop__listOrders", "all": true });
-    let orders = chat.turn([ToolCall::new("connection_call", list)]).await.remove(0);
-    let late = orders["body"].as_array().into_iter().flatten().filter(|order| order["days_late"] != 0);
+    let orders = chat
+        .turn([ToolCall::new("connection_call", list)])
+        .await
+        .remove(0);
+    let late = orders["body"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(|order| order["days_late"] != 0);
     let refund = |order: &Value| json!({ "name": "shop__refundOrder", "input": { "order_id": order["id"] } });
-    late.map(|order| ToolCall::new("connection_call", refund(order))).collect()
+    late.map(|order| ToolCall::new("connection_call", refund(order)))
+        .collect()
 }
 
 /// A conversation with a shop of its own. It counts what passes between the model and the tools.
@@ -58,11 +69,27 @@ impl Chat {
     /// Each way begins with the same search.
     async fn start(tools: Vec<ToolDefinition>) -> Result<Self, Box<dyn std::error::Error>> {
         let shop = Shop::start().await?;
-        let builder = connections::registry().configure("shop", |connection| connection.base_url(&shop.url));
-        let session = builder.programs(ModelOutput::offload()).build()?.session("chat-1").user("user-1");
+        let builder =
+            connections::registry().configure("shop", |connection| connection.base_url(&shop.url));
+        let session = builder
+            .programs(ModelOutput::offload())
+            .build()?
+            .session("chat-1")
+            .user("user-1");
         let context = json!(tools).to_string().len();
-        let mut chat = Self { shop, session, turns: 0, context, results: 0, read: 0 };
-        chat.turn([ToolCall::new("connection_search", json!({ "query": "refund late orders" }))]).await;
+        let mut chat = Self {
+            shop,
+            session,
+            turns: 0,
+            context,
+            results: 0,
+            read: 0,
+        };
+        chat.turn([ToolCall::new(
+            "connection_search",
+            json!({ "query": "refund late orders" }),
+        )])
+        .await;
         Ok(chat)
     }
 
@@ -82,7 +109,14 @@ impl Chat {
 
     /// A last turn gives the user the answer.
     fn report(&self, way: &str) {
-        let (refunds, turns, read) = (self.shop.refunds(), self.turns + 1, self.read + self.context);
-        println!("{way}: {refunds} refunds in {turns} turns; {} bytes of results, {read} bytes read", self.results);
+        let (refunds, turns, read) = (
+            self.shop.refunds(),
+            self.turns + 1,
+            self.read + self.context,
+        );
+        println!(
+            "{way}: {refunds} refunds in {turns} turns; {} bytes of results, {read} bytes read",
+            self.results
+        );
     }
 }

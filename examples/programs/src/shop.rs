@@ -20,13 +20,21 @@ pub struct Shop {
 impl Shop {
     pub async fn start() -> std::io::Result<Self> {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
-        let shop = Self { url: format!("http://{}", listener.local_addr()?), refunded: Arc::default() };
+        let shop = Self {
+            url: format!("http://{}", listener.local_addr()?),
+            refunded: Arc::default(),
+        };
         let refunded = shop.refunded.clone();
         let refund = async move |Path(id): Path<usize>| {
             refunded.lock().unwrap().push(id);
-            (StatusCode::CREATED, Json(json!({ "order_id": id, "cents": order(id)["cents"] })))
+            (
+                StatusCode::CREATED,
+                Json(json!({ "order_id": id, "cents": order(id)["cents"] })),
+            )
         };
-        let app = Router::new().route("/orders", get(list)).route("/orders/{id}/refunds", post(refund));
+        let app = Router::new()
+            .route("/orders", get(list))
+            .route("/orders/{id}/refunds", post(refund));
         tokio::spawn(axum::serve(listener, app).into_future());
         Ok(shop)
     }
@@ -37,7 +45,9 @@ impl Shop {
 }
 
 async fn list(Query(query): Query<HashMap<String, usize>>) -> Json<Value> {
-    let before = query.get("page").map_or(0, |page| page.saturating_sub(1).saturating_mul(PAGE));
+    let before = query
+        .get("page")
+        .map_or(0, |page| page.saturating_sub(1).saturating_mul(PAGE));
     Json((1..=ORDERS).skip(before).take(PAGE).map(order).collect())
 }
 

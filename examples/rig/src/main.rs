@@ -33,16 +33,25 @@ async fn main() -> Result<()> {
     let mut history = Vec::new();
     let mut message = "Note that I have to buy milk.".to_owned();
     loop {
-        let reply =
-            agent.prompt(message).history(history.clone()).tool_context(toolwire::rig::context(&session)?).await?;
+        let reply = agent
+            .prompt(message)
+            .history(history.clone())
+            .tool_context(toolwire::rig::context(&session)?)
+            .await?;
         println!("agent: {reply}");
         history.extend(reply.messages);
 
         // A real app shows the pause to its user here, and may answer days later from another process.
-        let Some(pause) = session.pauses().await?.pop() else { return Ok(()) };
+        let Some(pause) = session.pauses().await?.pop() else {
+            return Ok(());
+        };
         println!("the user approves: {} {}", pause.prompt, pause.input);
         let outcome = session.answer(&pause.id, Answer::Approve).await?;
-        message = format!("I approved `{}`. Its result: {}", pause.tool, outcome.to_model());
+        message = format!(
+            "I approved `{}`. Its result: {}",
+            pause.tool,
+            outcome.to_model()
+        );
         println!("user: {message}");
     }
 }
@@ -53,7 +62,11 @@ fn model() -> Result<DynModel<Completion>> {
     }
     let call = json!({ "name": "notes__addNote", "input": { "body": { "text": "Buy milk." } } });
     let turns = [
-        MockTurn::tool_call("1", "connection_search", json!({ "query": "create a note" })),
+        MockTurn::tool_call(
+            "1",
+            "connection_search",
+            json!({ "query": "create a note" }),
+        ),
         MockTurn::tool_call("2", "connection_call", call),
         MockTurn::text("Please approve the note."),
         MockTurn::text("It is noted."),
@@ -63,7 +76,9 @@ fn model() -> Result<DynModel<Completion>> {
 
 /// Stands in for someone else's service.
 async fn start_service() -> Result<String> {
-    let save = async |Path(user): Path<String>, Json(note): Json<Value>| Json(json!({ "saved": note, "for": user }));
+    let save = async |Path(user): Path<String>, Json(note): Json<Value>| {
+        Json(json!({ "saved": note, "for": user }))
+    };
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
     let url = format!("http://{}", listener.local_addr()?);
     let app = axum::Router::new().route("/users/{user}/notes", axum::routing::post(save));

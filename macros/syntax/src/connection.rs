@@ -58,7 +58,10 @@ pub enum Protocol {
 impl Protocol {
     /// Whether the tools come from an OpenAPI document.
     pub fn has_document(&self) -> bool {
-        matches!(self, Self::Spec(_) | Self::SpecInline(_) | Self::SpecValue(_))
+        matches!(
+            self,
+            Self::Spec(_) | Self::SpecInline(_) | Self::SpecValue(_)
+        )
     }
 }
 
@@ -104,7 +107,13 @@ impl Connection {
             mistakes.at(place, message);
         }
         if module.content.is_none() {
-            mistakes.at(place, format!("a connection's module needs a body: write `mod {} {{}}`", module.ident));
+            mistakes.at(
+                place,
+                format!(
+                    "a connection's module needs a body: write `mod {} {{}}`",
+                    module.ident
+                ),
+            );
         }
         let entries = keys::entries(arguments)?;
         check_keys(&entries, place, &mut mistakes);
@@ -125,7 +134,9 @@ impl Connection {
             settings: Vec::new(),
         };
         for entry in entries {
-            connection.take(entry).unwrap_or_else(|error| mistakes.add(error));
+            connection
+                .take(entry)
+                .unwrap_or_else(|error| mistakes.add(error));
         }
         connection.check_values(&mut mistakes);
         mistakes.or(connection)
@@ -133,12 +144,17 @@ impl Connection {
 
     /// The value of a key in [`Self::settings`].
     pub fn setting(&self, key: &str) -> Option<&Expr> {
-        self.settings.iter().find(|setting| setting.key == key).map(|setting| &setting.value)
+        self.settings
+            .iter()
+            .find(|setting| setting.key == key)
+            .map(|setting| &setting.value)
     }
 
     /// The first entry of `overlay` or `describe(..)`, if there is one.
     pub fn first_correction(&self) -> Option<&LitStr> {
-        self.overlays.first().or(self.descriptions.first().map(|(tool, _)| tool))
+        self.overlays
+            .first()
+            .or(self.descriptions.first().map(|(tool, _)| tool))
     }
 
     /// Whether the author allows plain http off loopback.
@@ -149,7 +165,9 @@ impl Connection {
     /// The URL of the document or server, if it is written as a literal.
     pub fn literal_url(&self) -> Option<LitStr> {
         match &self.protocol {
-            Protocol::Spec(path) => Some(path.clone()).filter(|path| endpoint::is_remote(&path.value())),
+            Protocol::Spec(path) => {
+                Some(path.clone()).filter(|path| endpoint::is_remote(&path.value()))
+            }
             Protocol::Url(url) => text(url).ok(),
             _ => None,
         }
@@ -157,81 +175,130 @@ impl Connection {
 
     /// The words of `command`, if all are written as literals.
     pub fn literal_command(&self) -> Option<Vec<String>> {
-        let Protocol::Command(command) = &self.protocol else { return None };
+        let Protocol::Command(command) = &self.protocol else {
+            return None;
+        };
         Some(texts(command).ok()?.iter().map(LitStr::value).collect())
     }
 
     fn take(&mut self, Entry { key, form }: Entry) -> syn::Result<()> {
         let name = key.to_string();
-        let Some((_, role, example)) = KEYS.iter().find(|(known, ..)| *known == name) else { return Ok(()) };
+        let Some((_, role, example)) = KEYS.iter().find(|(known, ..)| *known == name) else {
+            return Ok(());
+        };
         match (name.as_str(), form) {
             ("spec", Form::Value(value)) => self.protocol = Protocol::Spec(text(&value)?),
-            ("spec_inline", Form::Value(value)) => self.protocol = Protocol::SpecInline(text(&value)?),
-            ("spec_value", Form::Value(value)) => self.protocol = Protocol::SpecValue(text(&value)?),
+            ("spec_inline", Form::Value(value)) => {
+                self.protocol = Protocol::SpecInline(text(&value)?)
+            }
+            ("spec_value", Form::Value(value)) => {
+                self.protocol = Protocol::SpecValue(text(&value)?)
+            }
             ("url", Form::Value(value)) => self.protocol = Protocol::Url(value),
-            ("command", Form::Value(value)) if text(&value).is_err() => self.protocol = Protocol::Command(value),
+            ("command", Form::Value(value)) if text(&value).is_err() => {
+                self.protocol = Protocol::Command(value)
+            }
             ("dynamic", Form::Value(value)) => self.protocol = Protocol::Dynamic(value),
-            ("operations" | "tools", Form::Pairs(pairs)) => self.filter = Some(filter(&key, &pairs)?),
+            ("operations" | "tools", Form::Pairs(pairs)) => {
+                self.filter = Some(filter(&key, &pairs)?)
+            }
             ("rename", Form::Pairs(pairs)) => self.renames = text_pairs(pairs)?,
             ("describe", Form::Pairs(pairs)) => self.descriptions = text_pairs(pairs)?,
             ("overlay", Form::Value(value)) => {
-                self.overlays = text(&value).map(|one| vec![one]).or_else(|_| texts(&value))?
+                self.overlays = text(&value)
+                    .map(|one| vec![one])
+                    .or_else(|_| texts(&value))?
             }
             ("unchecked_bodies", Form::Value(value)) => self.unchecked = texts(&value)?,
             ("provided_arguments", Form::Pairs(pairs)) => self.provided = distinct(pairs)?,
             ("headers", Form::Pairs(pairs)) => self.headers = distinct(pairs)?,
             ("env", Form::Pairs(pairs)) => self.env = distinct(pairs)?,
-            ("undeclared_arguments", Form::Value(value)) => self.undeclared = Some(undeclared(&text(&value)?)?),
-            (_, Form::Value(value)) if role.is_method() => self.settings.push(Setting { key, value: *value }),
-            _ => return Err(syn::Error::new(key.span(), format!("write this as `{example}`"))),
+            ("undeclared_arguments", Form::Value(value)) => {
+                self.undeclared = Some(undeclared(&text(&value)?)?)
+            }
+            (_, Form::Value(value)) if role.is_method() => {
+                self.settings.push(Setting { key, value: *value })
+            }
+            _ => {
+                return Err(syn::Error::new(
+                    key.span(),
+                    format!("write this as `{example}`"),
+                ));
+            }
         }
         Ok(())
     }
 
     fn check_values(&self, mistakes: &mut Mistakes) {
-        for url in self.literal_url().into_iter().chain(self.setting("base_url").and_then(|url| text(url).ok())) {
+        for url in self
+            .literal_url()
+            .into_iter()
+            .chain(self.setting("base_url").and_then(|url| text(url).ok()))
+        {
             if let Err(reason) = endpoint::parse(&url.value(), self.private_network()) {
                 mistakes.at(url.span(), format!("this URL cannot be used: {reason}"));
             }
         }
-        if let Some(flag) = self.setting("private_network").filter(|flag| !matches!(literal(flag), Some(Lit::Bool(_))))
+        if let Some(flag) = self
+            .setting("private_network")
+            .filter(|flag| !matches!(literal(flag), Some(Lit::Bool(_))))
         {
             mistakes.at(flag.span(), "expected `true` or `false`");
         }
         if let Some(Ok(description)) = self.setting("description").map(text)
             && description.value().trim().is_empty()
         {
-            mistakes
-                .at(description.span(), "the description is empty: say what the service is for, as the model reads it");
+            mistakes.at(
+                description.span(),
+                "the description is empty: say what the service is for, as the model reads it",
+            );
         }
         if let Some((Undeclared::Add, span)) = self.undeclared
             && self.protocol.has_document()
         {
-            mistakes.at(span, r#""add" is for MCP: an operation has no place for an argument that it lacks"#);
+            mistakes.at(
+                span,
+                r#""add" is for MCP: an operation has no place for an argument that it lacks"#,
+            );
         }
         for Pair { name, .. } in &self.headers {
             check_beside_auth(&name.value(), self.setting("auth").is_some())
                 .unwrap_or_else(|message| mistakes.at(name.span(), message));
         }
-        for (_, description) in self.descriptions.iter().filter(|(_, text)| text.value().trim().is_empty()) {
-            mistakes.at(description.span(), "the description is empty: say what the tool does, as the model reads it");
+        for (_, description) in self
+            .descriptions
+            .iter()
+            .filter(|(_, text)| text.value().trim().is_empty())
+        {
+            mistakes.at(
+                description.span(),
+                "the description is empty: say what the tool does, as the model reads it",
+            );
         }
         for (_, name) in &self.renames {
-            names::check_tool(&name.value()).unwrap_or_else(|message| mistakes.at(name.span(), message));
+            names::check_tool(&name.value())
+                .unwrap_or_else(|message| mistakes.at(name.span(), message));
         }
     }
 }
 
 /// Checks that each key is known, is given once, and serves the one protocol.
 fn check_keys(entries: &[Entry], module: Span, mistakes: &mut Mistakes) {
-    let role = |entry: &Entry| KEYS.iter().find(|(name, ..)| entry.key == name).map(|(_, role, _)| *role);
+    let role = |entry: &Entry| {
+        KEYS.iter()
+            .find(|(name, ..)| entry.key == name)
+            .map(|(_, role, _)| *role)
+    };
     let mut protocols = entries.iter().filter_map(|entry| match role(entry)? {
         Role::Protocol(kind) => Some((&entry.key, kind)),
         _ => None,
     });
     let protocol = protocols.next().map(|(first, kind)| {
         for (second, _) in protocols.filter(|(second, _)| *second != first) {
-            mistakes.at(second.span(), format!("`{second}` conflicts with `{first}`: give exactly one of {PROTOCOLS}"));
+            mistakes.at(
+                second.span(),
+                format!("`{second}` conflicts with `{first}`: give exactly one of {PROTOCOLS}"),
+            );
         }
         kind
     });
@@ -241,32 +308,53 @@ fn check_keys(entries: &[Entry], module: Span, mistakes: &mut Mistakes) {
             (None, _) => {
                 let known = KEYS.iter().map(|(name, ..)| *name);
                 misspelt.extend(names::nearest(&key.to_string(), known.clone(), 1));
-                mistakes.at(key.span(), format!("unknown key `{key}`{}", names::suggestion(&key.to_string(), known)));
+                mistakes.at(
+                    key.span(),
+                    format!(
+                        "unknown key `{key}`{}",
+                        names::suggestion(&key.to_string(), known)
+                    ),
+                );
             }
-            _ if entries[..position].iter().any(|earlier| earlier.key == *key) => {
+            _ if entries[..position]
+                .iter()
+                .any(|earlier| earlier.key == *key) =>
+            {
                 mistakes.at(key.span(), format!("`{key}` is given twice"));
             }
             (Some(role), Some(protocol)) if role.is_idle_on(protocol) => {
                 let (kind, hint) = match (protocol, key.to_string().as_str()) {
-                    (Kind::Dynamic, _) => {
-                        ("a dynamic connection", ": set it on the connections that the resolver returns")
+                    (Kind::Dynamic, _) => (
+                        "a dynamic connection",
+                        ": set it on the connections that the resolver returns",
+                    ),
+                    (Kind::OpenApi, "tools") => {
+                        ("an OpenAPI connection", "; did you mean `operations`?")
                     }
-                    (Kind::OpenApi, "tools") => ("an OpenAPI connection", "; did you mean `operations`?"),
                     (Kind::OpenApi, _) => ("an OpenAPI connection", ""),
                     (_, "operations") => ("an MCP connection", "; did you mean `tools`?"),
-                    (Kind::Stdio, "auth" | "headers") => ("a stdio MCP server", ": pass credentials with `env(..)`"),
+                    (Kind::Stdio, "auth" | "headers") => {
+                        ("a stdio MCP server", ": pass credentials with `env(..)`")
+                    }
                     (Kind::Remote, _) => ("a remote MCP server", ""),
                     _ => ("a stdio MCP server", ""),
                 };
-                mistakes.at(key.span(), format!("`{key}` does not apply to {kind}{hint}"));
+                mistakes.at(
+                    key.span(),
+                    format!("`{key}` does not apply to {kind}{hint}"),
+                );
             }
             _ => {}
         }
     }
     if protocol.is_none() {
-        mistakes.at(module, format!("this connection has no protocol: give exactly one of {PROTOCOLS}"));
+        mistakes.at(
+            module,
+            format!("this connection has no protocol: give exactly one of {PROTOCOLS}"),
+        );
     }
-    let described = entries.iter().any(|entry| entry.key == "description") || misspelt.contains(&"description");
+    let described =
+        entries.iter().any(|entry| entry.key == "description") || misspelt.contains(&"description");
     if !described && protocol != Some(Kind::Dynamic) {
         mistakes.at(module, r#"this connection has no description: add `description = "..."`, which the model reads"#);
     }
@@ -278,22 +366,36 @@ fn undeclared(choice: &LitStr) -> syn::Result<(Undeclared, Span)> {
         "error" => Undeclared::Error,
         "accept" => Undeclared::Accept,
         "add" => Undeclared::Add,
-        _ => return Err(syn::Error::new(choice.span(), r#"expected "warn", "error", "accept" or "add""#)),
+        _ => {
+            return Err(syn::Error::new(
+                choice.span(),
+                r#"expected "warn", "error", "accept" or "add""#,
+            ));
+        }
     };
     Ok((undeclared, choice.span()))
 }
 
 fn filter(key: &Ident, pairs: &[Pair]) -> syn::Result<Filter> {
     let choices = ["allow", "block"];
-    if let Some(Pair { name, .. }) = pairs.iter().find(|pair| !choices.contains(&pair.name.value().as_str())) {
+    if let Some(Pair { name, .. }) = pairs
+        .iter()
+        .find(|pair| !choices.contains(&pair.name.value().as_str()))
+    {
         let hint = names::suggestion(&name.value(), choices);
         return Err(syn::Error::new(
             name.span(),
-            format!("`{key}` takes `allow` or `block`, not `{}`{hint}", name.value()),
+            format!(
+                "`{key}` takes `allow` or `block`, not `{}`{hint}",
+                name.value()
+            ),
         ));
     }
     match pairs {
-        [only] => Ok(Filter { allow: only.name.value() == "allow", patterns: texts(&only.value)? }),
+        [only] => Ok(Filter {
+            allow: only.name.value() == "allow",
+            patterns: texts(&only.value)?,
+        }),
         [first, second, ..] => {
             let (earlier, later) = (first.name.value(), second.name.value());
             Err(syn::Error::new(
@@ -301,18 +403,27 @@ fn filter(key: &Ident, pairs: &[Pair]) -> syn::Result<Filter> {
                 format!("`{later}` conflicts with `{earlier}`: give exactly one list"),
             ))
         }
-        [] => Err(syn::Error::new(key.span(), format!("`{key}` needs `allow = [..]` or `block = [..]`"))),
+        [] => Err(syn::Error::new(
+            key.span(),
+            format!("`{key}` needs `allow = [..]` or `block = [..]`"),
+        )),
     }
 }
 
 fn text_pairs(pairs: Vec<Pair>) -> syn::Result<Vec<(LitStr, LitStr)>> {
-    distinct(pairs)?.into_iter().map(|pair| Ok((pair.name, text(&pair.value)?))).collect()
+    distinct(pairs)?
+        .into_iter()
+        .map(|pair| Ok((pair.name, text(&pair.value)?)))
+        .collect()
 }
 
 fn distinct(pairs: Vec<Pair>) -> syn::Result<Vec<Pair>> {
     let mut seen = std::collections::HashSet::new();
     match pairs.iter().find(|pair| !seen.insert(pair.name.value())) {
-        Some(Pair { name, .. }) => Err(syn::Error::new(name.span(), format!("`{}` is given twice", name.value()))),
+        Some(Pair { name, .. }) => Err(syn::Error::new(
+            name.span(),
+            format!("`{}` is given twice", name.value()),
+        )),
         None => Ok(pairs),
     }
 }
@@ -328,13 +439,19 @@ fn literal(expression: &Expr) -> Option<&Lit> {
 pub(crate) fn text(expression: &Expr) -> syn::Result<LitStr> {
     match literal(expression) {
         Some(Lit::Str(text)) => Ok(text.clone()),
-        _ => Err(syn::Error::new_spanned(expression, "expected a string literal, as the build reads this value")),
+        _ => Err(syn::Error::new_spanned(
+            expression,
+            "expected a string literal, as the build reads this value",
+        )),
     }
 }
 
 fn texts(expression: &Expr) -> syn::Result<Vec<LitStr>> {
     match expression {
         Expr::Array(array) => array.elems.iter().map(text).collect(),
-        _ => Err(syn::Error::new_spanned(expression, r#"expected a list of string literals, such as `["a", "b"]`"#)),
+        _ => Err(syn::Error::new_spanned(
+            expression,
+            r#"expected a list of string literals, such as `["a", "b"]`"#,
+        )),
     }
 }

@@ -13,13 +13,21 @@ const PATH_KEYWORDS: [&str; 4] = ["crate", "self", "Self", "super"];
 /// `issueNumber` as `issue_number`, and `+1` as `plus_1`.
 pub fn snake(text: &str) -> String {
     let name = words(text).join("_");
-    escape(if name.starts_with(|c: char| c.is_ascii_digit()) { format!("_{name}") } else { name })
+    escape(if name.starts_with(|c: char| c.is_ascii_digit()) {
+        format!("_{name}")
+    } else {
+        name
+    })
 }
 
 /// `issues/get` as `IssuesGet`, and `-1` as `Minus1`.
 pub fn pascal(text: &str) -> String {
     let name = capitalized(text);
-    escape(if name.starts_with(|c: char| c.is_ascii_digit()) { format!("V{name}") } else { name })
+    escape(if name.starts_with(|c: char| c.is_ascii_digit()) {
+        format!("V{name}")
+    } else {
+        name
+    })
 }
 
 /// Like [`pascal`], for the end of a name.
@@ -27,7 +35,9 @@ pub fn capitalized(text: &str) -> String {
     let mut name = String::new();
     for word in words(text) {
         // `1.10` and `11.0` must stay apart.
-        if name.ends_with(|c: char| c.is_ascii_digit()) && word.starts_with(|c: char| c.is_ascii_digit()) {
+        if name.ends_with(|c: char| c.is_ascii_digit())
+            && word.starts_with(|c: char| c.is_ascii_digit())
+        {
             name.push('_');
         }
         name.push_str(&word[..1].to_ascii_uppercase());
@@ -48,12 +58,21 @@ pub fn distinct(entries: &[(String, &str)], taken: &mut HashSet<String>) -> Vec<
     for (name, _) in entries {
         *wanted.entry(name).or_default() += 1;
     }
-    let keeps = |(name, text): &(String, &str)| wanted[name.as_str()] == 1 || name.trim_start_matches("r#") == *text;
-    let kept: Vec<bool> = entries.iter().map(|entry| keeps(entry) && taken.insert(entry.0.clone())).collect();
+    let keeps = |(name, text): &(String, &str)| {
+        wanted[name.as_str()] == 1 || name.trim_start_matches("r#") == *text
+    };
+    let kept: Vec<bool> = entries
+        .iter()
+        .map(|entry| keeps(entry) && taken.insert(entry.0.clone()))
+        .collect();
     let name = |((name, text), kept): (&(String, &str), bool)| {
         let mut name = name.clone();
         while !kept && (wanted.contains_key(name.as_str()) || !taken.insert(name.clone())) {
-            name = format!("{}_{}", name.trim_start_matches("r#"), &short_hash(&[text])[..4]);
+            name = format!(
+                "{}_{}",
+                name.trim_start_matches("r#"),
+                &short_hash(&[text])[..4]
+            );
         }
         name
     };
@@ -63,7 +82,9 @@ pub fn distinct(entries: &[(String, &str)], taken: &mut HashSet<String>) -> Vec<
 fn escape(name: String) -> String {
     match name.as_str() {
         keyword if PATH_KEYWORDS.contains(&keyword) => name + "_",
-        keyword if keyword.len() < 9 && KEYWORDS.split(' ').any(|known| known == keyword) => format!("r#{name}"),
+        keyword if keyword.len() < 9 && KEYWORDS.split(' ').any(|known| known == keyword) => {
+            format!("r#{name}")
+        }
         _ => name,
     }
 }
@@ -100,5 +121,7 @@ fn words(text: &str) -> Vec<String> {
 fn sign(byte: u8) -> Option<&'static str> {
     const SIGNS: &str = "+plus -minus *star /slash <less >greater =equal !not ~tilde %percent #hash &and |pipe .dot \
                          ,comma ;semicolon :colon ?question @at $dollar ^caret _underscore";
-    SIGNS.split(' ').find_map(|entry| entry.strip_prefix(char::from(byte)))
+    SIGNS
+        .split(' ')
+        .find_map(|entry| entry.strip_prefix(char::from(byte)))
 }

@@ -14,7 +14,9 @@ pub use tool::{Tool, ToolInput};
 /// Stands for a field's Rust name in a type, where `input!` meets the generated list of required fields. It is FNV-1a.
 pub fn field_id(name: &str) -> u64 {
     let bytes = name.trim_start_matches("r#").bytes();
-    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
+    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
+    })
 }
 
 /// Collects every mistake, so that one build shows them all.

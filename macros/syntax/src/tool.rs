@@ -9,7 +9,13 @@ use crate::Mistakes;
 use crate::connection::{Setting, text};
 use crate::keys::{self, Entry, Form};
 
-const KEYS: [&str; 5] = ["description", "approval", "to_model_output", "timeout", "read_only"];
+const KEYS: [&str; 5] = [
+    "description",
+    "approval",
+    "to_model_output",
+    "timeout",
+    "read_only",
+];
 
 /// A local tool as its author wrote it.
 pub struct Tool {
@@ -45,8 +51,13 @@ impl Tool {
         for Entry { key, form } in keys::entries(arguments)? {
             match form {
                 _ if !KEYS.iter().any(|known| key == known) => {
-                    mistakes
-                        .at(key.span(), format!("unknown key `{key}`{}", names::suggestion(&key.to_string(), KEYS)));
+                    mistakes.at(
+                        key.span(),
+                        format!(
+                            "unknown key `{key}`{}",
+                            names::suggestion(&key.to_string(), KEYS)
+                        ),
+                    );
                 }
                 _ if settings.iter().any(|earlier| earlier.key == key) => {
                     mistakes.at(key.span(), format!("`{key}` is given twice"))
@@ -57,7 +68,10 @@ impl Tool {
             }
         }
         if description.trim().is_empty() {
-            mistakes.at(place, "this tool has no description: give it a doc comment, which the model reads");
+            mistakes.at(
+                place,
+                "this tool has no description: give it a doc comment, which the model reads",
+            );
         }
         let inputs = function
             .sig
@@ -65,31 +79,61 @@ impl Tool {
             .iter()
             .filter_map(|parameter| input(parameter).map_err(|error| mistakes.add(error)).ok());
         let inputs = inputs.collect();
-        mistakes.or(Self { name, description, inputs, settings })
+        mistakes.or(Self {
+            name,
+            description,
+            inputs,
+            settings,
+        })
     }
 }
 
 fn input(parameter: &FnArg) -> syn::Result<ToolInput> {
     let FnArg::Typed(typed) = parameter else {
-        return Err(syn::Error::new_spanned(parameter, "a tool is a free function, and takes no `self`"));
+        return Err(syn::Error::new_spanned(
+            parameter,
+            "a tool is a free function, and takes no `self`",
+        ));
     };
     match (&*typed.pat, &*typed.ty) {
-        (_, Type::Path(path)) if path.path.segments.last().is_some_and(|last| last.ident == "Context") => {
+        (_, Type::Path(path))
+            if path
+                .path
+                .segments
+                .last()
+                .is_some_and(|last| last.ident == "Context") =>
+        {
             Ok(ToolInput::Context)
         }
-        (_, Type::Reference(_)) => {
-            Err(syn::Error::new_spanned(&typed.ty, "a tool owns its inputs: take this by value"))
-        }
-        (Pat::Ident(name), _) => Ok(ToolInput::Field(typed.attrs.clone(), name.ident.clone(), typed.ty.clone())),
-        (pattern, _) => Err(syn::Error::new_spanned(pattern, "give this input a plain name, which the model will use")),
+        (_, Type::Reference(_)) => Err(syn::Error::new_spanned(
+            &typed.ty,
+            "a tool owns its inputs: take this by value",
+        )),
+        (Pat::Ident(name), _) => Ok(ToolInput::Field(
+            typed.attrs.clone(),
+            name.ident.clone(),
+            typed.ty.clone(),
+        )),
+        (pattern, _) => Err(syn::Error::new_spanned(
+            pattern,
+            "give this input a plain name, which the model will use",
+        )),
     }
 }
 
 fn doc_comment(attributes: &[Attribute]) -> String {
     let value = |attribute: &Attribute| -> Option<Expr> {
-        let Meta::NameValue(pair) = &attribute.meta else { return None };
+        let Meta::NameValue(pair) = &attribute.meta else {
+            return None;
+        };
         pair.path.is_ident("doc").then(|| pair.value.clone())
     };
-    let lines = attributes.iter().filter_map(value).filter_map(|line| text(&line).ok());
-    lines.map(|line| line.value().trim().to_owned()).collect::<Vec<_>>().join("\n")
+    let lines = attributes
+        .iter()
+        .filter_map(value)
+        .filter_map(|line| text(&line).ok());
+    lines
+        .map(|line| line.value().trim().to_owned())
+        .collect::<Vec<_>>()
+        .join("\n")
 }

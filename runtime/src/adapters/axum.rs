@@ -28,7 +28,10 @@ const MOST_BYTES: usize = 64 << 10;
 /// let app: axum::Router = axum::Router::new().route("/sign-in/callback", callback);
 /// # }
 /// ```
-pub fn callback<S>(registry: Registry, delivered: impl Fn(Pause) + Clone + Send + Sync + 'static) -> MethodRouter<S>
+pub fn callback<S>(
+    registry: Registry,
+    delivered: impl Fn(Pause) + Clone + Send + Sync + 'static,
+) -> MethodRouter<S>
 where
     S: Clone + Send + Sync + 'static,
 {
@@ -38,22 +41,34 @@ where
             return page(StatusCode::PAYLOAD_TOO_LARGE, "This request is too large.");
         };
         let query = parts.uri.query().unwrap_or_default().as_bytes();
-        let parameters: BTreeMap<String, String> =
-            [query, &form].into_iter().flat_map(|pairs| url::form_urlencoded::parse(pairs).into_owned()).collect();
-        match registry.callback(parameters, parts.extensions.get::<Principal>()).await {
+        let parameters: BTreeMap<String, String> = [query, &form]
+            .into_iter()
+            .flat_map(|pairs| url::form_urlencoded::parse(pairs).into_owned())
+            .collect();
+        match registry
+            .callback(parameters, parts.extensions.get::<Principal>())
+            .await
+        {
             Ok(pause) => {
                 delivered(pause);
-                page(StatusCode::OK, "You can close this page, and go back to the conversation.")
+                page(
+                    StatusCode::OK,
+                    "You can close this page, and go back to the conversation.",
+                )
             }
             Err(error) => match error.kind() {
                 ErrorKind::NotAllowed => page(
                     StatusCode::FORBIDDEN,
                     "Log in as the user for whom this sign-in was started, and load this page again.",
                 ),
-                ErrorKind::Store | ErrorKind::Configuration => {
-                    page(StatusCode::SERVICE_UNAVAILABLE, "The sign-in cannot be saved now. Load this page again.")
-                }
-                _ => page(StatusCode::NOT_FOUND, "This sign-in link is unknown, has expired or has been used."),
+                ErrorKind::Store | ErrorKind::Configuration => page(
+                    StatusCode::SERVICE_UNAVAILABLE,
+                    "The sign-in cannot be saved now. Load this page again.",
+                ),
+                _ => page(
+                    StatusCode::NOT_FOUND,
+                    "This sign-in link is unknown, has expired or has been used.",
+                ),
             },
         }
     };
@@ -62,7 +77,16 @@ where
 
 /// Nothing of the request is repeated in the page.
 fn page(status: StatusCode, text: &'static str) -> Response {
-    let headers = [(header::CACHE_CONTROL, "no-store"), (header::REFERRER_POLICY, "no-referrer")];
-    (status, headers, Html(format!("<!doctype html><meta charset=\"utf-8\"><title>Sign-in</title><p>{text}</p>")))
+    let headers = [
+        (header::CACHE_CONTROL, "no-store"),
+        (header::REFERRER_POLICY, "no-referrer"),
+    ];
+    (
+        status,
+        headers,
+        Html(format!(
+            "<!doctype html><meta charset=\"utf-8\"><title>Sign-in</title><p>{text}</p>"
+        )),
+    )
         .into_response()
 }

@@ -6,8 +6,8 @@ use axum::http::request::Parts;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult, PaginatedRequestParams, ProtocolVersion,
-    ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
+    PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -37,14 +37,24 @@ pub(super) struct Gateway {
 
 impl Gateway {
     fn session_of(&self, context: &RequestContext<RoleServer>) -> Session {
-        context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get()).unwrap_or(&self.session).clone()
+        context
+            .extensions
+            .get::<Parts>()
+            .and_then(|parts| parts.extensions.get())
+            .unwrap_or(&self.session)
+            .clone()
     }
 
     /// In direct mode a client decides about each tool by its name, so the fixed tools must not lead round that. Only
     /// reading an offloaded result needs one of them.
     fn offers(&self, request: &CallToolRequestParams) -> bool {
-        let inner = request.arguments.as_ref().and_then(|arguments| arguments.get("name")?.as_str());
-        let reads = inner.and_then(|name| name.strip_prefix(CALL_TOOL)).is_some_and(|rest| rest.starts_with(SEPARATOR));
+        let inner = request
+            .arguments
+            .as_ref()
+            .and_then(|arguments| arguments.get("name")?.as_str());
+        let reads = inner
+            .and_then(|name| name.strip_prefix(CALL_TOOL))
+            .is_some_and(|rest| rest.starts_with(SEPARATOR));
         if request.name == RUN_TOOL && self.session.runs_programs() {
             return self.programs;
         }
@@ -59,40 +69,62 @@ impl Gateway {
         let (session, _in_flight) = (self.session_of(context), self.calls.subscribe());
         let is_offered = self.offers(&request);
         let mut outcome = match (request.request_state, request.input_responses) {
-            _ if self.stop.clone().now_or_never().is_some() => {
-                Outcome::Failed(Error::of(ErrorKind::Cancelled, "the server is stopping, so the call did not run"))
-            }
+            _ if self.stop.clone().now_or_never().is_some() => Outcome::Failed(Error::of(
+                ErrorKind::Cancelled,
+                "the server is stopping, so the call did not run",
+            )),
             _ if !is_offered => {
-                let message = format!("there is no tool `{}`; call each tool by its own name", request.name);
+                let message = format!(
+                    "there is no tool `{}`; call each tool by its own name",
+                    request.name
+                );
                 Outcome::Failed(Error::of(ErrorKind::UnknownTool, message))
             }
             (Some(pause_id), Some(replies)) => {
-                go_on(&session, &pause_id, replies.get(QUESTION).unwrap_or(&Value::Null)).await
+                go_on(
+                    &session,
+                    &pause_id,
+                    replies.get(QUESTION).unwrap_or(&Value::Null),
+                )
+                .await
             }
             _ => {
-                let call = ToolCall::new(request.name, request.arguments.unwrap_or_default().into());
+                let call =
+                    ToolCall::new(request.name, request.arguments.unwrap_or_default().into());
                 session
-                    .call(if self.direct && call.name != RUN_TOOL { with_own_keys(&session, call).await } else { call })
+                    .call(if self.direct && call.name != RUN_TOOL {
+                        with_own_keys(&session, call).await
+                    } else {
+                        call
+                    })
                     .await
             }
         };
         while let Outcome::Paused(pause) = &outcome {
-            if context.client_capabilities().is_none_or(|capabilities| capabilities.elicitation.is_none()) {
+            if context
+                .client_capabilities()
+                .is_none_or(|capabilities| capabilities.elicitation.is_none())
+            {
                 let _ = session.withdraw(&pause.id).await;
                 let message = format!(
                     "the call did not run: it needs the user, and this MCP client cannot ask them (no elicitation). {}",
                     pause.prompt
                 );
-                outcome =
-                    Outcome::Failed(with_account(&session, &pause.id, Error::of(ErrorKind::Denied, message)).await);
-            } else if context.protocol_version().is_some_and(|version| version >= ProtocolVersion::NO_INITIALIZE) {
+                outcome = Outcome::Failed(
+                    with_account(&session, &pause.id, Error::of(ErrorKind::Denied, message)).await,
+                );
+            } else if context
+                .protocol_version()
+                .is_some_and(|version| version >= ProtocolVersion::NO_INITIALIZE)
+            {
                 let requests = json!({ QUESTION: { "method": "elicitation/create", "params": question(pause) } });
                 return typed(
                     json!({ "resultType": "input_required", "inputRequests": requests, "requestState": pause.id }),
                 )
                 .map(CallToolResponse::InputRequired);
             } else {
-                let request = typed(json!({ "method": "elicitation/create", "params": question(pause) }))?;
+                let request =
+                    typed(json!({ "method": "elicitation/create", "params": question(pause) }))?;
                 // A server that is stopping takes no more requests, so the reply could not come.
                 let reply = tokio::select! {
                     reply = context.peer.send_request(request) => reply.map_or(Value::Null, |reply| json!(reply)),
@@ -111,7 +143,9 @@ impl Gateway {
                 }
                 (_, value) => json!({ "content": text(value.to_string()) }),
             },
-            Outcome::Failed(error) => json!({ "content": text(error.whole_text()), "isError": true }),
+            Outcome::Failed(error) => {
+                json!({ "content": text(error.whole_text()), "isError": true })
+            }
             Outcome::Paused(pause) => json!({ "content": text(pause.prompt), "isError": true }),
         };
         let mut result: rmcp::model::CallToolResult = typed(result)?;
@@ -134,14 +168,18 @@ impl ServerHandler for Gateway {
     ) -> Result<ListToolsResult, ErrorData> {
         let session = self.session_of(&context);
         let tools = match self.direct {
-            true => session.available_tools().await.map(|tools| tools.into_iter().map(with_safe_keys).collect()),
+            true => session
+                .available_tools()
+                .await
+                .map(|tools| tools.into_iter().map(with_safe_keys).collect()),
             false => session.listing().await.map(|listing| {
                 let mut tools = ToolDefinition::fixed();
                 tools[0].description += &format!("\n\n{listing}");
                 tools
             }),
         };
-        let mut tools = tools.map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
+        let mut tools =
+            tools.map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
         tools.extend((self.programs && session.runs_programs()).then(ToolDefinition::program));
         Ok(ListToolsResult::with_all_items(typed(json!(tools))?))
     }
@@ -163,18 +201,28 @@ impl ServerHandler for Gateway {
 fn renamed(tool: &ToolDefinition) -> Option<ProviderTools> {
     fn has_unsafe_key(schema: &Value) -> bool {
         let is_safe = |key: &str| {
-            (1..=64).contains(&key.len()) && key.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
+            (1..=64).contains(&key.len())
+                && key
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
         };
         let mut found = schema.entries("properties").any(|(key, _)| !is_safe(key));
         children(schema, &mut |child| found |= has_unsafe_key(child));
-        found || schema.entries("$defs").any(|(_, definition)| has_unsafe_key(definition))
+        found
+            || schema
+                .entries("$defs")
+                .any(|(_, definition)| has_unsafe_key(definition))
     }
-    has_unsafe_key(&tool.input_schema).then(|| Dialect::Anthropic.present(std::slice::from_ref(tool)).ok())?
+    has_unsafe_key(&tool.input_schema)
+        .then(|| Dialect::Anthropic.present(std::slice::from_ref(tool)).ok())?
 }
 
 fn with_safe_keys(tool: ToolDefinition) -> ToolDefinition {
     match renamed(&tool) {
-        Some(presented) => ToolDefinition { input_schema: presented.definitions()[0]["input_schema"].clone(), ..tool },
+        Some(presented) => ToolDefinition {
+            input_schema: presented.definitions()[0]["input_schema"].clone(),
+            ..tool
+        },
         None => tool,
     }
 }
@@ -184,8 +232,8 @@ async fn with_own_keys(session: &Session, call: ToolCall) -> ToolCall {
     if !call.name.contains('*')
         && let Ok([tool]) = session.tools(&[&call.name]).await.as_deref()
         && let Some(presented) = renamed(tool)
-        && let Ok(restored) =
-            presented.call(&json!({ "name": presented.definitions()[0]["name"], "input": call.input }))
+        && let Ok(restored) = presented
+            .call(&json!({ "name": presented.definitions()[0]["name"], "input": call.input }))
     {
         return restored;
     }
@@ -195,15 +243,31 @@ async fn with_own_keys(session: &Session, call: ToolCall) -> ToolCall {
 fn question(pause: &Pause) -> Value {
     let message = match &pause.challenge {
         Some(challenge) => {
-            let lines = [&challenge.url, &challenge.user_code, &challenge.instructions]
-                .into_iter()
-                .flatten()
-                .map(String::as_str);
-            format!("{}\n{}\nAccept once you have signed in.", pause.prompt, lines.collect::<Vec<_>>().join("\n"))
+            let lines = [
+                &challenge.url,
+                &challenge.user_code,
+                &challenge.instructions,
+            ]
+            .into_iter()
+            .flatten()
+            .map(String::as_str);
+            format!(
+                "{}\n{}\nAccept once you have signed in.",
+                pause.prompt,
+                lines.collect::<Vec<_>>().join("\n")
+            )
         }
         None => {
-            let about = [&pause.operation, &pause.summary].into_iter().flatten().map(|line| format!("{line}\n"));
-            format!("{}\n{}{:#}", pause.prompt, about.collect::<String>(), pause.input)
+            let about = [&pause.operation, &pause.summary]
+                .into_iter()
+                .flatten()
+                .map(|line| format!("{line}\n"));
+            format!(
+                "{}\n{}{:#}",
+                pause.prompt,
+                about.collect::<String>(),
+                pause.input
+            )
         }
     };
     json!({ "mode": "form", "message": message, "requestedSchema": { "type": "object", "properties": {} } })
@@ -212,19 +276,35 @@ fn question(pause: &Pause) -> Value {
 /// Anything but an accepted elicitation ends the call.
 async fn go_on(session: &Session, pause_id: &str, reply: &Value) -> Outcome {
     let went_on = async {
-        let is_sign_in =
-            session.pauses().await?.iter().any(|pause| pause.id == pause_id && pause.kind == PauseKind::SignIn);
+        let is_sign_in = session
+            .pauses()
+            .await?
+            .iter()
+            .any(|pause| pause.id == pause_id && pause.kind == PauseKind::SignIn);
         match (is_sign_in, reply["action"] == "accept") {
-            (false, accepted) => session.answer(pause_id, if accepted { Answer::Approve } else { Answer::Deny }).await,
+            (false, accepted) => {
+                session
+                    .answer(
+                        pause_id,
+                        if accepted {
+                            Answer::Approve
+                        } else {
+                            Answer::Deny
+                        },
+                    )
+                    .await
+            }
             (true, true) => match session.resume(pause_id).await? {
-                Outcome::Paused(pause) if pause.kind == PauseKind::SignIn => {
-                    session.withdraw(pause_id).await.and(Err(Error::authorization_failed("sign_in_incomplete", true)))
-                }
+                Outcome::Paused(pause) if pause.kind == PauseKind::SignIn => session
+                    .withdraw(pause_id)
+                    .await
+                    .and(Err(Error::authorization_failed("sign_in_incomplete", true))),
                 outcome => Ok(outcome),
             },
-            (true, false) => {
-                session.withdraw(pause_id).await.and(Err(Error::authorization_failed("sign_in_cancelled", false)))
-            }
+            (true, false) => session
+                .withdraw(pause_id)
+                .await
+                .and(Err(Error::authorization_failed("sign_in_cancelled", false))),
         }
     };
     match went_on.await {
@@ -244,5 +324,6 @@ async fn with_account(session: &Session, pause_id: &str, error: Error) -> Error 
 }
 
 fn typed<T: DeserializeOwned>(value: Value) -> Result<T, ErrorData> {
-    serde_json::from_value(value).map_err(|error| ErrorData::internal_error(error.to_string(), None))
+    serde_json::from_value(value)
+        .map_err(|error| ErrorData::internal_error(error.to_string(), None))
 }

@@ -42,8 +42,18 @@ pub(super) struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn new(Server { gateway, authenticate, hosts, origins, most_sessions }: Server, address: SocketAddr) -> Self {
-        let own = ["localhost", "127.0.0.1", "[::1]"].map(|host| format!("{host}:{}", address.port()));
+    pub fn new(
+        Server {
+            gateway,
+            authenticate,
+            hosts,
+            origins,
+            most_sessions,
+        }: Server,
+        address: SocketAddr,
+    ) -> Self {
+        let own =
+            ["localhost", "127.0.0.1", "[::1]"].map(|host| format!("{host}:{}", address.port()));
         let own = own.into_iter().chain([address.to_string()]);
         let config = StreamableHttpServerConfig::default()
             .with_allowed_hosts(own.clone().chain(hosts))
@@ -53,16 +63,36 @@ impl Endpoint {
         // rmcp would keep each result for a minute, in case its client wants it again.
         sessions.session_config.completed_cache_ttl = Duration::ZERO;
         let (sessions, served) = (Arc::new(sessions), gateway.clone());
-        let service = StreamableHttpService::new(move || Ok(served.clone()), sessions.clone(), config);
-        Self { gateway, authenticate, service, sessions, owners: Mutex::new(LruCache::unbounded()), most_sessions }
+        let service =
+            StreamableHttpService::new(move || Ok(served.clone()), sessions.clone(), config);
+        Self {
+            gateway,
+            authenticate,
+            service,
+            sessions,
+            owners: Mutex::new(LruCache::unbounded()),
+            most_sessions,
+        }
     }
 
     pub async fn serve(self, listener: TcpListener) -> std::io::Result<()> {
-        let (stop, calls, endpoint) = (self.gateway.stop.clone(), self.gateway.calls.clone(), Arc::new(self));
-        let handle = move |request| async move { endpoint.handle(request).await.unwrap_or_else(|refusal| *refusal) };
+        let (stop, calls, endpoint) = (
+            self.gateway.stop.clone(),
+            self.gateway.calls.clone(),
+            Arc::new(self),
+        );
+        let handle = move |request| async move {
+            endpoint
+                .handle(request)
+                .await
+                .unwrap_or_else(|refusal| *refusal)
+        };
         // A reply is several small writes, and the second would wait 40 ms for the first to be acknowledged.
         let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-        let served = axum::serve(listener, axum::Router::new().route("/mcp", axum::routing::any(handle)));
+        let served = axum::serve(
+            listener,
+            axum::Router::new().route("/mcp", axum::routing::any(handle)),
+        );
         // axum would wait for ever for a client that has sent half a request.
         let overdue = async {
             stop.clone().await;
@@ -81,35 +111,67 @@ impl Endpoint {
         let session = self.caller(id.as_deref(), &head.headers).await?;
         let (owner, method) = (session.identity(), head.method.clone());
         if let Some(id) = &id {
-            let in_use = self.owners().get(id).filter(|(known, _)| *known == owner).map(|(_, in_use)| in_use.clone());
-            let in_use =
-                in_use.ok_or_else(|| Box::new((StatusCode::NOT_FOUND, "Session not found").into_response()))?;
+            let in_use = self
+                .owners()
+                .get(id)
+                .filter(|(known, _)| *known == owner)
+                .map(|(_, in_use)| in_use.clone());
+            let in_use = in_use.ok_or_else(|| {
+                Box::new((StatusCode::NOT_FOUND, "Session not found").into_response())
+            })?;
             head.extensions.insert(in_use);
         }
-        let body = to_bytes(body, session.limits().input_bytes).await.ok().filter(|body| session.can_parse(body));
+        let body = to_bytes(body, session.limits().input_bytes)
+            .await
+            .ok()
+            .filter(|body| session.can_parse(body));
         let body = body.ok_or_else(|| Box::new(StatusCode::PAYLOAD_TOO_LARGE.into_response()))?;
         head.extensions.insert(session);
-        let response = self.service.handle(Request::from_parts(head, Body::from(body))).await.into_response();
+        let response = self
+            .service
+            .handle(Request::from_parts(head, Body::from(body)))
+            .await
+            .into_response();
         match (id, session_id(response.headers())) {
-            (Some(id), _) if method == Method::DELETE && response.status().is_success() => drop(self.owners().pop(&id)),
+            (Some(id), _) if method == Method::DELETE && response.status().is_success() => {
+                drop(self.owners().pop(&id))
+            }
             (None, Some(new)) => self.note_session(new, owner).await,
             _ => {}
         }
         // A client's standing stream never ends by itself, and would keep the server from stopping.
         let stop = self.gateway.stop.clone();
         Ok(match method {
-            Method::GET => response.map(|body| Body::from_stream(body.into_data_stream().take_until(stop))),
+            Method::GET => {
+                response.map(|body| Body::from_stream(body.into_data_stream().take_until(stop)))
+            }
             _ => response,
         })
     }
 
     /// From 2026-07-28 on a client has no session, and its user's calls share one.
-    async fn caller(&self, id: Option<&str>, headers: &HeaderMap) -> Result<Session, Box<Response>> {
+    async fn caller(
+        &self,
+        id: Option<&str>,
+        headers: &HeaderMap,
+    ) -> Result<Session, Box<Response>> {
         let base = &self.gateway.session;
         let session = base.clone().renamed(id.unwrap_or(base.id()));
-        let Some(authenticate) = &self.authenticate else { return Ok(session) };
-        let refusal = |_| Box::new((StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")]).into_response());
-        authenticate(session, headers.clone()).await.map_err(refusal)
+        let Some(authenticate) = &self.authenticate else {
+            return Ok(session);
+        };
+        let refusal = |_| {
+            Box::new(
+                (
+                    StatusCode::UNAUTHORIZED,
+                    [(header::WWW_AUTHENTICATE, "Bearer")],
+                )
+                    .into_response(),
+            )
+        };
+        authenticate(session, headers.clone())
+            .await
+            .map_err(refusal)
     }
 
     /// Past the limit, the owner who has the most sessions loses the oldest that has no call in flight.
@@ -118,9 +180,16 @@ impl Endpoint {
             let mut owners = self.owners();
             let mut counts = HashMap::<&Owner, usize>::new();
             let is_full = owners.len() >= self.most_sessions;
-            owners.iter().filter(|_| is_full).for_each(|(_, (owner, _))| *counts.entry(owner).or_default() += 1);
-            let idle = owners.iter().filter(|(_, (_, in_use))| is_full && Arc::strong_count(&in_use.0) == 1);
-            let closed = idle.max_by_key(|(_, (owner, _))| counts.get(owner)).map(|(id, _)| id.clone());
+            owners
+                .iter()
+                .filter(|_| is_full)
+                .for_each(|(_, (owner, _))| *counts.entry(owner).or_default() += 1);
+            let idle = owners
+                .iter()
+                .filter(|(_, (_, in_use))| is_full && Arc::strong_count(&in_use.0) == 1);
+            let closed = idle
+                .max_by_key(|(_, (owner, _))| counts.get(owner))
+                .map(|(id, _)| id.clone());
             closed.iter().for_each(|id| _ = owners.pop(id));
             owners.put(id, (owner, InUse::default()));
             closed
@@ -131,10 +200,14 @@ impl Endpoint {
     }
 
     fn owners(&self) -> std::sync::MutexGuard<'_, LruCache<String, (Owner, InUse)>> {
-        self.owners.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+        self.owners
+            .lock()
+            .unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 }
 
 fn session_id(headers: &HeaderMap) -> Option<String> {
-    headers.get("mcp-session-id").map(|id| String::from_utf8_lossy(id.as_bytes()).into_owned())
+    headers
+        .get("mcp-session-id")
+        .map(|id| String::from_utf8_lossy(id.as_bytes()).into_owned())
 }

@@ -9,7 +9,9 @@ use rig_core::DynModel;
 use rig_core::completion::message::{ImageMediaType, MimeType, ToolName, ToolResultContent};
 use rig_core::completion::{AssistantContent, CompletionRequest};
 use rig_core::operation::Completion;
-use rig_core::tool::{ContextValue, DynamicTool, ToolContext, ToolErrorKind, ToolExecutionError, ToolOutput};
+use rig_core::tool::{
+    ContextValue, DynamicTool, ToolContext, ToolErrorKind, ToolExecutionError, ToolOutput,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use toolwire_spec::json::Members;
@@ -32,13 +34,18 @@ pub fn tools(registry: &Registry) -> Result<Vec<DynamicTool>> {
 /// These tools themselves, with schemas that every provider takes. [`Session::tools`] gives the definitions.
 ///
 /// Unless `connection_search` is among them, a `connection_call` or `connection_run` that is among them reaches only the others.
-pub fn direct_tools(registry: &Registry, definitions: &[ToolDefinition]) -> Result<Vec<DynamicTool>> {
+pub fn direct_tools(
+    registry: &Registry,
+    definitions: &[ToolDefinition],
+) -> Result<Vec<DynamicTool>> {
     let presented = std::sync::Arc::new(Dialect::Anthropic.present(definitions)?);
     let names = || definitions.iter().map(|definition| definition.name.clone());
     let has = |name: &str| names().any(|known| known == name);
     let offered: Option<Vec<String>> = (!has(SEARCH_TOOL)).then(|| names().collect());
     let tool = |definition: &Value| {
-        let offered = offered.clone().filter(|_| definition["name"] == CALL_TOOL || definition["name"] == RUN_TOOL);
+        let offered = offered
+            .clone()
+            .filter(|_| definition["name"] == CALL_TOOL || definition["name"] == RUN_TOOL);
         let text = |key: &str| definition[key].as_str().unwrap_or_default().to_owned();
         let (registry, presented, name) = (registry.clone(), presented.clone(), text("name"));
         let schema = definition["input_schema"].clone();
@@ -47,7 +54,8 @@ pub fn direct_tools(registry: &Registry, definitions: &[ToolDefinition]) -> Resu
             text("description"),
             schema,
             move |context, input| {
-                let session = session(&registry, context).map(|session| offered.iter().fold(session, Session::confine));
+                let session = session(&registry, context)
+                    .map(|session| offered.iter().fold(session, Session::confine));
                 let call = presented.call(&json!({ "name": name, "input": input }));
                 let presented = presented.clone();
                 Box::pin(async move {
@@ -94,19 +102,32 @@ impl ContextValue for Caller {
 
 /// A run without a caller fails, as going on would mix its state with that of every other such run.
 fn session(registry: &Registry, context: &ToolContext) -> Result<Session, ToolExecutionError> {
-    let Ok(Some(Caller { id, root, tenant, user, confinements })) = context.get() else {
+    let Ok(Some(Caller {
+        id,
+        root,
+        tenant,
+        user,
+        confinements,
+    })) = context.get()
+    else {
         return Err(failure(Error::configuration(
             "this run has no session: give it `toolwire::rig::context` as its tool context",
         )));
     };
-    let session = user.into_iter().fold(registry.session(root).tenant(tenant), Session::user).child(id);
+    let session = user
+        .into_iter()
+        .fold(registry.session(root).tenant(tenant), Session::user)
+        .child(id);
     Ok(confinements.into_iter().fold(session, Session::confine))
 }
 
 /// `written` is Anthropic's form of the result, which has pictures apart and no base64 in its text.
 fn output(outcome: &Outcome, written: &Value) -> Result<ToolOutput, ToolExecutionError> {
     let Some(blocks) = written["content"].as_array() else {
-        let (value, text) = (outcome.to_model(), written["content"].as_str().unwrap_or_default());
+        let (value, text) = (
+            outcome.to_model(),
+            written["content"].as_str().unwrap_or_default(),
+        );
         return Ok(ToolOutput::json(if value.is_string() {
             value
         } else {
@@ -115,12 +136,16 @@ fn output(outcome: &Outcome, written: &Value) -> Result<ToolOutput, ToolExecutio
     };
     let block = |block: &Value| match (
         block.text("text"),
-        block["source"].text("media_type").and_then(ImageMediaType::from_mime_type),
+        block["source"]
+            .text("media_type")
+            .and_then(ImageMediaType::from_mime_type),
     ) {
         (Some(text), _) => ToolResultContent::text(text),
-        (None, Some(kind)) => {
-            ToolResultContent::image_base64(block["source"].text("data").unwrap_or_default(), Some(kind), None)
-        }
+        (None, Some(kind)) => ToolResultContent::image_base64(
+            block["source"].text("data").unwrap_or_default(),
+            Some(kind),
+            None,
+        ),
         (None, None) => ToolResultContent::text("[a document that cannot be shown here]"),
     };
     ToolOutput::content(blocks.iter().map(block).collect())
@@ -142,7 +167,10 @@ pub struct Judge {
 impl Judge {
     /// A judge that lets through what is plainly harmless and easy to undo.
     pub fn new(model: impl Into<DynModel<Completion>>) -> Self {
-        Self { model: model.into(), instructions: INSTRUCTIONS.to_owned() }
+        Self {
+            model: model.into(),
+            instructions: INSTRUCTIONS.to_owned(),
+        }
     }
 
     /// Replaces the instructions. Only the answer `clear` lets a call through.
@@ -162,17 +190,22 @@ impl std::fmt::Debug for Judge {
 #[async_trait::async_trait]
 impl crate::Judge for Judge {
     async fn is_clear(&self, context: &Context) -> Result<bool> {
-        let call =
-            json!({ "tool": context.qualified_tool(), "input": context.input(), "annotations": context.annotations() });
+        let call = json!({ "tool": context.qualified_tool(), "input": context.input(), "annotations": context.annotations() });
         let response = self
             .model
             .call(CompletionRequest::new(call.to_string()).preamble(self.instructions.clone()))
             .await
             .map_err(Error::other)?;
-        let words = response
-            .choice
-            .iter()
-            .filter_map(|part| if let AssistantContent::Text(text) = part { Some(text.text.as_str()) } else { None });
-        Ok(words.collect::<String>().trim_matches(|c: char| !c.is_alphabetic()).eq_ignore_ascii_case("clear"))
+        let words = response.choice.iter().filter_map(|part| {
+            if let AssistantContent::Text(text) = part {
+                Some(text.text.as_str())
+            } else {
+                None
+            }
+        });
+        Ok(words
+            .collect::<String>()
+            .trim_matches(|c: char| !c.is_alphabetic())
+            .eq_ignore_ascii_case("clear"))
     }
 }

@@ -17,7 +17,8 @@ use crate::{Error, ErrorKind, Result, Session};
 
 const MOST_SESSIONS: usize = 1_000;
 
-pub(super) type Authenticate = Arc<dyn Fn(Session, HeaderMap) -> BoxFuture<'static, Result<Session>> + Send + Sync>;
+pub(super) type Authenticate =
+    Arc<dyn Fn(Session, HeaderMap) -> BoxFuture<'static, Result<Session>> + Send + Sync>;
 
 /// An MCP server that offers a registry's tools: `connection_search` and `connection_call`, or each tool itself.
 ///
@@ -43,8 +44,20 @@ impl Server {
     /// A server whose calls are made as the tenant and user of `session`, unless an authenticator says otherwise.
     pub fn new(session: Session) -> Self {
         let stop = std::future::pending().boxed().shared();
-        let gateway = Gateway { session, direct: false, programs: false, stop, calls: Arc::default() };
-        Self { gateway, authenticate: None, hosts: Vec::new(), origins: Vec::new(), most_sessions: MOST_SESSIONS }
+        let gateway = Gateway {
+            session,
+            direct: false,
+            programs: false,
+            stop,
+            calls: Arc::default(),
+        };
+        Self {
+            gateway,
+            authenticate: None,
+            hosts: Vec::new(),
+            origins: Vec::new(),
+            most_sessions: MOST_SESSIONS,
+        }
     }
 
     /// Offers each tool itself, in place of search.
@@ -68,7 +81,9 @@ impl Server {
     where
         Later: Future<Output = Result<Session>> + Send + 'static,
     {
-        self.authenticate = Some(Arc::new(move |session, headers| Box::pin(authenticate(session, headers))));
+        self.authenticate = Some(Arc::new(move |session, headers| {
+            Box::pin(authenticate(session, headers))
+        }));
         self
     }
 
@@ -124,7 +139,10 @@ impl Server {
     pub async fn http(self, listener: TcpListener) -> Result<()> {
         let address = listener.local_addr().map_err(broken)?;
         self.check(address)?;
-        Endpoint::new(self, address).serve(listener).await.map_err(broken)
+        Endpoint::new(self, address)
+            .serve(listener)
+            .await
+            .map_err(broken)
     }
 
     /// Fails if the server may not listen there.
@@ -140,10 +158,15 @@ impl Server {
 
 impl std::fmt::Debug for Server {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Server").field("direct", &self.gateway.direct).finish_non_exhaustive()
+        f.debug_struct("Server")
+            .field("direct", &self.gateway.direct)
+            .finish_non_exhaustive()
     }
 }
 
 fn broken(error: impl std::fmt::Display) -> Error {
-    Error::of(ErrorKind::Transport, format!("the MCP server stopped: {error}"))
+    Error::of(
+        ErrorKind::Transport,
+        format!("the MCP server stopped: {error}"),
+    )
 }

@@ -85,26 +85,42 @@ impl Connect {
     }
 
     pub(super) fn id(&self) -> String {
-        format!("connect {}", json!([self.uid, self.scopes, self.installation_id, self.base_url]))
+        format!(
+            "connect {}",
+            json!([self.uid, self.scopes, self.installation_id, self.base_url])
+        )
     }
 
     /// Whether the user's bare id, which has no tenant in it, is this caller's to use. The first tenant that `claims` it
     /// keeps it. Sessions without a tenant count as one more tenant.
     async fn has_bare_id(&self, context: &Context, claims: bool) -> Result<bool> {
-        let Some(user) = user(context).filter(|user| !user.id().starts_with(IN_TENANT)) else { return Ok(false) };
-        if let Some(allowed) = self.grants_without_tenant.as_ref().filter(|_| !context.tenant().is_empty())
+        let Some(user) = user(context).filter(|user| !user.id().starts_with(IN_TENANT)) else {
+            return Ok(false);
+        };
+        if let Some(allowed) = self
+            .grants_without_tenant
+            .as_ref()
+            .filter(|_| !context.tenant().is_empty())
             && !allowed.get(context).await?
         {
             return Ok(false);
         }
         let (state, tenant) = (&context.services().state, digest([context.tenant()]));
         loop {
-            let mut row =
-                state.row::<String>(format!("connect/{}", digest([&self.uid, &identity(Some(user))]))).await?;
+            let mut row = state
+                .row::<String>(format!(
+                    "connect/{}",
+                    digest([&self.uid, &identity(Some(user))])
+                ))
+                .await?;
             if let Some(owner) = &row.value {
                 return Ok(*owner == tenant);
             }
-            if !claims || state.replace(&mut row, tenant.clone(), after(CLAIM_LIFE)).await? {
+            if !claims
+                || state
+                    .replace(&mut row, tenant.clone(), after(CLAIM_LIFE))
+                    .await?
+            {
                 return Ok(true);
             }
         }
@@ -112,11 +128,24 @@ impl Connect {
 
     /// The id under which the caller's new grants are made.
     async fn own_id(&self, context: &Context) -> Result<Id> {
-        Ok(if context.tenant().is_empty() && self.has_bare_id(context, true).await? { Id::Bare } else { Id::InTenant })
+        Ok(
+            if context.tenant().is_empty() && self.has_bare_id(context, true).await? {
+                Id::Bare
+            } else {
+                Id::InTenant
+            },
+        )
     }
 
     /// Sends `body` with the subject added, to a path in which `{}` stands for the connector.
-    async fn request(&self, context: &Context, id: Id, method: Method, path: &str, mut body: Value) -> Result<Value> {
+    async fn request(
+        &self,
+        context: &Context,
+        id: Id,
+        method: Method,
+        path: &str,
+        mut body: Value,
+    ) -> Result<Value> {
         let user = user(context);
         body["subject"] = match user.map(|user| (id.of(context.tenant(), user), user.issuer())) {
             Some((id, Some(issuer))) => json!({ "type": "user", "id": id, "issuer": issuer }),
@@ -126,13 +155,26 @@ impl Connect {
         if let Some(id) = &self.installation_id {
             body["installationId"] = id.as_str().into();
         }
-        let region = std::env::var("VERCEL_REGION").ok().filter(|region| !region.trim().is_empty());
+        let region = std::env::var("VERCEL_REGION")
+            .ok()
+            .filter(|region| !region.trim().is_empty());
         let vercel = || {
-            format!("https://api{}.vercel.com", region.map(|region| format!("-{}", region.trim())).unwrap_or_default())
+            format!(
+                "https://api{}.vercel.com",
+                region
+                    .map(|region| format!("-{}", region.trim()))
+                    .unwrap_or_default()
+            )
         };
-        let (base, connector) =
-            (self.base_url.clone().unwrap_or_else(vercel), utf8_percent_encode(&self.uid, ESCAPED).to_string());
-        let url = format!("{}/v1/connect/{}", base.trim_end_matches('/'), path.replace("{}", &connector));
+        let (base, connector) = (
+            self.base_url.clone().unwrap_or_else(vercel),
+            utf8_percent_encode(&self.uid, ESCAPED).to_string(),
+        );
+        let url = format!(
+            "{}/v1/connect/{}",
+            base.trim_end_matches('/'),
+            path.replace("{}", &connector)
+        );
         let url = UrlPolicy::Secure.parse(&url, "the URL of Vercel Connect")?;
         let caller = match &self.vercel_token {
             Some(token) => token.get(context).await?,
@@ -146,26 +188,42 @@ impl Connect {
             .for_url(&url, UrlPolicy::Secure)?
             .request(method, url)
             .bearer_auth(caller.expose());
-        let request =
-            request.header(ACCEPT, "application/json").header(CONTENT_TYPE, "application/json").body(body.to_string());
-        let mut response =
-            request.timeout(transport::AUTH_TIMEOUT).send().await.map_err(|error| transport::failure(&error))?;
-        let reply: Value =
-            serde_json::from_slice(&transport::read(&mut response, transport::AUTH_BYTES, |_| {}).await?)
-                .unwrap_or_default();
+        let request = request
+            .header(ACCEPT, "application/json")
+            .header(CONTENT_TYPE, "application/json")
+            .body(body.to_string());
+        let mut response = request
+            .timeout(transport::AUTH_TIMEOUT)
+            .send()
+            .await
+            .map_err(|error| transport::failure(&error))?;
+        let reply: Value = serde_json::from_slice(
+            &transport::read(&mut response, transport::AUTH_BYTES, |_| {}).await?,
+        )
+        .unwrap_or_default();
         if response.status().is_success() {
             return Ok(reply);
         }
         let error = reply.get("error").unwrap_or(&reply["err"]);
         Err(match error.text("code").unwrap_or_default() {
-            "user_authorization_required" | "no_token" if user.is_some() => Error::authorization_required(),
-            "user_authorization_required" | "no_token" => Error::authorization_failed("app_not_installed", false),
+            "user_authorization_required" | "no_token" if user.is_some() => {
+                Error::authorization_required()
+            }
+            "user_authorization_required" | "no_token" => {
+                Error::authorization_failed("app_not_installed", false)
+            }
             "connector_installation_required" | "client_installation_required" => {
                 Error::authorization_failed("connector_installation_required", false)
             }
             code => {
-                let message = excerpt(&format!("{code} {}", error.text("message").unwrap_or_default()), 300);
-                Error::of(ErrorKind::Transport, format!("Vercel Connect answered {}: {message}", response.status()))
+                let message = excerpt(
+                    &format!("{code} {}", error.text("message").unwrap_or_default()),
+                    300,
+                );
+                Error::of(
+                    ErrorKind::Transport,
+                    format!("Vercel Connect answered {}: {message}", response.status()),
+                )
             }
         })
     }
@@ -174,18 +232,38 @@ impl Connect {
 #[async_trait::async_trait]
 impl Authorizer for Connect {
     async fn token(&self, context: &Context) -> Result<Token> {
-        let ask = |id| self.request(context, id, Method::POST, "token/{}", json!({ "scopes": self.scopes }));
+        let ask = |id| {
+            self.request(
+                context,
+                id,
+                Method::POST,
+                "token/{}",
+                json!({ "scopes": self.scopes }),
+            )
+        };
         let own = self.own_id(context).await?;
         let reply = match ask(own).await {
-            Err(error) if error.kind() == ErrorKind::AuthorizationRequired && own == Id::InTenant => {
-                let earlier =
-                    if self.has_bare_id(context, false).await? { ask(Id::Bare).await? } else { return Err(error) };
-                if self.has_bare_id(context, true).await? { earlier } else { return Err(error) }
+            Err(error)
+                if error.kind() == ErrorKind::AuthorizationRequired && own == Id::InTenant =>
+            {
+                let earlier = if self.has_bare_id(context, false).await? {
+                    ask(Id::Bare).await?
+                } else {
+                    return Err(error);
+                };
+                if self.has_bare_id(context, true).await? {
+                    earlier
+                } else {
+                    return Err(error);
+                }
             }
             reply => reply?,
         };
         let token = Token::new(reply.text("token").ok_or_else(|| malformed("token"))?);
-        Ok(reply["expiresAt"].as_f64().into_iter().fold(token, |token, expiry| token.until(expiry as u64)))
+        Ok(reply["expiresAt"]
+            .as_f64()
+            .into_iter()
+            .fold(token, |token, expiry| token.until(expiry as u64)))
     }
 
     async fn start(&self, context: &Context, attempt: &Attempt) -> Result<Challenge> {
@@ -197,11 +275,20 @@ impl Authorizer for Connect {
                 .fold(url, |url, host| url.replacen(host, "http://localhost", 1))
                 .into();
         }
-        let reply = self.request(context, self.own_id(context).await?, Method::POST, "authorize/{}", body).await?;
+        let reply = self
+            .request(
+                context,
+                self.own_id(context).await?,
+                Method::POST,
+                "authorize/{}",
+                body,
+            )
+            .await?;
         let text = |value: &Value, key| value.text(key).map(str::to_owned);
         Ok(Challenge {
             user_code: text(&reply, "deviceCode"),
-            display_name: text(&reply["connector"], "serviceName").or_else(|| text(&reply["connector"], "name")),
+            display_name: text(&reply["connector"], "serviceName")
+                .or_else(|| text(&reply["connector"], "name")),
             life: reply["expiresAt"]
                 .as_f64()
                 .map(|expiry| Duration::from_millis((expiry as u64).saturating_sub(now()))),
@@ -212,16 +299,26 @@ impl Authorizer for Connect {
 
     /// Connect has finished with the provider by itself, so the callback is only the signal to ask again.
     async fn complete(&self, context: &Context, callback: &Callback) -> Result<Token> {
-        self.token(context).await.map_err(|error| match error.kind() {
-            ErrorKind::AuthorizationRequired if callback.parameters.is_some() => {
-                Error::authorization_failed("sign_in_incomplete", true)
-            }
-            _ => error,
-        })
+        self.token(context)
+            .await
+            .map_err(|error| match error.kind() {
+                ErrorKind::AuthorizationRequired if callback.parameters.is_some() => {
+                    Error::authorization_failed("sign_in_incomplete", true)
+                }
+                _ => error,
+            })
     }
 
     async fn revoke(&self, context: &Context) -> Result<()> {
-        let revoke = |id| self.request(context, id, Method::DELETE, "connectors/{}/tokens", json!({}));
+        let revoke = |id| {
+            self.request(
+                context,
+                id,
+                Method::DELETE,
+                "connectors/{}/tokens",
+                json!({}),
+            )
+        };
         let id = self.own_id(context).await?;
         let own = revoke(id).await;
         // Otherwise the earlier grant would take the place of the one that is revoked.
@@ -233,7 +330,9 @@ impl Authorizer for Connect {
 }
 
 fn user(context: &Context) -> Option<&Principal> {
-    context.user().filter(|_| context.holder().is_some_and(|holder| holder.is_user))
+    context
+        .user()
+        .filter(|_| context.holder().is_some_and(|holder| holder.is_user))
 }
 
 /// How a user is named to Connect, which knows no tenants.
@@ -247,13 +346,20 @@ impl Id {
     fn of(self, tenant: &str, user: &Principal) -> String {
         match self {
             Self::Bare => user.id().to_owned(),
-            Self::InTenant => format!("{IN_TENANT}{}:{}", utf8_percent_encode(tenant, ESCAPED), user.id()),
+            Self::InTenant => format!(
+                "{IN_TENANT}{}:{}",
+                utf8_percent_encode(tenant, ESCAPED),
+                user.id()
+            ),
         }
     }
 }
 
 fn malformed(member: &str) -> Error {
-    Error::of(ErrorKind::Transport, format!("the answer of Vercel Connect has no `{member}`"))
+    Error::of(
+        ErrorKind::Transport,
+        format!("the answer of Vercel Connect has no `{member}`"),
+    )
 }
 
 impl<S: Into<String>> From<S> for Connect {
@@ -264,6 +370,8 @@ impl<S: Into<String>> From<S> for Connect {
 
 impl fmt::Debug for Connect {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Connect").field("uid", &self.uid).finish_non_exhaustive()
+        f.debug_struct("Connect")
+            .field("uid", &self.uid)
+            .finish_non_exhaustive()
     }
 }

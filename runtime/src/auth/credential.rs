@@ -32,7 +32,9 @@ pub(crate) struct Rejection {
 /// rmcp logs it, and the header may repeat the token.
 impl std::fmt::Debug for Rejection {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Rejection").field("needs_scope", &self.needs_scope).finish_non_exhaustive()
+        f.debug_struct("Rejection")
+            .field("needs_scope", &self.needs_scope)
+            .finish_non_exhaustive()
     }
 }
 
@@ -49,16 +51,31 @@ impl Credential {
     pub async fn get(context: &Context, auth: Arc<Auth>) -> Result<Self> {
         let token = match (&auth.provider, token(context, &auth).await) {
             (Provider::None, _) => return Ok(Self::default()),
-            (Provider::Authorizer(_, Trust::Discovering), Err(error)) if SignInRequest::of(&error).is_some() => None,
+            (Provider::Authorizer(_, Trust::Discovering), Err(error))
+                if SignInRequest::of(&error).is_some() =>
+            {
+                None
+            }
             (_, token) => Some(token?),
         };
-        Ok(Self { auth: Some(auth), token, renewed: false })
+        Ok(Self {
+            auth: Some(auth),
+            token,
+            renewed: false,
+        })
     }
 
     /// Where the token goes for this operation, or to an MCP server, if there is a token. `headers` are the connection's.
-    pub fn placement<'a>(&'a self, plan: Option<&'a Plan>, headers: &[String]) -> Option<&'a Placement> {
+    pub fn placement<'a>(
+        &'a self,
+        plan: Option<&'a Plan>,
+        headers: &[String],
+    ) -> Option<&'a Placement> {
         let (auth, token) = self.auth.as_ref().zip(self.token.as_ref())?;
-        Some(auth.sending.place(plan, headers, token.expose().contains(' ')))
+        Some(
+            auth.sending
+                .place(plan, headers, token.expose().contains(' ')),
+        )
     }
 
     /// Stands for the token, if there is one.
@@ -68,7 +85,11 @@ impl Credential {
 
     /// Tells the app where the token went that a server has refused for good.
     pub fn report_refusal(&self, context: &Context, placement: Option<&Placement>) {
-        let sent_as = self.auth.as_ref().zip(placement).map(|(auth, placement)| auth.sending.describe(placement));
+        let sent_as = self
+            .auth
+            .as_ref()
+            .zip(placement)
+            .map(|(auth, placement)| auth.sending.describe(placement));
         tracing::warn!(sent_as, "the server has refused the credential");
         context.emit(|| EventKind::TokenRefused { sent_as });
     }
@@ -81,31 +102,57 @@ impl Credential {
         url: &mut Url,
         headers: &mut HeaderMap,
     ) -> Result<()> {
-        let (Some(placement), Some(auth), Some(token)) =
-            (placement, &self.auth, self.token.as_ref().map(Token::expose))
-        else {
+        let (Some(placement), Some(auth), Some(token)) = (
+            placement,
+            &self.auth,
+            self.token.as_ref().map(Token::expose),
+        ) else {
             return Ok(());
         };
-        let unfit =
-            || Error::configuration("the token, or the name of its header, holds characters that HTTP does not allow");
-        let encoded = token.split_once(':').filter(|_| *placement == Placement::Basic).map(|(user, password)| {
-            context.keep_secret(if password.len() < 2 { user } else { password });
-            STANDARD.encode(token)
-        });
-        encoded.iter().for_each(|encoded| context.keep_secret(encoded));
-        let token = [auth.sending.start(placement), encoded.as_deref().unwrap_or(token)].concat();
+        let unfit = || {
+            Error::configuration(
+                "the token, or the name of its header, holds characters that HTTP does not allow",
+            )
+        };
+        let encoded = token
+            .split_once(':')
+            .filter(|_| *placement == Placement::Basic)
+            .map(|(user, password)| {
+                context.keep_secret(if password.len() < 2 { user } else { password });
+                STANDARD.encode(token)
+            });
+        encoded
+            .iter()
+            .for_each(|encoded| context.keep_secret(encoded));
+        let token = [
+            auth.sending.start(placement),
+            encoded.as_deref().unwrap_or(token),
+        ]
+        .concat();
         let (name, value) = match placement {
             Placement::Bearer | Placement::Basic => (AUTHORIZATION, token),
-            Placement::Key(Location::Header, name) => (HeaderName::try_from(name).map_err(|_| unfit())?, token),
+            Placement::Key(Location::Header, name) => {
+                (HeaderName::try_from(name).map_err(|_| unfit())?, token)
+            }
             Placement::Key(Location::Cookie, _) if token.contains(';') => return Err(unfit()),
             Placement::Key(Location::Cookie, name) => {
-                let others =
-                    headers.get(COOKIE).map(|others| format!("{}; ", String::from_utf8_lossy(others.as_bytes())));
-                (COOKIE, format!("{}{name}={token}", others.unwrap_or_default()))
+                let others = headers
+                    .get(COOKIE)
+                    .map(|others| format!("{}; ", String::from_utf8_lossy(others.as_bytes())));
+                (
+                    COOKIE,
+                    format!("{}{name}={token}", others.unwrap_or_default()),
+                )
             }
             Placement::Key(_, name) => {
-                if !url.query_pairs().any(|(known, value)| known == *name && value == token) {
-                    let others = url.query().map(|others| format!("{others}&")).unwrap_or_default();
+                if !url
+                    .query_pairs()
+                    .any(|(known, value)| known == *name && value == token)
+                {
+                    let others = url
+                        .query()
+                        .map(|others| format!("{others}&"))
+                        .unwrap_or_default();
                     url.set_query(Some(&format!(
                         "{others}{}={}",
                         utf8_percent_encode(name, ESCAPED),
@@ -124,8 +171,10 @@ impl Credential {
     /// Answers a refusal. True means that there is a fresh token to try, and false that the refusal stands. If a
     /// sign-in would help, the error holds its [`SignInRequest`].
     pub async fn renew(&mut self, context: &Context, rejection: Rejection) -> Result<bool> {
-        let can_change =
-            |auth: &Auth| !matches!(auth.provider, Provider::Fixed(_)) && context.services().fake_credential.is_none();
+        let can_change = |auth: &Auth| {
+            !matches!(auth.provider, Provider::Fixed(_))
+                && context.services().fake_credential.is_none()
+        };
         let Some(auth) = self.auth.clone().filter(|auth| can_change(auth)) else {
             return Ok(false);
         };
@@ -133,7 +182,10 @@ impl Credential {
         if rejection.needs_scope && !discovers {
             return Ok(false);
         }
-        let holder = Holder { refusal: rejection.header.clone(), ..holder(context, &auth).await? };
+        let holder = Holder {
+            refusal: rejection.header.clone(),
+            ..holder(context, &auth).await?
+        };
         let answered = signed_in(context, &holder);
         if rejection.needs_scope && answered.as_ref() == Some(&rejection.header) {
             return Ok(false);
@@ -152,7 +204,12 @@ impl Credential {
         if !is_fresh && !rejection.needs_scope {
             self.renewed = true;
             match token_of(context, &auth, &holder).await {
-                Ok(fresh) if self.token.as_ref().is_none_or(|old| old.expose() != fresh.expose()) => {
+                Ok(fresh)
+                    if self
+                        .token
+                        .as_ref()
+                        .is_none_or(|old| old.expose() != fresh.expose()) =>
+                {
                     self.token = Some(fresh);
                     return Ok(true);
                 }
@@ -161,10 +218,12 @@ impl Credential {
             }
         }
         match auth.provider {
-            Provider::Authorizer(_, trust) if auth.for_user || trust == Trust::Custom => {
-                Err(Error::authorization_required()
-                    .with_attachment(SignInRequest { auth: Arc::unwrap_or_clone(auth), holder }))
-            }
+            Provider::Authorizer(_, trust) if auth.for_user || trust == Trust::Custom => Err(
+                Error::authorization_required().with_attachment(SignInRequest {
+                    auth: Arc::unwrap_or_clone(auth),
+                    holder,
+                }),
+            ),
             _ => Ok(false),
         }
     }

@@ -91,26 +91,39 @@ impl Auth {
     pub fn token<Form, S: Setting<Token, Form> + 'static>(token: S) -> Self {
         static MADE: AtomicU64 = AtomicU64::new(0);
         // Two closures of one type may have captured different accounts.
-        let serial = if size_of::<S>() == 0 { 0 } else { MADE.fetch_add(1, Ordering::Relaxed) + 1 };
+        let serial = if size_of::<S>() == 0 {
+            0
+        } else {
+            MADE.fetch_add(1, Ordering::Relaxed) + 1
+        };
         match token.into_source() {
             Source::Constant(token) => Self::of(Provider::Fixed(Secret::new(token.expose())), ""),
-            function => {
-                Self::of(Provider::Function(function), &format!("function {:?} {serial}", std::any::TypeId::of::<S>()))
-            }
+            function => Self::of(
+                Provider::Function(function),
+                &format!("function {:?} {serial}", std::any::TypeId::of::<S>()),
+            ),
         }
     }
 
     /// A sign-in of the app's own making, for each user. `id` names the provider, and must stay the same across
     /// releases and replicas, as paused calls refer to it.
     pub fn interactive(id: &str, authorizer: impl Authorizer) -> Self {
-        Self::of(Provider::Authorizer(Arc::new(authorizer), Trust::Custom), &format!("interactive {id}")).for_user()
+        Self::of(
+            Provider::Authorizer(Arc::new(authorizer), Trust::Custom),
+            &format!("interactive {id}"),
+        )
+        .for_user()
     }
 
     /// Tokens from the Vercel Connect connector with this UID, for each user. See [`Connect`].
     pub fn connect(connector: impl Into<Connect>) -> Self {
         let connector = connector.into();
         let id = connector.id();
-        Self::of(Provider::Authorizer(Arc::new(connector), Trust::BuiltIn), &id).for_user()
+        Self::of(
+            Provider::Authorizer(Arc::new(connector), Trust::BuiltIn),
+            &id,
+        )
+        .for_user()
     }
 
     /// Tokens from an OAuth 2 server: for each user, or with client credentials or a service account for the app.
@@ -119,8 +132,15 @@ impl Auth {
     #[cfg(feature = "oauth")]
     pub fn oauth(oauth: OAuth) -> Self {
         let (id, for_user) = (oauth.id(), oauth.is_interactive());
-        let sending = TokenRule { is_oauth: true, ..TokenRule::default() };
-        Self { for_user, sending, ..Self::of(Provider::Authorizer(Arc::new(oauth), Trust::BuiltIn), &id) }
+        let sending = TokenRule {
+            is_oauth: true,
+            ..TokenRule::default()
+        };
+        Self {
+            for_user,
+            sending,
+            ..Self::of(Provider::Authorizer(Arc::new(oauth), Trust::BuiltIn), &id)
+        }
     }
 
     /// MCP's standard authorization, for each user. It needs no set-up but the registry's callback URL: the server is
@@ -138,7 +158,13 @@ impl Auth {
     #[cfg(feature = "mcp-oauth")]
     pub fn mcp_oauth_with(settings: McpOAuth) -> Self {
         let (id, for_user) = (settings.id(), settings.is_interactive());
-        Self { for_user, ..Self::of(Provider::Authorizer(Arc::new(settings), Trust::Discovering), &id) }
+        Self {
+            for_user,
+            ..Self::of(
+                Provider::Authorizer(Arc::new(settings), Trust::Discovering),
+                &id,
+            )
+        }
     }
 
     /// Makes the token the user's own. A session without a user then fails with `principal_required`.
@@ -214,16 +240,25 @@ impl Auth {
     }
 
     pub(crate) fn may_ask_for_sign_in(&self) -> bool {
-        matches!(self.provider, Provider::Authorizer(..) | Provider::Function(_))
+        matches!(
+            self.provider,
+            Provider::Authorizer(..) | Provider::Function(_)
+        )
     }
 
     fn authorizer(&self) -> Option<&dyn Authorizer> {
-        if let Provider::Authorizer(authorizer, _) = &self.provider { Some(&**authorizer) } else { None }
+        if let Provider::Authorizer(authorizer, _) = &self.provider {
+            Some(&**authorizer)
+        } else {
+            None
+        }
     }
 }
 
 impl fmt::Debug for Auth {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Auth").field("for_user", &self.for_user).finish_non_exhaustive()
+        f.debug_struct("Auth")
+            .field("for_user", &self.for_user)
+            .finish_non_exhaustive()
     }
 }

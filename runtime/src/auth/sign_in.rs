@@ -29,23 +29,47 @@ impl SignInRequest {
 
     pub async fn start(&self, context: &Context) -> Result<Started> {
         let (auth, services) = (&self.auth, context.services());
-        let authorizer = auth.authorizer().ok_or_else(|| Error::authorization_failed("sign_in_unavailable", false))?;
+        let authorizer = auth
+            .authorizer()
+            .ok_or_else(|| Error::authorization_failed("sign_in_unavailable", false))?;
         services.state.vault.ready()?;
         let redirect_uri = services.callback_url.as_ref().map(ToString::to_string);
-        let mut attempt =
-            Attempt { state: random_id()? + &random_id()?, redirect_uri, refusal: self.holder.refusal.clone() };
-        let mut challenge = authorizer.start(&context.for_holder(&self.holder), &attempt).await?;
+        let mut attempt = Attempt {
+            state: random_id()? + &random_id()?,
+            redirect_uri,
+            refusal: self.holder.refusal.clone(),
+        };
+        let mut challenge = authorizer
+            .start(&context.for_holder(&self.holder), &attempt)
+            .await?;
 
         attempt.state = challenge.state.take().unwrap_or(attempt.state);
-        let name = auth.display_name.clone().or(challenge.display_name.take()).unwrap_or_else(|| {
-            title_case(if context.connection().is_empty() { context.tool() } else { context.connection() })
-        });
+        let name = auth
+            .display_name
+            .clone()
+            .or(challenge.display_name.take())
+            .unwrap_or_else(|| {
+                title_case(if context.connection().is_empty() {
+                    context.tool()
+                } else {
+                    context.connection()
+                })
+            });
         let prompt = format!("Sign in to {name}.");
         challenge.instructions = auth.instructions.clone().or(challenge.instructions);
         challenge.display_name = Some(name);
         let expires_at = after(challenge.life.take().unwrap_or(services.limits.sign_in));
-        let callback = Callback { attempt, resume: challenge.resume.take(), parameters: None };
-        Ok(Started { prompt, challenge, callback, expires_at })
+        let callback = Callback {
+            attempt,
+            resume: challenge.resume.take(),
+            parameters: None,
+        };
+        Ok(Started {
+            prompt,
+            challenge,
+            callback,
+            expires_at,
+        })
     }
 }
 
@@ -53,8 +77,17 @@ fn title_case(name: &str) -> String {
     let word = |word: &str| {
         word.chars()
             .enumerate()
-            .map(|(at, letter)| if at == 0 { letter.to_ascii_uppercase() } else { letter })
+            .map(|(at, letter)| {
+                if at == 0 {
+                    letter.to_ascii_uppercase()
+                } else {
+                    letter
+                }
+            })
             .collect()
     };
-    name.split(['-', '_']).map(word).collect::<Vec<String>>().join(" ")
+    name.split(['-', '_'])
+        .map(word)
+        .collect::<Vec<String>>()
+        .join(" ")
 }

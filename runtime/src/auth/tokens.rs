@@ -11,17 +11,22 @@ impl Context {
     /// The approver's own token, or `None` if nobody approved the call. It never starts a sign-in, and fails with
     /// [`ErrorKind::ApproverAuthorizationRequired`] instead.
     pub async fn approver_token(&self, auth: &Auth) -> Result<Option<Token>> {
-        let Some(approver) = self.approver() else { return Ok(None) };
+        let Some(approver) = self.approver() else {
+            return Ok(None);
+        };
         let mut theirs = self.caller().clone();
         theirs.detach().user = Some(approver.clone());
-        token(&self.for_caller(theirs), auth).await.map(Some).map_err(|error| match error.kind() {
-            ErrorKind::AuthorizationRequired => {
-                let message = "the approver has to sign in themselves before this call can run";
-                Error::of(ErrorKind::ApproverAuthorizationRequired, message)
-                    .with_reason("approver_authorization_required")
-            }
-            _ => error,
-        })
+        token(&self.for_caller(theirs), auth)
+            .await
+            .map(Some)
+            .map_err(|error| match error.kind() {
+                ErrorKind::AuthorizationRequired => {
+                    let message = "the approver has to sign in themselves before this call can run";
+                    Error::of(ErrorKind::ApproverAuthorizationRequired, message)
+                        .with_reason("approver_authorization_required")
+                }
+                _ => error,
+            })
     }
 
     /// The caller's token, which is masked in the call's result. If they have to sign in, pass the error on: the call
@@ -41,15 +46,32 @@ impl Context {
 
 pub(super) async fn holder(context: &Context, auth: &Auth) -> Result<Holder> {
     if auth.for_user && context.user().is_none() {
-        let message = "this needs a user's own credential, and the session has no user (principal_required)";
-        return Err(Error::of(ErrorKind::PrincipalRequired, message).with_reason("principal_required"));
+        let message =
+            "this needs a user's own credential, and the session has no user (principal_required)";
+        return Err(
+            Error::of(ErrorKind::PrincipalRequired, message).with_reason("principal_required")
+        );
     }
     // A resolver makes its connection's one function anew each time. The instance says whose it is.
-    let is_the_connections = context.account().is_some_and(|account| account.auth_id.as_ref() == Some(&auth.id));
-    let id = if is_the_connections && matches!(auth.provider, Provider::Function(_)) { "" } else { &auth.id };
-    let user = if auth.for_user { identity(context.user()) } else { String::new() };
+    let is_the_connections = context
+        .account()
+        .is_some_and(|account| account.auth_id.as_ref() == Some(&auth.id));
+    let id = if is_the_connections && matches!(auth.provider, Provider::Function(_)) {
+        ""
+    } else {
+        &auth.id
+    };
+    let user = if auth.for_user {
+        identity(context.user())
+    } else {
+        String::new()
+    };
     let key = digest([context.tenant(), &context.instance().await?, id, &user]);
-    Ok(Holder { key, is_user: auth.for_user, refusal: None })
+    Ok(Holder {
+        key,
+        is_user: auth.for_user,
+        refusal: None,
+    })
 }
 
 /// The app's own code may have read anything about the caller, so its token serves no one else.
@@ -84,13 +106,17 @@ pub(super) async fn token_of(context: &Context, auth: &Auth, holder: &Holder) ->
             }
             None => tokens.get(&key, authorizer.token(&theirs)).await,
         },
-        Provider::None | Provider::Fixed(_) => Err(Error::configuration("there is no token to fetch")),
+        Provider::None | Provider::Fixed(_) => {
+            Err(Error::configuration("there is no token to fetch"))
+        }
     };
     match fetched {
         Ok(token) => accept(context, token),
-        Err(error) if error.kind() == ErrorKind::AuthorizationRequired => {
-            Err(error.with_attachment(SignInRequest { auth: auth.clone(), holder: holder.clone() }))
-        }
+        Err(error) if error.kind() == ErrorKind::AuthorizationRequired => Err(error
+            .with_attachment(SignInRequest {
+                auth: auth.clone(),
+                holder: holder.clone(),
+            })),
         Err(error) => Err(error),
     }
 }
@@ -106,18 +132,30 @@ fn accept(context: &Context, token: Token) -> Result<Token> {
 /// Ends the sign-in that the call waited for, if it is this holder's.
 async fn complete(context: &Context, auth: &Auth, holder: &Holder) -> Option<Result<Token>> {
     let callback = match &*context.completion() {
-        Completion::Due { holder: key, callback } if *key == holder.key => callback.clone(),
-        Completion::Done { holder: key, token, .. } if *key == holder.key => return Some(Ok(token.clone())),
+        Completion::Due {
+            holder: key,
+            callback,
+        } if *key == holder.key => callback.clone(),
+        Completion::Done {
+            holder: key, token, ..
+        } if *key == holder.key => return Some(Ok(token.clone())),
         _ => return None,
     };
-    callback.parameter("code").into_iter().for_each(|code| context.keep_secret(code));
+    callback
+        .parameter("code")
+        .into_iter()
+        .for_each(|code| context.keep_secret(code));
     let completed = match callback.parameter("error") {
         Some("access_denied") => Err(Error::authorization_failed("sign_in_cancelled", false)),
         _ => auth.authorizer()?.complete(context, &callback).await,
     };
     let holder = holder.key.clone();
     *context.completion() = match &completed {
-        Ok(token) => Completion::Done { holder, token: token.clone(), refusal: callback.attempt.refusal },
+        Ok(token) => Completion::Done {
+            holder,
+            token: token.clone(),
+            refusal: callback.attempt.refusal,
+        },
         Err(error) if error.kind() == ErrorKind::AuthorizationRequired => Completion::None,
         Err(_) => Completion::Failed { holder },
     };
@@ -126,17 +164,26 @@ async fn complete(context: &Context, auth: &Auth, holder: &Holder) -> Option<Res
 
 pub(super) async fn evict(context: &Context, auth: &Auth, holder: &Holder, rejected: &Token) {
     if let Some(authorizer) = auth.authorizer()
-        && let Err(error) = authorizer.evict(&context.for_holder(holder), rejected).await
+        && let Err(error) = authorizer
+            .evict(&context.for_holder(holder), rejected)
+            .await
     {
         tracing::warn!(kind = ?error.kind(), "evicting a token failed");
     }
-    context.services().tokens.evict(&cache_key(context, auth, holder), Some(rejected));
+    context
+        .services()
+        .tokens
+        .evict(&cache_key(context, auth, holder), Some(rejected));
 }
 
 /// The refusal that this call's own sign-in answered, if it has had one for the holder.
 pub(super) fn signed_in(context: &Context, holder: &Holder) -> Option<Option<String>> {
     match &*context.completion() {
-        Completion::Done { holder: key, refusal, .. } if *key == holder.key => Some(refusal.clone()),
+        Completion::Done {
+            holder: key,
+            refusal,
+            ..
+        } if *key == holder.key => Some(refusal.clone()),
         _ => None,
     }
 }
@@ -150,20 +197,29 @@ async fn refuse(context: &Context, auth: &Auth, rejected: &Token) -> Error {
     evict(context, auth, &holder, rejected).await;
     match (auth.authorizer(), signed_in(context, &holder)) {
         (None, _) => Error::authorization_failed("token_rejected", true),
-        (Some(_), Some(_)) => Error::authorization_failed("token_rejected_after_authorization", false),
-        (Some(_), None) => {
-            Error::authorization_required().with_attachment(SignInRequest { auth: auth.clone(), holder })
+        (Some(_), Some(_)) => {
+            Error::authorization_failed("token_rejected_after_authorization", false)
         }
+        (Some(_), None) => Error::authorization_required().with_attachment(SignInRequest {
+            auth: auth.clone(),
+            holder,
+        }),
     }
 }
 
 /// Revokes the caller's grant, and forgets their token.
 pub(crate) async fn sign_out(context: &Context, auth: &Auth) -> Result<()> {
     let holder = holder(context, auth).await?;
-    let revoked = match auth.authorizer().filter(|_| context.services().fake_credential.is_none()) {
+    let revoked = match auth
+        .authorizer()
+        .filter(|_| context.services().fake_credential.is_none())
+    {
         Some(authorizer) => authorizer.revoke(&context.for_holder(&holder)).await,
         None => Ok(()),
     };
-    context.services().tokens.evict(&cache_key(context, auth, &holder), None);
+    context
+        .services()
+        .tokens
+        .evict(&cache_key(context, auth, &holder), None);
     revoked
 }

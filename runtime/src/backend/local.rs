@@ -22,7 +22,10 @@ impl Backend for Local {
     async fn prepare<'a>(&'a self, call: Call<'a>) -> Result<Sending<'a>> {
         Ok(Box::pin(async move {
             call.sent.attempt();
-            Ok(Output::new((self.run)(call.context.clone(), call.input.clone()).await?, Origin::Value))
+            Ok(Output::new(
+                (self.run)(call.context.clone(), call.input.clone()).await?,
+                Origin::Value,
+            ))
         }))
     }
 }

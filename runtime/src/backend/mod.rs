@@ -47,7 +47,12 @@ pub(crate) trait Backend: Send + Sync {
 
     /// What the service offers now, if the connection is of a kind that has a pin.
     #[cfg(feature = "cli")]
-    async fn pin(&self, _: &ResolvedConnection, _: &Context, _: Pull<'_>) -> Result<Option<toolwire_spec::pin::Pin>> {
+    async fn pin(
+        &self,
+        _: &ResolvedConnection,
+        _: &Context,
+        _: Pull<'_>,
+    ) -> Result<Option<toolwire_spec::pin::Pin>> {
         Ok(None)
     }
 }
@@ -161,7 +166,11 @@ pub(crate) struct Backends {
 
 impl Backends {
     #[cfg_attr(not(feature = "mcp"), allow(unused_variables))]
-    pub fn new(limits: &Limits, middleware: Vec<Arc<dyn Middleware>>, stand_in: Option<Arc<dyn StandIn>>) -> Self {
+    pub fn new(
+        limits: &Limits,
+        middleware: Vec<Arc<dyn Middleware>>,
+        stand_in: Option<Arc<dyn StandIn>>,
+    ) -> Self {
         Self {
             middleware,
             stand_in,
@@ -176,13 +185,28 @@ impl Backends {
     pub fn of(&self, kind: &Kind) -> Result<Box<dyn Backend>> {
         Ok(match kind {
             #[cfg(feature = "openapi")]
-            Kind::Compiled(catalog, url) => Box::new(openapi::OpenApi::Compiled(catalog.clone(), *url)),
+            Kind::Compiled(catalog, url) => {
+                Box::new(openapi::OpenApi::Compiled(catalog.clone(), *url))
+            }
             #[cfg(feature = "documents")]
-            Kind::Document(document) => Box::new(openapi::OpenApi::Document(document.clone(), self.documents.clone())),
+            Kind::Document(document) => Box::new(openapi::OpenApi::Document(
+                document.clone(),
+                self.documents.clone(),
+            )),
             #[cfg(feature = "mcp")]
-            Kind::Mcp(server) => Box::new(mcp::Mcp { server: server.clone(), pool: self.pool.clone() }),
-            Kind::Local(catalog, run) => Box::new(local::Local { catalog: catalog.clone(), run: run.clone() }),
-            Kind::Dynamic(..) => return Err(Error::configuration("a resolver cannot return another resolver")),
+            Kind::Mcp(server) => Box::new(mcp::Mcp {
+                server: server.clone(),
+                pool: self.pool.clone(),
+            }),
+            Kind::Local(catalog, run) => Box::new(local::Local {
+                catalog: catalog.clone(),
+                run: run.clone(),
+            }),
+            Kind::Dynamic(..) => {
+                return Err(Error::configuration(
+                    "a resolver cannot return another resolver",
+                ));
+            }
         })
     }
 }

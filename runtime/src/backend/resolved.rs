@@ -43,13 +43,36 @@ impl ResolvedConnection {
             Some(stand_in) => stand_in.backend(&mut settings, backends),
             None => backends.of(&settings.kind),
         };
-        let (account, backend) = (Arc::new(account), backend.map_err(|error| error.about_connection(&name))?);
-        let (filter, renames, unchecked) =
-            (settings.filter.clone(), settings.renames.clone(), settings.unchecked.clone());
-        let selection = Selection { connection: name, filter, renames, unchecked };
-        let (middleware, throttle) =
-            (backends.middleware.iter().chain(&settings.middleware).cloned().collect(), backends.throttle.clone());
-        let constant_auth = settings.auth.as_ref().and_then(Source::constant).cloned().map(Arc::new);
+        let (account, backend) = (
+            Arc::new(account),
+            backend.map_err(|error| error.about_connection(&name))?,
+        );
+        let (filter, renames, unchecked) = (
+            settings.filter.clone(),
+            settings.renames.clone(),
+            settings.unchecked.clone(),
+        );
+        let selection = Selection {
+            connection: name,
+            filter,
+            renames,
+            unchecked,
+        };
+        let (middleware, throttle) = (
+            backends
+                .middleware
+                .iter()
+                .chain(&settings.middleware)
+                .cloned()
+                .collect(),
+            backends.throttle.clone(),
+        );
+        let constant_auth = settings
+            .auth
+            .as_ref()
+            .and_then(Source::constant)
+            .cloned()
+            .map(Arc::new);
         let connection = Self {
             settings,
             selection,
@@ -74,15 +97,36 @@ impl ResolvedConnection {
     }
 
     /// The connection at the URL that its function gives for this caller.
-    pub async fn at_callers_url(self: &Arc<Self>, context: &Context, backends: &Backends) -> Result<Arc<Self>> {
-        let Some(function) = self.url_function() else { return Ok(self.clone()) };
+    pub async fn at_callers_url(
+        self: &Arc<Self>,
+        context: &Context,
+        backends: &Backends,
+    ) -> Result<Arc<Self>> {
+        let Some(function) = self.url_function() else {
+            return Ok(self.clone());
+        };
         let (context, limit) = (context.outside_call(&self.account), context.listing_limit());
-        let late =
-            |_| Err(Error::of(ErrorKind::Timeout, format!("the function for its URL gave no answer in {limit:?}")));
-        let url = tokio::time::timeout(limit, function.get(&context)).await.unwrap_or_else(late);
-        let settings = self.settings.clone().base_url(url.map_err(|error| self.blame(context.masked(error)))?);
-        Self::new(self.name().to_owned(), settings, Some(&self.account), backends, &context.services().limits)
-            .map(Arc::new)
+        let late = |_| {
+            Err(Error::of(
+                ErrorKind::Timeout,
+                format!("the function for its URL gave no answer in {limit:?}"),
+            ))
+        };
+        let url = tokio::time::timeout(limit, function.get(&context))
+            .await
+            .unwrap_or_else(late);
+        let settings = self
+            .settings
+            .clone()
+            .base_url(url.map_err(|error| self.blame(context.masked(error)))?);
+        Self::new(
+            self.name().to_owned(),
+            settings,
+            Some(&self.account),
+            backends,
+            &context.services().limits,
+        )
+        .map(Arc::new)
     }
 
     pub fn name(&self) -> &str {
@@ -114,30 +158,65 @@ impl ResolvedConnection {
             return Ok((listing.clone(), None));
         }
         Ok(match self.backend.list(self, context).await? {
-            Tools::Fixed(catalog) => (self.listing.get_or_init(|| catalog.listing(&self.selection)).clone(), None),
+            Tools::Fixed(catalog) => (
+                self.listing
+                    .get_or_init(|| catalog.listing(&self.selection))
+                    .clone(),
+                None,
+            ),
             Tools::Listed(catalog, access) => (catalog.listing(&self.selection), Some(*access)),
         })
     }
 
     /// The tool, and how this connection shows it to the caller.
-    pub async fn view(&self, listing: &Listing, index: usize, context: &Context) -> Result<(Arc<Entry>, Arc<View>)> {
+    pub async fn view(
+        &self,
+        listing: &Listing,
+        index: usize,
+        context: &Context,
+    ) -> Result<(Arc<Entry>, Arc<View>)> {
         let entry = listing.catalog.entry(index)?;
-        let view = listing.view(index, &entry, self.filling(&entry.definition, context).await);
+        let view = listing.view(
+            index,
+            &entry,
+            self.filling(&entry.definition, context).await,
+        );
         Ok((entry, view))
     }
 
     async fn filling(&self, tool: &Definition, context: &Context) -> Filling {
         let settings = &self.settings;
-        let provided = settings.provided.iter().map(|(key, _)| key.clone()).collect();
-        let mut filling = Filling::new(tool, provided, settings.header_names(), settings.auth.is_some());
-        let Some(plan) = tool.plan() else { return filling };
-        filling.credentials.extend(settings.auth.as_ref().and_then(|auth| auth.constant()?.sending.placement.clone()));
+        let provided = settings
+            .provided
+            .iter()
+            .map(|(key, _)| key.clone())
+            .collect();
+        let mut filling = Filling::new(
+            tool,
+            provided,
+            settings.header_names(),
+            settings.auth.is_some(),
+        );
+        let Some(plan) = tool.plan() else {
+            return filling;
+        };
+        filling.credentials.extend(
+            settings
+                .auth
+                .as_ref()
+                .and_then(|auth| auth.constant()?.sending.placement.clone()),
+        );
         // A function that fails here fails again before the request, and is reported then.
         if let Some(function @ Source::Function(_)) = &settings.headers
-            && plan.parameters.iter().any(|parameter| parameter.location == Location::Header)
+            && plan
+                .parameters
+                .iter()
+                .any(|parameter| parameter.location == Location::Header)
             && let Ok(headers) = function.get(context).await
         {
-            filling.headers.extend(headers.0.into_iter().map(|(name, _)| name));
+            filling
+                .headers
+                .extend(headers.0.into_iter().map(|(name, _)| name));
             filling.headers.sort();
         }
         filling

@@ -70,9 +70,17 @@ impl Throttle {
         context: &Context,
         credential: &Credential,
     ) -> Option<Arc<Share>> {
-        let shares = self.shares.get().filter(|_| self.has_waits.load(Ordering::Relaxed))?;
-        let waits = |share: &&Arc<Share>| lock(&share.wait).is_some() || !lock(&share.long_waits).is_empty();
-        lock(shares).get(&key_of_waits(connection, context, credential)).filter(waits).cloned()
+        let shares = self
+            .shares
+            .get()
+            .filter(|_| self.has_waits.load(Ordering::Relaxed))?;
+        let waits = |share: &&Arc<Share>| {
+            lock(&share.wait).is_some() || !lock(&share.long_waits).is_empty()
+        };
+        lock(shares)
+            .get(&key_of_waits(connection, context, credential))
+            .filter(waits)
+            .cloned()
     }
 
     /// The call's share, for a wait to be noted in it.
@@ -87,7 +95,11 @@ impl Throttle {
     }
 
     fn share(&self, connection: &ResolvedConnection, key: String) -> Arc<Share> {
-        let permits = connection.settings.max_concurrent.unwrap_or(1).min(Semaphore::MAX_PERMITS);
+        let permits = connection
+            .settings
+            .max_concurrent
+            .unwrap_or(1)
+            .min(Semaphore::MAX_PERMITS);
         let make = || {
             Arc::new(Share {
                 running: Arc::new(Semaphore::new(permits)),
@@ -96,21 +108,38 @@ impl Throttle {
                 probe: Arc::default(),
             })
         };
-        lock(self.shares.get_or_init(|| bounded(MOST_SHARES))).get_or_insert(key, make).clone()
+        lock(self.shares.get_or_init(|| bounded(MOST_SHARES)))
+            .get_or_insert(key, make)
+            .clone()
     }
 }
 
 /// One user's limit must not stop another, whose credential may be their own.
 #[cfg_attr(not(feature = "openapi"), allow(dead_code))]
-fn key_of_waits(connection: &ResolvedConnection, context: &Context, credential: &Credential) -> String {
-    key(connection, credential, &[context.tenant(), &identity(context.user())])
+fn key_of_waits(
+    connection: &ResolvedConnection,
+    context: &Context,
+    credential: &Credential,
+) -> String {
+    key(
+        connection,
+        credential,
+        &[context.tenant(), &identity(context.user())],
+    )
 }
 
 /// `caller` stands in for a credential that the app's own functions may add, and that is not known here.
 fn key(connection: &ResolvedConnection, credential: &Credential, caller: &[&str]) -> String {
     let settings = &connection.settings;
-    let may_differ =
-        settings.headers.is_some() || !settings.header_values.is_empty() || !connection.middleware.is_empty();
-    let who = credential.fingerprint().unwrap_or_else(|| if may_differ { digest(caller) } else { String::new() });
+    let may_differ = settings.headers.is_some()
+        || !settings.header_values.is_empty()
+        || !connection.middleware.is_empty();
+    let who = credential.fingerprint().unwrap_or_else(|| {
+        if may_differ {
+            digest(caller)
+        } else {
+            String::new()
+        }
+    });
     digest([connection.name(), &connection.account.place, &who])
 }

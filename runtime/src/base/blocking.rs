@@ -10,5 +10,11 @@ pub(crate) async fn run_blocking_if<T: Send + 'static>(
     may_be_long: bool,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T> {
-    if may_be_long { tokio::task::spawn_blocking(work).await.map_err(Error::other) } else { Ok(work()) }
+    if may_be_long {
+        tokio::task::spawn_blocking(work)
+            .await
+            .map_err(Error::other)
+    } else {
+        Ok(work())
+    }
 }

@@ -38,7 +38,13 @@ pub struct ToolCall {
 impl ToolCall {
     /// A call of the named tool.
     pub fn new(name: impl Into<String>, input: Value) -> Self {
-        Self { id: String::new(), name: name.into(), input, all: false, select: Vec::new() }
+        Self {
+            id: String::new(),
+            name: name.into(),
+            input,
+            all: false,
+            select: Vec::new(),
+        }
     }
 
     /// Sets the provider's id for the call.
@@ -66,11 +72,17 @@ impl ToolCall {
 pub(crate) fn split_fields(fields: Vec<String>) -> Result<Vec<String>, Error> {
     const MOST_FIELDS: usize = 200;
     const LONGEST_FIELD: usize = 500;
-    let all = fields.iter().flat_map(|field| field.split(',')).map(str::trim).filter(|field| !field.is_empty());
+    let all = fields
+        .iter()
+        .flat_map(|field| field.split(','))
+        .map(str::trim)
+        .filter(|field| !field.is_empty());
     let all: Vec<String> = all.take(MOST_FIELDS + 1).map(str::to_owned).collect();
     match all.len() <= MOST_FIELDS && all.iter().all(|field| field.len() <= LONGEST_FIELD) {
         true => Ok(all),
-        false => Err(Error::invalid(format!("`select` takes at most {MOST_FIELDS} paths of {LONGEST_FIELD} bytes"))),
+        false => Err(Error::invalid(format!(
+            "`select` takes at most {MOST_FIELDS} paths of {LONGEST_FIELD} bytes"
+        ))),
     }
 }
 
@@ -89,7 +101,14 @@ pub(crate) struct Reading {
 
 impl From<Audience> for Reading {
     fn from(audience: Audience) -> Self {
-        Self { audience, all: false, select: Vec::new(), program: None, streams: false, uploads: Uploads::new() }
+        Self {
+            audience,
+            all: false,
+            select: Vec::new(),
+            program: None,
+            streams: false,
+            uploads: Uploads::new(),
+        }
     }
 }
 
@@ -107,7 +126,10 @@ impl From<Audience> for Reading {
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]
-#[allow(clippy::large_enum_variant, reason = "a `Box` would keep patterns from reaching into the pause")]
+#[allow(
+    clippy::large_enum_variant,
+    reason = "a `Box` would keep patterns from reaching into the pause"
+)]
 pub enum Outcome {
     /// The tool answered. For an operation that includes an error status.
     Done(Output),
@@ -129,7 +151,10 @@ impl Outcome {
 
     pub(crate) fn repeated(self) -> Self {
         match self {
-            Self::Done(output) => Self::Done(Output { is_repeat: true, ..output }),
+            Self::Done(output) => Self::Done(Output {
+                is_repeat: true,
+                ..output
+            }),
             Self::Failed(error) => Self::Failed(error.repeated()),
             paused => paused,
         }
@@ -142,8 +167,15 @@ impl Outcome {
             Self::Done(output) => output.value.clone(),
             Self::Failed(error) => {
                 let mut value = json!({ "error": error.to_string() });
-                error.partial().into_iter().for_each(|partial| value["partial"] = partial.clone());
-                error.report().into_iter().flatten().for_each(|(key, member)| value[key] = member.clone());
+                error
+                    .partial()
+                    .into_iter()
+                    .for_each(|partial| value["partial"] = partial.clone());
+                error
+                    .report()
+                    .into_iter()
+                    .flatten()
+                    .for_each(|(key, member)| value[key] = member.clone());
                 value
             }
             Self::Paused(pause) => {
@@ -175,7 +207,13 @@ pub(crate) enum Origin {
     Parts(Option<Value>),
     /// `{status, statusText, body, ..}`. `url` is the one that was asked, unless the result has been stored since.
     #[cfg_attr(not(feature = "openapi"), allow(dead_code))]
-    Http { status: u16, headers: HeaderMap, raw: Bytes, form: BodyForm, url: Option<Box<Url>> },
+    Http {
+        status: u16,
+        headers: HeaderMap,
+        raw: Bytes,
+        form: BodyForm,
+        url: Option<Box<Url>>,
+    },
 }
 
 /// How a response's bytes became its `body`.
@@ -203,7 +241,14 @@ pub(crate) enum Audience {
 
 impl Output {
     pub(crate) fn new(value: Value, origin: Origin) -> Self {
-        Self { tool: String::new(), value, whole: None, origin, is_repeat: false, unread: None }
+        Self {
+            tool: String::new(),
+            value,
+            whole: None,
+            origin,
+            is_repeat: false,
+            unread: None,
+        }
     }
 
     pub(crate) fn take_unread(&mut self) -> Option<reqwest::Response> {
@@ -211,7 +256,11 @@ impl Output {
     }
 
     pub(crate) fn status(&self) -> Option<u16> {
-        if let Origin::Http { status, .. } = self.origin { Some(status) } else { None }
+        if let Origin::Http { status, .. } = self.origin {
+            Some(status)
+        } else {
+            None
+        }
     }
 
     /// Whether reading all of it may take long. It finds that out in little time.
@@ -219,8 +268,12 @@ impl Output {
         fn room_after(value: &Value, room: usize) -> Option<usize> {
             let room = room.checked_sub(16 + value.as_str().map_or(0, str::len))?;
             match value {
-                Value::Array(items) => items.iter().try_fold(room, |room, item| room_after(item, room)),
-                Value::Object(members) => members.values().try_fold(room, |room, member| room_after(member, room)),
+                Value::Array(items) => items
+                    .iter()
+                    .try_fold(room, |room, item| room_after(item, room)),
+                Value::Object(members) => members
+                    .values()
+                    .try_fold(room, |room, member| room_after(member, room)),
                 _ => Some(room),
             }
         }
@@ -247,18 +300,28 @@ impl Output {
 
     /// The bytes of an operation's response, after decompression and with secrets masked.
     pub fn bytes(&self) -> Option<&Bytes> {
-        if let Origin::Http { raw, .. } = &self.origin { Some(raw) } else { None }
+        if let Origin::Http { raw, .. } = &self.origin {
+            Some(raw)
+        } else {
+            None
+        }
     }
 
     /// The MCP content parts, if the model's result is a list of them because it holds an image, audio or a resource.
     pub fn parts(&self) -> Option<&[Value]> {
         let is_parts = matches!(self.origin, Origin::Parts(_)) && self.whole.is_none();
-        self.value.as_array().filter(|_| is_parts).map(Vec::as_slice)
+        self.value
+            .as_array()
+            .filter(|_| is_parts)
+            .map(Vec::as_slice)
     }
 }
 
 impl std::fmt::Debug for Output {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Output").field("tool", &self.tool).field("value", &self.value).finish_non_exhaustive()
+        f.debug_struct("Output")
+            .field("tool", &self.tool)
+            .field("value", &self.value)
+            .finish_non_exhaustive()
     }
 }

@@ -46,7 +46,12 @@ impl Caller {
     /// The root session's caller for a pause.
     pub fn requester_of(pause: &Pause) -> Self {
         let (tenant, user) = (pause.tenant.clone(), pause.requester.clone());
-        Self { tenant, user, is_assumed: true, ..Self::new(pause.session_id.clone()) }
+        Self {
+            tenant,
+            user,
+            is_assumed: true,
+            ..Self::new(pause.session_id.clone())
+        }
     }
 
     /// The caller of a child session, whose calls are cancelled with this one's.
@@ -64,12 +69,17 @@ impl Caller {
     }
 
     pub fn cancel(&self) {
-        self.cancellations.last().into_iter().for_each(|own| own.notify_waiters());
+        self.cancellations
+            .last()
+            .into_iter()
+            .for_each(|own| own.notify_waiters());
     }
 
     /// Whether another caller has the signal that [`cancel`](Self::cancel) gives.
     pub fn shares_signal(&self) -> bool {
-        self.cancellations.last().is_some_and(|own| Arc::strong_count(own) > 1)
+        self.cancellations
+            .last()
+            .is_some_and(|own| Arc::strong_count(own) > 1)
     }
 
     /// Ends when this session or one of its ancestors is cancelled.
@@ -101,6 +111,10 @@ impl Caller {
 
     /// The same, for things that belong to this user in the root session.
     pub fn own_key(&self, kind: &str) -> String {
-        format!("{}{}/", self.tenant_key(kind), digest([&self.root, &identity(self.user.as_ref())]))
+        format!(
+            "{}{}/",
+            self.tenant_key(kind),
+            digest([&self.root, &identity(self.user.as_ref())])
+        )
     }
 }

@@ -3,7 +3,12 @@
 /// The same text for all names that Unicode's case folding, or Java's, .NET's or Go's comparison, takes as equal.
 pub(crate) fn fold_case(name: &str) -> String {
     // The Turkish `İ` becomes `i` and a combining dot, which Java drops.
-    name.to_lowercase().to_uppercase().chars().flat_map(char::to_lowercase).collect::<String>().replace("i\u{307}", "i")
+    name.to_lowercase()
+        .to_uppercase()
+        .chars()
+        .flat_map(char::to_lowercase)
+        .collect::<String>()
+        .replace("i\u{307}", "i")
 }
 
 #[cfg(test)]

@@ -32,7 +32,10 @@ pub struct Challenge {
 impl Challenge {
     /// A challenge to open this page.
     pub fn new(url: impl Into<String>) -> Self {
-        Self { url: Some(url.into()), ..Self::default() }
+        Self {
+            url: Some(url.into()),
+            ..Self::default()
+        }
     }
 
     /// Sets a code to type in.

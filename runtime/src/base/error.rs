@@ -102,14 +102,22 @@ impl Error {
 
     /// Says that the user has to sign in. An [`Authorizer`](crate::auth::Authorizer) returns it when it has no token.
     pub fn authorization_required() -> Self {
-        Self::of(ErrorKind::AuthorizationRequired, "the user has to sign in").with_reason("authorization_required")
+        Self::of(ErrorKind::AuthorizationRequired, "the user has to sign in")
+            .with_reason("authorization_required")
     }
 
     /// Says that signing in failed. Unless it is `retryable`, the user is not asked again in this turn.
     pub fn authorization_failed(reason: impl Into<String>, retryable: bool) -> Self {
         let reason = reason.into();
-        let advice = if retryable { "it may be tried again" } else { "do not try again unless the user asks" };
-        let mut error = Self::of(ErrorKind::AuthorizationFailed, format!("authorization failed ({reason}); {advice}"));
+        let advice = if retryable {
+            "it may be tried again"
+        } else {
+            "do not try again unless the user asks"
+        };
+        let mut error = Self::of(
+            ErrorKind::AuthorizationFailed,
+            format!("authorization failed ({reason}); {advice}"),
+        );
         error.0.retryable = retryable;
         error.with_reason(reason)
     }
@@ -148,7 +156,10 @@ impl Error {
     /// The message, and what had been read, for a model that takes a failure only as text.
     #[cfg(any(feature = "serve", feature = "rig"))]
     pub(crate) fn whole_text(&self) -> String {
-        let further = self.partial().cloned().or_else(|| self.report().cloned().map(Value::Object));
+        let further = self
+            .partial()
+            .cloned()
+            .or_else(|| self.report().cloned().map(Value::Object));
         further.map_or_else(|| self.to_string(), |further| format!("{self}\n{further}"))
     }
 
@@ -211,7 +222,10 @@ impl Error {
         self
     }
 
-    pub(crate) fn caused_by(mut self, source: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+    pub(crate) fn caused_by(
+        mut self,
+        source: impl Into<Box<dyn std::error::Error + Send + Sync>>,
+    ) -> Self {
         self.0.source = Some(source.into().into());
         self
     }
@@ -252,7 +266,11 @@ impl fmt::Display for Error {
 /// The source is left out, as the app's own errors may hold anything.
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let hint = if self.0.source.is_some() { " (its cause is in `source()`)" } else { "" };
+        let hint = if self.0.source.is_some() {
+            " (its cause is in `source()`)"
+        } else {
+            ""
+        };
         write!(f, "{:?}: {}{hint}", self.0.kind, self.0.message)
     }
 }

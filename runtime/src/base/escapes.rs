@@ -11,7 +11,14 @@ pub(super) struct Unescaped {
 impl Unescaped {
     /// `None` if there is no escape.
     pub fn of(original: &[u8]) -> Option<Self> {
-        let (mut unescaped, mut copied, mut at) = (Self { bytes: Vec::new(), ends: Vec::new() }, 0, 0);
+        let (mut unescaped, mut copied, mut at) = (
+            Self {
+                bytes: Vec::new(),
+                ends: Vec::new(),
+            },
+            0,
+            0,
+        );
         while let Some(found) = memchr::memchr2(b'%', b'\\', &original[at..]) {
             let start = at + found;
             let mut buffer = [0; 4];
@@ -32,7 +39,9 @@ impl Unescaped {
 
     /// The stretch of the original that this stretch of `bytes` came from.
     pub fn origin(&self, range: Range<usize>) -> Range<usize> {
-        let place = |at: usize| match self.ends[..self.ends.partition_point(|(end, _)| *end <= at)].last() {
+        let place = |at: usize| match self.ends[..self.ends.partition_point(|(end, _)| *end <= at)]
+            .last()
+        {
             Some((end, original)) => original + (at - end),
             None => at,
         };
@@ -43,7 +52,9 @@ impl Unescaped {
 /// The length of the escape at the start of `bytes`, and what it stands for.
 fn escape<'a>(bytes: &[u8], buffer: &'a mut [u8; 4]) -> Option<(usize, &'a [u8])> {
     let hex = |range: Range<usize>| {
-        bytes.get(range)?.iter().try_fold(0, |sum, digit| Some(sum * 16 + char::from(*digit).to_digit(16)?))
+        bytes.get(range)?.iter().try_fold(0, |sum, digit| {
+            Some(sum * 16 + char::from(*digit).to_digit(16)?)
+        })
     };
     if bytes.first() == Some(&b'%') {
         buffer[0] = hex(1..3)? as u8;
@@ -51,7 +62,10 @@ fn escape<'a>(bytes: &[u8], buffer: &'a mut [u8; 4]) -> Option<(usize, &'a [u8])
     }
     // JSON inside JSON doubles the backslashes each time.
     let slashes = bytes.iter().take_while(|byte| **byte == b'\\').count();
-    let (length, meaning) = match (bytes.get(slashes), hex(slashes + 1..slashes + 5).and_then(char::from_u32)) {
+    let (length, meaning) = match (
+        bytes.get(slashes),
+        hex(slashes + 1..slashes + 5).and_then(char::from_u32),
+    ) {
         (Some(b'u'), Some(letter)) => (slashes + 5, letter),
         (Some(b'n'), _) => (slashes + 1, '\n'),
         (Some(b'r'), _) => (slashes + 1, '\r'),

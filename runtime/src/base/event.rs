@@ -155,7 +155,13 @@ impl EventKind {
     /// The end of a wait that nobody answered.
     pub(crate) fn resolved(pause_id: &str, resolution: Resolution) -> Self {
         let pause_id = pause_id.to_owned();
-        Self::InteractionSettled { pause_id, resolution, answered_by: None, reason: None, edited_input: None }
+        Self::InteractionSettled {
+            pause_id,
+            resolution,
+            answered_by: None,
+            reason: None,
+            edited_input: None,
+        }
     }
 }
 

@@ -50,17 +50,35 @@ impl Mask {
     /// Adds the secret, and what follows its scheme such as `Bearer`.
     pub fn add(&mut self, secret: &str) {
         // The usual token has no other form.
-        if secret.len() >= LONG && secret.is_ascii() && memchr::memchr3(b' ', b'%', b'\\', secret.as_bytes()).is_none()
+        if secret.len() >= LONG
+            && secret.is_ascii()
+            && memchr::memchr3(b' ', b'%', b'\\', secret.as_bytes()).is_none()
         {
-            let is_known = self.0.iter().any(|hidden| hidden.is_long && hidden.text == secret);
-            return self.0.extend((!is_known).then(|| Hidden { text: secret.to_owned(), is_long: true }));
+            let is_known = self
+                .0
+                .iter()
+                .any(|hidden| hidden.is_long && hidden.text == secret);
+            return self.0.extend((!is_known).then(|| Hidden {
+                text: secret.to_owned(),
+                is_long: true,
+            }));
         }
-        for plain in [secret].into_iter().chain(secret.split_once(' ').map(|(_, rest)| rest)) {
-            let (is_long, in_a_form) =
-                (plain.chars().nth(LONG - 1).is_some(), plain.contains(' ').then(|| plain.replace(' ', "+")));
+        for plain in [secret]
+            .into_iter()
+            .chain(secret.split_once(' ').map(|(_, rest)| rest))
+        {
+            let (is_long, in_a_form) = (
+                plain.chars().nth(LONG - 1).is_some(),
+                plain.contains(' ').then(|| plain.replace(' ', "+")),
+            );
             // Reading through the escapes around a secret also reads through what looks like one inside it.
-            let unescaped = Unescaped::of(plain.as_bytes()).and_then(|read| String::from_utf8(read.bytes).ok());
-            for text in [plain.to_owned()].into_iter().chain(in_a_form).chain(unescaped) {
+            let unescaped =
+                Unescaped::of(plain.as_bytes()).and_then(|read| String::from_utf8(read.bytes).ok());
+            for text in [plain.to_owned()]
+                .into_iter()
+                .chain(in_a_form)
+                .chain(unescaped)
+            {
                 let hidden = Hidden { text, is_long };
                 if hidden.text.len() >= SHORTEST && !self.0.contains(&hidden) {
                     self.0.push(hidden);
@@ -73,7 +91,11 @@ impl Mask {
     #[cfg(feature = "mcp")]
     pub fn extend(&mut self, other: Self) {
         const MOST: usize = 256;
-        let further: Vec<Hidden> = other.0.into_iter().filter(|hidden| !self.0.contains(hidden)).collect();
+        let further: Vec<Hidden> = other
+            .0
+            .into_iter()
+            .filter(|hidden| !self.0.contains(hidden))
+            .collect();
         self.0.extend(further);
         self.0.drain(..self.0.len().saturating_sub(MOST));
     }
@@ -97,27 +119,49 @@ impl Mask {
     /// Masks a list of tools. A short secret is masked only in what describes them, so that they can still be called.
     #[cfg_attr(not(feature = "mcp"), allow(dead_code))]
     pub fn tools(&self, tools: &mut Value) -> bool {
-        let place_of = |key: &str, _| if ["description", "title"].contains(&key) { Place::Text } else { Place::Other };
+        let place_of = |key: &str, _| {
+            if ["description", "title"].contains(&key) {
+                Place::Text
+            } else {
+                Place::Other
+            }
+        };
         !self.0.is_empty() && self.walk(tools, Place::Other, &place_of)
     }
 
-    fn walk(&self, value: &mut Value, place: Place, place_of: &dyn Fn(&str, Place) -> Place) -> bool {
+    fn walk(
+        &self,
+        value: &mut Value,
+        place: Place,
+        place_of: &dyn Fn(&str, Place) -> Place,
+    ) -> bool {
         match value {
             Value::String(text) => self.string(text, place),
             Value::Number(number) if self.0.iter().any(Hidden::may_be_a_number) => {
                 let mut text = number.to_string();
-                self.string(&mut text, Place::Other).then(|| *value = Value::String(text)).is_some()
+                self.string(&mut text, Place::Other)
+                    .then(|| *value = Value::String(text))
+                    .is_some()
             }
-            Value::Array(items) => items.iter_mut().fold(false, |found, item| self.walk(item, place, place_of) | found),
+            Value::Array(items) => items.iter_mut().fold(false, |found, item| {
+                self.walk(item, place, place_of) | found
+            }),
             Value::Object(members) => {
-                let in_key = members.keys().any(|key| !self.find(key.as_bytes(), Place::Other).is_empty());
+                let in_key = members
+                    .keys()
+                    .any(|key| !self.find(key.as_bytes(), Place::Other).is_empty());
                 if in_key {
-                    let masked = |(mut key, member)| (self.string(&mut key, Place::Other), key, member);
-                    *members =
-                        std::mem::take(members).into_iter().map(masked).map(|(_, key, member)| (key, member)).collect();
+                    let masked =
+                        |(mut key, member)| (self.string(&mut key, Place::Other), key, member);
+                    *members = std::mem::take(members)
+                        .into_iter()
+                        .map(masked)
+                        .map(|(_, key, member)| (key, member))
+                        .collect();
                 }
-                let each =
-                    |found, (key, member): (&String, _)| self.walk(member, place_of(key, place), place_of) | found;
+                let each = |found, (key, member): (&String, _)| {
+                    self.walk(member, place_of(key, place), place_of) | found
+                };
                 members.iter_mut().fold(in_key, each)
             }
             _ => false,
@@ -125,14 +169,18 @@ impl Mask {
     }
 
     fn string(&self, text: &mut String, place: Place) -> bool {
-        let Cow::Owned(masked) = self.bytes(text.as_bytes(), place) else { return false };
+        let Cow::Owned(masked) = self.bytes(text.as_bytes(), place) else {
+            return false;
+        };
         let masked = String::from_utf8_lossy(&masked).into_owned();
-        let may_be_json = place == Place::Text && text.len() <= LONGEST_JSON && text.starts_with(['{', '[']);
+        let may_be_json =
+            place == Place::Text && text.len() <= LONGEST_JSON && text.starts_with(['{', '[']);
         let holds_long = || !self.find(text.as_bytes(), Place::Other).is_empty();
         match (may_be_json && !holds_long()).then(|| serde_json::from_str::<Value>(text)) {
-            Some(Ok(mut value)) => {
-                self.walk(&mut value, Place::InnerText, &|_, place| place).then(|| *text = value.to_string()).is_some()
-            }
+            Some(Ok(mut value)) => self
+                .walk(&mut value, Place::InnerText, &|_, place| place)
+                .then(|| *text = value.to_string())
+                .is_some(),
             _ => {
                 *text = masked;
                 true
@@ -149,13 +197,19 @@ impl Mask {
             }
             copied = copied.max(range.end);
         }
-        if copied == 0 { bytes.into() } else { [&masked, &bytes[copied..]].concat().into() }
+        if copied == 0 {
+            bytes.into()
+        } else {
+            [&masked, &bytes[copied..]].concat().into()
+        }
     }
 
     /// Where secrets stand, in order: as they are, or behind the escapes of URLs and JSON, which a model can read.
     fn find(&self, bytes: &[u8], place: Place) -> Vec<Range<usize>> {
         let sought = || {
-            self.0.iter().filter(|hidden| hidden.text.len() <= bytes.len() && (hidden.is_long || place != Place::Other))
+            self.0.iter().filter(|hidden| {
+                hidden.text.len() <= bytes.len() && (hidden.is_long || place != Place::Other)
+            })
         };
         if sought().next().is_none() {
             return Vec::new();
@@ -166,10 +220,15 @@ impl Mask {
         while rounds.len() < MOST_ROUNDS
             && let Some(unescaped) = Unescaped::of(rounds.last().map_or(bytes, |last| &last.bytes))
         {
-            let places: Vec<_> = sought().flat_map(|hidden| hidden.places(&unescaped.bytes)).collect();
+            let places: Vec<_> = sought()
+                .flat_map(|hidden| hidden.places(&unescaped.bytes))
+                .collect();
             rounds.push(unescaped);
-            found
-                .extend(places.into_iter().map(|range| rounds.iter().rfold(range, |range, round| round.origin(range))));
+            found.extend(places.into_iter().map(|range| {
+                rounds
+                    .iter()
+                    .rfold(range, |range, round| round.origin(range))
+            }));
         }
         found.sort_by_key(|range| range.start);
         found
@@ -182,23 +241,40 @@ impl Mask {
             Origin::Value => _ = self.value(&mut output.value),
             Origin::Parts(structured) => {
                 let place_of = |key: &str, _| {
-                    if ["data", "blob", "type", "mimeType"].contains(&key) { Place::Other } else { Place::Text }
+                    if ["data", "blob", "type", "mimeType"].contains(&key) {
+                        Place::Other
+                    } else {
+                        Place::Text
+                    }
                 };
                 self.walk(&mut output.value, Place::Text, &place_of);
-                structured.iter_mut().for_each(|value| _ = self.value(value));
+                structured
+                    .iter_mut()
+                    .for_each(|value| _ = self.value(value));
             }
-            Origin::Http { headers, raw, form, .. } => {
+            Origin::Http {
+                headers, raw, form, ..
+            } => {
                 for value in headers.values_mut() {
                     if let Cow::Owned(masked) = self.bytes(value.as_bytes(), Place::Text) {
                         let is_sensitive = value.is_sensitive();
-                        *value = HeaderValue::try_from(masked).unwrap_or(HeaderValue::from_static(""));
+                        *value =
+                            HeaderValue::try_from(masked).unwrap_or(HeaderValue::from_static(""));
                         value.set_sensitive(is_sensitive);
                     }
                 }
                 for member in ["headers", "location"] {
-                    output.value.get_mut(member).into_iter().for_each(|shown| _ = self.value(shown));
+                    output
+                        .value
+                        .get_mut(member)
+                        .into_iter()
+                        .for_each(|shown| _ = self.value(shown));
                 }
-                if let Some(masked) = output.value.get_mut("body").and_then(|body| self.body(body, raw, *form)) {
+                if let Some(masked) = output
+                    .value
+                    .get_mut("body")
+                    .and_then(|body| self.body(body, raw, *form))
+                {
                     *raw = masked.into();
                 }
             }
@@ -209,19 +285,28 @@ impl Mask {
     fn body(&self, body: &mut Value, raw: &[u8], form: BodyForm) -> Option<Vec<u8>> {
         if form == BodyForm::Binary {
             self.value(&mut body["contentType"]);
-            let Cow::Owned(masked) = self.bytes(raw, Place::Other) else { return None };
+            let Cow::Owned(masked) = self.bytes(raw, Place::Other) else {
+                return None;
+            };
             body["base64"] = STANDARD.encode(&masked).into();
             return Some(masked);
         }
         // A secret that is not in the bytes can be in the value only through an escape or another charset.
         let is_in_bytes = self.0.iter().any(|hidden| hidden.may_be_in(raw));
-        let could_hold = is_in_bytes || form == BodyForm::OtherCharset || memchr::memchr2(b'\\', b'%', raw).is_some();
+        let could_hold = is_in_bytes
+            || form == BodyForm::OtherCharset
+            || memchr::memchr2(b'\\', b'%', raw).is_some();
         // The bytes of a file are masked as a file's, whatever the model is shown.
         if could_hold && self.value(body) && form != BodyForm::Unlabelled {
-            return Some(body.as_str().map_or_else(|| to_bytes(body), |text| text.as_bytes().to_vec()));
+            return Some(
+                body.as_str()
+                    .map_or_else(|| to_bytes(body), |text| text.as_bytes().to_vec()),
+            );
         }
         // The bytes may hold more than the value, such as the first of two equal keys.
-        match (is_in_bytes || (could_hold && form == BodyForm::Unlabelled)).then(|| self.bytes(raw, Place::Other)) {
+        match (is_in_bytes || (could_hold && form == BodyForm::Unlabelled))
+            .then(|| self.bytes(raw, Place::Other))
+        {
             Some(Cow::Owned(masked)) => Some(masked),
             _ => None,
         }
@@ -233,7 +318,9 @@ impl Mask {
         {
             error = error.with_reason(reason);
         }
-        error.reworded(|message| String::from_utf8_lossy(&self.bytes(message.as_bytes(), Place::Text)).into_owned())
+        error.reworded(|message| {
+            String::from_utf8_lossy(&self.bytes(message.as_bytes(), Place::Text)).into_owned()
+        })
     }
 }
 
@@ -252,8 +339,14 @@ impl Hidden {
     }
 
     fn places<'a>(&'a self, bytes: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
-        let starts = self.may_be_in(bytes).then(|| memmem::find_iter(bytes, &self.text)).into_iter().flatten();
-        starts.map(|start| start..start + self.text.len()).filter(|range| self.is_long || is_a_word(bytes, range))
+        let starts = self
+            .may_be_in(bytes)
+            .then(|| memmem::find_iter(bytes, &self.text))
+            .into_iter()
+            .flatten();
+        starts
+            .map(|start| start..start + self.text.len())
+            .filter(|range| self.is_long || is_a_word(bytes, range))
     }
 }
 
@@ -265,8 +358,23 @@ fn is_a_word(bytes: &[u8], range: &Range<usize>) -> bool {
     let is_qualified = |side: Vec<u8>| memmem::find(&side, SEPARATOR.as_bytes()).is_some();
     !before.last().is_some_and(in_word)
         && !after.first().is_some_and(in_word)
-        && !is_qualified(before.iter().rev().take(LONGEST_NAME).take_while(in_name).copied().collect())
-        && !is_qualified(after.iter().take(LONGEST_NAME).take_while(in_name).copied().collect())
+        && !is_qualified(
+            before
+                .iter()
+                .rev()
+                .take(LONGEST_NAME)
+                .take_while(in_name)
+                .copied()
+                .collect(),
+        )
+        && !is_qualified(
+            after
+                .iter()
+                .take(LONGEST_NAME)
+                .take_while(in_name)
+                .copied()
+                .collect(),
+        )
 }
 
 #[cfg(test)]
@@ -299,7 +407,11 @@ mod tests {
         for form in forms {
             let mut value = json!({ "a": [format!("<{form}>")], form: 1 });
             assert!(mask(SECRET).value(&mut value));
-            assert_eq!(value, json!({ "a": ["<[redacted]>"], "[redacted]": 1 }), "{form}");
+            assert_eq!(
+                value,
+                json!({ "a": ["<[redacted]>"], "[redacted]": 1 }),
+                "{form}"
+            );
         }
     }
 
@@ -343,16 +455,39 @@ mod tests {
     #[test]
     fn a_body_and_its_bytes_are_masked_together() {
         let escaped = r#"["s3cret/with space\u003d0123"]"#;
-        let binary = |bytes: &str| json!({ "base64": STANDARD.encode(bytes), "contentType": "image/png" });
+        let binary =
+            |bytes: &str| json!({ "base64": STANDARD.encode(bytes), "contentType": "image/png" });
         let table = [
             (BodyForm::Utf8, "[ 1 ]", json!([1]), None, json!([1])),
-            (BodyForm::Utf8, escaped, json!([SECRET]), Some(r#"["[redacted]"]"#), json!([MASK])),
-            (BodyForm::OtherCharset, "other bytes", json!(SECRET), Some(MASK), json!(MASK)),
-            (BodyForm::Binary, SECRET, binary(SECRET), Some(MASK), binary(MASK)),
+            (
+                BodyForm::Utf8,
+                escaped,
+                json!([SECRET]),
+                Some(r#"["[redacted]"]"#),
+                json!([MASK]),
+            ),
+            (
+                BodyForm::OtherCharset,
+                "other bytes",
+                json!(SECRET),
+                Some(MASK),
+                json!(MASK),
+            ),
+            (
+                BodyForm::Binary,
+                SECRET,
+                binary(SECRET),
+                Some(MASK),
+                binary(MASK),
+            ),
         ];
         for (form, raw, mut body, expected_raw, expected) in table {
             let masked = mask(SECRET).body(&mut body, raw.as_bytes(), form);
-            assert_eq!((masked.as_deref(), body), (expected_raw.map(str::as_bytes), expected), "{raw}");
+            assert_eq!(
+                (masked.as_deref(), body),
+                (expected_raw.map(str::as_bytes), expected),
+                "{raw}"
+            );
         }
     }
 }

@@ -12,13 +12,26 @@ static AHEAD: Mutex<Vec<(Id, u64)>> = Mutex::new(Vec::new());
 /// In milliseconds.
 pub(super) fn ahead() -> u64 {
     let moves = lock(&AHEAD);
-    let Some(runtime) = (!moves.is_empty()).then(Handle::try_current).and_then(Result::ok) else { return 0 };
-    moves.iter().filter(|(id, _)| *id == runtime.id()).fold(0, |sum, (_, millis)| millis.saturating_add(sum))
+    let Some(runtime) = (!moves.is_empty())
+        .then(Handle::try_current)
+        .and_then(Result::ok)
+    else {
+        return 0;
+    };
+    moves
+        .iter()
+        .filter(|(id, _)| *id == runtime.id())
+        .fold(0, |sum, (_, millis)| millis.saturating_add(sum))
 }
 
 pub(crate) fn advance(by: Duration) {
-    let Ok(runtime) = Handle::try_current() else { return };
-    lock(&AHEAD).push((runtime.id(), u64::try_from(by.as_millis()).unwrap_or(u64::MAX)));
+    let Ok(runtime) = Handle::try_current() else {
+        return;
+    };
+    lock(&AHEAD).push((
+        runtime.id(),
+        u64::try_from(by.as_millis()).unwrap_or(u64::MAX),
+    ));
     // The runtime drops this task as it ends. A later runtime may get the same id.
     let moved = Moved(runtime.id());
     runtime.spawn(async move {

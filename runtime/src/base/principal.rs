@@ -23,7 +23,11 @@ pub struct Principal {
 impl Principal {
     /// The user with this id.
     pub fn new(id: impl Into<String>) -> Self {
-        Self { id: id.into(), issuer: None, attributes: BTreeMap::new() }
+        Self {
+            id: id.into(),
+            issuer: None,
+            attributes: BTreeMap::new(),
+        }
     }
 
     /// Names who vouches for the id, where an app has several sources of users.
@@ -55,7 +59,9 @@ impl Principal {
 
     /// Every attribute, in the order of their names.
     pub fn attributes(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.attributes.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+        self.attributes
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.as_str()))
     }
 }
 
@@ -73,5 +79,8 @@ impl From<String> for Principal {
 
 /// Stands for the person in stored keys, which outlive a change of attributes.
 pub(crate) fn identity(user: Option<&Principal>) -> String {
-    digest(user.into_iter().flat_map(|user| [user.id()].into_iter().chain(user.issuer())))
+    digest(
+        user.into_iter()
+            .flat_map(|user| [user.id()].into_iter().chain(user.issuer())),
+    )
 }

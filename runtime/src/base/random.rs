@@ -4,8 +4,9 @@ use super::{Error, Result};
 
 pub(crate) fn random<const N: usize>() -> Result<[u8; N]> {
     let mut bytes = [0; N];
-    getrandom::fill(&mut bytes)
-        .map_err(|error| Error::configuration(format!("the system gives no random numbers: {error}")))?;
+    getrandom::fill(&mut bytes).map_err(|error| {
+        Error::configuration(format!("the system gives no random numbers: {error}"))
+    })?;
     Ok(bytes)
 }
 

@@ -10,7 +10,11 @@ use super::mask::MASK;
 use super::{Error, Result};
 
 /// Everything but the characters that RFC 3986 leaves unreserved.
-pub(crate) const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+pub(crate) const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~');
 
 /// A value that is masked in results and left out of `Debug` output.
 ///
@@ -53,8 +57,10 @@ impl Secret {
             Kept::Value(value) => Ok(value.expose_secret().to_owned()),
             Kept::File(path) => match std::fs::read_to_string(path) {
                 Ok(text) => Ok(text.trim_start_matches('\u{feff}').trim().to_owned()),
-                Err(error) => Err(Error::configuration("a file that has to hold a credential cannot be read")
-                    .caused_by(format!("`{}`: {error}", path.display()))),
+                Err(error) => Err(Error::configuration(
+                    "a file that has to hold a credential cannot be read",
+                )
+                .caused_by(format!("`{}`: {error}", path.display()))),
             },
             Kept::Variable(name) => match std::env::var(name) {
                 // A file of secrets usually ends in a line break.

@@ -4,14 +4,17 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// A time as milliseconds since the Unix epoch, which is how stores and pauses hold it.
 pub(crate) fn millis(time: SystemTime) -> u64 {
-    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis().min(i64::MAX as u128) as u64)
+    time.duration_since(UNIX_EPOCH)
+        .map_or(0, |since| since.as_millis().min(i64::MAX as u128) as u64)
 }
 
 #[allow(clippy::let_and_return)]
 pub(crate) fn now() -> u64 {
     let now = millis(SystemTime::now());
     #[cfg(feature = "testing")]
-    let now = now.saturating_add(super::moved_clock::ahead()).min(i64::MAX as u64 / 2);
+    let now = now
+        .saturating_add(super::moved_clock::ahead())
+        .min(i64::MAX as u64 / 2);
     now
 }
 

@@ -28,7 +28,11 @@ pub struct Token {
 impl Token {
     /// A token with no known expiry, which is not cached.
     pub fn new(token: impl Into<String>) -> Self {
-        Self { secret: token.into().into(), renew_at: None, members: None }
+        Self {
+            secret: token.into().into(),
+            renew_at: None,
+            members: None,
+        }
     }
 
     /// Sets when the token expires.

@@ -43,24 +43,30 @@ impl Upload {
     pub fn keep(&self) -> Result<KeptUpload> {
         match self {
             Self::Bytes(bytes) => Ok(KeptUpload::Base64(STANDARD.encode(bytes))),
-            Self::Path(path, _) => {
-                Ok(KeptUpload::Path(std::path::absolute(path).map_err(unreadable)?, self.state()?.unwrap_or_default()))
-            }
-            Self::Stream(..) => {
-                Err(Error::invalid("the call has to wait for a person, which a stream cannot; upload from a path"))
-            }
+            Self::Path(path, _) => Ok(KeptUpload::Path(
+                std::path::absolute(path).map_err(unreadable)?,
+                self.state()?.unwrap_or_default(),
+            )),
+            Self::Stream(..) => Err(Error::invalid(
+                "the call has to wait for a person, which a stream cannot; upload from a path",
+            )),
         }
     }
 
     /// The state of its file, which has to be the one that was approved.
     pub fn state(&self) -> Result<Option<FileState>> {
-        let Self::Path(path, earlier) = self else { return Ok(None) };
+        let Self::Path(path, earlier) = self else {
+            return Ok(None);
+        };
         let metadata = std::fs::metadata(path).map_err(unreadable)?;
         let state = (metadata.len(), metadata.modified().map_or(0, millis));
         match earlier.is_none_or(|earlier| earlier == state) {
             _ if !metadata.is_file() => Err(unreadable(io::Error::other("it is not a plain file"))),
             true => Ok(Some(state)),
-            false => Err(Error::of(ErrorKind::Changed, "the file changed while the call waited, so it was not sent")),
+            false => Err(Error::of(
+                ErrorKind::Changed,
+                "the file changed while the call waited, so it was not sent",
+            )),
         }
     }
 }
@@ -72,7 +78,9 @@ fn unreadable(error: io::Error) -> Error {
 impl From<&KeptUpload> for Upload {
     fn from(kept: &KeptUpload) -> Self {
         match kept {
-            KeptUpload::Base64(text) => Self::Bytes(STANDARD.decode(text).unwrap_or_default().into()),
+            KeptUpload::Base64(text) => {
+                Self::Bytes(STANDARD.decode(text).unwrap_or_default().into())
+            }
             KeptUpload::Path(path, state) => Self::Path(path.clone(), Some(*state)),
         }
     }

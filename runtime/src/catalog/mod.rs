@@ -101,18 +101,35 @@ impl Catalog {
             let heads = self.table.heads();
             // This is no error, as a server may show some of its tools only to some users.
             if let Filter::Block(_) = selection.filter {
-                selection.faults(&heads).iter().for_each(|fault| tracing::warn!("{}", fault.message));
+                selection
+                    .faults(&heads)
+                    .iter()
+                    .for_each(|fault| tracing::warn!("{}", fault.message));
             }
             let names = selection.names(&heads);
-            let qualified: Vec<Option<String>> =
-                names.iter().map(|name| Some(selection.qualify(name.as_ref()?))).collect();
-            let indexes =
-                qualified.iter().enumerate().filter_map(|(index, name)| Some((name.clone()?, index))).collect();
-            let unchecked =
-                (0..heads.len()).filter(|at| selection.is_among(&heads[*at], &selection.unchecked)).collect();
-            Arc::new(Names { qualified, indexes, unchecked, taken: Mutex::default() })
+            let qualified: Vec<Option<String>> = names
+                .iter()
+                .map(|name| Some(selection.qualify(name.as_ref()?)))
+                .collect();
+            let indexes = qualified
+                .iter()
+                .enumerate()
+                .filter_map(|(index, name)| Some((name.clone()?, index)))
+                .collect();
+            let unchecked = (0..heads.len())
+                .filter(|at| selection.is_among(&heads[*at], &selection.unchecked))
+                .collect();
+            Arc::new(Names {
+                qualified,
+                indexes,
+                unchecked,
+                taken: Mutex::default(),
+            })
         };
-        Listing { catalog: self.clone(), names: lock(&self.names).get_or_insert_ref(selection, make).clone() }
+        Listing {
+            catalog: self.clone(),
+            names: lock(&self.names).get_or_insert_ref(selection, make).clone(),
+        }
     }
 
     pub fn entry(&self, index: usize) -> Result<Arc<Entry>> {
@@ -124,9 +141,14 @@ impl Catalog {
                 views: bounded(MOST_VIEWS),
             }))
         };
-        let entry = self.entries.get(index).and_then(|entry| entry.get_or_init(decode).clone());
+        let entry = self
+            .entries
+            .get(index)
+            .and_then(|entry| entry.get_or_init(decode).clone());
         entry.ok_or_else(|| {
-            Error::configuration("the compiled tools cannot be read: use one version of toolwire and toolwire-build")
+            Error::configuration(
+                "the compiled tools cannot be read: use one version of toolwire and toolwire-build",
+            )
         })
     }
 }
@@ -143,32 +165,64 @@ impl Listing {
 
     /// The index and qualified name of each tool that the filter keeps.
     pub fn kept(&self) -> impl Iterator<Item = (usize, &str)> {
-        self.names.qualified.iter().enumerate().filter_map(|(index, name)| Some((index, name.as_deref()?)))
+        self.names
+            .qualified
+            .iter()
+            .enumerate()
+            .filter_map(|(index, name)| Some((index, name.as_deref()?)))
     }
 
     /// The tool without the inputs that are filled.
     pub fn view(&self, index: usize, entry: &Entry, filling: Filling) -> Arc<View> {
-        let (key, mut views) = ((filling, self.names.unchecked.contains(&index)), lock(&entry.views));
+        let (key, mut views) = (
+            (filling, self.names.unchecked.contains(&index)),
+            lock(&entry.views),
+        );
         // Comparing with the last one takes less time than hashing.
         if let Some((_, view)) = views.iter().next().filter(|(last, _)| **last == key) {
             return view.clone();
         }
-        let make = || Arc::new(View::new(&entry.definition, &key.0, key.1, &self.catalog.table));
+        let make = || {
+            Arc::new(View::new(
+                &entry.definition,
+                &key.0,
+                key.1,
+                &self.catalog.table,
+            ))
+        };
         views.get_or_insert_ref(&key, make).clone()
     }
 
     /// The kept tools that do not take the provided argument.
     #[cfg(feature = "cli")]
     pub fn lacking(&self, key: &str) -> Vec<&str> {
-        let takes =
-            |entry: Arc<Entry>| toolwire_spec::inputs::locate(key, &entry.definition, &self.catalog.table).is_some();
-        self.kept().filter(|(index, _)| !self.catalog.entry(*index).is_ok_and(takes)).map(|(_, name)| name).collect()
+        let takes = |entry: Arc<Entry>| {
+            toolwire_spec::inputs::locate(key, &entry.definition, &self.catalog.table).is_some()
+        };
+        self.kept()
+            .filter(|(index, _)| !self.catalog.entry(*index).is_ok_and(takes))
+            .map(|(_, name)| name)
+            .collect()
     }
 
     /// Fails if no kept tool takes the provided argument, which is then likely to be misspelt.
     pub fn check_provided(&self, key: &str) -> Result<()> {
-        let tools = self.kept().filter_map(|(index, _)| self.catalog.entry(index).ok());
-        let check = || check_taken(key, tools, |tool| &tool.definition, &self.catalog.table, "its tools");
-        lock(&self.names.taken).entry(key.to_owned()).or_insert_with(check).clone().map_err(Error::configuration)
+        let tools = self
+            .kept()
+            .filter_map(|(index, _)| self.catalog.entry(index).ok());
+        let check = || {
+            check_taken(
+                key,
+                tools,
+                |tool| &tool.definition,
+                &self.catalog.table,
+                "its tools",
+            )
+        };
+        lock(&self.names.taken)
+            .entry(key.to_owned())
+            .or_insert_with(check)
+            .clone()
+            .map_err(Error::configuration)
     }
 }

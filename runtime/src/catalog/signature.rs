@@ -43,12 +43,36 @@ struct Detail {
 
 const ALL: usize = usize::MAX;
 const LEVELS: [Detail; 6] = [
-    Detail { words: 80, optional_depth: ALL, most: ALL },
-    Detail { words: 0, optional_depth: ALL, most: ALL },
-    Detail { words: 0, optional_depth: 2, most: 12 },
-    Detail { words: 0, optional_depth: 1, most: 40 },
-    Detail { words: 0, optional_depth: 0, most: 16 },
-    Detail { words: 0, optional_depth: 0, most: 4 },
+    Detail {
+        words: 80,
+        optional_depth: ALL,
+        most: ALL,
+    },
+    Detail {
+        words: 0,
+        optional_depth: ALL,
+        most: ALL,
+    },
+    Detail {
+        words: 0,
+        optional_depth: 2,
+        most: 12,
+    },
+    Detail {
+        words: 0,
+        optional_depth: 1,
+        most: 40,
+    },
+    Detail {
+        words: 0,
+        optional_depth: 0,
+        most: 16,
+    },
+    Detail {
+        words: 0,
+        optional_depth: 0,
+        most: 4,
+    },
 ];
 
 /// `(input: {..})` in the most detail that fits `length`.
@@ -67,15 +91,23 @@ pub(crate) fn signature(schema: &Value, definitions: &dyn Definitions, length: u
         writer.schema(schema, 0);
         writer
     };
-    let fitting = LEVELS.into_iter().map(|detail| write(detail, length)).find(|writer| writer.text.len() <= length);
-    let Writer { text, is_cut, .. } = fitting.unwrap_or_else(|| write(LEVELS[LEVELS.len() - 1], LONGEST_REQUIRED));
+    let fitting = LEVELS
+        .into_iter()
+        .map(|detail| write(detail, length))
+        .find(|writer| writer.text.len() <= length);
+    let Writer { text, is_cut, .. } =
+        fitting.unwrap_or_else(|| write(LEVELS[LEVELS.len() - 1], LONGEST_REQUIRED));
     format!("(input: {text}){}", if is_cut { SHORTENED } else { "" })
 }
 
 /// The whole signature, followed by `note` and each named type that it uses.
 pub(crate) fn whole_signature(schema: &Value, definitions: &dyn Definitions, note: &str) -> String {
     let whole = self_contained(schema, definitions, LARGEST_WHOLE);
-    let detail = Detail { words: 400, optional_depth: ALL, most: ALL };
+    let detail = Detail {
+        words: 400,
+        optional_depth: ALL,
+        most: ALL,
+    };
     let mut writer = Writer {
         definitions: &whole,
         detail,
@@ -127,7 +159,11 @@ impl Writer<'_> {
             return self.intersection(schema, depth);
         }
         let outer = self.open.len();
-        self.open.extend(name.into_iter().chain(schema.list("allOf").iter().filter_map(target)).map(str::to_owned));
+        self.open.extend(
+            name.into_iter()
+                .chain(schema.list("allOf").iter().filter_map(target))
+                .map(str::to_owned),
+        );
         self.nested += 1;
         self.flat(&flatten(schema, self.definitions), depth);
         self.nested -= 1;
@@ -136,17 +172,31 @@ impl Writer<'_> {
 
     fn intersection(&mut self, schema: &Value, depth: usize) {
         let mut own = schema.clone();
-        own.as_object_mut()
-            .into_iter()
-            .for_each(|keywords| keywords.retain(|keyword, _| keyword != "$ref" && keyword != "allOf"));
+        own.as_object_mut().into_iter().for_each(|keywords| {
+            keywords.retain(|keyword, _| keyword != "$ref" && keyword != "allOf")
+        });
         let shapes = |part: &&Value| {
-            ["$ref", "allOf", "anyOf", "properties", "required", "enum", "items"]
-                .iter()
-                .any(|key| part.get(key).is_some())
+            [
+                "$ref",
+                "allOf",
+                "anyOf",
+                "properties",
+                "required",
+                "enum",
+                "items",
+            ]
+            .iter()
+            .any(|key| part.get(key).is_some())
         };
-        let mut written = target(schema).map(|name| self.text += &type_name(name)).is_some();
+        let mut written = target(schema)
+            .map(|name| self.text += &type_name(name))
+            .is_some();
         for part in schema.list("allOf").iter().chain([&own]).filter(shapes) {
-            self.text += if std::mem::replace(&mut written, true) { " & " } else { "" };
+            self.text += if std::mem::replace(&mut written, true) {
+                " & "
+            } else {
+                ""
+            };
             self.grouped(part, depth);
         }
         if !written {
@@ -170,7 +220,11 @@ impl Writer<'_> {
         }
         let mut types = implied_types(schema);
         if types.is_empty() {
-            types.push(if schema.get("required").is_some() { "object" } else { "unknown" });
+            types.push(if schema.get("required").is_some() {
+                "object"
+            } else {
+                "unknown"
+            });
         }
         self.joined(&types, |writer, name| match *name {
             "object" => writer.object(schema, depth),
@@ -217,7 +271,11 @@ impl Writer<'_> {
     }
 
     fn object(&mut self, schema: &Value, depth: usize) {
-        let needed: HashSet<&str> = schema.list("required").iter().filter_map(Value::as_str).collect();
+        let needed: HashSet<&str> = schema
+            .list("required")
+            .iter()
+            .filter_map(Value::as_str)
+            .collect();
         let (mut required, optional): (Vec<(&str, &Value)>, Vec<_>) = schema
             .entries("properties")
             .map(|(key, child)| (key.as_str(), child))
@@ -228,21 +286,30 @@ impl Writer<'_> {
             .filter_map(Value::as_str)
             .filter(|key| schema["properties"].get(key).is_none());
         required.extend(undescribed.map(|key| (key, &Value::Null)));
-        let rest =
-            schema.get("additionalProperties").or(schema.entries("patternProperties").next().map(|(_, child)| child));
+        let rest = schema.get("additionalProperties").or(schema
+            .entries("patternProperties")
+            .next()
+            .map(|(_, child)| child));
         if required.is_empty() && optional.is_empty() && rest != Some(&Value::Bool(false)) {
             self.text += "Record<string, ";
             self.schema(rest.unwrap_or(&Value::Null), depth + 1);
             return self.text.push('>');
         }
         // A body is optional in many documents, and is still what the call is about.
-        let (typed, named): (Vec<_>, Vec<_>) = optional
-            .into_iter()
-            .partition(|(key, _)| depth < self.detail.optional_depth || (depth == 0 && *key == "body"));
+        let (typed, named): (Vec<_>, Vec<_>) = optional.into_iter().partition(|(key, _)| {
+            depth < self.detail.optional_depth || (depth == 0 && *key == "body")
+        });
         let start = self.text.len();
-        let members = required.iter().map(|member| (member, "")).chain(typed.iter().map(|member| (member, "?")));
+        let members = required
+            .iter()
+            .map(|member| (member, ""))
+            .chain(typed.iter().map(|member| (member, "?")));
         for ((key, child), mark) in members {
-            self.text += &format!("{}{}{mark}: ", if self.text.len() == start { "{ " } else { "; " }, key_text(key));
+            self.text += &format!(
+                "{}{}{mark}: ",
+                if self.text.len() == start { "{ " } else { "; " },
+                key_text(key)
+            );
             self.schema(child, depth + 1);
             self.comment(child);
         }
@@ -251,10 +318,23 @@ impl Writer<'_> {
             self.schema(rest, depth + 1);
         }
         if !named.is_empty() {
-            let shown = if depth <= self.detail.optional_depth + 1 { self.detail.most } else { 0 };
-            let names = named.iter().take(shown).map(|(key, _)| format!("{}?", key_text(key)));
-            let names: Vec<String> = names.chain((named.len() > shown).then(|| "…".to_owned())).collect();
-            self.text += &format!("{}{}", if self.text.len() == start { "{ " } else { "; " }, names.join("; "));
+            let shown = if depth <= self.detail.optional_depth + 1 {
+                self.detail.most
+            } else {
+                0
+            };
+            let names = named
+                .iter()
+                .take(shown)
+                .map(|(key, _)| format!("{}?", key_text(key)));
+            let names: Vec<String> = names
+                .chain((named.len() > shown).then(|| "…".to_owned()))
+                .collect();
+            self.text += &format!(
+                "{}{}",
+                if self.text.len() == start { "{ " } else { "; " },
+                names.join("; ")
+            );
             self.is_cut = true;
         }
         self.text += if self.text.len() == start { "{}" } else { " }" };
@@ -262,17 +342,44 @@ impl Writer<'_> {
 
     /// What a type does not say, and a valid call depends on.
     fn comment(&mut self, schema: &Value) {
-        let flat = if self.by_name { std::borrow::Cow::Borrowed(schema) } else { flatten(schema, self.definitions) };
+        let flat = if self.by_name {
+            std::borrow::Cow::Borrowed(schema)
+        } else {
+            flatten(schema, self.definitions)
+        };
         // The description of an XML body is all that tells its elements.
-        let is_xml = flat.text("contentMediaType").is_some_and(|name| name.ends_with("xml"));
+        let is_xml = flat
+            .text("contentMediaType")
+            .is_some_and(|name| name.ends_with("xml"));
         let words = self.detail.words * if is_xml { 12 } else { 1 };
-        let described = flat.text("description").filter(|_| self.detail.words > 0).map(|text| excerpt(text, words));
+        let described = flat
+            .text("description")
+            .filter(|_| self.detail.words > 0)
+            .map(|text| excerpt(text, words));
         let mut notes: Vec<String> = described.into_iter().collect();
-        let others = flat.list("anyOf").iter().filter(|branch| implied_types(branch) != ["null"]).collect::<Vec<_>>();
-        let bounded =
-            [(&*flat, ""), (if let [only] = others[..] { only } else { &Value::Null }, ""), (&flat["items"], "each ")];
+        let others = flat
+            .list("anyOf")
+            .iter()
+            .filter(|branch| implied_types(branch) != ["null"])
+            .collect::<Vec<_>>();
+        let bounded = [
+            (&*flat, ""),
+            (
+                if let [only] = others[..] {
+                    only
+                } else {
+                    &Value::Null
+                },
+                "",
+            ),
+            (&flat["items"], "each "),
+        ];
         for (schema, whose) in bounded {
-            notes.extend(implied_types(schema).contains(&"integer").then(|| format!("{whose}integer")));
+            notes.extend(
+                implied_types(schema)
+                    .contains(&"integer")
+                    .then(|| format!("{whose}integer")),
+            );
             let bounds = BOUNDS
                 .iter()
                 .chain((self.detail.words > 0).then_some(&"default"))
@@ -281,10 +388,16 @@ impl Writer<'_> {
             let matters = |(key, value): &(&&str, &Value)| {
                 self.detail.words > 0
                     || !(**key == "maxLength" && value.as_u64() >= Some(500)
-                        || **key == "format" && value.as_str().is_some_and(|name| name.starts_with("int")))
+                        || **key == "format"
+                            && value.as_str().is_some_and(|name| name.starts_with("int")))
             };
             notes.extend(bounds.filter(matters).map(|(key, value)| {
-                format!("{whose}{key}: {}", value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+                format!(
+                    "{whose}{key}: {}",
+                    value
+                        .as_str()
+                        .map_or_else(|| value.to_string(), str::to_owned)
+                )
             }));
         }
         if !notes.is_empty() {

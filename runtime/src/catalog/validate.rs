@@ -52,11 +52,21 @@ impl View {
         if is_small && self.is_quick.load(Ordering::Relaxed) {
             return timed(self, tool, catalog, limits);
         }
-        let (view, tool, catalog, limits) = (self.clone(), tool.clone(), catalog.clone(), limits.clone());
-        Box::pin(run_blocking_if(true, move || timed(&view, &tool, &catalog, &limits))).await?
+        let (view, tool, catalog, limits) =
+            (self.clone(), tool.clone(), catalog.clone(), limits.clone());
+        Box::pin(run_blocking_if(true, move || {
+            timed(&view, &tool, &catalog, &limits)
+        }))
+        .await?
     }
 
-    fn check_now(&self, mut input: Value, tool: &Definition, table: &Table, limits: &Limits) -> Result<Checked> {
+    fn check_now(
+        &self,
+        mut input: Value,
+        tool: &Definition,
+        table: &Table,
+        limits: &Limits,
+    ) -> Result<Checked> {
         measure(&input, limits)?;
         if let Value::String(text) = &input
             && let Ok(decoded @ Value::Object(_)) =
@@ -67,8 +77,11 @@ impl View {
         } else if input.is_null() {
             input = json!({});
         }
-        let pages = tool.plan().is_some_and(|plan| plan.paging.is_some()) && input[PAGE_HANDLE].is_string();
-        let handle = input.as_object_mut().filter(|_| pages && self.schema["properties"].get(PAGE_HANDLE).is_none());
+        let pages =
+            tool.plan().is_some_and(|plan| plan.paging.is_some()) && input[PAGE_HANDLE].is_string();
+        let handle = input
+            .as_object_mut()
+            .filter(|_| pages && self.schema["properties"].get(PAGE_HANDLE).is_none());
         let handle = handle.and_then(|inputs| inputs.remove_entry(PAGE_HANDLE));
         let spellings = self.mend(&mut input, tool, table, limits)?;
         input
@@ -82,31 +95,60 @@ impl View {
     }
 
     /// Makes the input valid, or says why it is not.
-    fn mend(&self, input: &mut Value, tool: &Definition, table: &Table, limits: &Limits) -> Result<Spellings> {
-        let (validator, plan) = (self.validator.get_or_init(|| Validator::new(self.accepted())), tool.plan());
-        let accepts = |input: &Value| validator.accepts(&self.to_check(input, plan, validator, table), table);
+    fn mend(
+        &self,
+        input: &mut Value,
+        tool: &Definition,
+        table: &Table,
+        limits: &Limits,
+    ) -> Result<Spellings> {
+        let (validator, plan) = (
+            self.validator
+                .get_or_init(|| Validator::new(self.accepted())),
+            tool.plan(),
+        );
+        let accepts =
+            |input: &Value| validator.accepts(&self.to_check(input, plan, validator, table), table);
         self.tidy(input, plan);
         // A schema with properties and no `type` would let JSON text pass as it is.
-        if !input.as_object().is_some_and(|inputs| inputs.values().any(is_json_text)) && accepts(input) {
+        if !input
+            .as_object()
+            .is_some_and(|inputs| inputs.values().any(is_json_text))
+            && accepts(input)
+        {
             return Ok(Spellings::new());
         }
         if self.is_unchecked
-            && plan.and_then(|plan| plan.body.as_ref()).is_some_and(|body| body.kind != BodyKind::Raw)
+            && plan
+                .and_then(|plan| plan.body.as_ref())
+                .is_some_and(|body| body.kind != BodyKind::Raw)
             && let Some(body) = input.get_mut(BODY).filter(|body| is_json_text(body))
         {
-            *body = serde_json::from_str(body.as_str().unwrap_or_default()).unwrap_or_else(|_| body.take());
+            *body = serde_json::from_str(body.as_str().unwrap_or_default())
+                .unwrap_or_else(|_| body.take());
         }
-        let is_form = plan.and_then(|plan| plan.body_for(&input[BODY])).is_some_and(|body| body.kind.is_form());
-        let Repaired { spellings, too_long, .. } =
-            validator.repair(input, table, &|place| is_sent_as_text(plan, is_form, place));
+        let is_form = plan
+            .and_then(|plan| plan.body_for(&input[BODY]))
+            .is_some_and(|body| body.kind.is_form());
+        let Repaired {
+            spellings,
+            too_long,
+            ..
+        } = validator.repair(input, table, &|place| is_sent_as_text(plan, is_form, place));
         measure(input, limits)?;
         self.tidy(input, plan);
         if !accepts(input) {
             let problems = validator.problems(&self.to_check(input, plan, validator, table), table);
-            return Err(Error::invalid(format!("the input is invalid:\n- {}", problems.join("\n- "))));
+            return Err(Error::invalid(format!(
+                "the input is invalid:\n- {}",
+                problems.join("\n- ")
+            )));
         }
         for (pointer, digits) in too_long {
-            input.pointer_mut(&pointer).into_iter().for_each(|number| *number = digits.as_str().into());
+            input
+                .pointer_mut(&pointer)
+                .into_iter()
+                .for_each(|number| *number = digits.as_str().into());
         }
         Ok(spellings)
     }
@@ -128,22 +170,34 @@ impl View {
     fn tidy(&self, input: &mut Value, plan: Option<&Plan>) {
         if let (Some(plan), Value::Object(inputs)) = (plan, &mut *input) {
             for parameter in &plan.parameters {
-                if let Some(value) = parameter.other_input().and_then(|other| inputs.remove(other)) {
+                if let Some(value) = parameter
+                    .other_input()
+                    .and_then(|other| inputs.remove(other))
+                {
                     inputs.entry(&parameter.input).or_insert(value);
                 }
             }
             // No parameter or form field can carry a null, so there it means "absent".
             let schema = self.accepted();
             inputs.retain(|name, value| {
-                !value.is_null() || requires(schema, name) || schema["properties"].get(name).is_none()
+                !value.is_null()
+                    || requires(schema, name)
+                    || schema["properties"].get(name).is_none()
             });
-            if inputs.get(BODY).and_then(|value| plan.body_for(value)).is_some_and(|body| body.kind.is_form())
+            if inputs
+                .get(BODY)
+                .and_then(|value| plan.body_for(value))
+                .is_some_and(|body| body.kind.is_form())
                 && let Some(Value::Object(fields)) = inputs.get_mut(BODY)
             {
-                fields.retain(|name, value| !value.is_null() || requires(&schema["properties"][BODY], name));
+                fields.retain(|name, value| {
+                    !value.is_null() || requires(&schema["properties"][BODY], name)
+                });
             }
         }
-        self.hidden.iter().for_each(|place| drop(inputs::take(input, place)));
+        self.hidden
+            .iter()
+            .for_each(|place| drop(inputs::take(input, place)));
         for (place, value) in &self.presets {
             if inputs::get(input, place).is_null() {
                 _ = inputs::set(input, place, value.clone());
@@ -154,24 +208,41 @@ impl View {
 }
 
 fn is_json_text(value: &Value) -> bool {
-    value.as_str().is_some_and(|text| text.trim_start().starts_with(['{', '[']))
+    value
+        .as_str()
+        .is_some_and(|text| text.trim_start().starts_with(['{', '[']))
 }
 
 /// Whether a number at this place goes into a path, query, header or form as its digits, and not inside JSON.
 fn is_sent_as_text(plan: Option<&Plan>, has_form: bool, place: &[String]) -> bool {
-    let (Some(plan), [holder, within @ ..]) = (plan, place) else { return false };
+    let (Some(plan), [holder, within @ ..]) = (plan, place) else {
+        return false;
+    };
     let in_field = |field: Option<&Field>, within: &[String]| match field {
-        Some(Field { encoding: Some(encoding), .. }) => encoding.style != Style::Json,
-        Some(Field { content_type: Some(given), .. }) if given.contains("json") => false,
+        Some(Field {
+            encoding: Some(encoding),
+            ..
+        }) => encoding.style != Style::Json,
+        Some(Field {
+            content_type: Some(given),
+            ..
+        }) if given.contains("json") => false,
         _ => within.len() < 2 && within.iter().all(|step| step.parse::<usize>().is_ok()),
     };
-    match (plan.parameters.iter().find(|each| each.input == *holder), within) {
+    match (
+        plan.parameters.iter().find(|each| each.input == *holder),
+        within,
+    ) {
         (Some(whole), [name, within @ ..]) if whole.location == Location::QueryString => {
             whole.encoding.style != Style::Json && in_field(whole.fields.get(name), within)
         }
         (Some(parameter), _) => parameter.encoding.style != Style::Json,
         (None, [name, within @ ..]) => {
-            has_form && in_field(plan.body.as_ref().and_then(|body| body.fields.get(name)), within)
+            has_form
+                && in_field(
+                    plan.body.as_ref().and_then(|body| body.fields.get(name)),
+                    within,
+                )
         }
         (None, []) => false,
     }
@@ -183,19 +254,22 @@ fn measure(input: &Value, limits: &Limits) -> Result<()> {
         Some(_) => format!("is past the limit of {} bytes", limits.input_bytes),
         None => format!("nests deeper than the limit of {} levels", limits.nesting),
     };
-    Err(Error::of(ErrorKind::TooLarge, format!("the input {excess}")))
+    Err(Error::of(
+        ErrorKind::TooLarge,
+        format!("the input {excess}"),
+    ))
 }
 
 /// About how many bytes the value takes as JSON, if it nests no deeper than `levels`.
 fn size(value: &Value, levels: usize) -> Option<usize> {
     Some(match value {
         Value::String(text) => text.len() + 2,
-        Value::Array(items) => {
-            items.iter().try_fold(2, |sum, item| Some(sum + 1 + size(item, levels.checked_sub(1)?)?))?
-        }
-        Value::Object(members) => members
-            .iter()
-            .try_fold(2, |sum, (key, member)| Some(sum + key.len() + 4 + size(member, levels.checked_sub(1)?)?))?,
+        Value::Array(items) => items.iter().try_fold(2, |sum, item| {
+            Some(sum + 1 + size(item, levels.checked_sub(1)?)?)
+        })?,
+        Value::Object(members) => members.iter().try_fold(2, |sum, (key, member)| {
+            Some(sum + key.len() + 4 + size(member, levels.checked_sub(1)?)?)
+        })?,
         _ => 4,
     })
 }

@@ -34,17 +34,33 @@ pub(crate) struct View {
 
 impl View {
     /// `is_unchecked` says that any body is taken.
-    pub(super) fn new(tool: &Definition, filling: &Filling, is_unchecked: bool, table: &Table) -> Self {
-        let provided: Vec<_> = filling.provided.iter().map(|key| inputs::locate(key, tool, table)).collect();
+    pub(super) fn new(
+        tool: &Definition,
+        filling: &Filling,
+        is_unchecked: bool,
+        table: &Table,
+    ) -> Self {
+        let provided: Vec<_> = filling
+            .provided
+            .iter()
+            .map(|key| inputs::locate(key, tool, table))
+            .collect();
         let mut hidden = filling.hidden(tool, table);
         let has_credential = !filling.credentials.is_empty()
-            || filling.headers.iter().any(|name| name.eq_ignore_ascii_case("authorization"));
+            || filling
+                .headers
+                .iter()
+                .any(|name| name.eq_ignore_ascii_case("authorization"));
         let (mut presets, mut unshown, mut optional) = (Vec::new(), Vec::new(), Vec::new());
         let mut idempotency_key = None;
         let spared = tool.plan().into_iter().flat_map(|plan| &plan.spared);
-        for (place, spared) in spared.filter(|(place, _)| !hidden.iter().any(|filled| place.starts_with(filled))) {
+        for (place, spared) in
+            spared.filter(|(place, _)| !hidden.iter().any(|filled| place.starts_with(filled)))
+        {
             match spared {
-                Spared::Default(value) | Spared::Constant(value) => presets.push((place.clone(), value.clone())),
+                Spared::Default(value) | Spared::Constant(value) => {
+                    presets.push((place.clone(), value.clone()))
+                }
                 Spared::RepeatsToken if has_credential => optional.push(place.clone()),
                 Spared::RepeatsToken => continue,
                 Spared::Rare => {}
@@ -58,8 +74,12 @@ impl View {
 
         let mut schema = inputs::without(&tool.schema, &hidden, table);
         let is_unchecked = is_unchecked && tool.plan().is_some_and(|plan| plan.body.is_some());
-        let mut wider = (is_unchecked || !unshown.is_empty()).then(|| inputs::optional(&schema, &optional, table));
-        if let Some(body) = wider.as_mut().and_then(|wider| wider["properties"].get_mut(BODY)).filter(|_| is_unchecked)
+        let mut wider = (is_unchecked || !unshown.is_empty())
+            .then(|| inputs::optional(&schema, &optional, table));
+        if let Some(body) = wider
+            .as_mut()
+            .and_then(|wider| wider["properties"].get_mut(BODY))
+            .filter(|_| is_unchecked)
         {
             *body = json!({});
         }
@@ -68,7 +88,12 @@ impl View {
         }
         // A tool that takes any property must not get a provided one from the model either.
         hidden.extend(
-            filling.provided.iter().zip(&provided).filter(|(_, path)| path.is_none()).map(|(key, _)| vec![key.clone()]),
+            filling
+                .provided
+                .iter()
+                .zip(&provided)
+                .filter(|(_, path)| path.is_none())
+                .map(|(key, _)| vec![key.clone()]),
         );
         let (validator, is_quick, was_warned_of, summaries) = Default::default();
         Self {

@@ -20,14 +20,19 @@ pub struct Audit {
 impl Audit {
     /// The file is opened first, so that nothing runs that could not be logged.
     pub(super) fn watch(&self, session: Session) -> Result<Session> {
-        let Some(path) = &self.audit else { return Ok(session.with_listener(tell)) };
+        let Some(path) = &self.audit else {
+            return Ok(session.with_listener(tell));
+        };
         let file = OpenOptions::new().create(true).append(true).open(path);
-        let file = file.map_err(|error| Error::new(format!("cannot open `{}`: {error}", path.display())))?;
+        let file =
+            file.map_err(|error| Error::new(format!("cannot open `{}`: {error}", path.display())))?;
         Ok(session.with_listener(move |event| {
             tell(event);
             // One write for each line keeps the lines of several processes whole.
             if let Err(error) = line(event).and_then(|line| (&file).write_all(line.as_bytes())) {
-                note(&format!("warning: an event could not be written to the audit file: {error}"));
+                note(&format!(
+                    "warning: an event could not be written to the audit file: {error}"
+                ));
             }
         }))
     }
@@ -36,17 +41,27 @@ impl Audit {
 /// Says on standard error what whoever set the connection up has to know, and the model is not told.
 fn tell(event: &Event) {
     match &event.kind {
-        EventKind::TokenRefused { sent_as: Some(place), .. } => {
-            note(&format!("note: the server refused the token, which went in {place}; check the token and its prefix"))
+        EventKind::TokenRefused {
+            sent_as: Some(place),
+            ..
+        } => note(&format!(
+            "note: the server refused the token, which went in {place}; check the token and its prefix"
+        )),
+        EventKind::TokenRefused { .. } => {
+            note("note: the server wants a credential, and no token was sent")
         }
-        EventKind::TokenRefused { .. } => note("note: the server wants a credential, and no token was sent"),
-        EventKind::GrantRefused { reason, description, .. } => note(&format!(
+        EventKind::GrantRefused {
+            reason,
+            description,
+            ..
+        } => note(&format!(
             "note: the provider refused to refresh the grant ({reason}) {}",
             description.as_deref().unwrap_or_default()
         )),
-        EventKind::RateLimited { wait_ms, .. } if *wait_ms >= 1_000 => {
-            note(&format!("note: waiting {} s, as the service asks", wait_ms / 1_000))
-        }
+        EventKind::RateLimited { wait_ms, .. } if *wait_ms >= 1_000 => note(&format!(
+            "note: waiting {} s, as the service asks",
+            wait_ms / 1_000
+        )),
         _ => {}
     }
 }

@@ -32,8 +32,18 @@ pub async fn run(registry: Registry) -> ExitCode {
             Ok(session) => verb.run(&session, false).await,
             Err(error) => Err(error),
         },
-        AgentVerb::Sync { caller, name, check, folder } => {
-            let options = sync::SyncOptions { folder, check, headers: None, waits_for_sign_in: false };
+        AgentVerb::Sync {
+            caller,
+            name,
+            check,
+            folder,
+        } => {
+            let options = sync::SyncOptions {
+                folder,
+                check,
+                headers: None,
+                waits_for_sign_in: false,
+            };
             sync::sync(&caller.session(&registry), name.as_deref(), &options).await
         }
     };
@@ -83,8 +93,12 @@ struct Caller {
 
 impl Caller {
     fn session(&self, registry: &Registry) -> Session {
-        let session = self.timeout.apply(registry.session(&self.session).tenant(&self.tenant));
-        self.user.iter().fold(session, |session, user| session.user(user.as_str()))
+        let session = self
+            .timeout
+            .apply(registry.session(&self.session).tenant(&self.tenant));
+        self.user
+            .iter()
+            .fold(session, |session, user| session.user(user.as_str()))
     }
 }
 
@@ -102,7 +116,12 @@ impl Flags {
     fn session(&self, registry: &Registry) -> crate::Result<Session> {
         #[cfg(feature = "testing")]
         if self.fake {
-            return Ok(self.caller.session(&registry.to_builder().fakes(&crate::testing::Fakes::new()).build()?));
+            return Ok(self.caller.session(
+                &registry
+                    .to_builder()
+                    .fakes(&crate::testing::Fakes::new())
+                    .build()?,
+            ));
         }
         Ok(self.caller.session(registry))
     }

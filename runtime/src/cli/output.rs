@@ -20,11 +20,15 @@ pub(super) async fn save(session: &Session, mut output: Output, file: &Path) -> 
         Some(_) if !(200..300).contains(&output.whole()["status"].as_u64().unwrap_or(0)) => {
             return Ok(output.into_value());
         }
-        Some(_) if is_joined => (write(output.value()["body"].to_string().as_bytes())?, output.into_value()),
+        Some(_) if is_joined => (
+            write(output.value()["body"].to_string().as_bytes())?,
+            output.into_value(),
+        ),
         Some(body) => (body.save(file).await?, output.into_value()),
         None => (write(&content(&output))?, json!({})),
     };
-    rest.as_object_mut().and_then(|members| members.remove("body"));
+    rest.as_object_mut()
+        .and_then(|members| members.remove("body"));
     rest["saved"] = json!({ "bytes": bytes, "file": file.display().to_string() });
     Ok(rest)
 }
@@ -35,6 +39,14 @@ fn content(output: &Output) -> Vec<u8> {
         Some([only]) => only.text("data").or(only["resource"].text("blob")),
         _ => None,
     };
-    let text = || output.value().as_str().map_or_else(|| output.value().to_string(), str::to_owned).into_bytes();
-    encoded.and_then(|text| STANDARD.decode(text).ok()).unwrap_or_else(text)
+    let text = || {
+        output
+            .value()
+            .as_str()
+            .map_or_else(|| output.value().to_string(), str::to_owned)
+            .into_bytes()
+    };
+    encoded
+        .and_then(|text| STANDARD.decode(text).ok())
+        .unwrap_or_else(text)
 }

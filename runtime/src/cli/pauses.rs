@@ -9,7 +9,9 @@ use serde_json::json;
 
 use super::signals::{end_at_a_signal, terminated};
 use super::verbs::{note, print, printable};
-use crate::{Answer, Error, InboxQuery, Outcome, Pause, PauseKind, PauseStatus, Result, Session, ToolCall};
+use crate::{
+    Answer, Error, InboxQuery, Outcome, Pause, PauseKind, PauseStatus, Result, Session, ToolCall,
+};
 
 const PAUSED: u8 = 3;
 /// RFC 8628's default for a device code, and how often the store is asked whether a callback has come.
@@ -43,18 +45,28 @@ pub(super) async fn finish(
                 return Err(error);
             }
             Outcome::Paused(pause)
-                if pause.kind == PauseKind::Approval && pause.status == PauseStatus::Open && at_terminal =>
+                if pause.kind == PauseKind::Approval
+                    && pause.status == PauseStatus::Open
+                    && at_terminal =>
             {
                 session.answer(&pause.id, ask(&pause)?).await?
             }
-            Outcome::Paused(pause) if pause.kind == PauseKind::SignIn && (at_terminal || waits_for_sign_in) => {
+            Outcome::Paused(pause)
+                if pause.kind == PauseKind::SignIn && (at_terminal || waits_for_sign_in) =>
+            {
                 sign_in(session, &pause).await?
             }
             Outcome::Paused(pause) => {
                 let mut shown = json!({ "paused": pause });
-                let mut beside = if pause.program.is_some() { session.pauses().await? } else { Vec::new() };
+                let mut beside = if pause.program.is_some() {
+                    session.pauses().await?
+                } else {
+                    Vec::new()
+                };
                 beside.retain(|other| {
-                    other.program == pause.program && other.id != pause.id && other.status == PauseStatus::Open
+                    other.program == pause.program
+                        && other.id != pause.id
+                        && other.status == PauseStatus::Open
                 });
                 if !beside.is_empty() {
                     shown["beside"] = json!(beside);
@@ -67,11 +79,21 @@ pub(super) async fn finish(
 
 /// Approving a sign-in means going on with it. Denying a call that is past its approval withdraws it.
 pub(super) async fn answer(session: &Session, id: &str, answer: Answer) -> Result<Outcome> {
-    let pause = session.pauses().await?.into_iter().find(|pause| pause.id == id);
-    let (kind, status) = (pause.as_ref().map(|pause| pause.kind), pause.map(|pause| pause.status));
+    let pause = session
+        .pauses()
+        .await?
+        .into_iter()
+        .find(|pause| pause.id == id);
+    let (kind, status) = (
+        pause.as_ref().map(|pause| pause.kind),
+        pause.map(|pause| pause.status),
+    );
     let denies = matches!(answer, Answer::Deny | Answer::DenyWith(_));
     if denies && kind == Some(PauseKind::SignIn) {
-        return session.withdraw(id).await.and(Err(Error::authorization_failed("sign_in_cancelled", false)));
+        return session
+            .withdraw(id)
+            .await
+            .and(Err(Error::authorization_failed("sign_in_cancelled", false)));
     }
     if denies && status == Some(PauseStatus::Ready) {
         session.withdraw(id).await?;
@@ -88,13 +110,18 @@ pub(super) async fn answer(session: &Session, id: &str, answer: Answer) -> Resul
     };
     listening.abort();
     tokio::spawn(end_at_a_signal());
-    let status =
-        session.pauses().await.ok().and_then(|pauses| Some(pauses.into_iter().find(|pause| pause.id == id)?.status));
+    let status = session
+        .pauses()
+        .await
+        .ok()
+        .and_then(|pauses| Some(pauses.into_iter().find(|pause| pause.id == id)?.status));
     match (&answered, status) {
-        (Err(_), Some(PauseStatus::Open)) => note("note: the answer was not taken, and the pause is still open"),
-        (Ok(Outcome::Failed(_)), Some(PauseStatus::Ready)) => {
-            note("note: nothing was sent, and the approval stands; approve again to run the call, or deny it")
+        (Err(_), Some(PauseStatus::Open)) => {
+            note("note: the answer was not taken, and the pause is still open")
         }
+        (Ok(Outcome::Failed(_)), Some(PauseStatus::Ready)) => note(
+            "note: nothing was sent, and the approval stands; approve again to run the call, or deny it",
+        ),
         (Ok(Outcome::Paused(pause)), Some(PauseStatus::Ready)) if pause.program.is_some() => note(
             "note: the approval stands, but another process has the program; if that has died, approve again in some minutes",
         ),
@@ -122,7 +149,11 @@ pub(super) async fn run_program(session: &Session, call: ToolCall) -> Outcome {
 }
 
 pub(super) async fn list(session: &Session, inbox: bool, json: bool) -> Result<()> {
-    let mut pauses = if inbox { Vec::new() } else { session.pauses().await? };
+    let mut pauses = if inbox {
+        Vec::new()
+    } else {
+        session.pauses().await?
+    };
     let mut query = inbox.then(|| InboxQuery::new().answerable());
     while let Some(wanted) = query {
         let page = session.inbox(wanted.clone()).await?;
@@ -133,9 +164,20 @@ pub(super) async fn list(session: &Session, inbox: bool, json: bool) -> Result<(
         return print(&format!("{:#}", json!(pauses)));
     }
     let word = |value: serde_json::Value| value.as_str().unwrap_or_default().to_owned();
-    for Pause { id, kind, status, tool, session_id, input, .. } in &pauses {
+    for Pause {
+        id,
+        kind,
+        status,
+        tool,
+        session_id,
+        input,
+        ..
+    } in &pauses
+    {
         let (kind, status) = (word(json!(kind)), word(json!(status)));
-        print(&printable(&format!("{id}  {kind}, {status}, in session {session_id}\n    {tool} {input}")))?;
+        print(&printable(&format!(
+            "{id}  {kind}, {status}, in session {session_id}\n    {tool} {input}"
+        )))?;
     }
     print(&format!("{} paused", pauses.len()))
 }
@@ -155,22 +197,51 @@ pub(super) async fn sign_in_everywhere(session: &Session) -> Result<()> {
 }
 
 fn ask(pause: &Pause) -> Result<Answer> {
-    [&pause.operation, &pause.summary].into_iter().flatten().for_each(|line| note(line));
-    pause.provided.iter().for_each(|(name, value)| note(&format!("{name} = {value}")));
+    [&pause.operation, &pause.summary]
+        .into_iter()
+        .flatten()
+        .for_each(|line| note(line));
+    pause
+        .provided
+        .iter()
+        .for_each(|(name, value)| note(&format!("{name} = {value}")));
     note(&format!("{:#}\n{} [y/N]", pause.input, pause.prompt));
     let mut line = String::new();
     io::stdin().read_line(&mut line)?;
-    Ok(if ["y", "yes"].contains(&line.trim().to_lowercase().as_str()) { Answer::Approve } else { Answer::Deny })
+    Ok(
+        if ["y", "yes"].contains(&line.trim().to_lowercase().as_str()) {
+            Answer::Approve
+        } else {
+            Answer::Deny
+        },
+    )
 }
 
 async fn sign_in(session: &Session, pause: &Pause) -> Result<Outcome> {
     let challenge = pause.challenge.clone().unwrap_or_default();
     note(&pause.prompt);
-    [&challenge.url, &challenge.user_code, &challenge.instructions].into_iter().flatten().for_each(|line| note(line));
+    [
+        &challenge.url,
+        &challenge.user_code,
+        &challenge.instructions,
+    ]
+    .into_iter()
+    .flatten()
+    .for_each(|line| note(line));
     loop {
-        tokio::time::sleep(if challenge.polled { PROVIDER_POLL } else { STORE_POLL }).await;
-        let waiting = session.pauses().await?.into_iter().find(|open| open.id == pause.id);
-        let waiting = waiting.ok_or_else(|| Error::authorization_failed("sign_in_expired", true))?;
+        tokio::time::sleep(if challenge.polled {
+            PROVIDER_POLL
+        } else {
+            STORE_POLL
+        })
+        .await;
+        let waiting = session
+            .pauses()
+            .await?
+            .into_iter()
+            .find(|open| open.id == pause.id);
+        let waiting =
+            waiting.ok_or_else(|| Error::authorization_failed("sign_in_expired", true))?;
         if challenge.polled || waiting.status != PauseStatus::Open {
             match session.resume(&pause.id).await? {
                 Outcome::Paused(again) if again.challenge == pause.challenge => {}

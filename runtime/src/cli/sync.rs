@@ -31,7 +31,11 @@ pub struct SyncOptions {
 }
 
 /// Syncs the named connection, or all. One that fails leaves its pin as it was, and does not stop the others.
-pub async fn sync(session: &Session, name: Option<&str>, options: &SyncOptions) -> Result<ExitCode> {
+pub async fn sync(
+    session: &Session,
+    name: Option<&str>,
+    options: &SyncOptions,
+) -> Result<ExitCode> {
     let names = session.connection_names(name)?;
     if options.waits_for_sign_in {
         sign_in_everywhere(session).await?;
@@ -46,13 +50,25 @@ pub async fn sync(session: &Session, name: Option<&str>, options: &SyncOptions) 
             }
         }
     }
-    Ok(if is_clean { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if is_clean {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 /// Whether the pin was up to date.
 async fn sync_one(session: &Session, name: &str, options: &SyncOptions) -> Result<bool> {
-    let Some(new) = session.live_pin(name, options.headers.as_ref(), &mut progress()).await? else { return Ok(true) };
-    let path = options.folder.join(pin::FOLDER).join(format!("{name}.json"));
+    let Some(new) = session
+        .live_pin(name, options.headers.as_ref(), &mut progress())
+        .await?
+    else {
+        return Ok(true);
+    };
+    let path = options
+        .folder
+        .join(pin::FOLDER)
+        .join(format!("{name}.json"));
     let old_text = fs::read_to_string(&path).unwrap_or_default();
     let old = Pin::parse(&old_text).ok();
     if old.as_ref() == Some(&new) {
@@ -66,15 +82,22 @@ async fn sync_one(session: &Session, name: &str, options: &SyncOptions) -> Resul
         None => {
             vec![format!(
                 "{} {}",
-                if options.check { "no pin for its" } else { "pinned" },
+                if options.check {
+                    "no pin for its"
+                } else {
+                    "pinned"
+                },
                 counted(lowered.tools.len())
             )]
         }
     };
     if !options.check {
-        replace(&path, &text).map_err(|error| Error::new(format!("cannot write `{}`: {error}", path.display())))?;
+        replace(&path, &text)
+            .map_err(|error| Error::new(format!("cannot write `{}`: {error}", path.display())))?;
     }
-    lines.iter().try_for_each(|line| print(&format!("{name}: {line}")))?;
+    lines
+        .iter()
+        .try_for_each(|line| print(&format!("{name}: {line}")))?;
     // Names follow from the connection's file, as in a build. A connection that has no file has no generated names.
     let (project, _) = Project::scan(Path::new(""), &options.folder);
     let files = project.connections.iter().filter(|file| file.name == name);
@@ -102,18 +125,26 @@ fn progress() -> impl FnMut(usize) + Send {
     move |bytes| {
         if last.elapsed() >= PROGRESS_EVERY {
             last = Instant::now();
-            note(&format!("pulling the document: {:.1} MB so far", bytes as f64 / 1e6));
+            note(&format!(
+                "pulling the document: {:.1} MB so far",
+                bytes as f64 / 1e6
+            ));
         }
     }
 }
 
 fn lower(pin: Pin) -> Result<Lowered> {
-    let options = Options { selection: None, responses: true };
+    let options = Options {
+        selection: None,
+        responses: true,
+    };
     match pin {
         Pin::Mcp { tools } => Ok(toolwire_spec::mcp::lower("the pin", &tools, options)),
         Pin::OpenApi { url, documents } => {
-            let bundle = Bundle::from_pin("the document", &url, documents).map_err(Error::configuration)?;
-            toolwire_spec::openapi::lower(&bundle, options).map_err(|refusal| Error::configuration(refusal.to_string()))
+            let bundle =
+                Bundle::from_pin("the document", &url, documents).map_err(Error::configuration)?;
+            toolwire_spec::openapi::lower(&bundle, options)
+                .map_err(|refusal| Error::configuration(refusal.to_string()))
         }
     }
 }
@@ -122,7 +153,11 @@ fn lower(pin: Pin) -> Result<Lowered> {
 fn replace(path: &Path, text: &str) -> io::Result<()> {
     let draft = path.with_extension(format!("{}.draft", std::process::id()));
     fs::create_dir_all(path.parent().unwrap_or(path))?;
-    let written =
-        fs::File::create(&draft).and_then(|mut file| file.write_all(text.as_bytes()).and_then(|()| file.sync_all()));
-    written.and_then(|()| fs::rename(&draft, path)).inspect_err(|_| drop(fs::remove_file(&draft)))
+    let written = fs::File::create(&draft).and_then(|mut file| {
+        file.write_all(text.as_bytes())
+            .and_then(|()| file.sync_all())
+    });
+    written
+        .and_then(|()| fs::rename(&draft, path))
+        .inspect_err(|_| drop(fs::remove_file(&draft)))
 }

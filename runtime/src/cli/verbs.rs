@@ -156,12 +156,22 @@ impl<Flags: Args> Verb<Flags> {
 
     /// Whether the verb works on the store alone, and so with no connection.
     pub fn needs_only_the_store(&self) -> bool {
-        matches!(self, Self::Pauses { inbox: false, .. } | Self::Answer { answer: Reply::Deny, .. })
+        matches!(
+            self,
+            Self::Pauses { inbox: false, .. }
+                | Self::Answer {
+                    answer: Reply::Deny,
+                    ..
+                }
+        )
     }
 
     /// Whether the verb may run a program.
     pub fn runs_programs(&self) -> bool {
-        matches!(self, Self::Run { .. } | Self::Answer { .. } | Self::Serve { programs: true, .. })
+        matches!(
+            self,
+            Self::Run { .. } | Self::Answer { .. } | Self::Serve { programs: true, .. }
+        )
     }
 
     /// `waits_for_sign_in` says that this process takes the callback, so that it cannot leave a sign-in for later.
@@ -173,11 +183,18 @@ impl<Flags: Args> Verb<Flags> {
             | Self::Serve { audit, .. } => audit.watch(session.clone())?,
             _ => session.clone(),
         };
-        if matches!(self, Self::Run { .. } | Self::Serve { programs: true, .. }) && !session.runs_programs() {
-            return Err(Error::configuration("this agent runs no programs: `RegistryBuilder::programs` turns them on"));
+        if matches!(self, Self::Run { .. } | Self::Serve { programs: true, .. })
+            && !session.runs_programs()
+        {
+            return Err(Error::configuration(
+                "this agent runs no programs: `RegistryBuilder::programs` turns them on",
+            ));
         }
         // The other verbs have to work while the service is down.
-        if !matches!(self, Self::Pauses { .. } | Self::Answer { .. } | Self::SignOut { .. }) {
+        if !matches!(
+            self,
+            Self::Pauses { .. } | Self::Answer { .. } | Self::SignOut { .. }
+        ) {
             print_warnings(session, matches!(self, Self::Tools { .. })).await;
             if waits_for_sign_in {
                 pauses::sign_in_everywhere(session).await?;
@@ -185,20 +202,37 @@ impl<Flags: Args> Verb<Flags> {
         }
         match self {
             Self::Tools { json, .. } => tools(session, *json).await?,
-            Self::Search { json, limit, query, .. } if query == "-" => {
+            Self::Search {
+                json, limit, query, ..
+            } if query == "-" => {
                 for line in io::stdin().lines() {
-                    print_reply(&session.search(&line.map_err(broken_pipe)?, *limit).await?, *json)?;
+                    print_reply(
+                        &session.search(&line.map_err(broken_pipe)?, *limit).await?,
+                        *json,
+                    )?;
                 }
             }
-            Self::Search { json, limit, query, .. } => print_reply(&session.search(query, *limit).await?, *json)?,
-            Self::Call { tool, input, call_id, all, select, output, .. } => {
-                let call = ToolCall::new(tool, parse_input(input)?).with_id(call_id.clone().unwrap_or_default());
+            Self::Search {
+                json, limit, query, ..
+            } => print_reply(&session.search(query, *limit).await?, *json)?,
+            Self::Call {
+                tool,
+                input,
+                call_id,
+                all,
+                select,
+                output,
+                ..
+            } => {
+                let call = ToolCall::new(tool, parse_input(input)?)
+                    .with_id(call_id.clone().unwrap_or_default());
                 let call = ToolCall { all: *all, ..call }.select(select);
                 let outcome = match output {
                     Some(_) => session.call_to_download(call).await,
                     None => session.call(call).await,
                 };
-                return pauses::finish(session, outcome, waits_for_sign_in, output.as_deref()).await;
+                return pauses::finish(session, outcome, waits_for_sign_in, output.as_deref())
+                    .await;
             }
             Self::Run { file, call_id, .. } => {
                 let code = if file.as_os_str() == "-" {
@@ -206,14 +240,27 @@ impl<Flags: Args> Verb<Flags> {
                 } else {
                     std::fs::read_to_string(file)
                 };
-                let code = code.map_err(|error| Error::new(format!("cannot read `{}`: {error}", file.display())))?;
+                let code = code.map_err(|error| {
+                    Error::new(format!("cannot read `{}`: {error}", file.display()))
+                })?;
                 let call = ToolCall::new(RUN_TOOL, serde_json::json!({ "code": code }))
                     .with_id(call_id.clone().unwrap_or_default());
-                return pauses::finish(session, pauses::run_program(session, call).await, waits_for_sign_in, None)
-                    .await;
+                return pauses::finish(
+                    session,
+                    pauses::run_program(session, call).await,
+                    waits_for_sign_in,
+                    None,
+                )
+                .await;
             }
             Self::Pauses { json, inbox, .. } => pauses::list(session, *inbox, *json).await?,
-            Self::Answer { id, answer, input, reason, .. } => {
+            Self::Answer {
+                id,
+                answer,
+                input,
+                reason,
+                ..
+            } => {
                 let answer = match (answer, input, reason) {
                     (Reply::Approve, None, None) => Answer::Approve,
                     (Reply::Approve, Some(input), None) => Answer::ApproveWith(parse_input(input)?),
@@ -224,19 +271,37 @@ impl<Flags: Args> Verb<Flags> {
                         return Ok(ExitCode::from(WRONG_USAGE));
                     }
                 };
-                return pauses::finish(session, pauses::answer(session, id, answer).await?, waits_for_sign_in, None)
-                    .await;
+                return pauses::finish(
+                    session,
+                    pauses::answer(session, id, answer).await?,
+                    waits_for_sign_in,
+                    None,
+                )
+                .await;
             }
             Self::SignOut { connection, .. } => {
-                let names = connection.clone().map_or_else(|| session.connection_names(None), |name| Ok(vec![name]))?;
+                let names = connection
+                    .clone()
+                    .map_or_else(|| session.connection_names(None), |name| Ok(vec![name]))?;
                 for name in names {
                     session.sign_out(&name).await?;
                     print(&format!("{name}: signed out"))?;
                 }
             }
-            Self::Serve { http, direct, programs, .. } => {
-                serve(Server::new(session.clone()).direct(*direct).programs(*programs).until(terminated()), *http)
-                    .await?
+            Self::Serve {
+                http,
+                direct,
+                programs,
+                ..
+            } => {
+                serve(
+                    Server::new(session.clone())
+                        .direct(*direct)
+                        .programs(*programs)
+                        .until(terminated()),
+                    *http,
+                )
+                .await?
             }
         }
         Ok(ExitCode::SUCCESS)
@@ -244,16 +309,22 @@ impl<Flags: Args> Verb<Flags> {
 }
 
 fn parse_input(text: &str) -> Result<serde_json::Value> {
-    serde_json::from_str(text).map_err(|error| Error::invalid(format!("the input is not JSON: {error}")))
+    serde_json::from_str(text)
+        .map_err(|error| Error::invalid(format!("the input is not JSON: {error}")))
 }
 
 /// Prints a failure's reason, and gives the process's exit code.
 pub fn exit_code(ended: Result<ExitCode>) -> ExitCode {
     ended.unwrap_or_else(|error| {
-        let is_explained =
-            matches!(error.kind(), ErrorKind::App | ErrorKind::AuthorizationFailed | ErrorKind::Configuration);
+        let is_explained = matches!(
+            error.kind(),
+            ErrorKind::App | ErrorKind::AuthorizationFailed | ErrorKind::Configuration
+        );
         let cause = std::error::Error::source(&error).filter(|_| is_explained);
-        note(&format!("error: {error}{}", cause.map(|cause| format!(": {cause}")).unwrap_or_default()));
+        note(&format!(
+            "error: {error}{}",
+            cause.map(|cause| format!(": {cause}")).unwrap_or_default()
+        ));
         ExitCode::FAILURE
     })
 }
@@ -282,9 +353,17 @@ fn broken_pipe(error: io::Error) -> Error {
 async fn print_warnings(session: &Session, is_whole: bool) {
     let most = if is_whole { usize::MAX } else { MOST_WARNINGS };
     for warnings in session.warnings(is_whole).await {
-        let lines: Vec<String> = warnings.iter().take(most).map(|warning| format!("warning: {warning}")).collect();
-        let more = (warnings.len() > most)
-            .then(|| format!("warning: and {} more, which `tools` shows", warnings.len() - most));
+        let lines: Vec<String> = warnings
+            .iter()
+            .take(most)
+            .map(|warning| format!("warning: {warning}"))
+            .collect();
+        let more = (warnings.len() > most).then(|| {
+            format!(
+                "warning: and {} more, which `tools` shows",
+                warnings.len() - most
+            )
+        });
         lines.iter().chain(&more).for_each(|line| note(line));
     }
 }
@@ -295,14 +374,23 @@ async fn tools(session: &Session, json: bool) -> Result<()> {
         .each_tool(json, |tool| {
             count += 1;
             if json {
-                out.write_all(if count == 1 { b"[\n" } else { b",\n" }).map_err(broken_pipe)?;
-                return serde_json::to_writer(&mut out, &tool).map_err(|error| broken_pipe(error.into()));
+                out.write_all(if count == 1 { b"[\n" } else { b",\n" })
+                    .map_err(broken_pipe)?;
+                return serde_json::to_writer(&mut out, &tool)
+                    .map_err(|error| broken_pipe(error.into()));
             }
             let summary = excerpt(tool.description.lines().next().unwrap_or_default(), 100);
             writeln!(
                 out,
                 "{}",
-                printable(format!("{}  {}\n    {summary}", tool.name, tool.operation.unwrap_or_default()).trim_end())
+                printable(
+                    format!(
+                        "{}  {}\n    {summary}",
+                        tool.name,
+                        tool.operation.unwrap_or_default()
+                    )
+                    .trim_end()
+                )
             )
             .map_err(broken_pipe)
         })
@@ -312,17 +400,21 @@ async fn tools(session: &Session, json: bool) -> Result<()> {
         (true, _) => "\n]".to_owned(),
         (false, count) => counted(count),
     };
-    writeln!(out, "{end}").and_then(|()| out.flush()).map_err(broken_pipe)
+    writeln!(out, "{end}")
+        .and_then(|()| out.flush())
+        .map_err(broken_pipe)
 }
 
 fn print_reply(reply: &SearchReply, json: bool) -> Result<()> {
     if json {
         return print(&serde_json::to_string(reply)?);
     }
-    reply
-        .unavailable
-        .iter()
-        .for_each(|each| note(&format!("warning: `{}` is unavailable: {}", each.connection, each.error)));
+    reply.unavailable.iter().for_each(|each| {
+        note(&format!(
+            "warning: `{}` is unavailable: {}",
+            each.connection, each.error
+        ))
+    });
     let results: String = reply
         .results
         .iter()
@@ -332,14 +424,23 @@ fn print_reply(reply: &SearchReply, json: bool) -> Result<()> {
                 .iter()
                 .map(|(input, tools)| format!("    {input} comes from {}\n", tools.join(" or ")))
                 .collect();
-            format!("{}\n    {}\n    {}\n{needs}\n", result.tool, result.description, result.signature)
+            format!(
+                "{}\n    {}\n    {}\n{needs}\n",
+                result.tool, result.description, result.signature
+            )
         })
         .collect();
-    print(&printable(&format!("{results}{} of {} tools match", reply.results.len() + reply.remaining, reply.searched)))
+    print(&printable(&format!(
+        "{results}{} of {} tools match",
+        reply.results.len() + reply.remaining,
+        reply.searched
+    )))
 }
 
 async fn serve(server: Server, address: Option<SocketAddr>) -> Result<()> {
-    let Some(address) = address else { return server.stdio().await };
+    let Some(address) = address else {
+        return server.stdio().await;
+    };
     server.check(address)?;
     let listener = tokio::net::TcpListener::bind(address)
         .await

@@ -102,7 +102,11 @@ impl Approval {
     }
 
     fn of(rule: Rule) -> Self {
-        Self { rule, prompt: None, responders: None }
+        Self {
+            rule,
+            prompt: None,
+            responders: None,
+        }
     }
 }
 

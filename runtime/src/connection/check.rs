@@ -24,16 +24,35 @@ impl Connection {
             Some(_) => UrlPolicy::Public,
             None => UrlPolicy::Secure,
         };
-        let endpoint =
-            self.check().and_then(|()| self.endpoint(url_policy)).map_err(|error| error.about_connection(&name))?;
-        let place = endpoint.as_ref().map_or_else(|| self.place(), Url::to_string);
-        let auth_id = self.auth.as_ref().and_then(Source::constant).map(|auth| auth.id.clone());
-        Ok(Account { name, url_policy, endpoint, place, instance_key: self.instance_key.clone(), auth_id })
+        let endpoint = self
+            .check()
+            .and_then(|()| self.endpoint(url_policy))
+            .map_err(|error| error.about_connection(&name))?;
+        let place = endpoint
+            .as_ref()
+            .map_or_else(|| self.place(), Url::to_string);
+        let auth_id = self
+            .auth
+            .as_ref()
+            .and_then(Source::constant)
+            .map(|auth| auth.id.clone());
+        Ok(Account {
+            name,
+            url_policy,
+            endpoint,
+            place,
+            instance_key: self.instance_key.clone(),
+            auth_id,
+        })
     }
 
     /// The function that gives the connections, if this one is dynamic.
     fn resolver(&self) -> Option<&Source<Connections>> {
-        if let Kind::Dynamic(resolver, _) = &self.kind { Some(resolver) } else { None }
+        if let Kind::Dynamic(resolver, _) = &self.kind {
+            Some(resolver)
+        } else {
+            None
+        }
     }
 
     /// Whether the build has seen the tools, and has warned of what it found.
@@ -65,9 +84,15 @@ impl Connection {
         }
         matches!(self.kind, Kind::Local(..))
             || !self.middleware.is_empty()
-            || self.auth.as_ref().is_some_and(|auth| auth.constant().is_none_or(crate::Auth::may_ask_for_sign_in))
+            || self
+                .auth
+                .as_ref()
+                .is_some_and(|auth| auth.constant().is_none_or(crate::Auth::may_ask_for_sign_in))
             || self.headers.as_ref().is_some_and(is_function)
-            || self.header_values.iter().any(|(_, value)| is_function(value))
+            || self
+                .header_values
+                .iter()
+                .any(|(_, value)| is_function(value))
             || self.provided.iter().any(|(_, value)| is_function(value))
     }
 
@@ -79,19 +104,32 @@ impl Connection {
         if let Some(setting) = self.idle_setting() {
             return refuse(&match self.resolver() {
                 Some(_) => format!("set `{setting}` on the connections that the resolver returns"),
-                None => format!("`{setting}` has no effect on this kind of connection: leave it out"),
+                None => {
+                    format!("`{setting}` has no effect on this kind of connection: leave it out")
+                }
             });
         }
         if self.description.trim().is_empty() && self.resolver().is_none() {
             return refuse("it has no description; the model reads it to choose a connection");
         }
         let provided = || self.provided.iter().map(|(key, _)| key.as_str());
-        if let Some(name) = self.secret_arguments.iter().find(|name| !provided().any(|key| key == *name)) {
+        if let Some(name) = self
+            .secret_arguments
+            .iter()
+            .find(|name| !provided().any(|key| key == *name))
+        {
             let hint = names::suggestion(name, provided());
-            return refuse(&format!("`secret_arguments` names `{name}`, which is no provided argument{hint}"));
+            return refuse(&format!(
+                "`secret_arguments` names `{name}`, which is no provided argument{hint}"
+            ));
         }
-        for name in self.header_names().into_iter().chain(self.idempotency_key.clone()) {
-            HeaderName::try_from(&name).map_err(|_| Error::configuration(format!("`{name}` is not a header name")))?;
+        for name in self
+            .header_names()
+            .into_iter()
+            .chain(self.idempotency_key.clone())
+        {
+            HeaderName::try_from(&name)
+                .map_err(|_| Error::configuration(format!("`{name}` is not a header name")))?;
             check_beside_auth(&name, self.auth.is_some()).map_err(Error::configuration)?;
         }
         Ok(())
@@ -112,16 +150,19 @@ impl Connection {
             Kind::Mcp(_) => "its URL",
             _ => "its base URL",
         };
-        self.url().and_then(Source::constant).map(|url| policy.parse(url, what)).transpose()
+        self.url()
+            .and_then(Source::constant)
+            .map(|url| policy.parse(url, what))
+            .transpose()
     }
 
     /// What stands for a connection that has no endpoint.
     fn place(&self) -> String {
         match &self.kind {
             #[cfg(feature = "mcp")]
-            Kind::Mcp(super::Server::Stdio(words)) => {
-                toolwire_spec::json::digest(words.iter().map(|word| word.to_string_lossy().into_owned()))
-            }
+            Kind::Mcp(super::Server::Stdio(words)) => toolwire_spec::json::digest(
+                words.iter().map(|word| word.to_string_lossy().into_owned()),
+            ),
             #[cfg(feature = "documents")]
             Kind::Document(document) => document.url_text().unwrap_or_default().to_owned(),
             _ => String::new(),
@@ -145,38 +186,104 @@ impl Connection {
             Kind::Local(..) => return None,
         };
         let given = [
-            (Setting::Filter, "allow` or `block", self.filter != Filter::All),
+            (
+                Setting::Filter,
+                "allow` or `block",
+                self.filter != Filter::All,
+            ),
             (Setting::Rename, "rename", !self.renames.is_empty()),
-            (Setting::UncheckedBodies, "unchecked_bodies", !self.unchecked.is_empty()),
+            (
+                Setting::UncheckedBodies,
+                "unchecked_bodies",
+                !self.unchecked.is_empty(),
+            ),
             (Setting::Approval, "approval", self.approval.is_some()),
-            (Setting::ProvidedArguments, "provide", !self.provided.is_empty()),
-            (Setting::SecretArguments, "secret_arguments", !self.secret_arguments.is_empty()),
-            (Setting::UndeclaredArguments, "undeclared_arguments", self.undeclared != Undeclared::default()),
-            (Setting::ToModelOutput, "to_model_output", self.to_model_output.is_some()),
-            (Setting::InstanceKey, "instance_key", self.instance_key.is_some()),
+            (
+                Setting::ProvidedArguments,
+                "provide",
+                !self.provided.is_empty(),
+            ),
+            (
+                Setting::SecretArguments,
+                "secret_arguments",
+                !self.secret_arguments.is_empty(),
+            ),
+            (
+                Setting::UndeclaredArguments,
+                "undeclared_arguments",
+                self.undeclared != Undeclared::default(),
+            ),
+            (
+                Setting::ToModelOutput,
+                "to_model_output",
+                self.to_model_output.is_some(),
+            ),
+            (
+                Setting::InstanceKey,
+                "instance_key",
+                self.instance_key.is_some(),
+            ),
             (Setting::Timeout, "timeout", self.timeout.is_some()),
-            (Setting::Middleware, "middleware", !self.middleware.is_empty()),
-            (Setting::RefusedToken, "refused_token", self.refused_token.is_some()),
-            (Setting::MaxConcurrent, "max_concurrent", self.max_concurrent.is_some()),
+            (
+                Setting::Middleware,
+                "middleware",
+                !self.middleware.is_empty(),
+            ),
+            (
+                Setting::RefusedToken,
+                "refused_token",
+                self.refused_token.is_some(),
+            ),
+            (
+                Setting::MaxConcurrent,
+                "max_concurrent",
+                self.max_concurrent.is_some(),
+            ),
             (Setting::Retry, "retry", self.retry.is_some()),
-            (Setting::IdempotencyKey, "idempotency_key", self.idempotency_key.is_some()),
+            (
+                Setting::IdempotencyKey,
+                "idempotency_key",
+                self.idempotency_key.is_some(),
+            ),
             (Setting::BaseUrl, "base_url", self.base_url.is_some()),
             (Setting::Auth, "auth", self.auth.is_some()),
-            (Setting::Headers, "headers", self.headers.is_some() || !self.header_values.is_empty()),
+            (
+                Setting::Headers,
+                "headers",
+                self.headers.is_some() || !self.header_values.is_empty(),
+            ),
             #[cfg(feature = "mcp")]
             (Setting::Env, "env", !self.mcp.env.is_empty()),
             #[cfg(feature = "mcp")]
-            (Setting::ForwardPrincipal, "forward_principal", self.mcp.forwards_principal),
+            (
+                Setting::ForwardPrincipal,
+                "forward_principal",
+                self.mcp.forwards_principal,
+            ),
             #[cfg(feature = "mcp")]
-            (Setting::ProtocolVersionDiscovery, "protocol_version_discovery", self.mcp.skips_discovery),
+            (
+                Setting::ProtocolVersionDiscovery,
+                "protocol_version_discovery",
+                self.mcp.skips_discovery,
+            ),
             #[cfg(feature = "mcp")]
             (Setting::RefuseDrift, "refuse_drift", self.mcp.refuses_drift),
             #[cfg(feature = "mcp")]
-            (Setting::Elicitation, "elicitation", self.mcp.elicitation.is_some()),
+            (
+                Setting::Elicitation,
+                "elicitation",
+                self.mcp.elicitation.is_some(),
+            ),
             #[cfg(feature = "mcp")]
-            (Setting::ClientScope, "client_scope", self.mcp.client_scope != super::ClientScope::default()),
+            (
+                Setting::ClientScope,
+                "client_scope",
+                self.mcp.client_scope != super::ClientScope::default(),
+            ),
             (Setting::Replaces, "replaces", self.replaces.is_some()),
         ];
-        given.into_iter().find_map(|(setting, method, is_set)| (is_set && !setting.applies_to(kind)).then_some(method))
+        given.into_iter().find_map(|(setting, method, is_set)| {
+            (is_set && !setting.applies_to(kind)).then_some(method)
+        })
     }
 }

@@ -46,7 +46,15 @@ struct Inner {
 impl Inner {
     fn new(origin: Arc<Origin>) -> Self {
         let (overlays, descriptions, lowered, key, has_samples, with_samples) = Default::default();
-        Self { origin, overlays, descriptions, lowered, key, has_samples, with_samples }
+        Self {
+            origin,
+            overlays,
+            descriptions,
+            lowered,
+            key,
+            has_samples,
+            with_samples,
+        }
     }
 }
 
@@ -67,7 +75,8 @@ impl Document {
     /// A document that the program holds as a value, such as an `openapiv3::OpenAPI` or a [`Value`](crate::Value). Like
     /// one given as text, it cannot refer to other files, and a fault in it is reported when it is first checked or used.
     pub fn value(document: impl Serialize) -> Self {
-        serialized::to_json(document).map_or_else(|reason| Self::from(Origin::Unusable(reason)), Self::text)
+        serialized::to_json(document)
+            .map_or_else(|reason| Self::from(Origin::Unusable(reason)), Self::text)
     }
 
     /// A document in a file, which may refer to other files.
@@ -96,13 +105,21 @@ impl Document {
     /// Gives the operation with this id another description, which the model reads and searches.
     #[must_use]
     pub fn describe(self, operation: impl Into<String>, description: impl Into<String>) -> Self {
-        self.corrected(|inner| inner.descriptions.push((operation.into(), description.into())))
+        self.corrected(|inner| {
+            inner
+                .descriptions
+                .push((operation.into(), description.into()))
+        })
     }
 
     fn corrected(&self, correct: impl FnOnce(&mut Inner)) -> Self {
         let (overlays, descriptions) = (self.0.overlays.clone(), self.0.descriptions.clone());
-        let mut inner =
-            Inner { overlays, descriptions, has_samples: self.0.has_samples, ..Inner::new(self.0.origin.clone()) };
+        let mut inner = Inner {
+            overlays,
+            descriptions,
+            has_samples: self.0.has_samples,
+            ..Inner::new(self.0.origin.clone())
+        };
         correct(&mut inner);
         Self(Arc::new(inner))
     }
@@ -116,18 +133,30 @@ impl Document {
     pub(crate) fn with_samples(&self) -> Self {
         match self.0.has_samples {
             true => self.clone(),
-            false => self.0.with_samples.get_or_init(|| self.corrected(|inner| inner.has_samples = true)).clone(),
+            false => self
+                .0
+                .with_samples
+                .get_or_init(|| self.corrected(|inner| inner.has_samples = true))
+                .clone(),
         }
     }
 
     /// Takes what has been pulled from the document's URL, so that it is not pulled again.
     #[cfg(feature = "cli")]
     pub(crate) fn keep_pulled(&self, bundle: Bundle, limits: &Limits) -> Result<()> {
-        self.0.lowered.get_or_init(|| self.lower(bundle, limits)).clone().map(drop)
+        self.0
+            .lowered
+            .get_or_init(|| self.lower(bundle, limits))
+            .clone()
+            .map(drop)
     }
 
     pub(crate) fn url_text(&self) -> Option<&str> {
-        if let Origin::Url(url) = &*self.0.origin { Some(url) } else { None }
+        if let Origin::Url(url) = &*self.0.origin {
+            Some(url)
+        } else {
+            None
+        }
     }
 
     /// The tools, if they have been lowered already.
@@ -144,8 +173,17 @@ impl Document {
                 Origin::Url(url) => digest(["url", url]),
                 Origin::Unusable(reason) => digest(["unusable", reason]),
             };
-            let descriptions = digest(self.0.descriptions.iter().flat_map(|(tool, text)| [tool, text]));
-            digest([origin.as_str(), &descriptions].into_iter().chain(self.0.overlays.iter().map(Self::key)))
+            let descriptions = digest(
+                self.0
+                    .descriptions
+                    .iter()
+                    .flat_map(|(tool, text)| [tool, text]),
+            );
+            digest(
+                [origin.as_str(), &descriptions]
+                    .into_iter()
+                    .chain(self.0.overlays.iter().map(Self::key)),
+            )
         })
     }
 
@@ -153,9 +191,16 @@ impl Document {
     pub(crate) fn local(&self, limits: &Limits) -> Result<Arc<Catalog>> {
         let lowered = || {
             let (name, bytes) = self.bytes("document", limits)?;
-            let path = if let Origin::File(path) = &*self.0.origin { path.canonicalize().ok() } else { None };
+            let path = if let Origin::File(path) = &*self.0.origin {
+                path.canonicalize().ok()
+            } else {
+                None
+            };
             let url = path.and_then(|path| Url::from_file_path(path).ok());
-            self.lower(Bundle::new(&name, url, &bytes, bundle_limits(limits)).map_err(refused)?, limits)
+            self.lower(
+                Bundle::new(&name, url, &bytes, bundle_limits(limits)).map_err(refused)?,
+                limits,
+            )
         };
         self.0.lowered.get_or_init(lowered).clone()
     }
@@ -164,11 +209,18 @@ impl Document {
     fn bytes(&self, what: &str, limits: &Limits) -> Result<(String, Cow<'_, [u8]>)> {
         match &*self.0.origin {
             Origin::Text(text) => Ok((what.to_owned(), text.into())),
-            Origin::Unusable(reason) => Err(Error::configuration(format!("cannot use the {what}: {reason}"))),
-            Origin::Url(_) => Err(Error::configuration(format!("the {what} has to be a file, text or a value"))),
+            Origin::Unusable(reason) => Err(Error::configuration(format!(
+                "cannot use the {what}: {reason}"
+            ))),
+            Origin::Url(_) => Err(Error::configuration(format!(
+                "the {what} has to be a file, text or a value"
+            ))),
             Origin::File(path) => match read(path, limits.document_bytes) {
                 Ok(bytes) => Ok((path.display().to_string(), bytes.into())),
-                Err(error) => Err(Error::configuration(format!("cannot read `{}`: {error}", path.display()))),
+                Err(error) => Err(Error::configuration(format!(
+                    "cannot read `{}`: {error}",
+                    path.display()
+                ))),
             },
         }
     }
@@ -178,7 +230,9 @@ impl Document {
         for overlay in &self.0.overlays {
             let (name, bytes) = overlay.bytes("overlay", limits)?;
             let overlay = Overlay::parse(&name, &bytes, bundle_limits(limits));
-            overlay.and_then(|overlay| bundle.correct(&overlay)).map_err(refused)?;
+            overlay
+                .and_then(|overlay| bundle.correct(&overlay))
+                .map_err(refused)?;
         }
         while let Some(url) = bundle.wants() {
             let bytes = match url.to_file_path().ok().filter(|_| url.scheme() == "file") {
@@ -187,12 +241,23 @@ impl Document {
             };
             bundle.add(url, bytes);
         }
-        let mut lowered =
-            openapi::lower(&bundle, Options { selection: None, responses: self.0.has_samples }).map_err(refused)?;
+        let mut lowered = openapi::lower(
+            &bundle,
+            Options {
+                selection: None,
+                responses: self.0.has_samples,
+            },
+        )
+        .map_err(refused)?;
         // Any name will do: it only makes the tools go by the names that they have on a connection.
-        let selection = Selection { connection: "api".to_owned(), ..Selection::default() };
+        let selection = Selection {
+            connection: "api".to_owned(),
+            ..Selection::default()
+        };
         for (tool, description) in &self.0.descriptions {
-            lowered.describe(&selection, tool, description).map_err(Error::configuration)?;
+            lowered
+                .describe(&selection, tool, description)
+                .map_err(Error::configuration)?;
         }
         for warning in &lowered.warnings {
             match warning.loss {
@@ -204,7 +269,10 @@ impl Document {
         if self.0.has_samples {
             return Ok(Catalog::with_samples(lowered));
         }
-        Ok(Catalog::new(table::write(&lowered).into(), lowered.warnings))
+        Ok(Catalog::new(
+            table::write(&lowered).into(),
+            lowered.warnings,
+        ))
     }
 }
 
@@ -219,11 +287,17 @@ pub(crate) fn refused(refusal: Refusal) -> Error {
 }
 
 pub(crate) fn bundle_limits(limits: &Limits) -> document::Limits {
-    document::Limits { bytes: limits.document_bytes, nesting: limits.nesting }
+    document::Limits {
+        bytes: limits.document_bytes,
+        nesting: limits.nesting,
+    }
 }
 
 /// Reads one byte more than `most`, which is enough for the bundle to refuse the file.
 fn read(path: &Path, most: usize) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    File::open(path)?.take((most as u64).saturating_add(1)).read_to_end(&mut bytes).map(|_| bytes)
+    File::open(path)?
+        .take((most as u64).saturating_add(1))
+        .read_to_end(&mut bytes)
+        .map(|_| bytes)
 }

@@ -15,7 +15,9 @@ pub struct Text(Option<(Secret, bool)>);
 impl Text {
     /// The text, which is noted for masking if it is secret.
     pub(crate) fn reveal(&self, context: &Context, always_secret: bool) -> Result<Option<String>> {
-        let Some((value, is_secret)) = &self.0 else { return Ok(None) };
+        let Some((value, is_secret)) = &self.0 else {
+            return Ok(None);
+        };
         let value = context.reveal(value)?;
         if *is_secret || always_secret {
             context.keep_secret(&value);
@@ -93,8 +95,17 @@ from_pairs!([const N: usize] [(K, V); N], [] Vec<(K, V)>, [] BTreeMap<K, V>, [] 
 impl Connection {
     /// The names of the headers that are known without calling a function.
     pub(crate) fn header_names(&self) -> Vec<String> {
-        let whole = self.headers.iter().filter_map(|headers| headers.constant()).flat_map(|headers| &headers.0);
-        self.header_values.iter().map(|(name, _)| name).chain(whole.map(|(name, _)| name)).cloned().collect()
+        let whole = self
+            .headers
+            .iter()
+            .filter_map(|headers| headers.constant())
+            .flat_map(|headers| &headers.0);
+        self.header_values
+            .iter()
+            .map(|(name, _)| name)
+            .chain(whole.map(|(name, _)| name))
+            .cloned()
+            .collect()
     }
 
     /// The connection's headers for one request.
@@ -109,10 +120,15 @@ impl Connection {
         }
         let mut headers = HeaderMap::new();
         for (name, text) in pairs {
-            let unfit =
-                || Error::configuration(format!("the header `{name}` has a name or value that HTTP does not allow"));
+            let unfit = || {
+                Error::configuration(format!(
+                    "the header `{name}` has a name or value that HTTP does not allow"
+                ))
+            };
             let name = HeaderName::try_from(&name).map_err(|_| unfit())?;
-            let Some(value) = text.reveal(context, name == AUTHORIZATION)? else { continue };
+            let Some(value) = text.reveal(context, name == AUTHORIZATION)? else {
+                continue;
+            };
             check_beside_auth(name.as_str(), self.auth.is_some()).map_err(Error::configuration)?;
             let mut value = HeaderValue::try_from(value).map_err(|_| unfit())?;
             value.set_sensitive(true);

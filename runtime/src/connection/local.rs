@@ -16,7 +16,8 @@ use crate::catalog::Catalog;
 use crate::context::{Setting, Source};
 use crate::{Approval, Context, Error, ModelOutput, Result};
 
-pub(crate) type Run = Arc<dyn Fn(Context, Value) -> BoxFuture<'static, Result<Value>> + Send + Sync>;
+pub(crate) type Run =
+    Arc<dyn Fn(Context, Value) -> BoxFuture<'static, Result<Value>> + Send + Sync>;
 
 /// One of the app's own functions as a tool. `#[toolwire::tool]` expands to this builder.
 #[must_use]
@@ -52,8 +53,16 @@ impl LocalTool {
         let (name, mut schema) = (name.into(), schemars::schema_for!(Input));
         schema.remove("title");
         schema.remove("description");
-        let listed = json!({ "name": name, "description": description.into(), "inputSchema": schema });
-        Self { name, listed, run, approval: None, to_model_output: None, timeout: None }
+        let listed =
+            json!({ "name": name, "description": description.into(), "inputSchema": schema });
+        Self {
+            name,
+            listed,
+            run,
+            approval: None,
+            to_model_output: None,
+            timeout: None,
+        }
     }
 
     /// Says which calls need a person's approval.
@@ -82,15 +91,29 @@ impl LocalTool {
 
     /// Each local tool is a nameless connection with one tool, so that it takes the same path as any other.
     pub(crate) fn into_connection(self) -> Result<Connection> {
-        let Self { name, listed, run, approval, to_model_output, timeout } = self;
+        let Self {
+            name,
+            listed,
+            run,
+            approval,
+            to_model_output,
+            timeout,
+        } = self;
         names::check_tool(&name).map_err(Error::configuration)?;
         let kind = Kind::Local(Catalog::of_listed(&json!([listed])), run);
-        Ok(Connection { approval, to_model_output, timeout, ..Connection::of(kind).description("A local tool.") })
+        Ok(Connection {
+            approval,
+            to_model_output,
+            timeout,
+            ..Connection::of(kind).description("A local tool.")
+        })
     }
 }
 
 impl fmt::Debug for LocalTool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("LocalTool").field("name", &self.name).finish_non_exhaustive()
+        f.debug_struct("LocalTool")
+            .field("name", &self.name)
+            .finish_non_exhaustive()
     }
 }

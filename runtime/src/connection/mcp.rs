@@ -62,7 +62,10 @@ impl Connection {
     pub fn command(words: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
         let words: Vec<OsString> = words.into_iter().map(Into::into).collect();
         let mistake = words.is_empty().then_some("its command is empty");
-        Self { mistake, ..Self::of(Kind::Mcp(Server::Stdio(words))) }
+        Self {
+            mistake,
+            ..Self::of(Kind::Mcp(Server::Stdio(words)))
+        }
     }
 
     /// Sets one environment variable of the child process. A [`Secret`](crate::Secret) is masked in results.

@@ -170,8 +170,12 @@ impl Connection {
     /// [`Context::memo`](crate::Context::memo).
     pub fn dynamic<Form>(resolver: impl Setting<Connections, Form>) -> Self {
         // A `TypeId` would need a `'static` bound, which programs have not had to meet.
-        let is_one = [type_name::<Self>(), type_name::<Option<Self>>()].contains(&resolver.value_type());
-        Self::of(Kind::Dynamic(resolver.into_source(), if is_one { Gives::One } else { Gives::Many }))
+        let is_one =
+            [type_name::<Self>(), type_name::<Option<Self>>()].contains(&resolver.value_type());
+        Self::of(Kind::Dynamic(
+            resolver.into_source(),
+            if is_one { Gives::One } else { Gives::Many },
+        ))
     }
 
     /// Names the static connections that this resolver may replace. The others then go on working while it fails.
@@ -189,12 +193,16 @@ impl Connection {
 
     /// Keeps only the tools that match. A pattern is an original id or a tool's name, and `*` is a wildcard.
     pub fn allow(self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.filtered(Filter::Allow(patterns.into_iter().map(Into::into).collect()))
+        self.filtered(Filter::Allow(
+            patterns.into_iter().map(Into::into).collect(),
+        ))
     }
 
     /// Drops the tools that match. A pattern is as for [`allow`](Self::allow).
     pub fn block(self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.filtered(Filter::Block(patterns.into_iter().map(Into::into).collect()))
+        self.filtered(Filter::Block(
+            patterns.into_iter().map(Into::into).collect(),
+        ))
     }
 
     fn filtered(mut self, filter: Filter) -> Self {
@@ -212,7 +220,10 @@ impl Connection {
 
     /// Sends the bodies of the operations that match without validating them, as a last resort where a document is
     /// wrong. Provided arguments still hold. A pattern is as for [`allow`](Self::allow).
-    pub fn unchecked_bodies(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+    pub fn unchecked_bodies(
+        mut self,
+        patterns: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
         self.unchecked.extend(patterns.into_iter().map(Into::into));
         self
     }
@@ -239,7 +250,11 @@ impl Connection {
     }
 
     /// Sets one header for every request. A [`Secret`](crate::Secret) is masked in results, and `None` sends nothing.
-    pub fn header<Form>(mut self, name: impl Into<String>, value: impl Setting<Text, Form>) -> Self {
+    pub fn header<Form>(
+        mut self,
+        name: impl Into<String>,
+        value: impl Setting<Text, Form>,
+    ) -> Self {
         self.header_values.push((name.into(), value.into_source()));
         self
     }
@@ -251,7 +266,11 @@ impl Connection {
     }
 
     /// Fills an input for the model, which then neither sees it nor can set it. `body.customer` reaches into the body.
-    pub fn provide<Form>(mut self, name: impl Into<String>, value: impl Setting<Value, Form>) -> Self {
+    pub fn provide<Form>(
+        mut self,
+        name: impl Into<String>,
+        value: impl Setting<Value, Form>,
+    ) -> Self {
         let name = name.into();
         self.provided.retain(|(known, _)| *known != name);
         self.provided.push((name, value.into_source()));
@@ -261,7 +280,8 @@ impl Connection {
     /// Names the provided arguments that are secret: they are masked in results, and a pause does not show them. Nor
     /// does it show one that holds a token of the call's, or whose name says that it is a password, key or token.
     pub fn secret_arguments<'a>(mut self, names: impl IntoIterator<Item = &'a str>) -> Self {
-        self.secret_arguments.extend(names.into_iter().map(str::to_owned));
+        self.secret_arguments
+            .extend(names.into_iter().map(str::to_owned));
         self
     }
 
@@ -305,7 +325,9 @@ impl Connection {
 
     /// How many calls with one credential are under way at once, in this process. Further ones wait their turn.
     pub fn max_concurrent(mut self, calls: usize) -> Self {
-        self.mistake = self.mistake.or((calls == 0).then_some("with `max_concurrent = 0` no call could run"));
+        self.mistake = self
+            .mistake
+            .or((calls == 0).then_some("with `max_concurrent = 0` no call could run"));
         self.max_concurrent = Some(calls);
         self
     }
@@ -333,6 +355,8 @@ impl Connection {
 
 impl fmt::Debug for Connection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Connection").field("description", &self.description).finish_non_exhaustive()
+        f.debug_struct("Connection")
+            .field("description", &self.description)
+            .finish_non_exhaustive()
     }
 }

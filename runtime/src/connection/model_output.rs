@@ -26,7 +26,10 @@ impl ModelOutput {
     /// of embedded objects. No value changes, and an error's body stays whole. The model gets a handle with which to
     /// read the whole, which is kept as for [`offload`](Self::offload).
     pub fn compact() -> Self {
-        Self { is_compact: true, ..Self::default() }
+        Self {
+            is_compact: true,
+            ..Self::default()
+        }
     }
 
     /// The result as it is, up to 20,000 bytes. Of a larger one the model gets the shape, and a handle with which to
@@ -47,14 +50,22 @@ impl ModelOutput {
     ///
     /// It hides nothing, as the model can still read the whole. To hide a field, give a value without it.
     #[must_use]
-    pub fn select(mut self, tool: impl Into<String>, fields: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.selections.push((tool.into(), fields.into_iter().map(Into::into).collect()));
+    pub fn select(
+        mut self,
+        tool: impl Into<String>,
+        fields: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        self.selections
+            .push((tool.into(), fields.into_iter().map(Into::into).collect()));
         self
     }
 }
 
 impl<V: Into<Value>> From<V> for ModelOutput {
     fn from(value: V) -> Self {
-        Self { value: Some(value.into()), ..Self::default() }
+        Self {
+            value: Some(value.into()),
+            ..Self::default()
+        }
     }
 }

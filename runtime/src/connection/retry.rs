@@ -16,7 +16,10 @@ pub struct Retry {
 impl Retry {
     /// Retries a read at most this often. Zero turns retries off.
     pub fn times(times: u32) -> Self {
-        Self { times, keyed_writes: false }
+        Self {
+            times,
+            keyed_writes: false,
+        }
     }
 
     /// Also retries a write that carries an idempotency key, even an approved one, and also after a 502 or 504.

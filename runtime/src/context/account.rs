@@ -31,7 +31,9 @@ impl Context {
 
     /// Stands for the account at the endpoint. Tokens, grants, clients and pauses are tied to it.
     pub(crate) async fn instance(&self) -> Result<String> {
-        let Some(account) = &self.account else { return Ok(String::new()) };
+        let Some(account) = &self.account else {
+            return Ok(String::new());
+        };
         let key = match &account.instance_key {
             Some(key) => key.get(&self.without_approver()).await?,
             None => String::new(),
@@ -40,7 +42,8 @@ impl Context {
     }
 
     pub(crate) fn url_policy(&self) -> UrlPolicy {
-        self.account().map_or(UrlPolicy::Secure, |account| account.url_policy)
+        self.account()
+            .map_or(UrlPolicy::Secure, |account| account.url_policy)
     }
 
     /// Where URLs may lead that the connection's server names. A public server may name only public ones.
@@ -48,7 +51,9 @@ impl Context {
     pub(crate) fn server_url_policy(&self) -> UrlPolicy {
         let server = self.account().and_then(|account| account.endpoint.as_ref());
         match self.url_policy() {
-            UrlPolicy::Secure if !server.is_some_and(toolwire_spec::endpoint::is_loopback) => UrlPolicy::Public,
+            UrlPolicy::Secure if !server.is_some_and(toolwire_spec::endpoint::is_loopback) => {
+                UrlPolicy::Public
+            }
             policy => policy,
         }
     }

@@ -26,15 +26,25 @@ impl Context {
         let key = self.caller().own_key("memo") + &digest([self.connection(), key]);
         let mut row = state.row::<Value>(key.clone()).await?;
         // A value that an earlier release of the app stored may no longer fit its type.
-        if let Some(known) = row.value.take().and_then(|value| serde_json::from_value(value).ok()) {
+        if let Some(known) = row
+            .value
+            .take()
+            .and_then(|value| serde_json::from_value(value).ok())
+        {
             return Ok(known);
         }
         let value = serde_json::to_value(compute().await?)?;
         if to_bytes(&value).len() > LARGEST_MEMO {
-            return Err(Error::of(ErrorKind::TooLarge, format!("a memo holds at most {LARGEST_MEMO} bytes")));
+            return Err(Error::of(
+                ErrorKind::TooLarge,
+                format!("a memo holds at most {LARGEST_MEMO} bytes"),
+            ));
         }
         // Of two that race, both go on with the one that was stored.
-        let kept = match state.replace(&mut row, value.clone(), after(MEMO_LIFE)).await? {
+        let kept = match state
+            .replace(&mut row, value.clone(), after(MEMO_LIFE))
+            .await?
+        {
             true => value,
             false => state.row(key).await?.value.unwrap_or(value),
         };

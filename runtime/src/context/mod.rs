@@ -126,7 +126,11 @@ impl Context {
 
     /// The tool's name without its connection's.
     pub fn tool(&self) -> &str {
-        let bare = self.call.tool.strip_prefix(self.connection()).and_then(|rest| rest.strip_prefix(SEPARATOR));
+        let bare = self
+            .call
+            .tool
+            .strip_prefix(self.connection())
+            .and_then(|rest| rest.strip_prefix(SEPARATOR));
         bare.unwrap_or(&self.call.tool)
     }
 
@@ -148,15 +152,19 @@ impl Context {
 
     /// The model's input, validated and without provided arguments.
     pub fn input(&self) -> &Value {
-        self.validated.as_deref().map_or(&Value::Null, |(_, input)| input)
+        self.validated
+            .as_deref()
+            .map_or(&Value::Null, |(_, input)| input)
     }
 
     /// The tool's MCP annotations, such as `readOnlyHint`. For an operation they follow from its method.
     pub fn annotations(&self) -> &Value {
-        self.validated.as_deref().map_or(&Value::Null, |(annotations, _)| match annotations {
-            Annotations::Of(entry) => &entry.definition.annotations,
-            Annotations::Stored(annotations) => annotations,
-        })
+        self.validated
+            .as_deref()
+            .map_or(&Value::Null, |(annotations, _)| match annotations {
+                Annotations::Of(entry) => &entry.definition.annotations,
+                Annotations::Stored(annotations) => annotations,
+            })
     }
 
     /// In `to_model_output`, the call's whole result. In `refused_token`, the response. In `elicitation`, the
@@ -181,7 +189,10 @@ impl Context {
     /// The registry's HTTP client, with the app's settings. It follows no redirects.
     pub fn http_client(&self, url: &str) -> Result<reqwest::Client> {
         let policy = self.url_policy();
-        self.services().clients.for_url(&policy.parse(url, "the URL")?, policy).cloned()
+        self.services()
+            .clients
+            .for_url(&policy.parse(url, "the URL")?, policy)
+            .cloned()
     }
 }
 
@@ -203,7 +214,11 @@ impl Context {
 
     /// The context of a new call in the same session.
     pub(crate) fn for_call(&self, id: String, tool: String) -> Self {
-        let call = Arc::new(Call { id, tool, ..Call::default() });
+        let call = Arc::new(Call {
+            id,
+            tool,
+            ..Call::default()
+        });
         Self {
             owner: self.owner.clone(),
             offered: self.offered.clone(),
@@ -223,7 +238,11 @@ impl Context {
 
     /// What this caller was offered does not bind the other.
     pub(crate) fn for_caller(&self, caller: Caller) -> Self {
-        Self { owner: self.owner.with_caller(caller), offered: Offered::default(), ..self.without_approver() }
+        Self {
+            owner: self.owner.with_caller(caller),
+            offered: Offered::default(),
+            ..self.without_approver()
+        }
     }
 
     pub(crate) fn on(mut self, account: &Arc<Account>) -> Self {
@@ -240,30 +259,48 @@ impl Context {
     }
 
     pub(crate) fn with_output(&self, output: Arc<Value>) -> Self {
-        Self { output: Some(output), ..self.clone() }
+        Self {
+            output: Some(output),
+            ..self.clone()
+        }
     }
 
     /// The context that an authorizer is given.
     pub(crate) fn for_holder(&self, holder: &Holder) -> Self {
-        Self { holder: Some(Arc::new(holder.clone())), ..self.without_approver() }
+        Self {
+            holder: Some(Arc::new(holder.clone())),
+            ..self.without_approver()
+        }
     }
 
     /// The context for functions that may see the approver.
     pub(crate) fn approved_by(&self, principal: Option<&Principal>) -> Self {
-        let approver = Approver { principal: principal.cloned(), consulted: AtomicBool::new(false) };
-        Self { approver: Some(Arc::new(approver)), ..self.clone() }
+        let approver = Approver {
+            principal: principal.cloned(),
+            consulted: AtomicBool::new(false),
+        };
+        Self {
+            approver: Some(Arc::new(approver)),
+            ..self.clone()
+        }
     }
 
     #[cfg(feature = "programs")]
     pub(crate) fn confined_to(self, lists: &[Vec<String>]) -> Self {
         Self {
-            offered: lists.iter().cloned().fold(self.offered.clone(), |offered, list| offered.narrowed(list)),
+            offered: lists
+                .iter()
+                .cloned()
+                .fold(self.offered.clone(), |offered, list| offered.narrowed(list)),
             ..self
         }
     }
 
     pub(crate) fn without_approver(&self) -> Self {
-        Self { approver: None, ..self.clone() }
+        Self {
+            approver: None,
+            ..self.clone()
+        }
     }
 }
 
@@ -291,7 +328,9 @@ impl Context {
 
     /// How long to wait for one connection's tools, or for a resolver.
     pub(crate) fn listing_limit(&self) -> std::time::Duration {
-        self.caller().timeout.unwrap_or(self.services().limits.listing)
+        self.caller()
+            .timeout
+            .unwrap_or(self.services().limits.listing)
     }
 
     /// The idempotency key for the request that follows this many pages of a list.
@@ -309,7 +348,14 @@ impl Context {
         ];
         let hex = digest(parts.into_iter().chain(page.as_deref()));
         // Some services check for the digits that mark a random UUID.
-        format!("{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[12..15], &hex[15..18], &hex[18..30])
+        format!(
+            "{}-{}-4{}-8{}-{}",
+            &hex[..8],
+            &hex[8..12],
+            &hex[12..15],
+            &hex[15..18],
+            &hex[18..30]
+        )
     }
 
     pub(crate) fn holder(&self) -> Option<&Holder> {
@@ -321,7 +367,9 @@ impl Context {
     }
 
     pub(crate) fn was_asked_for_approver(&self) -> bool {
-        self.approver.as_ref().is_some_and(|approver| approver.consulted.load(Ordering::Relaxed))
+        self.approver
+            .as_ref()
+            .is_some_and(|approver| approver.consulted.load(Ordering::Relaxed))
     }
 
     pub(crate) fn completion(&self) -> MutexGuard<'_, Completion> {
@@ -347,12 +395,21 @@ impl Context {
 
     /// Tells the app's listeners, with a server's words masked.
     pub(crate) fn emit(&self, kind: impl FnOnce() -> EventKind) {
-        let mut listeners = self.services().listeners.iter().chain(&self.caller().listener).peekable();
+        let mut listeners = self
+            .services()
+            .listeners
+            .iter()
+            .chain(&self.caller().listener)
+            .peekable();
         if listeners.peek().is_none() {
             return;
         }
         let mut kind = kind();
-        if let EventKind::Progress { message: Some(message), .. } = &mut kind {
+        if let EventKind::Progress {
+            message: Some(message),
+            ..
+        } = &mut kind
+        {
             self.mask().text(message);
         }
         let (tenant, session_id) = (self.tenant().to_owned(), self.session_id().to_owned());

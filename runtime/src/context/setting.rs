@@ -26,7 +26,11 @@ impl<T: Clone> Source<T> {
     }
 
     pub(crate) fn constant(&self) -> Option<&T> {
-        if let Self::Constant(value) = self { Some(value) } else { None }
+        if let Self::Constant(value) = self {
+            Some(value)
+        } else {
+            None
+        }
     }
 }
 
@@ -64,9 +68,13 @@ impl<T, V: Into<T>> Setting<T, Constant> for V {
     }
 }
 
-impl<T: Send + 'static, V: Into<T>, F: Fn(Context) -> V + Send + Sync + 'static> Setting<T, Plain<V>> for F {
+impl<T: Send + 'static, V: Into<T>, F: Fn(Context) -> V + Send + Sync + 'static>
+    Setting<T, Plain<V>> for F
+{
     fn into_source(self) -> Source<T> {
-        Source::Function(Arc::new(move |context| ready(Ok(self(context).into())).boxed()))
+        Source::Function(Arc::new(move |context| {
+            ready(Ok(self(context).into())).boxed()
+        }))
     }
 
     fn value_type(&self) -> &'static str {
@@ -74,9 +82,13 @@ impl<T: Send + 'static, V: Into<T>, F: Fn(Context) -> V + Send + Sync + 'static>
     }
 }
 
-impl<T: Send + 'static, V: Into<T>, F: Fn(Context) -> Result<V> + Send + Sync + 'static> Setting<T, Fallible<V>> for F {
+impl<T: Send + 'static, V: Into<T>, F: Fn(Context) -> Result<V> + Send + Sync + 'static>
+    Setting<T, Fallible<V>> for F
+{
     fn into_source(self) -> Source<T> {
-        Source::Function(Arc::new(move |context| ready(self(context).map(Into::into)).boxed()))
+        Source::Function(Arc::new(move |context| {
+            ready(self(context).map(Into::into)).boxed()
+        }))
     }
 
     fn value_type(&self) -> &'static str {
@@ -90,7 +102,9 @@ where
     Later: Future<Output = V> + Send + 'static,
 {
     fn into_source(self) -> Source<T> {
-        Source::Function(Arc::new(move |context| self(context).map(|value| Ok(value.into())).boxed()))
+        Source::Function(Arc::new(move |context| {
+            self(context).map(|value| Ok(value.into())).boxed()
+        }))
     }
 
     fn value_type(&self) -> &'static str {
@@ -104,7 +118,9 @@ where
     Later: Future<Output = Result<V>> + Send + 'static,
 {
     fn into_source(self) -> Source<T> {
-        Source::Function(Arc::new(move |context| self(context).map(|value| value.map(Into::into)).boxed()))
+        Source::Function(Arc::new(move |context| {
+            self(context).map(|value| value.map(Into::into)).boxed()
+        }))
     }
 
     fn value_type(&self) -> &'static str {

@@ -66,7 +66,9 @@ impl Attempt {
 
     /// The registry's callback URL with the state in its query.
     pub fn callback_url(&self) -> Result<String> {
-        Url::parse_with_params(self.redirect_uri()?, [("state", &self.state)]).map(String::from).map_err(Error::other)
+        Url::parse_with_params(self.redirect_uri()?, [("state", &self.state)])
+            .map(String::from)
+            .map_err(Error::other)
     }
 }
 

@@ -20,20 +20,33 @@ enum Decided {
 
 impl Engine {
     /// Records the answer, and runs the call if it is approved.
-    pub async fn answer(self: Arc<Self>, session: Context, pause_id: String, answer: Answer) -> Result<Outcome> {
+    pub async fn answer(
+        self: Arc<Self>,
+        session: Context,
+        pause_id: String,
+        answer: Answer,
+    ) -> Result<Outcome> {
         let denies = matches!(answer, Answer::Deny | Answer::DenyWith(_));
         let decided = match self.record_answer(&session, &pause_id, answer).await {
             Ok(decided) => decided,
-            Err(refusal) => return self.go_on_despite(refusal, &session, &pause_id, denies).await,
+            Err(refusal) => {
+                return self
+                    .go_on_despite(refusal, &session, &pause_id, denies)
+                    .await;
+            }
         };
         match decided {
             Decided::Denied(_, error) if self.programs.is_none() => Ok(Outcome::Failed(error)),
-            Decided::Approved(stored) | Decided::Denied(stored, _) if stored.pause.program.is_some() => {
+            Decided::Approved(stored) | Decided::Denied(stored, _)
+                if stored.pause.program.is_some() =>
+            {
                 self.resume_program(&session, &stored).await
             }
-            Decided::Approved(stored) => {
-                Ok(seen_by(&session, self.go_on(stored.context(&session), stored, &Sent::default()).await?))
-            }
+            Decided::Approved(stored) => Ok(seen_by(
+                &session,
+                self.go_on(stored.context(&session), stored, &Sent::default())
+                    .await?,
+            )),
             Decided::ApprovedEarlier(_) => self.resume(session, pause_id).await,
             Decided::Denied(_, error) => Ok(Outcome::Failed(error)),
         }
@@ -49,7 +62,8 @@ impl Engine {
         denies: bool,
     ) -> Result<Outcome> {
         if self.programs.is_some()
-            && let Ok(stored) = StoredPause::load(&session.services().state, session.caller(), pause_id).await
+            && let Ok(stored) =
+                StoredPause::load(&session.services().state, session.caller(), pause_id).await
             && stored.pause.program.is_some()
             && !session.caller().is_assumed
             && session.caller().is(stored.pause.requester.as_ref())
@@ -70,12 +84,23 @@ impl Engine {
         let mut programs = HashSet::new();
         for id in &pause_ids {
             programs.insert(
-                StoredPause::load(&session.services().state, session.caller(), id).await?.pause.program.clone(),
+                StoredPause::load(&session.services().state, session.caller(), id)
+                    .await?
+                    .pause
+                    .program
+                    .clone(),
             );
         }
-        let can_share = programs.len() == 1 && !programs.contains(&None) && !matches!(answer, Answer::ApproveWith(_));
-        let Some(last) = pause_ids.pop().filter(|_| can_share || pause_ids.is_empty()) else {
-            return Err(Error::invalid("only calls of one program can be answered together, and not with an input"));
+        let can_share = programs.len() == 1
+            && !programs.contains(&None)
+            && !matches!(answer, Answer::ApproveWith(_));
+        let Some(last) = pause_ids
+            .pop()
+            .filter(|_| can_share || pause_ids.is_empty())
+        else {
+            return Err(Error::invalid(
+                "only calls of one program can be answered together, and not with an input",
+            ));
         };
         for id in pause_ids.iter().filter(|id| **id != last) {
             self.record_answer(&session, id, answer.clone()).await?;
@@ -84,22 +109,33 @@ impl Engine {
     }
 
     /// Only records the answer.
-    pub async fn decide(self: Arc<Self>, session: Context, pause_id: String, answer: Answer) -> Result<Pause> {
-        let (Decided::Approved(stored) | Decided::ApprovedEarlier(stored) | Decided::Denied(stored, _)) =
-            self.record_answer(&session, &pause_id, answer).await?;
+    pub async fn decide(
+        self: Arc<Self>,
+        session: Context,
+        pause_id: String,
+        answer: Answer,
+    ) -> Result<Pause> {
+        let (Decided::Approved(stored)
+        | Decided::ApprovedEarlier(stored)
+        | Decided::Denied(stored, _)) = self.record_answer(&session, &pause_id, answer).await?;
         Ok(stored.pause.clone())
     }
 
-    async fn record_answer(&self, session: &Context, pause_id: &str, answer: Answer) -> Result<Decided> {
+    async fn record_answer(
+        &self,
+        session: &Context,
+        pause_id: &str,
+        answer: Answer,
+    ) -> Result<Decided> {
         if session.caller().is_assumed {
-            let message =
-                "a session from `session_of` cannot answer: open one with the tenant and user who is answering";
+            let message = "a session from `session_of` cannot answer: open one with the tenant and user who is answering";
             return Err(Error::of(ErrorKind::NotAllowed, message));
         }
         let state = &session.services().state;
         let mut stored = StoredPause::load(state, session.caller(), pause_id).await?;
         // A program that was cut off goes on when one of its approvals is given again.
-        if stored.pause.program.is_some() && stored.approved.is_some() && answer == Answer::Approve {
+        if stored.pause.program.is_some() && stored.approved.is_some() && answer == Answer::Approve
+        {
             return answered_before(session, stored, &answer);
         }
         check_waiting(session, &mut stored).await?;
@@ -108,21 +144,35 @@ impl Engine {
         }
         let asked = stored.context(session);
         let denies = matches!(answer, Answer::Deny | Answer::DenyWith(_));
-        let question =
-            self.check_responder(session, &asked, &stored, denies).await.map_err(|error| asked.masked(error))?;
+        let question = self
+            .check_responder(session, &asked, &stored, denies)
+            .await
+            .map_err(|error| asked.masked(error))?;
 
         let edit = match answer {
             Answer::Approve => None,
-            Answer::ApproveWith(input) => {
-                self.check_edit(session, &asked, &stored, input).await.map_err(|error| asked.masked(error))?
-            }
+            Answer::ApproveWith(input) => self
+                .check_edit(session, &asked, &stored, input)
+                .await
+                .map_err(|error| asked.masked(error))?,
             Answer::Deny => return deny(session, stored, &question, None).await,
             Answer::DenyWith(words) => return deny(session, stored, &question, Some(words)).await,
         };
-        let (edited_input, approver) = (edit.as_ref().map(|edit| edit.input.clone()), session.user().cloned());
+        let (edited_input, approver) = (
+            edit.as_ref().map(|edit| edit.input.clone()),
+            session.user().cloned(),
+        );
         // Someone who had to correct one call has not agreed to all further ones.
         let is_once = question.is_once && edit.is_none();
-        stored.step(state, Step::Approve { approver: approver.clone(), edit }).await?;
+        stored
+            .step(
+                state,
+                Step::Approve {
+                    approver: approver.clone(),
+                    edit,
+                },
+            )
+            .await?;
         let (pause_id, resolution) = (stored.pause.id.clone(), Resolution::Approved);
         asked.emit(|| EventKind::InteractionSettled {
             pause_id,
@@ -147,27 +197,41 @@ impl Engine {
         denies: bool,
     ) -> Result<Question> {
         let is_requester = asked.user().is_none() || session.caller().is(asked.user());
-        if let Some(question) =
-            stored.question.as_ref().filter(|question| denies && is_requester && !question.has_responders)
+        if let Some(question) = stored
+            .question
+            .as_ref()
+            .filter(|question| denies && is_requester && !question.has_responders)
         {
             return Ok(question.clone());
         }
         let checked = async {
             let connection = self.connection_of(asked).await?;
-            let (mut context, input) = (asked.clone().on(&connection.account), stored.pause.input.clone());
+            let (mut context, input) = (
+                asked.clone().on(&connection.account),
+                stored.pause.input.clone(),
+            );
             match &stored.question {
-                Some(question) => context.set_input(Annotations::Stored(question.annotations.clone()), input),
+                Some(question) => {
+                    context.set_input(Annotations::Stored(question.annotations.clone()), input)
+                }
                 None => {
                     let (listing, _) = connection.list(&context).await?;
                     steps::validate(&mut context, &connection, &listing, input).await?;
                 }
             }
             let policies = self.policies(&context, &connection).await?;
-            policies.check_responder(&context.approved_by(session.user())).await.map(|()| policies.question(&context))
+            policies
+                .check_responder(&context.approved_by(session.user()))
+                .await
+                .map(|()| policies.question(&context))
         };
         match checked.await {
             // The requester could withdraw the call, so their denial must not be lost for want of a policy.
-            Err(error) if denies && session.caller().is(asked.user()) && error.kind() != ErrorKind::NotAllowed => {
+            Err(error)
+                if denies
+                    && session.caller().is(asked.user())
+                    && error.kind() != ErrorKind::NotAllowed =>
+            {
                 Ok(stored.question.clone().unwrap_or_default())
             }
             checked => checked,
@@ -177,7 +241,10 @@ impl Engine {
 
 fn answered_before(session: &Context, stored: StoredPause, answer: &Answer) -> Result<Decided> {
     let Some(approved) = &stored.approved else {
-        return Err(Error::of(ErrorKind::NotAllowed, "this pause waits for a sign-in, and takes no answer"));
+        return Err(Error::of(
+            ErrorKind::NotAllowed,
+            "this pause waits for a sign-in, and takes no answer",
+        ));
     };
     let is_the_same = match answer {
         Answer::Approve => true,
@@ -186,11 +253,19 @@ fn answered_before(session: &Context, stored: StoredPause, answer: &Answer) -> R
     };
     let caller = session.caller();
     match is_the_same {
-        true if caller.is(approved.approver.as_ref()) || caller.is(stored.pause.requester.as_ref()) => {
+        true if caller.is(approved.approver.as_ref())
+            || caller.is(stored.pause.requester.as_ref()) =>
+        {
             Ok(Decided::ApprovedEarlier(stored))
         }
-        true => Err(Error::of(ErrorKind::NotAllowed, "this pause is another user's")),
-        false => Err(Error::of(ErrorKind::Settled, "this call is approved already; withdraw it to stop it")),
+        true => Err(Error::of(
+            ErrorKind::NotAllowed,
+            "this pause is another user's",
+        )),
+        false => Err(Error::of(
+            ErrorKind::Settled,
+            "this call is approved already; withdraw it to stop it",
+        )),
     }
 }
 
@@ -205,7 +280,14 @@ async fn deny(
         None => "the user denied the call; do not repeat it".to_owned(),
     };
     let error = Error::of(ErrorKind::Denied, message);
-    close(session, &mut stored, Resolution::Denied, error.clone(), words).await?;
+    close(
+        session,
+        &mut stored,
+        Resolution::Denied,
+        error.clone(),
+        words,
+    )
+    .await?;
     if question.is_once {
         remember(&stored.context(session), &stored, false).await;
     }

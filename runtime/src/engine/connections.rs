@@ -35,7 +35,9 @@ pub(crate) struct Resolved {
 impl Resolver {
     /// The connection as a resolver, if it is dynamic.
     pub fn of(name: &str, connection: &Connection) -> Result<Option<Self>> {
-        let Kind::Dynamic(source, gives) = &connection.kind else { return Ok(None) };
+        let Kind::Dynamic(source, gives) = &connection.kind else {
+            return Ok(None);
+        };
         let account = Arc::new(connection.account(name.to_owned(), None)?);
         Ok(Some(Self {
             source: source.clone(),
@@ -48,16 +50,28 @@ impl Resolver {
 
     /// A misspelt name would let a call fall back to the connection that was meant.
     pub fn check(&self, statics: &ByName) -> Result<()> {
-        let Some(name) = self.replaces.iter().flatten().find(|name| !statics.contains_key(*name)) else {
+        let Some(name) = self
+            .replaces
+            .iter()
+            .flatten()
+            .find(|name| !statics.contains_key(*name))
+        else {
             return Ok(());
         };
         let hint = suggestion(name, statics.keys().map(String::as_str));
-        Err(self.blame(Error::configuration(format!("`replaces` names `{name}`, which is no static connection{hint}"))))
+        Err(self.blame(Error::configuration(format!(
+            "`replaces` names `{name}`, which is no static connection{hint}"
+        ))))
     }
 
     fn may_give(&self, name: &str, statics: &ByName) -> bool {
-        let may_replace = || self.replaces.as_ref().is_none_or(|names| names.iter().any(|known| known == name));
-        (self.gives == Gives::Many || name == self.account.name) && (!statics.contains_key(name) || may_replace())
+        let may_replace = || {
+            self.replaces
+                .as_ref()
+                .is_none_or(|names| names.iter().any(|known| known == name))
+        };
+        (self.gives == Gives::Many || name == self.account.name)
+            && (!statics.contains_key(name) || may_replace())
     }
 
     /// Warns once for each connection that is replaced by one without its policy or provided arguments.
@@ -85,14 +99,18 @@ impl Resolver {
 impl Resolved {
     /// `None` if the caller has no connection of that name.
     pub fn get(&self, name: &str) -> Result<Option<&Arc<ResolvedConnection>>> {
-        match (self.connections.get(name), self.unavailable.get(name).or(self.unknown.as_ref())) {
+        match (
+            self.connections.get(name),
+            self.unavailable.get(name).or(self.unknown.as_ref()),
+        ) {
             (None, Some(error)) => Err(error.clone()),
             (connection, _) => Ok(connection),
         }
     }
 
     pub fn require(&self, name: &str) -> Result<&Arc<ResolvedConnection>> {
-        self.get(name)?.ok_or_else(|| unknown_connection(name, &self.connections))
+        self.get(name)?
+            .ok_or_else(|| unknown_connection(name, &self.connections))
     }
 }
 
@@ -100,27 +118,52 @@ impl Engine {
     /// The static connections, and over them those of the resolvers. With `wanted`, only the resolvers that could give
     /// that name are run, and the result is right only for it.
     pub async fn resolve(&self, context: &Context, wanted: Option<&str>) -> Resolved {
-        let is_needed = |resolver: &&Resolver| wanted.is_none_or(|name| resolver.may_give(name, &self.connections));
+        let is_needed = |resolver: &&Resolver| {
+            wanted.is_none_or(|name| resolver.may_give(name, &self.connections))
+        };
         let resolvers: Vec<&Resolver> = self.resolvers.iter().filter(is_needed).collect();
-        let mut resolved =
-            Resolved { connections: self.connections.clone(), unavailable: BTreeMap::new(), unknown: None };
+        let mut resolved = Resolved {
+            connections: self.connections.clone(),
+            unavailable: BTreeMap::new(),
+            unknown: None,
+        };
         if !resolvers.is_empty() {
-            let asked: Vec<_> =
-                resolvers.iter().map(|resolver| self.ask(resolver, context, wanted.is_some())).collect();
+            let asked: Vec<_> = resolvers
+                .iter()
+                .map(|resolver| self.ask(resolver, context, wanted.is_some()))
+                .collect();
             let given = join_all(asked).await;
-            self.merge(&mut resolved, resolvers.into_iter().zip(given).collect(), context);
+            self.merge(
+                &mut resolved,
+                resolvers.into_iter().zip(given).collect(),
+                context,
+            );
         }
         if !context.offered().lists().is_empty() {
-            Arc::make_mut(&mut resolved.connections).retain(|name, _| context.offered().has_connection(name));
-            resolved.unavailable.retain(|name, _| context.offered().has_connection(name));
+            Arc::make_mut(&mut resolved.connections)
+                .retain(|name, _| context.offered().has_connection(name));
+            resolved
+                .unavailable
+                .retain(|name, _| context.offered().has_connection(name));
         }
         let is_wanted = |each: &&Arc<ResolvedConnection>| {
             each.url_function().is_some() && wanted.is_none_or(|name| name == each.name())
         };
-        let unplaced: Vec<Arc<ResolvedConnection>> = resolved.connections.values().filter(is_wanted).cloned().collect();
-        let placing: Vec<_> = unplaced.iter().map(|each| each.at_callers_url(context, &self.backends)).collect();
+        let unplaced: Vec<Arc<ResolvedConnection>> = resolved
+            .connections
+            .values()
+            .filter(is_wanted)
+            .cloned()
+            .collect();
+        let placing: Vec<_> = unplaced
+            .iter()
+            .map(|each| each.at_callers_url(context, &self.backends))
+            .collect();
         for (connection, placed) in unplaced.iter().zip(join_all(placing).await) {
-            let (all, name) = (Arc::make_mut(&mut resolved.connections), connection.name().to_owned());
+            let (all, name) = (
+                Arc::make_mut(&mut resolved.connections),
+                connection.name().to_owned(),
+            );
             match placed {
                 Ok(placed) => drop(all.insert(name, placed)),
                 Err(error) => drop((all.remove(&name), resolved.unavailable.insert(name, error))),
@@ -130,11 +173,27 @@ impl Engine {
     }
 
     /// One who `insists` waits for the resolver even if it has just stalled.
-    async fn ask(&self, resolver: &Resolver, context: &Context, insists: bool) -> Result<Connections> {
-        let (context, limit) = (context.outside_call(&resolver.account), context.listing_limit());
-        let late = Error::of(ErrorKind::Timeout, format!("its resolver gave no answer in {limit:?}"));
+    async fn ask(
+        &self,
+        resolver: &Resolver,
+        context: &Context,
+        insists: bool,
+    ) -> Result<Connections> {
+        let (context, limit) = (
+            context.outside_call(&resolver.account),
+            context.listing_limit(),
+        );
+        let late = Error::of(
+            ErrorKind::Timeout,
+            format!("its resolver gave no answer in {limit:?}"),
+        );
         let (source, theirs) = (resolver.source.clone(), context.clone());
-        let work = async move { source.get(&theirs).await.map_err(|error| theirs.masked(error)) };
+        let work = async move {
+            source
+                .get(&theirs)
+                .await
+                .map_err(|error| theirs.masked(error))
+        };
         let given = match insists {
             true => tokio::time::timeout(limit, work).await.unwrap_or(Err(late)),
             false => self.stalls.wait(&context, late, work).await,
@@ -142,8 +201,17 @@ impl Engine {
         given.map_err(|error| resolver.blame(error))
     }
 
-    fn merge(&self, resolved: &mut Resolved, mut answers: Vec<(&Resolver, Result<Connections>)>, context: &Context) {
-        let Resolved { connections, unavailable, unknown } = resolved;
+    fn merge(
+        &self,
+        resolved: &mut Resolved,
+        mut answers: Vec<(&Resolver, Result<Connections>)>,
+        context: &Context,
+    ) {
+        let Resolved {
+            connections,
+            unavailable,
+            unknown,
+        } = resolved;
         let all = Arc::make_mut(connections);
         let mut makers: HashMap<String, &str> = HashMap::new();
         // Failures come first, so that they take away only static connections.
@@ -151,19 +219,28 @@ impl Engine {
         for (resolver, given) in answers {
             let maker = &resolver.account.name;
             let given = given.unwrap_or_else(|error| {
-                for name in self.connections.keys().filter(|name| resolver.may_give(name, &self.connections)) {
+                for name in self
+                    .connections
+                    .keys()
+                    .filter(|name| resolver.may_give(name, &self.connections))
+                {
                     all.remove(name);
                     unavailable.insert(name.clone(), error.clone());
                 }
-                *unknown = unknown.take().or((resolver.gives == Gives::Many).then(|| error.clone()));
+                *unknown = unknown
+                    .take()
+                    .or((resolver.gives == Gives::Many).then(|| error.clone()));
                 unavailable.insert(maker.clone(), error);
                 Connections::default()
             });
             for (name, connection) in given.0 {
                 let name = name.unwrap_or_else(|| maker.clone());
                 if !resolver.may_give(&name, &self.connections) {
-                    let mistake = format!("it returns `{name}`, a static connection that its `replaces` does not name");
-                    unavailable.insert(maker.clone(), resolver.blame(Error::configuration(mistake)));
+                    let mistake = format!(
+                        "it returns `{name}`, a static connection that its `replaces` does not name"
+                    );
+                    unavailable
+                        .insert(maker.clone(), resolver.blame(Error::configuration(mistake)));
                     continue;
                 }
                 all.remove(&name);
@@ -174,7 +251,10 @@ impl Engine {
                     None => self.check_given(resolver, &name, connection, all, context),
                 };
                 match checked {
-                    Ok(connection) => drop((unavailable.remove(&name), all.insert(name, Arc::new(connection)))),
+                    Ok(connection) => drop((
+                        unavailable.remove(&name),
+                        all.insert(name, Arc::new(connection)),
+                    )),
                     Err(error) => drop(unavailable.insert(name, error)),
                 }
             }
@@ -190,13 +270,15 @@ impl Engine {
         context: &Context,
     ) -> Result<ResolvedConnection> {
         let (account, limits) = (Some(&*resolver.account), &context.services().limits);
-        let resolved = ResolvedConnection::new(name.to_owned(), connection, account, &self.backends, limits)?;
+        let resolved =
+            ResolvedConnection::new(name.to_owned(), connection, account, &self.backends, limits)?;
         if resolved.settings.auth.is_some() && resolved.settings.instance_key.is_none() {
-            return Err(
-                resolved.blame(Error::configuration("a dynamic connection with `auth` needs an `instance_key`"))
-            );
+            return Err(resolved.blame(Error::configuration(
+                "a dynamic connection with `auth` needs an `instance_key`",
+            )));
         }
-        self.check_free(name, others).map_err(|error| resolver.blame(error))?;
+        self.check_free(name, others)
+            .map_err(|error| resolver.blame(error))?;
         if let Some(replaced) = self.connections.get(name) {
             resolver.warn_of_lost_guards(replaced, &resolved.settings);
         }
@@ -205,35 +287,72 @@ impl Engine {
 
     /// The qualified name that a tool has on another connection with the same document.
     pub async fn name_on(&self, context: &Context, tool: &str, other: &str) -> Result<String> {
-        let local = || Error::configuration(format!("`{tool}` is a local tool, so it is on no connection"));
+        let local = || {
+            Error::configuration(format!(
+                "`{tool}` is a local tool, so it is on no connection"
+            ))
+        };
         let (own, bare) = tool.split_once(SEPARATOR).ok_or_else(local)?;
         let moved = format!("{other}{SEPARATOR}{bare}");
         if moved.len() <= LONGEST_NAME && before_hash(bare).is_none() {
             return Ok(moved);
         }
         // Where a long name is cut depends on the length of its connection's.
-        let connection = self.resolve(context, Some(other)).await.require(other)?.clone();
-        let (context, limit) = (context.outside_call(&connection.account), context.listing_limit());
-        let late = |_| Err(Error::of(ErrorKind::Timeout, format!("its tools were not listed in {limit:?}")));
-        let listed = tokio::time::timeout(limit, connection.list(&context)).await.unwrap_or_else(late);
+        let connection = self
+            .resolve(context, Some(other))
+            .await
+            .require(other)?
+            .clone();
+        let (context, limit) = (
+            context.outside_call(&connection.account),
+            context.listing_limit(),
+        );
+        let late = |_| {
+            Err(Error::of(
+                ErrorKind::Timeout,
+                format!("its tools were not listed in {limit:?}"),
+            ))
+        };
+        let listed = tokio::time::timeout(limit, connection.list(&context))
+            .await
+            .unwrap_or_else(late);
         let (listing, _) = listed.map_err(|error| connection.blame(context.masked(error)))?;
-        let index = listing.catalog.table.heads().iter().position(|head| head.name(own) == bare);
-        Ok(index.and_then(|index| listing.name(index)).map_or(moved, str::to_owned))
+        let index = listing
+            .catalog
+            .table
+            .heads()
+            .iter()
+            .position(|head| head.name(own) == bare);
+        Ok(index
+            .and_then(|index| listing.name(index))
+            .map_or(moved, str::to_owned))
     }
 
     /// The connection that the call's tool belongs to, or is named after.
     pub(super) async fn connection_of(&self, context: &Context) -> Result<Arc<ResolvedConnection>> {
         let tool = context.qualified_tool();
         if tool == shape::READ_TOOL {
-            return self.reader.get_or_init(|| self.local(shape::reader(), &context.services().limits)).clone();
+            return self
+                .reader
+                .get_or_init(|| self.local(shape::reader(), &context.services().limits))
+                .clone();
         }
         if let Some(local) = self.locals.get(tool) {
             return Ok(local.clone());
         }
-        let name = tool.split_once(SEPARATOR).map_or(tool, |(connection, _)| connection);
+        let name = tool
+            .split_once(SEPARATOR)
+            .map_or(tool, |(connection, _)| connection);
         let connection = match self.resolvers.is_empty() {
-            true => self.connections.get(name).filter(|_| context.offered().has_connection(name)).cloned(),
-            false => Box::pin(self.resolve(context, Some(name))).await.get(name)?.cloned(),
+            true => self
+                .connections
+                .get(name)
+                .filter(|_| context.offered().has_connection(name))
+                .cloned(),
+            false => Box::pin(self.resolve(context, Some(name)))
+                .await
+                .get(name)?
+                .cloned(),
         };
         match connection {
             Some(connection) if connection.url_function().is_some() => {

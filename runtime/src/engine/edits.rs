@@ -24,9 +24,16 @@ impl Engine {
         let (listing, _) = connection.list(&context).await?;
         let preview = async |input: Value| {
             let mut context = context.clone();
-            let Validated { entry, view, spellings } = validate(&mut context, &connection, &listing, input).await?;
-            let arguments = provide::arguments(&context, &entry.definition, &connection, &listing, &view)?;
-            provide::preview(&context, &arguments, &stored.pause.id).await.map(|preview| (context, preview, spellings))
+            let Validated {
+                entry,
+                view,
+                spellings,
+            } = validate(&mut context, &connection, &listing, input).await?;
+            let arguments =
+                provide::arguments(&context, &entry.definition, &connection, &listing, &view)?;
+            provide::preview(&context, &arguments, &stored.pause.id)
+                .await
+                .map(|preview| (context, preview, spellings))
         };
         let (edited, new, mut spellings) = preview(input).await?;
         if *edited.input() == stored.pause.input {
@@ -34,19 +41,33 @@ impl Engine {
         }
         let policies = self.policies(&edited, &connection).await?;
         policies.check_not_denied()?;
-        policies.check_responder(&edited.approved_by(session.user())).await?;
+        policies
+            .check_responder(&edited.approved_by(session.user()))
+            .await?;
         // An argument may depend on the input, so the new fingerprints must not hide that it has changed by itself.
         let (_, old, _) = preview(stored.pause.input.clone()).await?;
-        if stored.binding.provided.as_ref().is_some_and(|asked_with| *asked_with != old.fingerprints) {
+        if stored
+            .binding
+            .provided
+            .as_ref()
+            .is_some_and(|asked_with| *asked_with != old.fingerprints)
+        {
             return Err(changed("a provided argument"));
         }
         // The approver saw a number where the model had quoted one, and has left it as it was.
         for (pointer, digits) in &stored.binding.spellings {
             if edited.input().pointer(pointer) == stored.pause.input.pointer(pointer) {
-                spellings.entry(pointer.clone()).or_insert_with(|| digits.clone());
+                spellings
+                    .entry(pointer.clone())
+                    .or_insert_with(|| digits.clone());
             }
         }
-        Ok(Some(Edit { input: edited.input().clone(), fingerprints: new.fingerprints, shown: new.shown, spellings }))
+        Ok(Some(Edit {
+            input: edited.input().clone(),
+            fingerprints: new.fingerprints,
+            shown: new.shown,
+            spellings,
+        }))
     }
 }
 
@@ -54,14 +75,26 @@ impl Engine {
 pub(super) fn tell_the_model(outcome: &mut Outcome, input: &Value) {
     let edit = json!({ "input": input, "note": NOTE });
     match outcome {
-        Outcome::Failed(error) => *error = error.clone().reworded(|message| format!("{message}\n{NOTE} {input}")),
+        Outcome::Failed(error) => {
+            *error = error
+                .clone()
+                .reworded(|message| format!("{message}\n{NOTE} {input}"))
+        }
         Outcome::Done(output) if output.parts().is_some() => {
             let part = json!({ "text": json!({ "edited": edit }).to_string(), "type": "text" });
-            output.value.as_array_mut().into_iter().for_each(|parts| parts.push(part.clone()));
+            output
+                .value
+                .as_array_mut()
+                .into_iter()
+                .for_each(|parts| parts.push(part.clone()));
         }
         Outcome::Done(output) => {
             output.whole.get_or_insert_with(|| output.value.clone());
-            if output.value.as_object().is_none_or(|members| members.contains_key("edited")) {
+            if output
+                .value
+                .as_object()
+                .is_none_or(|members| members.contains_key("edited"))
+            {
                 output.value = json!({ "result": output.value.take() });
             }
             output.value["edited"] = edit;

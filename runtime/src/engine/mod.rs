@@ -79,20 +79,37 @@ impl Engine {
             let name = tool.name.clone();
             refuse(namespace::inside_built_in(&name))?;
             let local = engine.local(tool, limits)?;
-            refuse(engine.locals.keys().find_map(|other| namespace::between_tools(other, &name)))?;
+            refuse(
+                engine
+                    .locals
+                    .keys()
+                    .find_map(|other| namespace::between_tools(other, &name)),
+            )?;
             engine.locals.insert(name, local);
         }
         for (name, connection) in connections {
             if let Some(resolver) = Resolver::of(&name, &connection)? {
                 engine.resolvers.push(resolver);
             } else {
-                let resolved = ResolvedConnection::new(name.clone(), connection, None, &engine.backends, limits)?;
+                let resolved = ResolvedConnection::new(
+                    name.clone(),
+                    connection,
+                    None,
+                    &engine.backends,
+                    limits,
+                )?;
                 engine.check_free(&name, &by_name)?;
                 by_name.insert(name, Arc::new(resolved));
             }
         }
-        engine.resolvers.iter().try_for_each(|resolver| resolver.check(&by_name))?;
-        Ok(Self { connections: Arc::new(by_name), ..engine })
+        engine
+            .resolvers
+            .iter()
+            .try_for_each(|resolver| resolver.check(&by_name))?;
+        Ok(Self {
+            connections: Arc::new(by_name),
+            ..engine
+        })
     }
 
     pub fn has_resolvers(&self) -> bool {
@@ -100,17 +117,32 @@ impl Engine {
     }
 
     fn local(&self, tool: LocalTool, limits: &Limits) -> Result<Arc<ResolvedConnection>> {
-        ResolvedConnection::new(String::new(), tool.into_connection()?, None, &self.backends, limits).map(Arc::new)
+        ResolvedConnection::new(
+            String::new(),
+            tool.into_connection()?,
+            None,
+            &self.backends,
+            limits,
+        )
+        .map(Arc::new)
     }
 
     /// Checks that no other connection and no local tool is in a connection's namespace.
     fn check_free(&self, name: &str, others: &ByName) -> Result<()> {
-        refuse(others.keys().find_map(|other| namespace::between_connections(other, name)))?;
-        let trespass = |tool: &String| namespace::inside_connection(name, tool, format_args!("the tool `{tool}`"));
+        refuse(
+            others
+                .keys()
+                .find_map(|other| namespace::between_connections(other, name)),
+        )?;
+        let trespass = |tool: &String| {
+            namespace::inside_connection(name, tool, format_args!("the tool `{tool}`"))
+        };
         refuse(self.locals.keys().find_map(trespass))
     }
 }
 
 fn refuse(conflict: Option<Conflict>) -> Result<()> {
-    conflict.map_or(Ok(()), |conflict| Err(Error::configuration(conflict.to_string())))
+    conflict.map_or(Ok(()), |conflict| {
+        Err(Error::configuration(conflict.to_string()))
+    })
 }

@@ -57,22 +57,33 @@ impl Policies {
             };
             approval = policy.get(context).await?;
         }
-        Err(Error::configuration("the approval policy keeps returning further policies"))
+        Err(Error::configuration(
+            "the approval policy keeps returning further policies",
+        ))
     }
 
     pub fn question(&self, context: &Context) -> Question {
         let is_once = self.rules.iter().any(|rule| matches!(rule, Rule::Once));
-        Question { annotations: context.annotations().clone(), has_responders: !self.responders.is_empty(), is_once }
+        Question {
+            annotations: context.annotations().clone(),
+            has_responders: !self.responders.is_empty(),
+            is_once,
+        }
     }
 
     /// Fails if any policy denies the call.
     pub fn check_not_denied(&self) -> Result<()> {
-        match self
-            .rules
-            .iter()
-            .find_map(|rule| if let Rule::Fixed(Decision::Deny(reason)) = rule { Some(reason) } else { None })
-        {
-            Some(reason) => Err(Error::of(ErrorKind::Denied, format!("the call is not allowed: {reason}"))),
+        match self.rules.iter().find_map(|rule| {
+            if let Rule::Fixed(Decision::Deny(reason)) = rule {
+                Some(reason)
+            } else {
+                None
+            }
+        }) {
+            Some(reason) => Err(Error::of(
+                ErrorKind::Denied,
+                format!("the call is not allowed: {reason}"),
+            )),
             None => Ok(()),
         }
     }
@@ -84,13 +95,19 @@ impl Policies {
                 Rule::Fixed(decision) => *decision != Decision::Approve,
                 Rule::Writes => context.annotations()["readOnlyHint"] != true,
                 Rule::Once => {
-                    context.services().state.row::<bool>(once_key(context, &context.instance().await?)).await?.value
+                    context
+                        .services()
+                        .state
+                        .row::<bool>(once_key(context, &context.instance().await?))
+                        .await?
+                        .value
                         != Some(true)
                 }
                 Rule::Auto(_) if to_bytes(context.input()).len() > LARGEST_JUDGED_INPUT => true,
-                Rule::Auto(judge) => {
-                    !matches!(tokio::time::timeout(JUDGE_TIMEOUT, judge.is_clear(context)).await, Ok(Ok(true)))
-                }
+                Rule::Auto(judge) => !matches!(
+                    tokio::time::timeout(JUDGE_TIMEOUT, judge.is_clear(context)).await,
+                    Ok(Ok(true))
+                ),
                 Rule::Policy(_) => true,
             };
             if asks {
@@ -132,9 +149,14 @@ impl Policies {
 /// Remembers an answer for `once`. The newest one counts, and only for the account that it was given for.
 pub(super) async fn remember(context: &Context, instance: &str, approved: bool) -> Result<()> {
     const GRANT_LIFE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
-    context.services().state.put(&once_key(context, instance), &approved, after(GRANT_LIFE)).await
+    context
+        .services()
+        .state
+        .put(&once_key(context, instance), &approved, after(GRANT_LIFE))
+        .await
 }
 
 fn once_key(context: &Context, instance: &str) -> String {
-    context.caller().own_key("once") + &digest([context.session_id(), context.qualified_tool(), instance])
+    context.caller().own_key("once")
+        + &digest([context.session_id(), context.qualified_tool(), instance])
 }

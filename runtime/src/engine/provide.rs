@@ -37,17 +37,27 @@ pub(super) fn arguments<'a>(
     for ((key, source), path) in connection.settings.provided.iter().zip(&view.provided) {
         let is_secret = connection.settings.secret_arguments.contains(key);
         match (path, connection.settings.undeclared) {
-            (Some(path), _) => arguments.push(Argument { key, path, source, is_secret }),
-            (None, Undeclared::Add) if !is_operation => {
-                arguments.push(Argument { key, path: std::slice::from_ref(key), source, is_secret })
-            }
+            (Some(path), _) => arguments.push(Argument {
+                key,
+                path,
+                source,
+                is_secret,
+            }),
+            (None, Undeclared::Add) if !is_operation => arguments.push(Argument {
+                key,
+                path: std::slice::from_ref(key),
+                source,
+                is_secret,
+            }),
             (None, Undeclared::Error) => {
                 return Err(Error::configuration(
                     "this tool cannot be called, as it lacks an argument that the app has to provide",
                 ));
             }
             (None, Undeclared::Warn) => {
-                listing.check_provided(key).map_err(|error| connection.blame(error))?;
+                listing
+                    .check_provided(key)
+                    .map_err(|error| connection.blame(error))?;
                 if !was_warned_of {
                     let (tool, argument) = (context.qualified_tool(), key);
                     tracing::warn!(
@@ -60,7 +70,11 @@ pub(super) fn arguments<'a>(
             (None, _) => {}
         }
         // An operation's own inputs are declared, and its request is checked for twins as it is built.
-        refuse_twins(context.input(), path.as_deref().unwrap_or(std::slice::from_ref(key)), usize::from(is_operation))?;
+        refuse_twins(
+            context.input(),
+            path.as_deref().unwrap_or(std::slice::from_ref(key)),
+            usize::from(is_operation),
+        )?;
     }
     Ok(arguments)
 }
@@ -70,9 +84,17 @@ pub(super) fn arguments<'a>(
 fn refuse_twins(input: &Value, path: &[String], skipped: usize) -> Result<()> {
     let mut place = input;
     for (depth, step) in path.iter().enumerate() {
-        let (Some(object), folded) = (place.as_object(), fold_case(step)) else { break };
-        if let Some(twin) = object.keys().find(|key| depth >= skipped && *key != step && fold_case(key) == folded) {
-            return Err(Error::invalid(format!("`{}` cannot be set; leave it out", excerpt(twin, 80))));
+        let (Some(object), folded) = (place.as_object(), fold_case(step)) else {
+            break;
+        };
+        if let Some(twin) = object
+            .keys()
+            .find(|key| depth >= skipped && *key != step && fold_case(key) == folded)
+        {
+            return Err(Error::invalid(format!(
+                "`{}` cannot be set; leave it out",
+                excerpt(twin, 80)
+            )));
         }
         place = &place[step];
     }
@@ -87,11 +109,16 @@ impl Argument<'_> {
             // The model reads the message, and is not to learn the argument's name.
             let cause = format!("the provided argument `{}` is null or empty", self.key);
             tracing::warn!(tool = context.qualified_tool(), "{cause}");
-            return Err(
-                Error::configuration("the app has no value for an argument that it has to provide").caused_by(cause)
-            );
+            return Err(Error::configuration(
+                "the app has no value for an argument that it has to provide",
+            )
+            .caused_by(cause));
         }
-        value.as_str().filter(|_| self.is_secret).into_iter().for_each(|text| context.keep_secret(text));
+        value
+            .as_str()
+            .filter(|_| self.is_secret)
+            .into_iter()
+            .for_each(|text| context.keep_secret(text));
         canonicalize(&mut value);
         Ok(value)
     }
@@ -117,14 +144,26 @@ pub(super) struct Preview {
     pub shown: BTreeMap<String, Value>,
 }
 
-pub(super) async fn preview(context: &Context, arguments: &[Argument<'_>], salt: &str) -> Result<Preview> {
+pub(super) async fn preview(
+    context: &Context,
+    arguments: &[Argument<'_>],
+    salt: &str,
+) -> Result<Preview> {
     let mut preview = Preview::default();
     for argument in arguments {
         let watched = context.approved_by(None);
         let value = argument.value(&watched).await;
-        let value = if watched.was_asked_for_approver() { None } else { Some(value?) };
-        preview.fingerprints.insert(argument.key.to_owned(), value.as_ref().map(|value| fingerprint(salt, value)));
-        if let Some(mut value) = value.filter(|_| !argument.is_secret && !sounds_secret(argument.key))
+        let value = if watched.was_asked_for_approver() {
+            None
+        } else {
+            Some(value?)
+        };
+        preview.fingerprints.insert(
+            argument.key.to_owned(),
+            value.as_ref().map(|value| fingerprint(salt, value)),
+        );
+        if let Some(mut value) =
+            value.filter(|_| !argument.is_secret && !sounds_secret(argument.key))
             && !context.mask().value(&mut value)
         {
             preview.shown.insert(argument.key.to_owned(), value);
@@ -134,8 +173,22 @@ pub(super) async fn preview(context: &Context, arguments: &[Argument<'_>], salt:
 }
 
 fn sounds_secret(key: &str) -> bool {
-    const WORDS: [&str; 9] =
-        ["token", "secret", "passw", "credential", "signature", "authorization", "apikey", "accesskey", "privatekey"];
-    let name = key.rsplit('.').next().unwrap_or(key).to_lowercase().replace(['-', '_'], "");
+    const WORDS: [&str; 9] = [
+        "token",
+        "secret",
+        "passw",
+        "credential",
+        "signature",
+        "authorization",
+        "apikey",
+        "accesskey",
+        "privatekey",
+    ];
+    let name = key
+        .rsplit('.')
+        .next()
+        .unwrap_or(key)
+        .to_lowercase()
+        .replace(['-', '_'], "");
     ["key", "auth", "pwd"].contains(&name.as_str()) || WORDS.iter().any(|word| name.contains(word))
 }

@@ -50,26 +50,60 @@ pub(super) struct Run<'a> {
 pub(crate) type Opened = Option<(Box<Pager>, Page)>;
 
 impl Engine {
-    pub async fn start(self: &Arc<Self>, session: &Context, call: ToolCall, reading: impl Into<Reading>) -> Outcome {
-        match self.first_run(session, call, reading.into(), &Sent::default(), None).await {
+    pub async fn start(
+        self: &Arc<Self>,
+        session: &Context,
+        call: ToolCall,
+        reading: impl Into<Reading>,
+    ) -> Outcome {
+        match self
+            .first_run(session, call, reading.into(), &Sent::default(), None)
+            .await
+        {
             Ok(outcome) => outcome,
             Err(earlier) => Box::pin(self.repeat(session, *earlier)).await,
         }
     }
 
     /// Reads the first page of a stream. The call has no id of the caller's, so it repeats none.
-    pub async fn open_stream(&self, session: &Context, call: ToolCall, opened: &mut Opened) -> Outcome {
-        let outcome =
-            self.first_run(session, call.all_pages(), Audience::Rust.into(), &Sent::default(), Some(opened)).await;
-        outcome.unwrap_or_else(|_| Outcome::Failed(Error::of(ErrorKind::Settled, "this call has been made before")))
+    pub async fn open_stream(
+        &self,
+        session: &Context,
+        call: ToolCall,
+        opened: &mut Opened,
+    ) -> Outcome {
+        let outcome = self
+            .first_run(
+                session,
+                call.all_pages(),
+                Audience::Rust.into(),
+                &Sent::default(),
+                Some(opened),
+            )
+            .await;
+        outcome.unwrap_or_else(|_| {
+            Outcome::Failed(Error::of(
+                ErrorKind::Settled,
+                "this call has been made before",
+            ))
+        })
     }
 
     /// Starts a model's call that will be [followed](Self::follow) to its end. An error means that the store has failed
     /// before anything was sent, so the call can be made again.
-    pub async fn start_to_follow(self: &Arc<Self>, session: &Context, call: ToolCall) -> Result<Outcome> {
+    pub async fn start_to_follow(
+        self: &Arc<Self>,
+        session: &Context,
+        call: ToolCall,
+    ) -> Result<Outcome> {
         let sent = Sent::default();
-        match self.first_run(session, call, Audience::Model.into(), &sent, None).await {
-            Ok(Outcome::Failed(error)) if error.kind() == ErrorKind::Store && !sent.get() => Err(error),
+        match self
+            .first_run(session, call, Audience::Model.into(), &sent, None)
+            .await
+        {
+            Ok(Outcome::Failed(error)) if error.kind() == ErrorKind::Store && !sent.get() => {
+                Err(error)
+            }
             Ok(outcome) => Ok(outcome),
             Err(earlier) => Box::pin(self.follow_repeat(session, *earlier)).await,
         }
@@ -86,7 +120,11 @@ impl Engine {
     ) -> Result<Outcome, Box<StoredPause>> {
         // A program's record says which of its calls have been made, so they are no repeats.
         let has_own_id = !call.id.is_empty() && reading.program.is_none();
-        let id = match if call.id.is_empty() { random_id() } else { Ok(call.id) } {
+        let id = match if call.id.is_empty() {
+            random_id()
+        } else {
+            Ok(call.id)
+        } {
             Ok(id) => id,
             Err(error) => return Ok(Outcome::Failed(error)),
         };
@@ -95,18 +133,42 @@ impl Engine {
             Err(error) => return Ok(Outcome::Failed(error)),
         };
         let context = session.for_call(id, call.name);
-        context
-            .emit(|| EventKind::CallRequested { input: context.services().event_inputs.then(|| call.input.clone()) });
-        let mut run = Run::new(self, context, call.input, Reading { all: call.all, select, ..reading }, sent);
+        context.emit(|| EventKind::CallRequested {
+            input: context.services().event_inputs.then(|| call.input.clone()),
+        });
+        let mut run = Run::new(
+            self,
+            context,
+            call.input,
+            Reading {
+                all: call.all,
+                select,
+                ..reading
+            },
+            sent,
+        );
         (run.has_own_id, run.owes_settled_event, run.stream) = (has_own_id, true, stream);
         let outcome = run.run(session.caller()).await;
-        run.earlier.take().map_or_else(|| Ok(outcome.unwrap_or_else(Outcome::Failed)), Err)
+        run.earlier
+            .take()
+            .map_or_else(|| Ok(outcome.unwrap_or_else(Outcome::Failed)), Err)
     }
 
     /// An error means that another process has taken the call on, and has its outcome.
-    pub(super) async fn go_on(&self, context: Context, stored: StoredPause, sent: &Sent) -> Result<Outcome> {
+    pub(super) async fn go_on(
+        &self,
+        context: Context,
+        stored: StoredPause,
+        sent: &Sent,
+    ) -> Result<Outcome> {
         let awaited = AwaitedSignIn::of(&stored, &context.services().state)?;
-        let mut run = Run::new(self, context.clone(), stored.pause.input.clone(), stored.reading(), sent);
+        let mut run = Run::new(
+            self,
+            context.clone(),
+            stored.pause.input.clone(),
+            stored.reading(),
+            sent,
+        );
         (run.awaited, run.spellings) = (awaited, stored.binding.spellings.clone());
         run.stored = Some(Box::new(stored));
         run.run(context.caller()).await
@@ -114,8 +176,15 @@ impl Engine {
 }
 
 impl<'a> Run<'a> {
-    fn new(engine: &'a Engine, context: Context, input: Value, reading: Reading, sent: &'a Sent) -> Self {
-        let (has_own_id, key, stored, earlier, awaited, owes_settled_event, stream, spellings) = Default::default();
+    fn new(
+        engine: &'a Engine,
+        context: Context,
+        input: Value,
+        reading: Reading,
+        sent: &'a Sent,
+    ) -> Self {
+        let (has_own_id, key, stored, earlier, awaited, owes_settled_event, stream, spellings) =
+            Default::default();
         let started = instant();
         Self {
             engine,
@@ -169,7 +238,12 @@ impl<'a> Run<'a> {
             self.announce_sign_in(None);
         }
         let mut goes_on = matches!(outcome, Outcome::Paused(_)) || self.earlier.is_some();
-        if !goes_on && self.stored.as_ref().is_some_and(|stored| stored.stage() != Stage::New) {
+        if !goes_on
+            && self
+                .stored
+                .as_ref()
+                .is_some_and(|stored| stored.stage() != Stage::New)
+        {
             goes_on = self.record_end(&mut outcome).await?;
         }
         self.owes_settled_event = false;
@@ -182,7 +256,8 @@ impl<'a> Run<'a> {
     fn announce(&mut self, span: &Span, outcome: &Outcome) {
         self.owes_settled_event = false;
         note_end(span, outcome);
-        self.context.emit(|| EventKind::settled(outcome, self.sent.attempts(), self.started.elapsed()));
+        self.context
+            .emit(|| EventKind::settled(outcome, self.sent.attempts(), self.started.elapsed()));
     }
 
     /// Pauses for the sign-in that would mend the error, or else fails with it. Every error leaves through here.
@@ -199,15 +274,27 @@ impl<'a> Run<'a> {
         let broke_off = error.partial().is_none()
             && matches!(
                 error.kind(),
-                ErrorKind::Cancelled | ErrorKind::Timeout | ErrorKind::Transport | ErrorKind::TooLarge
+                ErrorKind::Cancelled
+                    | ErrorKind::Timeout
+                    | ErrorKind::Transport
+                    | ErrorKind::TooLarge
             );
-        Outcome::Failed(self.context.masked(if broke_off && self.sent.get() { error.after_sending() } else { error }))
+        Outcome::Failed(self.context.masked(if broke_off && self.sent.get() {
+            error.after_sending()
+        } else {
+            error
+        }))
     }
 
     /// Fails, with `earlier` set, if the call is a repeat. True means that the same call is just pausing elsewhere.
     pub async fn look_for_earlier(&mut self) -> Result<bool> {
-        let is_stored = self.stored.as_ref().is_some_and(|stored| stored.stage() != Stage::New);
-        let Some(key) = self.key.as_ref().filter(|_| !is_stored) else { return Ok(false) };
+        let is_stored = self
+            .stored
+            .as_ref()
+            .is_some_and(|stored| stored.stage() != Stage::New);
+        let Some(key) = self.key.as_ref().filter(|_| !is_stored) else {
+            return Ok(false);
+        };
         loop {
             match key.find(&self.context).await? {
                 Found::Nothing => return Ok(false),
@@ -223,18 +310,38 @@ impl<'a> Run<'a> {
 
     /// The call's record, which is made now if it has none. It fails, with `earlier` set, if the call is a repeat.
     pub async fn record(&mut self, binding: Binding) -> Result<&mut StoredPause> {
-        let stored = match self.stored.take().filter(|stored| stored.stage() != Stage::New) {
+        let stored = match self
+            .stored
+            .take()
+            .filter(|stored| stored.stage() != Stage::New)
+        {
             Some(stored) => stored,
             None => loop {
                 let context = &self.context;
-                let input = if context.is_validated() { context.input() } else { &self.input };
-                let uploads = self.reading.uploads.iter().map(|(name, upload)| Ok((name.clone(), upload.keep()?)));
+                let input = if context.is_validated() {
+                    context.input()
+                } else {
+                    &self.input
+                };
+                let uploads = self
+                    .reading
+                    .uploads
+                    .iter()
+                    .map(|(name, upload)| Ok((name.clone(), upload.keep()?)));
                 let binding = Binding {
                     spellings: self.spellings.clone(),
                     uploads: uploads.collect::<Result<_>>()?,
                     ..binding.clone()
                 };
-                match StoredPause::for_call(context, self.key.as_ref(), input, &self.reading, binding).await? {
+                match StoredPause::for_call(
+                    context,
+                    self.key.as_ref(),
+                    input,
+                    &self.reading,
+                    binding,
+                )
+                .await?
+                {
                     Ok(made) => break made,
                     Err(mut earlier) => {
                         if !close_if_expired(context, &mut earlier).await? {
@@ -255,7 +362,9 @@ impl<'a> Run<'a> {
 
     /// True means that the call is not over: its approval stands, as no server has acted on it.
     async fn record_end(&mut self, outcome: &mut Outcome) -> Result<bool> {
-        let Some(stored) = &mut self.stored else { return Ok(false) };
+        let Some(stored) = &mut self.stored else {
+            return Ok(false);
+        };
         let (services, is_ours) = (self.context.services(), stored.stage() == Stage::Running);
         if let Outcome::Failed(error) = outcome {
             if error.kind() == ErrorKind::Settled && !is_ours {
@@ -267,13 +376,23 @@ impl<'a> Run<'a> {
                 return Ok(true);
             }
         }
-        if stored.approved.as_ref().is_some_and(|approved| approved.is_edited)
+        if stored
+            .approved
+            .as_ref()
+            .is_some_and(|approved| approved.is_edited)
             && self.reading.audience != Audience::Rust
         {
             edits::tell_the_model(outcome, &stored.pause.input);
         }
-        let error = if let Outcome::Failed(error) = &*outcome { Some(error) } else { None };
-        let end = Step::End { failure: error.map(Error::kind), may_have_run: error.is_some_and(Error::may_have_run) };
+        let error = if let Outcome::Failed(error) = &*outcome {
+            Some(error)
+        } else {
+            None
+        };
+        let end = Step::End {
+            failure: error.map(Error::kind),
+            may_have_run: error.is_some_and(Error::may_have_run),
+        };
         let recorded = if is_ours && self.sent.get() {
             stored.keep_outcome(services, outcome).await;
             stored.step(&services.state, end).await
@@ -291,9 +410,13 @@ impl<'a> Run<'a> {
 
 /// Whether trying the call again would only fail again.
 fn is_final(error: &Error) -> bool {
-    use ErrorKind::{AuthorizationFailed, Changed, Denied, InvalidInput, PrincipalRequired, UnknownTool};
-    matches!(error.kind(), Changed | Denied | InvalidInput | PrincipalRequired | UnknownTool)
-        || (error.kind() == AuthorizationFailed && !error.is_retryable())
+    use ErrorKind::{
+        AuthorizationFailed, Changed, Denied, InvalidInput, PrincipalRequired, UnknownTool,
+    };
+    matches!(
+        error.kind(),
+        Changed | Denied | InvalidInput | PrincipalRequired | UnknownTool
+    ) || (error.kind() == AuthorizationFailed && !error.is_retryable())
 }
 
 fn cancelled() -> Error {
@@ -322,11 +445,15 @@ fn note_end(span: &Span, outcome: &Outcome) {
     let error = match outcome {
         _ if span.is_disabled() => None,
         Outcome::Failed(error) => serde_json::json!(error.kind()).as_str().map(str::to_owned),
-        Outcome::Done(output) => output.status().filter(|status| *status >= 400).map(|status| status.to_string()),
+        Outcome::Done(output) => output
+            .status()
+            .filter(|status| *status >= 400)
+            .map(|status| status.to_string()),
         Outcome::Paused(_) => None,
     };
     if let Some(error) = &error {
-        span.record("error.type", error.as_str()).record("otel.status_code", "error");
+        span.record("error.type", error.as_str())
+            .record("otel.status_code", "error");
     }
     span.in_scope(|| tracing::debug!(error, "settled"));
 }
@@ -336,7 +463,9 @@ impl Drop for Run<'_> {
     fn drop(&mut self) {
         if self.owes_settled_event {
             let outcome = || Outcome::Failed(cancelled().with_flags(false, self.sent.get()));
-            self.context.emit(|| EventKind::settled(&outcome(), self.sent.attempts(), self.started.elapsed()));
+            self.context.emit(|| {
+                EventKind::settled(&outcome(), self.sent.attempts(), self.started.elapsed())
+            });
         }
     }
 }

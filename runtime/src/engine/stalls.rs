@@ -35,10 +35,18 @@ impl Stalls {
         late: Error,
         work: impl Future<Output = Result<T>> + Send + 'static,
     ) -> Result<T> {
-        let names = context.account().into_iter().flat_map(|account| [&account.name, &account.place]);
-        let (key, limit) = (digest(names.chain([&context.caller().scope()])), context.listing_limit());
+        let names = context
+            .account()
+            .into_iter()
+            .flat_map(|account| [&account.name, &account.place]);
+        let (key, limit) = (
+            digest(names.chain([&context.caller().scope()])),
+            context.listing_limit(),
+        );
         // A limit may be `Duration::MAX`, which no clock can add.
-        let life = limit.saturating_mul(LIFE).min(std::time::Duration::from_secs(60 * 60));
+        let life = limit
+            .saturating_mul(LIFE)
+            .min(std::time::Duration::from_secs(60 * 60));
         let patience = match lock(&self.0).get_mut(&key) {
             Some((error, until)) if Instant::now() < *until => return Err(error.clone()),
             Some((_, until)) => {
@@ -49,7 +57,9 @@ impl Stalls {
         };
         let (stalls, started, mut work) = (self.clone(), Instant::now(), Box::pin(work));
         let note = move |ended: Option<&Error>| match ended {
-            Some(error) if SignInRequest::of(error).is_none() && started.elapsed() >= limit / SHORTER => {
+            Some(error)
+                if SignInRequest::of(error).is_none() && started.elapsed() >= limit / SHORTER =>
+            {
                 lock(&stalls.0).put(key.clone(), (error.clone(), Instant::now() + life));
             }
             _ => _ = lock(&stalls.0).pop(&key),

@@ -9,7 +9,9 @@ use super::sign_in::claim_callback;
 use crate::backend::Sent;
 use crate::base::{now, run_to_the_end};
 use crate::pause::{self, Refusal, Stage, Step, StoredPause};
-use crate::{Context, Error, ErrorKind, EventKind, InboxPage, InboxQuery, Outcome, Pause, Resolution, Result};
+use crate::{
+    Context, Error, ErrorKind, EventKind, InboxPage, InboxQuery, Outcome, Pause, Resolution, Result,
+};
 
 const DEFAULT_PAGE: usize = 50;
 const LARGEST_PAGE: usize = 1_000;
@@ -33,7 +35,10 @@ pub(crate) async fn pauses(session: &Context) -> Result<Vec<Pause>> {
 async fn withdraw(session: &Context, pause_id: &str) -> Result<StoredPause> {
     loop {
         let mut stored = own_pause(session, pause_id).await?;
-        let error = Error::of(ErrorKind::Cancelled, "the call was withdrawn, and did not run");
+        let error = Error::of(
+            ErrorKind::Cancelled,
+            "the call was withdrawn, and did not run",
+        );
         check_waiting(session, &mut stored).await?;
         match close(session, &mut stored, Resolution::Withdrawn, error, None).await {
             // Another step came first, after which the call may still wait.
@@ -62,7 +67,10 @@ impl Engine {
     }
 
     pub async fn inbox(&self, session: &Context, query: InboxQuery) -> Result<InboxPage> {
-        let (state, limit) = (&session.services().state, query.limit.unwrap_or(DEFAULT_PAGE).clamp(1, LARGEST_PAGE));
+        let (state, limit) = (
+            &session.services().state,
+            query.limit.unwrap_or(DEFAULT_PAGE).clamp(1, LARGEST_PAGE),
+        );
         let (mut pauses, mut last, mut scanned) = (Vec::new(), query.after.unwrap_or_default(), 0);
         loop {
             // One more than fits shows whether there is a next page.
@@ -70,13 +78,19 @@ impl Engine {
             let is_the_end = places.len() <= limit;
             for (place, stored) in places {
                 if pauses.len() == limit || scanned == MOST_SCANNED {
-                    return Ok(InboxPage { pauses, next: Some(last) });
+                    return Ok(InboxPage {
+                        pauses,
+                        next: Some(last),
+                    });
                 }
                 (last, scanned) = (place, scanned + 1);
                 let Some(mut stored) = stored else { continue };
                 if is_waiting(session, &mut stored).await?
                     && (!query.only_answerable
-                        || self.check_responder(session, &stored.context(session), &stored, false).await.is_ok())
+                        || self
+                            .check_responder(session, &stored.context(session), &stored, false)
+                            .await
+                            .is_ok())
                 {
                     pauses.push(stored.pause.clone());
                 }
@@ -93,7 +107,11 @@ impl Engine {
             return self.resume_program(&session, &stored).await;
         }
         check_waiting(&session, &mut stored).await?;
-        Ok(seen_by(&session, self.go_on_if_ready(&session, stored, &Sent::default()).await?))
+        Ok(seen_by(
+            &session,
+            self.go_on_if_ready(&session, stored, &Sent::default())
+                .await?,
+        ))
     }
 
     pub(super) async fn go_on_if_ready(
@@ -103,7 +121,9 @@ impl Engine {
         sent: &Sent,
     ) -> Result<Outcome> {
         let context = stored.context(session);
-        match stored.stage() == Stage::AwaitsApproval || !claim_callback(&context, &mut stored).await? {
+        match stored.stage() == Stage::AwaitsApproval
+            || !claim_callback(&context, &mut stored).await?
+        {
             true => Ok(Outcome::Paused(stored.shown(&session.services().state)?)),
             false => self.go_on(context, stored, sent).await,
         }
@@ -121,8 +141,16 @@ impl Engine {
     }
 
     /// Like [`resume`](Self::resume), where a call that someone else has taken on gives its outcome, as a repeat.
-    async fn resume_or_recall(self: &Arc<Self>, session: &Context, pause_id: &str) -> Result<Outcome> {
-        match run_to_the_end(Box::pin(self.clone().resume(session.clone(), pause_id.to_owned()))).await {
+    async fn resume_or_recall(
+        self: &Arc<Self>,
+        session: &Context,
+        pause_id: &str,
+    ) -> Result<Outcome> {
+        match run_to_the_end(Box::pin(
+            self.clone().resume(session.clone(), pause_id.to_owned()),
+        ))
+        .await
+        {
             Err(error) if matches!(error.kind(), ErrorKind::Settled | ErrorKind::UnknownPause) => {
                 self.outcome(session, pause_id).await.map(Outcome::repeated)
             }
@@ -131,38 +159,66 @@ impl Engine {
     }
 
     /// What a call gives that has been made before.
-    pub(super) async fn repeat(self: &Arc<Self>, session: &Context, earlier: StoredPause) -> Outcome {
-        let outcome = self.resume_or_recall(session, &earlier.pause.id).await.unwrap_or_else(Outcome::Failed);
+    pub(super) async fn repeat(
+        self: &Arc<Self>,
+        session: &Context,
+        earlier: StoredPause,
+    ) -> Outcome {
+        let outcome = self
+            .resume_or_recall(session, &earlier.pause.id)
+            .await
+            .unwrap_or_else(Outcome::Failed);
         announced(session, &earlier, outcome)
     }
 
     /// Like [`repeat`](Self::repeat), with the earlier call's pause for as long as an outcome can still come.
-    pub(super) async fn follow_repeat(self: &Arc<Self>, session: &Context, earlier: StoredPause) -> Result<Outcome> {
-        Ok(announced(session, &earlier, self.follow(session, &earlier.pause.id).await?))
+    pub(super) async fn follow_repeat(
+        self: &Arc<Self>,
+        session: &Context,
+        earlier: StoredPause,
+    ) -> Result<Outcome> {
+        Ok(announced(
+            session,
+            &earlier,
+            self.follow(session, &earlier.pause.id).await?,
+        ))
     }
 
     /// Takes a paused call as far as it goes, and gives its pause for as long as an outcome can still come.
     pub async fn follow(self: &Arc<Self>, session: &Context, pause_id: &str) -> Result<Outcome> {
         let outcome = match self.resume_or_recall(session, pause_id).await {
-            Err(error) if error.kind() == ErrorKind::UnknownPause => return Ok(Outcome::Failed(error)),
-            Ok(Outcome::Failed(error)) if error.is_retryable() || error.kind() == ErrorKind::Settled => error,
+            Err(error) if error.kind() == ErrorKind::UnknownPause => {
+                return Ok(Outcome::Failed(error));
+            }
+            Ok(Outcome::Failed(error))
+                if error.is_retryable() || error.kind() == ErrorKind::Settled =>
+            {
+                error
+            }
             other => return other,
         };
-        let (state, stored) = (&session.services().state, own_pause(session, pause_id).await?);
+        let (state, stored) = (
+            &session.services().state,
+            own_pause(session, pause_id).await?,
+        );
         match stored.stage() {
             _ if stored.pause.program.is_some() => super::program::followed(session, &stored).await,
             Stage::Settled => stored.outcome(state).await,
             Stage::Running if stored.running_until.saturating_add(RECORDING_MILLIS) < now() => {
                 Ok(Outcome::Failed(outcome))
             }
-            _ => stored.shown(state).map(|pause| seen_by(session, Outcome::Paused(pause))),
+            _ => stored
+                .shown(state)
+                .map(|pause| seen_by(session, Outcome::Paused(pause))),
         }
     }
 }
 
 fn announced(session: &Context, earlier: &StoredPause, outcome: Outcome) -> Outcome {
     if outcome.is_repeat() {
-        earlier.context(session).emit(|| EventKind::settled(&outcome, 0, Duration::ZERO));
+        earlier
+            .context(session)
+            .emit(|| EventKind::settled(&outcome, 0, Duration::ZERO));
     }
     outcome
 }
@@ -171,10 +227,16 @@ fn announced(session: &Context, earlier: &StoredPause, outcome: Outcome) -> Outc
 async fn own_pause(session: &Context, id: &str) -> Result<StoredPause> {
     let caller = session.caller();
     let stored = StoredPause::load(&session.services().state, caller, id).await?;
-    let approved_it = stored.approved.as_ref().is_some_and(|approved| caller.is(approved.approver.as_ref()));
+    let approved_it = stored
+        .approved
+        .as_ref()
+        .is_some_and(|approved| caller.is(approved.approver.as_ref()));
     match caller.is(stored.pause.requester.as_ref()) || approved_it {
         true => Ok(stored),
-        false => Err(Error::of(ErrorKind::NotAllowed, "this pause is another user's")),
+        false => Err(Error::of(
+            ErrorKind::NotAllowed,
+            "this pause is another user's",
+        )),
     }
 }
 
@@ -197,14 +259,20 @@ async fn is_waiting(session: &Context, stored: &mut StoredPause) -> Result<bool>
 
 /// True means that it had expired, and has to be read again: another process may have taken a step first.
 pub(super) async fn close_if_expired(session: &Context, stored: &mut StoredPause) -> Result<bool> {
-    Ok(stored.check_waiting(now()) == Err(Refusal::Expired) && !is_waiting(session, stored).await?)
+    Ok(
+        stored.check_waiting(now()) == Err(Refusal::Expired)
+            && !is_waiting(session, stored).await?,
+    )
 }
 
 /// Fails unless the call can still go on. One that has expired is closed.
 pub(crate) async fn check_waiting(session: &Context, stored: &mut StoredPause) -> Result<()> {
     let checked = stored.check_waiting(now());
     if checked == Err(Refusal::Expired) {
-        let error = Error::of(ErrorKind::Timeout, "nobody answered in time, so the call did not run");
+        let error = Error::of(
+            ErrorKind::Timeout,
+            "nobody answered in time, so the call did not run",
+        );
         close(session, stored, Resolution::Expired, error, None).await?;
     }
     Ok(checked?)
@@ -219,11 +287,26 @@ pub(super) async fn close(
     reason: Option<String>,
 ) -> Result<()> {
     let (services, has_expired) = (session.services(), resolution == Resolution::Expired);
-    let (step, outcome) = (Step::Close { failure: error.kind(), has_expired }, Outcome::Failed(error));
+    let (step, outcome) = (
+        Step::Close {
+            failure: error.kind(),
+            has_expired,
+        },
+        Outcome::Failed(error),
+    );
     stored.settle(services, step, &outcome).await?;
     let (context, pause_id) = (stored.context(session), stored.pause.id.clone());
-    let answered_by = session.user().filter(|_| !has_expired && !session.caller().is_assumed).cloned();
-    context.emit(|| EventKind::InteractionSettled { pause_id, resolution, answered_by, reason, edited_input: None });
+    let answered_by = session
+        .user()
+        .filter(|_| !has_expired && !session.caller().is_assumed)
+        .cloned();
+    context.emit(|| EventKind::InteractionSettled {
+        pause_id,
+        resolution,
+        answered_by,
+        reason,
+        edited_input: None,
+    });
     context.emit(|| EventKind::settled(&outcome, 0, Duration::ZERO));
     Ok(())
 }

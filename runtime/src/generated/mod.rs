@@ -14,8 +14,9 @@ pub use crate::typed::wire::{
     Decoded, Fields, Hint, Members, Payload, Reader, Wire, choose, decode, deserialize, serialize,
 };
 pub use crate::{
-    __choices as choices, __convert as convert, __file_module as file_module, __forward as forward, __named as named,
-    __object as object, __typed_tool as typed_tool, __union as union, __with_samples as with_samples,
+    __choices as choices, __convert as convert, __file_module as file_module, __forward as forward,
+    __named as named, __object as object, __typed_tool as typed_tool, __union as union,
+    __with_samples as with_samples,
 };
 use crate::{Connection, Connections, Result};
 
@@ -23,24 +24,33 @@ use crate::{Connection, Connections, Result};
 #[cfg(feature = "openapi")]
 pub fn compiled(table: &'static [u8], url: &'static str) -> Connection {
     let catalog = crate::catalog::Catalog::new(table.into(), Vec::new());
-    Connection::of(crate::connection::Kind::Compiled(catalog, Some(url).filter(|url| !url.is_empty())))
+    Connection::of(crate::connection::Kind::Compiled(
+        catalog,
+        Some(url).filter(|url| !url.is_empty()),
+    ))
 }
 
 /// An MCP connection with the table of its pin, which is empty if it has none.
 #[cfg(feature = "mcp")]
 pub fn pinned(mut connection: Connection, table: &'static [u8], is_corrected: bool) -> Connection {
     if is_corrected && table.is_empty() {
-        connection.mistake =
-            Some("`overlay` and `describe` need a pin and the build script: put it in agent/connections/");
+        connection.mistake = Some(
+            "`overlay` and `describe` need a pin and the build script: put it in agent/connections/",
+        );
     }
-    connection.mcp.pin = (!table.is_empty()).then(|| crate::catalog::Catalog::new(table.into(), Vec::new()));
+    connection.mcp.pin =
+        (!table.is_empty()).then(|| crate::catalog::Catalog::new(table.into(), Vec::new()));
     connection
 }
 
 /// Gives a compiled or pinned connection what its fake replies are made from.
 #[cfg(feature = "testing")]
 pub fn add_samples(connection: Connection, samples: &'static [u8]) -> Connection {
-    connection.built_catalog().inspect(|catalog| _ = catalog.samples.set(toolwire_spec::table::Samples::open(samples)));
+    connection.built_catalog().inspect(|catalog| {
+        _ = catalog
+            .samples
+            .set(toolwire_spec::table::Samples::open(samples))
+    });
     connection
 }
 
@@ -54,7 +64,8 @@ pub fn local_input(input: &impl serde::Serialize) -> Result<Value> {
 }
 
 pub fn local_output<T: serde::de::DeserializeOwned>(payload: &Payload<'_>) -> Decoded<T> {
-    T::deserialize(payload.value).map_err(|error| crate::typed::wire::Fault::new(format!("another value ({error})")))
+    T::deserialize(payload.value)
+        .map_err(|error| crate::typed::wire::Fault::new(format!("another value ({error})")))
 }
 
 /// What `registry!` knows of a module at compile time.

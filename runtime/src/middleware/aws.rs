@@ -4,8 +4,8 @@ use std::fmt;
 use std::time::SystemTime;
 
 use aws_sigv4::http_request::{
-    PayloadChecksumKind, PercentEncodingMode, SignableBody, SignableRequest, SigningSettings, UriPathNormalizationMode,
-    sign,
+    PayloadChecksumKind, PercentEncodingMode, SignableBody, SignableRequest, SigningSettings,
+    UriPathNormalizationMode, sign,
 };
 use aws_sigv4::sign::v4::SigningParams;
 use reqwest::Response;
@@ -16,7 +16,12 @@ use crate::context::{Setting, Source};
 use crate::{Context, Error, Result, Secret};
 
 /// The headers that signing sets. AWS's documents list them as inputs, and a caller's must not be signed.
-const OWN_HEADERS: [&str; 4] = ["authorization", "x-amz-content-sha256", "x-amz-date", "x-amz-security-token"];
+const OWN_HEADERS: [&str; 4] = [
+    "authorization",
+    "x-amz-content-sha256",
+    "x-amz-date",
+    "x-amz-security-token",
+];
 
 /// Signs each request for an AWS service. It has to be the last middleware, and its connection needs no `auth`.
 ///
@@ -49,13 +54,21 @@ pub struct AwsCredentials {
 impl AwsCredentials {
     /// The key with this id.
     pub fn new(access_key_id: impl Into<String>, secret_access_key: Secret) -> Self {
-        Self { id: Secret::new(access_key_id), secret: secret_access_key, session_token: None }
+        Self {
+            id: Secret::new(access_key_id),
+            secret: secret_access_key,
+            session_token: None,
+        }
     }
 
     /// The key in `AWS_ACCESS_KEY_ID`, `AWS_SECRET_ACCESS_KEY` and, if it is set, `AWS_SESSION_TOKEN`.
     pub fn from_env() -> Self {
         let session_token = Some((Secret::env("AWS_SESSION_TOKEN"), true));
-        Self { id: Secret::env("AWS_ACCESS_KEY_ID"), secret: Secret::env("AWS_SECRET_ACCESS_KEY"), session_token }
+        Self {
+            id: Secret::env("AWS_ACCESS_KEY_ID"),
+            secret: Secret::env("AWS_SECRET_ACCESS_KEY"),
+            session_token,
+        }
     }
 
     /// Adds the token of a temporary key.
@@ -71,8 +84,13 @@ impl AwsCredentials {
             None => None,
         };
         let (id, secret) = (context.reveal(&self.id)?, context.reveal(&self.secret)?);
-        [&id, &secret].into_iter().chain(&token).for_each(|text| context.keep_secret(text));
-        Ok(aws_credential_types::Credentials::new(id, secret, token, None, "toolwire"))
+        [&id, &secret]
+            .into_iter()
+            .chain(&token)
+            .for_each(|text| context.keep_secret(text));
+        Ok(aws_credential_types::Credentials::new(
+            id, secret, token, None, "toolwire",
+        ))
     }
 }
 
@@ -83,7 +101,11 @@ impl AwsSigV4 {
         region: impl Into<String>,
         credentials: impl Setting<AwsCredentials, Form>,
     ) -> Self {
-        Self { service: service.into(), region: region.into(), credentials: credentials.into_source() }
+        Self {
+            service: service.into(),
+            region: region.into(),
+            credentials: credentials.into_source(),
+        }
     }
 
     fn settings(&self) -> SigningSettings {
@@ -104,29 +126,52 @@ impl AwsSigV4 {
 #[async_trait::async_trait]
 impl Middleware for AwsSigV4 {
     async fn handle(&self, context: Context, mut request: Request, next: Next) -> Result<Response> {
-        let failed = |error: &dyn fmt::Display| Error::configuration(format!("the request cannot be signed: {error}"));
-        let identity = self.credentials.get(&context).await?.reveal(&context)?.into();
-        OWN_HEADERS.into_iter().for_each(|name| _ = request.headers_mut().remove(name));
+        let failed = |error: &dyn fmt::Display| {
+            Error::configuration(format!("the request cannot be signed: {error}"))
+        };
+        let identity = self
+            .credentials
+            .get(&context)
+            .await?
+            .reveal(&context)?
+            .into();
+        OWN_HEADERS
+            .into_iter()
+            .for_each(|name| _ = request.headers_mut().remove(name));
         if self.is_s3() {
             // S3 signs a key with its slashes, and converted documents have lost the mark that keeps them.
             let path = request.url().path().replace("%2F", "/");
             request.url_mut().set_path(&path);
         }
-        let parameters = SigningParams::builder().identity(&identity).region(&self.region).name(&self.service);
-        let parameters =
-            parameters.time(SystemTime::now()).settings(self.settings()).build().map_err(|error| failed(&error))?;
-        let headers = request
-            .headers()
-            .iter()
-            .filter_map(|(name, value)| Some((name.as_str(), std::str::from_utf8(value.as_bytes()).ok()?)));
-        let body = request.body().map_or(SignableBody::UnsignedPayload, SignableBody::Bytes);
-        let signable = SignableRequest::new(request.method().as_str(), request.url().as_str(), headers, body);
-        let signed =
-            signable.and_then(|signable| sign(signable, &parameters.into())).map_err(|error| failed(&error))?;
+        let parameters = SigningParams::builder()
+            .identity(&identity)
+            .region(&self.region)
+            .name(&self.service);
+        let parameters = parameters
+            .time(SystemTime::now())
+            .settings(self.settings())
+            .build()
+            .map_err(|error| failed(&error))?;
+        let headers = request.headers().iter().filter_map(|(name, value)| {
+            Some((name.as_str(), std::str::from_utf8(value.as_bytes()).ok()?))
+        });
+        let body = request
+            .body()
+            .map_or(SignableBody::UnsignedPayload, SignableBody::Bytes);
+        let signable = SignableRequest::new(
+            request.method().as_str(),
+            request.url().as_str(),
+            headers,
+            body,
+        );
+        let signed = signable
+            .and_then(|signable| sign(signable, &parameters.into()))
+            .map_err(|error| failed(&error))?;
         let (instructions, signature) = signed.into_parts();
         context.keep_secret(&signature);
         for header in instructions.into_parts().0 {
-            let mut value = HeaderValue::try_from(header.value()).map_err(|error| failed(&error))?;
+            let mut value =
+                HeaderValue::try_from(header.value()).map_err(|error| failed(&error))?;
             value.set_sensitive(header.sensitive() || header.name() == "authorization");
             request.headers_mut().insert(header.name(), value);
         }
@@ -136,6 +181,9 @@ impl Middleware for AwsSigV4 {
 
 impl fmt::Debug for AwsSigV4 {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("AwsSigV4").field("service", &self.service).field("region", &self.region).finish_non_exhaustive()
+        f.debug_struct("AwsSigV4")
+            .field("service", &self.service)
+            .field("region", &self.region)
+            .finish_non_exhaustive()
     }
 }

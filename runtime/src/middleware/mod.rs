@@ -77,7 +77,16 @@ impl Next {
     pub async fn run(self, request: Request) -> Result<Response> {
         match self.chain.get(self.at).cloned() {
             Some(middleware) => {
-                middleware.handle(self.context.clone(), request, Self { at: self.at + 1, ..self }).await
+                middleware
+                    .handle(
+                        self.context.clone(),
+                        request,
+                        Self {
+                            at: self.at + 1,
+                            ..self
+                        },
+                    )
+                    .await
             }
             None => {
                 let sending = execute(&self.context, request.into_outgoing()?);
@@ -121,7 +130,12 @@ pub(crate) fn send(
         return Either::Left(execute(context, outgoing));
     }
     let (context, has_left) = (context.without_approver(), Arc::<AtomicBool>::default());
-    let next = Next { context: context.clone(), chain: chain.clone(), at: 0, has_left: has_left.clone() };
+    let next = Next {
+        context: context.clone(),
+        chain: chain.clone(),
+        at: 0,
+        has_left: has_left.clone(),
+    };
     let running = Box::pin(next.run(Request::new(context, outgoing)));
     Either::Right(async move {
         let result = running.await;
@@ -132,8 +146,14 @@ pub(crate) fn send(
 }
 
 /// The same without a chain. The future does not hold the request, which keeps it small.
-fn execute(context: &Context, outgoing: Outgoing) -> impl Future<Output = (Result<Response>, bool)> + Send + use<> {
-    let client = context.services().clients.for_url(&outgoing.url, context.url_policy());
+fn execute(
+    context: &Context,
+    outgoing: Outgoing,
+) -> impl Future<Output = (Result<Response>, bool)> + Send + use<> {
+    let client = context
+        .services()
+        .clients
+        .for_url(&outgoing.url, context.url_policy());
     let sending = client.and_then(|client| Ok(client.execute(outgoing.into_reqwest()?)));
     async move {
         match sending {

@@ -20,7 +20,11 @@ pub struct Request {
 
 impl Request {
     pub(super) fn new(context: Context, outgoing: Outgoing) -> Self {
-        Self { context, origin: outgoing.url.origin(), outgoing }
+        Self {
+            context,
+            origin: outgoing.url.origin(),
+            outgoing,
+        }
     }
 
     /// Its method.
@@ -42,7 +46,10 @@ impl Request {
     /// Sends the request, **with its credential**, to the scheme, host and port of this URL. The connection's rules
     /// for addresses apply to it.
     pub fn move_to(&mut self, origin: &str) -> Result<()> {
-        let mut url = self.context.url_policy().parse(origin, "the URL that a middleware moves the request to")?;
+        let mut url = self
+            .context
+            .url_policy()
+            .parse(origin, "the URL that a middleware moves the request to")?;
         url.set_path(self.outgoing.url.path());
         url.set_query(self.outgoing.url.query());
         (self.origin, self.outgoing.url) = (url.origin(), url);
@@ -63,9 +70,14 @@ impl Request {
     /// [`Context::keep_secret`].
     pub fn set_secret_header(&mut self, name: &str, value: &str) -> Result<()> {
         self.context.keep_secret(value);
-        let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
-        let unfit =
-            || Error::configuration(format!("the header `{name}` has a name or value that HTTP does not allow"));
+        let header = HeaderName::try_from(name)
+            .ok()
+            .zip(HeaderValue::try_from(value).ok());
+        let unfit = || {
+            Error::configuration(format!(
+                "the header `{name}` has a name or value that HTTP does not allow"
+            ))
+        };
         let (name, mut value) = header.ok_or_else(unfit)?;
         value.set_sensitive(true);
         self.outgoing.headers.insert(name, value);
@@ -74,13 +86,18 @@ impl Request {
 
     /// Its body, which is empty if it has none. `None` means that the body is an upload that is read while it is sent.
     pub fn body(&self) -> Option<&[u8]> {
-        self.outgoing.streamed.is_none().then(|| self.outgoing.body.as_deref().unwrap_or_default())
+        self.outgoing
+            .streamed
+            .is_none()
+            .then(|| self.outgoing.body.as_deref().unwrap_or_default())
     }
 
     /// Replaces its body.
     pub fn set_body(&mut self, body: impl Into<Bytes>) {
         let body = body.into();
-        self.outgoing.headers.insert(CONTENT_LENGTH, body.len().into());
+        self.outgoing
+            .headers
+            .insert(CONTENT_LENGTH, body.len().into());
         (self.outgoing.body, self.outgoing.streamed) = (Some(body), None);
     }
 
@@ -96,6 +113,8 @@ impl Request {
 
 impl fmt::Debug for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Request").field("method", self.method()).finish_non_exhaustive()
+        f.debug_struct("Request")
+            .field("method", self.method())
+            .finish_non_exhaustive()
     }
 }

@@ -7,8 +7,12 @@ use crate::{Outcome, Output};
 
 pub(super) const PDF: &str = "application/pdf";
 /// How each kind of media starts, in base64. A provider refuses a whole request for a type that is wrong.
-const STARTS: [(&str, &str); 4] =
-    [("iVBORw0KGg", "image/png"), ("/9j/", "image/jpeg"), ("R0lGOD", "image/gif"), ("JVBERi0", PDF)];
+const STARTS: [(&str, &str); 4] = [
+    ("iVBORw0KGg", "image/png"),
+    ("/9j/", "image/jpeg"),
+    ("R0lGOD", "image/gif"),
+    ("JVBERi0", PDF),
+];
 /// The least that a provider takes, in bytes of base64.
 const LARGEST_PICTURE: usize = 5 << 20;
 const LARGEST_IN_ALL: usize = 16 << 20;
@@ -30,34 +34,64 @@ pub(super) struct Content {
 impl Content {
     /// `takes` has the media types that the provider can show.
     pub fn of(outcome: &Outcome, takes: &[&str]) -> Self {
-        let output = if let Outcome::Done(output) = outcome { Some(output) } else { None };
-        let is_error = matches!(outcome, Outcome::Failed(_)) || output.and_then(Output::status) >= Some(400);
+        let output = if let Outcome::Done(output) = outcome {
+            Some(output)
+        } else {
+            None
+        };
+        let is_error =
+            matches!(outcome, Outcome::Failed(_)) || output.and_then(Output::status) >= Some(400);
         // Anthropic takes only text in an error.
-        let mut splitter =
-            Splitter { takes: if is_error { &[] } else { takes }, blocks: Vec::new(), count: 0, bytes: 0 };
+        let mut splitter = Splitter {
+            takes: if is_error { &[] } else { takes },
+            blocks: Vec::new(),
+            count: 0,
+            bytes: 0,
+        };
         let value = match output.and_then(Output::parts) {
             Some(parts) => {
                 parts.iter().for_each(|part| splitter.part(part));
                 None
             }
             None => {
-                let mut value = output.and_then(offloaded_file).cloned().unwrap_or_else(|| outcome.to_model());
+                let mut value = output
+                    .and_then(offloaded_file)
+                    .cloned()
+                    .unwrap_or_else(|| outcome.to_model());
                 splitter.files(&mut value);
-                splitter.blocks.insert(0, Block::Text(value.as_str().map_or_else(|| value.to_string(), str::to_owned)));
+                splitter.blocks.insert(
+                    0,
+                    Block::Text(
+                        value
+                            .as_str()
+                            .map_or_else(|| value.to_string(), str::to_owned),
+                    ),
+                );
                 Some(value)
             }
         };
         let mut blocks = splitter.blocks;
         blocks.retain(|block| !matches!(block, Block::Text(text) if text.trim().is_empty()));
-        blocks.extend(blocks.is_empty().then(|| Block::Text("(no content)".to_owned())));
-        Self { value, blocks, is_error }
+        blocks.extend(
+            blocks
+                .is_empty()
+                .then(|| Block::Text("(no content)".to_owned())),
+        );
+        Self {
+            value,
+            blocks,
+            is_error,
+        }
     }
 
     pub fn text(&self) -> String {
-        let texts = self
-            .blocks
-            .iter()
-            .filter_map(|block| if let Block::Text(text) = block { Some(text.as_str()) } else { None });
+        let texts = self.blocks.iter().filter_map(|block| {
+            if let Block::Text(text) = block {
+                Some(text.as_str())
+            } else {
+                None
+            }
+        });
         texts.collect::<Vec<_>>().join("\n")
     }
 
@@ -71,12 +105,16 @@ impl Content {
 fn offloaded_file(output: &Output) -> Option<&Value> {
     let (shown, whole) = (output.value(), output.whole());
     let is_a_file = is_file(whole) || is_file(&whole["body"]);
-    (is_a_file && shown["handle"].is_string() && shown["bytes"] == to_bytes(whole).len()).then_some(whole)
+    (is_a_file && shown["handle"].is_string() && shown["bytes"] == to_bytes(whole).len())
+        .then_some(whole)
 }
 
 fn is_file(value: &Value) -> bool {
     let is_known = |key: &String| ["base64", "contentType", "filename"].contains(&key.as_str());
-    value["base64"].is_string() && value.as_object().is_some_and(|members| members.keys().all(is_known))
+    value["base64"].is_string()
+        && value
+            .as_object()
+            .is_some_and(|members| members.keys().all(is_known))
 }
 
 struct Splitter<'a> {
@@ -89,13 +127,22 @@ struct Splitter<'a> {
 impl Splitter<'_> {
     fn part(&mut self, part: &Value) {
         let (holder, resource) = (part.get("resource").unwrap_or(part), &part["resource"]);
-        let text = match (part.text("text"), part.text("data").or(resource.text("blob"))) {
+        let text = match (
+            part.text("text"),
+            part.text("data").or(resource.text("blob")),
+        ) {
             (Some(text), _) => text.to_owned(),
             (None, None) => part.to_string(),
             (None, Some(base64)) if self.attach(holder.text("mimeType"), base64) => return,
             (None, Some(base64)) => {
-                let kind = holder.text("mimeType").or(part.text("type")).unwrap_or("binary");
-                format!("[{kind} content of {} bytes that cannot be shown here]", size(base64))
+                let kind = holder
+                    .text("mimeType")
+                    .or(part.text("type"))
+                    .unwrap_or("binary");
+                format!(
+                    "[{kind} content of {} bytes that cannot be shown here]",
+                    size(base64)
+                )
             }
         };
         self.blocks.push(Block::Text(text));
@@ -104,10 +151,18 @@ impl Splitter<'_> {
     /// Leaves the type and size of each file in its place.
     fn files(&mut self, value: &mut Value) {
         if let Some(base64) = value.text("base64").filter(|_| is_file(value)) {
-            let (is_attached, bytes) = (self.attach(value.text("contentType"), base64), size(base64));
-            value.as_object_mut().into_iter().for_each(|members| members.retain(|key, _| key != "base64"));
+            let (is_attached, bytes) =
+                (self.attach(value.text("contentType"), base64), size(base64));
+            value
+                .as_object_mut()
+                .into_iter()
+                .for_each(|members| members.retain(|key, _| key != "base64"));
             value["bytes"] = bytes.into();
-            value["content"] = json!(if is_attached { "attached" } else { "cannot be shown here" });
+            value["content"] = json!(if is_attached {
+                "attached"
+            } else {
+                "cannot be shown here"
+            });
         }
         match value {
             Value::Array(items) => items.iter_mut().for_each(|item| self.files(item)),
@@ -117,8 +172,14 @@ impl Splitter<'_> {
     }
 
     fn attach(&mut self, declared: Option<&str>, base64: &str) -> bool {
-        let seen = STARTS.iter().find(|(start, _)| base64.starts_with(start)).map(|(_, media_type)| *media_type);
-        let Some(media_type) = seen.or(declared).filter(|media_type| self.takes.contains(media_type)) else {
+        let seen = STARTS
+            .iter()
+            .find(|(start, _)| base64.starts_with(start))
+            .map(|(_, media_type)| *media_type);
+        let Some(media_type) = seen
+            .or(declared)
+            .filter(|media_type| self.takes.contains(media_type))
+        else {
             return false;
         };
         let has_room = self.count < MOST_MEDIA && self.bytes + base64.len() <= LARGEST_IN_ALL;
@@ -126,7 +187,10 @@ impl Splitter<'_> {
             return false;
         }
         (self.count, self.bytes) = (self.count + 1, self.bytes + base64.len());
-        self.blocks.push(Block::Media { media_type: media_type.to_owned(), base64: base64.to_owned() });
+        self.blocks.push(Block::Media {
+            media_type: media_type.to_owned(),
+            base64: base64.to_owned(),
+        });
         true
     }
 }

@@ -26,7 +26,10 @@ impl Dialect {
     /// It is for Anthropic and for OpenAI's Responses, and fails for the others. Give [`ProviderTools::call`] and
     /// [`ProviderTools::result`] a `tool_search_call` item like any other call.
     pub fn present_deferred(self, tools: &[ToolDefinition]) -> Result<ProviderTools> {
-        if !matches!(self, Self::Anthropic | Self::OpenAiResponses | Self::OpenAiResponsesStrict) {
+        if !matches!(
+            self,
+            Self::Anthropic | Self::OpenAiResponses | Self::OpenAiResponsesStrict
+        ) {
             return Err(Error::configuration(
                 "this provider has no tool search of its own: use `ToolDefinition::fixed`",
             ));
@@ -42,11 +45,16 @@ impl Dialect {
         search.input_schema["properties"]["limit"]["description"] =
             format!("How many tools to load. The default is {DEFAULT_LIMIT}.").into();
         let mut presented = self.write(
-            &[&search].into_iter().chain(tools.iter().filter(|tool| tool.name != SEARCH_TOOL)).collect::<Vec<_>>(),
+            &[&search]
+                .into_iter()
+                .chain(tools.iter().filter(|tool| tool.name != SEARCH_TOOL))
+                .collect::<Vec<_>>(),
         );
         let mut deferred = Deferred::new();
         for mut definition in std::mem::take(&mut presented.definitions) {
-            let own = presented.tools[definition.text("name").unwrap_or_default()].0.clone();
+            let own = presented.tools[definition.text("name").unwrap_or_default()]
+                .0
+                .clone();
             if own == SEARCH_TOOL && self != Self::Anthropic {
                 definition = json!({ "description": FINDS, "execution": "client", "parameters": definition["parameters"], "type": "tool_search" });
             } else if ![SEARCH_TOOL, CALL_TOOL, RUN_TOOL].contains(&own.as_str()) {
@@ -59,7 +67,10 @@ impl Dialect {
             }
             presented.definitions.push(definition);
         }
-        Ok(ProviderTools { deferred: Some(deferred), ..presented })
+        Ok(ProviderTools {
+            deferred: Some(deferred),
+            ..presented
+        })
     }
 }
 
@@ -71,17 +82,31 @@ pub(super) fn with_default_limit(mut call: ToolCall) -> ToolCall {
 }
 
 /// The result that loads what a search has found. `None` means that the plain result says more.
-pub(super) fn loading(dialect: Dialect, deferred: &Deferred, id: &str, outcome: &Outcome) -> Option<Value> {
+pub(super) fn loading(
+    dialect: Dialect,
+    deferred: &Deferred,
+    id: &str,
+    outcome: &Outcome,
+) -> Option<Value> {
     let (reply, mut seen) = (outcome.to_model(), HashSet::new());
-    let names = reply.list("results").iter().chain(reply.list("suppliers")).filter_map(|found| found.text("tool"));
-    let found: Vec<&Value> = names.filter(|name| seen.insert(*name)).filter_map(|name| deferred.get(name)).collect();
+    let names = reply
+        .list("results")
+        .iter()
+        .chain(reply.list("suppliers"))
+        .filter_map(|found| found.text("tool"));
+    let found: Vec<&Value> = names
+        .filter(|name| seen.insert(*name))
+        .filter_map(|name| deferred.get(name))
+        .collect();
     if dialect != Dialect::Anthropic {
         return Some(
             json!({ "type": "tool_search_output", "call_id": id, "execution": "client", "status": "completed", "tools": found }),
         );
     }
-    let references: Vec<Value> =
-        found.iter().map(|tool| json!({ "type": "tool_reference", "tool_name": tool["name"] })).collect();
+    let references: Vec<Value> = found
+        .iter()
+        .map(|tool| json!({ "type": "tool_reference", "tool_name": tool["name"] }))
+        .collect();
     (!references.is_empty())
         .then(|| json!({ "type": "tool_result", "tool_use_id": id, "content": references, "is_error": false }))
 }

@@ -33,21 +33,41 @@ pub struct ToolDefinition {
 }
 
 pub(crate) async fn listing(engine: &Engine, session: &Context) -> Result<String> {
-    let Resolved { connections, unavailable, .. } = engine.resolve(session, None).await;
-    let mut text =
-        format!("Find tools with `{SEARCH_TOOL}`, and call them with `{CALL_TOOL}`. These services are connected:");
+    let Resolved {
+        connections,
+        unavailable,
+        ..
+    } = engine.resolve(session, None).await;
+    let mut text = format!(
+        "Find tools with `{SEARCH_TOOL}`, and call them with `{CALL_TOOL}`. These services are connected:"
+    );
     for (name, connection) in connections.iter().take(MOST_LISTED) {
-        text += &format!("\n- {name}: {}", excerpt(&connection.settings.description, 300));
+        text += &format!(
+            "\n- {name}: {}",
+            excerpt(&connection.settings.description, 300)
+        );
     }
     if connections.len() > MOST_LISTED {
-        text += &format!("\n- and {} more, which search covers too", connections.len() - MOST_LISTED);
+        text += &format!(
+            "\n- and {} more, which search covers too",
+            connections.len() - MOST_LISTED
+        );
     }
     if !unavailable.is_empty() {
-        let names: Vec<&str> = unavailable.keys().map(String::as_str).take(MOST_LISTED).collect();
+        let names: Vec<&str> = unavailable
+            .keys()
+            .map(String::as_str)
+            .take(MOST_LISTED)
+            .collect();
         text += &format!("\nThese cannot be reached now: {}.", names.join(", "));
     }
-    let locals: Vec<&str> =
-        engine.locals.keys().map(String::as_str).filter(|name| session.is_offered(name)).take(MOST_LISTED).collect();
+    let locals: Vec<&str> = engine
+        .locals
+        .keys()
+        .map(String::as_str)
+        .filter(|name| session.is_offered(name))
+        .take(MOST_LISTED)
+        .collect();
     if !locals.is_empty() {
         text += &format!("\nThe app has tools of its own too: {}.", locals.join(", "));
     }
@@ -64,21 +84,43 @@ pub(crate) async fn each_tool(
     with_schemas: bool,
     mut take: impl FnMut(Result<ToolDefinition>) -> Result<()>,
 ) -> Result<()> {
-    let Resolved { connections, unavailable, unknown } = engine.resolve(session, None).await;
+    let Resolved {
+        connections,
+        unavailable,
+        unknown,
+    } = engine.resolve(session, None).await;
     let may_match = |connection: &str, pattern: &str| Offered::may_match(pattern, connection);
-    let is_wanted = |connection: &str| patterns.iter().any(|pattern| may_match(connection, pattern));
+    let is_wanted = |connection: &str| {
+        patterns
+            .iter()
+            .any(|pattern| may_match(connection, pattern))
+    };
     let is_known = |pattern: &&str| {
-        let name = pattern.split_once(SEPARATOR).map_or(*pattern, |(connection, _)| connection);
+        let name = pattern
+            .split_once(SEPARATOR)
+            .map_or(*pattern, |(connection, _)| connection);
         connections.contains_key(name) || engine.locals.contains_key(*pattern)
     };
-    let failures = unavailable.iter().filter(|(name, _)| is_wanted(name)).map(|(_, error)| error);
+    let failures = unavailable
+        .iter()
+        .filter(|(name, _)| is_wanted(name))
+        .map(|(_, error)| error);
     failures
         .chain(unknown.iter().filter(|_| !patterns.iter().all(is_known)))
         .cloned()
         .try_for_each(|error| take(Err(error)))?;
-    let wanted: Vec<_> = connections.values().filter(|connection| is_wanted(connection.name())).collect();
-    let surveyed = engine.survey(session, wanted.into_iter().chain(engine.locals.values())).await;
-    let mut unmatched: Vec<&str> = patterns.iter().copied().filter(|pattern| *pattern != "*").collect();
+    let wanted: Vec<_> = connections
+        .values()
+        .filter(|connection| is_wanted(connection.name()))
+        .collect();
+    let surveyed = engine
+        .survey(session, wanted.into_iter().chain(engine.locals.values()))
+        .await;
+    let mut unmatched: Vec<&str> = patterns
+        .iter()
+        .copied()
+        .filter(|pattern| *pattern != "*")
+        .collect();
     for each in &surveyed {
         let listing = match &each.listing {
             Ok(listing) => listing,
@@ -88,7 +130,8 @@ pub(crate) async fn each_tool(
                     "{} Its tools need a sign-in: call this to start it.",
                     each.connection.settings.description
                 );
-                let input_schema = json!({ "additionalProperties": false, "properties": {}, "type": "object" });
+                let input_schema =
+                    json!({ "additionalProperties": false, "properties": {}, "type": "object" });
                 take(Ok(ToolDefinition {
                     name: each.connection.name().to_owned(),
                     description,
@@ -103,13 +146,18 @@ pub(crate) async fn each_tool(
                 continue;
             }
         };
-        let chosen: Vec<(usize, &str)> =
-            each.tools().filter(|(_, name)| patterns.iter().any(|pattern| wildcard(pattern, name))).collect();
+        let chosen: Vec<(usize, &str)> = each
+            .tools()
+            .filter(|(_, name)| patterns.iter().any(|pattern| wildcard(pattern, name)))
+            .collect();
         for (index, name) in chosen {
             unmatched.retain(|pattern| !wildcard(pattern, name));
             let (entry, input_schema) = if with_schemas {
                 let (entry, view) = each.connection.view(listing, index, &each.context).await?;
-                (entry, self_contained(&view.schema, &listing.catalog.table, LARGEST_SCHEMA))
+                (
+                    entry,
+                    self_contained(&view.schema, &listing.catalog.table, LARGEST_SCHEMA),
+                )
             } else {
                 (listing.catalog.entry(index)?, json!(null))
             };
@@ -117,11 +165,19 @@ pub(crate) async fn each_tool(
                 name: name.to_owned(),
                 description: entry.definition.description.clone(),
                 input_schema,
-                operation: entry.definition.plan().map(|plan| format!("{} {}", plan.method, plan.path)),
+                operation: entry
+                    .definition
+                    .plan()
+                    .map(|plan| format!("{} {}", plan.method, plan.path)),
                 annotations: entry.definition.annotations.clone(),
             }))?;
         }
     }
-    let known = surveyed.iter().flat_map(Surveyed::tools).map(|(_, name)| name);
-    unmatched.first().map_or(Ok(()), |pattern| Err(no_such_tool(pattern, known)))
+    let known = surveyed
+        .iter()
+        .flat_map(Surveyed::tools)
+        .map(|(_, name)| name);
+    unmatched
+        .first()
+        .map_or(Ok(()), |pattern| Err(no_such_tool(pattern, known)))
 }

@@ -71,14 +71,29 @@ impl Dialect {
 
     pub(super) fn write(self, tools: &[&ToolDefinition]) -> ProviderTools {
         let mut taken: HashSet<String> = tools.iter().map(|tool| tool.name.clone()).collect();
-        let mut presented =
-            ProviderTools { dialect: self, definitions: Vec::new(), tools: HashMap::new(), deferred: None };
+        let mut presented = ProviderTools {
+            dialect: self,
+            definitions: Vec::new(),
+            tools: HashMap::new(),
+            deferred: None,
+        };
         for tool in tools {
-            let starts_well = tool.name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
-            let name = if starts_well { tool.name.clone() } else { safe_key(&tool.name, &mut taken) };
-            let (schema, shape, strict) =
-                portable(&tool.input_schema, matches!(self, Self::OpenAiChatStrict | Self::OpenAiResponsesStrict));
-            let (whole, short) = (&tool.description, excerpt(&tool.description, LONGEST_DESCRIPTION - 1));
+            let starts_well = tool
+                .name
+                .starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
+            let name = if starts_well {
+                tool.name.clone()
+            } else {
+                safe_key(&tool.name, &mut taken)
+            };
+            let (schema, shape, strict) = portable(
+                &tool.input_schema,
+                matches!(self, Self::OpenAiChatStrict | Self::OpenAiResponsesStrict),
+            );
+            let (whole, short) = (
+                &tool.description,
+                excerpt(&tool.description, LONGEST_DESCRIPTION - 1),
+            );
             // Responses would make a tool strict by itself unless it is told not to.
             let mut definition = match self {
                 Self::OpenAiChat | Self::OpenAiChatStrict => {
@@ -87,11 +102,19 @@ impl Dialect {
                 Self::OpenAiResponses | Self::OpenAiResponsesStrict => {
                     json!({ "type": "function", "name": name, "description": short, "parameters": schema, "strict": strict })
                 }
-                Self::Anthropic => json!({ "name": name, "description": whole, "input_schema": schema }),
-                Self::Gemini => json!({ "name": name, "description": whole, "parametersJsonSchema": schema }),
+                Self::Anthropic => {
+                    json!({ "name": name, "description": whole, "input_schema": schema })
+                }
+                Self::Gemini => {
+                    json!({ "name": name, "description": whole, "parametersJsonSchema": schema })
+                }
             };
             definition.sort_all_objects();
-            if presented.tools.insert(name, (tool.name.clone(), shape)).is_none() {
+            if presented
+                .tools
+                .insert(name, (tool.name.clone(), shape))
+                .is_none()
+            {
                 presented.definitions.push(definition);
             }
         }
@@ -110,16 +133,24 @@ impl ProviderTools {
     pub fn call(&self, call: &Value) -> Result<ToolCall> {
         let (id, name, input) = self.parts(call);
         let Some((tool, shape)) = self.tools.get(name) else {
-            return Err(crate::engine::no_such_tool(name, self.tools.keys().map(String::as_str)));
+            return Err(crate::engine::no_such_tool(
+                name,
+                self.tools.keys().map(String::as_str),
+            ));
         };
         let input = match input {
             Value::String(text) if text.trim().is_empty() => Value::Null,
-            Value::String(text) => serde_json::from_str(text)
-                .map_err(|error| Error::invalid(format!("the arguments are not valid JSON: {error}")))?,
+            Value::String(text) => serde_json::from_str(text).map_err(|error| {
+                Error::invalid(format!("the arguments are not valid JSON: {error}"))
+            })?,
             input => input.clone(),
         };
         let call = ToolCall::new(tool, shape.restore(input)).with_id(id);
-        Ok(if self.deferred.is_some() { deferred::with_default_limit(call) } else { call })
+        Ok(if self.deferred.is_some() {
+            deferred::with_default_limit(call)
+        } else {
+            call
+        })
     }
 
     /// The provider's form of a result for its call: a `tool` message, a `function_call_output` item, a `tool_result`
@@ -136,12 +167,24 @@ impl ProviderTools {
     fn parts<'a>(&self, call: &'a Value) -> (&'a str, &'a str, &'a Value) {
         let gemini = call.get("functionCall").unwrap_or(call);
         let (id, function, input) = match self.dialect {
-            Dialect::OpenAiChat | Dialect::OpenAiChatStrict => (call.text("id"), &call["function"], "arguments"),
-            Dialect::OpenAiResponses | Dialect::OpenAiResponsesStrict => (call.text("call_id"), call, "arguments"),
+            Dialect::OpenAiChat | Dialect::OpenAiChatStrict => {
+                (call.text("id"), &call["function"], "arguments")
+            }
+            Dialect::OpenAiResponses | Dialect::OpenAiResponsesStrict => {
+                (call.text("call_id"), call, "arguments")
+            }
             Dialect::Anthropic => (call.text("id"), call, "input"),
             Dialect::Gemini => (gemini.text("id"), gemini, "args"),
         };
-        let name = if call["type"] == "tool_search_call" { Some(SEARCH_TOOL) } else { function.text("name") };
-        (id.unwrap_or_default(), name.unwrap_or_default(), &function[input])
+        let name = if call["type"] == "tool_search_call" {
+            Some(SEARCH_TOOL)
+        } else {
+            function.text("name")
+        };
+        (
+            id.unwrap_or_default(),
+            name.unwrap_or_default(),
+            &function[input],
+        )
     }
 }

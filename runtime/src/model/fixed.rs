@@ -49,7 +49,11 @@ impl ToolDefinition {
 
     /// `connection_search` and `connection_call`. They never change, so a provider's prompt cache holds.
     pub fn fixed() -> Vec<Self> {
-        let define = |name: &str, description: &str, required: &str, properties: Value, annotations: Value| {
+        let define = |name: &str,
+                      description: &str,
+                      required: &str,
+                      properties: Value,
+                      annotations: Value| {
             let input_schema = json!({ "additionalProperties": false, "properties": properties, "required": [required], "type": "object" });
             Self {
                 name: name.to_owned(),
@@ -75,14 +79,21 @@ impl ToolDefinition {
         let calls = "Calls a tool that `connection_search` found. If a result has a `handle`, the tool `connection_call__read` \
                      gives the whole of it: its input is {handle, pointer?, offset?}.";
         vec![
-            define(SEARCH_TOOL, finds, "query", search, json!({ "readOnlyHint": true })),
+            define(
+                SEARCH_TOOL,
+                finds,
+                "query",
+                search,
+                json!({ "readOnlyHint": true }),
+            ),
             define(CALL_TOOL, calls, "name", call, json!({})),
         ]
     }
 
     /// `connection_run`, for a registry that has programs turned on. It never changes either.
     pub fn program() -> Self {
-        let code = json!({ "description": "The body of an async JavaScript function.", "type": "string" });
+        let code =
+            json!({ "description": "The body of an async JavaScript function.", "type": "string" });
         Self {
             name: RUN_TOOL.to_owned(),
             description: RUNS.to_owned(),
@@ -113,7 +124,9 @@ struct Call {
 /// Makes a model's call, which may be of one of the two fixed tools.
 pub(crate) async fn call(engine: &Arc<Engine>, session: &Context, call: ToolCall) -> Outcome {
     if call.name == RUN_TOOL && engine.programs.is_some() {
-        return Box::pin(engine.start_program(session, call, false)).await.unwrap_or_else(Outcome::Failed);
+        return Box::pin(engine.start_program(session, call, false))
+            .await
+            .unwrap_or_else(Outcome::Failed);
     }
     match unwrapped(call) {
         Ok(call) if call.name == SEARCH_TOOL => answer_search(engine, session, call.input).await,
@@ -123,12 +136,18 @@ pub(crate) async fn call(engine: &Arc<Engine>, session: &Context, call: ToolCall
 }
 
 /// Like [`call`], for a call of a turn. See [`Engine::start_to_follow`].
-pub(super) async fn call_to_follow(engine: &Arc<Engine>, session: &Context, call: ToolCall) -> Result<Outcome> {
+pub(super) async fn call_to_follow(
+    engine: &Arc<Engine>,
+    session: &Context,
+    call: ToolCall,
+) -> Result<Outcome> {
     if call.name == RUN_TOOL && engine.programs.is_some() {
         return Box::pin(engine.start_program(session, call, true)).await;
     }
     match unwrapped(call) {
-        Ok(call) if call.name == SEARCH_TOOL => Ok(answer_search(engine, session, call.input).await),
+        Ok(call) if call.name == SEARCH_TOOL => {
+            Ok(answer_search(engine, session, call.input).await)
+        }
         Ok(call) => engine.start_to_follow(session, call).await,
         Err(error) => Ok(Outcome::Failed(error)),
     }
@@ -136,7 +155,11 @@ pub(super) async fn call_to_follow(engine: &Arc<Engine>, session: &Context, call
 
 /// The call that `connection_call` stands for. Any other is itself.
 fn unwrapped(call: ToolCall) -> Result<ToolCall> {
-    let mut call = if call.name == CALL_TOOL { inner_call(call)? } else { call };
+    let mut call = if call.name == CALL_TOOL {
+        inner_call(call)?
+    } else {
+        call
+    };
     // Reading gives one page, so the fields have to be selected before it, and not of it.
     if call.name == READ_TOOL && !call.select.is_empty() && call.input.is_object() {
         call.input["select"] = std::mem::take(&mut call.select).into();
@@ -147,32 +170,67 @@ fn unwrapped(call: ToolCall) -> Result<ToolCall> {
 fn inner_call(call: ToolCall) -> Result<ToolCall> {
     let mut given = call.input;
     if let Some(flag) = given.get_mut("all") {
-        *flag = flag.as_str().and_then(|text| text.parse().ok()).map_or_else(|| flag.clone(), Value::Bool);
+        *flag = flag
+            .as_str()
+            .and_then(|text| text.parse().ok())
+            .map_or_else(|| flag.clone(), Value::Bool);
     }
     if let Some(fields @ Value::String(_)) = given.get_mut("select") {
-        let list = fields.as_str().and_then(|text| serde_json::from_str::<Vec<String>>(text).ok());
+        let list = fields
+            .as_str()
+            .and_then(|text| serde_json::from_str::<Vec<String>>(text).ok());
         *fields = list.map_or_else(|| json!([fields]), Value::from);
     }
-    let Call { name, input, all, select } =
-        read(given, "{ name: string; input?: object; all?: boolean; select?: string[] }")?;
-    Ok(ToolCall { id: call.id, name, input, all: all.unwrap_or(call.all), select: select.unwrap_or(call.select) })
+    let Call {
+        name,
+        input,
+        all,
+        select,
+    } = read(
+        given,
+        "{ name: string; input?: object; all?: boolean; select?: string[] }",
+    )?;
+    Ok(ToolCall {
+        id: call.id,
+        name,
+        input,
+        all: all.unwrap_or(call.all),
+        select: select.unwrap_or(call.select),
+    })
 }
 
 async fn answer_search(engine: &Arc<Engine>, session: &Context, input: Value) -> Outcome {
     let search = async {
         let Search { query, limit } = read(input, "{ query: string; limit?: number }")?;
         let mut reply = serde_json::to_value(
-            super::search(engine, session, &query, limit.map_or(DEFAULT_LIMIT, |limit| (limit as usize).max(1)))
-                .await?,
+            super::search(
+                engine,
+                session,
+                &query,
+                limit.map_or(DEFAULT_LIMIT, |limit| (limit as usize).max(1)),
+            )
+            .await?,
         )?;
         reply.sort_all_objects();
-        Ok(Output { tool: SEARCH_TOOL.to_owned(), ..Output::new(reply, Origin::Value) })
+        Ok(Output {
+            tool: SEARCH_TOOL.to_owned(),
+            ..Output::new(reply, Origin::Value)
+        })
     };
-    Box::pin(search).await.map_or_else(Outcome::Failed, Outcome::Done)
+    Box::pin(search)
+        .await
+        .map_or_else(Outcome::Failed, Outcome::Done)
 }
 
 fn read<T: DeserializeOwned>(input: Value, signature: &str) -> Result<T> {
-    let read =
-        if let Value::String(text) = &input { serde_json::from_str(text) } else { serde_json::from_value(input) };
-    read.map_err(|error| Error::invalid(format!("the input is invalid: {error}\nIt has to be {signature}")))
+    let read = if let Value::String(text) = &input {
+        serde_json::from_str(text)
+    } else {
+        serde_json::from_value(input)
+    };
+    read.map_err(|error| {
+        Error::invalid(format!(
+            "the input is invalid: {error}\nIt has to be {signature}"
+        ))
+    })
 }

@@ -16,19 +16,26 @@ impl Dialect {
                 json!({ "role": "tool", "tool_call_id": id, "content": Content::of(outcome, &[]).text() })
             }
             Self::OpenAiResponses | Self::OpenAiResponsesStrict => {
-                let output = blocks(&Content::of(outcome, &MEDIA), "input_text", |media_type, base64| {
-                    let url = format!("data:{media_type};base64,{base64}");
-                    match media_type {
-                        PDF => json!({ "type": "input_file", "filename": "result.pdf", "file_data": url }),
-                        _ => json!({ "type": "input_image", "image_url": url }),
-                    }
-                });
+                let output = blocks(
+                    &Content::of(outcome, &MEDIA),
+                    "input_text",
+                    |media_type, base64| {
+                        let url = format!("data:{media_type};base64,{base64}");
+                        match media_type {
+                            PDF => {
+                                json!({ "type": "input_file", "filename": "result.pdf", "file_data": url })
+                            }
+                            _ => json!({ "type": "input_image", "image_url": url }),
+                        }
+                    },
+                );
                 json!({ "type": "function_call_output", "call_id": id, "output": output })
             }
             Self::Anthropic => {
                 let content = Content::of(outcome, &MEDIA);
                 let blocks = blocks(&content, "text", |media_type, base64| {
-                    let source = json!({ "type": "base64", "media_type": media_type, "data": base64 });
+                    let source =
+                        json!({ "type": "base64", "media_type": media_type, "data": base64 });
                     json!({ "type": if media_type == PDF { "document" } else { "image" }, "source": source })
                 });
                 json!({ "type": "tool_result", "tool_use_id": id, "content": blocks, "is_error": content.is_error })
@@ -43,7 +50,11 @@ fn blocks(content: &Content, text_type: &str, media: impl Fn(&str, &str) -> Valu
         Block::Text(text) => json!({ "type": text_type, "text": text }),
         Block::Media { media_type, base64 } => media(media_type, base64),
     };
-    if content.is_plain() { content.text().into() } else { content.blocks.iter().map(block).collect() }
+    if content.is_plain() {
+        content.text().into()
+    } else {
+        content.blocks.iter().map(block).collect()
+    }
 }
 
 fn gemini(id: &str, name: &str, outcome: &Outcome) -> Value {
@@ -77,7 +88,9 @@ fn gemini(id: &str, name: &str, outcome: &Outcome) -> Value {
 fn has_reference(value: &Value) -> bool {
     match value {
         Value::Array(items) => items.iter().any(has_reference),
-        Value::Object(members) => members.contains_key("$ref") || members.values().any(has_reference),
+        Value::Object(members) => {
+            members.contains_key("$ref") || members.values().any(has_reference)
+        }
         _ => false,
     }
 }

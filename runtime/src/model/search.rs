@@ -86,29 +86,51 @@ struct Match<'a> {
     tool: Option<(&'a Listing, usize)>,
 }
 
-pub(crate) async fn search(engine: &Engine, session: &Context, query: &str, limit: usize) -> Result<SearchReply> {
+pub(crate) async fn search(
+    engine: &Engine,
+    session: &Context,
+    query: &str,
+    limit: usize,
+) -> Result<SearchReply> {
     let query = query.trim();
     let is_local = engine.locals.contains_key(query);
-    let namespace = query.split_once(SEPARATOR).filter(|(name, _)| !is_local && !name.contains(char::is_whitespace));
+    let namespace = query
+        .split_once(SEPARATOR)
+        .filter(|(name, _)| !is_local && !name.contains(char::is_whitespace));
     let only = namespace.map(|(name, _)| name.to_lowercase());
     let mut resolved = engine.resolve(session, only.as_deref()).await;
     let surveyed = match only {
         Some(name) => {
             let (connection, failure) = match resolved.get(&name) {
                 Ok(Some(connection)) => (Some(connection.clone()), None),
-                Ok(None) => return Err(unknown_connection(&name, &engine.resolve(session, None).await.connections)),
+                Ok(None) => {
+                    return Err(unknown_connection(
+                        &name,
+                        &engine.resolve(session, None).await.connections,
+                    ));
+                }
                 Err(error) => (None, Some((name, error))),
             };
             resolved.unavailable = failure.into_iter().collect();
             engine.survey(session, connection.iter()).await
         }
-        None => engine.survey(session, resolved.connections.values().chain(engine.locals.values())).await,
+        None => {
+            engine
+                .survey(
+                    session,
+                    resolved.connections.values().chain(engine.locals.values()),
+                )
+                .await
+        }
     };
     let words = namespace.map_or(query, |(_, rest)| rest.trim());
     let (mut matches, searched) = matches(&surveyed, query, words);
 
     let order = |left: &Match, right: &Match| {
-        left.tier.cmp(&right.tier).then(right.score.total_cmp(&left.score)).then(left.name.cmp(right.name))
+        left.tier
+            .cmp(&right.tier)
+            .then(right.score.total_cmp(&left.score))
+            .then(left.name.cmp(right.name))
     };
     let limit = limit.min(MOST_RESULTS);
     let remaining = matches.len().saturating_sub(limit);
@@ -117,13 +139,24 @@ pub(crate) async fn search(engine: &Engine, session: &Context, query: &str, limi
         matches.truncate(limit);
     }
     matches.sort_by(order);
-    let (mut results, mut suppliers, mut named) = (Vec::new(), Vec::<SearchResult>::new(), Vec::new());
+    let (mut results, mut suppliers, mut named) =
+        (Vec::new(), Vec::<SearchResult>::new(), Vec::new());
     for (rank, found) in matches.iter().enumerate() {
-        results.push(found.result(rank >= BEST_RESULTS, (rank < RESULTS_WITH_NEEDS).then_some(&mut named)).await?);
+        results.push(
+            found
+                .result(
+                    rank >= BEST_RESULTS,
+                    (rank < RESULTS_WITH_NEEDS).then_some(&mut named),
+                )
+                .await?,
+        );
     }
     for found in named {
         if suppliers.len() < SUPPLIERS_SHOWN.min(limit)
-            && !results.iter().chain(&suppliers).any(|known| known.tool == found.name)
+            && !results
+                .iter()
+                .chain(&suppliers)
+                .any(|known| known.tool == found.name)
         {
             suppliers.push(found.result(true, Some(&mut Vec::new())).await?);
         }
@@ -132,24 +165,47 @@ pub(crate) async fn search(engine: &Engine, session: &Context, query: &str, limi
         .iter()
         .filter(|each| !each.is_locked())
         .filter_map(|each| Some((each.connection.name(), each.listing.as_ref().err()?)))
-        .chain(resolved.unavailable.iter().map(|(name, error)| (name.as_str(), error)));
-    let unavailable =
-        failed.map(|(name, error)| Unavailable { connection: name.to_owned(), error: error.to_string() }).collect();
-    Ok(SearchReply { results, suppliers, searched, remaining, unavailable })
+        .chain(
+            resolved
+                .unavailable
+                .iter()
+                .map(|(name, error)| (name.as_str(), error)),
+        );
+    let unavailable = failed
+        .map(|(name, error)| Unavailable {
+            connection: name.to_owned(),
+            error: error.to_string(),
+        })
+        .collect();
+    Ok(SearchReply {
+        results,
+        suppliers,
+        searched,
+        remaining,
+        unavailable,
+    })
 }
 
 /// Every match, and how many tools there were. `words` is the query without its namespace.
 fn matches<'a>(surveyed: &'a [Surveyed], query: &str, words: &str) -> (Vec<Match<'a>>, usize) {
     let terms = Query::new(words);
-    let listed: Vec<(&Surveyed, &Listing)> =
-        surveyed.iter().filter_map(|each| Some((each, each.listing.as_ref().ok()?))).collect();
+    let listed: Vec<(&Surveyed, &Listing)> = surveyed
+        .iter()
+        .filter_map(|each| Some((each, each.listing.as_ref().ok()?)))
+        .collect();
     let sources: Vec<Source> = listed
         .iter()
-        .map(|(each, listing)| Source { name: each.connection.name(), table: &listing.catalog.table })
+        .map(|(each, listing)| Source {
+            name: each.connection.name(),
+            table: &listing.catalog.table,
+        })
         .collect();
     let is_name = !words.contains(char::is_whitespace);
     let starts = |name: &str, start: &str| {
-        start.len() > 2 && name.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start))
+        start.len() > 2
+            && name
+                .get(..start.len())
+                .is_some_and(|own| own.eq_ignore_ascii_case(start))
     };
     let (mut found, mut searched) = (Vec::new(), 0);
     for ((owner, listing), scores) in listed.into_iter().zip(terms.scores(&sources)) {
@@ -159,17 +215,26 @@ fn matches<'a>(surveyed: &'a [Surveyed], query: &str, words: &str) -> (Vec<Match
             let own = if connection.is_empty() {
                 name
             } else {
-                name.get(connection.len() + SEPARATOR.len()..).unwrap_or(name)
+                name.get(connection.len() + SEPARATOR.len()..)
+                    .unwrap_or(name)
             };
             let tier = match is_name {
                 true if name.eq_ignore_ascii_case(query) => Tier::WholeName,
                 true if own.eq_ignore_ascii_case(words) => Tier::OwnName,
-                true if words.is_empty() || connection.eq_ignore_ascii_case(words) => Tier::Connection,
+                true if words.is_empty() || connection.eq_ignore_ascii_case(words) => {
+                    Tier::Connection
+                }
                 true if starts(own, words) => Tier::Prefix,
                 _ if scores[index] > 0.0 => Tier::Keywords,
                 _ => continue,
             };
-            found.push(Match { tier, score: scores[index], name, owner, tool: Some((listing, index)) });
+            found.push(Match {
+                tier,
+                score: scores[index],
+                name,
+                owner,
+                tool: Some((listing, index)),
+            });
         }
     }
     for owner in surveyed.iter().filter(|each| each.is_locked()) {
@@ -185,32 +250,72 @@ fn matches<'a>(surveyed: &'a [Surveyed], query: &str, words: &str) -> (Vec<Match
             {
                 (Tier::Connection, 0.0)
             }
-            _ if terms.touches(&owner.connection.settings.description) => (Tier::Keywords, f32::MAX),
+            _ if terms.touches(&owner.connection.settings.description) => {
+                (Tier::Keywords, f32::MAX)
+            }
             _ => continue,
         };
-        found.push(Match { tier, score, name, owner, tool: None });
+        found.push(Match {
+            tier,
+            score,
+            name,
+            owner,
+            tool: None,
+        });
     }
     (found, searched)
 }
 
 impl Match<'_> {
     /// With `suppliers`, it names the tools that supply its ids, and adds them there.
-    async fn result(&self, is_brief: bool, suppliers: Option<&mut Vec<Self>>) -> Result<SearchResult> {
-        let (Surveyed { connection, context, .. }, tool) = (self.owner, self.name.to_owned());
+    async fn result(
+        &self,
+        is_brief: bool,
+        suppliers: Option<&mut Vec<Self>>,
+    ) -> Result<SearchResult> {
+        let (
+            Surveyed {
+                connection,
+                context,
+                ..
+            },
+            tool,
+        ) = (self.owner, self.name.to_owned());
         let mut needs = BTreeMap::new();
         let Some((listing, index)) = self.tool else {
-            let description =
-                format!("{} Its tools need a sign-in: call this to start it.", connection.settings.description);
-            return Ok(SearchResult { signature: format!("{tool}(input: {{}})"), tool, description, needs });
+            let description = format!(
+                "{} Its tools need a sign-in: call this to start it.",
+                connection.settings.description
+            );
+            return Ok(SearchResult {
+                signature: format!("{tool}(input: {{}})"),
+                tool,
+                description,
+                needs,
+            });
         };
-        let ((entry, view), table) = (connection.view(listing, index, context).await?, &listing.catalog.table);
+        let ((entry, view), table) = (
+            connection.view(listing, index, context).await?,
+            &listing.catalog.table,
+        );
         let (definition, description) = (&entry.definition, &entry.definition.description);
-        let pages = if definition.is_shown_to_page() { " /* pages */" } else { "" };
+        let pages = if definition.is_shown_to_page() {
+            " /* pages */"
+        } else {
+            ""
+        };
         let detail = usize::from(is_brief);
         let short = || {
-            let signature =
-                signature(&view.schema, table, SIGNATURES[detail]) + pages + &short_return(table, index, definition);
-            (signature, excerpt(&description.replace("\n\n", ". ").replace(".. ", ". "), DESCRIPTIONS[detail]))
+            let signature = signature(&view.schema, table, SIGNATURES[detail])
+                + pages
+                + &short_return(table, index, definition);
+            (
+                signature,
+                excerpt(
+                    &description.replace("\n\n", ". ").replace(".. ", ". "),
+                    DESCRIPTIONS[detail],
+                ),
+            )
         };
         let (signature, description) = match self.tier {
             Tier::WholeName | Tier::OwnName => {
@@ -224,16 +329,38 @@ impl Match<'_> {
         };
         if let Some(suppliers) = suppliers {
             let supplier = |index: &usize| {
-                let name = listing.name(*index).filter(|name| context.is_offered(name))?;
-                Some(Self { tier: Tier::Keywords, name, tool: Some((listing, *index)), ..*self })
+                let name = listing
+                    .name(*index)
+                    .filter(|name| context.is_offered(name))?;
+                Some(Self {
+                    tier: Tier::Keywords,
+                    name,
+                    tool: Some((listing, *index)),
+                    ..*self
+                })
             };
-            for need in entry.needs.get_or_init(|| table.needs(index)).iter().filter(|need| !view.hides(&need.input)) {
-                let found: Vec<Self> = need.suppliers.iter().filter_map(supplier).take(SUPPLIERS_NAMED).collect();
+            for need in entry
+                .needs
+                .get_or_init(|| table.needs(index))
+                .iter()
+                .filter(|need| !view.hides(&need.input))
+            {
+                let found: Vec<Self> = need
+                    .suppliers
+                    .iter()
+                    .filter_map(supplier)
+                    .take(SUPPLIERS_NAMED)
+                    .collect();
                 let names: Vec<String> = found.iter().map(|found| found.name.to_owned()).collect();
                 needs.extend((!names.is_empty()).then(|| (need.input.join("."), names)));
                 suppliers.extend(found);
             }
         }
-        Ok(SearchResult { signature: format!("{tool}{signature}"), tool, description, needs })
+        Ok(SearchResult {
+            signature: format!("{tool}{signature}"),
+            tool,
+            description,
+            needs,
+        })
     }
 }

@@ -71,8 +71,15 @@ pub enum TurnState {
 impl Turn {
     /// A turn of these calls, each as [`ProviderTools::call`] takes it.
     pub fn new(calls: impl IntoIterator<Item = Value>) -> Self {
-        let one = |call| TurnCall { call, spare_id: random_id().unwrap_or_default(), progress: Progress::New };
-        Self { version: VERSION, calls: calls.into_iter().map(one).collect() }
+        let one = |call| TurnCall {
+            call,
+            spare_id: random_id().unwrap_or_default(),
+            progress: Progress::New,
+        };
+        Self {
+            version: VERSION,
+            calls: calls.into_iter().map(one).collect(),
+        }
     }
 }
 
@@ -85,17 +92,29 @@ pub(crate) async fn run_turn(
     if turn.version != VERSION {
         return Err(Error::of(
             ErrorKind::Store,
-            format!("the turn has format version {}; upgrade toolwire", turn.version),
+            format!(
+                "the turn has format version {}; upgrade toolwire",
+                turn.version
+            ),
         ));
     }
-    let waiting_before = turn.calls.iter().filter(|call| matches!(call.progress, Progress::Paused(_))).count();
+    let waiting_before = turn
+        .calls
+        .iter()
+        .filter(|call| matches!(call.progress, Progress::Paused(_)))
+        .count();
     let mut pauses = advance_all(engine, session, tools, turn).await?;
     // One call may have completed the sign-in that the others waited for, after they were looked at.
     if pauses.iter().any(|pause| pause.kind == PauseKind::SignIn) && pauses.len() < waiting_before {
         pauses = advance_all(engine, session, tools, turn).await?;
     }
-    let result =
-        |call: &TurnCall| if let Progress::Ended(result) = &call.progress { Some(result.clone()) } else { None };
+    let result = |call: &TurnCall| {
+        if let Progress::Ended(result) = &call.progress {
+            Some(result.clone())
+        } else {
+            None
+        }
+    };
     Ok(if pauses.is_empty() {
         TurnState::Ended(turn.calls.iter().filter_map(result).collect())
     } else {
@@ -111,11 +130,18 @@ async fn advance_all(
     turn: &mut Turn,
 ) -> Result<Vec<Pause>> {
     let steps = turn.calls.iter_mut().enumerate();
-    let steps: Vec<_> =
-        steps.map(|(at, call)| async move { (at, call.advance(engine, session, tools).await) }).collect();
-    let mut advanced: Vec<_> = futures_util::stream::iter(steps).buffer_unordered(MOST_AT_ONCE).collect().await;
+    let steps: Vec<_> = steps
+        .map(|(at, call)| async move { (at, call.advance(engine, session, tools).await) })
+        .collect();
+    let mut advanced: Vec<_> = futures_util::stream::iter(steps)
+        .buffer_unordered(MOST_AT_ONCE)
+        .collect()
+        .await;
     advanced.sort_by_key(|(at, _)| *at);
-    advanced.into_iter().filter_map(|(_, pause)| pause.transpose()).collect()
+    advanced
+        .into_iter()
+        .filter_map(|(_, pause)| pause.transpose())
+        .collect()
 }
 
 impl TurnCall {
@@ -130,7 +156,9 @@ impl TurnCall {
             Progress::Ended(_) => return Ok(None),
             Progress::Paused(id) => engine.follow(session, id).await?,
             Progress::New => match tools.call(&self.call) {
-                Ok(call) if call.id.is_empty() => call_to_follow(engine, session, call.with_id(&self.spare_id)).await?,
+                Ok(call) if call.id.is_empty() => {
+                    call_to_follow(engine, session, call.with_id(&self.spare_id)).await?
+                }
                 Ok(call) => call_to_follow(engine, session, call).await?,
                 Err(error) => Outcome::Failed(error),
             },

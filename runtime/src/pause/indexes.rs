@@ -17,7 +17,9 @@ const WAITING: &str = "waiting";
 /// Sorts by age. Pauses of format 1 do not know theirs, and come first.
 fn position(record: &Record) -> String {
     let pause = &record.pause;
-    let (group, time) = pause.created_at.map_or((0, pause.expires_at), |time| (1, time));
+    let (group, time) = pause
+        .created_at
+        .map_or((0, pause.expires_at), |time| (1, time));
     format!("{group}{time:020}{}/entry", pause.id)
 }
 
@@ -33,8 +35,15 @@ fn is_answered(record: &Record) -> bool {
     record.approved.is_some() || record.stage() == Stage::Settled
 }
 
-pub(super) async fn enter(state: &State, row: &str, before: &Record, after: &Record, keep_until: u64) -> Result<()> {
-    let waits_anew = after.stage() != Stage::Settled && after.pause.expires_at != before.pause.expires_at;
+pub(super) async fn enter(
+    state: &State,
+    row: &str,
+    before: &Record,
+    after: &Record,
+    keep_until: u64,
+) -> Result<()> {
+    let waits_anew =
+        after.stage() != Stage::Settled && after.pause.expires_at != before.pause.expires_at;
     if after.format > 1 && (waits_anew || before.stage() == Stage::New) {
         state.put(&open_key(after), &row, keep_until).await?;
     }
@@ -55,8 +64,14 @@ pub(super) async fn leave(state: &State, before: &Record, after: &Record) {
 }
 
 /// The pause that the entry leads to. If it `is_past` needing the entry, that is deleted.
-async fn follow(state: &State, entry: Row<String>, is_past: impl Fn(&Record) -> bool) -> Result<Option<StoredPause>> {
-    let Some(key) = entry.value.clone() else { return Ok(None) };
+async fn follow(
+    state: &State,
+    entry: Row<String>,
+    is_past: impl Fn(&Record) -> bool,
+) -> Result<Option<StoredPause>> {
+    let Some(key) = entry.value.clone() else {
+        return Ok(None);
+    };
     match StoredPause::at(state, key).await? {
         Some(stored) if is_past(&stored) => state.remove(entry).await.map(|_| None),
         stored => Ok(stored),
@@ -82,33 +97,68 @@ pub(crate) async fn inbox(
 ) -> Result<Vec<(String, Option<StoredPause>)>> {
     let mut found = Vec::new();
     if after < "1" {
-        let old = StoredPause::of_format_1(state, &caller.tenant_key(FORMAT_1_KIND)).await?.into_iter();
-        found.extend(old.map(|stored| (position(&stored), Some(stored))).filter(|(place, _)| place.as_str() > after));
+        let old = StoredPause::of_format_1(state, &caller.tenant_key(FORMAT_1_KIND))
+            .await?
+            .into_iter();
+        found.extend(
+            old.map(|stored| (position(&stored), Some(stored)))
+                .filter(|(place, _)| place.as_str() > after),
+        );
         found.sort_by(|(left, _), (right, _)| left.cmp(right));
         found.truncate(limit);
     }
     let start = caller.tenant_key(INBOX);
-    for entry in state.rows_after(&start, &format!("{start}{after}"), limit - found.len()).await? {
-        let place = entry.key.strip_prefix(&start).unwrap_or_default().to_owned();
+    for entry in state
+        .rows_after(&start, &format!("{start}{after}"), limit - found.len())
+        .await?
+    {
+        let place = entry
+            .key
+            .strip_prefix(&start)
+            .unwrap_or_default()
+            .to_owned();
         found.push((place, follow(state, entry, is_answered).await?));
     }
-    found.iter_mut().for_each(|(_, stored)| _ = stored.take_if(|stored| stored.stage() != Stage::AwaitsApproval));
+    found.iter_mut().for_each(|(_, stored)| {
+        _ = stored.take_if(|stored| stored.stage() != Stage::AwaitsApproval)
+    });
     Ok(found)
 }
 
 /// Notes that the pause is about to wait for this holder's grant.
-pub(crate) async fn expect_sign_in(state: &State, stored: &StoredPause, holder: &str, until: u64) -> Result<()> {
+pub(crate) async fn expect_sign_in(
+    state: &State,
+    stored: &StoredPause,
+    holder: &str,
+    until: u64,
+) -> Result<()> {
     let start = Caller::requester_of(&stored.pause).tenant_key(WAITING);
-    state.put(&format!("{start}{holder}/{}", position(stored)), &stored.key(), until).await
+    state
+        .put(
+            &format!("{start}{holder}/{}", position(stored)),
+            &stored.key(),
+            until,
+        )
+        .await
 }
 
 /// The pauses of the caller's tenant that wait for this holder's grant.
-pub(crate) async fn waiting_for(state: &State, caller: &Caller, holder: &str) -> Result<Vec<StoredPause>> {
+pub(crate) async fn waiting_for(
+    state: &State,
+    caller: &Caller,
+    holder: &str,
+) -> Result<Vec<StoredPause>> {
     let mut found = Vec::new();
-    for entry in state.rows(&format!("{}{holder}/", caller.tenant_key(WAITING))).await? {
-        if let Some(stored) = follow(state, entry, |record| record.stage() == Stage::Settled).await?
+    for entry in state
+        .rows(&format!("{}{holder}/", caller.tenant_key(WAITING)))
+        .await?
+    {
+        if let Some(stored) =
+            follow(state, entry, |record| record.stage() == Stage::Settled).await?
             && stored.stage() == Stage::AwaitsSignIn
-            && stored.open_sign_in(state)?.is_some_and(|sign_in| sign_in.holder == holder)
+            && stored
+                .open_sign_in(state)?
+                .is_some_and(|sign_in| sign_in.holder == holder)
         {
             found.push(stored);
         }

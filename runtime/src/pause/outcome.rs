@@ -61,7 +61,12 @@ impl StoredPause {
 
     /// Ends a call that another process might end in another way. Each writes its outcome first, to a row of its own, and
     /// the step that wins names that row. So nobody sees a settled call without its outcome, or with the loser's.
-    pub async fn settle(&mut self, services: &Services, step: Step, outcome: &Outcome) -> Result<()> {
+    pub async fn settle(
+        &mut self,
+        services: &Services,
+        step: Step,
+        outcome: &Outcome,
+    ) -> Result<()> {
         let mut record = self.after(step, now())?;
         let name = record.outcome_name.insert(random_id()?);
         self.write_outcome(services, Some(name), outcome).await;
@@ -76,11 +81,17 @@ impl StoredPause {
     /// The outcome has to be masked already. One that cannot be kept is only logged, as the call has ended either way.
     async fn write_outcome(&self, services: &Services, name: Option<&str>, outcome: &Outcome) {
         let (state, limits, key) = (&services.state, &services.limits, self.outcome_key(name));
-        let kept = Kept::of(outcome, limits.outcome_bytes).filter(|kept| to_bytes(kept).len() <= limits.outcome_bytes);
-        let Some(kept) = kept.filter(|_| !limits.outcome.is_zero()) else { return };
+        let kept = Kept::of(outcome, limits.outcome_bytes)
+            .filter(|kept| to_bytes(kept).len() <= limits.outcome_bytes);
+        let Some(kept) = kept.filter(|_| !limits.outcome.is_zero()) else {
+            return;
+        };
         let written = async {
-            let row =
-                if state.vault.has_key() { Row::Sealed(state.vault.seal(&key, &kept)?) } else { Row::Plain(kept) };
+            let row = if state.vault.has_key() {
+                Row::Sealed(state.vault.seal(&key, &kept)?)
+            } else {
+                Row::Plain(kept)
+            };
             state.put(&key, &row, after(limits.outcome)).await
         };
         if let Err(error) = written.await {
@@ -93,38 +104,71 @@ impl StoredPause {
         let key = self.outcome_key(self.outcome_name.as_deref());
         let kept = match state.row(key.clone()).await?.value {
             Some(Row::Plain(kept)) => Some(kept),
-            Some(Row::Sealed(sealed)) if state.vault.has_key() => state.vault.open(&key, &sealed)?,
+            Some(Row::Sealed(sealed)) if state.vault.has_key() => {
+                state.vault.open(&key, &sealed)?
+            }
             _ => None,
         };
         let ended = |kind, message| Error::of(kind, message);
-        Ok(kept.map(|kept: Kept| kept.into_outcome(&self.pause.tool)).unwrap_or_else(|| {
-            Outcome::Failed(match self.failure {
-                _ if self.stage() == Stage::Running => Refusal::Running.into(),
-                _ if self.may_have_run => Refusal::Ended { may_have_run: true }.into(),
-                _ if self.has_expired => Refusal::Expired.into(),
-                Some(ErrorKind::Denied) => ended(ErrorKind::Denied, "the call was denied; do not repeat it"),
-                Some(kind) => ended(kind, "the call has failed or was withdrawn, and the reason is not kept"),
-                None => ended(ErrorKind::Settled, "the call has ended, and its result is not kept").after_sending(),
-            })
-        }))
+        Ok(kept
+            .map(|kept: Kept| kept.into_outcome(&self.pause.tool))
+            .unwrap_or_else(|| {
+                Outcome::Failed(match self.failure {
+                    _ if self.stage() == Stage::Running => Refusal::Running.into(),
+                    _ if self.may_have_run => Refusal::Ended { may_have_run: true }.into(),
+                    _ if self.has_expired => Refusal::Expired.into(),
+                    Some(ErrorKind::Denied) => {
+                        ended(ErrorKind::Denied, "the call was denied; do not repeat it")
+                    }
+                    Some(kind) => ended(
+                        kind,
+                        "the call has failed or was withdrawn, and the reason is not kept",
+                    ),
+                    None => ended(
+                        ErrorKind::Settled,
+                        "the call has ended, and its result is not kept",
+                    )
+                    .after_sending(),
+                })
+            }))
     }
 }
 
 impl Kept {
     fn of(outcome: &Outcome, most_bytes: usize) -> Option<Self> {
         Some(match outcome {
-            Outcome::Done(Output { value, whole, origin, .. }) => {
+            Outcome::Done(Output {
+                value,
+                whole,
+                origin,
+                ..
+            }) => {
                 let origin = match origin {
                     Origin::Value => KeptOrigin::Value,
                     Origin::Parts(structured) => KeptOrigin::Parts(structured.clone()),
                     Origin::Http { raw, .. } if raw.len() > most_bytes => return None,
-                    Origin::Http { status, headers, raw, .. } => {
+                    Origin::Http {
+                        status,
+                        headers,
+                        raw,
+                        ..
+                    } => {
                         let headers = headers.iter().filter(|(name, _)| *name != SET_COOKIE);
-                        let headers = headers.map(|(name, value)| (name.to_string(), STANDARD.encode(value))).collect();
-                        KeptOrigin::Http { status: *status, headers, body: STANDARD.encode(raw) }
+                        let headers = headers
+                            .map(|(name, value)| (name.to_string(), STANDARD.encode(value)))
+                            .collect();
+                        KeptOrigin::Http {
+                            status: *status,
+                            headers,
+                            body: STANDARD.encode(raw),
+                        }
                     }
                 };
-                Self::Done { value: value.clone(), whole: whole.clone(), origin }
+                Self::Done {
+                    value: value.clone(),
+                    whole: whole.clone(),
+                    origin,
+                }
             }
             Outcome::Failed(error) => Self::Failed {
                 kind: error.kind(),
@@ -140,18 +184,29 @@ impl Kept {
 
     fn into_outcome(self, tool: &str) -> Outcome {
         match self {
-            Self::Done { value, whole, origin } => {
+            Self::Done {
+                value,
+                whole,
+                origin,
+            } => {
                 let origin = match origin {
                     KeptOrigin::Value => Origin::Value,
                     KeptOrigin::Parts(structured) => Origin::Parts(structured),
-                    KeptOrigin::Http { status, headers, body } => {
+                    KeptOrigin::Http {
+                        status,
+                        headers,
+                        body,
+                    } => {
                         let header = |(name, value): (String, String)| {
                             Some((
                                 HeaderName::try_from(name).ok()?,
                                 HeaderValue::try_from(STANDARD.decode(value).ok()?).ok()?,
                             ))
                         };
-                        let (headers, raw) = (headers.into_iter().filter_map(header).collect(), STANDARD.decode(body));
+                        let (headers, raw) = (
+                            headers.into_iter().filter_map(header).collect(),
+                            STANDARD.decode(body),
+                        );
                         // The form matters only to masking, which has been done.
                         Origin::Http {
                             status,
@@ -162,9 +217,20 @@ impl Kept {
                         }
                     }
                 };
-                Outcome::Done(Output { tool: tool.to_owned(), whole, ..Output::new(value, origin) })
+                Outcome::Done(Output {
+                    tool: tool.to_owned(),
+                    whole,
+                    ..Output::new(value, origin)
+                })
             }
-            Self::Failed { kind, message, reason, retryable, may_have_run, partial } => {
+            Self::Failed {
+                kind,
+                message,
+                reason,
+                retryable,
+                may_have_run,
+                partial,
+            } => {
                 let error = Error::of(kind, message).with_flags(retryable, may_have_run);
                 let error = partial.into_iter().fold(error, Error::with_partial);
                 Outcome::Failed(reason.into_iter().fold(error, Error::with_reason))

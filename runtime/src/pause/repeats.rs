@@ -38,16 +38,32 @@ pub(crate) enum Found {
 impl CallKey {
     pub fn new(context: &Context, input: &mut Value, all: bool) -> Self {
         input.sort_all_objects();
-        let parts = [context.session_id(), context.call_id(), context.qualified_tool()].map(str::as_bytes);
+        let parts = [
+            context.session_id(),
+            context.call_id(),
+            context.qualified_tool(),
+        ]
+        .map(str::as_bytes);
         let input = to_bytes(input);
         Self(
             context.caller().own_key(CALL)
-                + &digest(parts.into_iter().chain([&input[..]]).chain(all.then_some(&b"all"[..]))),
+                + &digest(
+                    parts
+                        .into_iter()
+                        .chain([&input[..]])
+                        .chain(all.then_some(&b"all"[..])),
+                ),
         )
     }
 
     pub async fn find(&self, context: &Context) -> Result<Found> {
-        let Some(name) = context.services().state.row::<Name>(self.0.clone()).await?.value else {
+        let Some(name) = context
+            .services()
+            .state
+            .row::<Name>(self.0.clone())
+            .await?
+            .value
+        else {
             return Ok(Found::Nothing);
         };
         named(context, &name).await
@@ -56,14 +72,27 @@ impl CallKey {
 
 async fn named(context: &Context, name: &Name) -> Result<Found> {
     let services = context.services();
-    let life = REPEAT_LIFE.max(services.limits.outcome).as_millis().try_into().unwrap_or(u64::MAX);
-    Ok(match StoredPause::at(&services.state, prefix(context.caller(), KIND) + &name.pause_id).await? {
-        Some(stored) if stored.takes_repeats(now(), life) => Found::Earlier(Box::new(stored)),
-        Some(_) => Found::Nothing,
-        // The pause has been pruned, and its id must not serve another call.
-        None if Duration::from_millis(now().saturating_sub(name.created_at)) > AFTERLIFE => Found::Nothing,
-        None => Found::Named,
-    })
+    let life = REPEAT_LIFE
+        .max(services.limits.outcome)
+        .as_millis()
+        .try_into()
+        .unwrap_or(u64::MAX);
+    Ok(
+        match StoredPause::at(
+            &services.state,
+            prefix(context.caller(), KIND) + &name.pause_id,
+        )
+        .await?
+        {
+            Some(stored) if stored.takes_repeats(now(), life) => Found::Earlier(Box::new(stored)),
+            Some(_) => Found::Nothing,
+            // The pause has been pruned, and its id must not serve another call.
+            None if Duration::from_millis(now().saturating_sub(name.created_at)) > AFTERLIFE => {
+                Found::Nothing
+            }
+            None => Found::Named,
+        },
+    )
 }
 
 impl StoredPause {
@@ -76,22 +105,40 @@ impl StoredPause {
         reading: &Reading,
         binding: Binding,
     ) -> Result<Result<Box<Self>, Box<Self>>> {
-        let (services, mut name) = (context.services(), Name { pause_id: random_id()?, created_at: now() });
+        let (services, mut name) = (
+            context.services(),
+            Name {
+                pause_id: random_id()?,
+                created_at: now(),
+            },
+        );
         let (state, limits) = (&services.state, &services.limits);
         if let Some(CallKey(key)) = key {
             if let Some(earlier) = same_of_format_1(context, input).await? {
                 return Ok(Err(Box::new(earlier)));
             }
             // An approval can stand between two sign-ins, and a provider may give each of those up to a day.
-            let waits = [limits.approval, limits.sign_in, limits.sign_in, limits.outcome, 3 * REPEAT_LIFE];
-            let keep_until = after(waits.into_iter().fold(Duration::ZERO, Duration::saturating_add));
+            let waits = [
+                limits.approval,
+                limits.sign_in,
+                limits.sign_in,
+                limits.outcome,
+                3 * REPEAT_LIFE,
+            ];
+            let keep_until = after(
+                waits
+                    .into_iter()
+                    .fold(Duration::ZERO, Duration::saturating_add),
+            );
             loop {
                 let mut row = state.row::<Name>(key.clone()).await?;
                 if let Some(known) = row.value.take() {
                     match named(context, &known).await? {
                         Found::Earlier(earlier) => return Ok(Err(earlier)),
                         Found::Named => name = known,
-                        Found::Nothing if name.pause_id == known.pause_id => name.pause_id = random_id()?,
+                        Found::Nothing if name.pause_id == known.pause_id => {
+                            name.pause_id = random_id()?
+                        }
                         Found::Nothing => {}
                     }
                 }
@@ -100,7 +147,14 @@ impl StoredPause {
                 }
             }
         }
-        Ok(Ok(Box::new(Self::new(context, name.pause_id, name.created_at, input.clone(), reading, binding))))
+        Ok(Ok(Box::new(Self::new(
+            context,
+            name.pause_id,
+            name.created_at,
+            input.clone(),
+            reading,
+            binding,
+        ))))
     }
 }
 
@@ -109,16 +163,24 @@ async fn same_of_format_1(context: &Context, input: &Value) -> Result<Option<Sto
     let is_same = |stored: &StoredPause| {
         let pause = &stored.pause;
         let session = pause.child_session_id.as_ref().unwrap_or(&pause.session_id);
-        (pause.call_id.as_str(), pause.tool.as_str(), session.as_str())
-            == (context.call_id(), context.qualified_tool(), context.session_id())
-            && pause.input == *input
+        (
+            pause.call_id.as_str(),
+            pause.tool.as_str(),
+            session.as_str(),
+        ) == (
+            context.call_id(),
+            context.qualified_tool(),
+            context.session_id(),
+        ) && pause.input == *input
             && caller.is(pause.requester.as_ref())
             && (pause.expires_at > now() || stored.stage() != Stage::Running)
     };
-    Ok(StoredPause::of_format_1(&context.services().state, &prefix(caller, FORMAT_1_KIND))
-        .await?
-        .into_iter()
-        .find(is_same))
+    Ok(
+        StoredPause::of_format_1(&context.services().state, &prefix(caller, FORMAT_1_KIND))
+            .await?
+            .into_iter()
+            .find(is_same),
+    )
 }
 
 /// From now on a call that looks like one that has been sent or settled is a new call. One that still waits goes on

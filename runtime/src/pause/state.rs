@@ -42,21 +42,15 @@ pub(crate) enum Step {
         edit: Option<Edit>,
     },
     /// The user's browser has come back.
-    DeliverCallback {
-        sign_in: String,
-    },
+    DeliverCallback { sign_in: String },
     /// A sign-in for another call has given the grant.
     ShareSignIn,
     /// One process takes the callback, to exchange it for a token.
-    StartCompleting {
-        sign_in: String,
-    },
+    StartCompleting { sign_in: String },
     /// The user had not finished, so the call goes on waiting.
     StopCompleting,
     /// `until` is when the call's time limit will have passed.
-    Send {
-        until: u64,
-    },
+    Send { until: u64 },
     /// An approved call has failed before any server acted on it, and can be tried again.
     Postpone,
     /// The call has a result or an error.
@@ -108,7 +102,9 @@ impl Record {
     pub fn check_waiting(&self, now: u64) -> Result<(), Refusal> {
         match self.stage() {
             Stage::Running => Err(Refusal::Running),
-            Stage::Settled => Err(Refusal::Ended { may_have_run: self.may_have_run }),
+            Stage::Settled => Err(Refusal::Ended {
+                may_have_run: self.may_have_run,
+            }),
             _ if self.pause.expires_at <= now => Err(Refusal::Expired),
             _ => Ok(()),
         }
@@ -129,22 +125,49 @@ impl Record {
         use Stage::{AwaitsApproval, AwaitsSignIn, New, Ready, Running, Settled};
         let mut next = self.clone();
         match (self.stage(), step) {
-            (New | AwaitsSignIn | Ready, Step::AskApproval { shown, binding, question }) if self.approved.is_none() => {
+            (
+                New | AwaitsSignIn | Ready,
+                Step::AskApproval {
+                    shown,
+                    binding,
+                    question,
+                },
+            ) if self.approved.is_none() => {
                 let (prompt, expires_at) = (shown.prompt.clone(), shown.expires_at);
-                (next.pause, next.binding, next.question, next.sign_in) = (*shown, binding, Some(question), None);
+                (next.pause, next.binding, next.question, next.sign_in) =
+                    (*shown, binding, Some(question), None);
                 next.wait(PauseKind::Approval, prompt, expires_at);
             }
             // A running call comes here when its server has refused the token, and so has done nothing.
-            (New | AwaitsSignIn | Ready | Running, Step::AskSignIn { prompt, sign_in, expires_at }) => {
+            (
+                New | AwaitsSignIn | Ready | Running,
+                Step::AskSignIn {
+                    prompt,
+                    sign_in,
+                    expires_at,
+                },
+            ) => {
                 next.wait(PauseKind::SignIn, prompt, expires_at);
                 next.sign_in = Some(sign_in);
             }
             (AwaitsApproval, Step::Approve { approver, edit }) => {
-                (next.pause.status, next.approved) =
-                    (PauseStatus::Ready, Some(Approved { approver, is_edited: edit.is_some() }));
-                if let Some(Edit { input, fingerprints, shown, spellings }) = edit {
+                (next.pause.status, next.approved) = (
+                    PauseStatus::Ready,
+                    Some(Approved {
+                        approver,
+                        is_edited: edit.is_some(),
+                    }),
+                );
+                if let Some(Edit {
+                    input,
+                    fingerprints,
+                    shown,
+                    spellings,
+                }) = edit
+                {
                     next.binding.spellings = spellings;
-                    (next.pause.input, next.binding.provided, next.pause.provided) = (input, Some(fingerprints), shown);
+                    (next.pause.input, next.binding.provided, next.pause.provided) =
+                        (input, Some(fingerprints), shown);
                 }
             }
             (AwaitsSignIn, Step::ShareSignIn) if self.completing_until <= now => {
@@ -153,28 +176,49 @@ impl Record {
             (AwaitsSignIn, Step::DeliverCallback { sign_in }) => {
                 (next.pause.status, next.sign_in) = (PauseStatus::Ready, Some(sign_in));
             }
-            (AwaitsSignIn | Ready, Step::StartCompleting { sign_in }) if self.completing_until <= now => {
-                (next.sign_in, next.completing_until) = (Some(sign_in), now.saturating_add(LEASE_MILLIS));
+            (AwaitsSignIn | Ready, Step::StartCompleting { sign_in })
+                if self.completing_until <= now =>
+            {
+                (next.sign_in, next.completing_until) =
+                    (Some(sign_in), now.saturating_add(LEASE_MILLIS));
             }
             (AwaitsSignIn | Ready, Step::StopCompleting) => next.completing_until = 0,
             // Without a callback the token comes from polling. A new record is sent when the same call is just
             // being paused elsewhere, and this one has no need to wait.
             (New | AwaitsSignIn | Ready, Step::Send { until }) => {
-                (next.pause.status, next.sign_in, next.running_until) = (PauseStatus::Running, None, until);
+                (next.pause.status, next.sign_in, next.running_until) =
+                    (PauseStatus::Running, None, until);
             }
             (AwaitsSignIn | Ready | Running, Step::Postpone) if self.approved.is_some() => {
-                (next.pause.status, next.sign_in, next.completing_until) = (PauseStatus::Ready, None, 0);
+                (next.pause.status, next.sign_in, next.completing_until) =
+                    (PauseStatus::Ready, None, 0);
             }
-            (AwaitsSignIn | Ready | Running, Step::End { failure, may_have_run }) => {
+            (
+                AwaitsSignIn | Ready | Running,
+                Step::End {
+                    failure,
+                    may_have_run,
+                },
+            ) => {
                 next.settle(failure, now);
                 next.may_have_run = may_have_run;
             }
-            (AwaitsApproval | AwaitsSignIn | Ready, Step::Close { failure, has_expired }) => {
+            (
+                AwaitsApproval | AwaitsSignIn | Ready,
+                Step::Close {
+                    failure,
+                    has_expired,
+                },
+            ) => {
                 next.settle(Some(failure), now);
                 next.has_expired = has_expired;
             }
             (Running, _) => return Err(Refusal::Running),
-            (Settled, _) => return Err(Refusal::Ended { may_have_run: self.may_have_run }),
+            (Settled, _) => {
+                return Err(Refusal::Ended {
+                    may_have_run: self.may_have_run,
+                });
+            }
             _ => return Err(Refusal::Taken),
         }
         Ok(next)
@@ -182,13 +226,18 @@ impl Record {
 
     fn wait(&mut self, kind: PauseKind, prompt: String, expires_at: u64) {
         (self.pause.kind, self.pause.status) = (kind, PauseStatus::Open);
-        (self.pause.prompt, self.pause.expires_at, self.completing_until) = (prompt, expires_at, 0);
+        (
+            self.pause.prompt,
+            self.pause.expires_at,
+            self.completing_until,
+        ) = (prompt, expires_at, 0);
         self.is_signed_in_elsewhere = false;
     }
 
     /// Drops what an ended call no longer needs.
     fn settle(&mut self, failure: Option<ErrorKind>, now: u64) {
-        (self.pause.status, self.pause.input, self.pause.expires_at) = (PauseStatus::Settled, Value::Null, now);
+        (self.pause.status, self.pause.input, self.pause.expires_at) =
+            (PauseStatus::Settled, Value::Null, now);
         (self.sign_in, self.failure, self.pause.provided) = (None, failure, BTreeMap::new());
         (self.binding.spellings, self.binding.uploads) = Default::default();
     }
@@ -198,10 +247,19 @@ impl From<Refusal> for Error {
     fn from(refusal: Refusal) -> Self {
         let settled = |message| Self::of(ErrorKind::Settled, message);
         match refusal {
-            Refusal::Running => settled("this paused call has been sent, and no result is recorded").after_sending(),
-            Refusal::Ended { may_have_run: true } => settled("this paused call ended without a result").after_sending(),
-            Refusal::Ended { may_have_run: false } => settled("this paused call has already ended"),
-            Refusal::Expired => Self::of(ErrorKind::UnknownPause, "this pause has expired; make the call again"),
+            Refusal::Running => {
+                settled("this paused call has been sent, and no result is recorded").after_sending()
+            }
+            Refusal::Ended { may_have_run: true } => {
+                settled("this paused call ended without a result").after_sending()
+            }
+            Refusal::Ended {
+                may_have_run: false,
+            } => settled("this paused call has already ended"),
+            Refusal::Expired => Self::of(
+                ErrorKind::UnknownPause,
+                "this pause has expired; make the call again",
+            ),
             Refusal::Taken => settled("another process has taken this paused call on"),
         }
     }
@@ -218,17 +276,40 @@ mod tests {
     const LATER: u64 = 2_000;
 
     fn steps() -> [Step; 11] {
-        let (shown, sign_in) = (Box::new(Pause { expires_at: LATER, ..new().pause }), String::new);
+        let (shown, sign_in) = (
+            Box::new(Pause {
+                expires_at: LATER,
+                ..new().pause
+            }),
+            String::new,
+        );
         [
-            Step::AskApproval { shown, binding: Binding::default(), question: Question::default() },
-            Step::AskSignIn { prompt: String::new(), sign_in: sign_in(), expires_at: LATER },
-            Step::Approve { approver: None, edit: None },
+            Step::AskApproval {
+                shown,
+                binding: Binding::default(),
+                question: Question::default(),
+            },
+            Step::AskSignIn {
+                prompt: String::new(),
+                sign_in: sign_in(),
+                expires_at: LATER,
+            },
+            Step::Approve {
+                approver: None,
+                edit: None,
+            },
             Step::DeliverCallback { sign_in: sign_in() },
             Step::StartCompleting { sign_in: sign_in() },
             Step::StopCompleting,
             Step::Send { until: LATER },
-            Step::End { failure: None, may_have_run: true },
-            Step::Close { failure: ErrorKind::Denied, has_expired: false },
+            Step::End {
+                failure: None,
+                may_have_run: true,
+            },
+            Step::Close {
+                failure: ErrorKind::Denied,
+                has_expired: false,
+            },
             Step::ShareSignIn,
             Step::Postpone,
         ]
@@ -247,7 +328,9 @@ mod tests {
 
     /// The record after the steps at these places of [`steps`].
     fn after(path: &[usize]) -> Record {
-        path.iter().fold(new(), |record, index| record.after(steps()[*index].clone(), NOW).unwrap())
+        path.iter().fold(new(), |record, index| {
+            record.after(steps()[*index].clone(), NOW).unwrap()
+        })
     }
 
     #[test]
@@ -255,34 +338,87 @@ mod tests {
         let (no, approval, sign_in) = (None, Some(AwaitsApproval), Some(AwaitsSignIn));
         let (ready, running, settled) = (Some(Ready), Some(Running), Some(Settled));
         let table: [(&[usize], Stage, _); 9] = [
-            (&[], New, [approval, sign_in, no, no, no, no, running, no, no, no, no]),
-            (&[0], AwaitsApproval, [no, no, ready, no, no, no, no, no, settled, no, no]),
+            (
+                &[],
+                New,
+                [approval, sign_in, no, no, no, no, running, no, no, no, no],
+            ),
+            (
+                &[0],
+                AwaitsApproval,
+                [no, no, ready, no, no, no, no, no, settled, no, no],
+            ),
             (
                 &[1],
                 AwaitsSignIn,
-                [approval, sign_in, no, ready, sign_in, sign_in, running, settled, settled, ready, no],
+                [
+                    approval, sign_in, no, ready, sign_in, sign_in, running, settled, settled,
+                    ready, no,
+                ],
             ),
-            (&[0, 2], Ready, [no, sign_in, no, no, ready, ready, running, settled, settled, no, ready]),
-            (&[1, 3], Ready, [approval, sign_in, no, no, ready, ready, running, settled, settled, no, no]),
-            (&[1, 3, 4], Ready, [approval, sign_in, no, no, no, ready, running, settled, settled, no, no]),
-            (&[0, 2, 6], Running, [no, sign_in, no, no, no, no, no, settled, no, no, ready]),
-            (&[1, 6], Running, [no, sign_in, no, no, no, no, no, settled, no, no, no]),
+            (
+                &[0, 2],
+                Ready,
+                [
+                    no, sign_in, no, no, ready, ready, running, settled, settled, no, ready,
+                ],
+            ),
+            (
+                &[1, 3],
+                Ready,
+                [
+                    approval, sign_in, no, no, ready, ready, running, settled, settled, no, no,
+                ],
+            ),
+            (
+                &[1, 3, 4],
+                Ready,
+                [
+                    approval, sign_in, no, no, no, ready, running, settled, settled, no, no,
+                ],
+            ),
+            (
+                &[0, 2, 6],
+                Running,
+                [no, sign_in, no, no, no, no, no, settled, no, no, ready],
+            ),
+            (
+                &[1, 6],
+                Running,
+                [no, sign_in, no, no, no, no, no, settled, no, no, no],
+            ),
             (&[0, 8], Settled, [no; 11]),
         ];
         for (path, stage, expected) in table {
             let record = after(path);
             assert_eq!(record.stage(), stage, "{path:?}");
-            assert_eq!(steps().map(|step| Some(record.after(step, NOW).ok()?.stage())), expected, "{path:?}");
+            assert_eq!(
+                steps().map(|step| Some(record.after(step, NOW).ok()?.stage())),
+                expected,
+                "{path:?}"
+            );
         }
     }
 
     #[test]
     fn a_call_takes_repeats_while_it_waits_and_for_a_time_after_its_end() {
-        let expired = after(&[0]).after(Step::Close { failure: ErrorKind::Timeout, has_expired: true }, NOW).unwrap();
+        let expired = after(&[0])
+            .after(
+                Step::Close {
+                    failure: ErrorKind::Timeout,
+                    has_expired: true,
+                },
+                NOW,
+            )
+            .unwrap();
         assert!(!expired.takes_repeats(NOW, 10));
         assert!(after(&[0]).takes_repeats(LATER, 10));
         for (path, last) in [(&[0, 2, 6][..], LATER + 9), (&[0, 8], NOW + 9)] {
-            assert_eq!([last, last + 1].map(|now| after(path).takes_repeats(now, 10)), [true, false], "{path:?}");
+            assert_eq!(
+                [last, last + 1].map(|now| after(path).takes_repeats(now, 10)),
+                [true, false],
+                "{path:?}"
+            );
         }
     }
 
@@ -293,8 +429,18 @@ mod tests {
             (&[0], LATER, Err(Refusal::Expired)),
             (&[0, 2], LATER, Err(Refusal::Expired)),
             (&[0, 2, 6], LATER, Err(Refusal::Running)),
-            (&[0, 2, 6, 7], NOW, Err(Refusal::Ended { may_have_run: true })),
-            (&[0, 8], NOW, Err(Refusal::Ended { may_have_run: false })),
+            (
+                &[0, 2, 6, 7],
+                NOW,
+                Err(Refusal::Ended { may_have_run: true }),
+            ),
+            (
+                &[0, 8],
+                NOW,
+                Err(Refusal::Ended {
+                    may_have_run: false,
+                }),
+            ),
         ];
         for (path, now, expected) in table {
             assert_eq!(after(path).check_waiting(now), expected, "{path:?}");
@@ -303,9 +449,14 @@ mod tests {
 
     #[test]
     fn a_lease_on_a_sign_in_runs_out() {
-        let start = || Step::StartCompleting { sign_in: String::new() };
+        let start = || Step::StartCompleting {
+            sign_in: String::new(),
+        };
         let record = after(&[1, 3, 4]);
-        assert_eq!(record.after(start(), NOW + LEASE_MILLIS - 1).err(), Some(Refusal::Taken));
+        assert_eq!(
+            record.after(start(), NOW + LEASE_MILLIS - 1).err(),
+            Some(Refusal::Taken)
+        );
         assert!(record.after(start(), NOW + LEASE_MILLIS).is_ok());
     }
 

@@ -101,23 +101,44 @@ impl StoredPause {
 
     /// The rows of format 1 whose keys start so, other than the settled ones.
     pub(super) async fn of_format_1(state: &State, prefix: &str) -> Result<Vec<Self>> {
-        let all = state.rows(prefix).await?.into_iter().filter_map(|row| Self::of(row).transpose());
-        all.filter(|each| !each.as_ref().is_ok_and(|each| each.stage() == Stage::Settled)).collect()
+        let all = state
+            .rows(prefix)
+            .await?
+            .into_iter()
+            .filter_map(|row| Self::of(row).transpose());
+        all.filter(|each| {
+            !each
+                .as_ref()
+                .is_ok_and(|each| each.stage() == Stage::Settled)
+        })
+        .collect()
     }
 
     fn of(mut row: Row<Record>) -> Result<Option<Self>> {
         match row.value.take() {
             Some(Record { format, .. }) if format > FORMAT => Err(Error::of(
                 ErrorKind::Store,
-                format!("a stored pause cannot be read: it has format version {format}; upgrade toolwire"),
+                format!(
+                    "a stored pause cannot be read: it has format version {format}; upgrade toolwire"
+                ),
             )),
             record => Ok(record.map(|record| Self { record, row })),
         }
     }
 
     pub fn reading(&self) -> Reading {
-        let uploads = self.binding.uploads.iter().map(|(name, kept)| (name.clone(), kept.into())).collect();
-        Reading { all: self.pause.all, select: self.select.clone(), uploads, ..self.audience.into() }
+        let uploads = self
+            .binding
+            .uploads
+            .iter()
+            .map(|(name, kept)| (name.clone(), kept.into()))
+            .collect();
+        Reading {
+            all: self.pause.all,
+            select: self.select.clone(),
+            uploads,
+            ..self.audience.into()
+        }
     }
 
     pub(super) fn key(&self) -> &str {
@@ -128,23 +149,38 @@ impl StoredPause {
     /// has the attributes that the app gives them now.
     pub fn context(&self, looking: &Context) -> Context {
         let (pause, looker) = (&self.pause, looking.caller());
-        let mut caller = looker.child(pause.child_session_id.as_ref().unwrap_or(&pause.session_id).clone());
+        let mut caller = looker.child(
+            pause
+                .child_session_id
+                .as_ref()
+                .unwrap_or(&pause.session_id)
+                .clone(),
+        );
         caller.root = pause.session_id.clone();
         if looker.is_assumed || !looker.is(pause.requester.as_ref()) {
             caller.user = pause.requester.clone();
         }
-        looking.for_caller(caller).for_call(pause.call_id.clone(), pause.tool.clone())
+        looking
+            .for_caller(caller)
+            .for_call(pause.call_id.clone(), pause.tool.clone())
     }
 
     /// The pause as its requester sees it.
     pub fn shown(&self, state: &State) -> Result<Pause> {
-        let sign_in = self.open_sign_in(state)?.filter(|_| !self.is_signed_in_elsewhere);
-        Ok(Pause { challenge: sign_in.map(|sign_in| sign_in.challenge), ..self.pause.clone() })
+        let sign_in = self
+            .open_sign_in(state)?
+            .filter(|_| !self.is_signed_in_elsewhere);
+        Ok(Pause {
+            challenge: sign_in.map(|sign_in| sign_in.challenge),
+            ..self.pause.clone()
+        })
     }
 
     /// A sign-in under a retired key counts as none, so that a new one is started.
     pub fn open_sign_in(&self, state: &State) -> Result<Option<SignIn>> {
-        self.sign_in.as_ref().map_or(Ok(None), |sealed| state.vault.open(self.key(), sealed))
+        self.sign_in
+            .as_ref()
+            .map_or(Ok(None), |sealed| state.vault.open(self.key(), sealed))
     }
 
     pub fn seal_sign_in(&self, state: &State, sign_in: &SignIn) -> Result<String> {
@@ -159,12 +195,19 @@ impl StoredPause {
         }
     }
 
-    pub(super) async fn swap(&mut self, state: &State, record: Record) -> Result<Result<(), Refusal>> {
-        let keep_until = after(AFTERLIFE).saturating_add(record.pause.expires_at.saturating_sub(now()));
+    pub(super) async fn swap(
+        &mut self,
+        state: &State,
+        record: Record,
+    ) -> Result<Result<(), Refusal>> {
+        let keep_until =
+            after(AFTERLIFE).saturating_add(record.pause.expires_at.saturating_sub(now()));
         // An entry that leads nowhere does no harm, and a row that no entry leads to would be lost.
         indexes::enter(state, self.key(), &self.record, &record, keep_until).await?;
         let swapped = state.replace(&mut self.row, record, keep_until).await?;
-        let Some(record) = self.row.value.take().filter(|_| swapped) else { return Ok(Err(Refusal::Taken)) };
+        let Some(record) = self.row.value.take().filter(|_| swapped) else {
+            return Ok(Err(Refusal::Taken));
+        };
         let before = std::mem::replace(&mut self.record, record);
         indexes::leave(state, &before, &self.record).await;
         Ok(Ok(()))

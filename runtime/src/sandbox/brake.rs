@@ -30,8 +30,11 @@ impl Brake {
         })));
         runtime.set_promise_hook(Some(Box::new(move |engine, _, promise, _| {
             if interruptions.get() > 0 {
-                held.borrow_mut()
-                    .extend(fillers(&engine).chain([promise]).map(|value| Persistent::save(&engine, value)));
+                held.borrow_mut().extend(
+                    fillers(&engine)
+                        .chain([promise])
+                        .map(|value| Persistent::save(&engine, value)),
+                );
             }
         })));
         brake

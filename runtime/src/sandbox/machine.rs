@@ -40,7 +40,10 @@ pub(super) fn run(
     steps: &mpsc::Sender<Step>,
 ) {
     let (step, has_failed, calls, input_bytes, logged_bytes) = Default::default();
-    let (clock, lines) = (Cell::new((Duration::ZERO, Instant::now())), start.code.lines().count().max(1));
+    let (clock, lines) = (
+        Cell::new((Duration::ZERO, Instant::now())),
+        start.code.lines().count().max(1),
+    );
     let host = Rc::new(Host {
         step,
         limits: limits.clone(),
@@ -62,7 +65,10 @@ pub(super) fn run(
     context.with(|engine| {
         if drive(&engine, &host, start, replies, steps).is_err() {
             drop(engine.catch());
-            host.fail(Error::of(ErrorKind::TooLarge, "the program has run out of memory"));
+            host.fail(Error::of(
+                ErrorKind::TooLarge,
+                "the program has run out of memory",
+            ));
             let _ = steps.send(host.step.take());
         }
     });
@@ -76,8 +82,10 @@ fn drive<'js>(
     steps: &mpsc::Sender<Step>,
 ) -> rquickjs::Result<()> {
     let prelude: Function = engine.eval(include_str!("prelude.js"))?;
-    let controls: Object = prelude.call((functions(engine, host)?, start.time as f64, start.seed))?;
-    let [begin, fail, settle] = ["start", "fail", "settle"].map(|name| controls.get::<_, Function>(name));
+    let controls: Object =
+        prelude.call((functions(engine, host)?, start.time as f64, start.seed))?;
+    let [begin, fail, settle] =
+        ["start", "fail", "settle"].map(|name| controls.get::<_, Function>(name));
     let (begin, fail, settle) = (begin?, fail?, settle?);
 
     let mut options = EvalOptions::default();
@@ -90,7 +98,9 @@ fn drive<'js>(
         match result {
             Err(_) if host.must_stop() => drop(engine.catch()),
             Err(rquickjs::Error::Exception) => fail.call::<_, ()>((engine.catch(),))?,
-            Err(_) => host.fail(Error::invalid("the code is not the body of a function, or holds a NUL character")),
+            Err(_) => host.fail(Error::invalid(
+                "the code is not the body of a function, or holds a NUL character",
+            )),
             Ok(()) => {}
         }
         while !host.must_stop()
@@ -101,22 +111,50 @@ fn drive<'js>(
         let (spent, since) = host.clock.get();
         let spent = spent + since.elapsed();
         host.input_bytes.set(0);
-        let next =
-            steps.send(host.step.take()).ok().filter(|()| !host.has_failed.get()).and_then(|()| replies.recv().ok());
-        let Some(Reply { call, is_error, json, time }) = next else { return Ok(()) };
+        let next = steps
+            .send(host.step.take())
+            .ok()
+            .filter(|()| !host.has_failed.get())
+            .and_then(|()| replies.recv().ok());
+        let Some(Reply {
+            call,
+            is_error,
+            json,
+            time,
+        }) = next
+        else {
+            return Ok(());
+        };
         host.clock.set((spent, Instant::now()));
-        let has_long_digits =
-            json.as_bytes().split(|byte| !byte.is_ascii_digit()).any(|digits| digits.len() >= LONG_DIGITS);
+        let has_long_digits = json
+            .as_bytes()
+            .split(|byte| !byte.is_ascii_digit())
+            .any(|digits| digits.len() >= LONG_DIGITS);
         result = settle.call((call as f64, is_error, json, has_long_digits, time as f64));
     }
 }
 
 fn functions<'js>(engine: &Ctx<'js>, host: &Rc<Host>) -> rquickjs::Result<Object<'js>> {
-    let (object, [asks, logs, finishes, fails]) = (Object::new(engine.clone())?, [(); 4].map(|()| host.clone()));
-    object.set("ask", Function::new(engine.clone(), move |tool, all, input| asks.ask(Ask { tool, all, input })))?;
-    object.set("log", Function::new(engine.clone(), move |line| logs.log(line)))?;
-    object.set("finish", Function::new(engine.clone(), move |json| finishes.finish(json)))?;
-    object.set("fail", Function::new(engine.clone(), move |text, line| fails.thrown(text, line)))?;
+    let (object, [asks, logs, finishes, fails]) =
+        (Object::new(engine.clone())?, [(); 4].map(|()| host.clone()));
+    object.set(
+        "ask",
+        Function::new(engine.clone(), move |tool, all, input| {
+            asks.ask(Ask { tool, all, input })
+        }),
+    )?;
+    object.set(
+        "log",
+        Function::new(engine.clone(), move |line| logs.log(line)),
+    )?;
+    object.set(
+        "finish",
+        Function::new(engine.clone(), move |json| finishes.finish(json)),
+    )?;
+    object.set(
+        "fail",
+        Function::new(engine.clone(), move |text, line| fails.thrown(text, line)),
+    )?;
     Ok(object)
 }
 
@@ -140,29 +178,45 @@ impl Host {
     }
 
     fn thrown(&self, text: String, line: String) {
-        let place = line.parse::<usize>().map(|line| format!("line {}: ", line.min(self.lines))).unwrap_or_default();
+        let place = line
+            .parse::<usize>()
+            .map(|line| format!("line {}: ", line.min(self.lines)))
+            .unwrap_or_default();
         // With no memory left for an error, the engine throws null.
-        let text = if text == "null" { "the program has run out of memory, or has thrown null" } else { &text };
+        let text = if text == "null" {
+            "the program has run out of memory, or has thrown null"
+        } else {
+            &text
+        };
         self.fail(Error::of(ErrorKind::Tool, place + text));
     }
 
     fn ask(&self, ask: Ask) {
         self.calls.update(|calls| calls + 1);
-        self.input_bytes.update(|bytes| bytes + ask.tool.len() + ask.input.len());
+        self.input_bytes
+            .update(|bytes| bytes + ask.tool.len() + ask.input.len());
         if self.calls.get() > self.limits.program_calls {
             self.fail(Error::of(
                 ErrorKind::TooLarge,
-                format!("a program may make at most {} calls", self.limits.program_calls),
+                format!(
+                    "a program may make at most {} calls",
+                    self.limits.program_calls
+                ),
             ));
         } else if self.input_bytes.get() > self.limits.program_heap_bytes {
-            self.fail(Error::of(ErrorKind::TooLarge, "the inputs of the program's calls take too much memory"));
+            self.fail(Error::of(
+                ErrorKind::TooLarge,
+                "the inputs of the program's calls take too much memory",
+            ));
         } else {
             self.step.borrow_mut().asks.push(ask);
         }
     }
 
     fn log(&self, mut line: String) {
-        let Some(room) = MOST_LOGGED_BYTES.checked_sub(self.logged_bytes.get()) else { return };
+        let Some(room) = MOST_LOGGED_BYTES.checked_sub(self.logged_bytes.get()) else {
+            return;
+        };
         // A line costs the model something even if it is empty.
         self.logged_bytes.update(|bytes| bytes + line.len() + 4);
         if self.logged_bytes.get() > MOST_LOGGED_BYTES {

@@ -71,33 +71,49 @@ impl Sandbox {
     pub fn start(start: Start, limits: &Limits, place: OwnedSemaphorePermit) -> Result<Self> {
         let ((replies, incoming), (outgoing, steps)) = (mpsc::channel(), mpsc::channel());
         let stack = limits.program_stack_bytes.clamp(1, LARGEST_STACK);
-        let (is_stopped, limits) =
-            (Arc::<AtomicBool>::default(), Limits { program_stack_bytes: stack, ..limits.clone() });
+        let (is_stopped, limits) = (
+            Arc::<AtomicBool>::default(),
+            Limits {
+                program_stack_bytes: stack,
+                ..limits.clone()
+            },
+        );
         let sandbox = Self {
             replies,
             steps: Arc::new(Mutex::new(steps)),
             is_stopped: is_stopped.clone(),
             computing: limits.program_computing,
         };
-        let thread = std::thread::Builder::new().name("toolwire-program".to_owned()).stack_size(stack + SPARE_STACK);
+        let thread = std::thread::Builder::new()
+            .name("toolwire-program".to_owned())
+            .stack_size(stack + SPARE_STACK);
         let work = move || {
             machine::run(start, &limits, is_stopped, &incoming, &outgoing);
             drop(place);
         };
-        thread.spawn(work).map_err(|error| Error::configuration(format!("a program cannot be started: {error}")))?;
+        thread.spawn(work).map_err(|error| {
+            Error::configuration(format!("a program cannot be started: {error}"))
+        })?;
         Ok(sandbox)
     }
 
     /// The first step, or else the one that follows from a reply.
     pub async fn step(&self, reply: Option<Reply>) -> Result<Step> {
-        reply.into_iter().for_each(|reply| _ = self.replies.send(reply));
+        reply
+            .into_iter()
+            .for_each(|reply| _ = self.replies.send(reply));
         let (steps, computing) = (self.steps.clone(), self.computing);
-        match run_blocking_if(true, move || lock(&steps).recv_timeout(computing.saturating_add(GRACE))).await? {
+        match run_blocking_if(true, move || {
+            lock(&steps).recv_timeout(computing.saturating_add(GRACE))
+        })
+        .await?
+        {
             Ok(step) => Ok(step),
             Err(mpsc::RecvTimeoutError::Timeout) => Err(too_long(computing)),
-            Err(mpsc::RecvTimeoutError::Disconnected) => {
-                Err(Error::of(ErrorKind::Tool, "the program's engine has failed"))
-            }
+            Err(mpsc::RecvTimeoutError::Disconnected) => Err(Error::of(
+                ErrorKind::Tool,
+                "the program's engine has failed",
+            )),
         }
     }
 }
@@ -109,5 +125,8 @@ impl Drop for Sandbox {
 }
 
 fn too_long(limit: Duration) -> Error {
-    Error::of(ErrorKind::Timeout, format!("the program has computed for more than {limit:?}"))
+    Error::of(
+        ErrorKind::Timeout,
+        format!("the program has computed for more than {limit:?}"),
+    )
 }

@@ -3,7 +3,9 @@
 use toolwire_spec::names::SEPARATOR;
 
 /// After these words a slash starts a regular expression.
-const BEFORE_A_VALUE: [&str; 9] = ["await", "case", "do", "else", "in", "of", "return", "typeof", "yield"];
+const BEFORE_A_VALUE: [&str; 9] = [
+    "await", "case", "do", "else", "in", "of", "return", "typeof", "yield",
+];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Token<'a> {
@@ -23,8 +25,12 @@ pub(crate) fn literal_tools(code: &str) -> Vec<(&str, usize)> {
             continue;
         }
         match tokens[at + 1..] {
-            [Sign(b'.'), Word(name), ..] | [Sign(b'?'), Sign(b'.'), Word(name), ..] => found.push((name, lines[at])),
-            [Sign(b'['), Text(name), Sign(b']'), ..] if !name.is_empty() && !name.contains('\\') => {
+            [Sign(b'.'), Word(name), ..] | [Sign(b'?'), Sign(b'.'), Word(name), ..] => {
+                found.push((name, lines[at]))
+            }
+            [Sign(b'['), Text(name), Sign(b']'), ..]
+                if !name.is_empty() && !name.contains('\\') =>
+            {
                 found.push((name, lines[at]))
             }
             [Sign(b'['), ..] => {}
@@ -41,7 +47,8 @@ fn tokens(code: &str) -> (Vec<Token<'_>>, Vec<usize>) {
     let (bytes, mut tokens, mut lines) = (code.as_bytes(), Vec::new(), Vec::new());
     // For each open brace, whether it is that of a template's `${`.
     let (mut at, mut line, mut braces) = (0, 1, Vec::new());
-    let is_letter = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..);
+    let is_letter =
+        |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..);
     while let Some(&byte) = bytes.get(at) {
         let rest = &code[at..];
         let (token, length) = match byte {
@@ -51,11 +58,16 @@ fn tokens(code: &str) -> (Vec<Token<'_>>, Vec<usize>) {
                 (Some(Token::Word(&rest[..length])), length)
             }
             _ if rest.starts_with("//") => (None, rest.find('\n').unwrap_or(rest.len())),
-            _ if rest.starts_with("/*") => (None, rest[2..].find("*/").map_or(rest.len(), |end| end + 4)),
+            _ if rest.starts_with("/*") => {
+                (None, rest[2..].find("*/").map_or(rest.len(), |end| end + 4))
+            }
             b'/' if starts_a_value(tokens.last()) => (Some(Token::Text("")), closed(rest, b'/')),
             b'"' | b'\'' => {
                 let length = closed(rest, byte);
-                (Some(Token::Text(rest.get(1..length - 1).unwrap_or_default())), length)
+                (
+                    Some(Token::Text(rest.get(1..length - 1).unwrap_or_default())),
+                    length,
+                )
             }
             _ if byte == b'`' || (byte == b'}' && braces.pop() == Some(true)) => {
                 let length = closed(rest, b'`');
@@ -65,7 +77,11 @@ fn tokens(code: &str) -> (Vec<Token<'_>>, Vec<usize>) {
                         (Some(Token::Sign(b'(')), length)
                     }
                     false => (
-                        Some(Token::Text(rest.get(1..length - 1).filter(|_| byte == b'`').unwrap_or_default())),
+                        Some(Token::Text(
+                            rest.get(1..length - 1)
+                                .filter(|_| byte == b'`')
+                                .unwrap_or_default(),
+                        )),
                         length,
                     ),
                 }
@@ -113,18 +129,30 @@ mod tests {
     #[test]
     fn only_code_names_a_tool() {
         for (code, names) in [
-            ("tools.a(); tools ['b-c'].all();\ntools?.d([...tools.e()])", "a:1 b-c:1 d:2 e:2"),
-            ("// tools.a\n/* tools.b\n */ 'tools.c\\'tools.d'; tools.e", "e:3"),
+            (
+                "tools.a(); tools ['b-c'].all();\ntools?.d([...tools.e()])",
+                "a:1 b-c:1 d:2 e:2",
+            ),
+            (
+                "// tools.a\n/* tools.b\n */ 'tools.c\\'tools.d'; tools.e",
+                "e:3",
+            ),
             (
                 "`tools.a ${ {k: tools.b}.k } tools.c ${tools[`d`]}`; x.tools.e; tools[`f${g}`]; tools['h' + i]",
                 "b:1 d:1",
             ),
-            ("x = /[/']tools.a/; y = 1 / tools.b / 2; return /tools.c/", "b:1"),
+            (
+                "x = /[/']tools.a/; y = 1 / tools.b / 2; return /tools.c/",
+                "b:1",
+            ),
             ("const tools = []; tools.length; tools.a__b", "a__b:1"),
             ("'é\\é", ""),
             ("}}`${", ""),
         ] {
-            let found: Vec<String> = literal_tools(code).iter().map(|(name, line)| format!("{name}:{line}")).collect();
+            let found: Vec<String> = literal_tools(code)
+                .iter()
+                .map(|(name, line)| format!("{name}:{line}"))
+                .collect();
             assert_eq!(found.join(" "), names, "{code}");
         }
     }

@@ -12,7 +12,9 @@ use crate::connection::Kind;
 use crate::model::{self, ToolDefinition};
 use crate::pause::StoredPause;
 use crate::transport::UrlPolicy;
-use crate::{Document, Download, Error, ErrorKind, Outcome, Output, Result, ToolCall, Undeclared, engine};
+use crate::{
+    Document, Download, Error, ErrorKind, Outcome, Output, Result, ToolCall, Undeclared, engine,
+};
 
 const MOST_NAMED: usize = 5;
 
@@ -24,14 +26,26 @@ impl Session {
     }
 
     /// Tells `listener` of the events of this session's calls and answers.
-    pub(crate) fn with_listener(mut self, listener: impl Fn(&crate::Event) + Send + Sync + 'static) -> Self {
+    pub(crate) fn with_listener(
+        mut self,
+        listener: impl Fn(&crate::Event) + Send + Sync + 'static,
+    ) -> Self {
         std::sync::Arc::make_mut(&mut self.caller).listener = Some(std::sync::Arc::new(listener));
         self
     }
 
     /// Like [`call`](Self::call), with nothing cut. The body of a single successful response is left to be read as it arrives.
     pub(crate) async fn call_to_download(&self, call: ToolCall) -> Outcome {
-        self.engine().start(&self.context(), call, Reading { streams: true, ..Audience::Rust.into() }).await
+        self.engine()
+            .start(
+                &self.context(),
+                call,
+                Reading {
+                    streams: true,
+                    ..Audience::Rust.into()
+                },
+            )
+            .await
     }
 
     /// The body that an operation's result has, or still waits for.
@@ -43,13 +57,22 @@ impl Session {
     /// program can be answered together, so the first decides.
     pub(crate) async fn is_of_a_program(&self, pause_ids: &str) -> bool {
         let pause_id = pause_ids.split(',').next().unwrap_or_default();
-        let stored = StoredPause::load(&self.registry.0.services.state, &self.caller, pause_id).await;
+        let stored =
+            StoredPause::load(&self.registry.0.services.state, &self.caller, pause_id).await;
         stored.is_ok_and(|stored| stored.pause.program.is_some())
     }
 
     fn in_time<T>(&self, work: impl Future<Output = Result<T>>) -> impl Future<Output = Result<T>> {
-        let limit = self.caller.timeout.unwrap_or(self.registry.0.services.limits.call);
-        let late = move |_| Err(Error::of(ErrorKind::Timeout, format!("it took more than {limit:?}")));
+        let limit = self
+            .caller
+            .timeout
+            .unwrap_or(self.registry.0.services.limits.call);
+        let late = move |_| {
+            Err(Error::of(
+                ErrorKind::Timeout,
+                format!("it took more than {limit:?}"),
+            ))
+        };
         async move { tokio::time::timeout(limit, work).await.unwrap_or_else(late) }
     }
 
@@ -69,34 +92,69 @@ impl Session {
         with_schemas: bool,
         mut take: impl FnMut(ToolDefinition) -> Result<()>,
     ) -> Result<()> {
-        model::each_tool(self.engine(), &self.context(), &["*"], with_schemas, |tool| take(tool?)).await
+        model::each_tool(
+            self.engine(),
+            &self.context(),
+            &["*"],
+            with_schemas,
+            |tool| take(tool?),
+        )
+        .await
     }
 
     /// For each connection whose tools are known only at run time, its document's flaws, and the tools that its
     /// provided arguments do not confine. Without `is_whole` the harmless flaws are only counted.
     pub(crate) async fn warnings(&self, is_whole: bool) -> Vec<Vec<String>> {
         let is_checked = |settings: &crate::Connection| {
-            settings.undeclared == Undeclared::Warn && !settings.provided.is_empty() && !settings.is_compiled()
+            settings.undeclared == Undeclared::Warn
+                && !settings.provided.is_empty()
+                && !settings.is_compiled()
         };
         let connections = self.engine().connections.values();
-        let wanted =
-            connections.filter(|each| matches!(each.settings.kind, Kind::Document(_)) || is_checked(&each.settings));
+        let wanted = connections.filter(|each| {
+            matches!(each.settings.kind, Kind::Document(_)) || is_checked(&each.settings)
+        });
         let mut warnings = Vec::new();
-        for each in self.engine().survey(&self.context(), wanted.collect::<Vec<_>>().into_iter()).await {
-            let (Ok(listing), settings) = (&each.listing, &each.connection.settings) else { continue };
-            let unconfined = settings.provided.iter().filter(|_| is_checked(settings)).filter_map(|(key, _)| {
-                let names = listing.lacking(key);
-                let some = names.iter().take(MOST_NAMED).copied().collect::<Vec<_>>().join("`, `");
-                let more = if names.len() > MOST_NAMED {
-                    format!(" and {} more", names.len() - MOST_NAMED)
-                } else {
-                    String::new()
-                };
-                (!names.is_empty()).then(|| format!("the provided argument `{key}` does not confine `{some}`{more}"))
-            });
+        for each in self
+            .engine()
+            .survey(&self.context(), wanted.collect::<Vec<_>>().into_iter())
+            .await
+        {
+            let (Ok(listing), settings) = (&each.listing, &each.connection.settings) else {
+                continue;
+            };
+            let unconfined = settings
+                .provided
+                .iter()
+                .filter(|_| is_checked(settings))
+                .filter_map(|(key, _)| {
+                    let names = listing.lacking(key);
+                    let some = names
+                        .iter()
+                        .take(MOST_NAMED)
+                        .copied()
+                        .collect::<Vec<_>>()
+                        .join("`, `");
+                    let more = if names.len() > MOST_NAMED {
+                        format!(" and {} more", names.len() - MOST_NAMED)
+                    } else {
+                        String::new()
+                    };
+                    (!names.is_empty()).then(|| {
+                        format!("the provided argument `{key}` does not confine `{some}`{more}")
+                    })
+                });
             let flaws = match is_whole {
-                true => listing.catalog.warnings.iter().map(ToString::to_string).collect(),
-                false => toolwire_spec::lower::brief(&listing.catalog.warnings, "the verb `tools` gives the details"),
+                true => listing
+                    .catalog
+                    .warnings
+                    .iter()
+                    .map(ToString::to_string)
+                    .collect(),
+                false => toolwire_spec::lower::brief(
+                    &listing.catalog.warnings,
+                    "the verb `tools` gives the details",
+                ),
             };
             warnings.push(unconfined.chain(flaws).collect());
         }
@@ -110,16 +168,26 @@ impl Session {
         headers: Option<&HeaderMap>,
         progress: &mut (dyn FnMut(usize) + Send),
     ) -> Result<Option<Pin>> {
-        let Some(connection) = self.engine().connections.get(name) else { return Ok(None) };
+        let Some(connection) = self.engine().connections.get(name) else {
+            return Ok(None);
+        };
         // A document is the same for every host.
         let is_mcp = matches!(connection.settings.kind, Kind::Mcp(_));
         let connection = &if is_mcp {
-            connection.at_callers_url(&self.context(), &self.engine().backends).await?
+            connection
+                .at_callers_url(&self.context(), &self.engine().backends)
+                .await?
         } else {
             connection.clone()
         };
         let context = self.context().on(&connection.account);
-        let pin = self.in_time(connection.backend.pin(connection, &context, Pull { headers, progress })).await;
+        let pin = self
+            .in_time(
+                connection
+                    .backend
+                    .pin(connection, &context, Pull { headers, progress }),
+            )
+            .await;
         pin.map_err(|error| context.masked(error))
     }
 
@@ -130,9 +198,23 @@ impl Session {
         private_network: bool,
         progress: &mut (dyn FnMut(usize) + Send),
     ) -> Result<()> {
-        let Some(url) = document.url_text() else { return Ok(()) };
-        let policy = if private_network { UrlPolicy::Private } else { UrlPolicy::Secure };
-        let bundle = self.in_time(backend::pull(&self.context(), policy, url, headers, progress)).await?;
+        let Some(url) = document.url_text() else {
+            return Ok(());
+        };
+        let policy = if private_network {
+            UrlPolicy::Private
+        } else {
+            UrlPolicy::Secure
+        };
+        let bundle = self
+            .in_time(backend::pull(
+                &self.context(),
+                policy,
+                url,
+                headers,
+                progress,
+            ))
+            .await?;
         document.keep_pulled(bundle, self.limits())
     }
 }

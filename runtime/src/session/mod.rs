@@ -17,7 +17,8 @@ use crate::context::{Owner, Services};
 use crate::engine::Engine;
 use crate::typed::with_uploads;
 use crate::{
-    Connection, Context, Download, Outcome, Output, Principal, Response, Result, RunError, Tool, ToolCall, model,
+    Connection, Context, Download, Outcome, Output, Principal, Response, Result, RunError, Tool,
+    ToolCall, model,
 };
 pub use pages::{Items, Pages};
 pub use registry::{Registry, RegistryBuilder};
@@ -57,7 +58,10 @@ impl Session {
     /// A session for a subagent. It acts as this session's caller, and its pauses show at the root.
     #[must_use]
     pub fn child(&self, id: impl Into<String>) -> Self {
-        Self { caller: Arc::new(self.caller.child(id.into())), ..self.clone() }
+        Self {
+            caller: Arc::new(self.caller.child(id.into())),
+            ..self.clone()
+        }
     }
 
     /// Confines the model to the tools whose qualified names match a pattern, in which `*` is a wildcard. Any other is
@@ -67,7 +71,9 @@ impl Session {
     /// functions get from their [`Context`].
     #[must_use]
     pub fn confine(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.offered = self.offered.narrowed(patterns.into_iter().map(Into::into).collect());
+        self.offered = self
+            .offered
+            .narrowed(patterns.into_iter().map(Into::into).collect());
         self
     }
 
@@ -95,7 +101,10 @@ impl Session {
     }
 
     /// Makes a call from Rust, through the same checks and approvals as a model's. Dropping the future cancels it.
-    pub fn run<T: Tool>(&self, tool: T) -> impl Future<Output = Result<Response<T::Output>, RunError>> + Send + use<T> {
+    pub fn run<T: Tool>(
+        &self,
+        tool: T,
+    ) -> impl Future<Output = Result<Response<T::Output>, RunError>> + Send + use<T> {
         // The future holds only JSON, so that proving it `Send` never walks a large generated type.
         let (outcome, decode) = (
             self.start(T::NAME, tool.__connection(), &|| tool.__input(), false),
@@ -110,12 +119,32 @@ impl Session {
         &self,
         tool: T,
     ) -> impl Future<Output = Result<Response<Download>, RunError>> + Send + use<T> {
-        let (outcome, session) = (self.start(T::NAME, tool.__connection(), &|| tool.__input(), true), self.clone());
+        let (outcome, session) = (
+            self.start(T::NAME, tool.__connection(), &|| tool.__input(), true),
+            self.clone(),
+        );
         async move {
             let mut outcome = outcome.await;
-            let body = if let Outcome::Done(output) = &mut outcome { Some(session.download_of(output)) } else { None };
-            let (Response { status, headers, bytes, .. }, _) = outcome.into_response(T::NAME, T::__IS_MOVED)?;
-            Ok(Response { status, headers, bytes, body: body.unwrap_or_default() })
+            let body = if let Outcome::Done(output) = &mut outcome {
+                Some(session.download_of(output))
+            } else {
+                None
+            };
+            let (
+                Response {
+                    status,
+                    headers,
+                    bytes,
+                    ..
+                },
+                _,
+            ) = outcome.into_response(T::NAME, T::__IS_MOVED)?;
+            Ok(Response {
+                status,
+                headers,
+                bytes,
+                body: body.unwrap_or_default(),
+            })
         }
     }
 
@@ -126,19 +155,38 @@ impl Session {
         input: &dyn Fn() -> Result<Value>,
         streams: bool,
     ) -> impl Future<Output = Outcome> + Send + use<> {
-        let (session, (input, uploads)) = (self.unconfined(), with_uploads(self.services().limits.input_bytes, input));
-        let reading = Reading { streams, uploads, ..Audience::Rust.into() };
+        let (session, (input, uploads)) = (
+            self.unconfined(),
+            with_uploads(self.services().limits.input_bytes, input),
+        );
+        let reading = Reading {
+            streams,
+            uploads,
+            ..Audience::Rust.into()
+        };
         async move {
             match session.typed_call(name, connection, input).await {
-                Ok(call) => session.engine().start(&session.context(), call, reading).await,
+                Ok(call) => {
+                    session
+                        .engine()
+                        .start(&session.context(), call, reading)
+                        .await
+                }
                 Err(error) => Outcome::Failed(error),
             }
         }
     }
 
-    async fn typed_call(&self, name: &str, connection: Option<String>, input: Result<Value>) -> Result<ToolCall> {
+    async fn typed_call(
+        &self,
+        name: &str,
+        connection: Option<String>,
+        input: Result<Value>,
+    ) -> Result<ToolCall> {
         let name = match connection {
-            Some(connection) => Box::pin(self.engine().name_on(&self.context(), name, &connection)).await?,
+            Some(connection) => {
+                Box::pin(self.engine().name_on(&self.context(), name, &connection)).await?
+            }
             None => name.to_owned(),
         };
         Ok(ToolCall::new(name, input?))
@@ -146,7 +194,12 @@ impl Session {
 
     fn download_of(&self, output: &mut Output) -> Download {
         let limits = &self.services().limits;
-        Download::new(output, self.caller.clone(), self.caller.timeout.unwrap_or(limits.call), limits.response_bytes)
+        Download::new(
+            output,
+            self.caller.clone(),
+            self.caller.timeout.unwrap_or(limits.call),
+            limits.response_bytes,
+        )
     }
 
     /// Cancels the calls in flight on this value, its clones and its children. Later calls run as usual. A clone that
@@ -185,13 +238,20 @@ impl Session {
     /// Stands for the tenant and the user.
     #[cfg(feature = "serve")]
     pub(crate) fn identity(&self) -> (String, String) {
-        (self.caller.tenant.clone(), crate::base::identity(self.caller.user.as_ref()))
+        (
+            self.caller.tenant.clone(),
+            crate::base::identity(self.caller.user.as_ref()),
+        )
     }
 
     /// Whether the JSON text has few enough values to be parsed.
     #[cfg(feature = "serve")]
     pub(crate) fn can_parse(&self, json: &[u8]) -> bool {
-        crate::transport::count_values(&String::from_utf8_lossy(json), self.limits().response_values).is_ok()
+        crate::transport::count_values(
+            &String::from_utf8_lossy(json),
+            self.limits().response_values,
+        )
+        .is_ok()
     }
 
     #[cfg(feature = "serve")]
@@ -212,7 +272,11 @@ impl Session {
     }
 
     fn unconfined(&self) -> Self {
-        Self { registry: self.registry.clone(), caller: self.caller.clone(), offered: Offered::default() }
+        Self {
+            registry: self.registry.clone(),
+            caller: self.caller.clone(),
+            offered: Offered::default(),
+        }
     }
 }
 
@@ -226,14 +290,20 @@ impl Owner for Session {
     }
 
     fn with_caller(&self, caller: Caller) -> Arc<dyn Owner> {
-        Arc::new(Self { registry: self.registry.clone(), caller: Arc::new(caller), offered: Offered::default() })
+        Arc::new(Self {
+            registry: self.registry.clone(),
+            caller: Arc::new(caller),
+            offered: Offered::default(),
+        })
     }
 }
 
 impl Context {
     /// The session that makes the call. A local tool can make a [child](Session::child) of it for a subagent.
     pub fn session(&self) -> &Session {
-        self.owner().downcast_ref().expect("`Session` is the only owner of contexts")
+        self.owner()
+            .downcast_ref()
+            .expect("`Session` is the only owner of contexts")
     }
 
     /// The registry's static connection of this name, with its policy and provided arguments. A resolver that replaces
@@ -249,7 +319,9 @@ impl Context {
 
 impl fmt::Debug for Session {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Caller { id, tenant, user, .. } = &*self.caller;
+        let Caller {
+            id, tenant, user, ..
+        } = &*self.caller;
         f.debug_struct("Session")
             .field("id", id)
             .field("tenant", tenant)

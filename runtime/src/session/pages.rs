@@ -23,13 +23,20 @@ impl Session {
     /// One approval covers all pages. If it has to be asked for, the stream ends with [`RunError::Paused`], and the
     /// answer's outcome is one response that holds the items of all pages.
     pub fn pages<T: Tool>(&self, tool: T) -> Pages<T> {
-        Pages { reads: self.reads(T::NAME, tool.__connection(), tool.__input()), decode: Outcome::typed::<T> }
+        Pages {
+            reads: self.reads(T::NAME, tool.__connection(), tool.__input()),
+            decode: Outcome::typed::<T>,
+        }
     }
 
     /// Reads the items of a list, and asks for a further page whenever it needs one. It is otherwise like
     /// [`pages`](Self::pages).
     pub fn items<T: Paged>(&self, tool: T) -> Items<T> {
-        Items { reads: self.reads(T::NAME, tool.__connection(), tool.__input()), current: None, decode: item::<T> }
+        Items {
+            reads: self.reads(T::NAME, tool.__connection(), tool.__input()),
+            current: None,
+            decode: item::<T>,
+        }
     }
 
     fn reads(&self, name: &'static str, connection: Option<String>, input: Result<Value>) -> Reads {
@@ -67,7 +74,12 @@ fn failed(error: Error) -> Step {
 async fn first_page(session: Session, call: Result<ToolCall>) -> Step {
     let mut opened = None;
     let outcome = match call {
-        Ok(call) => session.engine().open_stream(&session.context(), call, &mut opened).await,
+        Ok(call) => {
+            session
+                .engine()
+                .open_stream(&session.context(), call, &mut opened)
+                .await
+        }
         Err(error) => Outcome::Failed(error),
     };
     match opened {
@@ -79,12 +91,21 @@ async fn first_page(session: Session, call: Result<ToolCall>) -> Step {
 async fn further_page(mut pager: Box<Pager>) -> Option<Step> {
     let (context, sent) = (pager.context().clone(), Sent::default());
     let most = context.services().limits.streamed_pages;
-    let more_remain =
-        |kind, why: &str| Some(failed(Error::of(kind, format!("the list is not whole. More remain: {why}"))));
+    let more_remain = |kind, why: &str| {
+        Some(failed(Error::of(
+            kind,
+            format!("the list is not whole. More remain: {why}"),
+        )))
+    };
     loop {
         match &pager.next {
             Some(Next::At(_)) if pager.pages < most => {}
-            Some(Next::At(_)) => return more_remain(ErrorKind::TooLarge, &format!("a stream stops at {most} pages")),
+            Some(Next::At(_)) => {
+                return more_remain(
+                    ErrorKind::TooLarge,
+                    &format!("a stream stops at {most} pages"),
+                );
+            }
             Some(Next::Stuck(why)) => return more_remain(ErrorKind::Tool, why),
             Some(Next::End) | None => return None,
         }
@@ -94,11 +115,19 @@ async fn further_page(mut pager: Box<Pager>) -> Option<Step> {
             read = pager.further(Duration::MAX, &sent) => read,
         };
         return Some(match read.transpose()? {
-            Ok(Read { output, page: Some(page) }) if page.known > 0 && page.known == listed(&output, &page).len() => {
+            Ok(Read {
+                output,
+                page: Some(page),
+            }) if page.known > 0 && page.known == listed(&output, &page).len() => {
                 continue;
             }
-            Ok(Read { output, page: Some(page) }) => ((Outcome::Done(output), Some(page)), State::Further(pager)),
-            Ok(Read { output, .. }) if output.status() >= Some(300) => ((Outcome::Done(output), None), State::Ended),
+            Ok(Read {
+                output,
+                page: Some(page),
+            }) => ((Outcome::Done(output), Some(page)), State::Further(pager)),
+            Ok(Read { output, .. }) if output.status() >= Some(300) => {
+                ((Outcome::Done(output), None), State::Ended)
+            }
             Ok(Read { output, .. }) => failed(refusal(&output)),
             Err(error) => failed(error),
         });
@@ -106,19 +135,37 @@ async fn further_page(mut pager: Box<Pager>) -> Option<Step> {
 }
 
 fn listed<'a>(output: &'a Output, page: &Page) -> &'a [Value] {
-    inputs::get(&output.value["body"], &page.list).as_array().map_or(&[], Vec::as_slice)
+    inputs::get(&output.value["body"], &page.list)
+        .as_array()
+        .map_or(&[], Vec::as_slice)
 }
 
 fn item<T: Paged>(output: &Output, page: &Page, at: usize) -> Result<T::Item, RunError> {
-    let (status, value) = (output.status().unwrap_or_default(), &listed(output, page)[at]);
+    let (status, value) = (
+        output.status().unwrap_or_default(),
+        &listed(output, page)[at],
+    );
     // The bytes only tell the decoder that this is a response.
-    wire::decode(&Payload { value, status, raw: Some(b" "), content_type: None, has_bare_lists: T::__HAS_BARE_LISTS })
-        .map_err(|fault| {
-            let steps = page.list.iter().map(|step| format!("/{}", step.replace('~', "~0").replace('/', "~1")));
-            let place = format!("{}/{at}{}", steps.collect::<String>(), fault.place());
-            let raw = if let Origin::Http { raw, .. } = &output.origin { Some(raw.clone()) } else { None };
-            RunError::mismatch(place, fault.expected, status, &output.value["body"], raw)
-        })
+    wire::decode(&Payload {
+        value,
+        status,
+        raw: Some(b" "),
+        content_type: None,
+        has_bare_lists: T::__HAS_BARE_LISTS,
+    })
+    .map_err(|fault| {
+        let steps = page
+            .list
+            .iter()
+            .map(|step| format!("/{}", step.replace('~', "~0").replace('/', "~1")));
+        let place = format!("{}/{at}{}", steps.collect::<String>(), fault.place());
+        let raw = if let Origin::Http { raw, .. } = &output.origin {
+            Some(raw.clone())
+        } else {
+            None
+        };
+        RunError::mismatch(place, fault.expected, status, &output.value["body"], raw)
+    })
 }
 
 /// The pages of a list, from [`Session::pages`]. It is a [`Stream`] too.
@@ -138,8 +185,12 @@ impl<T: Tool> Pages<T> {
 impl<T: Tool> Stream for Pages<T> {
     type Item = Result<Response<T::Output>, RunError>;
 
-    fn poll_next(mut self: Pin<&mut Self>, waker: &mut task::Context<'_>) -> Poll<Option<Self::Item>> {
-        let page = task::ready!(self.reads.poll_next_unpin(waker)).map(|(outcome, _)| (self.decode)(outcome));
+    fn poll_next(
+        mut self: Pin<&mut Self>,
+        waker: &mut task::Context<'_>,
+    ) -> Poll<Option<Self::Item>> {
+        let page = task::ready!(self.reads.poll_next_unpin(waker))
+            .map(|(outcome, _)| (self.decode)(outcome));
         if matches!(page, Some(Err(_))) {
             self.reads = stream::empty().boxed();
         }
@@ -181,8 +232,10 @@ impl<T: Paged> Stream for Items<T> {
     fn poll_next(self: Pin<&mut Self>, waker: &mut task::Context<'_>) -> Poll<Option<Self::Item>> {
         let this = self.get_mut();
         let item = loop {
-            if let Some((output, page)) =
-                this.current.as_mut().filter(|(output, page)| page.known < listed(output, page).len())
+            if let Some((output, page)) = this
+                .current
+                .as_mut()
+                .filter(|(output, page)| page.known < listed(output, page).len())
             {
                 page.known += 1;
                 break (this.decode)(output, page, page.known - 1);
@@ -202,12 +255,16 @@ impl<T: Paged> Stream for Items<T> {
 
 impl<T: Tool> fmt::Debug for Pages<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Pages").field("tool", &T::NAME).finish_non_exhaustive()
+        f.debug_struct("Pages")
+            .field("tool", &T::NAME)
+            .finish_non_exhaustive()
     }
 }
 
 impl<T: Paged> fmt::Debug for Items<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Items").field("tool", &T::NAME).finish_non_exhaustive()
+        f.debug_struct("Items")
+            .field("tool", &T::NAME)
+            .finish_non_exhaustive()
     }
 }

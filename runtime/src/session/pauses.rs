@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use super::{Registry, Session};
 use crate::base::run_to_the_end;
 use crate::model::{self, ProviderTools, Turn, TurnState};
-use crate::{Answer, Error, ErrorKind, InboxPage, InboxQuery, Outcome, Pause, Principal, Result, engine, pause};
+use crate::{
+    Answer, Error, ErrorKind, InboxPage, InboxQuery, Outcome, Pause, Principal, Result, engine,
+    pause,
+};
 
 impl Session {
     /// This user's paused calls in the session and its children, other than those that have ended.
@@ -22,7 +25,12 @@ impl Session {
     /// its end if this future is dropped. If it fails before anything was sent, the error is
     /// [retryable](crate::Error::is_retryable), and the pause stays ready.
     pub async fn answer(&self, pause_id: &str, answer: Answer) -> Result<Outcome> {
-        run_to_the_end(Box::pin(self.engine().clone().answer(self.context(), pause_id.to_owned(), answer))).await
+        run_to_the_end(Box::pin(self.engine().clone().answer(
+            self.context(),
+            pause_id.to_owned(),
+            answer,
+        )))
+        .await
     }
 
     /// Gives one answer to several calls of one [program](Pause::program), which then run side by side. The outcome is the
@@ -33,13 +41,23 @@ impl Session {
         answer: Answer,
     ) -> Result<Outcome> {
         let pause_ids = pause_ids.into_iter().map(Into::into).collect();
-        run_to_the_end(Box::pin(self.engine().clone().answer_together(self.context(), pause_ids, answer))).await
+        run_to_the_end(Box::pin(self.engine().clone().answer_together(
+            self.context(),
+            pause_ids,
+            answer,
+        )))
+        .await
     }
 
     /// Only records an answer, so that a worker can [resume](Self::resume) the call. It gives the pause, which is then
     /// ready, or settled if it was denied.
     pub async fn decide(&self, pause_id: &str, answer: Answer) -> Result<Pause> {
-        run_to_the_end(Box::pin(self.engine().clone().decide(self.context(), pause_id.to_owned(), answer))).await
+        run_to_the_end(Box::pin(self.engine().clone().decide(
+            self.context(),
+            pause_id.to_owned(),
+            answer,
+        )))
+        .await
     }
 
     /// What became of a paused call, for its requester or approver: its pause while it waits, and then its outcome. If
@@ -64,7 +82,12 @@ impl Session {
     /// Goes on with a paused call: after its sign-in's callback, to poll a device code, or after a crash that came
     /// between an approval and the request. If the person has not done their part, it stays paused.
     pub async fn resume(&self, pause_id: &str) -> Result<Outcome> {
-        run_to_the_end(Box::pin(self.engine().clone().resume(self.context(), pause_id.to_owned()))).await
+        run_to_the_end(Box::pin(
+            self.engine()
+                .clone()
+                .resume(self.context(), pause_id.to_owned()),
+        ))
+        .await
     }
 
     /// Ends a paused call without running it. A late answer or callback then does nothing. If the call is a
@@ -93,9 +116,16 @@ impl Registry {
     ///
     /// If the app knows whose browser this is, it should pass them as `visitor`. That stops one user from tricking
     /// another into signing in on their behalf.
-    pub async fn callback(&self, parameters: BTreeMap<String, String>, visitor: Option<&Principal>) -> Result<Pause> {
+    pub async fn callback(
+        &self,
+        parameters: BTreeMap<String, String>,
+        visitor: Option<&Principal>,
+    ) -> Result<Pause> {
         if visitor.is_none() && self.0.services.requires_visitor {
-            return Err(Error::of(ErrorKind::NotAllowed, "a callback has to come from a visitor who is logged in"));
+            return Err(Error::of(
+                ErrorKind::NotAllowed,
+                "a callback has to come from a visitor who is logged in",
+            ));
         }
         let state = &self.0.services.state;
         let mut stored = pause::deliver_callback(state, parameters, visitor).await?;

@@ -13,7 +13,9 @@ use crate::engine::{Engine, Programs};
 use crate::middleware::Middleware;
 use crate::store::{State, Store, TokenCache};
 use crate::transport::{self, Clients, UrlPolicy};
-use crate::{Approval, Connection, Error, Event, Limits, LocalTool, ModelOutput, Pause, Result, Secret};
+use crate::{
+    Approval, Connection, Error, Event, Limits, LocalTool, ModelOutput, Pause, Result, Secret,
+};
 
 /// All of an agent's connections and local tools. It is cheap to clone, and one serves every user.
 ///
@@ -41,7 +43,11 @@ impl Registry {
 
     /// The session of this id. A session holds no state of its own, so any process can open it again.
     pub fn session(&self, id: impl Into<String>) -> Session {
-        Session { registry: self.clone(), caller: Arc::new(Caller::new(id.into())), offered: Default::default() }
+        Session {
+            registry: self.clone(),
+            caller: Arc::new(Caller::new(id.into())),
+            offered: Default::default(),
+        }
     }
 
     #[cfg(feature = "rig")]
@@ -58,13 +64,19 @@ impl Registry {
     ///
     /// It cannot [answer](Session::answer): that takes a session with the tenant and user of whoever is answering.
     pub fn session_of(&self, pause: &Pause) -> Session {
-        Session { registry: self.clone(), caller: Arc::new(Caller::requester_of(pause)), offered: Default::default() }
+        Session {
+            registry: self.clone(),
+            caller: Arc::new(Caller::requester_of(pause)),
+            offered: Default::default(),
+        }
     }
 }
 
 impl fmt::Debug for Registry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Registry").field("connections", &self.0.engine.connections.keys()).finish_non_exhaustive()
+        f.debug_struct("Registry")
+            .field("connections", &self.0.engine.connections.keys())
+            .finish_non_exhaustive()
     }
 }
 
@@ -110,8 +122,13 @@ impl RegistryBuilder {
     /// Changes a connection that has been added, for example to point it at a test server.
     pub fn configure(mut self, name: &str, change: impl FnOnce(Connection) -> Connection) -> Self {
         let Some(index) = self.connections.iter().position(|(known, _)| known == name) else {
-            let hint = names::suggestion(name, self.connections.iter().map(|(known, _)| known.as_str()));
-            self.mistakes.push(format!("there is no connection `{name}` to configure{hint}"));
+            let hint = names::suggestion(
+                name,
+                self.connections.iter().map(|(known, _)| known.as_str()),
+            );
+            self.mistakes.push(format!(
+                "there is no connection `{name}` to configure{hint}"
+            ));
             return self;
         };
         let (name, connection) = self.connections.remove(index);
@@ -213,16 +230,31 @@ impl RegistryBuilder {
         }
         transport::install_tls_provider();
         let backends = Backends::new(&self.limits, self.middleware, self.stand_in.clone());
-        let mut engine = Engine::new(self.connections, self.tools, self.approval, backends, &self.limits)?;
-        engine.programs = self.programs.map(|output| Programs::new(&engine, output, &self.limits)).transpose()?;
+        let mut engine = Engine::new(
+            self.connections,
+            self.tools,
+            self.approval,
+            backends,
+            &self.limits,
+        )?;
+        engine.programs = self
+            .programs
+            .map(|output| Programs::new(&engine, output, &self.limits))
+            .transpose()?;
         let engine = Arc::new(engine);
         let (mut store, mut keys) = (self.store, self.keys);
         if let Some(stand_in) = &self.stand_in {
-            stand_in.learn_names(&mut engine.connections.keys().chain(engine.locals.keys()), engine.has_resolvers());
+            stand_in.learn_names(
+                &mut engine.connections.keys().chain(engine.locals.keys()),
+                engine.has_resolvers(),
+            );
             stand_in.replace_storage(&mut store, &mut keys);
         }
         let services = Services {
-            callback_url: self.callback_url.map(|url| UrlPolicy::Secure.parse(&url, "the callback URL")).transpose()?,
+            callback_url: self
+                .callback_url
+                .map(|url| UrlPolicy::Secure.parse(&url, "the callback URL"))
+                .transpose()?,
             listeners: self.listeners,
             event_inputs: self.event_inputs,
             requires_visitor: self.requires_visitor,
@@ -244,6 +276,8 @@ impl RegistryBuilder {
 
 impl fmt::Debug for RegistryBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RegistryBuilder").field("connections", &self.connections).finish_non_exhaustive()
+        f.debug_struct("RegistryBuilder")
+            .field("connections", &self.connections)
+            .finish_non_exhaustive()
     }
 }

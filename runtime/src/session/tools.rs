@@ -39,7 +39,11 @@ impl Session {
         if let Some(failure) = failure.filter(|_| tools.is_empty()) {
             return Err(failure);
         }
-        let may_cut = self.engine().connections.values().any(|each| each.settings.to_model_output.is_some());
+        let may_cut = self
+            .engine()
+            .connections
+            .values()
+            .any(|each| each.settings.to_model_output.is_some());
         tools.extend(may_cut.then(ToolDefinition::reader));
         Ok(tools)
     }

@@ -32,8 +32,19 @@ pub trait Store: Send + Sync + 'static {
     async fn list(&self, prefix: &str) -> Result<Vec<(String, String)>>;
 
     /// The first `limit` of those whose keys sort after `after`. A store that can do so should read only those.
-    async fn list_after(&self, prefix: &str, after: &str, limit: usize) -> Result<Vec<(String, String)>> {
-        Ok(self.list(prefix).await?.into_iter().filter(|(key, _)| key.as_str() > after).take(limit).collect())
+    async fn list_after(
+        &self,
+        prefix: &str,
+        after: &str,
+        limit: usize,
+    ) -> Result<Vec<(String, String)>> {
+        Ok(self
+            .list(prefix)
+            .await?
+            .into_iter()
+            .filter(|(key, _)| key.as_str() > after)
+            .take(limit)
+            .collect())
     }
 
     /// If the key holds exactly `old`, makes it hold `new` and returns true, as one atomic step. `None` stands for no
@@ -54,7 +65,12 @@ impl<S: Store + ?Sized> Store for Arc<S> {
         (**self).list(prefix).await
     }
 
-    async fn list_after(&self, prefix: &str, after: &str, limit: usize) -> Result<Vec<(String, String)>> {
+    async fn list_after(
+        &self,
+        prefix: &str,
+        after: &str,
+        limit: usize,
+    ) -> Result<Vec<(String, String)>> {
         (**self).list_after(prefix, after, limit).await
     }
 

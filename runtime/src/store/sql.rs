@@ -37,9 +37,10 @@ impl SqlStore {
                     "give SQLite a file, as in `sqlite:state.db`; for memory use `MemoryStore`",
                 ));
             }
-            Some(_) if !url.contains("mode=") => {
-                (format!("{url}{}mode=rwc", if url.contains('?') { '&' } else { '?' }), true)
-            }
+            Some(_) if !url.contains("mode=") => (
+                format!("{url}{}mode=rwc", if url.contains('?') { '&' } else { '?' }),
+                true,
+            ),
             other => (url.to_owned(), other.is_some()),
         };
         // SQLite has one writer anyway, and waiting for the pool is fairer than waiting for its lock.
@@ -76,12 +77,16 @@ impl SqlStore {
         const BOTH: &str = "CREATE INDEX IF NOT EXISTS toolwire_state_keep_until ON toolwire_state (keep_until); \
             CREATE TABLE IF NOT EXISTS toolwire_format (version BIGINT PRIMARY KEY); \
             INSERT INTO toolwire_format (version) VALUES (1) ON CONFLICT DO NOTHING";
-        let version =
-            || sqlx::query_scalar("SELECT version FROM toolwire_format ORDER BY version DESC").fetch_one(&self.0);
+        let version = || {
+            sqlx::query_scalar("SELECT version FROM toolwire_format ORDER BY version DESC")
+                .fetch_one(&self.0)
+        };
         if let Ok(known) = version().await {
             return Ok(known);
         }
-        sqlx::raw_sql(if is_sqlite { SQLITE } else { POSTGRES }).execute(&self.0).await?;
+        sqlx::raw_sql(if is_sqlite { SQLITE } else { POSTGRES })
+            .execute(&self.0)
+            .await?;
         sqlx::raw_sql(BOTH).execute(&self.0).await?;
         version().await
     }
@@ -104,15 +109,33 @@ impl Store for SqlStore {
     }
 
     async fn list(&self, prefix: &str) -> Result<Vec<(String, String)>> {
-        let query =
-            sqlx::query_as("SELECT name, value FROM toolwire_state WHERE name >= $1 AND name < $2 ORDER BY name");
-        query.bind(prefix).bind(format!("{prefix}~")).fetch_all(&self.0).await.map_err(failed)
+        let query = sqlx::query_as(
+            "SELECT name, value FROM toolwire_state WHERE name >= $1 AND name < $2 ORDER BY name",
+        );
+        query
+            .bind(prefix)
+            .bind(format!("{prefix}~"))
+            .fetch_all(&self.0)
+            .await
+            .map_err(failed)
     }
 
-    async fn list_after(&self, prefix: &str, after: &str, limit: usize) -> Result<Vec<(String, String)>> {
+    async fn list_after(
+        &self,
+        prefix: &str,
+        after: &str,
+        limit: usize,
+    ) -> Result<Vec<(String, String)>> {
         let statement = "SELECT name, value FROM toolwire_state WHERE name >= $1 AND name < $2 AND name <> $3 ORDER BY name LIMIT $4";
-        let query = sqlx::query_as(statement).bind(prefix.max(after)).bind(format!("{prefix}~")).bind(after);
-        query.bind(i64::try_from(limit).unwrap_or(i64::MAX)).fetch_all(&self.0).await.map_err(failed)
+        let query = sqlx::query_as(statement)
+            .bind(prefix.max(after))
+            .bind(format!("{prefix}~"))
+            .bind(after);
+        query
+            .bind(i64::try_from(limit).unwrap_or(i64::MAX))
+            .fetch_all(&self.0)
+            .await
+            .map_err(failed)
     }
 
     async fn swap(&self, key: &str, old: Option<&str>, new: Option<(&str, u64)>) -> Result<bool> {
@@ -133,7 +156,12 @@ impl Store for SqlStore {
         if let Some(old) = old {
             query = query.bind(old);
         }
-        Ok(query.execute(&self.0).await.map_err(failed)?.rows_affected() == 1)
+        Ok(query
+            .execute(&self.0)
+            .await
+            .map_err(failed)?
+            .rows_affected()
+            == 1)
     }
 
     async fn prune(&self, now: u64) -> Result<()> {

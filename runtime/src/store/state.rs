@@ -40,29 +40,56 @@ pub(crate) struct Row<T> {
 impl<T> Row<T> {
     /// A key that is expected to be free.
     pub fn vacant(key: String) -> Self {
-        Self { key, value: None, text: None }
+        Self {
+            key,
+            value: None,
+            text: None,
+        }
     }
 }
 
 impl<T: DeserializeOwned> Row<T> {
     fn parse(key: String, text: Option<String>) -> Result<Self> {
-        let unreadable =
-            |reason: String| Error::of(ErrorKind::Store, format!("a stored value cannot be read: {reason}"));
-        let Some(bytes) = text.as_ref().map(String::as_bytes) else { return Ok(Self::vacant(key)) };
-        let header: Envelope<IgnoredAny> = from_bounded(bytes).map_err(|error| unreadable(error.to_string()))?;
+        let unreadable = |reason: String| {
+            Error::of(
+                ErrorKind::Store,
+                format!("a stored value cannot be read: {reason}"),
+            )
+        };
+        let Some(bytes) = text.as_ref().map(String::as_bytes) else {
+            return Ok(Self::vacant(key));
+        };
+        let header: Envelope<IgnoredAny> =
+            from_bounded(bytes).map_err(|error| unreadable(error.to_string()))?;
         if header.version != VERSION {
-            return Err(unreadable(format!("it has format version {}; upgrade toolwire", header.version)));
+            return Err(unreadable(format!(
+                "it has format version {}; upgrade toolwire",
+                header.version
+            )));
         }
-        let envelope: Envelope<T> = from_bounded(bytes).map_err(|error| unreadable(error.to_string()))?;
-        Ok(Self { key, value: (envelope.keep_until >= now()).then_some(envelope.data), text })
+        let envelope: Envelope<T> =
+            from_bounded(bytes).map_err(|error| unreadable(error.to_string()))?;
+        Ok(Self {
+            key,
+            value: (envelope.keep_until >= now()).then_some(envelope.data),
+            text,
+        })
     }
 }
 
 impl State {
     pub fn new(store: Option<Arc<dyn Store>>, keys: &[Secret]) -> Result<Self> {
         // What dies with the process can be encrypted with a key that does too.
-        let vault = if store.is_none() && keys.is_empty() { Vault::ephemeral()? } else { Vault::new(keys)? };
-        Ok(Self { store: store.unwrap_or_else(|| Arc::new(MemoryStore::new())), vault, last_pruned: AtomicU64::new(0) })
+        let vault = if store.is_none() && keys.is_empty() {
+            Vault::ephemeral()?
+        } else {
+            Vault::new(keys)?
+        };
+        Ok(Self {
+            store: store.unwrap_or_else(|| Arc::new(MemoryStore::new())),
+            vault,
+            last_pruned: AtomicU64::new(0),
+        })
     }
 
     pub async fn row<T: DeserializeOwned>(&self, key: String) -> Result<Row<T>> {
@@ -87,16 +114,34 @@ impl State {
         after: &str,
         limit: usize,
     ) -> Result<Vec<Row<T>>> {
-        let rows = self.store.list_after(prefix, after, limit).await.map_err(failed)?;
-        rows.into_iter().map(|(key, text)| Row::parse(key, Some(text))).collect()
+        let rows = self
+            .store
+            .list_after(prefix, after, limit)
+            .await
+            .map_err(failed)?;
+        rows.into_iter()
+            .map(|(key, text)| Row::parse(key, Some(text)))
+            .collect()
     }
 
     /// Writes the value, unless someone else has written since the row was read.
-    pub async fn replace<T: Serialize>(&self, row: &mut Row<T>, data: T, keep_until: u64) -> Result<bool> {
+    pub async fn replace<T: Serialize>(
+        &self,
+        row: &mut Row<T>,
+        data: T,
+        keep_until: u64,
+    ) -> Result<bool> {
         self.prune_if_due().await;
-        let text = serde_json::to_string(&Envelope { version: VERSION, keep_until, data: &data })?;
-        let swapped =
-            self.store.swap(&row.key, row.text.as_deref(), Some((&text, keep_until))).await.map_err(failed)?;
+        let text = serde_json::to_string(&Envelope {
+            version: VERSION,
+            keep_until,
+            data: &data,
+        })?;
+        let swapped = self
+            .store
+            .swap(&row.key, row.text.as_deref(), Some((&text, keep_until)))
+            .await
+            .map_err(failed)?;
         if swapped {
             (row.value, row.text) = (Some(data), Some(text));
         }
@@ -105,13 +150,20 @@ impl State {
 
     /// Deletes the value, unless someone else has written since the row was read.
     pub async fn remove<T>(&self, row: Row<T>) -> Result<bool> {
-        self.store.swap(&row.key, row.text.as_deref(), None).await.map_err(failed)
+        self.store
+            .swap(&row.key, row.text.as_deref(), None)
+            .await
+            .map_err(failed)
     }
 
     /// Writes the value over whatever is there.
     pub async fn put<T: Serialize>(&self, key: &str, data: &T, keep_until: u64) -> Result<()> {
         loop {
-            let mut row = Row { key: key.to_owned(), value: None, text: self.store.get(key).await.map_err(failed)? };
+            let mut row = Row {
+                key: key.to_owned(),
+                value: None,
+                text: self.store.get(key).await.map_err(failed)?,
+            };
             if self.replace(&mut row, data, keep_until).await? {
                 return Ok(());
             }
@@ -121,7 +173,10 @@ impl State {
     /// Deletes every value whose key starts with `prefix`.
     pub async fn clear(&self, prefix: &str) -> Result<()> {
         for (key, text) in self.store.list(prefix).await.map_err(failed)? {
-            self.store.swap(&key, Some(&text), None).await.map_err(failed)?;
+            self.store
+                .swap(&key, Some(&text), None)
+                .await
+                .map_err(failed)?;
         }
         Ok(())
     }
@@ -129,7 +184,10 @@ impl State {
     async fn prune_if_due(&self) {
         let now = now();
         let due = |last: u64| (now.saturating_sub(last) >= PRUNE_EVERY_MILLIS).then_some(now);
-        if self.last_pruned.fetch_update(Ordering::Relaxed, Ordering::Relaxed, due).is_ok()
+        if self
+            .last_pruned
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, due)
+            .is_ok()
             && let Err(error) = self.store.prune(now).await
         {
             tracing::warn!(%error, "pruning the store failed");

@@ -18,16 +18,27 @@ impl TokenCache {
         Self(bounded(capacity))
     }
 
-    pub(crate) async fn get(&self, key: &str, fetch: impl Future<Output = Result<Token>>) -> Result<Token> {
+    pub(crate) async fn get(
+        &self,
+        key: &str,
+        fetch: impl Future<Output = Result<Token>>,
+    ) -> Result<Token> {
         let flight = {
             let mut flights = lock(&self.0);
-            let is_usable =
-                |flight: &&Flight| flight.get().is_none_or(|ended| ended.as_ref().is_ok_and(Token::is_fresh));
-            flights.get(key).filter(is_usable).cloned().unwrap_or_else(|| {
-                let flight = Flight::default();
-                flights.put(key.to_owned(), flight.clone());
+            let is_usable = |flight: &&Flight| {
                 flight
-            })
+                    .get()
+                    .is_none_or(|ended| ended.as_ref().is_ok_and(Token::is_fresh))
+            };
+            flights
+                .get(key)
+                .filter(is_usable)
+                .cloned()
+                .unwrap_or_else(|| {
+                    let flight = Flight::default();
+                    flights.put(key.to_owned(), flight.clone());
+                    flight
+                })
         };
         flight.get_or_init(|| fetch).await.clone()
     }
@@ -36,7 +47,10 @@ impl TokenCache {
     pub(crate) fn evict(&self, key: &str, rejected: Option<&Token>) {
         let mut flights = lock(&self.0);
         let holds = |flight: &Flight, rejected: &Token| matches!(flight.get(), Some(Ok(token)) if token.expose() == rejected.expose());
-        if flights.peek(key).is_some_and(|flight| rejected.is_none_or(|rejected| holds(flight, rejected))) {
+        if flights
+            .peek(key)
+            .is_some_and(|flight| rejected.is_none_or(|rejected| holds(flight, rejected)))
+        {
             flights.pop(key);
         }
     }

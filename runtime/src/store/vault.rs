@@ -20,7 +20,9 @@ pub(crate) struct Vault(Vec<XChaCha20Poly1305>);
 impl Vault {
     pub fn new(keys: &[Secret]) -> Result<Self> {
         let cipher = |key: &Secret| match key.reveal()? {
-            key if key.len() >= SHORTEST_KEY => Ok(XChaCha20Poly1305::new(&sha256(["toolwire store", &key]).into())),
+            key if key.len() >= SHORTEST_KEY => Ok(XChaCha20Poly1305::new(
+                &sha256(["toolwire store", &key]).into(),
+            )),
             _ => Err(Error::configuration(format!(
                 "the encryption key is too short: use at least {SHORTEST_KEY} random characters"
             ))),
@@ -39,13 +41,18 @@ impl Vault {
     /// Fails if there is no key, which is better known before a user is sent to sign in.
     pub fn ready(&self) -> Result<&XChaCha20Poly1305> {
         self.0.first().ok_or_else(|| {
-            Error::configuration("a sign-in is stored encrypted, and the registry has no `encryption_key`")
+            Error::configuration(
+                "a sign-in is stored encrypted, and the registry has no `encryption_key`",
+            )
         })
     }
 
     pub fn seal(&self, place: &str, value: &impl Serialize) -> Result<String> {
         let nonce = random::<24>()?;
-        let payload = Payload { msg: &serde_json::to_vec(value)?, aad: place.as_bytes() };
+        let payload = Payload {
+            msg: &serde_json::to_vec(value)?,
+            aad: place.as_bytes(),
+        };
         let sealed = self
             .ready()?
             .encrypt(&nonce.into(), payload)
@@ -58,12 +65,22 @@ impl Vault {
         self.ready()?;
         let bytes = STANDARD.decode(sealed).unwrap_or_default();
         let plain = bytes.split_first_chunk::<24>().and_then(|(nonce, msg)| {
-            self.0
-                .iter()
-                .find_map(|cipher| cipher.decrypt(&(*nonce).into(), Payload { msg, aad: place.as_bytes() }).ok())
+            self.0.iter().find_map(|cipher| {
+                cipher
+                    .decrypt(
+                        &(*nonce).into(),
+                        Payload {
+                            msg,
+                            aad: place.as_bytes(),
+                        },
+                    )
+                    .ok()
+            })
         });
         if plain.is_none() {
-            tracing::warn!("a stored value is passed over, as none of the encryption keys opens it");
+            tracing::warn!(
+                "a stored value is passed over, as none of the encryption keys opens it"
+            );
         }
         Ok(plain.and_then(|plain| from_bounded(&plain).ok()))
     }

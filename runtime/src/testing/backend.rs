@@ -25,7 +25,10 @@ impl StandIn for Fakes {
         if let Kind::Document(document) = &mut settings.kind {
             *document = document.with_samples();
         }
-        Ok(Box::new(Faked { fakes: self.clone(), real: real.of(&settings.kind)? }))
+        Ok(Box::new(Faked {
+            fakes: self.clone(),
+            real: real.of(&settings.kind)?,
+        }))
     }
 
     fn learn_names(&self, names: &mut dyn Iterator<Item = &String>, has_resolvers: bool) {
@@ -39,7 +42,9 @@ impl StandIn for Fakes {
             *store = store.take().map(|store| Arc::new(Apart(store)) as _);
         }
         if let Some(credential) = self.credential() {
-            keys.iter_mut().filter(|key| key.is_read()).for_each(|key| *key = Secret::new(credential.repeat(2)));
+            keys.iter_mut()
+                .filter(|key| key.is_read())
+                .for_each(|key| *key = Secret::new(credential.repeat(2)));
         }
     }
 }
@@ -68,7 +73,9 @@ impl Backend for Faked {
         if self.fakes.mode == Mode::Record
             && let Some(listed) = self.real.listed(connection, context).await?
         {
-            lock(&self.fakes.shared.recording).tools.insert(connection.name().to_owned(), listed);
+            lock(&self.fakes.shared.recording)
+                .tools
+                .insert(connection.name().to_owned(), listed);
         }
         Ok(tools)
     }
@@ -77,11 +84,26 @@ impl Backend for Faked {
         self.check_stubs(&call)?;
         let (catalog, name) = (call.listing.catalog.clone(), call.context.qualified_tool());
         let index = call.listing.find(name).unwrap_or_default();
-        let tool = Described { entry: catalog.entry(index)?, catalog, index, seed: self.fakes.seed };
-        let exchange = Exchange { fakes: self.fakes.clone(), tool, request: Request::of(&call) };
+        let tool = Described {
+            entry: catalog.entry(index)?,
+            catalog,
+            index,
+            seed: self.fakes.seed,
+        };
+        let exchange = Exchange {
+            fakes: self.fakes.clone(),
+            tool,
+            request: Request::of(&call),
+        };
         if call.tool.definition.plan().is_some() {
-            call.middleware =
-                Some(call.connection.middleware.iter().cloned().chain([Arc::new(exchange) as _]).collect());
+            call.middleware = Some(
+                call.connection
+                    .middleware
+                    .iter()
+                    .cloned()
+                    .chain([Arc::new(exchange) as _])
+                    .collect(),
+            );
             return self.real.prepare(call).await;
         }
         let Call { context, sent, .. } = call;
@@ -89,7 +111,11 @@ impl Backend for Faked {
         if is_local && !exchange.has_stub() {
             return self.real.prepare(call).await;
         }
-        let real = if exchange.is_real() { Some(self.real.prepare(call).await?) } else { None };
+        let real = if exchange.is_real() {
+            Some(self.real.prepare(call).await?)
+        } else {
+            None
+        };
         Ok(Box::pin(async move {
             let request = exchange.request.clone().masked(&context.mask());
             exchange.fakes.note(&request);
@@ -100,7 +126,9 @@ impl Backend for Faked {
                 return reply.into_output();
             };
             let result = real.await;
-            exchange.record(&request, context, "", || Recorded::of_result(&result, sent.get()));
+            exchange.record(&request, context, "", || {
+                Recorded::of_result(&result, sent.get())
+            });
             result
         }))
     }
@@ -116,16 +144,27 @@ impl Backend for Faked {
 impl Faked {
     /// A stub with a misspelt name would be passed over in silence.
     fn check_stubs(&self, call: &Call<'_>) -> Result<()> {
-        let (stubs, known) = (lock(&self.fakes.shared.stubs), lock(&self.fakes.shared.known));
+        let (stubs, known) = (
+            lock(&self.fakes.shared.stubs),
+            lock(&self.fakes.shared.known),
+        );
         let is_wrong = |name: &&String| match name.split_once(SEPARATOR) {
-            Some((connection, _)) if connection == call.connection.name() => call.listing.find(name).is_none(),
-            Some((connection, _)) if known.has_resolvers || known.names.contains(connection) => false,
+            Some((connection, _)) if connection == call.connection.name() => {
+                call.listing.find(name).is_none()
+            }
+            Some((connection, _)) if known.has_resolvers || known.names.contains(connection) => {
+                false
+            }
             _ => !known.names.contains(*name),
         };
-        let Some(name) = stubs.keys().filter(is_wrong).min() else { return Ok(()) };
+        let Some(name) = stubs.keys().filter(is_wrong).min() else {
+            return Ok(());
+        };
         let tools = call.listing.kept().map(|(_, name)| name);
         let hint = suggestion(name, tools.chain(known.names.iter().map(String::as_str)));
-        Err(Error::configuration(format!("a stub is for `{name}`, which is no tool{hint}")))
+        Err(Error::configuration(format!(
+            "a stub is for `{name}`, which is no tool{hint}"
+        )))
     }
 }
 
@@ -162,7 +201,13 @@ impl Exchange {
         run_blocking_if(true, move || tool.complete(reply, &request)).await
     }
 
-    fn record(&self, request: &Request, context: &Context, origin: &str, reply: impl FnOnce() -> Option<Recorded>) {
+    fn record(
+        &self,
+        request: &Request,
+        context: &Context,
+        origin: &str,
+        reply: impl FnOnce() -> Option<Recorded>,
+    ) {
         if let Some(reply) = (self.fakes.mode == Mode::Record).then(reply).flatten() {
             lock(&self.fakes.shared.recording).add(request, reply, context, origin);
         }
@@ -171,15 +216,28 @@ impl Exchange {
 
 #[async_trait::async_trait]
 impl Middleware for Exchange {
-    async fn handle(&self, context: Context, outgoing: middleware::Request, next: Next) -> Result<Response> {
-        let (mut request, origin) =
-            (self.request.clone().sent_as(&outgoing), outgoing.url().origin().ascii_serialization());
+    async fn handle(
+        &self,
+        context: Context,
+        outgoing: middleware::Request,
+        next: Next,
+    ) -> Result<Response> {
+        let (mut request, origin) = (
+            self.request.clone().sent_as(&outgoing),
+            outgoing.url().origin().ascii_serialization(),
+        );
         let most = context.services().limits.response_bytes;
         if !self.is_real() {
             // This also refuses a request that a middleware has moved, as sending it would.
-            let upload = outgoing.into_outgoing()?.streamed.map(|upload| upload.open()).transpose()?;
+            let upload = outgoing
+                .into_outgoing()?
+                .streamed
+                .map(|upload| upload.open())
+                .transpose()?;
             if let Some(mut upload) = upload.map(|body| Response::from(http::Response::new(body))) {
-                request.body = transport::read(&mut upload, most, |_| {}).await.unwrap_or_default();
+                request.body = transport::read(&mut upload, most, |_| {})
+                    .await
+                    .unwrap_or_default();
             }
             let request = request.masked(&context.mask());
             self.fakes.note(&request);
@@ -197,13 +255,27 @@ impl Middleware for Exchange {
         let read = async {
             let mut response = next.run(outgoing).await?;
             let bytes = transport::read(&mut response, most, |_| {}).await?;
-            Ok((response.status(), std::mem::take(response.headers_mut()), bytes))
+            Ok((
+                response.status(),
+                std::mem::take(response.headers_mut()),
+                bytes,
+            ))
         };
         let read: Result<_> = read.await;
         self.record(&request, &context, &origin, || match &read {
             Ok((status, headers, bytes)) => {
-                let declared = self.tool.entry.definition.plan().map_or(&[][..], |plan| &plan.response_headers);
-                Some(Recorded::of_response(status.as_u16(), headers, declared, &context.mask().file(bytes)))
+                let declared = self
+                    .tool
+                    .entry
+                    .definition
+                    .plan()
+                    .map_or(&[][..], |plan| &plan.response_headers);
+                Some(Recorded::of_response(
+                    status.as_u16(),
+                    headers,
+                    declared,
+                    &context.mask().file(bytes),
+                ))
             }
             Err(error) => Fault::of(error, was_sent()).map(Recorded::of_fault),
         });

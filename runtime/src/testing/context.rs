@@ -38,46 +38,79 @@ impl Context {
     ///
     /// It needs the `testing` feature.
     pub fn builder() -> ContextBuilder {
-        let (registry, tenant, user, approver, call_id, tool, input, annotations, output) = Default::default();
+        let (registry, tenant, user, approver, call_id, tool, input, annotations, output) =
+            Default::default();
         let session_id = "test".to_owned();
-        ContextBuilder { registry, session_id, tenant, user, approver, call_id, tool, input, annotations, output }
+        ContextBuilder {
+            registry,
+            session_id,
+            tenant,
+            user,
+            approver,
+            call_id,
+            tool,
+            input,
+            annotations,
+            output,
+        }
     }
 }
 
 impl ContextBuilder {
     /// The registry whose store and tools the context reaches. The default is an empty one.
     pub fn registry(self, registry: &Registry) -> Self {
-        Self { registry: Some(registry.clone()), ..self }
+        Self {
+            registry: Some(registry.clone()),
+            ..self
+        }
     }
 
     /// The session's id. The default is `test`.
     pub fn session_id(self, id: impl Into<String>) -> Self {
-        Self { session_id: id.into(), ..self }
+        Self {
+            session_id: id.into(),
+            ..self
+        }
     }
 
     /// The tenant.
     pub fn tenant(self, tenant: impl Into<String>) -> Self {
-        Self { tenant: tenant.into(), ..self }
+        Self {
+            tenant: tenant.into(),
+            ..self
+        }
     }
 
     /// The user.
     pub fn user(self, user: impl Into<Principal>) -> Self {
-        Self { user: Some(user.into()), ..self }
+        Self {
+            user: Some(user.into()),
+            ..self
+        }
     }
 
     /// The person who approves or answers the call.
     pub fn approver(self, approver: impl Into<Principal>) -> Self {
-        Self { approver: Some(approver.into()), ..self }
+        Self {
+            approver: Some(approver.into()),
+            ..self
+        }
     }
 
     /// The call's id.
     pub fn call_id(self, id: impl Into<String>) -> Self {
-        Self { call_id: id.into(), ..self }
+        Self {
+            call_id: id.into(),
+            ..self
+        }
     }
 
     /// The tool's qualified name, which also names the connection.
     pub fn tool(self, qualified: impl Into<String>) -> Self {
-        Self { tool: qualified.into(), ..self }
+        Self {
+            tool: qualified.into(),
+            ..self
+        }
     }
 
     /// The call's input. It is not validated.
@@ -87,7 +120,10 @@ impl ContextBuilder {
 
     /// The tool's MCP annotations, such as `readOnlyHint`.
     pub fn annotations(self, annotations: Value) -> Self {
-        Self { annotations, ..self }
+        Self {
+            annotations,
+            ..self
+        }
     }
 
     /// The result, for a `to_model_output` or `refused_token` function.
@@ -97,15 +133,37 @@ impl ContextBuilder {
 
     /// The context.
     pub fn build(self) -> Result<Context> {
-        let registry = self.registry.map_or_else(|| Registry::builder().build(), Ok)?;
+        let registry = self
+            .registry
+            .map_or_else(|| Registry::builder().build(), Ok)?;
         let session = registry.session(self.session_id).tenant(self.tenant);
-        let session = self.user.into_iter().fold(session, |session, user| session.user(user));
-        let name = self.tool.split_once(SEPARATOR).map_or("", |(connection, _)| connection).to_owned();
+        let session = self
+            .user
+            .into_iter()
+            .fold(session, |session, user| session.user(user));
+        let name = self
+            .tool
+            .split_once(SEPARATOR)
+            .map_or("", |(connection, _)| connection)
+            .to_owned();
         let (endpoint, place, instance_key, auth_id) = Default::default();
-        let account = Account { name, url_policy: UrlPolicy::Secure, endpoint, place, instance_key, auth_id };
-        let mut context = session.context().for_call(self.call_id, self.tool).on(&Arc::new(account));
+        let account = Account {
+            name,
+            url_policy: UrlPolicy::Secure,
+            endpoint,
+            place,
+            instance_key,
+            auth_id,
+        };
+        let mut context = session
+            .context()
+            .for_call(self.call_id, self.tool)
+            .on(&Arc::new(account));
         context.set_input(Annotations::Stored(self.annotations), self.input);
         let context = context.with_output(self.output.into());
-        Ok(self.approver.map_or_else(|| context.clone(), |approver| context.approved_by(Some(&approver))))
+        Ok(self.approver.map_or_else(
+            || context.clone(),
+            |approver| context.approved_by(Some(&approver)),
+        ))
     }
 }

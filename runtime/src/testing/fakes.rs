@@ -108,17 +108,32 @@ impl Fakes {
     /// Answers from a file that [`save`](Self::save) wrote. A request that is not in it fails, and the error says how it
     /// differs from the nearest.
     pub fn replay(path: impl AsRef<Path>) -> Result<Self> {
-        let unusable =
-            |why: String| Error::configuration(format!("cannot replay `{}`: {why}", path.as_ref().display()));
+        let unusable = |why: String| {
+            Error::configuration(format!(
+                "cannot replay `{}`: {why}",
+                path.as_ref().display()
+            ))
+        };
         let text = std::fs::read_to_string(&path).map_err(|error| unusable(error.to_string()))?;
-        let (fakes, recording) = (Self::of(Mode::Replay), Recording::parse(&text).map_err(unusable)?);
-        recording.tools.iter().for_each(|(connection, tools)| fakes.tools(connection, tools.clone()));
+        let (fakes, recording) = (
+            Self::of(Mode::Replay),
+            Recording::parse(&text).map_err(unusable)?,
+        );
+        recording
+            .tools
+            .iter()
+            .for_each(|(connection, tools)| fakes.tools(connection, tools.clone()));
         *lock(&fakes.shared.recording) = recording;
         Ok(fakes)
     }
 
     fn of(mode: Mode) -> Self {
-        Self { mode, seed: 0, needs_credentials: false, shared: Arc::default() }
+        Self {
+            mode,
+            seed: 0,
+            needs_credentials: false,
+            shared: Arc::default(),
+        }
     }
 
     /// Chooses other made-up replies. The same seed, tool and input give the same reply.
@@ -130,7 +145,10 @@ impl Fakes {
     /// Gets each token from its `Auth` as usual, to test a sign-in. A provider may then be asked over the network.
     #[must_use]
     pub fn real_credentials(self) -> Self {
-        Self { needs_credentials: true, ..self }
+        Self {
+            needs_credentials: true,
+            ..self
+        }
     }
 
     /// Answers the tool's requests with these replies in turn. The last one repeats. It replaces an earlier stub.
@@ -138,14 +156,25 @@ impl Fakes {
         let replies = Mutex::new(replies.into_iter().collect::<VecDeque<_>>());
         self.stub_with(tool, move |request| {
             let mut replies = lock(&replies);
-            let next = if replies.len() > 1 { replies.pop_front() } else { replies.front().cloned() };
+            let next = if replies.len() > 1 {
+                replies.pop_front()
+            } else {
+                replies.front().cloned()
+            };
             next.unwrap_or_else(|| mistake(format!("the stub of `{}` has no reply", request.tool)))
         });
     }
 
     /// Answers the tool's requests with a function.
-    pub fn stub_with(&self, tool: &str, answer: impl Fn(&Request) -> Reply + Send + Sync + 'static) {
-        lock(&self.shared.stubs).insert(tool.to_owned(), Arc::new(move |request, _, _| answer(request)));
+    pub fn stub_with(
+        &self,
+        tool: &str,
+        answer: impl Fn(&Request) -> Reply + Send + Sync + 'static,
+    ) {
+        lock(&self.shared.stubs).insert(
+            tool.to_owned(),
+            Arc::new(move |request, _, _| answer(request)),
+        );
     }
 
     /// Answers a typed tool with a function from its input to its output.
@@ -153,7 +182,9 @@ impl Fakes {
     where
         T: Tool<Output: Serialize> + DeserializeOwned,
     {
-        let stub = move |_: &Request, context: &Context, _: &Described| match T::deserialize(context.input()) {
+        let stub = move |_: &Request, context: &Context, _: &Described| match T::deserialize(
+            context.input(),
+        ) {
             Ok(input) => Reply::ok(answer(input)),
             Err(error) => untyped(T::NAME, "input", &error),
         };
@@ -168,16 +199,21 @@ impl Fakes {
     {
         let stub = move |request: &Request, context: &Context, tool: &Described| {
             let fake = tool.usual_fake(request);
-            let output = T::__output(&Payload { has_bare_lists: T::__HAS_BARE_LISTS, ..Payload::of(&fake) });
+            let output = T::__output(&Payload {
+                has_bare_lists: T::__HAS_BARE_LISTS,
+                ..Payload::of(&fake)
+            });
             match (T::deserialize(context.input()), output) {
                 (Ok(input), Ok(mut output)) => {
                     change(input, &mut output);
                     Reply::ok(output)
                 }
                 (Err(error), _) => untyped(T::NAME, "input", &error),
-                (_, Err(fault)) => {
-                    untyped(T::NAME, "made-up reply", &format!("expected {} at `{}`", fault.expected, fault.place()))
-                }
+                (_, Err(fault)) => untyped(
+                    T::NAME,
+                    "made-up reply",
+                    &format!("expected {} at `{}`", fault.expected, fault.place()),
+                ),
             }
         };
         lock(&self.shared.stubs).insert(T::NAME.to_owned(), Arc::new(stub));
@@ -185,7 +221,14 @@ impl Fakes {
 
     /// Gives the tools of an MCP connection that has no pin, as the array of `tools/list`. Give them before its first call.
     pub fn tools(&self, connection: &str, tools: Value) {
-        let lowered = toolwire_spec::mcp::lower(connection, &tools, Options { selection: None, responses: true });
+        let lowered = toolwire_spec::mcp::lower(
+            connection,
+            &tools,
+            Options {
+                selection: None,
+                responses: true,
+            },
+        );
         lock(&self.shared.tools).insert(connection.to_owned(), Catalog::with_samples(lowered));
     }
 
@@ -198,11 +241,18 @@ impl Fakes {
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         if self.mode != Mode::Record {
-            return Err(Error::configuration("only `Fakes::record()` has something to save"));
+            return Err(Error::configuration(
+                "only `Fakes::record()` has something to save",
+            ));
         }
         let text = lock(&self.shared.recording).to_text();
-        let written = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(path, text));
-        written.map_err(|error| Error::configuration(format!("cannot write `{}`: {error}", path.display())))
+        let written = path
+            .parent()
+            .map_or(Ok(()), std::fs::create_dir_all)
+            .and_then(|()| std::fs::write(path, text));
+        written.map_err(|error| {
+            Error::configuration(format!("cannot write `{}`: {error}", path.display()))
+        })
     }
 
     pub(super) fn is_offline(&self) -> bool {
@@ -231,10 +281,14 @@ impl Default for Fakes {
 
 impl fmt::Debug for Fakes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Fakes").field("mode", &self.mode).finish_non_exhaustive()
+        f.debug_struct("Fakes")
+            .field("mode", &self.mode)
+            .finish_non_exhaustive()
     }
 }
 
 fn untyped(tool: &str, what: &str, error: &dyn fmt::Display) -> Reply {
-    mistake(format!("the {what} of `{tool}` does not fit its type, so stub it with `stub_with`: {error}"))
+    mistake(format!(
+        "the {what} of `{tool}` does not fit its type, so stub it with `stub_with`: {error}"
+    ))
 }

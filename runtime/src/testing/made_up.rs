@@ -28,7 +28,9 @@ pub(super) struct Described {
 impl Described {
     pub fn complete(&self, mut reply: Reply, request: &Request) -> Reply {
         let responses = self.responses();
-        let with_status = responses.iter().find(|response| reply.status.is_some() && response.status == reply.status);
+        let with_status = responses
+            .iter()
+            .find(|response| reply.status.is_some() && response.status == reply.status);
         let (response, value) = match reply.body {
             Body::Fake(changes) => {
                 let response = with_status.or(usual(&responses));
@@ -37,20 +39,30 @@ impl Described {
                 (response, value)
             }
             Body::Json(value) if reply.status.is_none() => {
-                let fits =
-                    |response: &&Success| self.samples().is_some_and(|samples| fake::fits(samples, response, &value));
+                let fits = |response: &&Success| {
+                    self.samples()
+                        .is_some_and(|samples| fake::fits(samples, response, &value))
+                };
                 (responses.iter().find(fits).or(usual(&responses)), value)
             }
             Body::Json(value) => (with_status, value),
             _ => return reply,
         };
-        reply.status = reply.status.or(response.and_then(|response| response.status));
+        reply.status = reply
+            .status
+            .or(response.and_then(|response| response.status));
         let (body, media_type) = match response.filter(|_| self.entry.definition.plan().is_some()) {
             Some(response) => encoded(value, response),
             None => (Body::Json(value), None),
         };
-        if !reply.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("content-type")) {
-            reply.headers.extend(media_type.map(|media_type| ("content-type".to_owned(), media_type)));
+        if !reply
+            .headers
+            .iter()
+            .any(|(name, _)| name.eq_ignore_ascii_case("content-type"))
+        {
+            reply
+                .headers
+                .extend(media_type.map(|media_type| ("content-type".to_owned(), media_type)));
         }
         Reply { body, ..reply }
     }
@@ -62,20 +74,45 @@ impl Described {
 
     /// The same tool, input and seed give the same body, whichever calls came before.
     fn fake(&self, response: Option<&Success>, request: &Request) -> Value {
-        let Some((samples, response)) = self.samples().zip(response) else { return json!({}) };
+        let Some((samples, response)) = self.samples().zip(response) else {
+            return json!({});
+        };
         let (tool, mut input) = (&self.entry.definition, request.input.clone());
         let mut is_further_page = !request.page.is_empty();
         // A walk that counts pages gets the same items again, and so ends.
-        for mover in tool.plan().iter().flat_map(|plan| &plan.paging).flat_map(|paging| &paging.movers) {
-            is_further_page |= !inputs::get(&input, &mover.place).is_null() && mover.role == Role::Cursor;
+        for mover in tool
+            .plan()
+            .iter()
+            .flat_map(|plan| &plan.paging)
+            .flat_map(|paging| &paging.movers)
+        {
+            is_further_page |=
+                !inputs::get(&input, &mover.place).is_null() && mover.role == Role::Cursor;
             inputs::take(&mut input, &mover.place);
         }
         input.sort_all_objects();
-        let hash = sha256([self.seed.to_string(), request.tool.clone(), input.to_string()]);
-        let seed = hash.iter().fold(0, |seed: u64, byte| seed << 8 | u64::from(*byte));
-        let (body, fits) = fake::body(samples, response, &Asked { tool, seed, is_further_page });
+        let hash = sha256([
+            self.seed.to_string(),
+            request.tool.clone(),
+            input.to_string(),
+        ]);
+        let seed = hash
+            .iter()
+            .fold(0, |seed: u64, byte| seed << 8 | u64::from(*byte));
+        let (body, fits) = fake::body(
+            samples,
+            response,
+            &Asked {
+                tool,
+                seed,
+                is_further_page,
+            },
+        );
         if !fits {
-            tracing::warn!(tool = request.tool, "no reply could be made that fits the schema; stub this tool");
+            tracing::warn!(
+                tool = request.tool,
+                "no reply could be made that fits the schema; stub this tool"
+            );
         }
         body
     }
@@ -85,26 +122,40 @@ impl Described {
     }
 
     fn responses(&self) -> Vec<Success> {
-        self.samples().map(|samples| samples.responses(self.index)).unwrap_or_default()
+        self.samples()
+            .map(|samples| samples.responses(self.index))
+            .unwrap_or_default()
     }
 }
 
 /// The first that has a body.
 fn usual(responses: &[Success]) -> Option<&Success> {
-    responses.iter().min_by_key(|response| response.content == Content::Empty)
+    responses
+        .iter()
+        .min_by_key(|response| response.content == Content::Empty)
 }
 
 /// The value as that response would carry it, and its media type.
 fn encoded(value: Value, response: &Success) -> (Body, Option<String>) {
-    let declared =
-        Some(essence(&response.media_type)).filter(|name| name.is_ascii() && name.contains('/') && !name.contains('*'));
+    let declared = Some(essence(&response.media_type))
+        .filter(|name| name.is_ascii() && name.contains('/') && !name.contains('*'));
     match (&response.content, value) {
         (Content::Empty, Value::Null) => (Body::Bytes(Default::default()), None),
-        (Content::Text, Value::String(text)) => (Body::Bytes(text.into()), declared.or(Some("text/plain".to_owned()))),
+        (Content::Text, Value::String(text)) => (
+            Body::Bytes(text.into()),
+            declared.or(Some("text/plain".to_owned())),
+        ),
         (Content::Bytes, value) => match File::from_json(&value) {
-            Some(File { bytes, content_type, .. }) => {
-                (Body::Bytes(bytes.into()), content_type.or(declared).or(Some("application/octet-stream".to_owned())))
-            }
+            Some(File {
+                bytes,
+                content_type,
+                ..
+            }) => (
+                Body::Bytes(bytes.into()),
+                content_type
+                    .or(declared)
+                    .or(Some("application/octet-stream".to_owned())),
+            ),
             None => (Body::Json(value), None),
         },
         (_, value) => (Body::Json(value), declared.filter(|name| is_json(name))),
@@ -114,9 +165,9 @@ fn encoded(value: Value, response: &Success) -> (Body, Option<String>) {
 fn merge(value: &mut Value, changes: Value) {
     fn inner(value: &mut Value, changes: Value) {
         match (value, changes) {
-            (Value::Object(members), Value::Object(changes)) => {
-                changes.into_iter().for_each(|(key, change)| inner(members.entry(key).or_insert(Value::Null), change))
-            }
+            (Value::Object(members), Value::Object(changes)) => changes
+                .into_iter()
+                .for_each(|(key, change)| inner(members.entry(key).or_insert(Value::Null), change)),
             (value, changes) => *value = changes,
         }
     }

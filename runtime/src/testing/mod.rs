@@ -63,5 +63,10 @@ pub async fn advance_clock(by: Duration) {
 /// let error = toolwire::RunError::Status(Box::new(response));
 /// ```
 pub fn response<T>(status: u16, body: T) -> Response<T> {
-    Response { status, headers: Default::default(), body, bytes: Default::default() }
+    Response {
+        status,
+        headers: Default::default(),
+        body,
+        bytes: Default::default(),
+    }
 }

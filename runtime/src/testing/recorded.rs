@@ -48,40 +48,70 @@ enum Content {
 
 impl Recorded {
     /// `declared` are the headers that the document names.
-    pub fn of_response(status: u16, headers: &HeaderMap, declared: &[String], bytes: &[u8]) -> Self {
-        let kept = headers.keys().filter(|name| is_kept(name.as_str(), declared)).map(|name| {
-            let values: Vec<_> =
-                headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes())).collect();
-            (name.to_string(), values.join(", "))
-        });
-        let is_json =
-            headers.get("content-type").and_then(|name| name.to_str().ok()).is_some_and(|name| name.contains("json"));
+    pub fn of_response(
+        status: u16,
+        headers: &HeaderMap,
+        declared: &[String],
+        bytes: &[u8],
+    ) -> Self {
+        let kept = headers
+            .keys()
+            .filter(|name| is_kept(name.as_str(), declared))
+            .map(|name| {
+                let values: Vec<_> = headers
+                    .get_all(name)
+                    .iter()
+                    .map(|value| String::from_utf8_lossy(value.as_bytes()))
+                    .collect();
+                (name.to_string(), values.join(", "))
+            });
+        let is_json = headers
+            .get("content-type")
+            .and_then(|name| name.to_str().ok())
+            .is_some_and(|name| name.contains("json"));
         let body = match std::str::from_utf8(bytes) {
             Ok("") => Content::Empty,
             // An integer past 64 bits becomes text, as it does in a result.
-            Ok(text) => (prepare_json(text, usize::MAX, LongIntegers::AsText).ok().filter(|_| is_json))
-                .and_then(|json| serde_json::from_str(&json).ok())
-                .map_or_else(|| Content::Text(text.to_owned()), Content::Json),
+            Ok(text) => (prepare_json(text, usize::MAX, LongIntegers::AsText)
+                .ok()
+                .filter(|_| is_json))
+            .and_then(|json| serde_json::from_str(&json).ok())
+            .map_or_else(|| Content::Text(text.to_owned()), Content::Json),
             Err(_) => Content::Base64(STANDARD.encode(bytes)),
         };
-        Self { status: Some(status), headers: kept.collect(), body }
+        Self {
+            status: Some(status),
+            headers: kept.collect(),
+            body,
+        }
     }
 
     /// The result of an MCP tool, unless it is an error of toolwire's own.
     pub fn of_result(result: &Result<Output>, was_sent: bool) -> Option<Self> {
         let body = match result {
-            Ok(Output { value, origin: Origin::Parts(structured), .. }) => {
-                Content::Parts { content: value.clone(), structured: structured.clone() }
-            }
+            Ok(Output {
+                value,
+                origin: Origin::Parts(structured),
+                ..
+            }) => Content::Parts {
+                content: value.clone(),
+                structured: structured.clone(),
+            },
             Ok(output) => Content::Json(output.value.clone()),
             Err(error) if error.kind() == ErrorKind::Tool => Content::Error(error.to_string()),
             Err(error) => Content::Fault(Fault::of(error, was_sent)?),
         };
-        Some(Self { body, ..Self::default() })
+        Some(Self {
+            body,
+            ..Self::default()
+        })
     }
 
     pub fn of_fault(fault: Fault) -> Self {
-        Self { body: Content::Fault(fault), ..Self::default() }
+        Self {
+            body: Content::Fault(fault),
+            ..Self::default()
+        }
     }
 
     /// Calls `edit` on each part that may hold a secret or a URL.
@@ -89,7 +119,10 @@ impl Recorded {
         let mut texts: Vec<&mut String> = self.headers.values_mut().collect();
         match &mut self.body {
             Content::Json(value) => edit(value),
-            Content::Parts { content, structured } => [content].into_iter().chain(structured).for_each(&mut *edit),
+            Content::Parts {
+                content,
+                structured,
+            } => [content].into_iter().chain(structured).for_each(&mut *edit),
             Content::Text(text) | Content::Error(text) => texts.push(text),
             Content::Empty | Content::Base64(_) | Content::Fault(_) => {}
         }
@@ -109,24 +142,51 @@ impl Recorded {
                 Ok(bytes) => Body::Bytes(bytes.into()),
                 Err(error) => return mistake(format!("a recorded body is no base64: {error}")),
             },
-            Content::Parts { content, structured } => Body::Parts(content, structured),
+            Content::Parts {
+                content,
+                structured,
+            } => Body::Parts(content, structured),
             Content::Error(text) => return Reply::error(500, text),
             Content::Fault(fault) => Body::Fault(fault),
         };
-        Reply { status: self.status, headers: self.headers.into_iter().collect(), body }
+        Reply {
+            status: self.status,
+            headers: self.headers.into_iter().collect(),
+            body,
+        }
     }
 }
 
 /// Only what a caller acts on is kept. Other headers may hold a secret, or differ from run to run.
 fn is_kept(header: &str, declared: &[String]) -> bool {
-    const USUAL: [&str; 7] =
-        ["content-disposition", "content-range", "content-type", "etag", "link", "location", "retry-after"];
+    const USUAL: [&str; 7] = [
+        "content-disposition",
+        "content-range",
+        "content-type",
+        "etag",
+        "link",
+        "location",
+        "retry-after",
+    ];
     let name = plain(header);
     let is_of_pages = name.contains("pag")
         || name.contains("next")
-        || [is_cursor, is_total, is_page_count].iter().any(|is| is(&name));
-    let is_passing =
-        ["ratelimit", "request", "trace", "date", "cookie", "auth", "content"].iter().any(|word| name.contains(word));
+        || [is_cursor, is_total, is_page_count]
+            .iter()
+            .any(|is| is(&name));
+    let is_passing = [
+        "ratelimit",
+        "request",
+        "trace",
+        "date",
+        "cookie",
+        "auth",
+        "content",
+    ]
+    .iter()
+    .any(|word| name.contains(word));
     USUAL.contains(&header)
-        || ((is_of_pages || declared.iter().any(|known| known == header)) && !is_passing && !is_secret(header))
+        || ((is_of_pages || declared.iter().any(|known| known == header))
+            && !is_passing
+            && !is_secret(header))
 }

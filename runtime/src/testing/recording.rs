@@ -45,9 +45,13 @@ struct Exchange {
 impl Recording {
     pub fn parse(text: &str) -> Result<Self, String> {
         let text = text.trim_start_matches('\u{feff}');
-        match serde_json::from_str::<Value>(text).map_err(|error| error.to_string())?["version"].as_u64() {
+        match serde_json::from_str::<Value>(text).map_err(|error| error.to_string())?["version"]
+            .as_u64()
+        {
             Some(VERSION) => serde_json::from_str(text).map_err(|error| error.to_string()),
-            Some(version @ VERSION..) => Err(format!("it has format version {version}; upgrade toolwire")),
+            Some(version @ VERSION..) => {
+                Err(format!("it has format version {version}; upgrade toolwire"))
+            }
             _ => Err("it is no recording of toolwire's".to_owned()),
         }
     }
@@ -57,40 +61,85 @@ impl Recording {
         let mut exchanges = self.exchanges.clone();
         for exchange in &mut exchanges {
             self.scrubber.apply(&mut exchange.request);
-            exchange.response.edit(&mut |value| self.scrubber.apply(value));
+            exchange
+                .response
+                .edit(&mut |value| self.scrubber.apply(value));
         }
-        exchanges.sort_by_cached_key(|exchange| (exchange.tool.clone(), exchange.request.to_string()));
-        let mut file = json!(Self { version: VERSION, tools: self.tools.clone(), exchanges, ..Self::default() });
+        exchanges
+            .sort_by_cached_key(|exchange| (exchange.tool.clone(), exchange.request.to_string()));
+        let mut file = json!(Self {
+            version: VERSION,
+            tools: self.tools.clone(),
+            exchanges,
+            ..Self::default()
+        });
         file.sort_all_objects();
         format!("{file:#}\n")
     }
 
-    pub fn add(&mut self, request: &Request, mut response: Recorded, context: &Context, origin: &str) {
-        let (tool, call_id, request) = (request.tool.clone(), context.call_id().to_owned(), self.key(request, origin));
+    pub fn add(
+        &mut self,
+        request: &Request,
+        mut response: Recorded,
+        context: &Context,
+        origin: &str,
+    ) {
+        let (tool, call_id, request) = (
+            request.tool.clone(),
+            context.call_id().to_owned(),
+            self.key(request, origin),
+        );
         self.scrubber.add(context.mask().clone());
         response.edit(&mut |value| {
             replace(value, origin, ORIGIN);
             self.scrubber.learn(value);
         });
         // A replay has no token to renew, so only the request that followed a refusal counts.
-        self.exchanges
-            .retain(|known| known.response.status != Some(401) || known.call_id != call_id || known.request != request);
-        self.exchanges.push(Exchange { tool, request, response, call_id, is_used: false });
+        self.exchanges.retain(|known| {
+            known.response.status != Some(401)
+                || known.call_id != call_id
+                || known.request != request
+        });
+        self.exchanges.push(Exchange {
+            tool,
+            request,
+            response,
+            call_id,
+            is_used: false,
+        });
     }
 
     /// Equal requests get their replies in turn. After that a read gets the last again, and a write fails.
     pub fn replay(&mut self, request: &Request, origin: &str, is_read: bool) -> Reply {
         let (tool, mut key) = (&request.tool, self.key(request, origin));
         self.scrubber.apply(&mut key);
-        let is_exact = self.exchanges.iter().any(|known| known.tool == *tool && known.request == key);
-        let is_the_same = |known: &Value| if is_exact { *known == key } else { matches(known, &key) };
-        let mut same: Vec<&mut Exchange> =
-            self.exchanges.iter_mut().filter(|known| known.tool == *tool && is_the_same(&known.request)).collect();
+        let is_exact = self
+            .exchanges
+            .iter()
+            .any(|known| known.tool == *tool && known.request == key);
+        let is_the_same = |known: &Value| {
+            if is_exact {
+                *known == key
+            } else {
+                matches(known, &key)
+            }
+        };
+        let mut same: Vec<&mut Exchange> = self
+            .exchanges
+            .iter_mut()
+            .filter(|known| known.tool == *tool && is_the_same(&known.request))
+            .collect();
         let count = same.len();
-        let Some(at) = same.iter().position(|known| !known.is_used).or(count.checked_sub(1).filter(|_| is_read)) else {
+        let Some(at) = same
+            .iter()
+            .position(|known| !known.is_used)
+            .or(count.checked_sub(1).filter(|_| is_read))
+        else {
             return mistake(match count {
                 0 => self.nearest(tool, &key),
-                _ => format!("this request of `{tool}` is sent more often than it was recorded, which is {count}"),
+                _ => format!(
+                    "this request of `{tool}` is sent more often than it was recorded, which is {count}"
+                ),
             });
         };
         same[at].is_used = true;
@@ -102,7 +151,12 @@ impl Recording {
     /// The query and the headers follow from the input, apart from what a middleware adds, such as a time.
     fn key(&mut self, request: &Request, origin: &str) -> Value {
         let mut key = json!({ "input": request.input });
-        if let Some(path) = request.path.split('?').next().filter(|path| !path.is_empty()) {
+        if let Some(path) = request
+            .path
+            .split('?')
+            .next()
+            .filter(|path| !path.is_empty())
+        {
             key["target"] = format!("{} {path}", request.method).into();
         }
         if !request.page.is_empty() {
@@ -123,12 +177,20 @@ impl Recording {
         });
         match differences.min_by_key(Vec::len) {
             Some(found) => {
-                let shown = found.iter().take(MOST_DIFFERENCES).map(|line| format!("\n- {line}")).collect::<String>();
-                format!("this request of `{tool}` was not recorded. It differs from the nearest that was:{shown}")
+                let shown = found
+                    .iter()
+                    .take(MOST_DIFFERENCES)
+                    .map(|line| format!("\n- {line}"))
+                    .collect::<String>();
+                format!(
+                    "this request of `{tool}` was not recorded. It differs from the nearest that was:{shown}"
+                )
             }
             None => {
-                let hint =
-                    toolwire_spec::names::suggestion(tool, self.exchanges.iter().map(|known| known.tool.as_str()));
+                let hint = toolwire_spec::names::suggestion(
+                    tool,
+                    self.exchanges.iter().map(|known| known.tool.as_str()),
+                );
                 format!("no request of `{tool}` was recorded{hint}")
             }
         }
@@ -142,31 +204,52 @@ fn matches(recorded: &Value, sent: &Value) -> bool {
             wildcard(&recorded.replace(MASK, "*"), sent)
         }
         (Value::Array(recorded), Value::Array(sent)) => {
-            recorded.len() == sent.len() && recorded.iter().zip(sent).all(|(recorded, sent)| matches(recorded, sent))
+            recorded.len() == sent.len()
+                && recorded
+                    .iter()
+                    .zip(sent)
+                    .all(|(recorded, sent)| matches(recorded, sent))
         }
         (Value::Object(recorded), Value::Object(sent)) => {
             recorded.len() == sent.len()
-                && recorded.iter().all(|(key, recorded)| sent.get(key).is_some_and(|sent| matches(recorded, sent)))
+                && recorded.iter().all(|(key, recorded)| {
+                    sent.get(key).is_some_and(|sent| matches(recorded, sent))
+                })
         }
         _ => recorded == sent,
     }
 }
 
 fn compare(place: &str, sent: Option<&Value>, recorded: Option<&Value>, found: &mut Vec<String>) {
-    let inner = |step: &dyn ToString| [place, &step.to_string()].join(".").trim_start_matches('.').to_owned();
+    let inner = |step: &dyn ToString| {
+        [place, &step.to_string()]
+            .join(".")
+            .trim_start_matches('.')
+            .to_owned()
+    };
     match (sent, recorded) {
         _ if sent == recorded => {}
         (Some(Value::Object(sent)), Some(Value::Object(recorded))) => {
-            for key in sent.keys().chain(recorded.keys().filter(|key| !sent.contains_key(*key))) {
+            for key in sent
+                .keys()
+                .chain(recorded.keys().filter(|key| !sent.contains_key(*key)))
+            {
                 compare(&inner(key), sent.get(key), recorded.get(key), found);
             }
         }
-        (Some(Value::Array(sent)), Some(Value::Array(recorded))) => (0..sent.len().max(recorded.len()))
-            .for_each(|at| compare(&inner(&at), sent.get(at), recorded.get(at), found)),
+        (Some(Value::Array(sent)), Some(Value::Array(recorded))) => {
+            (0..sent.len().max(recorded.len()))
+                .for_each(|at| compare(&inner(&at), sent.get(at), recorded.get(at), found))
+        }
         _ => {
-            let shown =
-                |value: Option<&Value>| value.map_or("absent".to_owned(), |value| excerpt(&value.to_string(), 80));
-            found.push(format!("`{place}` is {}, and was {}", shown(sent), shown(recorded)));
+            let shown = |value: Option<&Value>| {
+                value.map_or("absent".to_owned(), |value| excerpt(&value.to_string(), 80))
+            };
+            found.push(format!(
+                "`{place}` is {}, and was {}",
+                shown(sent),
+                shown(recorded)
+            ));
         }
     }
 }
@@ -175,12 +258,18 @@ fn compare(place: &str, sent: Option<&Value>, recorded: Option<&Value>, found: &
 fn replace(value: &mut Value, from: &str, to: &str) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(|item| replace(item, from, to)),
-        Value::Object(members) => members.values_mut().for_each(|member| replace(member, from, to)),
+        Value::Object(members) => members
+            .values_mut()
+            .for_each(|member| replace(member, from, to)),
         Value::String(text) if !from.is_empty() && !to.is_empty() && text.contains(from) => {
             let mut parts = text.split(from);
             let first = parts.next().unwrap_or_default().to_owned();
-            let goes_on = |rest: &str| rest.starts_with(|next: char| next.is_alphanumeric() || ".-:".contains(next));
-            *text = parts.fold(first, |done, rest| done + if goes_on(rest) { from } else { to } + rest);
+            let goes_on = |rest: &str| {
+                rest.starts_with(|next: char| next.is_alphanumeric() || ".-:".contains(next))
+            };
+            *text = parts.fold(first, |done, rest| {
+                done + if goes_on(rest) { from } else { to } + rest
+            });
         }
         _ => {}
     }

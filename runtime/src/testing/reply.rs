@@ -55,8 +55,14 @@ impl Reply {
     /// A success with this body, which may be a generated type or JSON. It is not checked against the schema, so a test can
     /// see what a wrong reply does.
     pub fn ok(body: impl Serialize) -> Self {
-        let mistake = |error| Body::Mistake(Error::configuration(format!("a stub's body has no JSON form: {error}")));
-        serde_json::to_value(body).map_or_else(mistake, Body::Json).into()
+        let mistake = |error| {
+            Body::Mistake(Error::configuration(format!(
+                "a stub's body has no JSON form: {error}"
+            )))
+        };
+        serde_json::to_value(body)
+            .map_or_else(mistake, Body::Json)
+            .into()
     }
 
     /// A response with this status. For an MCP or local tool it is a failure with the body as its text.
@@ -96,7 +102,10 @@ impl Reply {
 
     /// Sets the status.
     pub fn status(self, status: u16) -> Self {
-        Self { status: Some(status), ..self }
+        Self {
+            status: Some(status),
+            ..self
+        }
     }
 
     /// Adds a header.
@@ -107,34 +116,47 @@ impl Reply {
 
     /// Whether a server would have seen the request.
     pub(super) fn is_reached(&self) -> bool {
-        !matches!(self.body, Body::Fault(Fault::Unreachable) | Body::Mistake(_))
+        !matches!(
+            self.body,
+            Body::Fault(Fault::Unreachable) | Body::Mistake(_)
+        )
     }
 
     /// The reply of an operation.
     pub(super) fn into_response(self) -> Result<reqwest::Response> {
-        let unfit = |what: String| Error::configuration(format!("a stub has {what}, which HTTP does not allow"));
+        let unfit = |what: String| {
+            Error::configuration(format!("a stub has {what}, which HTTP does not allow"))
+        };
         let mut headers = HeaderMap::new();
         for (name, value) in &self.headers {
-            let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
+            let header = HeaderName::try_from(name)
+                .ok()
+                .zip(HeaderValue::try_from(value).ok());
             let (name, value) = header.ok_or_else(|| unfit(format!("a header `{name}`")))?;
             headers.append(name, value);
         }
         let bytes = match self.body {
             Body::Bytes(bytes) => bytes,
             other => {
-                headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
+                headers
+                    .entry(CONTENT_TYPE)
+                    .or_insert(HeaderValue::from_static("application/json"));
                 other.into_value()?.to_string().into()
             }
         };
         let status = self.status.unwrap_or(200);
-        let status = StatusCode::from_u16(status).map_err(|_| unfit(format!("the status {status}")))?;
+        let status =
+            StatusCode::from_u16(status).map_err(|_| unfit(format!("the status {status}")))?;
         Ok(middleware::respond(status, headers, bytes))
     }
 
     /// The reply of an MCP or local tool.
     pub(super) fn into_output(self) -> Result<Output> {
-        let origin =
-            if let Body::Parts(_, structured) = &self.body { Origin::Parts(structured.clone()) } else { Origin::Value };
+        let origin = if let Body::Parts(_, structured) = &self.body {
+            Origin::Parts(structured.clone())
+        } else {
+            Origin::Value
+        };
         match (self.body.into_value()?, self.status) {
             (Value::String(text), Some(400..)) => Err(Error::of(ErrorKind::Tool, text)),
             (value, Some(400..)) => Err(Error::of(ErrorKind::Tool, value.to_string())),
@@ -145,7 +167,11 @@ impl Reply {
 
 impl From<Body> for Reply {
     fn from(body: Body) -> Self {
-        Self { status: None, headers: Vec::new(), body }
+        Self {
+            status: None,
+            headers: Vec::new(),
+            body,
+        }
     }
 }
 
@@ -155,9 +181,16 @@ impl Body {
         match self {
             Self::Fake(value) | Self::Json(value) | Self::Parts(value, _) => Ok(value),
             Self::Bytes(bytes) => Ok(String::from_utf8_lossy(&bytes).into()),
-            Self::Fault(Fault::Unreachable) => fault(ErrorKind::Transport, "the server cannot be reached"),
-            Self::Fault(Fault::CutOff) => fault(ErrorKind::Transport, "the exchange with the server broke off"),
-            Self::Fault(Fault::Timeout) => fault(ErrorKind::Timeout, "the call gave no result in time"),
+            Self::Fault(Fault::Unreachable) => {
+                fault(ErrorKind::Transport, "the server cannot be reached")
+            }
+            Self::Fault(Fault::CutOff) => fault(
+                ErrorKind::Transport,
+                "the exchange with the server broke off",
+            ),
+            Self::Fault(Fault::Timeout) => {
+                fault(ErrorKind::Timeout, "the call gave no result in time")
+            }
             Self::Mistake(error) => Err(error),
         }
     }

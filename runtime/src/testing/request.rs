@@ -42,7 +42,13 @@ impl Request {
     /// An idempotency key that toolwire has made is left out, as it differs from run to run.
     pub(super) fn of(call: &Call<'_>) -> Self {
         let mut input = call.input.clone();
-        for (place, spared) in call.tool.definition.plan().iter().flat_map(|plan| &plan.spared) {
+        for (place, spared) in call
+            .tool
+            .definition
+            .plan()
+            .iter()
+            .flat_map(|plan| &plan.spared)
+        {
             if *spared == Spared::IdempotencyKey
                 && *inputs::get(&input, place) == call.context.key_of_page(call.page.unwrap_or(0))
             {
@@ -50,7 +56,12 @@ impl Request {
             }
         }
         let tool = call.context.qualified_tool().to_owned();
-        Self { tool, input, page: call.linked_query.to_vec(), ..Self::default() }
+        Self {
+            tool,
+            input,
+            page: call.linked_query.to_vec(),
+            ..Self::default()
+        }
     }
 
     pub(super) fn sent_as(self, request: &middleware::Request) -> Self {
@@ -66,7 +77,10 @@ impl Request {
 
     pub(super) fn masked(mut self, mask: &Mask) -> Self {
         mask.value(&mut self.input);
-        [&mut self.url, &mut self.path].into_iter().chain(&mut self.page).for_each(|text| _ = mask.text(text));
+        [&mut self.url, &mut self.path]
+            .into_iter()
+            .chain(&mut self.page)
+            .for_each(|text| _ = mask.text(text));
         for value in self.headers.values_mut() {
             let mut text = String::from_utf8_lossy(value.as_bytes()).into_owned();
             mask.text(&mut text);

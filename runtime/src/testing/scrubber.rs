@@ -47,21 +47,35 @@ pub(super) fn is_secret(name: &str) -> bool {
 /// `is_named` says that the value stands under a secret's name.
 fn learn(value: &mut Value, is_named: bool, mask: &mut Mask) {
     match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| learn(item, is_named, mask)),
+        Value::Array(items) => items
+            .iter_mut()
+            .for_each(|item| learn(item, is_named, mask)),
         Value::Object(members) => {
             // An object that describes a secret also has its name, its scopes and its times.
-            let holds_it =
-                |name| is_named && ["value", "key", "text", "data", "raw", "plaintext"].contains(&plain(name).as_str());
-            members.iter_mut().for_each(|(name, member)| learn(member, is_secret(name) || holds_it(name), mask));
+            let holds_it = |name| {
+                is_named
+                    && ["value", "key", "text", "data", "raw", "plaintext"]
+                        .contains(&plain(name).as_str())
+            };
+            members
+                .iter_mut()
+                .for_each(|(name, member)| learn(member, is_secret(name) || holds_it(name), mask));
         }
         Value::String(text) if is_named && !text.is_empty() => {
             remember(&std::mem::replace(text, MASK.to_owned()), mask)
         }
         Value::String(text) => {
             // JSON text, NDJSON or events. What stands deeper in them is taken out later, as any known secret is.
-            let parse =
-                |json: &str| serde_json::from_str::<Value>(json).ok().filter(|it| it.is_object() || it.is_array());
-            let lines = || text.lines().filter_map(|line| parse(line.strip_prefix("data:").unwrap_or(line))).collect();
+            let parse = |json: &str| {
+                serde_json::from_str::<Value>(json)
+                    .ok()
+                    .filter(|it| it.is_object() || it.is_array())
+            };
+            let lines = || {
+                text.lines()
+                    .filter_map(|line| parse(line.strip_prefix("data:").unwrap_or(line)))
+                    .collect()
+            };
             learn(&mut parse(text).unwrap_or_else(lines), false, mask);
             let (mut scrubbed, mut copied) = (String::new(), 0);
             for place in named_secrets(text) {
@@ -85,11 +99,15 @@ fn named_secrets(text: &str) -> Vec<Range<usize>> {
     let in_name = |letter: char| letter.is_ascii_alphanumeric() || "_-.".contains(letter);
     let (mut places, mut at) = (Vec::new(), 0);
     while let Some(start) = text[at..].find(in_name).map(|skipped| at + skipped) {
-        at = text[start..].find(|letter| !in_name(letter)).map_or(text.len(), |length| start + length);
+        at = text[start..]
+            .find(|letter| !in_name(letter))
+            .map_or(text.len(), |length| start + length);
         let (before, name, after) = (&text[..start], &text[start..at], &text[at..]);
         let secret = match before.ends_with("://") && after.starts_with(':') {
             true => password(&after[1..]).map(|length| 1..1 + length),
-            false => is_secret(name).then(|| value_after(before, after)).flatten(),
+            false => is_secret(name)
+                .then(|| value_after(before, after))
+                .flatten(),
         };
         if let Some(secret) = secret.filter(|secret| !secret.is_empty()) {
             places.push(at + secret.start..at + secret.end);
@@ -107,14 +125,28 @@ fn password(rest: &str) -> Option<usize> {
 
 /// The place in `after` of the value of the name that stands between the two.
 fn value_after(before: &str, after: &str) -> Option<Range<usize>> {
-    let from = |rest: &str, length: usize| Some(after.len() - rest.len()..after.len() - rest.len() + length);
-    let up_to = |rest: &str, ends: &str| rest.find(|letter| ends.contains(letter)).unwrap_or(rest.len());
+    let from = |rest: &str, length: usize| {
+        Some(after.len() - rest.len()..after.len() - rest.len() + length)
+    };
+    let up_to = |rest: &str, ends: &str| {
+        rest.find(|letter| ends.contains(letter))
+            .unwrap_or(rest.len())
+    };
     if let Some(rest) = after.strip_prefix('>').filter(|_| before.ends_with('<')) {
-        return from(rest, up_to(rest, "<")).filter(|place| !after[place.clone()].trim().is_empty());
+        return from(rest, up_to(rest, "<"))
+            .filter(|place| !after[place.clone()].trim().is_empty());
     }
-    let rest = after.strip_prefix(['"', '\'']).unwrap_or(after).trim_start_matches(' ').strip_prefix([':', '='])?;
+    let rest = after
+        .strip_prefix(['"', '\''])
+        .unwrap_or(after)
+        .trim_start_matches(' ')
+        .strip_prefix([':', '='])?;
     let value = rest.trim_start_matches(' ');
-    if let Some(quote) = value.chars().next().filter(|first| ['"', '\''].contains(first)) {
+    if let Some(quote) = value
+        .chars()
+        .next()
+        .filter(|first| ['"', '\''].contains(first))
+    {
         let mut is_escaped = false;
         let closes = |letter| {
             !std::mem::take(&mut is_escaped) && {
@@ -133,8 +165,9 @@ fn value_after(before: &str, after: &str) -> Option<Range<usize>> {
         return None;
     }
     let line = value[..up_to(value, "\r\n")].trim_end();
-    from(value, line.len())
-        .filter(|_| !line.contains(' ') && !["null", "~", "{}", "[]", "|", ">", "true", "false"].contains(&line))
+    from(value, line.len()).filter(|_| {
+        !line.contains(' ') && !["null", "~", "{}", "[]", "|", ">", "true", "false"].contains(&line)
+    })
 }
 
 #[cfg(test)]
@@ -161,10 +194,16 @@ mod tests {
             "<Keys><SecretAccessKey>§</SecretAccessKey> <Token>\n<a/></Token></Keys>",
         ] {
             for secret in ["é1", "a-longer-secret"] {
-                assert_eq!(scrubbed(text.replace('§', secret).into()), text.replace('§', MASK));
+                assert_eq!(
+                    scrubbed(text.replace('§', secret).into()),
+                    text.replace('§', MASK)
+                );
             }
         }
-        assert_eq!(scrubbed(r#"{"token":"a\"b","c":1}"#.into()), r#"{"token":"[redacted]","c":1}"#);
+        assert_eq!(
+            scrubbed(r#"{"token":"a\"b","c":1}"#.into()),
+            r#"{"token":"[redacted]","c":1}"#
+        );
     }
 
     #[test]

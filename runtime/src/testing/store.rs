@@ -14,7 +14,9 @@ fn own(key: &str) -> String {
 }
 
 fn plain(rows: Vec<(String, String)>) -> Vec<(String, String)> {
-    rows.into_iter().filter_map(|(key, value)| Some((key.strip_prefix(START)?.to_owned(), value))).collect()
+    rows.into_iter()
+        .filter_map(|(key, value)| Some((key.strip_prefix(START)?.to_owned(), value)))
+        .collect()
 }
 
 #[async_trait::async_trait]
@@ -27,8 +29,16 @@ impl Store for Apart {
         self.0.list(&own(prefix)).await.map(plain)
     }
 
-    async fn list_after(&self, prefix: &str, after: &str, limit: usize) -> Result<Vec<(String, String)>> {
-        self.0.list_after(&own(prefix), &own(after), limit).await.map(plain)
+    async fn list_after(
+        &self,
+        prefix: &str,
+        after: &str,
+        limit: usize,
+    ) -> Result<Vec<(String, String)>> {
+        self.0
+            .list_after(&own(prefix), &own(after), limit)
+            .await
+            .map(plain)
     }
 
     async fn swap(&self, key: &str, old: Option<&str>, new: Option<(&str, u64)>) -> Result<bool> {
@@ -37,6 +47,8 @@ impl Store for Apart {
 
     /// A test may have moved its clock, and must not expire real rows by that.
     async fn prune(&self, _: u64) -> Result<()> {
-        self.0.prune(crate::base::millis(std::time::SystemTime::now())).await
+        self.0
+            .prune(crate::base::millis(std::time::SystemTime::now()))
+            .await
     }
 }

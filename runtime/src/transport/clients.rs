@@ -41,15 +41,37 @@ impl Clients {
         let build = || {
             let builder = Client::builder()
                 .connect_timeout(CONNECT_TIMEOUT)
-                .user_agent(HeaderValue::from_static(concat!("toolwire/", env!("CARGO_PKG_VERSION"))));
+                .user_agent(HeaderValue::from_static(concat!(
+                    "toolwire/",
+                    env!("CARGO_PKG_VERSION")
+                )));
             // A proxy from the environment would read plain http that was meant for this machine, and would resolve
             // names where their addresses cannot be checked.
-            let builder = if slot == 2 { builder } else { builder.no_proxy() };
-            let builder = if slot == 0 { builder.dns_resolver(PublicOnly) } else { builder };
-            let builder = self.configure.iter().fold(builder, |builder, configure| configure(builder));
+            let builder = if slot == 2 {
+                builder
+            } else {
+                builder.no_proxy()
+            };
+            let builder = if slot == 0 {
+                builder.dns_resolver(PublicOnly)
+            } else {
+                builder
+            };
+            let builder = self
+                .configure
+                .iter()
+                .fold(builder, |builder, configure| configure(builder));
             let built = builder.redirect(redirect::Policy::none()).build();
-            built.map_err(|error| Error::configuration(format!("the HTTP client cannot be built: {}", causes(&error))))
+            built.map_err(|error| {
+                Error::configuration(format!(
+                    "the HTTP client cannot be built: {}",
+                    causes(&error)
+                ))
+            })
         };
-        self.built[slot].get_or_init(build).as_ref().map_err(Clone::clone)
+        self.built[slot]
+            .get_or_init(build)
+            .as_ref()
+            .map_err(Clone::clone)
     }
 }

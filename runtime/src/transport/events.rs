@@ -22,7 +22,9 @@ pub(crate) fn events(
     let counted = since_event.clone();
     let chunks = chunks.map(move |chunk| match chunk {
         // What has come since the last event is in memory. That can be one chunk more than is counted.
-        Ok(chunk) if counted.fetch_add(chunk.len(), Ordering::Relaxed) > most_bytes => Err(too_large(most_bytes)),
+        Ok(chunk) if counted.fetch_add(chunk.len(), Ordering::Relaxed) > most_bytes => {
+            Err(too_large(most_bytes))
+        }
         chunk => chunk,
     });
     // Some servers leave out the blank line after their last event.
@@ -30,11 +32,21 @@ pub(crate) fn events(
     let events = SseStream::from_bytes_stream(chunks).map(move |event| {
         since_event.store(0, Ordering::Relaxed);
         match event {
-            Ok(event) if event.data.as_ref().is_some_and(|data| data.len() > most_bytes) => Err(too_large(most_bytes)),
-            Ok(event) => Ok(Sse { retry: event.retry.map(|millis| millis.max(SHORTEST_RETRY_MILLIS)), ..event }),
-            Err(sse_stream::Error::Body(error)) => {
-                Err(error.downcast::<Error>().map_or_else(|_| unreadable(), |error| *error))
+            Ok(event)
+                if event
+                    .data
+                    .as_ref()
+                    .is_some_and(|data| data.len() > most_bytes) =>
+            {
+                Err(too_large(most_bytes))
             }
+            Ok(event) => Ok(Sse {
+                retry: event.retry.map(|millis| millis.max(SHORTEST_RETRY_MILLIS)),
+                ..event
+            }),
+            Err(sse_stream::Error::Body(error)) => Err(error
+                .downcast::<Error>()
+                .map_or_else(|_| unreadable(), |error| *error)),
             Err(_) => Err(unreadable()),
         }
     });
@@ -48,5 +60,8 @@ pub(crate) fn events(
 }
 
 fn unreadable() -> Error {
-    Error::of(ErrorKind::Transport, "the exchange with the server broke off: its event stream cannot be read")
+    Error::of(
+        ErrorKind::Transport,
+        "the exchange with the server broke off: its event stream cannot be read",
+    )
 }

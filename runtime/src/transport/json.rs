@@ -20,10 +20,15 @@ pub(crate) enum LongIntegers {
 
 /// Counts the values in one pass. It also replaces half a surrogate pair, which JavaScript writes when it cuts a text
 /// and which `serde_json` refuses. What is not JSON is left for the parser to refuse.
-pub(crate) fn prepare_json(text: &str, most_values: usize, long_integers: LongIntegers) -> Result<Cow<'_, str>> {
+pub(crate) fn prepare_json(
+    text: &str,
+    most_values: usize,
+    long_integers: LongIntegers,
+) -> Result<Cow<'_, str>> {
     // Most responses are too short to pass the limit and have nothing to replace, which takes less time to find out.
     let bytes = text.as_bytes();
-    if bytes.len() < most_values / OBJECT_WEIGHT && !has_surrogate(bytes) && !has_many_digits(bytes) {
+    if bytes.len() < most_values / OBJECT_WEIGHT && !has_surrogate(bytes) && !has_many_digits(bytes)
+    {
         return Ok(text.into());
     }
     scan(text, most_values, long_integers).map(|(text, _)| text)
@@ -36,10 +41,15 @@ fn has_surrogate(bytes: &[u8]) -> bool {
 /// Whether there are as many digits in a row as a long integer has. Such a row covers one of the places looked at.
 fn has_many_digits(bytes: &[u8]) -> bool {
     let is_digit = |byte: &&u8| byte.is_ascii_digit();
-    (0..bytes.len()).step_by(LONG_DIGITS).filter(|at| bytes[*at].is_ascii_digit()).any(|at| {
-        let (before, after) = bytes.split_at(at);
-        before.iter().rev().take_while(is_digit).count() + after.iter().take_while(is_digit).count() >= LONG_DIGITS
-    })
+    (0..bytes.len())
+        .step_by(LONG_DIGITS)
+        .filter(|at| bytes[*at].is_ascii_digit())
+        .any(|at| {
+            let (before, after) = bytes.split_at(at);
+            before.iter().rev().take_while(is_digit).count()
+                + after.iter().take_while(is_digit).count()
+                >= LONG_DIGITS
+        })
 }
 
 /// How many values the text counts as, if that is at most `most_values`.
@@ -47,9 +57,17 @@ pub(crate) fn count_values(text: &str, most_values: usize) -> Result<usize> {
     scan(text, most_values, LongIntegers::Rounded).map(|(_, values)| values)
 }
 
-fn scan(text: &str, most_values: usize, long_integers: LongIntegers) -> Result<(Cow<'_, str>, usize)> {
+fn scan(
+    text: &str,
+    most_values: usize,
+    long_integers: LongIntegers,
+) -> Result<(Cow<'_, str>, usize)> {
     let (bytes, mut at, mut values) = (text.as_bytes(), 0, 1);
-    let mut edited = Edited { text, done: String::new(), copied: 0 };
+    let mut edited = Edited {
+        text,
+        done: String::new(),
+        copied: 0,
+    };
     while let Some(byte) = bytes.get(at) {
         let start = at;
         at += 1;
@@ -59,7 +77,10 @@ fn scan(text: &str, most_values: usize, long_integers: LongIntegers) -> Result<(
             b'[' => values += ARRAY_WEIGHT,
             b'{' => values += OBJECT_WEIGHT,
             b'-' | b'0'..=b'9' => {
-                at += bytes[at..].iter().take_while(|byte| byte.is_ascii_digit() || b".eE+-".contains(byte)).count();
+                at += bytes[at..]
+                    .iter()
+                    .take_while(|byte| byte.is_ascii_digit() || b".eE+-".contains(byte))
+                    .count();
                 if long_integers == LongIntegers::AsText && is_long_integer(&text[start..at]) {
                     edited.replace(start..at, &format!("\"{}\"", &text[start..at]));
                 }
@@ -67,17 +88,30 @@ fn scan(text: &str, most_values: usize, long_integers: LongIntegers) -> Result<(
             _ => {}
         }
         if values > most_values {
-            let message = format!("the response is past the limit of {most_values} values; ask for less at a time");
+            let message = format!(
+                "the response is past the limit of {most_values} values; ask for less at a time"
+            );
             return Err(Error::of(ErrorKind::TooLarge, message));
         }
     }
-    Ok((if edited.copied == 0 { text.into() } else { (edited.done + &text[edited.copied..]).into() }, values))
+    Ok((
+        if edited.copied == 0 {
+            text.into()
+        } else {
+            (edited.done + &text[edited.copied..]).into()
+        },
+        values,
+    ))
 }
 
 /// Whether the text is the digits of an integer that fits neither `i64` nor `u64`.
 fn is_long_integer(text: &str) -> bool {
     text.len() > LONG_DIGITS
-        && text.strip_prefix('-').unwrap_or(text).bytes().all(|byte| byte.is_ascii_digit())
+        && text
+            .strip_prefix('-')
+            .unwrap_or(text)
+            .bytes()
+            .all(|byte| byte.is_ascii_digit())
         && text.parse::<i64>().is_err()
         && text.parse::<u64>().is_err()
 }
@@ -91,7 +125,8 @@ struct Edited<'a> {
 
 impl Edited<'_> {
     fn replace(&mut self, range: Range<usize>, new: &str) {
-        self.done.extend([&self.text[self.copied..range.start], new]);
+        self.done
+            .extend([&self.text[self.copied..range.start], new]);
         self.copied = range.end;
     }
 }
@@ -100,7 +135,11 @@ impl Edited<'_> {
 fn end_of_string(edited: &mut Edited<'_>, mut at: usize) -> usize {
     let text = edited.text;
     let unit = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
-    while let Some(found) = text.as_bytes().get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+    while let Some(found) = text
+        .as_bytes()
+        .get(at..)
+        .and_then(|rest| memchr::memchr2(b'"', b'\\', rest))
+    {
         at += found;
         at += match (text.as_bytes()[at], unit(at)) {
             (b'"', _) => return at + 1,
@@ -127,27 +166,54 @@ mod tests {
             r#""never ends \"#,
         ];
         for text in same {
-            assert!(matches!(prepare_json(text, 100, LongIntegers::AsText), Ok(Cow::Borrowed(_))), "{text}");
+            assert!(
+                matches!(
+                    prepare_json(text, 100, LongIntegers::AsText),
+                    Ok(Cow::Borrowed(_))
+                ),
+                "{text}"
+            );
         }
         let changed = [
             ("18446744073709551616", r#""18446744073709551616""#),
-            (r#"{"a":-9223372036854775809}"#, r#"{"a":"-9223372036854775809"}"#),
-            (r#"["cut \ud83d", "\ude00\ud83d\u0041"]"#, r#"["cut \ufffd", "\ufffd\ufffd\u0041"]"#),
+            (
+                r#"{"a":-9223372036854775809}"#,
+                r#"{"a":"-9223372036854775809"}"#,
+            ),
+            (
+                r#"["cut \ud83d", "\ude00\ud83d\u0041"]"#,
+                r#"["cut \ufffd", "\ufffd\ufffd\u0041"]"#,
+            ),
         ];
         for (text, expected) in changed {
             // The quick look at a short text must find them at any place.
             for indent in (0..LONG_DIGITS).map(|width| " ".repeat(width)) {
                 let text = indent.clone() + text;
-                assert_eq!(prepare_json(&text, 10_000, LongIntegers::AsText).unwrap(), indent + expected);
+                assert_eq!(
+                    prepare_json(&text, 10_000, LongIntegers::AsText).unwrap(),
+                    indent + expected
+                );
             }
         }
     }
 
     #[test]
     fn values_are_counted_outside_strings() {
-        for (text, values) in [("1", 1), ("[1,2,3]", 6), (r#"["{{,,[["]"#, 4), (r#"{"a":0}"#, 9), ("[[[0]]]", 10)] {
-            assert!(prepare_json(text, values, LongIntegers::AsText).is_ok(), "{text}");
-            assert!(prepare_json(text, values - 1, LongIntegers::AsText).is_err(), "{text}");
+        for (text, values) in [
+            ("1", 1),
+            ("[1,2,3]", 6),
+            (r#"["{{,,[["]"#, 4),
+            (r#"{"a":0}"#, 9),
+            ("[[[0]]]", 10),
+        ] {
+            assert!(
+                prepare_json(text, values, LongIntegers::AsText).is_ok(),
+                "{text}"
+            );
+            assert!(
+                prepare_json(text, values - 1, LongIntegers::AsText).is_err(),
+                "{text}"
+            );
         }
     }
 }

@@ -1,5 +1,8 @@
 //! HTTP: the clients, where they may go, redirects, and bounded replies.
-#![cfg_attr(not(all(feature = "openapi", feature = "mcp")), allow(dead_code, unused_imports))]
+#![cfg_attr(
+    not(all(feature = "openapi", feature = "mcp")),
+    allow(dead_code, unused_imports)
+)]
 
 mod clients;
 mod events;

@@ -6,7 +6,8 @@ use url::Url;
 
 use crate::{Error, Result};
 
-const NOT_PUBLIC: &str = "it is on loopback or a private network; set `private_network` if that is intended";
+const NOT_PUBLIC: &str =
+    "it is on loopback or a private network; set `private_network` if that is intended";
 
 /// Where a connection's URLs may lead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,9 +24,13 @@ impl UrlPolicy {
     /// Parses a URL. The error's text starts with `what`, and does not repeat the URL.
     pub fn parse(self, text: &str, what: &str) -> Result<Url> {
         let url = endpoint::parse(text, self == Self::Private).and_then(|url| {
-            let is_private =
-                endpoint::is_loopback(&url) || endpoint::address(&url).is_some_and(|ip| !endpoint::is_public(ip));
-            if self == Self::Public && is_private { Err(NOT_PUBLIC.to_owned()) } else { Ok(url) }
+            let is_private = endpoint::is_loopback(&url)
+                || endpoint::address(&url).is_some_and(|ip| !endpoint::is_public(ip));
+            if self == Self::Public && is_private {
+                Err(NOT_PUBLIC.to_owned())
+            } else {
+                Ok(url)
+            }
         });
         url.map_err(|reason| Error::configuration(format!("{what} cannot be used: {reason}")))
     }
@@ -38,7 +43,10 @@ impl Resolve for PublicOnly {
     fn resolve(&self, name: Name) -> Resolving {
         Box::pin(async move {
             let addresses: Vec<_> = tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
-            match addresses.iter().all(|address| endpoint::is_public(address.ip())) {
+            match addresses
+                .iter()
+                .all(|address| endpoint::is_public(address.ip()))
+            {
                 true => Ok(Box::new(addresses.into_iter()) as Addrs),
                 false => Err(NOT_PUBLIC.into()),
             }
@@ -66,11 +74,18 @@ mod tests {
             ("https://10.1.2.3/", [false, true, true]),
             ("https://169.254.1.1/", [false, true, true]),
             ("http://192.168.0.1/", [false, false, true]),
-            ("https://user:password@api.example.com/", [false, false, false]),
+            (
+                "https://user:password@api.example.com/",
+                [false, false, false],
+            ),
             ("file:///etc/hosts", [false, false, false]),
         ];
         for (url, expected) in cases {
-            assert_eq!([Public, Secure, Private].map(|policy| policy.parse(url, "it").is_ok()), expected, "{url}");
+            assert_eq!(
+                [Public, Secure, Private].map(|policy| policy.parse(url, "it").is_ok()),
+                expected,
+                "{url}"
+            );
         }
     }
 

@@ -28,39 +28,60 @@ pub(crate) enum Follow {
     KeepingMethod,
     WithinOrigin,
     /// The [`Hop`] has to check each URL, and to keep credentials from other origins.
-    #[cfg_attr(not(any(feature = "documents", feature = "mcp-oauth")), allow(dead_code))]
+    #[cfg_attr(
+        not(any(feature = "documents", feature = "mcp-oauth")),
+        allow(dead_code)
+    )]
     Anywhere,
 }
 
 /// Sends one request of a chain of redirects.
 pub(crate) trait Hop {
     /// `redirects` says how many came before this request.
-    fn send(&mut self, request: &Outgoing, redirects: usize) -> impl Future<Output = Result<Response>> + Send;
+    fn send(
+        &mut self,
+        request: &Outgoing,
+        redirects: usize,
+    ) -> impl Future<Output = Result<Response>> + Send;
 }
 
 /// Sends the request, which ends as the last one of the chain.
-pub(crate) async fn follow(request: &mut Outgoing, rule: Follow, hop: &mut impl Hop) -> Result<Response> {
+pub(crate) async fn follow(
+    request: &mut Outgoing,
+    rule: Follow,
+    hop: &mut impl Hop,
+) -> Result<Response> {
     for redirects in 0..=MOST_REDIRECTS {
         let response = hop.send(request, redirects).await?;
         let status = response.status();
-        match location(&response, &request.url).filter(|next| rule.allows(status, &request.url, next)) {
+        match location(&response, &request.url)
+            .filter(|next| rule.allows(status, &request.url, next))
+        {
             Some(next) => request.redirect(status, next),
             None => return Ok(response),
         }
     }
-    Err(Error::of(ErrorKind::Transport, format!("the server redirected more than {MOST_REDIRECTS} times")))
+    Err(Error::of(
+        ErrorKind::Transport,
+        format!("the server redirected more than {MOST_REDIRECTS} times"),
+    ))
 }
 
 /// Where the response to a request for `url` points.
 pub(crate) fn location(response: &Response, url: &Url) -> Option<Url> {
-    url.join(std::str::from_utf8(response.headers().get(LOCATION)?.as_bytes()).ok()?).ok()
+    url.join(std::str::from_utf8(response.headers().get(LOCATION)?.as_bytes()).ok()?)
+        .ok()
 }
 
 impl Follow {
     fn allows(self, status: StatusCode, from: &Url, to: &Url) -> bool {
         match self {
-            Self::KeepingMethod => matches!(status.as_u16(), 307 | 308) && from.origin() == to.origin(),
-            Self::WithinOrigin => matches!(status.as_u16(), 301..=303 | 307 | 308) && from.origin() == to.origin(),
+            Self::KeepingMethod => {
+                matches!(status.as_u16(), 307 | 308) && from.origin() == to.origin()
+            }
+            Self::WithinOrigin => {
+                matches!(status.as_u16(), 301..=303 | 307 | 308) && from.origin() == to.origin()
+            }
             Self::Anywhere => status.is_redirection(),
         }
     }
@@ -68,22 +89,41 @@ impl Follow {
 
 impl Outgoing {
     pub fn new(method: Method, url: Url, headers: HeaderMap, body: Option<Bytes>) -> Self {
-        Self { method, url, headers, body, streamed: None }
+        Self {
+            method,
+            url,
+            headers,
+            body,
+            streamed: None,
+        }
     }
 
     /// A copy whose headers need not grow for the token and for those that the client adds.
     pub fn with_room(&self) -> Self {
         let mut headers = HeaderMap::try_with_capacity(self.headers.len() + 4).unwrap_or_default();
-        self.headers.iter().for_each(|(name, value)| _ = headers.append(name, value.clone()));
-        let (method, url, body, streamed) =
-            (self.method.clone(), self.url.clone(), self.body.clone(), self.streamed.clone());
-        Self { method, url, headers, body, streamed }
+        self.headers
+            .iter()
+            .for_each(|(name, value)| _ = headers.append(name, value.clone()));
+        let (method, url, body, streamed) = (
+            self.method.clone(),
+            self.url.clone(),
+            self.body.clone(),
+            self.streamed.clone(),
+        );
+        Self {
+            method,
+            url,
+            headers,
+            body,
+            streamed,
+        }
     }
 
     pub fn into_reqwest(self) -> Result<reqwest::Request> {
         let mut request = reqwest::Request::new(self.method, self.url);
         let streamed = self.streamed.map(|streamed| streamed.open()).transpose()?;
-        (*request.headers_mut(), *request.body_mut()) = (self.headers, streamed.or(self.body.map(Into::into)));
+        (*request.headers_mut(), *request.body_mut()) =
+            (self.headers, streamed.or(self.body.map(Into::into)));
         Ok(request)
     }
 

@@ -25,16 +25,24 @@ impl Streamed {
             };
             Ok((part, length))
         };
-        parts.into_iter().map(measured).collect::<Result<_>>().map(Self)
+        parts
+            .into_iter()
+            .map(measured)
+            .collect::<Result<_>>()
+            .map(Self)
     }
 
     pub fn length(&self) -> Option<u64> {
-        self.0.iter().try_fold(0_u64, |sum, (_, length)| sum.checked_add((*length)?))
+        self.0
+            .iter()
+            .try_fold(0_u64, |sum, (_, length)| sum.checked_add((*length)?))
     }
 
     /// Whether it can be sent once more.
     pub fn is_whole(&self) -> bool {
-        self.0.iter().all(|(part, _)| !matches!(part, Upload::Stream(chunks, _) if lock(chunks).is_none()))
+        self.0
+            .iter()
+            .all(|(part, _)| !matches!(part, Upload::Stream(chunks, _) if lock(chunks).is_none()))
     }
 
     pub fn open(&self) -> Result<reqwest::Body> {
@@ -44,9 +52,11 @@ impl Streamed {
                 .map_ok(read(length.unwrap_or(0)))
                 .try_flatten()
                 .boxed()),
-            Upload::Stream(chunks, _) => lock(chunks)
-                .take()
-                .ok_or_else(|| Error::invalid("the upload's stream has been read already, so it cannot be sent again")),
+            Upload::Stream(chunks, _) => lock(chunks).take().ok_or_else(|| {
+                Error::invalid(
+                    "the upload's stream has been read already, so it cannot be sent again",
+                )
+            }),
         };
         let parts: Vec<Chunks> = self.0.iter().map(chunks).collect::<Result<_>>()?;
         Ok(reqwest::Body::wrap_stream(stream::iter(parts).flatten()))
@@ -60,7 +70,9 @@ fn read(length: u64) -> impl Fn(tokio::fs::File) -> Chunks {
             let mut chunk = BytesMut::with_capacity(CHUNK);
             match (rest.limit(), rest.read_buf(&mut chunk).await?) {
                 (0, _) => Ok(None),
-                (_, 0) => Err(io::Error::other("the file became shorter while it was being sent")),
+                (_, 0) => Err(io::Error::other(
+                    "the file became shorter while it was being sent",
+                )),
                 _ => Ok(Some((Bytes::from(chunk), rest))),
             }
         };

@@ -11,7 +11,9 @@ use serde_json::Value;
 use crate::File;
 
 /// A generated struct that requests hold.
-#[diagnostic::on_unimplemented(message = "`{Self}` is no generated input, so it cannot be written by its fields")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is no generated input, so it cannot be written by its fields"
+)]
 pub trait Named: Sized + 'static {
     /// A tree of pairs of [`Needs`].
     type Required;
@@ -61,7 +63,11 @@ impl<T: Named, Set> Draft<T, Set> {
         (place, Slot::NEW)
     }
 
-    pub fn set<const ID: u64, F: Send + 'static>(mut self, place: Place<T, F>, value: F) -> Draft<T, With<ID, Set>> {
+    pub fn set<const ID: u64, F: Send + 'static>(
+        mut self,
+        place: Place<T, F>,
+        value: F,
+    ) -> Draft<T, With<ID, Set>> {
         self.0.0.push((ID, Box::new((place, value))));
         Draft(self.0, PhantomData)
     }
@@ -71,7 +77,10 @@ impl<T: Named, Set> Draft<T, Set> {
         T::Required: AllIn<Set, Places>,
     {
         let mut made = T::start(&mut self.0);
-        self.0.0.into_iter().for_each(|(_, field)| field.put(&mut made));
+        self.0
+            .0
+            .into_iter()
+            .for_each(|(_, field)| field.put(&mut made));
         made
     }
 }
@@ -83,13 +92,19 @@ impl<Set> AllIn<Set, ()> for () {}
 impl<const ID: u64, Name, Set: Has<ID, Name, Place>, Place> AllIn<Set, Place> for Needs<ID, Name> {}
 impl<A: AllIn<Set, P>, B: AllIn<Set, Q>, Set, P, Q> AllIn<Set, (P, Q)> for (A, B) {}
 
-#[diagnostic::on_unimplemented(message = "the required field `{Name}` is missing", label = "give `{Name}` here")]
+#[diagnostic::on_unimplemented(
+    message = "the required field `{Name}` is missing",
+    label = "give `{Name}` here"
+)]
 pub trait Has<const ID: u64, Name, Place> {}
 
 #[diagnostic::do_not_recommend]
 impl<const ID: u64, Name, Earlier> Has<ID, Name, ()> for With<ID, Earlier> {}
 #[diagnostic::do_not_recommend]
-impl<const ID: u64, const OTHER: u64, Name, Earlier: Has<ID, Name, P>, P> Has<ID, Name, (P,)> for With<OTHER, Earlier> {}
+impl<const ID: u64, const OTHER: u64, Name, Earlier: Has<ID, Name, P>, P> Has<ID, Name, (P,)>
+    for With<OTHER, Earlier>
+{
+}
 
 /// Says what type a value has to become. It derefs to what is inside an `Option` or a `Box`.
 pub struct Slot<F>(PhantomData<fn() -> F>);
@@ -259,6 +274,9 @@ impl<T: Takes<V, How>, K: Into<String>, V, Pairs: Several<Kind, Item = (K, V)>, 
     Takes<Pairs, Each<(Kind, How)>> for BTreeMap<String, T>
 {
     fn take(pairs: Pairs) -> Self {
-        pairs.into_iter().map(|(key, value)| (key.into(), T::take(value))).collect()
+        pairs
+            .into_iter()
+            .map(|(key, value)| (key.into(), T::take(value)))
+            .collect()
     }
 }

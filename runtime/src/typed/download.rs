@@ -54,22 +54,43 @@ pub struct ServerEvent {
 
 impl Download {
     /// The body that is still to be read, or else the one that has been.
-    pub(crate) fn new(output: &mut Output, caller: Arc<Caller>, patience: Duration, most_bytes: usize) -> Self {
+    pub(crate) fn new(
+        output: &mut Output,
+        caller: Arc<Caller>,
+        patience: Duration,
+        most_bytes: usize,
+    ) -> Self {
         let Some(response) = output.take_unread() else {
-            let whole = output.bytes().cloned().unwrap_or_else(|| output.whole().to_string().into());
-            return Self { chunks: stream::iter([Ok(whole)]).boxed(), most_bytes };
+            let whole = output
+                .bytes()
+                .cloned()
+                .unwrap_or_else(|| output.whole().to_string().into());
+            return Self {
+                chunks: stream::iter([Ok(whole)]).boxed(),
+                most_bytes,
+            };
         };
-        let chunks =
-            stream::try_unfold((transport::chunks(response).boxed(), caller), move |(mut chunks, caller)| async move {
-                let late = |_| Error::of(ErrorKind::Timeout, format!("the server has sent nothing for {patience:?}"));
+        let chunks = stream::try_unfold(
+            (transport::chunks(response).boxed(), caller),
+            move |(mut chunks, caller)| async move {
+                let late = |_| {
+                    Error::of(
+                        ErrorKind::Timeout,
+                        format!("the server has sent nothing for {patience:?}"),
+                    )
+                };
                 let chunk = tokio::select! {
                     biased;
                     () = caller.cancelled() => Err(Error::of(ErrorKind::Cancelled, "the call was cancelled")),
                     chunk = tokio::time::timeout(patience, chunks.try_next()) => chunk.map_err(late)?,
                 };
                 Ok(chunk?.map(|chunk| (chunk, (chunks, caller))))
-            });
-        Self { chunks: chunks.fuse().boxed(), most_bytes }
+            },
+        );
+        Self {
+            chunks: chunks.fuse().boxed(),
+            most_bytes,
+        }
     }
 
     /// The next chunk, or `None` at the end.
@@ -83,17 +104,27 @@ impl Download {
         let path = path.as_ref();
         let unwritable = |error| Error::new(format!("cannot write `{}`: {error}", path.display()));
         // A link's target is replaced, and a device or a pipe is written to as it is.
-        let path = &tokio::fs::canonicalize(path).await.unwrap_or_else(|_| path.to_owned());
+        let path = &tokio::fs::canonicalize(path)
+            .await
+            .unwrap_or_else(|_| path.to_owned());
         let old = tokio::fs::symlink_metadata(path).await.ok();
         let is_plain = old.as_ref().is_none_or(|old| old.is_file());
         let draft = Draft(
             is_plain
-                .then(|| Ok::<_, Error>(path.with_added_extension(format!("{}.part", &random_id()?[..8]))))
+                .then(|| {
+                    Ok::<_, Error>(
+                        path.with_added_extension(format!("{}.part", &random_id()?[..8])),
+                    )
+                })
                 .transpose()?,
         );
-        let mut file = tokio::fs::File::create(draft.0.as_deref().unwrap_or(path)).await.map_err(unwritable)?;
+        let mut file = tokio::fs::File::create(draft.0.as_deref().unwrap_or(path))
+            .await
+            .map_err(unwritable)?;
         if let Some(old) = old.filter(|_| is_plain) {
-            file.set_permissions(old.permissions()).await.map_err(unwritable)?;
+            file.set_permissions(old.permissions())
+                .await
+                .map_err(unwritable)?;
         }
         let mut length = 0;
         while let Some(chunk) = self.chunks.try_next().await? {
@@ -102,7 +133,10 @@ impl Download {
         }
         file.flush().await.map_err(unwritable)?;
         match &draft.0 {
-            Some(draft) => tokio::fs::rename(draft, path).await.map(|()| length).map_err(unwritable),
+            Some(draft) => tokio::fs::rename(draft, path)
+                .await
+                .map(|()| length)
+                .map_err(unwritable),
             None => Ok(length),
         }
     }
@@ -110,19 +144,44 @@ impl Download {
     /// Reads the body as NDJSON. A line may be as large as a response.
     pub fn lines<T: DeserializeOwned + Send + 'static>(self) -> Lines<T> {
         let next = async |(mut download, mut rest): (Self, BytesMut)| {
-            let Some(line) = download.next_line(&mut rest).await? else { return Ok(None) };
-            let unfit =
-                |error| Error::of(ErrorKind::Tool, "a line of the response does not fit its type").caused_by(error);
-            Ok(Some((serde_json::from_slice(&line).map_err(unfit)?, (download, rest))))
+            let Some(line) = download.next_line(&mut rest).await? else {
+                return Ok(None);
+            };
+            let unfit = |error| {
+                Error::of(
+                    ErrorKind::Tool,
+                    "a line of the response does not fit its type",
+                )
+                .caused_by(error)
+            };
+            Ok(Some((
+                serde_json::from_slice(&line).map_err(unfit)?,
+                (download, rest),
+            )))
         };
-        Lines(stream::try_unfold((self, BytesMut::new()), next).fuse().boxed())
+        Lines(
+            stream::try_unfold((self, BytesMut::new()), next)
+                .fuse()
+                .boxed(),
+        )
     }
 
     /// Reads the body as server-sent events. An event may be as large as a response.
     pub fn events(self) -> Events {
         let events = transport::events(self.chunks, self.most_bytes);
-        let with_data = |sse: sse_stream::Sse| sse.data.map(|data| ServerEvent { event: sse.event, data, id: sse.id });
-        Events(events.try_filter_map(move |sse| std::future::ready(Ok(with_data(sse)))).fuse().boxed())
+        let with_data = |sse: sse_stream::Sse| {
+            sse.data.map(|data| ServerEvent {
+                event: sse.event,
+                data,
+                id: sse.id,
+            })
+        };
+        Events(
+            events
+                .try_filter_map(move |sse| std::future::ready(Ok(with_data(sse))))
+                .fuse()
+                .boxed(),
+        )
     }
 
     /// The next line that is not blank. `rest` is what has come after the last.
@@ -131,7 +190,9 @@ impl Download {
         loop {
             let line = match memchr::memchr(b'\n', &rest[searched..]) {
                 Some(at) => rest.split_to(std::mem::take(&mut searched) + at + 1),
-                None if rest.len() > self.most_bytes => return Err(transport::too_large(self.most_bytes)),
+                None if rest.len() > self.most_bytes => {
+                    return Err(transport::too_large(self.most_bytes));
+                }
                 None => {
                     searched = rest.len();
                     let Some(chunk) = self.chunks.try_next().await? else {
@@ -153,14 +214,19 @@ struct Draft(Option<std::path::PathBuf>);
 
 impl Drop for Draft {
     fn drop(&mut self) {
-        self.0.iter().for_each(|path| _ = std::fs::remove_file(path));
+        self.0
+            .iter()
+            .for_each(|path| _ = std::fs::remove_file(path));
     }
 }
 
 impl Default for Download {
     /// An empty body.
     fn default() -> Self {
-        Self { chunks: stream::empty().boxed(), most_bytes: 0 }
+        Self {
+            chunks: stream::empty().boxed(),
+            most_bytes: 0,
+        }
     }
 }
 

@@ -52,23 +52,41 @@ thread_local! {
 /// Writes a typed call's input, which takes `most_bytes`. Generated types write only JSON, so a file that is too large
 /// for that or is still to be read is noted on the side, and the input has a name in its place.
 pub(crate) fn with_uploads<T>(most_bytes: usize, write: &dyn Fn() -> T) -> (T, Uploads) {
-    let outer = WRITING.replace(Some((most_bytes.saturating_sub(OTHER_INPUTS), Uploads::new())));
+    let outer = WRITING.replace(Some((
+        most_bytes.saturating_sub(OTHER_INPUTS),
+        Uploads::new(),
+    )));
     let input = write();
-    (input, WRITING.replace(outer).map(|(_, uploads)| uploads).unwrap_or_default())
+    (
+        input,
+        WRITING
+            .replace(outer)
+            .map(|(_, uploads)| uploads)
+            .unwrap_or_default(),
+    )
 }
 
 impl File {
     /// A file with this content.
     pub fn new(bytes: impl Into<Vec<u8>>) -> Self {
-        Self { bytes: bytes.into(), ..Self::default() }
+        Self {
+            bytes: bytes.into(),
+            ..Self::default()
+        }
     }
 
     /// A file on disk, to upload in a typed call. It is read while it is sent, so it may have any size. Its name is that
     /// of the path.
     pub fn from_path(path: impl Into<PathBuf>) -> Self {
         let path = path.into();
-        let filename = path.file_name().map(|name| name.to_string_lossy().into_owned());
-        Self { filename, source: Some(Upload::Path(path, None)), ..Self::default() }
+        let filename = path
+            .file_name()
+            .map(|name| name.to_string_lossy().into_owned());
+        Self {
+            filename,
+            source: Some(Upload::Path(path, None)),
+            ..Self::default()
+        }
     }
 
     /// Content to upload in a typed call as it comes. Give its length if that is known, as many servers want it. It can
@@ -77,7 +95,13 @@ impl File {
         chunks: impl Stream<Item = std::io::Result<Bytes>> + Send + 'static,
         length: Option<u64>,
     ) -> Self {
-        Self { source: Some(Upload::Stream(Arc::new(Mutex::new(Some(Box::pin(chunks)))), length)), ..Self::default() }
+        Self {
+            source: Some(Upload::Stream(
+                Arc::new(Mutex::new(Some(Box::pin(chunks)))),
+                length,
+            )),
+            ..Self::default()
+        }
     }
 
     /// Sets its name.
@@ -100,8 +124,15 @@ impl File {
             return Some(Self::new(text.as_str()));
         }
         let text = |key| value.text(key).map(str::to_owned);
-        let bytes = BASE64.decode(value.text("base64")?.replace(['\r', '\n'], "")).ok()?;
-        Some(Self { bytes, filename: text("filename"), content_type: text("contentType"), source: None })
+        let bytes = BASE64
+            .decode(value.text("base64")?.replace(['\r', '\n'], ""))
+            .ok()?;
+        Some(Self {
+            bytes,
+            filename: text("filename"),
+            content_type: text("contentType"),
+            source: None,
+        })
     }
 
     /// The same in a call's input, where `base64` may name one of its uploads.
@@ -129,19 +160,29 @@ impl File {
             }
             (Some((_, uploads)), source) => {
                 let name = format!("(upload {})", uploads.len() + 1);
-                uploads
-                    .insert(name.clone(), source.clone().unwrap_or_else(|| Upload::Bytes(self.bytes.clone().into())));
+                uploads.insert(
+                    name.clone(),
+                    source
+                        .clone()
+                        .unwrap_or_else(|| Upload::Bytes(self.bytes.clone().into())),
+                );
                 Some(name)
             }
-            (None, source) => source.as_ref().map(|_| "(only a typed call can upload this)".to_owned()),
+            (None, source) => source
+                .as_ref()
+                .map(|_| "(only a typed call can upload this)".to_owned()),
         });
         named.unwrap_or_else(|| BASE64.encode(&self.bytes))
     }
 
     pub(crate) fn as_json(&self) -> Value {
         let mut value = json!({ "base64": self.content() });
-        for (key, text) in [("contentType", &self.content_type), ("filename", &self.filename)] {
-            text.iter().for_each(|text| value[key] = text.as_str().into());
+        for (key, text) in [
+            ("contentType", &self.content_type),
+            ("filename", &self.filename),
+        ] {
+            text.iter()
+                .for_each(|text| value[key] = text.as_str().into());
         }
         value
     }

@@ -81,8 +81,17 @@ pub struct Response<T> {
 /// The bytes are left out, as they only repeat the body.
 impl<T: fmt::Debug> fmt::Debug for Response<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { status, headers, body, .. } = self;
-        f.debug_struct("Response").field("status", status).field("headers", headers).field("body", body).finish()
+        let Self {
+            status,
+            headers,
+            body,
+            ..
+        } = self;
+        f.debug_struct("Response")
+            .field("status", status)
+            .field("headers", headers)
+            .field("body", body)
+            .finish()
     }
 }
 
@@ -136,8 +145,15 @@ impl Outcome {
     /// The outcome of a call of `T` as its typed response, which is how a paused typed call is resumed to its type.
     pub fn typed<T: Tool>(self) -> Result<Response<T::Output>, RunError> {
         let (response, raw) = self.into_response(T::NAME, T::__IS_MOVED)?;
-        let Response { status, headers, body, bytes } = response;
-        let content_type = headers.get(reqwest::header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        let Response {
+            status,
+            headers,
+            body,
+            bytes,
+        } = response;
+        let content_type = headers
+            .get(reqwest::header::CONTENT_TYPE)
+            .and_then(|value| value.to_str().ok());
         match T::__output(&Payload {
             value: &body,
             status,
@@ -145,8 +161,19 @@ impl Outcome {
             content_type,
             has_bare_lists: T::__HAS_BARE_LISTS,
         }) {
-            Ok(body) => Ok(Response { status, headers, body, bytes }),
-            Err(fault) => Err(RunError::mismatch(fault.place(), fault.expected, status, &body, raw)),
+            Ok(body) => Ok(Response {
+                status,
+                headers,
+                body,
+                bytes,
+            }),
+            Err(fault) => Err(RunError::mismatch(
+                fault.place(),
+                fault.expected,
+                status,
+                &body,
+                raw,
+            )),
         }
     }
 
@@ -165,37 +192,88 @@ impl Outcome {
         name: &str,
         is_moved: bool,
     ) -> Result<(Response<Value>, Option<Bytes>), RunError> {
-        let Output { tool, value, whole, origin, .. } = match self {
+        let Output {
+            tool,
+            value,
+            whole,
+            origin,
+            ..
+        } = match self {
             Self::Done(output) => output,
             Self::Failed(error) => return Err(error.into()),
             Self::Paused(pause) => return Err(RunError::Paused(Box::new(pause))),
         };
         if tool != name && !(is_moved && may_be_one_tool(&tool, name)) {
-            return Err(Error::configuration(format!("this is a result of `{tool}`, not of `{name}`")).into());
+            return Err(Error::configuration(format!(
+                "this is a result of `{tool}`, not of `{name}`"
+            ))
+            .into());
         }
         let mut value = whole.unwrap_or(value);
-        let plain = |body| Ok((Response { status: 200, headers: HeaderMap::new(), body, bytes: Bytes::new() }, None));
+        let plain = |body| {
+            Ok((
+                Response {
+                    status: 200,
+                    headers: HeaderMap::new(),
+                    body,
+                    bytes: Bytes::new(),
+                },
+                None,
+            ))
+        };
         match origin {
             Origin::Value => plain(value),
             Origin::Parts(structured) => plain(structured.unwrap_or(value)),
             // A part of a list must not pass for the whole.
             Origin::Http { .. } if value["more"].is_object() => {
-                let note = value["more"]["note"].as_str().unwrap_or_default().to_owned();
-                Err(Error::of(ErrorKind::TooLarge, note).with_partial(value).into())
+                let note = value["more"]["note"]
+                    .as_str()
+                    .unwrap_or_default()
+                    .to_owned();
+                Err(Error::of(ErrorKind::TooLarge, note)
+                    .with_partial(value)
+                    .into())
             }
-            Origin::Http { status: status @ 200..300, headers, raw, .. } => {
-                Ok((Response { status, headers, body: value["body"].take(), bytes: raw.clone() }, Some(raw)))
-            }
-            Origin::Http { status, headers, raw, .. } => {
-                Err(RunError::Status(Box::new(Response { status, headers, body: value["body"].take(), bytes: raw })))
-            }
+            Origin::Http {
+                status: status @ 200..300,
+                headers,
+                raw,
+                ..
+            } => Ok((
+                Response {
+                    status,
+                    headers,
+                    body: value["body"].take(),
+                    bytes: raw.clone(),
+                },
+                Some(raw),
+            )),
+            Origin::Http {
+                status,
+                headers,
+                raw,
+                ..
+            } => Err(RunError::Status(Box::new(Response {
+                status,
+                headers,
+                body: value["body"].take(),
+                bytes: raw,
+            }))),
         }
     }
 }
 
 impl RunError {
-    pub(crate) fn mismatch(place: String, expected: String, status: u16, body: &Value, raw: Option<Bytes>) -> Self {
-        let found = body.pointer(&place).map_or("nothing".to_owned(), |value| excerpt(&value.to_string(), 80));
+    pub(crate) fn mismatch(
+        place: String,
+        expected: String,
+        status: u16,
+        body: &Value,
+        raw: Option<Bytes>,
+    ) -> Self {
+        let found = body.pointer(&place).map_or("nothing".to_owned(), |value| {
+            excerpt(&value.to_string(), 80)
+        });
         Self::Mismatch(Box::new(Mismatch {
             place,
             expected,
@@ -220,7 +298,9 @@ impl From<Error> for RunError {
 impl From<RunError> for Error {
     fn from(error: RunError) -> Self {
         match error {
-            RunError::InvalidInput(error) | RunError::Transport(error) | RunError::Failed(error) => error,
+            RunError::InvalidInput(error)
+            | RunError::Transport(error)
+            | RunError::Failed(error) => error,
             other => Self::of(ErrorKind::Tool, other.to_string()),
         }
     }
@@ -230,17 +310,30 @@ impl fmt::Display for RunError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Status(response) => {
-                write!(f, "the server answered {}: {}", response.status, excerpt(&response.body.to_string(), 500))
+                write!(
+                    f,
+                    "the server answered {}: {}",
+                    response.status,
+                    excerpt(&response.body.to_string(), 500)
+                )
             }
             Self::Paused(pause) => write!(f, "the call waits for a person: {}", pause.prompt),
             Self::Mismatch(mismatch) => {
-                let Mismatch { place, expected, found, status, .. } = &**mismatch;
+                let Mismatch {
+                    place,
+                    expected,
+                    found,
+                    status,
+                    ..
+                } = &**mismatch;
                 write!(
                     f,
                     "the {status} response does not fit its type: expected {expected} at `body{place}`, and got {found}"
                 )
             }
-            Self::InvalidInput(error) | Self::Transport(error) | Self::Failed(error) => error.fmt(f),
+            Self::InvalidInput(error) | Self::Transport(error) | Self::Failed(error) => {
+                error.fmt(f)
+            }
         }
     }
 }

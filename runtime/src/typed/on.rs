@@ -24,7 +24,10 @@ pub struct On<T> {
 impl<T: Tool> On<T> {
     /// The call of `tool` on the connection of this name.
     pub fn new(connection: impl Into<String>, tool: T) -> Self {
-        Self { connection: connection.into(), tool }
+        Self {
+            connection: connection.into(),
+            tool,
+        }
     }
 }
 

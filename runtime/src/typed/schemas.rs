@@ -17,7 +17,11 @@ pub struct Schemas {
 
 impl Schemas {
     pub const fn new(connection: &'static str, bytes: &'static [u8]) -> Self {
-        Self { connection, bytes, table: OnceLock::new() }
+        Self {
+            connection,
+            bytes,
+            table: OnceLock::new(),
+        }
     }
 
     /// Two connections may have types of one name.
@@ -27,17 +31,32 @@ impl Schemas {
 
     pub fn schema(&self, name: &str, generator: &mut SchemaGenerator) -> Schema {
         let table = self.table.get_or_init(|| Table::open(self.bytes));
-        let mut schema = self_contained(table.definition(name).unwrap_or(&Value::Bool(true)), table, usize::MAX);
-        let folder = generator.settings().definitions_path.trim_start_matches('#').trim_end_matches('/').to_owned();
+        let mut schema = self_contained(
+            table.definition(name).unwrap_or(&Value::Bool(true)),
+            table,
+            usize::MAX,
+        );
+        let folder = generator
+            .settings()
+            .definitions_path
+            .trim_start_matches('#')
+            .trim_end_matches('/')
+            .to_owned();
         let mut relink = |each: &mut Value| {
             if let Some(name) = target(each) {
                 each["$ref"] = format!("#{folder}/{}", self.name(name)).into();
             }
         };
-        if let Some(Value::Object(reached)) = schema.as_object_mut().and_then(|keywords| keywords.remove("$defs")) {
+        if let Some(Value::Object(reached)) = schema
+            .as_object_mut()
+            .and_then(|keywords| keywords.remove("$defs"))
+        {
             for (name, mut definition) in reached {
                 edit_all(&mut definition, &mut relink);
-                generator.definitions_mut().entry(self.name(&name)).or_insert(definition);
+                generator
+                    .definitions_mut()
+                    .entry(self.name(&name))
+                    .or_insert(definition);
             }
         }
         edit_all(&mut schema, &mut relink);

@@ -42,7 +42,13 @@ pub struct Payload<'a> {
 impl<'a> Payload<'a> {
     /// A value that is not a response.
     pub(crate) fn of(value: &'a Value) -> Self {
-        Self { value, status: 0, raw: None, content_type: None, has_bare_lists: false }
+        Self {
+            value,
+            status: 0,
+            raw: None,
+            content_type: None,
+            has_bare_lists: false,
+        }
     }
 }
 
@@ -58,11 +64,18 @@ pub struct Fault {
 
 impl Fault {
     pub(crate) fn new(expected: impl Into<String>) -> Self {
-        Self { steps: Vec::new(), expected: expected.into() }
+        Self {
+            steps: Vec::new(),
+            expected: expected.into(),
+        }
     }
 
     pub(crate) fn place(&self) -> String {
-        self.steps.iter().rev().map(|step| format!("/{}", step.replace('~', "~0").replace('/', "~1"))).collect()
+        self.steps
+            .iter()
+            .rev()
+            .map(|step| format!("/{}", step.replace('~', "~0").replace('/', "~1")))
+            .collect()
     }
 }
 
@@ -92,7 +105,10 @@ impl Reader<'_> {
     fn list<'v>(&mut self, value: &'v Value) -> Option<&'v [Value]> {
         match value {
             Value::Array(items) => Some(items),
-            Value::Null if !std::ptr::eq(value, &MISSING) && self.payload.raw.is_some_and(|raw| !raw.is_empty()) => {
+            Value::Null
+                if !std::ptr::eq(value, &MISSING)
+                    && self.payload.raw.is_some_and(|raw| !raw.is_empty()) =>
+            {
                 self.misfit += UNLISTED_VALUE;
                 Some(&[])
             }
@@ -141,20 +157,35 @@ impl Reader<'_> {
         }
         self.tries += 1;
         self.tries < TRIES
-            || self.tries < *self.allowance.get_or_insert_with(|| TRIES + TRIES_PER_VALUE * count(self.payload.value))
+            || self.tries
+                < *self
+                    .allowance
+                    .get_or_insert_with(|| TRIES + TRIES_PER_VALUE * count(self.payload.value))
     }
 }
 
 pub fn decode<T: Wire>(payload: &Payload<'_>) -> Decoded<T> {
     let attempt = |payload: Payload<'_>| {
-        let mut reader = Reader { payload, fault: None, misfit: 0, tries: 0, allowance: None, wraps: 0 };
+        let mut reader = Reader {
+            payload,
+            fault: None,
+            misfit: 0,
+            tries: 0,
+            allowance: None,
+            wraps: 0,
+        };
         T::from_json(payload.value, &mut reader)
             .ok_or_else(|| reader.fault.unwrap_or_else(|| Fault::new("another value")))
     };
     // Servers send the JSON that their document promises under other content types too.
-    attempt(*payload).or_else(|fault| match payload.raw.and_then(|raw| serde_json::from_slice(raw).ok()) {
-        Some(value) if value != *payload.value => attempt(Payload { value: &value, ..*payload }),
-        _ => Err(fault),
+    attempt(*payload).or_else(|fault| {
+        match payload.raw.and_then(|raw| serde_json::from_slice(raw).ok()) {
+            Some(value) if value != *payload.value => attempt(Payload {
+                value: &value,
+                ..*payload
+            }),
+            _ => Err(fault),
+        }
     })
 }
 
@@ -166,7 +197,13 @@ pub(super) fn null<T: Wire>() -> Option<T> {
 pub fn deserialize<'de, T: Wire, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
     let value = Value::deserialize(deserializer)?;
     let decoded = decode(&Payload::of(&value));
-    decoded.map_err(|fault| D::Error::custom(format_args!("expected {} at `{}`", fault.expected, fault.place())))
+    decoded.map_err(|fault| {
+        D::Error::custom(format_args!(
+            "expected {} at `{}`",
+            fault.expected,
+            fault.place()
+        ))
+    })
 }
 
 /// Reads an object's fields. After a fault the remaining ones are skipped.
@@ -179,11 +216,18 @@ pub struct Fields<'v, 'r, 'p> {
 impl<'v, 'r, 'p> Fields<'v, 'r, 'p> {
     pub fn open(value: &'v Value, reader: &'r mut Reader<'p>) -> Option<Self> {
         let members = value.as_object().or_else(|| reader.fail("an object"))?;
-        Some(Self { members, reader, known: Vec::with_capacity(members.len()) })
+        Some(Self {
+            members,
+            reader,
+            known: Vec::with_capacity(members.len()),
+        })
     }
 
     fn member(&mut self, key: &'static str) -> Option<&'v Value> {
-        self.members.get(key).filter(|_| self.reader.fault.is_none()).inspect(|_| self.known.push(key))
+        self.members
+            .get(key)
+            .filter(|_| self.reader.fault.is_none())
+            .inspect(|_| self.known.push(key))
     }
 
     /// A missing member reads as null, which an `Option` takes.
@@ -199,17 +243,26 @@ impl<'v, 'r, 'p> Fields<'v, 'r, 'p> {
     }
 
     pub fn optional<T: Wire>(&mut self, key: &'static str) -> Option<T> {
-        self.member(key).filter(|value| !value.is_null()).and_then(|value| self.reader.inside(value, &key))
+        self.member(key)
+            .filter(|value| !value.is_null())
+            .and_then(|value| self.reader.inside(value, &key))
     }
 
     pub fn distinct<T: Wire>(&mut self, key: &'static str) -> Option<T> {
-        self.member(key).and_then(|value| self.reader.inside(value, &key))
+        self.member(key)
+            .and_then(|value| self.reader.inside(value, &key))
     }
 
     pub fn rest<T: Wire>(&mut self) -> BTreeMap<String, T> {
-        let others = self.members.iter().filter(|(key, _)| !self.known.contains(&key.as_str()));
+        let others = self
+            .members
+            .iter()
+            .filter(|(key, _)| !self.known.contains(&key.as_str()));
         let decoded = others.map_while(|(key, value)| {
-            self.reader.fault.is_none().then(|| Some((key.clone(), self.reader.inside(value, key)?)))?
+            self.reader
+                .fault
+                .is_none()
+                .then(|| Some((key.clone(), self.reader.inside(value, key)?)))?
         });
         decoded.collect()
     }
@@ -222,8 +275,10 @@ impl<'v, 'r, 'p> Fields<'v, 'r, 'p> {
 
     /// The same, where an unknown member is a fault.
     pub fn close(self) -> bool {
-        if let Some(key) =
-            self.members.keys().find(|key| self.reader.fault.is_none() && !self.known.contains(&key.as_str()))
+        if let Some(key) = self
+            .members
+            .keys()
+            .find(|key| self.reader.fault.is_none() && !self.known.contains(&key.as_str()))
         {
             self.reader.fail::<()>("no input");
             self.reader.note_step(key);
@@ -278,9 +333,10 @@ impl Hint {
     fn picks(self, value: &Value, status: u16) -> bool {
         match self {
             Self::Fit => false,
-            Self::Tag(property, tags) => {
-                value.get(property).and_then(Value::as_str).is_some_and(|tag| tags.contains(&tag))
-            }
+            Self::Tag(property, tags) => value
+                .get(property)
+                .and_then(Value::as_str)
+                .is_some_and(|tag| tags.contains(&tag)),
             Self::Status(statuses) => statuses.contains(&status),
         }
     }
@@ -290,7 +346,10 @@ pub type Variant<T> = (Hint, fn(&Value, &mut Reader<'_>) -> Option<T>);
 
 /// The variant that a tag or the status picks, or else the one that fits best.
 pub fn choose<T>(value: &Value, reader: &mut Reader<'_>, variants: &[Variant<T>]) -> Option<T> {
-    if let Some((_, decode)) = variants.iter().find(|(hint, _)| hint.picks(value, reader.payload.status)) {
+    if let Some((_, decode)) = variants
+        .iter()
+        .find(|(hint, _)| hint.picks(value, reader.payload.status))
+    {
         return decode(value, reader);
     }
     let (before, wraps) = (reader.misfit, reader.wraps);
@@ -300,12 +359,24 @@ pub fn choose<T>(value: &Value, reader: &mut Reader<'_>, variants: &[Variant<T>]
             return reader.fail("a value whose variant takes less work to find");
         }
         reader.wraps = wraps;
-        reader.misfit = if matches!(hint, Hint::Fit | Hint::Status([])) { 0 } else { UNLISTED_VALUE };
+        reader.misfit = if matches!(hint, Hint::Fit | Hint::Status([])) {
+            0
+        } else {
+            UNLISTED_VALUE
+        };
         match (decode(value, reader), reader.fault.take()) {
-            (Some(decoded), _) if best.as_ref().is_none_or(|(misfit, _)| reader.misfit < *misfit) => {
+            (Some(decoded), _)
+                if best
+                    .as_ref()
+                    .is_none_or(|(misfit, _)| reader.misfit < *misfit) =>
+            {
                 best = Some((reader.misfit, decoded))
             }
-            (None, Some(fault)) if deepest.as_ref().is_none_or(|known| fault.steps.len() > known.steps.len()) => {
+            (None, Some(fault))
+                if deepest
+                    .as_ref()
+                    .is_none_or(|known| fault.steps.len() > known.steps.len()) =>
+            {
                 deepest = Some(fault)
             }
             _ => {}
@@ -316,8 +387,9 @@ pub fn choose<T>(value: &Value, reader: &mut Reader<'_>, variants: &[Variant<T>]
     }
     reader.misfit = before + best.as_ref().map_or(0, |(misfit, _)| *misfit);
     if best.is_none() {
-        reader.fault =
-            deepest.filter(|fault| !fault.steps.is_empty()).or(Some(Fault::new("one of the union's variants")));
+        reader.fault = deepest
+            .filter(|fault| !fault.steps.is_empty())
+            .or(Some(Fault::new("one of the union's variants")));
     }
     best.map(|(_, decoded)| decoded)
 }
@@ -339,8 +411,14 @@ macro_rules! scalar {
 
 /// A response's integer that is past 64 bits comes as its digits.
 fn long_integer(text: &str) -> Option<f64> {
-    let is_digits = text.strip_prefix('-').unwrap_or(text).bytes().all(|byte| byte.is_ascii_digit());
-    text.parse().ok().filter(|number: &f64| is_digits && number.is_finite() && number.abs() >= i64::MAX as f64)
+    let is_digits = text
+        .strip_prefix('-')
+        .unwrap_or(text)
+        .bytes()
+        .all(|byte| byte.is_ascii_digit());
+    text.parse()
+        .ok()
+        .filter(|number: &f64| is_digits && number.is_finite() && number.abs() >= i64::MAX as f64)
 }
 
 scalar! {
@@ -369,7 +447,11 @@ impl Wire for () {
     }
 
     fn from_json(value: &Value, reader: &mut Reader<'_>) -> Option<Self> {
-        reader.misfit += if value.is_null() { 0 } else { UNLISTED_VALUE * UNLISTED_VALUE };
+        reader.misfit += if value.is_null() {
+            0
+        } else {
+            UNLISTED_VALUE * UNLISTED_VALUE
+        };
         Some(())
     }
 }
@@ -381,9 +463,14 @@ impl Wire for File {
 
     fn from_json(value: &Value, reader: &mut Reader<'_>) -> Option<Self> {
         match reader.payload {
-            Payload { raw: Some(raw), content_type, .. } => {
-                Some(Self { content_type: content_type.map(str::to_owned), ..Self::new(raw) })
-            }
+            Payload {
+                raw: Some(raw),
+                content_type,
+                ..
+            } => Some(Self {
+                content_type: content_type.map(str::to_owned),
+                ..Self::new(raw)
+            }),
             _ => Self::from_json(value).or_else(|| reader.fail("a file")),
         }
     }
@@ -395,7 +482,11 @@ impl<T: Wire> Wire for Option<T> {
     }
 
     fn from_json(value: &Value, reader: &mut Reader<'_>) -> Option<Self> {
-        if value.is_null() { Some(None) } else { T::from_json(value, reader).map(Some) }
+        if value.is_null() {
+            Some(None)
+        } else {
+            T::from_json(value, reader).map(Some)
+        }
     }
 }
 
@@ -442,6 +533,9 @@ impl<T: Wire> Wire for BTreeMap<String, T> {
     }
 }
 
-pub fn serialize<T: Wire, S: serde::Serializer>(value: &T, serializer: S) -> Result<S::Ok, S::Error> {
+pub fn serialize<T: Wire, S: serde::Serializer>(
+    value: &T,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     serde::Serialize::serialize(&value.to_json(), serializer)
 }

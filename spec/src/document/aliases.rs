@@ -10,7 +10,10 @@ pub(super) struct Aliases {
 
 impl Default for Aliases {
     fn default() -> Self {
-        Self { events: 500_000, text: 32 << 20 }
+        Self {
+            events: 500_000,
+            text: 32 << 20,
+        }
     }
 }
 

@@ -36,7 +36,10 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { bytes: 256 << 20, nesting: 128 }
+        Self {
+            bytes: 256 << 20,
+            nesting: 128,
+        }
     }
 }
 
@@ -77,27 +80,62 @@ pub struct Bundle {
 
 impl Bundle {
     /// Parses the first document. References to other files are relative to `url`, and go nowhere without one.
-    pub fn new(name: &str, url: Option<Url>, bytes: &[u8], limits: Limits) -> Result<Self, Refusal> {
-        let mut bundle = Self { size: bytes.len(), ..Self::empty(name, url, limits) };
+    pub fn new(
+        name: &str,
+        url: Option<Url>,
+        bytes: &[u8],
+        limits: Limits,
+    ) -> Result<Self, Refusal> {
+        let mut bundle = Self {
+            size: bytes.len(),
+            ..Self::empty(name, url, limits)
+        };
         bundle.check()?;
         let root = parse::parse(name, bytes, limits.nesting, &mut bundle.aliases)?;
-        check_is_openapi(&root).map_err(|message| Refusal { file: name.to_owned(), place: None, message })?;
+        check_is_openapi(&root).map_err(|message| Refusal {
+            file: name.to_owned(),
+            place: None,
+            message,
+        })?;
         bundle.root = bundle.linked(bundle.url.clone(), root);
         Ok(bundle)
     }
 
     fn empty(name: &str, url: Option<Url>, limits: Limits) -> Self {
         let (others, wanted, aliases) = Default::default();
-        Self { name: name.to_owned(), url, root: Value::Null, others, wanted, limits, files: 0, size: 0, aliases }
+        Self {
+            name: name.to_owned(),
+            url,
+            root: Value::Null,
+            others,
+            wanted,
+            limits,
+            files: 0,
+            size: 0,
+            aliases,
+        }
     }
 
     /// The bundle that a pin saved.
-    pub fn from_pin(name: &str, url: &str, mut documents: BTreeMap<String, Value>) -> Result<Self, String> {
-        let mut root = documents.remove(url).ok_or("it lacks its document; run `toolwire sync` to write it again")?;
+    pub fn from_pin(
+        name: &str,
+        url: &str,
+        mut documents: BTreeMap<String, Value>,
+    ) -> Result<Self, String> {
+        let mut root = documents
+            .remove(url)
+            .ok_or("it lacks its document; run `toolwire sync` to write it again")?;
         root.sort_all_objects();
         documents.values_mut().for_each(Value::sort_all_objects);
-        let others = documents.into_iter().map(|(url, document)| (url, Ok(document))).collect();
-        Ok(Self { root, others, ..Self::empty(name, Url::parse(url).ok(), Limits::default()) })
+        let others = documents
+            .into_iter()
+            .map(|(url, document)| (url, Ok(document)))
+            .collect();
+        Ok(Self {
+            root,
+            others,
+            ..Self::empty(name, Url::parse(url).ok(), Limits::default())
+        })
     }
 
     /// Corrects the first document, which may then want further files.
@@ -111,8 +149,14 @@ impl Bundle {
     /// A pin of the documents that were read.
     pub fn into_pin(self) -> Pin {
         let url = self.url.map(String::from).unwrap_or_default();
-        let others = self.others.into_iter().filter_map(|(url, document)| Some((url, document.ok()?)));
-        Pin::OpenApi { documents: others.chain([(url.clone(), self.root)]).collect(), url }
+        let others = self
+            .others
+            .into_iter()
+            .filter_map(|(url, document)| Some((url, document.ok()?)));
+        Pin::OpenApi {
+            documents: others.chain([(url.clone(), self.root)]).collect(),
+            url,
+        }
     }
 
     /// The next document to read. A local document wants only files, and a pulled one only its own origin.
@@ -136,7 +180,8 @@ impl Bundle {
         }
         self.others.insert(url.to_string(), Ok(Value::Null));
         let parsed = bytes.and_then(|bytes| {
-            parse::parse(&name, &bytes, self.limits.nesting, &mut self.aliases).map_err(|why| why.to_string())
+            parse::parse(&name, &bytes, self.limits.nesting, &mut self.aliases)
+                .map_err(|why| why.to_string())
         });
         let document = parsed.map(|document| self.linked(Some(url.clone()), document));
         self.others.insert(url.into(), document);
@@ -144,16 +189,33 @@ impl Bundle {
 
     /// Fails if the files are too large together, or too many. Some are then missing, so the bundle must not be used.
     pub fn check(&self) -> Result<(), Refusal> {
-        let most_files = if self.remote_url().is_some() { MOST_PULLED_FILES } else { MOST_FILES };
+        let most_files = if self.remote_url().is_some() {
+            MOST_PULLED_FILES
+        } else {
+            MOST_FILES
+        };
         let message = if self.size > self.limits.bytes {
-            let what = if self.files == 0 { "the document is" } else { "the document and its files are" };
-            format!("{what} past the size limit of {} bytes; raise the limit to read it", self.limits.bytes)
+            let what = if self.files == 0 {
+                "the document is"
+            } else {
+                "the document and its files are"
+            };
+            format!(
+                "{what} past the size limit of {} bytes; raise the limit to read it",
+                self.limits.bytes
+            )
         } else if self.files + self.wanted.len() > most_files {
-            format!("the document refers to more than {most_files} other files; bundle it into fewer")
+            format!(
+                "the document refers to more than {most_files} other files; bundle it into fewer"
+            )
         } else {
             return Ok(());
         };
-        Err(Refusal { file: self.name.clone(), place: None, message })
+        Err(Refusal {
+            file: self.name.clone(),
+            place: None,
+            message,
+        })
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -166,21 +228,36 @@ impl Bundle {
     }
 
     pub(crate) fn scope(&self, options: Options) -> Scope<'_> {
-        let others =
-            self.others.iter().map(|(url, document)| (url.as_str(), document.as_ref().map_err(String::as_str)));
+        let others = self
+            .others
+            .iter()
+            .map(|(url, document)| (url.as_str(), document.as_ref().map_err(String::as_str)));
         let documents = self.others.values().flatten().chain([&self.root]).collect();
-        Scope::new(&self.root, others.collect(), Rc::new(Budgets::of(documents, options)))
+        Scope::new(
+            &self.root,
+            others.collect(),
+            Rc::new(Budgets::of(documents, options)),
+        )
     }
 
     /// Every document with the name that messages give it.
     pub(crate) fn documents(&self) -> Vec<(String, &Value)> {
-        let others =
-            self.others.iter().filter_map(|(url, document)| Some((self.name_of(url), document.as_ref().ok()?)));
-        [(self.name.clone(), &self.root)].into_iter().chain(others).collect()
+        let others = self
+            .others
+            .iter()
+            .filter_map(|(url, document)| Some((self.name_of(url), document.as_ref().ok()?)));
+        [(self.name.clone(), &self.root)]
+            .into_iter()
+            .chain(others)
+            .collect()
     }
 
     fn name_of(&self, url: &str) -> String {
-        let relative = self.url.as_ref().zip(Url::parse(url).ok()).and_then(|(root, url)| root.make_relative(&url));
+        let relative = self
+            .url
+            .as_ref()
+            .zip(Url::parse(url).ok())
+            .and_then(|(root, url)| root.make_relative(&url));
         relative.unwrap_or_else(|| url.to_owned())
     }
 
@@ -195,19 +272,30 @@ impl Bundle {
                 Value::Object(members) => {
                     for (key, child) in members {
                         match (key.as_str(), child) {
-                            ("$ref", Value::String(text)) if !(is_root && text.starts_with('#')) => {
+                            ("$ref", Value::String(text))
+                                if !(is_root && text.starts_with('#')) =>
+                            {
                                 self.link(&base, text)
                             }
-                            ("discriminator", Value::Object(inner)) if inner.contains_key("propertyName") => {
-                                let mapping = inner.get_mut("mapping").and_then(Value::as_object_mut);
-                                for target in mapping.into_iter().flat_map(|mapping| mapping.values_mut()) {
+                            ("discriminator", Value::Object(inner))
+                                if inner.contains_key("propertyName") =>
+                            {
+                                let mapping =
+                                    inner.get_mut("mapping").and_then(Value::as_object_mut);
+                                for target in
+                                    mapping.into_iter().flat_map(|mapping| mapping.values_mut())
+                                {
                                     match target {
-                                        Value::String(text) if names_a_place(text) => self.link(&base, text),
+                                        Value::String(text) if names_a_place(text) => {
+                                            self.link(&base, text)
+                                        }
                                         _ => {}
                                     }
                                 }
                             }
-                            (_, child @ (Value::Object(_) | Value::Array(_))) => pending.push(child),
+                            (_, child @ (Value::Object(_) | Value::Array(_))) => {
+                                pending.push(child)
+                            }
                             _ => {}
                         }
                     }
@@ -224,7 +312,11 @@ impl Bundle {
         }
         let (file, pointer) = reference.split_once('#').unwrap_or((reference, ""));
         let Ok(url) = base.join(file) else { return };
-        let own_id = self.root.text("$self").filter(|id| id.len() <= 4 * USUAL_URL).and_then(|id| base.join(id).ok());
+        let own_id = self
+            .root
+            .text("$self")
+            .filter(|id| id.len() <= 4 * USUAL_URL)
+            .and_then(|id| base.join(id).ok());
         let reachable = match base.scheme() {
             "file" => url.scheme() == "file" && url.host().is_none(),
             _ => url.origin() == base.origin(),
@@ -232,7 +324,9 @@ impl Bundle {
         if self.url.as_ref() == Some(&url) || own_id.as_ref() == Some(&url) {
             *reference = format!("#{pointer}");
         } else if reachable {
-            self.size = self.size.saturating_add(url.as_str().len().saturating_sub(USUAL_URL));
+            self.size = self
+                .size
+                .saturating_add(url.as_str().len().saturating_sub(USUAL_URL));
             *reference = format!("{url}#{pointer}");
             if !self.others.contains_key(url.as_str()) {
                 self.wanted.insert(url);
@@ -243,18 +337,35 @@ impl Bundle {
 
 /// A discriminator's mapping holds either a schema's name or a reference.
 fn names_a_place(target: &str) -> bool {
-    target.contains(['#', '/']) || [".json", ".yaml", ".yml"].iter().any(|end| target.ends_with(end))
+    target.contains(['#', '/'])
+        || [".json", ".yaml", ".yml"]
+            .iter()
+            .any(|end| target.ends_with(end))
 }
 
 fn check_is_openapi(root: &Value) -> Result<(), String> {
-    let version = root.get("openapi").or(root.get("swagger")).map(|version| version.to_string().replace('"', ""));
-    let foreign = |what: &str| Err(format!("this is {what}, not an OpenAPI document: convert it to OpenAPI first"));
+    let version = root
+        .get("openapi")
+        .or(root.get("swagger"))
+        .map(|version| version.to_string().replace('"', ""));
+    let foreign = |what: &str| {
+        Err(format!(
+            "this is {what}, not an OpenAPI document: convert it to OpenAPI first"
+        ))
+    };
     match version {
         Some(version) if matches!(version.split('.').next(), Some("2" | "3")) => Ok(()),
-        Some(version) => Err(format!("version {version} is not supported: use Swagger 2.0 or OpenAPI 3.0 to 3.2")),
-        None if root["item"].is_array() || root["collection"]["item"].is_array() => foreign("a Postman collection"),
+        Some(version) => Err(format!(
+            "version {version} is not supported: use Swagger 2.0 or OpenAPI 3.0 to 3.2"
+        )),
+        None if root["item"].is_array() || root["collection"]["item"].is_array() => {
+            foreign("a Postman collection")
+        }
         None if root.get("asyncapi").is_some() => foreign("an AsyncAPI document"),
         None if root.get("swaggerVersion").is_some() => foreign("a Swagger 1 document"),
-        None => Err("this is not an OpenAPI document: it has no `openapi` or `swagger` version at the top".to_owned()),
+        None => Err(
+            "this is not an OpenAPI document: it has no `openapi` or `swagger` version at the top"
+                .to_owned(),
+        ),
     }
 }

@@ -13,12 +13,24 @@ use crate::json::from_bounded;
 type Fault = (Option<(usize, usize)>, String);
 
 /// Parses one file, and takes what its aliases add off their allowance.
-pub(super) fn parse(file: &str, bytes: &[u8], nesting: usize, aliases: &mut Aliases) -> Result<Value, Refusal> {
-    let refuse = |(place, message): Fault| Refusal { file: file.to_owned(), place, message };
+pub(super) fn parse(
+    file: &str,
+    bytes: &[u8],
+    nesting: usize,
+    aliases: &mut Aliases,
+) -> Result<Value, Refusal> {
+    let refuse = |(place, message): Fault| Refusal {
+        file: file.to_owned(),
+        place,
+        message,
+    };
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     if malformed {
         let place = text.find('\u{fffd}').map(|offset| place_of(&text, offset));
-        return Err(refuse((place, "the text is not valid UTF-8; save the file as UTF-8".to_owned())));
+        return Err(refuse((
+            place,
+            "the text is not valid UTF-8; save the file as UTF-8".to_owned(),
+        )));
     }
     let mut value = match text.trim_start().chars().next() {
         None => Err((None, "the document is empty".to_owned())),
@@ -52,12 +64,22 @@ fn json(text: &str, nesting: usize, aliases: &mut Aliases) -> Result<Value, Faul
     from_bounded(text.as_bytes()).or_else(|error| {
         let place = Some((error.line(), error.column().max(1)));
         if error.is_eof() {
-            return Err((place, "the JSON ends too early; the file seems to be cut short".to_owned()));
+            return Err((
+                place,
+                "the JSON ends too early; the file seems to be cut short".to_owned(),
+            ));
         }
         // YAML may start with a brace too.
         let reason = error.to_string();
-        yaml(text, nesting, aliases)
-            .map_err(|_| (place, format!("invalid JSON: {}", reason.split(" at line").next().unwrap_or(&reason))))
+        yaml(text, nesting, aliases).map_err(|_| {
+            (
+                place,
+                format!(
+                    "invalid JSON: {}",
+                    reason.split(" at line").next().unwrap_or(&reason)
+                ),
+            )
+        })
     })
 }
 
@@ -78,12 +100,23 @@ fn too_deep(text: &[u8], most: usize) -> Option<usize> {
 }
 
 fn nesting_message(nesting: usize) -> String {
-    format!("the document nests deeper than the limit of {nesting} levels; raise the limit to read it")
+    format!(
+        "the document nests deeper than the limit of {nesting} levels; raise the limit to read it"
+    )
 }
 
 fn place_of(text: &str, offset: usize) -> (usize, usize) {
     let before = text.get(..offset).unwrap_or(text);
-    (before.matches('\n').count() + 1, before.rsplit('\n').next().unwrap_or_default().chars().count() + 1)
+    (
+        before.matches('\n').count() + 1,
+        before
+            .rsplit('\n')
+            .next()
+            .unwrap_or_default()
+            .chars()
+            .count()
+            + 1,
+    )
 }
 
 fn yaml(text: &str, nesting: usize, aliases: &mut Aliases) -> Result<Value, Fault> {

@@ -10,7 +10,12 @@ const DEEPEST: usize = 3;
 const MOST_CHANGES: usize = 40;
 
 /// Each change stands only if the reply still `fits` its schema.
-pub(super) fn make(body: &mut Value, paging: &Paging, is_empty: bool, fits: &dyn Fn(&mut Value) -> bool) {
+pub(super) fn make(
+    body: &mut Value,
+    paging: &Paging,
+    is_empty: bool,
+    fits: &dyn Fn(&mut Value) -> bool,
+) {
     let list = paging.lists.first().cloned().unwrap_or_default();
     let change = |body: &mut Value, place: &[String], choices: &[Option<Value>]| {
         let changed = choices.iter().map(|choice| {
@@ -22,7 +27,11 @@ pub(super) fn make(body: &mut Value, paging: &Paging, is_empty: bool, fits: &dyn
             }
             fits(&mut changed).then_some(changed)
         });
-        changed.flatten().next().map(|changed| *body = changed).is_some()
+        changed
+            .flatten()
+            .next()
+            .map(|changed| *body = changed)
+            .is_some()
     };
     if is_empty && inputs::get(body, &list).is_array() {
         change(body, &list, &[Some(json!([]))]);
@@ -42,7 +51,10 @@ pub(super) fn make(body: &mut Value, paging: &Paging, is_empty: bool, fits: &dyn
                 Some(means_more) if member.is_boolean() => vec![Some((!means_more).into())],
                 _ if member.is_number() && names::is_page_count(&name) => vec![Some(1.into())],
                 _ if member.is_number() && names::is_total(&name) => vec![Some(count.into())],
-                _ if name.contains("next") || names::is_cursor(&name) || paging.next.as_ref() == Some(&place) => {
+                _ if name.contains("next")
+                    || names::is_cursor(&name)
+                    || paging.next.as_ref() == Some(&place) =>
+                {
                     vec![Some(Value::Null), None, Some("".into())]
                 }
                 _ if member.is_object() && place.len() < DEEPEST => {

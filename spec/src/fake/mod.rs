@@ -29,20 +29,33 @@ pub struct Asked<'a> {
 /// The body for one of the tool's responses, and whether it fits the schema. A schema may have no value at all.
 pub fn body(samples: &Samples, response: &Success, asked: &Asked<'_>) -> (Value, bool) {
     let mut random = Rng::with_seed(asked.seed);
-    let mut examples: Vec<Value> = response.examples.iter().filter_map(|index| samples.example(*index)).collect();
+    let mut examples: Vec<Value> = response
+        .examples
+        .iter()
+        .filter_map(|index| samples.example(*index))
+        .collect();
     let schema = match &response.content {
         Content::Json(schema) => schema,
         Content::Empty => return (Value::Null, true),
         Content::Text | Content::Bytes => {
             return (
-                examples.into_iter().find(Value::is_string).unwrap_or_else(|| scalars::words(&mut random).into()),
+                examples
+                    .into_iter()
+                    .find(Value::is_string)
+                    .unwrap_or_else(|| scalars::words(&mut random).into()),
                 true,
             );
         }
     };
     // Documents also write an example as JSON text.
-    let parsed = |example: &Value| serde_json::from_str::<Value>(example.as_str()?).ok().filter(|it| !it.is_string());
-    examples.iter_mut().for_each(|example| *example = parsed(example).unwrap_or_else(|| example.take()));
+    let parsed = |example: &Value| {
+        serde_json::from_str::<Value>(example.as_str()?)
+            .ok()
+            .filter(|it| !it.is_string())
+    };
+    examples
+        .iter_mut()
+        .for_each(|example| *example = parsed(example).unwrap_or_else(|| example.take()));
     let validator = Validator::new(schema);
     let fits = |value: &mut Value| {
         value.sort_all_objects();
@@ -53,11 +66,22 @@ pub fn body(samples: &Samples, response: &Success, asked: &Asked<'_>) -> (Value,
     let mut is_valid = !body.is_null();
     for attempt in 0..TRIES {
         if !is_valid {
-            body = Maker::new(samples, &mut random, attempt >= TRIES / 2, attempt + 1 < TRIES).value(schema, "", 0);
+            body = Maker::new(
+                samples,
+                &mut random,
+                attempt >= TRIES / 2,
+                attempt + 1 < TRIES,
+            )
+            .value(schema, "", 0);
             is_valid = fits(&mut body);
         }
     }
-    if let Some(paging) = asked.tool.plan().and_then(|plan| plan.paging.as_ref()).filter(|paging| paging.is_shown) {
+    if let Some(paging) = asked
+        .tool
+        .plan()
+        .and_then(|plan| plan.paging.as_ref())
+        .filter(|paging| paging.is_shown)
+    {
         last_page::make(&mut body, paging, asked.is_further_page, &fits);
     }
     (body, is_valid)

@@ -21,7 +21,11 @@ pub(super) fn cut<'a>(
 ) -> Vec<String> {
     let mut fresh: Vec<&String> = fresh.collect();
     fresh.sort_unstable();
-    let mut walk = Walk { definitions, heights, cut: Vec::new() };
+    let mut walk = Walk {
+        definitions,
+        heights,
+        cut: Vec::new(),
+    };
     for name in fresh {
         walk.height(name, 0);
     }
@@ -53,7 +57,9 @@ impl Walk<'_> {
 
     fn in_place(&mut self, owner: &str, schema: &mut Value, depth: usize) -> usize {
         let reached = target(schema).map(|name| self.height(name, depth + 1));
-        let Value::Object(keywords) = schema else { return 0 };
+        let Value::Object(keywords) = schema else {
+            return 0;
+        };
         if reached == Some(None) {
             keywords.remove("$ref");
             self.cut.push(owner.to_owned());

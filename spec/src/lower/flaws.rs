@@ -36,13 +36,21 @@ impl Flaws {
     /// Notes a flaw that costs a parameter.
     #[cfg(feature = "openapi")]
     pub fn drop_parameter(&self, node: &Value, reason: &str) {
-        self.add(node, Loss::Input, format!("this parameter is dropped: {reason}"));
+        self.add(
+            node,
+            Loss::Input,
+            format!("this parameter is dropped: {reason}"),
+        );
     }
 
     /// Notes a flaw in how an author has stated paging. They have to hear of it, as of a lost input.
     #[cfg(feature = "openapi")]
     pub fn drop_paging(&self, node: &Value, reason: &str) {
-        self.add(node, Loss::Input, format!("a part of this paging is passed over: {reason}"));
+        self.add(
+            node,
+            Loss::Input,
+            format!("a part of this paging is passed over: {reason}"),
+        );
     }
 
     /// Notes a flaw that costs the tool which `what` names.
@@ -51,12 +59,23 @@ impl Flaws {
     }
 
     fn add(&self, node: &Value, loss: Loss, message: String) {
-        self.0.borrow_mut().entry(address(node)).or_default().insert((loss, message));
+        self.0
+            .borrow_mut()
+            .entry(address(node))
+            .or_default()
+            .insert((loss, message));
     }
 
     /// Finds each flaw in the named documents.
-    pub fn locate<'a>(self, documents: impl IntoIterator<Item = (&'a str, &'a Value)>) -> Vec<Warning> {
-        let mut search = Search { flaws: self.0.into_inner(), path: Vec::new(), found: Vec::new() };
+    pub fn locate<'a>(
+        self,
+        documents: impl IntoIterator<Item = (&'a str, &'a Value)>,
+    ) -> Vec<Warning> {
+        let mut search = Search {
+            flaws: self.0.into_inner(),
+            path: Vec::new(),
+            found: Vec::new(),
+        };
         for (file, document) in documents {
             search.walk(file, document);
         }
@@ -84,13 +103,21 @@ impl<'a> Search<'a> {
         }
         for (loss, message) in self.flaws.remove(&address(node)).unwrap_or_default() {
             let pointer = self.pointer();
-            self.found.push(Warning { file: file.to_owned(), pointer, message, loss });
+            self.found.push(Warning {
+                file: file.to_owned(),
+                pointer,
+                message,
+                loss,
+            });
         }
         match node {
-            Value::Object(members) => members.iter().for_each(|(key, child)| self.enter(file, Step::Key(key), child)),
-            Value::Array(items) => {
-                items.iter().enumerate().for_each(|(at, child)| self.enter(file, Step::Index(at), child))
-            }
+            Value::Object(members) => members
+                .iter()
+                .for_each(|(key, child)| self.enter(file, Step::Key(key), child)),
+            Value::Array(items) => items
+                .iter()
+                .enumerate()
+                .for_each(|(at, child)| self.enter(file, Step::Index(at), child)),
             _ => {}
         }
     }
@@ -102,7 +129,9 @@ impl<'a> Search<'a> {
                 Step::Key(key) => {
                     format!(
                         "/{}",
-                        key[..key.floor_char_boundary(LONGEST_POINTER)].replace('~', "~0").replace('/', "~1")
+                        key[..key.floor_char_boundary(LONGEST_POINTER)]
+                            .replace('~', "~0")
+                            .replace('/', "~1")
                     )
                 }
                 Step::Index(index) => format!("/{index}"),

@@ -44,7 +44,13 @@ pub(super) struct Hiding<'a> {
 
 impl<'a> Schemas<'a> {
     /// One member of an `allOf`. `run` counts the named schemas that `absent` has been taken out of on the way here.
-    pub(super) fn member(&mut self, member: &'a Value, role: Role, absent: &NameSet<'a>, run: usize) -> Value {
+    pub(super) fn member(
+        &mut self,
+        member: &'a Value,
+        role: Role,
+        absent: &NameSet<'a>,
+        run: usize,
+    ) -> Value {
         if absent.len() > 0
             && run < LONGEST_RUN
             && let Some(reference) = member.text("$ref")
@@ -52,23 +58,45 @@ impl<'a> Schemas<'a> {
             && let without = self.names_to_take_out(named, absent)
             && !without.is_empty()
         {
-            let variant = Variant { schema: address(named), role, without };
+            let variant = Variant {
+                schema: address(named),
+                role,
+                without,
+            };
             if let Some(name) = self.hiding.names.get(&variant) {
                 self.scope.budgets.work.spend(name.len());
                 return schema::reference(name);
             }
-            let weight = *self.hiding.weights.entry(variant.schema).or_insert_with(|| weight(named));
+            let weight = *self
+                .hiding
+                .weights
+                .entry(variant.schema)
+                .or_insert_with(|| weight(named));
             if self.may_copy(&variant, run) && self.scope.budgets.copies.afford(weight) {
-                self.hiding.inner_copies = if self.hiding.open.is_empty() { 0 } else { self.hiding.inner_copies + 1 };
+                self.hiding.inner_copies = if self.hiding.open.is_empty() {
+                    0
+                } else {
+                    self.hiding.inner_copies + 1
+                };
                 self.hiding.open.push((variant, run));
                 let copy = self.convert_within(named, role, absent, run + 1);
                 self.hiding.open.pop();
                 return copy;
             }
-            if self.scope.budgets.variants.afford(weight + STEP * variant.without.len()) {
+            if self
+                .scope
+                .budgets
+                .variants
+                .afford(weight + STEP * variant.without.len())
+            {
                 let name = self.namer.free(reference, "Part");
                 let absent = NameSet::union(&[], variant.without.clone(), &self.scope.budgets.work);
-                self.pending.push(Pending { name: name.clone(), raw: named, role, hiding: Some((absent, run + 1)) });
+                self.pending.push(Pending {
+                    name: name.clone(),
+                    raw: named,
+                    role,
+                    hiding: Some((absent, run + 1)),
+                });
                 return schema::reference(self.hiding.names.entry(variant).or_insert(name));
             }
             self.flaws
@@ -78,7 +106,13 @@ impl<'a> Schemas<'a> {
     }
 
     /// Converts the definition of a variant.
-    pub(super) fn variant(&mut self, raw: &'a Value, role: Role, absent: &NameSet<'a>, run: usize) -> Value {
+    pub(super) fn variant(
+        &mut self,
+        raw: &'a Value,
+        role: Role,
+        absent: &NameSet<'a>,
+        run: usize,
+    ) -> Value {
         self.hiding.in_variant = true;
         let definition = self.convert_within(raw, role, absent, run);
         self.hiding.in_variant = false;
@@ -86,8 +120,15 @@ impl<'a> Schemas<'a> {
     }
 
     fn may_copy(&self, variant: &Variant, run: usize) -> bool {
-        let Hiding { open, inner_copies, in_variant, .. } = &self.hiding;
-        let is_open = open.iter().any(|(other, other_run)| (other, *other_run) == (variant, run));
+        let Hiding {
+            open,
+            inner_copies,
+            in_variant,
+            ..
+        } = &self.hiding;
+        let is_open = open
+            .iter()
+            .any(|(other, other_run)| (other, *other_run) == (variant, run));
         let has_room = open.is_empty() || (*inner_copies < MOST_INNER_COPIES && !is_open);
         has_room && !in_variant && self.depth < DEEPEST_COPY
     }
@@ -100,11 +141,20 @@ impl<'a> Schemas<'a> {
         if further == 0 {
             return Vec::new();
         }
-        let (mentioned, none) = (self.inherited.ask(Question::Mentioned, named, &self.scope), NameSet::default());
-        let fewest = if mentioned.len() < further { mentioned.unshared(&none) } else { absent.unshared(&hidden) };
+        let (mentioned, none) = (
+            self.inherited.ask(Question::Mentioned, named, &self.scope),
+            NameSet::default(),
+        );
+        let fewest = if mentioned.len() < further {
+            mentioned.unshared(&none)
+        } else {
+            absent.unshared(&hidden)
+        };
         let mut names: Vec<&str> = fewest
             .take_while(|name| self.scope.budgets.work.spend(text_weight(name)))
-            .filter(|name| absent.contains(name) && mentioned.contains(name) && !hidden.contains(name))
+            .filter(|name| {
+                absent.contains(name) && mentioned.contains(name) && !hidden.contains(name)
+            })
             .collect();
         names.sort_unstable();
         names

@@ -42,7 +42,10 @@ pub(super) struct Inherited<'a> {
 
 impl<'a> Inherited<'a> {
     pub fn new(mark: &'static str) -> Self {
-        Self { mark, answers: HashMap::new() }
+        Self {
+            mark,
+            answers: HashMap::new(),
+        }
     }
 
     pub fn ask(&mut self, question: Question, raw: &'a Value, scope: &Scope<'a>) -> NameSet<'a> {
@@ -72,23 +75,41 @@ impl<'a> Inherited<'a> {
         for (schema, bases) in answered.into_iter().filter(|_| has_loop) {
             self.answer(question, schema, &bases, scope);
         }
-        self.answers.get(&key(raw)).cloned().flatten().unwrap_or_default().names
+        self.answers
+            .get(&key(raw))
+            .cloned()
+            .flatten()
+            .unwrap_or_default()
+            .names
     }
 
-    fn answer(&mut self, question: Question, schema: &'a Value, bases: &[&'a Value], scope: &Scope<'a>) {
+    fn answer(
+        &mut self,
+        question: Question,
+        schema: &'a Value,
+        bases: &[&'a Value],
+        scope: &Scope<'a>,
+    ) {
         let own = self.own(question, schema, scope);
-        let known = bases.iter().filter_map(|base| self.answers.get(&(address(base), question))?.as_ref());
+        let known = bases
+            .iter()
+            .filter_map(|base| self.answers.get(&(address(base), question))?.as_ref());
         let near = known.filter(|answer| answer.run < LONGEST_RUN);
         let run = near.clone().map(|answer| answer.run + 1).max().unwrap_or(0);
         let sets: Vec<NameSet> = near.map(|answer| answer.names.clone()).collect();
         let names = NameSet::union(&sets, own, &scope.budgets.work);
-        self.answers.insert((address(schema), question), Some(Answer { names, run }));
+        self.answers
+            .insert((address(schema), question), Some(Answer { names, run }));
     }
 
     /// The answer for the schema alone.
     fn own(&mut self, question: Question, schema: &'a Value, scope: &Scope<'a>) -> Vec<&'a str> {
         let mark = self.mark;
-        let properties = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
+        let properties = schema
+            .get("properties")
+            .and_then(Value::as_object)
+            .into_iter()
+            .flatten();
         let properties = properties.map(|(name, property)| (name.as_str(), property));
         let mut having = |keywords: &[&str], property: &'a Value| {
             let found = self.ask(Question::Keywords, property, scope);
@@ -96,9 +117,13 @@ impl<'a> Inherited<'a> {
         };
         match question {
             Question::Hidden => {
-                let extends = |property: &Value| property.get("$ref").is_some() || property.get("allOf").is_some();
+                let extends = |property: &Value| {
+                    property.get("$ref").is_some() || property.get("allOf").is_some()
+                };
                 let hidden = properties.filter(|(_, property)| {
-                    property.flag(mark).unwrap_or_else(|| extends(property) && having(&[mark], property))
+                    property
+                        .flag(mark)
+                        .unwrap_or_else(|| extends(property) && having(&[mark], property))
                 });
                 hidden.map(|(name, _)| name).collect()
             }
@@ -106,12 +131,17 @@ impl<'a> Inherited<'a> {
                 .map(|(name, _)| name)
                 .chain(schema.list("required").iter().filter_map(Value::as_str))
                 .collect(),
-            Question::Enumerated => {
-                properties.filter(|(_, property)| having(&["enum", "const"], property)).map(|(name, _)| name).collect()
-            }
+            Question::Enumerated => properties
+                .filter(|(_, property)| having(&["enum", "const"], property))
+                .map(|(name, _)| name)
+                .collect(),
             Question::Keywords => {
-                let listing = ["enum", "const"].into_iter().filter(|keyword| schema.get(keyword).is_some());
-                listing.chain((schema.flag(mark) == Some(true)).then_some(mark)).collect()
+                let listing = ["enum", "const"]
+                    .into_iter()
+                    .filter(|keyword| schema.get(keyword).is_some());
+                listing
+                    .chain((schema.flag(mark) == Some(true)).then_some(mark))
+                    .collect()
             }
         }
     }
@@ -121,7 +151,10 @@ impl<'a> Inherited<'a> {
 pub(super) fn descends<'a>(raw: &'a Value, ancestor: &Value, scope: &Scope<'a>) -> bool {
     let mut seen = std::collections::HashSet::new();
     let mut pending = std::collections::VecDeque::from([raw]);
-    while let Some(part) = pending.pop_front().filter(|_| scope.budgets.work.spend(STEP)) {
+    while let Some(part) = pending
+        .pop_front()
+        .filter(|_| scope.budgets.work.spend(STEP))
+    {
         if address(part) == address(ancestor) {
             return true;
         }
@@ -134,5 +167,9 @@ pub(super) fn descends<'a>(raw: &'a Value, ancestor: &Value, scope: &Scope<'a>) 
 
 /// What the schema itself extends or refers to.
 fn bases_of<'a>(schema: &'a Value, scope: &Scope<'a>) -> impl Iterator<Item = &'a Value> {
-    schema.list("allOf").iter().chain(schema.text("$ref").and_then(|reference| scope.resolve(reference).ok()))
+    schema.list("allOf").iter().chain(
+        schema
+            .text("$ref")
+            .and_then(|reference| scope.resolve(reference).ok()),
+    )
 }

@@ -10,32 +10,55 @@ use crate::schema::{admits, pattern, type_of};
 
 type Object = Map<String, Value>;
 
-const TYPES: [&str; 7] = ["array", "boolean", "integer", "null", "number", "object", "string"];
+const TYPES: [&str; 7] = [
+    "array", "boolean", "integer", "null", "number", "object", "string",
+];
 
 /// Copies one such keyword if it is sound. Keywords that mean nothing to a tool are passed over.
 pub(super) fn copy(keyword: &str, value: &Value, out: &mut Object, flaws: &Flaws) {
     let (sound, expected) = match keyword {
-        "description" | "title" | "format" | "contentMediaType" | "contentEncoding" => (value.is_string(), "text"),
+        "description" | "title" | "format" | "contentMediaType" | "contentEncoding" => {
+            (value.is_string(), "text")
+        }
         "deprecated" | "uniqueItems" => (value.is_boolean(), "true or false"),
         "minimum" | "maximum" => (value.is_number(), "a number"),
         "exclusiveMinimum" | "exclusiveMaximum" if value.is_boolean() => return,
         "exclusiveMinimum" | "exclusiveMaximum" => (value.is_number(), "a number"),
-        "multipleOf" => (value.as_f64().is_some_and(|step| step > 0.0), "a number above zero"),
-        "minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties" | "maxProperties" | "minContains"
-        | "maxContains" => (value.is_u64(), "a whole number"),
+        "multipleOf" => (
+            value.as_f64().is_some_and(|step| step > 0.0),
+            "a number above zero",
+        ),
+        "minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties" | "maxProperties"
+        | "minContains" | "maxContains" => (value.is_u64(), "a whole number"),
         "pattern" => {
-            match value.as_str().map(pattern::without_slashes).map(|bare| pattern::translate(&bare).map(|_| bare)) {
-                Some(Err(reason)) => return flaws.note(value, format!("`pattern` is dropped: {reason}")),
-                Some(Ok(bare)) if *value != *bare => return drop(out.insert(keyword.to_owned(), bare.into())),
+            match value
+                .as_str()
+                .map(pattern::without_slashes)
+                .map(|bare| pattern::translate(&bare).map(|_| bare))
+            {
+                Some(Err(reason)) => {
+                    return flaws.note(value, format!("`pattern` is dropped: {reason}"));
+                }
+                Some(Ok(bare)) if *value != *bare => {
+                    return drop(out.insert(keyword.to_owned(), bare.into()));
+                }
                 other => (other.is_some(), "text"),
             }
         }
-        "dependentRequired" => (value.as_object().is_some_and(|map| map.values().all(is_name_list)), "lists of names"),
+        "dependentRequired" => (
+            value
+                .as_object()
+                .is_some_and(|map| map.values().all(is_name_list)),
+            "lists of names",
+        ),
         "const" => (true, ""),
         _ => return,
     };
     if !sound {
-        flaws.note(value, format!("`{keyword}` is dropped: it should be {expected}"));
+        flaws.note(
+            value,
+            format!("`{keyword}` is dropped: it should be {expected}"),
+        );
     } else if value != "" || keyword == "const" {
         out.insert(keyword.to_owned(), value.clone());
     }
@@ -43,7 +66,11 @@ pub(super) fn copy(keyword: &str, value: &Value, out: &mut Object, flaws: &Flaws
 
 fn is_name_list(value: &Value) -> bool {
     let mut seen = HashSet::new();
-    value.as_array().is_some_and(|names| names.iter().all(|name| name.as_str().is_some_and(|name| seen.insert(name))))
+    value.as_array().is_some_and(|names| {
+        names
+            .iter()
+            .all(|name| name.as_str().is_some_and(|name| seen.insert(name)))
+    })
 }
 
 /// Writes `type`, `enum`, the samples and the exclusive bounds, which depend on one another and on `nullable`.
@@ -60,20 +87,35 @@ pub(super) fn settle(raw: &Value, nullable: bool, out: &mut Object, flaws: &Flaw
         [name] => out.insert("type".to_owned(), name.into()),
         _ => out.insert("type".to_owned(), types.clone().into()),
     };
-    for (exclusive, bound) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
+    for (exclusive, bound) in [
+        ("exclusiveMinimum", "minimum"),
+        ("exclusiveMaximum", "maximum"),
+    ] {
         if raw.get(exclusive) == Some(&Value::Bool(true))
             && let Some(limit) = out.remove(bound)
         {
             out.insert(exclusive.to_owned(), limit);
         }
     }
-    let samples = [("default", raw.get("default")), ("example", raw.get("example").or(raw.list("examples").first()))];
+    let samples = [
+        ("default", raw.get("default")),
+        (
+            "example",
+            raw.get("example").or(raw.list("examples").first()),
+        ),
+    ];
     for (keyword, sample) in samples {
         let Some(sample) = sample else { continue };
-        let listed = out.get("enum").and_then(Value::as_array).is_none_or(|values| values.contains(sample));
+        let listed = out
+            .get("enum")
+            .and_then(Value::as_array)
+            .is_none_or(|values| values.contains(sample));
         if !admits(&types, type_of(sample)) || !listed {
             if !sample.is_null() {
-                flaws.note(sample, format!("`{keyword}` is dropped: it does not fit its own schema"));
+                flaws.note(
+                    sample,
+                    format!("`{keyword}` is dropped: it does not fit its own schema"),
+                );
             }
         } else if keyword == "default" {
             out.insert(keyword.to_owned(), sample.clone());
@@ -85,22 +127,36 @@ pub(super) fn settle(raw: &Value, nullable: bool, out: &mut Object, flaws: &Flaw
 }
 
 fn declared_types(raw: &Value, out: &mut Object, flaws: &Flaws) -> Vec<&'static str> {
-    let Some(declared) = raw.get("type") else { return Vec::new() };
+    let Some(declared) = raw.get("type") else {
+        return Vec::new();
+    };
     let mut types = Vec::new();
-    for name in declared.as_array().map_or(std::slice::from_ref(declared), Vec::as_slice) {
+    for name in declared
+        .as_array()
+        .map_or(std::slice::from_ref(declared), Vec::as_slice)
+    {
         // In YAML, an unquoted `null` is not text.
-        let text = if name.is_null() && declared.is_array() { "null" } else { name.as_str().unwrap_or_default() };
+        let text = if name.is_null() && declared.is_array() {
+            "null"
+        } else {
+            name.as_str().unwrap_or_default()
+        };
         let known = if text == "file" {
             out.insert("format".to_owned(), "binary".into());
             Some("string")
         } else {
-            TYPES.into_iter().find(|known| known.eq_ignore_ascii_case(text))
+            TYPES
+                .into_iter()
+                .find(|known| known.eq_ignore_ascii_case(text))
         };
         match known {
             Some(known) if types.contains(&known) => {}
             Some(known) => types.push(known),
             None => {
-                flaws.note(declared, format!("`type` is dropped: {name} is not a JSON Schema type"));
+                flaws.note(
+                    declared,
+                    format!("`type` is dropped: {name} is not a JSON Schema type"),
+                );
                 return Vec::new();
             }
         }
@@ -110,10 +166,19 @@ fn declared_types(raw: &Value, out: &mut Object, flaws: &Flaws) -> Vec<&'static 
 
 fn settle_enum(listed: &Value, types: &[&str], nullable: bool, out: &mut Object, flaws: &Flaws) {
     let mut seen = HashSet::new();
-    let fitted = listed.as_array().into_iter().flatten().filter_map(|value| fit(value, types));
-    let mut values: Vec<Value> = fitted.filter(|value| seen.insert(value.to_string())).collect();
+    let fitted = listed
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|value| fit(value, types));
+    let mut values: Vec<Value> = fitted
+        .filter(|value| seen.insert(value.to_string()))
+        .collect();
     if values.iter().all(Value::is_null) && listed != &json!([null]) {
-        return flaws.note(listed, "`enum` is dropped: it lists no value of the schema's type");
+        return flaws.note(
+            listed,
+            "`enum` is dropped: it lists no value of the schema's type",
+        );
     }
     if nullable && !values.contains(&Value::Null) {
         values.push(Value::Null);
@@ -137,7 +202,10 @@ fn fit(value: &Value, types: &[&str]) -> Option<Value> {
 /// Lets a schema that has no `type` of its own to extend take null as well.
 pub(super) fn or_null(mut schema: Object) -> Object {
     let only_null = json!({ "type": "null" });
-    if !schema.contains_key("$ref") && !schema.contains_key("allOf") && !schema.contains_key("const") {
+    if !schema.contains_key("$ref")
+        && !schema.contains_key("allOf")
+        && !schema.contains_key("const")
+    {
         if let Some(Value::Array(branches)) = schema.get_mut("anyOf")
             && !branches.contains(&only_null)
         {
@@ -145,7 +213,10 @@ pub(super) fn or_null(mut schema: Object) -> Object {
         }
         return schema;
     }
-    let mut outer: Object = ["description", "default"].iter().filter_map(|key| schema.remove_entry(*key)).collect();
+    let mut outer: Object = ["description", "default"]
+        .iter()
+        .filter_map(|key| schema.remove_entry(*key))
+        .collect();
     outer.insert("anyOf".to_owned(), json!([schema, only_null]));
     outer
 }

@@ -19,12 +19,15 @@ const TAGS: &str = "x-tags";
 /// Marks what the keywords of this raw schema say beside JSON Schema's.
 pub(super) fn note(raw: &Value, out: &mut Map<String, Value>) {
     let mut also = Vec::new();
-    if raw.text("format") == Some("int-or-string") || raw.flag("x-kubernetes-int-or-string") == Some(true) {
+    if raw.text("format") == Some("int-or-string")
+        || raw.flag("x-kubernetes-int-or-string") == Some(true)
+    {
         also.extend(["integer", "string"]);
     } else if raw["x-ms-enum"].flag("modelAsString") == Some(true) && out.contains_key("enum") {
         also.push("string");
     }
-    if raw.get("example").is_some_and(Value::is_null) || raw.list("examples").contains(&Value::Null) {
+    if raw.get("example").is_some_and(Value::is_null) || raw.list("examples").contains(&Value::Null)
+    {
         also.push("null");
     }
     if !also.is_empty() {
@@ -34,7 +37,10 @@ pub(super) fn note(raw: &Value, out: &mut Map<String, Value>) {
 
 /// Marks a union with tags that the model should know of.
 pub(super) fn note_tags(property: &str, tags: &[&str], out: &mut Map<String, Value>) {
-    out.insert(TAGS.to_owned(), json!({ property: { "anyOf": [{ "enum": tags }, { "type": "string" }] } }));
+    out.insert(
+        TAGS.to_owned(),
+        json!({ property: { "anyOf": [{ "enum": tags }, { "type": "string" }] } }),
+    );
 }
 
 /// Whether the schema takes values that it does not list.
@@ -50,8 +56,17 @@ pub(crate) fn written(tools: &[Tool], definitions: &BTreeMap<String, Value>) -> 
         edit_all(&mut schema, &mut |each| drop(take(each)));
         schema
     };
-    let tools = tools.iter().map(|tool| unmarked(&tool.definition.schema)).collect();
-    (tools, definitions.iter().map(|(name, schema)| (name.clone(), unmarked(schema))).collect())
+    let tools = tools
+        .iter()
+        .map(|tool| unmarked(&tool.definition.schema))
+        .collect();
+    (
+        tools,
+        definitions
+            .iter()
+            .map(|(name, schema)| (name.clone(), unmarked(schema)))
+            .collect(),
+    )
 }
 
 /// Calls `edit` on every input schema, at any depth.
@@ -61,7 +76,9 @@ pub(crate) fn edit_inputs(
     mut edit: impl FnMut(&mut Value),
 ) {
     let roots = tools.iter_mut().map(|tool| &mut tool.definition.schema);
-    roots.chain(definitions.values_mut()).for_each(|schema| edit_all(schema, &mut edit));
+    roots
+        .chain(definitions.values_mut())
+        .for_each(|schema| edit_all(schema, &mut edit));
 }
 
 /// Makes the schema say what its marks do.
@@ -71,7 +88,10 @@ pub(crate) fn apply(schema: &mut Value) {
         schema["properties"] = tags;
     }
     if let Some(Value::Array(also)) = also {
-        widen(schema, &also.iter().filter_map(Value::as_str).collect::<Vec<_>>());
+        widen(
+            schema,
+            &also.iter().filter_map(Value::as_str).collect::<Vec<_>>(),
+        );
     }
 }
 
@@ -81,15 +101,28 @@ fn take(schema: &mut Value) -> [Option<Value>; 2] {
 
 /// Lets the schema also take any value of these types.
 pub(crate) fn widen(schema: &mut Value, further: &[&str]) {
-    let one_or_list = |names: &[&str]| if let [name] = names { json!(name) } else { json!(names) };
+    let one_or_list = |names: &[&str]| {
+        if let [name] = names {
+            json!(name)
+        } else {
+            json!(names)
+        }
+    };
     let (mut names, has) = (types(schema), |keyword: &str| schema.get(keyword).is_some());
-    if ["$ref", "allOf", "anyOf", "const", "enum", "not"].into_iter().any(has) {
+    if ["$ref", "allOf", "anyOf", "const", "enum", "not"]
+        .into_iter()
+        .any(has)
+    {
         let branch = json!({ "type": one_or_list(further) });
         if !schema.list("anyOf").contains(&branch) || has("type") {
             add_branch(schema, branch);
         }
     } else if !names.is_empty() {
-        let missing: Vec<&str> = further.iter().copied().filter(|name| !names.contains(name)).collect();
+        let missing: Vec<&str> = further
+            .iter()
+            .copied()
+            .filter(|name| !names.contains(name))
+            .collect();
         names.extend(missing);
         schema["type"] = one_or_list(&names);
     }
@@ -97,9 +130,14 @@ pub(crate) fn widen(schema: &mut Value, further: &[&str]) {
 
 /// Lets the schema also take what `branch` does.
 pub(crate) fn add_branch(schema: &mut Value, branch: Value) {
-    let Value::Object(keywords) = schema else { return };
+    let Value::Object(keywords) = schema else {
+        return;
+    };
     let annotations = ["default", "deprecated", "description"];
-    let mut outer: Map<_, _> = annotations.iter().filter_map(|key| keywords.remove_entry(*key)).collect();
+    let mut outer: Map<_, _> = annotations
+        .iter()
+        .filter_map(|key| keywords.remove_entry(*key))
+        .collect();
     let mut branches = match keywords.get("anyOf") {
         Some(Value::Array(branches)) if keywords.len() == 1 => branches.clone(),
         _ => vec![std::mem::take(keywords).into()],

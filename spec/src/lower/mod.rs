@@ -66,7 +66,10 @@ impl Lowered {
     /// The tools with the inputs that the document wrote, which generated types follow. The runtime takes more.
     pub fn as_written(mut self) -> Self {
         if let Some((schemas, definitions)) = self.written.take() {
-            self.tools.iter_mut().zip(schemas).for_each(|(tool, schema)| tool.definition.schema = schema);
+            self.tools
+                .iter_mut()
+                .zip(schemas)
+                .for_each(|(tool, schema)| tool.definition.schema = schema);
             self.input_schemas = definitions;
         }
         self
@@ -74,19 +77,34 @@ impl Lowered {
 
     /// Whether any response has a [bare list](crate::schema::is_bare_list).
     pub fn has_bare_lists(&self) -> bool {
-        let own = self.tools.iter().flat_map(|tool| &tool.responses).filter_map(|response| match &response.content {
-            Content::Json(schema) => Some(schema),
-            _ => None,
-        });
-        own.chain(self.output_schemas.values()).any(crate::schema::has_bare_list)
+        let own = self
+            .tools
+            .iter()
+            .flat_map(|tool| &tool.responses)
+            .filter_map(|response| match &response.content {
+                Content::Json(schema) => Some(schema),
+                _ => None,
+            });
+        own.chain(self.output_schemas.values())
+            .any(crate::schema::has_bare_list)
     }
 
     /// Gives the tool with this id or name another description. One that the filter has dropped counts as found.
-    pub fn describe(&mut self, selection: &Selection, tool: &str, description: &str) -> Result<(), String> {
+    pub fn describe(
+        &mut self,
+        selection: &Selection,
+        tool: &str,
+        description: &str,
+    ) -> Result<(), String> {
         selection.check_matches(tool, &self.heads)?;
-        for each in self.tools.iter_mut().filter(|each| selection.is_among(&each.head, &[tool])) {
+        for each in self
+            .tools
+            .iter_mut()
+            .filter(|each| selection.is_among(&each.head, &[tool]))
+        {
             each.definition.description = description.trim().to_owned();
-            each.summary = crate::json::excerpt(description.split(". ").next().unwrap_or_default(), 120);
+            each.summary =
+                crate::json::excerpt(description.split(". ").next().unwrap_or_default(), 120);
         }
         Ok(())
     }
@@ -95,13 +113,22 @@ impl Lowered {
 /// The lines to show of these warnings: each that costs a tool or an input, and one that counts the others.
 /// `shown_by` names what shows them all.
 pub fn brief(warnings: &[Warning], shown_by: &str) -> Vec<String> {
-    let (harmless, costly): (Vec<_>, Vec<_>) = warnings.iter().partition(|warning| warning.loss == Loss::Detail);
+    let (harmless, costly): (Vec<_>, Vec<_>) = warnings
+        .iter()
+        .partition(|warning| warning.loss == Loss::Detail);
     let counted = harmless.first().map(|Warning { file, .. }| {
-        let (count, flaws) = (harmless.len(), if harmless.len() == 1 { "flaw" } else { "flaws" });
+        let (count, flaws) = (
+            harmless.len(),
+            if harmless.len() == 1 { "flaw" } else { "flaws" },
+        );
         format!("{file} has {count} small {flaws}, but no tool or input is lost; {shown_by}")
             .replace(char::is_control, " ")
     });
-    costly.iter().map(ToString::to_string).chain(counted).collect()
+    costly
+        .iter()
+        .map(ToString::to_string)
+        .chain(counted)
+        .collect()
 }
 
 /// One lowered tool.

@@ -19,13 +19,27 @@ struct Layer<'a> {
 impl<'a> NameSet<'a> {
     /// The names of all `sets`, and `own`. The largest set is shared, and the others are copied at the cost of `work`.
     pub fn union(sets: &[Self], own: Vec<&'a str>, work: &Budget) -> Self {
-        let below = sets.iter().max_by_key(|set| set.len()).cloned().unwrap_or_default();
-        let others = sets.iter().flat_map(|set| set.unshared(&below)).take_while(|name| work.spend(text_weight(name)));
-        let names: HashSet<&str> = others.chain(own).filter(|name| !below.contains(name)).collect();
+        let below = sets
+            .iter()
+            .max_by_key(|set| set.len())
+            .cloned()
+            .unwrap_or_default();
+        let others = sets
+            .iter()
+            .flat_map(|set| set.unshared(&below))
+            .take_while(|name| work.spend(text_weight(name)));
+        let names: HashSet<&str> = others
+            .chain(own)
+            .filter(|name| !below.contains(name))
+            .collect();
         if names.is_empty() {
             return below;
         }
-        Self(Some(Rc::new(Layer { len: below.len() + names.len(), names, below })))
+        Self(Some(Rc::new(Layer {
+            len: below.len() + names.len(),
+            names,
+            below,
+        })))
     }
 
     pub fn len(&self) -> usize {
@@ -38,7 +52,9 @@ impl<'a> NameSet<'a> {
 
     /// The names, in no order, except those that are plainly in `other` because the two sets share them.
     pub fn unshared(&self, other: &Self) -> impl Iterator<Item = &'a str> {
-        let own = self.layers().take_while(|layer| !other.layers().any(|shared| Rc::ptr_eq(layer, shared)));
+        let own = self
+            .layers()
+            .take_while(|layer| !other.layers().any(|shared| Rc::ptr_eq(layer, shared)));
         own.flat_map(|layer| layer.names.iter().copied())
     }
 

@@ -70,14 +70,23 @@ pub(crate) struct Schemas<'a> {
 }
 
 impl<'a> Schemas<'a> {
-    pub fn new(scope: Rc<Scope<'a>>, flaws: &'a Flaws, direction: Direction, dialect: Dialect) -> Self {
+    pub fn new(
+        scope: Rc<Scope<'a>>,
+        flaws: &'a Flaws,
+        direction: Direction,
+        dialect: Dialect,
+    ) -> Self {
         let families = Rc::new(Families::of(&scope));
         Self {
             scope,
             flaws,
             namer: Namer::new(families.names()),
             families,
-            inherited: Inherited::new(if direction == Direction::Input { "readOnly" } else { "writeOnly" }),
+            inherited: Inherited::new(if direction == Direction::Input {
+                "readOnly"
+            } else {
+                "writeOnly"
+            }),
             hiding: Hiding::default(),
             dialect,
             direction,
@@ -98,7 +107,13 @@ impl<'a> Schemas<'a> {
         }
         let schema = self.convert(raw);
         let mut fresh = HashMap::new();
-        while let Some(Pending { name, raw, role, hiding }) = self.pending.pop() {
+        while let Some(Pending {
+            name,
+            raw,
+            role,
+            hiding,
+        }) = self.pending.pop()
+        {
             let definition = match hiding {
                 _ if budgets.work.is_overdrawn() || !budgets.work.spend(weight(raw)) => json!({}),
                 Some((absent, run)) => self.variant(raw, role, &absent, run),
@@ -112,7 +127,10 @@ impl<'a> Schemas<'a> {
         }
         for name in cycles::cut(&mut self.definitions, &mut self.heights, fresh.keys()) {
             if let Some(raw) = fresh.get(&name) {
-                self.flaws.note(raw, "a reference loop is cut here: the schema is defined by nothing but itself");
+                self.flaws.note(
+                    raw,
+                    "a reference loop is cut here: the schema is defined by nothing but itself",
+                );
             }
         }
         schema
@@ -131,29 +149,52 @@ impl<'a> Schemas<'a> {
     }
 
     /// `absent` names the properties that another member of the same `allOf` hides.
-    pub(super) fn convert_within(&mut self, raw: &'a Value, role: Role, absent: &NameSet<'a>, run: usize) -> Value {
+    pub(super) fn convert_within(
+        &mut self,
+        raw: &'a Value,
+        role: Role,
+        absent: &NameSet<'a>,
+        run: usize,
+    ) -> Value {
         let Value::Object(keywords) = raw else {
             if !raw.is_boolean() {
-                self.flaws.note(raw, "this is not a schema, so any value is taken here");
+                self.flaws
+                    .note(raw, "this is not a schema, so any value is taken here");
             }
-            return if raw == false { json!({ "not": {} }) } else { json!({}) };
+            return if raw == false {
+                json!({ "not": {} })
+            } else {
+                json!({})
+            };
         };
         let annotations_only = self.dialect == Dialect::Draft4 && raw.text("$ref").is_some();
         let mut absent = absent.clone();
-        if keywords.contains_key("properties") || keywords.contains_key("allOf") || keywords.contains_key("required") {
+        if keywords.contains_key("properties")
+            || keywords.contains_key("allOf")
+            || keywords.contains_key("required")
+        {
             let own = self.inherited.ask(Question::Hidden, raw, &self.scope);
             absent = NameSet::union(&[own, absent], Vec::new(), &self.scope.budgets.work);
         }
         self.depth += 1;
         let mut out = Object::new();
         for (keyword, value) in keywords {
-            if !annotations_only || matches!(keyword.as_str(), "$ref" | "description" | "deprecated") {
+            if !annotations_only
+                || matches!(keyword.as_str(), "$ref" | "description" | "deprecated")
+            {
                 self.keyword(keyword, value, role, &absent, &mut out);
             }
         }
         if let (members @ [_, ..], false) = (raw.list("allOf"), annotations_only) {
-            let role = if self.extends(raw) { Role::Extended } else { Role::Used };
-            let members = members.iter().map(|member| self.member(member, role, &absent, run)).collect();
+            let role = if self.extends(raw) {
+                Role::Extended
+            } else {
+                Role::Used
+            };
+            let members = members
+                .iter()
+                .map(|member| self.member(member, role, &absent, run))
+                .collect();
             out.insert("allOf".to_owned(), members);
         }
         let nullable = raw.flag("nullable").or_else(|| raw.flag("x-nullable")) == Some(true);
@@ -163,7 +204,11 @@ impl<'a> Schemas<'a> {
             self.unions(raw, role, &absent, &mut out);
         }
         self.depth -= 1;
-        let mut out = if nullable { keywords::or_null(out) } else { out };
+        let mut out = if nullable {
+            keywords::or_null(out)
+        } else {
+            out
+        };
         if self.direction == Direction::Input {
             marks::note(raw, &mut out);
         }
@@ -171,32 +216,53 @@ impl<'a> Schemas<'a> {
         Value::Object(out)
     }
 
-    fn keyword(&mut self, keyword: &str, value: &'a Value, role: Role, absent: &NameSet<'a>, out: &mut Object) {
+    fn keyword(
+        &mut self,
+        keyword: &str,
+        value: &'a Value,
+        role: Role,
+        absent: &NameSet<'a>,
+        out: &mut Object,
+    ) {
         let converted = match (keyword, value) {
             ("$ref", Value::String(reference)) => match self.refer(reference, role) {
                 Ok(schema) => schema["$ref"].clone(),
-                Err(reason) => return self.flaws.note(value, format!("{reason}, so any value is taken here")),
+                Err(reason) => {
+                    return self
+                        .flaws
+                        .note(value, format!("{reason}, so any value is taken here"));
+                }
             },
             ("additionalProperties" | "items", Value::Bool(_)) => value.clone(),
             ("items" | "prefixItems", Value::Array(items)) if !items.is_empty() => {
-                out.insert("prefixItems".to_owned(), items.iter().map(|item| self.convert(item)).collect());
+                out.insert(
+                    "prefixItems".to_owned(),
+                    items.iter().map(|item| self.convert(item)).collect(),
+                );
                 return;
             }
             ("required", Value::Array(names)) => {
                 let mut seen = HashSet::new();
                 let names = names.iter().filter_map(Value::as_str);
-                let names: Vec<&str> = names.filter(|name| !absent.contains(name) && seen.insert(*name)).collect();
+                let names: Vec<&str> = names
+                    .filter(|name| !absent.contains(name) && seen.insert(*name))
+                    .collect();
                 if names.is_empty() {
                     return;
                 }
                 names.into()
             }
-            ("required", Value::Bool(_)) | ("allOf", Value::Array(_)) | ("anyOf" | "oneOf", _) => return,
+            ("required", Value::Bool(_)) | ("allOf", Value::Array(_)) | ("anyOf" | "oneOf", _) => {
+                return;
+            }
             (_, Value::Object(map)) if MAPS.contains(&keyword) => {
                 let mut kept = Object::new();
                 for (name, child) in map {
                     if keyword == "patternProperties" && schema::pattern::translate(name).is_err() {
-                        self.flaws.note(child, "this pattern is unusable, so any property is taken here");
+                        self.flaws.note(
+                            child,
+                            "this pattern is unusable, so any property is taken here",
+                        );
                         kept.insert(String::new(), json!({}));
                     } else if !absent.contains(name.as_str()) {
                         kept.insert(name.clone(), self.convert(child));
@@ -204,38 +270,64 @@ impl<'a> Schemas<'a> {
                 }
                 Value::Object(kept)
             }
-            (_, Value::Object(_) | Value::Bool(_)) if SINGLE.contains(&keyword) => self.convert(value),
-            ("$ref" | "allOf" | "prefixItems" | "required", _) => return self.malformed(keyword, value),
-            _ if MAPS.contains(&keyword) || SINGLE.contains(&keyword) => return self.malformed(keyword, value),
+            (_, Value::Object(_) | Value::Bool(_)) if SINGLE.contains(&keyword) => {
+                self.convert(value)
+            }
+            ("$ref" | "allOf" | "prefixItems" | "required", _) => {
+                return self.malformed(keyword, value);
+            }
+            _ if MAPS.contains(&keyword) || SINGLE.contains(&keyword) => {
+                return self.malformed(keyword, value);
+            }
             _ => return keywords::copy(keyword, value, out, self.flaws),
         };
         out.insert(keyword.to_owned(), converted);
     }
 
     pub(super) fn malformed(&self, keyword: &str, value: &Value) {
-        self.flaws.note(value, format!("`{keyword}` is dropped: it does not have the form that JSON Schema gives it"));
+        self.flaws.note(
+            value,
+            format!("`{keyword}` is dropped: it does not have the form that JSON Schema gives it"),
+        );
     }
 
     /// Whether an `allOf` makes a new type, rather than wrapping one reference to give it a description.
     fn extends(&self, raw: &Value) -> bool {
         let adds = |part: &&Value| part.get("$ref").is_some() || part.get("properties").is_some();
-        self.families.name_of(raw).is_some() || raw.list("allOf").iter().chain([raw]).filter(adds).count() > 1
+        self.families.name_of(raw).is_some()
+            || raw.list("allOf").iter().chain([raw]).filter(adds).count() > 1
     }
 
     /// A reference to the definition for what `reference` points to.
     pub(super) fn refer(&mut self, reference: &str, role: Role) -> Result<Value, String> {
         let raw = self.scope.resolve(reference)?;
-        let role = if self.families.is_parent(raw) { role } else { Role::Used };
+        let role = if self.families.is_parent(raw) {
+            role
+        } else {
+            Role::Used
+        };
         if let Some(name) = self.names.get(&(address(raw), role)) {
             // A short reference can stand for a long name.
             let fits = self.scope.budgets.work.spend(name.len());
-            return if fits { Ok(schema::reference(name)) } else { Err(super::OVERDRAWN.to_owned()) };
+            return if fits {
+                Ok(schema::reference(name))
+            } else {
+                Err(super::OVERDRAWN.to_owned())
+            };
         }
-        let own = self.families.name_of(raw).filter(|name| role == Role::Used && *name != FILE && safe(name) == *name);
+        let own = self
+            .families
+            .name_of(raw)
+            .filter(|name| role == Role::Used && *name != FILE && safe(name) == *name);
         let suffix = if role == Role::Extended { "Base" } else { "" };
         let name = own.map_or_else(|| self.namer.free(reference, suffix), str::to_owned);
         self.names.insert((address(raw), role), name.clone());
-        self.pending.push(Pending { name: name.clone(), raw, role, hiding: None });
+        self.pending.push(Pending {
+            name: name.clone(),
+            raw,
+            role,
+            hiding: None,
+        });
         Ok(schema::reference(&name))
     }
 }
@@ -243,8 +335,18 @@ impl<'a> Schemas<'a> {
 /// JSON Schema's third draft, still common in documents, puts `required: true` on the property itself.
 fn require_marked_properties(raw: &Value, absent: &NameSet, out: &mut Object) {
     let mut listed: Option<HashSet<&str>> = None;
-    let list = || raw.list("required").iter().filter_map(Value::as_str).collect();
-    for (name, property) in raw.get("properties").and_then(Value::as_object).into_iter().flatten() {
+    let list = || {
+        raw.list("required")
+            .iter()
+            .filter_map(Value::as_str)
+            .collect()
+    };
+    for (name, property) in raw
+        .get("properties")
+        .and_then(Value::as_object)
+        .into_iter()
+        .flatten()
+    {
         if property.get("required") == Some(&Value::Bool(true))
             && !absent.contains(name)
             && !listed.get_or_insert_with(list).contains(name.as_str())

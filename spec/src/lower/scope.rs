@@ -33,7 +33,13 @@ impl<'a> Scope<'a> {
         others: HashMap<&'a str, Result<&'a Value, &'a str>>,
         budgets: Rc<Budgets<'a>>,
     ) -> Self {
-        Self { root, budgets, others, anchors: OnceCell::new(), resolved: RefCell::default() }
+        Self {
+            root,
+            budgets,
+            others,
+            anchors: OnceCell::new(),
+            resolved: RefCell::default(),
+        }
     }
 
     /// What one reference points to.
@@ -45,13 +51,20 @@ impl<'a> Scope<'a> {
             return Ok(known);
         }
         let found = self.find(reference)?;
-        self.resolved.borrow_mut().insert(reference.to_owned(), found);
+        self.resolved
+            .borrow_mut()
+            .insert(reference.to_owned(), found);
         Ok(found)
     }
 
     fn find(&self, reference: &str) -> Result<&'a Value, String> {
         let (file, pointer) = reference.split_once('#').unwrap_or((reference, ""));
-        let anchored = |key: &str| self.anchors.get_or_init(|| anchors(self.root)).get(key).copied();
+        let anchored = |key: &str| {
+            self.anchors
+                .get_or_init(|| anchors(self.root))
+                .get(key)
+                .copied()
+        };
         let document = match self.others.get(file) {
             _ if file.is_empty() => self.root,
             Some(Ok(document)) => document,
@@ -76,7 +89,10 @@ impl<'a> Scope<'a> {
                 None => return Ok(value),
             }
         }
-        Err(format!("`{}` is part of a reference loop", value.text("$ref").unwrap_or_default()))
+        Err(format!(
+            "`{}` is part of a reference loop",
+            value.text("$ref").unwrap_or_default()
+        ))
     }
 }
 
@@ -85,8 +101,17 @@ fn anchors(root: &Value) -> HashMap<String, &Value> {
     let mut pending = vec![root];
     while let Some(value) = pending.pop() {
         found.extend(value.text("$id").map(|id| (id.to_owned(), value)));
-        found.extend(value.text("$anchor").map(|name| (format!("#{name}"), value)));
-        pending.extend(value.as_object().into_iter().flat_map(|members| members.values()));
+        found.extend(
+            value
+                .text("$anchor")
+                .map(|name| (format!("#{name}"), value)),
+        );
+        pending.extend(
+            value
+                .as_object()
+                .into_iter()
+                .flat_map(|members| members.values()),
+        );
         pending.extend(value.as_array().into_iter().flatten());
     }
     found

@@ -8,7 +8,10 @@ use crate::schema::{flatten, reference};
 fn lowered(schema: &Value, definitions: Value) -> (Value, Lowered) {
     let tools = json!([{ "name": "t", "inputSchema": { "properties": { "x": schema }, "$defs": definitions } }]);
     let lowered = mcp::lower("tools", &tools, Options::default());
-    (lowered.tools[0].definition.schema["properties"]["x"].clone(), lowered)
+    (
+        lowered.tools[0].definition.schema["properties"]["x"].clone(),
+        lowered,
+    )
 }
 
 #[test]
@@ -16,12 +19,30 @@ fn every_dialect_becomes_one() {
     for (written, expected) in [
         (json!(true), json!({})),
         (json!(false), json!({ "not": {} })),
-        (json!({ "type": "String", "x-other": 1 }), json!({ "type": "string" })),
-        (json!({ "type": "file" }), json!({ "type": "string", "format": "binary" })),
-        (json!({ "type": "string", "nullable": true }), json!({ "type": ["string", "null"] })),
-        (json!({ "const": 1, "nullable": true }), json!({ "anyOf": [{ "const": 1 }, { "type": "null" }] })),
-        (json!({ "type": "string", "enum": [1, "1", "a"] }), json!({ "type": "string", "enum": ["1", "a"] })),
-        (json!({ "minimum": 1, "exclusiveMinimum": true }), json!({ "exclusiveMinimum": 1 })),
+        (
+            json!({ "type": "String", "x-other": 1 }),
+            json!({ "type": "string" }),
+        ),
+        (
+            json!({ "type": "file" }),
+            json!({ "type": "string", "format": "binary" }),
+        ),
+        (
+            json!({ "type": "string", "nullable": true }),
+            json!({ "type": ["string", "null"] }),
+        ),
+        (
+            json!({ "const": 1, "nullable": true }),
+            json!({ "anyOf": [{ "const": 1 }, { "type": "null" }] }),
+        ),
+        (
+            json!({ "type": "string", "enum": [1, "1", "a"] }),
+            json!({ "type": "string", "enum": ["1", "a"] }),
+        ),
+        (
+            json!({ "minimum": 1, "exclusiveMinimum": true }),
+            json!({ "exclusiveMinimum": 1 }),
+        ),
         (json!({ "example": 1 }), json!({ "examples": [1] })),
         (json!({ "items": [true] }), json!({ "prefixItems": [{}] })),
         (json!({ "oneOf": [true] }), json!({ "anyOf": [{}] })),
@@ -29,10 +50,17 @@ fn every_dialect_becomes_one() {
             json!({ "properties": { "a": { "required": true } } }),
             json!({ "properties": { "a": {} }, "required": ["a"] }),
         ),
-        (json!({ "properties": { "a": { "readOnly": true } }, "required": ["a"] }), json!({ "properties": {} })),
+        (
+            json!({ "properties": { "a": { "readOnly": true } }, "required": ["a"] }),
+            json!({ "properties": {} }),
+        ),
     ] {
         let (schema, lowered) = lowered(&written, json!({}));
-        assert_eq!((schema, lowered.warnings), (expected, Vec::new()), "{written}");
+        assert_eq!(
+            (schema, lowered.warnings),
+            (expected, Vec::new()),
+            "{written}"
+        );
     }
 }
 
@@ -51,7 +79,11 @@ fn a_flaw_costs_its_keyword_and_is_reported_by_its_pointer() {
     ] {
         let (schema, lowered) = lowered(&json!({ "title": "Kept", keyword: value }), json!({}));
         assert_eq!(schema, json!({ "title": "Kept" }));
-        let pointers: Vec<&str> = lowered.warnings.iter().map(|warning| warning.pointer.as_str()).collect();
+        let pointers: Vec<&str> = lowered
+            .warnings
+            .iter()
+            .map(|warning| warning.pointer.as_str())
+            .collect();
         assert_eq!(pointers, [format!("/0/inputSchema/properties/x/{keyword}")]);
     }
 }
@@ -71,13 +103,18 @@ fn a_property_that_one_member_hides_is_gone_from_the_others() {
     ] {
         let (schema, lowered) = lowered(&written, definitions.clone());
         let flat = flatten(&schema, &lowered.input_schemas);
-        assert_eq!(*flat, json!({ "properties": { "name": {} }, "required": ["name"] }), "{written}");
+        assert_eq!(
+            *flat,
+            json!({ "properties": { "name": {} }, "required": ["name"] }),
+            "{written}"
+        );
     }
 }
 
 #[test]
 fn a_loop_that_never_enters_a_value_is_cut() {
-    let definitions = json!({ "A": { "allOf": [reference("B")] }, "B": { "anyOf": [reference("A")] } });
+    let definitions =
+        json!({ "A": { "allOf": [reference("B")] }, "B": { "anyOf": [reference("A")] } });
     let (_, lowered) = lowered(&reference("A"), definitions);
     assert_eq!(lowered.input_schemas["B"], json!({ "anyOf": [{}] }));
     assert_eq!(lowered.warnings.len(), 1);

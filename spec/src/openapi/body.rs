@@ -33,19 +33,42 @@ impl<'a> Reader<'a> {
         declared: &[Declared<'a>],
     ) -> Result<Option<(Body, Input)>, Broken<'a>> {
         let consumes = self.consumes(operation);
-        let form: Vec<&Declared> = declared.iter().filter(|each| each.place == "formData").collect();
+        let form: Vec<&Declared> = declared
+            .iter()
+            .filter(|each| each.place == "formData")
+            .collect();
 
         let (holder, offered, media) = if let Some(written) = operation.raw.get("requestBody") {
             let holder = self.follow(written)?;
-            let offered: Vec<&str> = self.entries(holder, "content").map(|(name, _)| name.as_str()).collect();
-            let Some(media_type) = choose(&offered) else { return Ok(None) };
-            (holder, offered, self.follow(&holder["content"][media_type])?)
+            let offered: Vec<&str> = self
+                .entries(holder, "content")
+                .map(|(name, _)| name.as_str())
+                .collect();
+            let Some(media_type) = choose(&offered) else {
+                return Ok(None);
+            };
+            (
+                holder,
+                offered,
+                self.follow(&holder["content"][media_type])?,
+            )
         } else if let Some(parameter) = declared.iter().find(|each| each.place == "body") {
             // Swagger has one schema for all the types, and bytes are no JSON where another type is offered.
             let is_binary = parameter.raw["schema"].text("format") == Some("binary");
-            let raw: Vec<&str> =
-                consumes.iter().copied().filter(|name| kind_of(&essence(name)) == BodyKind::Raw).collect();
-            (parameter.raw, if is_binary && !raw.is_empty() { raw } else { consumes }, parameter.raw)
+            let raw: Vec<&str> = consumes
+                .iter()
+                .copied()
+                .filter(|name| kind_of(&essence(name)) == BodyKind::Raw)
+                .collect();
+            (
+                parameter.raw,
+                if is_binary && !raw.is_empty() {
+                    raw
+                } else {
+                    consumes
+                },
+                parameter.raw,
+            )
         } else {
             return Ok((!form.is_empty()).then(|| self.form_data(&form, &consumes)));
         };
@@ -53,38 +76,73 @@ impl<'a> Reader<'a> {
         let (body, schema) = self.encoded(&offered, media, schema);
         Ok(Some((
             body,
-            Input { schema: self.described(schema, holder), required: holder.flag("required") == Some(true) },
+            Input {
+                schema: self.described(schema, holder),
+                required: holder.flag("required") == Some(true),
+            },
         )))
     }
 
     /// Swagger's media types for the body.
     pub(super) fn consumes(&self, operation: &Operation<'a>) -> Vec<&'a str> {
-        let level = if operation.raw.get("consumes").is_some() { operation.raw } else { self.scope.root };
-        self.list(level, "consumes").iter().filter_map(Value::as_str).collect()
+        let level = if operation.raw.get("consumes").is_some() {
+            operation.raw
+        } else {
+            self.scope.root
+        };
+        self.list(level, "consumes")
+            .iter()
+            .filter_map(Value::as_str)
+            .collect()
     }
 
-    pub(super) fn encoded(&mut self, all: &[&str], media: &'a Value, mut schema: Value) -> (Body, Value) {
+    pub(super) fn encoded(
+        &mut self,
+        all: &[&str],
+        media: &'a Value,
+        mut schema: Value,
+    ) -> (Body, Value) {
         let offered = choose(all).unwrap_or(JSON);
-        let Content { is_binary, is_string, is_encoded } = self.content_of(&schema);
+        let Content {
+            is_binary,
+            is_string,
+            is_encoded,
+        } = self.content_of(&schema);
         let name = essence(offered);
         let (kind, fallback) = match kind_of(&name) {
-            BodyKind::Json if is_binary => (BodyKind::Raw, if name == "*/*" { BYTES } else { JSON }),
+            BodyKind::Json if is_binary => {
+                (BodyKind::Raw, if name == "*/*" { BYTES } else { JSON })
+            }
             BodyKind::Json => (BodyKind::Json, JSON),
             BodyKind::Form if is_string => (BodyKind::Raw, BYTES),
-            BodyKind::Raw => (BodyKind::Raw, if is_text(&name) { "text/plain" } else { BYTES }),
+            BodyKind::Raw => (
+                BodyKind::Raw,
+                if is_text(&name) { "text/plain" } else { BYTES },
+            ),
             kind => (kind, MULTIPART),
         };
-        let sendable =
-            name.contains('/') && !name.contains('*') && offered.bytes().all(|byte| (b' '..=b'~').contains(&byte));
+        let sendable = name.contains('/')
+            && !name.contains('*')
+            && offered.bytes().all(|byte| (b' '..=b'~').contains(&byte));
         let media_type = match kind {
             _ if !sendable => fallback.to_owned(),
             // The boundary is ours to choose.
             BodyKind::Multipart => name.clone(),
-            _ => offered.split(',').next().unwrap_or(offered).trim().to_owned(),
+            _ => offered
+                .split(',')
+                .next()
+                .unwrap_or(offered)
+                .trim()
+                .to_owned(),
         };
 
-        let mut body =
-            Body { media_type, kind, fields: self.encodings(media), others_are_files: false, offered: Vec::new() };
+        let mut body = Body {
+            media_type,
+            kind,
+            fields: self.encodings(media),
+            others_are_files: false,
+            offered: Vec::new(),
+        };
         match kind {
             BodyKind::Multipart => {
                 // Some documents describe only the file, and not the part that carries it.
@@ -93,13 +151,18 @@ impl<'a> Reader<'a> {
                     schema = json!({ "type": "object", "description": "Each part by its name.", "additionalProperties": part });
                 }
                 // Before 3.1 a part has no style. Servers such as Stripe's expect it all the same, unless it has a type.
-                for field in body.fields.values_mut().filter(|field| !self.modern && field.content_type.is_some()) {
+                for field in body
+                    .fields
+                    .values_mut()
+                    .filter(|field| !self.modern && field.content_type.is_some())
+                {
                     field.encoding = None;
                 }
                 self.mark_files(&mut schema, &mut body);
             }
             BodyKind::Raw if is_binary || !(is_text(&name) || is_encoded) => {
-                (schema, body.offered) = (self.file(), all.iter().map(|name| essence(name)).collect());
+                (schema, body.offered) =
+                    (self.file(), all.iter().map(|name| essence(name)).collect());
             }
             BodyKind::Raw if !is_string => {
                 schema = json!({ "type": "string", "description": format!("The body as {} text.", body.media_type) });
@@ -111,8 +174,12 @@ impl<'a> Reader<'a> {
 
     fn content_of(&mut self, schema: &Value) -> Content {
         let find = || {
-            let flat =
-                outline(schema, &self.inputs.definitions, &["format", "contentEncoding"], &self.scope.budgets.work);
+            let flat = outline(
+                schema,
+                &self.inputs.definitions,
+                &["format", "contentEncoding"],
+                &self.scope.budgets.work,
+            );
             let is_string = implied_types(&flat) == ["string"];
             Content {
                 is_binary: flat.text("format") == Some("binary"),
@@ -120,7 +187,11 @@ impl<'a> Reader<'a> {
                 is_encoded: is_string && !is_unencoded(&flat),
             }
         };
-        match target(schema).filter(|_| schema.as_object().is_some_and(|keywords| keywords.len() == 1)) {
+        match target(schema).filter(|_| {
+            schema
+                .as_object()
+                .is_some_and(|keywords| keywords.len() == 1)
+        }) {
             Some(name) => *self.contents.entry(name.to_owned()).or_insert_with(find),
             None => find(),
         }
@@ -128,14 +199,22 @@ impl<'a> Reader<'a> {
 
     /// Swagger's `formData` parameters, as one object.
     fn form_data(&mut self, parameters: &[&Declared<'a>], consumes: &[&str]) -> (Body, Input) {
-        let (mut properties, mut required, mut fields) = (Map::new(), Vec::<&str>::new(), BTreeMap::new());
+        let (mut properties, mut required, mut fields) =
+            (Map::new(), Vec::<&str>::new(), BTreeMap::new());
         for Declared { name, raw, .. } in parameters {
             let (schema, encoding) = self.value_of(raw, name, Location::Query);
             properties.insert((*name).to_owned(), self.described(schema, raw));
-            fields.insert((*name).to_owned(), Field { encoding: Some(encoding), ..Field::default() });
+            fields.insert(
+                (*name).to_owned(),
+                Field {
+                    encoding: Some(encoding),
+                    ..Field::default()
+                },
+            );
             required.extend((raw.flag("required") == Some(true)).then_some(*name));
         }
-        let mut schema = json!({ "type": "object", "properties": properties, "additionalProperties": false });
+        let mut schema =
+            json!({ "type": "object", "properties": properties, "additionalProperties": false });
         if !required.is_empty() {
             schema["required"] = json!(required);
         }
@@ -151,21 +230,36 @@ impl<'a> Reader<'a> {
         if body.fields.values().any(|field| field.file) || (offers(MULTIPART) && !offers(FORM)) {
             (body.media_type, body.kind) = (MULTIPART.to_owned(), BodyKind::Multipart);
         }
-        (body, Input { schema, required: !required.is_empty() })
+        (
+            body,
+            Input {
+                schema,
+                required: !required.is_empty(),
+            },
+        )
     }
 
     /// Turns the binary fields of a multipart body into files.
     fn mark_files(&mut self, schema: &mut Value, body: &mut Body) {
         let file = self.file();
-        let (key, fields) = (to_bytes(&(&*schema, &body.fields)), std::mem::take(&mut body.fields));
+        let (key, fields) = (
+            to_bytes(&(&*schema, &body.fields)),
+            std::mem::take(&mut body.fields),
+        );
         let (marked, files) = self
             .multiparts
-            .get(key, "Form", &mut self.inputs, |inputs| with_files(schema.take(), fields, file, self.modern, inputs));
+            .get(key, "Form", &mut self.inputs, |inputs| {
+                with_files(schema.take(), fields, file, self.modern, inputs)
+            });
         let weight = |(name, field): (&String, &Field)| {
             OBJECT / 4 + text_weight(name) + field.content_type.as_deref().map_or(0, text_weight)
         };
-        self.scope.budgets.work.spend(files.fields.iter().map(weight).sum());
-        (*schema, body.fields, body.others_are_files) = (marked, files.fields, files.others_are_files);
+        self.scope
+            .budgets
+            .work
+            .spend(files.fields.iter().map(weight).sum());
+        (*schema, body.fields, body.others_are_files) =
+            (marked, files.fields, files.others_are_files);
     }
 
     /// The schema of a file.
@@ -178,9 +272,10 @@ impl<'a> Reader<'a> {
             "type": "object",
         });
         let description = "A file: its content as text, or as base64 with an optional name and type. Never a path.";
-        self.inputs
-            .definitions
-            .insert(FILE.to_owned(), json!({ "anyOf": [text, encoded], "description": description }));
+        self.inputs.definitions.insert(
+            FILE.to_owned(),
+            json!({ "anyOf": [text, encoded], "description": description }),
+        );
         schema::reference(FILE)
     }
 }
@@ -199,6 +294,11 @@ pub(super) fn kind_of(essence: &str) -> BodyKind {
 pub(super) fn choose<'a>(offered: &[&'a str]) -> Option<&'a str> {
     offered.iter().copied().min_by_key(|media_type| {
         let name = essence(media_type);
-        (kind_of(&name) as u8, name.contains('*'), name != JSON && name != MULTIPART, !is_text(&name))
+        (
+            kind_of(&name) as u8,
+            name.contains('*'),
+            name != JSON && name != MULTIPART,
+            !is_text(&name),
+        )
     })
 }

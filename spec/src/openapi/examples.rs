@@ -32,18 +32,39 @@ impl<'a> Reader<'a> {
         response: &'a Value,
         (media_type, schema): (&str, Option<&'a Value>),
     ) -> Vec<usize> {
-        let media = self.scope.follow(&response["content"][media_type]).unwrap_or(&Value::Null);
+        let media = self
+            .scope
+            .follow(&response["content"][media_type])
+            .unwrap_or(&Value::Null);
         // They are sorted for each operation that shares the response, so a very long list is passed over.
-        let named = media["examples"].as_object().filter(|named| named.len() < 100).map(|_| media.entries("examples"));
-        let named = named.into_iter().flatten().filter_map(|(_, named)| self.scope.follow(named).ok()?.get("value"));
+        let named = media["examples"]
+            .as_object()
+            .filter(|named| named.len() < 100)
+            .map(|_| media.entries("examples"));
+        let named = named
+            .into_iter()
+            .flatten()
+            .filter_map(|(_, named)| self.scope.follow(named).ok()?.get("value"));
         let swaggers = response["examples"].get(media_type);
-        let all = media.get("example").into_iter().chain(named).chain(swaggers).chain(schema.and_then(of_schema));
-        all.take(MOST_OF_A_RESPONSE).map(|example| self.examples.add(example)).collect()
+        let all = media
+            .get("example")
+            .into_iter()
+            .chain(named)
+            .chain(swaggers)
+            .chain(schema.and_then(of_schema));
+        all.take(MOST_OF_A_RESPONSE)
+            .map(|example| self.examples.add(example))
+            .collect()
     }
 
     pub(super) fn schema_examples(&mut self) -> BTreeMap<String, usize> {
-        let named = self.outputs.iter().flat_map(|outputs| &outputs.with_examples);
-        named.filter_map(|(name, raw)| Some((name.clone(), self.examples.add(of_schema(raw)?)))).collect()
+        let named = self
+            .outputs
+            .iter()
+            .flat_map(|outputs| &outputs.with_examples);
+        named
+            .filter_map(|(name, raw)| Some((name.clone(), self.examples.add(of_schema(raw)?))))
+            .collect()
     }
 }
 

@@ -27,21 +27,39 @@ use crate::budget::{OBJECT, text_weight};
 use crate::definition::{BODY, Definition, Placement, Plan, Target};
 use crate::document::{Bundle, Refusal};
 use crate::json::Members;
-use crate::lower::{Dialect, Direction, Flaws, Loss, Lowered, OVERDRAWN, Options, Schemas, Scope, Tool, marks};
+use crate::lower::{
+    Dialect, Direction, Flaws, Loss, Lowered, OVERDRAWN, Options, Schemas, Scope, Tool, marks,
+};
 use crate::names::{Head, mark_shared};
 use parameters::Declared;
 use reuse::Reused;
 
-const METHODS: [&str; 9] = ["get", "put", "post", "delete", "patch", "head", "options", "trace", "query"];
+const METHODS: [&str; 9] = [
+    "get", "put", "post", "delete", "patch", "head", "options", "trace", "query",
+];
 
 /// Lowers the bundle's operations. It is refused only if it is past a limit, or has some and every one is broken.
 pub fn lower(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
     bundle.check()?;
     let (scope, flaws) = (Rc::new(bundle.scope(options)), Flaws::default());
-    let version = scope.root.get("openapi").map(|version| version.to_string().replace('"', ""));
-    let modern = version.as_ref().is_some_and(|version| version != "3" && !version.starts_with("3.0"));
+    let version = scope
+        .root
+        .get("openapi")
+        .map(|version| version.to_string().replace('"', ""));
+    let modern = version
+        .as_ref()
+        .is_some_and(|version| version != "3" && !version.starts_with("3.0"));
     let schemas = |direction| {
-        Schemas::new(scope.clone(), &flaws, direction, if modern { Dialect::Modern } else { Dialect::Draft4 })
+        Schemas::new(
+            scope.clone(),
+            &flaws,
+            direction,
+            if modern {
+                Dialect::Modern
+            } else {
+                Dialect::Draft4
+            },
+        )
     };
     let mut reader = Reader {
         scope: scope.clone(),
@@ -66,16 +84,29 @@ pub fn lower(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
     let mut operations = reader.operations("paths", &mut broken);
     let standard = operations.len();
     // Azure's place for the operations that differ only in their query.
-    let known: HashSet<(String, &str)> = operations.iter().map(|each| (each.method.clone(), each.path)).collect();
+    let known: HashSet<(String, &str)> = operations
+        .iter()
+        .map(|each| (each.method.clone(), each.path))
+        .collect();
     let extra = reader.operations("x-ms-paths", &mut broken);
-    operations.extend(extra.into_iter().filter(|each| !known.contains(&(each.method.clone(), each.path))));
+    operations.extend(
+        extra
+            .into_iter()
+            .filter(|each| !known.contains(&(each.method.clone(), each.path))),
+    );
     if scope.budgets.work.is_overdrawn() {
-        return Err(Refusal { file: bundle.name().to_owned(), place: None, message: OVERDRAWN.to_owned() });
+        return Err(Refusal {
+            file: bundle.name().to_owned(),
+            place: None,
+            message: OVERDRAWN.to_owned(),
+        });
     }
     let mut heads: Vec<Head> = operations.iter().map(Operation::head).collect();
     mark_shared(&mut heads);
     if standard < heads.len() {
-        heads[..standard].iter_mut().for_each(|head| head.shared = false);
+        heads[..standard]
+            .iter_mut()
+            .for_each(|head| head.shared = false);
         mark_shared(&mut heads[..standard]);
     }
     let (mut tools, mut sources) = (Vec::new(), Vec::new());
@@ -83,7 +114,10 @@ pub fn lower(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
         match kept.then(|| reader.tool(operation, head)) {
             Some(_) if scope.budgets.work.is_overdrawn() => {
                 broken += 1;
-                let what = format!("`{} {}`, with each operation after it,", operation.method, operation.path);
+                let what = format!(
+                    "`{} {}`, with each operation after it,",
+                    operation.method, operation.path
+                );
                 flaws.skip(operation.raw, &what, OVERDRAWN);
                 break;
             }
@@ -93,7 +127,11 @@ pub fn lower(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
             }
             Some(Err((node, reason))) => {
                 broken += 1;
-                flaws.skip(node, &format!("`{} {}`", operation.method, operation.path), &reason);
+                flaws.skip(
+                    node,
+                    &format!("`{} {}`", operation.method, operation.path),
+                    &reason,
+                );
             }
             None => {}
         }
@@ -102,21 +140,38 @@ pub fn lower(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
         flaws.note(scope.root, "the document has no operations");
     }
 
-    let written = options.responses.then(|| marks::written(&tools, &reader.inputs.definitions));
+    let written = options
+        .responses
+        .then(|| marks::written(&tools, &reader.inputs.definitions));
     reader.make_lenient(&mut tools, &sources);
     let reply_types = reader.describe_replies(&mut tools, &sources);
 
-    let routes = operations.iter().map(|operation| (operation.method.clone(), operation.path.to_owned())).collect();
+    let routes = operations
+        .iter()
+        .map(|operation| (operation.method.clone(), operation.path.to_owned()))
+        .collect();
     let (schema_examples, examples) = (reader.schema_examples(), reader.examples.texts);
     let input_schemas = reader.inputs.definitions;
-    let output_schemas = reader.outputs.map(|outputs| outputs.definitions).unwrap_or_default();
+    let output_schemas = reader
+        .outputs
+        .map(|outputs| outputs.definitions)
+        .unwrap_or_default();
     let documents = bundle.documents();
-    let warnings = flaws.locate(documents.iter().map(|(name, document)| (name.as_str(), *document)));
+    let warnings = flaws.locate(
+        documents
+            .iter()
+            .map(|(name, document)| (name.as_str(), *document)),
+    );
     if let Some(first) = warnings.iter().find(|warning| warning.loss == Loss::Tool)
         && tools.is_empty()
     {
-        let message = format!("no operation can be used, of {broken}; the first fault is at {first}");
-        return Err(Refusal { file: bundle.name().to_owned(), place: None, message });
+        let message =
+            format!("no operation can be used, of {broken}; the first fault is at {first}");
+        return Err(Refusal {
+            file: bundle.name().to_owned(),
+            place: None,
+            message,
+        });
     }
     let extra = heads.len() - standard;
     Ok(Lowered {
@@ -171,7 +226,11 @@ struct Operation<'a> {
 
 impl Operation<'_> {
     fn head(&self) -> Head {
-        Head::operation(self.raw.text("operationId").unwrap_or_default(), &self.method, self.path)
+        Head::operation(
+            self.raw.text("operationId").unwrap_or_default(),
+            &self.method,
+            self.path,
+        )
     }
 }
 
@@ -188,31 +247,59 @@ impl<'a> Reader<'a> {
 
     fn operations(&self, key: &str, broken: &mut usize) -> Vec<Operation<'a>> {
         let mut found: Vec<Operation> = Vec::new();
-        let paths = self.scope.root.get(key).and_then(|paths| self.scope.follow(paths).ok()?.as_object());
-        for (path, written) in paths.into_iter().flatten().filter(|(path, _)| !path.starts_with("x-")) {
+        let paths = self
+            .scope
+            .root
+            .get(key)
+            .and_then(|paths| self.scope.follow(paths).ok()?.as_object());
+        for (path, written) in paths
+            .into_iter()
+            .flatten()
+            .filter(|(path, _)| !path.starts_with("x-"))
+        {
             let mut skip = |node, reason: &str| {
                 *broken += 1;
                 self.flaws.skip(node, &format!("`{path}`"), reason);
             };
-            let referred = self.scope.follow(written).inspect_err(|reason| skip(written, reason));
+            let referred = self
+                .scope
+                .follow(written)
+                .inspect_err(|reason| skip(written, reason));
             let mut methods = HashSet::new();
             // Operations may stand beside a path item's `$ref` as well as behind it.
             let items = [written, referred.unwrap_or(written)];
             for item in items {
-                let standard = METHODS.iter().filter_map(|method| Some((method.to_uppercase(), item.get(method)?)));
-                for (method, raw) in standard
-                    .chain(self.entries(item, "additionalOperations").map(|(method, raw)| (method.clone(), raw)))
-                {
+                let standard = METHODS
+                    .iter()
+                    .filter_map(|method| Some((method.to_uppercase(), item.get(method)?)));
+                for (method, raw) in standard.chain(
+                    self.entries(item, "additionalOperations")
+                        .map(|(method, raw)| (method.clone(), raw)),
+                ) {
                     let followed = self.scope.follow(raw);
-                    let id = followed.as_ref().ok().and_then(|raw| raw.text("operationId")).unwrap_or_default();
-                    if !self.scope.budgets.work.spend(OBJECT + 2 * (text_weight(path) + text_weight(id))) {
+                    let id = followed
+                        .as_ref()
+                        .ok()
+                        .and_then(|raw| raw.text("operationId"))
+                        .unwrap_or_default();
+                    if !self
+                        .scope
+                        .budgets
+                        .work
+                        .spend(OBJECT + 2 * (text_weight(path) + text_weight(id)))
+                    {
                         return found;
                     }
                     match followed {
                         _ if methods.contains(&method) => {}
                         Ok(raw) if raw.is_object() => {
                             methods.insert(method.clone());
-                            found.push(Operation { method, path, items, raw });
+                            found.push(Operation {
+                                method,
+                                path,
+                                items,
+                                raw,
+                            });
                         }
                         Ok(_) => skip(raw, &format!("its {method} operation is not an object")),
                         Err(reason) => skip(raw, &reason),
@@ -223,7 +310,11 @@ impl<'a> Reader<'a> {
         found
     }
 
-    fn tool(&mut self, operation: &Operation<'a>, head: &Head) -> Result<(Tool, Vec<Declared<'a>>), Broken<'a>> {
+    fn tool(
+        &mut self,
+        operation: &Operation<'a>,
+        head: &Head,
+    ) -> Result<(Tool, Vec<Declared<'a>>), Broken<'a>> {
         self.scope.budgets.work.spend(3 * OBJECT);
         let declared = self.declared_parameters(operation)?;
         let body = self.body(operation, &declared)?;
@@ -250,7 +341,10 @@ impl<'a> Reader<'a> {
 
         let [summary, details] = ["summary", "description"].map(|key| {
             let levels = [operation.raw, operation.items[0], operation.items[1]];
-            levels.into_iter().find_map(|level| self.prose(level, key)).unwrap_or_default()
+            levels
+                .into_iter()
+                .find_map(|level| self.prose(level, key))
+                .unwrap_or_default()
         });
         let deprecated = operation.raw.flag("deprecated") == Some(true);
         let description = match (summary.trim(), details.trim()) {
@@ -262,13 +356,22 @@ impl<'a> Reader<'a> {
         let tool = Tool {
             head: head.clone(),
             definition: Definition {
-                description: if deprecated { format!("Deprecated. {description}") } else { description },
+                description: if deprecated {
+                    format!("Deprecated. {description}")
+                } else {
+                    description
+                },
                 schema: root_schema(inputs),
                 annotations: annotations(&operation.method),
                 target: Target::Http(Box::new(plan)),
             },
             summary: summary.trim().to_owned(),
-            tags: self.list(operation.raw, "tags").iter().filter_map(Value::as_str).map(str::to_owned).collect(),
+            tags: self
+                .list(operation.raw, "tags")
+                .iter()
+                .filter_map(Value::as_str)
+                .map(str::to_owned)
+                .collect(),
             deprecated,
             responses: responses.successes,
             reply: None,
@@ -284,12 +387,20 @@ impl<'a> Reader<'a> {
 }
 
 fn root_schema(inputs: Vec<(String, Input)>) -> Value {
-    let required: Vec<&String> = inputs.iter().filter(|(_, input)| input.required).map(|(name, _)| name).collect();
+    let required: Vec<&String> = inputs
+        .iter()
+        .filter(|(_, input)| input.required)
+        .map(|(name, _)| name)
+        .collect();
     let mut schema = json!({ "type": "object", "additionalProperties": false });
     if !required.is_empty() {
         schema["required"] = json!(required);
     }
-    schema["properties"] = inputs.into_iter().map(|(name, input)| (name, input.schema)).collect::<Map<_, _>>().into();
+    schema["properties"] = inputs
+        .into_iter()
+        .map(|(name, input)| (name, input.schema))
+        .collect::<Map<_, _>>()
+        .into();
     schema.sort_all_objects();
     schema
 }

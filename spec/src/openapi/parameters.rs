@@ -9,13 +9,21 @@ use super::lenient::Marked;
 use super::{Broken, Input, Operation, Reader};
 use crate::budget::{OBJECT, text_weight};
 use crate::definition::{
-    BODY, Encoding, Field, Location, Parameter, Piece, Style, essence, is_json, pieces, split_path_key,
+    BODY, Encoding, Field, Location, Parameter, Piece, Style, essence, is_json, pieces,
+    split_path_key,
 };
 use crate::json::Members;
 
 /// Headers that belong to the request itself or to the credential.
-const RESERVED_HEADERS: [&str; 7] =
-    ["accept", "authorization", "content-length", "content-type", "cookie", "host", "transfer-encoding"];
+const RESERVED_HEADERS: [&str; 7] = [
+    "accept",
+    "authorization",
+    "content-length",
+    "content-type",
+    "cookie",
+    "host",
+    "transfer-encoding",
+];
 
 /// A parameter as the document has it.
 pub(super) struct Declared<'a> {
@@ -26,25 +34,45 @@ pub(super) struct Declared<'a> {
 
 impl<'a> Reader<'a> {
     /// The path's parameters and the operation's, which replace those of the same name and place.
-    pub(super) fn declared_parameters(&self, operation: &Operation<'a>) -> Result<Vec<Declared<'a>>, Broken<'a>> {
+    pub(super) fn declared_parameters(
+        &self,
+        operation: &Operation<'a>,
+    ) -> Result<Vec<Declared<'a>>, Broken<'a>> {
         let (mut declared, mut positions) = (Vec::new(), HashMap::new());
         let [beside, referred] = operation.items;
-        let levels =
-            [Some(referred).filter(|referred| !std::ptr::eq(*referred, beside)), Some(beside), Some(operation.raw)];
-        for written in levels.into_iter().flatten().flat_map(|level| self.list(level, "parameters")) {
+        let levels = [
+            Some(referred).filter(|referred| !std::ptr::eq(*referred, beside)),
+            Some(beside),
+            Some(operation.raw),
+        ];
+        for written in levels
+            .into_iter()
+            .flatten()
+            .flat_map(|level| self.list(level, "parameters"))
+        {
             let raw = self.follow(written)?;
             let (name, place) = match (raw.text("name"), raw.text("in")) {
                 (_, Some(place @ "body")) => (BODY, place),
                 (Some(name), Some(place)) if !name.is_empty() => (name, place),
                 _ => {
-                    self.flaws.drop_parameter(raw, "it needs a `name` and an `in`");
+                    self.flaws
+                        .drop_parameter(raw, "it needs a `name` and an `in`");
                     continue;
                 }
             };
-            if !self.scope.budgets.work.spend(OBJECT + 2 * text_weight(name) + text_weight(place)) {
+            if !self
+                .scope
+                .budgets
+                .work
+                .spend(OBJECT + 2 * text_weight(name) + text_weight(place))
+            {
                 break;
             }
-            let key: Cow<str> = if place == "header" { name.to_ascii_lowercase().into() } else { name.into() };
+            let key: Cow<str> = if place == "header" {
+                name.to_ascii_lowercase().into()
+            } else {
+                name.into()
+            };
             let position = *positions.entry((place, key)).or_insert(declared.len());
             match declared.get_mut(position) {
                 Some(known) => *known = Declared { name, place, raw },
@@ -64,15 +92,28 @@ impl<'a> Reader<'a> {
         let (path, query) = split_path_key(operation.path);
         let mut placeholders = placeholders_of(path);
         if query.contains('{') {
-            let in_query: HashSet<&str> =
-                declared.iter().filter(|each| each.place == "query").map(|each| each.name).collect();
-            placeholders.extend(placeholders_of(query).into_iter().filter(|name| !in_query.contains(name)));
+            let in_query: HashSet<&str> = declared
+                .iter()
+                .filter(|each| each.place == "query")
+                .map(|each| each.name)
+                .collect();
+            placeholders.extend(
+                placeholders_of(query)
+                    .into_iter()
+                    .filter(|name| !in_query.contains(name)),
+            );
         }
         let mut unfilled: HashSet<&str> = placeholders.iter().copied().collect();
         self.scope.budgets.work.spend(OBJECT * unfilled.len());
         // A placeholder such as `{+name}` gets its parameter when the tool is made lenient.
-        let marked: HashSet<&str> = placeholders.iter().filter_map(|text| Some(Marked::read(text)?.name)).collect();
-        let fixed = query.split('&').filter(|pair| !pair.contains('{')).filter_map(|pair| pair.split('=').next());
+        let marked: HashSet<&str> = placeholders
+            .iter()
+            .filter_map(|text| Some(Marked::read(text)?.name))
+            .collect();
+        let fixed = query
+            .split('&')
+            .filter(|pair| !pair.contains('{'))
+            .filter_map(|pair| pair.split('=').next());
         let fixed: HashSet<&str> = fixed.collect();
 
         let mut found: Vec<(Parameter, Input)> = Vec::new();
@@ -82,65 +123,134 @@ impl<'a> Reader<'a> {
                 "path" if marked.contains(name) => continue,
                 "query" if !fixed.contains(name) => Location::Query,
                 "querystring" => Location::QueryString,
-                "header" if RESERVED_HEADERS.contains(&name.to_ascii_lowercase().as_str()) => continue,
+                "header" if RESERVED_HEADERS.contains(&name.to_ascii_lowercase().as_str()) => {
+                    continue;
+                }
                 "header" if is_token(name) => Location::Header,
                 "cookie" if is_token(name) => Location::Cookie,
                 "query" | "body" | "formData" => continue,
                 _ => {
-                    self.flaws.drop_parameter(raw, &format!("a request has no place for `{name}` in `{place}`"));
+                    self.flaws.drop_parameter(
+                        raw,
+                        &format!("a request has no place for `{name}` in `{place}`"),
+                    );
                     continue;
                 }
             };
             let (schema, encoding) = self.value_of(raw, name, location);
             let required = location == Location::Path || raw.flag("required") == Some(true);
-            let media = (location == Location::QueryString).then(|| self.entries(raw, "content").next()).flatten();
-            let fields =
-                media.map(|(_, media)| self.encodings(self.scope.follow(media).unwrap_or(media))).unwrap_or_default();
-            let parameter = Parameter { fields, ..Parameter::new(name, location, encoding) };
-            found.push((parameter, Input { schema: self.described(schema, raw), required }));
+            let media = (location == Location::QueryString)
+                .then(|| self.entries(raw, "content").next())
+                .flatten();
+            let fields = media
+                .map(|(_, media)| self.encodings(self.scope.follow(media).unwrap_or(media)))
+                .unwrap_or_default();
+            let parameter = Parameter {
+                fields,
+                ..Parameter::new(name, location, encoding)
+            };
+            found.push((
+                parameter,
+                Input {
+                    schema: self.described(schema, raw),
+                    required,
+                },
+            ));
         }
         for name in placeholders {
             if unfilled.remove(name) {
-                let parameter = Parameter::new(name, Location::Path, styled(&Value::Null, Location::Path));
-                found.push((parameter, Input { schema: json!({ "type": "string" }), required: true }));
+                let parameter =
+                    Parameter::new(name, Location::Path, styled(&Value::Null, Location::Path));
+                found.push((
+                    parameter,
+                    Input {
+                        schema: json!({ "type": "string" }),
+                        required: true,
+                    },
+                ));
             }
         }
         name_inputs(&mut found, has_body);
-        found.into_iter().map(|(parameter, input)| (parameter.clone(), (parameter.input, input))).unzip()
+        found
+            .into_iter()
+            .map(|(parameter, input)| (parameter.clone(), (parameter.input, input)))
+            .unzip()
     }
 
     /// A parameter's schema, and how its value is written.
-    pub(super) fn value_of(&mut self, raw: &'a Value, name: &str, location: Location) -> (Value, Encoding) {
+    pub(super) fn value_of(
+        &mut self,
+        raw: &'a Value,
+        name: &str,
+        location: Location,
+    ) -> (Value, Encoding) {
         if let Some((media_type, media)) = self.entries(raw, "content").next() {
             let media = self.scope.follow(media).unwrap_or(media);
             let schema = self.input_schema(media.get("schema"), name);
-            let style = if is_json(&essence(media_type)) { Style::Json } else { Style::Delimited(',') };
-            return (schema, Encoding { style, explode: true, allow_reserved: false, inner: None });
+            let style = if is_json(&essence(media_type)) {
+                Style::Json
+            } else {
+                Style::Delimited(',')
+            };
+            return (
+                schema,
+                Encoding {
+                    style,
+                    explode: true,
+                    allow_reserved: false,
+                    inner: None,
+                },
+            );
         }
         // Swagger writes the schema's keywords on the parameter itself.
         let schema = self.input_schema(raw.get("schema").or(raw.get("type").and(Some(raw))), name);
-        (schema, if self.swagger { collected(raw) } else { styled(raw, location) })
+        (
+            schema,
+            if self.swagger {
+                collected(raw)
+            } else {
+                styled(raw, location)
+            },
+        )
     }
 
     /// A media type's `encoding`, by field.
     pub(super) fn encodings(&self, media: &'a Value) -> BTreeMap<String, Field> {
         let field = |written: &Value| {
-            let has_style = ["style", "explode", "allowReserved"].iter().any(|key| written.get(key).is_some());
+            let has_style = ["style", "explode", "allowReserved"]
+                .iter()
+                .any(|key| written.get(key).is_some());
             let content_type = written.text("contentType").map(str::to_owned);
-            self.scope.budgets.work.spend(OBJECT / 4 + content_type.as_deref().map_or(0, text_weight));
-            Field { encoding: has_style.then(|| styled(written, Location::Query)), content_type, ..Field::default() }
+            self.scope
+                .budgets
+                .work
+                .spend(OBJECT / 4 + content_type.as_deref().map_or(0, text_weight));
+            Field {
+                encoding: has_style.then(|| styled(written, Location::Query)),
+                content_type,
+                ..Field::default()
+            }
         };
-        self.entries(media, "encoding").map(|(name, written)| (name.clone(), field(written))).collect()
+        self.entries(media, "encoding")
+            .map(|(name, written)| (name.clone(), field(written)))
+            .collect()
     }
 }
 
 fn placeholders_of(template: &str) -> Vec<&str> {
-    let name = |piece| if let Piece::Placeholder(name) = piece { Some(name) } else { None };
+    let name = |piece| {
+        if let Piece::Placeholder(name) = piece {
+            Some(name)
+        } else {
+            None
+        }
+    };
     pieces(template).into_iter().filter_map(name).collect()
 }
 
 fn is_token(name: &str) -> bool {
-    name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte))
+    name.bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte))
 }
 
 /// OpenAPI's `style`, `explode` and `allowReserved`, with their defaults.
@@ -157,7 +267,12 @@ pub(super) fn styled(raw: &Value, location: Location) -> Encoding {
         _ => (Style::Delimited(','), in_pairs),
     };
     let allow_reserved = location == Location::Query && raw.flag("allowReserved") == Some(true);
-    Encoding { style, explode: raw.flag("explode").unwrap_or(explodes), allow_reserved, inner: None }
+    Encoding {
+        style,
+        explode: raw.flag("explode").unwrap_or(explodes),
+        allow_reserved,
+        inner: None,
+    }
 }
 
 /// Swagger's `collectionFormat`.

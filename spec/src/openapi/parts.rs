@@ -12,7 +12,15 @@ use crate::lower::Schemas;
 use crate::schema::{self, Definitions, Walk, admits, implied_types, outline};
 
 /// The keywords that tell a file, besides those that tell a type.
-const TELLING: [&str; 7] = ["anyOf", "contentEncoding", "contentMediaType", "format", "items", "maxItems", "minItems"];
+const TELLING: [&str; 7] = [
+    "anyOf",
+    "contentEncoding",
+    "contentMediaType",
+    "format",
+    "items",
+    "maxItems",
+    "minItems",
+];
 
 /// How the parts of a body are sent.
 #[derive(Clone)]
@@ -29,13 +37,27 @@ pub(super) fn with_files(
     untyped_are_files: bool,
     inputs: &Schemas,
 ) -> (Value, Files) {
-    let parts = Parts { definitions: &inputs.definitions, work: &inputs.scope.budgets.work, file, untyped_are_files };
-    let (walk, mut edited, mut others_are_files) = (Walk::new(parts.definitions), schema.clone(), false);
+    let parts = Parts {
+        definitions: &inputs.definitions,
+        work: &inputs.scope.budgets.work,
+        file,
+        untyped_are_files,
+    };
+    let (walk, mut edited, mut others_are_files) =
+        (Walk::new(parts.definitions), schema.clone(), false);
     walk.edit_objects(&mut edited, &mut |object| {
-        for (name, property) in object.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten() {
+        for (name, property) in object
+            .get_mut("properties")
+            .and_then(Value::as_object_mut)
+            .into_iter()
+            .flatten()
+        {
             parts.mark(property, fields.entry(name.clone()).or_default());
         }
-        if let Some(others) = object.get_mut("additionalProperties").filter(|others| others.get("format").is_some()) {
+        if let Some(others) = object
+            .get_mut("additionalProperties")
+            .filter(|others| others.get("format").is_some())
+        {
             let mut field = Field::default();
             parts.mark(others, &mut field);
             others_are_files |= field.file && !field.mixed;
@@ -44,7 +66,13 @@ pub(super) fn with_files(
     parts.work.spend(walk.copies.spent());
     fields.retain(|_, field| others_are_files || *field != Field::default());
     let has_files = others_are_files || fields.values().any(|field| field.file && !field.mixed);
-    (if has_files { edited } else { schema }, Files { fields, others_are_files })
+    (
+        if has_files { edited } else { schema },
+        Files {
+            fields,
+            others_are_files,
+        },
+    )
 }
 
 struct Parts<'a> {
@@ -60,31 +88,62 @@ impl Parts<'_> {
     /// Notes the property's media type in its field. If it holds files, it gets their schema.
     fn mark(&self, property: &mut Value, field: &mut Field) {
         let forms = self.forms(property);
-        let items: Vec<Value> =
-            forms.iter().filter_map(|form| form.get("items")).flat_map(|items| self.forms(items)).collect();
-        let contents: Vec<&Value> = forms.iter().filter(|form| form.get("items").is_none()).chain(&items).collect();
+        let items: Vec<Value> = forms
+            .iter()
+            .filter_map(|form| form.get("items"))
+            .flat_map(|items| self.forms(items))
+            .collect();
+        let contents: Vec<&Value> = forms
+            .iter()
+            .filter(|form| form.get("items").is_none())
+            .chain(&items)
+            .collect();
         if field.content_type.is_none() {
             let named = contents.iter().filter(|content| is_unencoded(content));
-            field.content_type = named.filter_map(|content| content.text("contentMediaType")).next().map(str::to_owned);
+            field.content_type = named
+                .filter_map(|content| content.text("contentMediaType"))
+                .next()
+                .map(str::to_owned);
         }
         if contents.is_empty() || !contents.iter().all(|content| self.is_file(content, field)) {
             let is_binary = |content: &&Value| content.text("format") == Some("binary");
             if !field.file && contents.iter().any(is_binary) {
-                let takes_text = |content: &&Value| !is_binary(content) && admits(&implied_types(content), "string");
+                let takes_text = |content: &&Value| {
+                    !is_binary(content) && admits(&implied_types(content), "string")
+                };
                 (field.mixed, field.file) = (true, !contents.iter().any(takes_text));
             }
             return;
         }
         let shape = |form: &Value| {
-            let bounds = ["maxItems", "minItems"].into_iter().filter_map(|key| Some((key, form.get(key)?.clone())));
+            let bounds = ["maxItems", "minItems"]
+                .into_iter()
+                .filter_map(|key| Some((key, form.get(key)?.clone())));
             let array = bounds.chain([("items", self.file.clone()), ("type", "array".into())]);
-            if form.get("items").is_some() { array.collect() } else { self.file.clone() }
+            if form.get("items").is_some() {
+                array.collect()
+            } else {
+                self.file.clone()
+            }
         };
         let mut shapes: Vec<Value> = forms.iter().map(shape).collect();
         shapes.dedup();
-        let shape = if shapes.len() == 1 { shapes.remove(0) } else { json!({ "anyOf": shapes }) };
-        let flat = outline(property, self.definitions, &["deprecated", "description"], self.work);
-        (*property, field.file, field.mixed) = (described(shape, flat.text("description"), &flat), true, false);
+        let shape = if shapes.len() == 1 {
+            shapes.remove(0)
+        } else {
+            json!({ "anyOf": shapes })
+        };
+        let flat = outline(
+            property,
+            self.definitions,
+            &["deprecated", "description"],
+            self.work,
+        );
+        (*property, field.file, field.mixed) = (
+            described(shape, flat.text("description"), &flat),
+            true,
+            false,
+        );
     }
 
     /// The schema's branches other than null, or else itself, each in outline.
@@ -93,8 +152,12 @@ impl Parts<'_> {
         match flat.list("anyOf") {
             [] => vec![flat],
             branches => {
-                let others = branches.iter().filter(|branch| schema::types(branch) != ["null"]);
-                others.map(|branch| outline(branch, self.definitions, &TELLING, self.work)).collect()
+                let others = branches
+                    .iter()
+                    .filter(|branch| schema::types(branch) != ["null"]);
+                others
+                    .map(|branch| outline(branch, self.definitions, &TELLING, self.work))
+                    .collect()
             }
         }
     }
@@ -113,5 +176,6 @@ impl Parts<'_> {
 
 /// Whether a string is the content itself, and not its base64.
 pub(super) fn is_unencoded(schema: &Value) -> bool {
-    schema.get("contentEncoding").is_none() && !matches!(schema.text("format"), Some("byte" | "base64"))
+    schema.get("contentEncoding").is_none()
+        && !matches!(schema.text("format"), Some("byte" | "base64"))
 }

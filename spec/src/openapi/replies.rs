@@ -22,14 +22,25 @@ impl<'a> Reader<'a> {
         sources: &[(&Operation<'a>, Vec<Declared<'a>>)],
     ) -> BTreeMap<String, Type> {
         let mut replies = Replies::new(&self.inputs.definitions);
-        for (tool, (operation, _)) in
-            tools.iter_mut().zip(sources).take_while(|_| !self.scope.budgets.work.is_overdrawn())
+        for (tool, (operation, _)) in tools
+            .iter_mut()
+            .zip(sources)
+            .take_while(|_| !self.scope.budgets.work.is_overdrawn())
         {
-            let Some(response) = self.first_success(operation) else { continue };
+            let Some(response) = self.first_success(operation) else {
+                continue;
+            };
             let schema = json_schema(&self.offered(operation, response)).flatten();
             tool.reply = schema.and_then(|schema| replies.of(&self.scope, schema, &tool.head.stem));
-            let links = response["links"].as_object().into_iter().flatten().take(MOST_LINKS);
-            tool.links = links.flat_map(|(_, link)| self.links(link)).take(MOST_LINKS).collect();
+            let links = response["links"]
+                .as_object()
+                .into_iter()
+                .flatten()
+                .take(MOST_LINKS);
+            tool.links = links
+                .flat_map(|(_, link)| self.links(link))
+                .take(MOST_LINKS)
+                .collect();
         }
         replies.types
     }
@@ -43,24 +54,50 @@ impl<'a> Reader<'a> {
 
     /// One for each input that the link fills from the response.
     fn links(&self, link: &'a Value) -> Vec<Link> {
-        let Ok(link) = self.scope.follow(link) else { return Vec::new() };
-        let by_place = || {
-            let place = percent_decode_str(link.text("operationRef")?.split_once("#/paths/")?.1).decode_utf8_lossy();
-            let (path, method) = place.rsplit_once('/')?;
-            Some(format!("{} {}", method.to_uppercase(), path.replace("~1", "/").replace("~0", "~")))
+        let Ok(link) = self.scope.follow(link) else {
+            return Vec::new();
         };
-        let Some(operation) = link.text("operationId").map(str::to_owned).or_else(by_place) else { return Vec::new() };
+        let by_place = || {
+            let place = percent_decode_str(link.text("operationRef")?.split_once("#/paths/")?.1)
+                .decode_utf8_lossy();
+            let (path, method) = place.rsplit_once('/')?;
+            Some(format!(
+                "{} {}",
+                method.to_uppercase(),
+                path.replace("~1", "/").replace("~0", "~")
+            ))
+        };
+        let Some(operation) = link
+            .text("operationId")
+            .map(str::to_owned)
+            .or_else(by_place)
+        else {
+            return Vec::new();
+        };
         let filled = self
             .entries(link, "parameters")
             .filter(|(_, from)| from.as_str().is_some_and(|from| from.contains("$response")));
         let plain = |name: &str| {
-            ["path.", "query."].iter().find_map(|place| name.strip_prefix(place)).unwrap_or(name).to_owned()
+            ["path.", "query."]
+                .iter()
+                .find_map(|place| name.strip_prefix(place))
+                .unwrap_or(name)
+                .to_owned()
         };
-        filled.take(MOST_LINKS).map(|(name, _)| Link { operation: operation.clone(), input: plain(name) }).collect()
+        filled
+            .take(MOST_LINKS)
+            .map(|(name, _)| Link {
+                operation: operation.clone(),
+                input: plain(name),
+            })
+            .collect()
     }
 }
 
 /// `Some` if JSON is offered, with its schema if it has one.
 pub(super) fn json_schema<'a>(offered: &[(&str, Option<&'a Value>)]) -> Option<Option<&'a Value>> {
-    offered.iter().find(|(name, _)| is_json(&essence(name)) || name.contains('*')).map(|(_, schema)| *schema)
+    offered
+        .iter()
+        .find(|(name, _)| is_json(&essence(name)) || name.contains('*'))
+        .map(|(_, schema)| *schema)
 }

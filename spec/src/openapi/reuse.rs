@@ -50,14 +50,21 @@ impl<K: Eq + Hash, T: Clone> Reused<K, T> {
             }
             Entry::Occupied(seen) => seen.into_mut().get_or_insert_with(|| {
                 let (schema, rest) = make(schemas);
-                Kept { weight: weight(&schema), schema, rest }
+                Kept {
+                    weight: weight(&schema),
+                    schema,
+                    rest,
+                }
             }),
         };
         if kept.weight > LIGHT && schemas.scope.budgets.copies.afford(kept.weight) {
             return (kept.schema.clone(), kept.rest.clone());
         }
         if kept.weight > LIGHT {
-            kept.schema = reference(&schemas.define(&name.chars().take(64).collect::<String>(), kept.schema.take()));
+            kept.schema = reference(&schemas.define(
+                &name.chars().take(64).collect::<String>(),
+                kept.schema.take(),
+            ));
             kept.weight = weight(&kept.schema);
         }
         schemas.scope.budgets.work.spend(kept.weight);
@@ -68,14 +75,20 @@ impl<K: Eq + Hash, T: Clone> Reused<K, T> {
 impl Reused<usize> {
     /// The lowered form of a schema of the document.
     pub fn lower<'a>(&mut self, raw: &'a Value, name: &str, schemas: &mut Schemas<'a>) -> Value {
-        self.get(address(raw), name, schemas, |schemas| (schemas.lower(raw), ())).0
+        self.get(address(raw), name, schemas, |schemas| {
+            (schemas.lower(raw), ())
+        })
+        .0
     }
 }
 
 impl<'a> Reader<'a> {
     /// The schema of a parameter or body, or any value if it has none.
     pub(super) fn input_schema(&mut self, raw: Option<&'a Value>, name: &str) -> Value {
-        raw.map_or_else(|| serde_json::json!({}), |raw| self.input_schemas.lower(raw, name, &mut self.inputs))
+        raw.map_or_else(
+            || serde_json::json!({}),
+            |raw| self.input_schemas.lower(raw, name, &mut self.inputs),
+        )
     }
 
     /// A summary or description. One that has been copied past the budget is cut short.
@@ -84,9 +97,13 @@ impl<'a> Reader<'a> {
         let text = node.as_str()?;
         match text.char_indices().nth(SHORT_TEXT) {
             Some((end, _))
-                if !self.texts.insert(address(node)) && !self.scope.budgets.copies.afford(text_weight(text)) =>
+                if !self.texts.insert(address(node))
+                    && !self.scope.budgets.copies.afford(text_weight(text)) =>
             {
-                self.flaws.note(node, "this text is cut short in some tools: too many operations share it");
+                self.flaws.note(
+                    node,
+                    "this text is cut short in some tools: too many operations share it",
+                );
                 Some(format!("{}…", &text[..end]).into())
             }
             _ => Some(text.into()),
@@ -97,7 +114,14 @@ impl<'a> Reader<'a> {
     pub(super) fn list(&self, holder: &'a Value, key: &str) -> &'a [Value] {
         let items = holder.list(key);
         let work = &self.scope.budgets.work;
-        if items.iter().all(|item| work.spend(item.as_str().map_or(STEP, text_weight))) { items } else { &[] }
+        if items
+            .iter()
+            .all(|item| work.spend(item.as_str().map_or(STEP, text_weight)))
+        {
+            items
+        } else {
+            &[]
+        }
     }
 
     /// As [`Self::list`], for the members of an object.
@@ -106,7 +130,11 @@ impl<'a> Reader<'a> {
         holder: &'a Value,
         key: &'a str,
     ) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
-        let mut names = holder.get(key).and_then(Value::as_object).into_iter().flat_map(|members| members.keys());
+        let mut names = holder
+            .get(key)
+            .and_then(Value::as_object)
+            .into_iter()
+            .flat_map(|members| members.keys());
         let fits = names.all(|name| self.scope.budgets.work.spend(STEP + text_weight(name)));
         fits.then(|| holder.entries(key)).into_iter().flatten()
     }

@@ -15,23 +15,38 @@ impl<'a> Reader<'a> {
     /// Bearer if it is offered or nothing is said, else an API key, else basic.
     pub(super) fn credentials(&mut self, operation: &Operation<'a>) -> Vec<Placement> {
         // An operation that needs no token would refuse one in a place that the API does not know.
-        let level = if operation.raw.list("security").is_empty() { self.scope.root } else { operation.raw };
+        let level = if operation.raw.list("security").is_empty() {
+            self.scope.root
+        } else {
+            operation.raw
+        };
         if !self.credentials.contains_key(&address(level)) {
-            self.credentials.insert(address(level), self.placements(level.list("security")));
+            self.credentials
+                .insert(address(level), self.placements(level.list("security")));
         }
         let offered = &self.credentials[&address(level)];
-        self.scope.budgets.work.spend(offered.iter().map(weight).sum());
+        self.scope
+            .budgets
+            .work
+            .spend(offered.iter().map(weight).sum());
         offered.clone()
     }
 
     fn placements(&self, requirements: &[Value]) -> Vec<Placement> {
         let root = self.scope.root;
-        let schemes = root.get("securityDefinitions").unwrap_or(&root["components"]["securitySchemes"]);
+        let schemes = root
+            .get("securityDefinitions")
+            .unwrap_or(&root["components"]["securitySchemes"]);
         let named = requirements.iter().filter_map(Value::as_object).flatten();
         let offered = named.filter_map(|(name, requirement)| {
-            let scheme = schemes.get(name).and_then(|scheme| self.scope.follow(scheme).ok());
+            let scheme = schemes
+                .get(name)
+                .and_then(|scheme| self.scope.follow(scheme).ok());
             if scheme.is_none() {
-                self.flaws.note(requirement, format!("the security scheme `{name}` is ignored: it is not defined"));
+                self.flaws.note(
+                    requirement,
+                    format!("the security scheme `{name}` is ignored: it is not defined"),
+                );
             }
             placement(scheme?)
         });
@@ -43,8 +58,9 @@ impl<'a> Reader<'a> {
             Placement::Key(..) => 3,
             Placement::Basic => 4,
         };
-        let mut offered: Vec<Placement> =
-            offered.take_while(|each| self.scope.budgets.work.spend(weight(each))).collect();
+        let mut offered: Vec<Placement> = offered
+            .take_while(|each| self.scope.budgets.work.spend(weight(each)))
+            .collect();
         offered.sort_by_key(rank);
         offered.dedup();
         offered.truncate(MOST_PLACEMENTS);
@@ -53,13 +69,27 @@ impl<'a> Reader<'a> {
 }
 
 fn weight(placement: &Placement) -> usize {
-    if let Placement::Key(_, name) = placement { text_weight(name) } else { STEP }
+    if let Placement::Key(_, name) = placement {
+        text_weight(name)
+    } else {
+        STEP
+    }
 }
 
 fn placement(scheme: &Value) -> Option<Placement> {
-    let lower = |key| scheme.text(key).filter(|word| word.len() <= 16).unwrap_or_default().to_ascii_lowercase();
+    let lower = |key| {
+        scheme
+            .text(key)
+            .filter(|word| word.len() <= 16)
+            .unwrap_or_default()
+            .to_ascii_lowercase()
+    };
     let key = |location| Some(Placement::Key(location, scheme.text("name")?.to_owned()));
-    match (lower("type").as_str(), lower("scheme").as_str(), lower("in").as_str()) {
+    match (
+        lower("type").as_str(),
+        lower("scheme").as_str(),
+        lower("in").as_str(),
+    ) {
         ("oauth2" | "openidconnect", ..) | ("http", "bearer", _) => Some(Placement::Bearer),
         ("basic", ..) | ("http", "basic", _) => Some(Placement::Basic),
         ("apikey", _, "header") => key(Location::Header),

@@ -20,7 +20,11 @@ impl<'a> Reader<'a> {
         let root = self.scope.root;
         let mut levels = vec![operation.raw, operation.items[0], operation.items[1], root];
         if self.swagger {
-            levels = vec![if operation.raw.get("schemes").is_some() { operation.raw } else { root }];
+            levels = vec![if operation.raw.get("schemes").is_some() {
+                operation.raw
+            } else {
+                root
+            }];
         } else if levels.iter().any(|level| !level.list("servers").is_empty()) {
             levels.retain(|level| !level.list("servers").is_empty());
         } else {
@@ -31,7 +35,11 @@ impl<'a> Reader<'a> {
                 self.servers.insert(address(level), self.choice(level));
             }
         }
-        let first = |kind: usize| levels.iter().find_map(|level| self.servers[&address(level)][kind].as_ref());
+        let first = |kind: usize| {
+            levels
+                .iter()
+                .find_map(|level| self.servers[&address(level)][kind].as_ref())
+        };
         let url = first(0).or_else(|| first(1))?.to_string();
         self.scope.budgets.work.spend(text_weight(&url));
         Some(url)
@@ -41,23 +49,45 @@ impl<'a> Reader<'a> {
         let written = match level.list("servers") {
             _ if self.swagger => self.swagger_servers(level),
             [] => vec!["/".to_owned()],
-            servers => servers.iter().filter_map(|server| with_defaults(server, &self.scope.budgets.work)).collect(),
+            servers => servers
+                .iter()
+                .filter_map(|server| with_defaults(server, &self.scope.budgets.work))
+                .collect(),
         };
-        let absolute: Vec<Url> =
-            written.iter().filter_map(|text| Url::options().base_url(self.url).parse(text).ok()).collect();
-        [false, true].map(|private| absolute.iter().find(|url| endpoint::parse(url.as_str(), private).is_ok()).cloned())
+        let absolute: Vec<Url> = written
+            .iter()
+            .filter_map(|text| Url::options().base_url(self.url).parse(text).ok())
+            .collect();
+        [false, true].map(|private| {
+            absolute
+                .iter()
+                .find(|url| endpoint::parse(url.as_str(), private).is_ok())
+                .cloned()
+        })
     }
 
     fn swagger_servers(&self, level: &Value) -> Vec<String> {
         let root = self.scope.root;
-        let path = root.text("basePath").unwrap_or_default().trim_start_matches('/');
-        let Some(host) = root.text("host").filter(|host| !host.is_empty()) else { return vec![format!("/{path}")] };
-        let mut schemes: Vec<&str> = level.list("schemes").iter().filter_map(Value::as_str).collect();
+        let path = root
+            .text("basePath")
+            .unwrap_or_default()
+            .trim_start_matches('/');
+        let Some(host) = root.text("host").filter(|host| !host.is_empty()) else {
+            return vec![format!("/{path}")];
+        };
+        let mut schemes: Vec<&str> = level
+            .list("schemes")
+            .iter()
+            .filter_map(Value::as_str)
+            .collect();
         if schemes.is_empty() {
             schemes.push(self.url.map_or("https", Url::scheme));
         }
-        let urls = schemes.into_iter().map(|scheme| format!("{scheme}://{host}/{path}"));
-        urls.take_while(|url| self.scope.budgets.work.spend(text_weight(url))).collect()
+        let urls = schemes
+            .into_iter()
+            .map(|scheme| format!("{scheme}://{host}/{path}"));
+        urls.take_while(|url| self.scope.budgets.work.spend(text_weight(url)))
+            .collect()
     }
 }
 
@@ -71,5 +101,8 @@ fn with_defaults(server: &Value, work: &Budget) -> Option<String> {
             _ => None,
         },
     };
-    pieces(server.text("url")?.trim()).into_iter().map(filled).collect()
+    pieces(server.text("url")?.trim())
+        .into_iter()
+        .map(filled)
+        .collect()
 }

@@ -23,14 +23,33 @@ pub(super) fn find(paging: &Paging, body: &Value) -> Option<Vec<String>> {
     found.retain(|(place, _)| !paging.is_sure || !paging.lists.contains(place));
     let rank = |(place, items): &(Vec<String>, &[Value])| {
         let is_usual = place.last().is_some_and(|name| is_usual_list(&plain(name)));
-        let in_document = paging.lists.iter().position(|known| known == place).unwrap_or(usize::MAX);
+        let in_document = paging
+            .lists
+            .iter()
+            .position(|known| known == place)
+            .unwrap_or(usize::MAX);
         let has_objects = items.first().is_some_and(Value::is_object);
-        (!is_usual, !has_objects, usize::MAX - items.len(), in_document, place.len(), place.clone())
+        (
+            !is_usual,
+            !has_objects,
+            usize::MAX - items.len(),
+            in_document,
+            place.len(),
+            place.clone(),
+        )
     };
-    found.into_iter().min_by_key(rank).map(|(place, _)| place).or(stated.filter(|it| !it.is_empty()).cloned())
+    found
+        .into_iter()
+        .min_by_key(rank)
+        .map(|(place, _)| place)
+        .or(stated.filter(|it| !it.is_empty()).cloned())
 }
 
-fn collect<'a>(value: &'a Value, place: &mut Vec<String>, found: &mut Vec<(Vec<String>, &'a [Value])>) {
+fn collect<'a>(
+    value: &'a Value,
+    place: &mut Vec<String>,
+    found: &mut Vec<(Vec<String>, &'a [Value])>,
+) {
     for (name, member) in value.as_object().into_iter().flatten().take(MOST_MEMBERS) {
         if found.len() >= MOST_MEMBERS || is_side_list(&plain(name)) {
             continue;
@@ -55,7 +74,9 @@ pub(super) fn reports_failure(body: &Value) -> bool {
     };
     body["ok"] == false
         || body["success"] == false
-        || [&body["status"], &body["stat"]].iter().any(|word| **word == "error" || **word == "fail")
+        || [&body["status"], &body["stat"]]
+            .iter()
+            .any(|word| **word == "error" || **word == "fail")
         || is_given(&body["error"])
         || is_given(&body["errors"])
 }
@@ -71,11 +92,23 @@ impl Report {
     pub fn of(body: &Value) -> Self {
         let first = |names: &[&str]| {
             let members = body.as_object().into_iter().flatten().take(MOST_MEMBERS);
-            let mut named = members.filter(|(name, _)| names.contains(&plain(name).as_str())).map(|(_, value)| value);
-            named.find(|value| value.is_string() || value.is_number()).cloned().unwrap_or_default()
+            let mut named = members
+                .filter(|(name, _)| names.contains(&plain(name).as_str()))
+                .map(|(_, value)| value);
+            named
+                .find(|value| value.is_string() || value.is_number())
+                .cloned()
+                .unwrap_or_default()
         };
         Self {
-            code: first(&["code", "errcode", "errorcode", "errno", "retcode", "statuscode"]),
+            code: first(&[
+                "code",
+                "errcode",
+                "errorcode",
+                "errno",
+                "retcode",
+                "statuscode",
+            ]),
             message: first(&["message", "msg", "errmsg", "errormessage", "detail"]),
         }
     }

@@ -35,43 +35,79 @@ impl<'a> Merged<'a> {
     fn of(scope: &Scope<'a>, schema: &'a Value) -> Self {
         let (mut merged, mut pending) = (Self::default(), VecDeque::from([schema]));
         for _ in 0..MOST_PARTS {
-            let Some(written) = pending.pop_front().filter(|_| scope.budgets.work.spend(STEP)) else { break };
-            let Ok(part) = scope.follow(written) else { continue };
-            merged.names.extend(written.text("$ref").and_then(|reference| reference.rsplit('/').next()));
+            let Some(written) = pending
+                .pop_front()
+                .filter(|_| scope.budgets.work.spend(STEP))
+            else {
+                break;
+            };
+            let Ok(part) = scope.follow(written) else {
+                continue;
+            };
+            merged.names.extend(
+                written
+                    .text("$ref")
+                    .and_then(|reference| reference.rsplit('/').next()),
+            );
             merged.items = merged.items.or(part.get("items"));
-            merged.kind = merged.kind.or(types(part).into_iter().find(|name| *name != "null"));
-            let properties = part["properties"].as_object().into_iter().flatten().take(MOST_PROPERTIES);
+            merged.kind = merged
+                .kind
+                .or(types(part).into_iter().find(|name| *name != "null"));
+            let properties = part["properties"]
+                .as_object()
+                .into_iter()
+                .flatten()
+                .take(MOST_PROPERTIES);
             for (key, property) in properties.filter(|(key, _)| key.len() <= LONGEST_KEY) {
                 // A later part often narrows what an earlier one left open, as a page does with its items.
                 merged.properties.insert(key, property);
             }
-            pending.extend(["allOf", "oneOf", "anyOf"].iter().flat_map(|key| part.list(key)).take(MOST_PARTS));
+            pending.extend(
+                ["allOf", "oneOf", "anyOf"]
+                    .iter()
+                    .flat_map(|key| part.list(key))
+                    .take(MOST_PARTS),
+            );
         }
         merged
     }
 
     /// Whether it is one thing, and not just what holds others.
     fn is_thing(&self) -> bool {
-        self.properties.keys().any(|key| Role::of(key) == Role::Id || *key == "name")
+        self.properties
+            .keys()
+            .any(|key| Role::of(key) == Role::Id || *key == "name")
     }
 
     /// The members that may hold the things, lists first.
     fn holders(&self, scope: &Scope<'a>) -> Vec<(&'a str, Self)> {
         let is_beside = |key: &str| {
-            is_side_list(&plain(key)) || ["meta", "pagination", "paging"].contains(&key) || key.ends_with("metadata")
+            is_side_list(&plain(key))
+                || ["meta", "pagination", "paging"].contains(&key)
+                || key.ends_with("metadata")
         };
-        let members = self.properties.iter().filter(|(key, _)| !is_beside(key)).take(MOST_LOOKED_AT);
+        let members = self
+            .properties
+            .iter()
+            .filter(|(key, _)| !is_beside(key))
+            .take(MOST_LOOKED_AT);
         let members = members.map(|(key, child)| (*key, Self::of(scope, child)));
-        let mut holders: Vec<_> =
-            members.filter(|(_, child)| child.items.is_some() || !child.properties.is_empty()).collect();
-        holders.sort_by_cached_key(|(key, child)| (!is_wrapper(key), child.items.is_none(), !child.is_thing()));
+        let mut holders: Vec<_> = members
+            .filter(|(_, child)| child.items.is_some() || !child.properties.is_empty())
+            .collect();
+        holders.sort_by_cached_key(|(key, child)| {
+            (!is_wrapper(key), child.items.is_none(), !child.is_thing())
+        });
         holders
     }
 
     fn short(&self, scope: &Scope<'a>, depth: usize) -> String {
         if let Some(items) = self.items {
-            return if depth > DEEPEST { "unknown".to_owned() } else { Self::of(scope, items).short(scope, depth + 1) }
-                + "[]";
+            return if depth > DEEPEST {
+                "unknown".to_owned()
+            } else {
+                Self::of(scope, items).short(scope, depth + 1)
+            } + "[]";
         }
         if self.properties.is_empty() {
             return match self.kind {
@@ -81,15 +117,25 @@ impl<'a> Merged<'a> {
             }
             .to_owned();
         }
-        let holder = (depth < DEEPEST && !self.is_thing()).then(|| self.holders(scope).into_iter().next()).flatten();
+        let holder = (depth < DEEPEST && !self.is_thing())
+            .then(|| self.holders(scope).into_iter().next())
+            .flatten();
         let mut keys: Vec<&str> = self.properties.keys().copied().collect();
         keys.retain(|key| holder.as_ref().is_none_or(|(held, _)| held != key));
         keys.sort_by_cached_key(|key| (Role::of(key), key.len()));
-        let most = if holder.is_some() { MOST_AROUND } else { MOST_SHOWN };
-        let held = holder.map(|(key, child)| format!("{}: {}", key_text(key), child.short(scope, depth + 1)));
+        let most = if holder.is_some() {
+            MOST_AROUND
+        } else {
+            MOST_SHOWN
+        };
+        let held = holder
+            .map(|(key, child)| format!("{}: {}", key_text(key), child.short(scope, depth + 1)));
         let more = (keys.len() > most).then(|| "…".to_owned());
-        let shown: Vec<String> =
-            held.into_iter().chain(keys.into_iter().take(most).map(key_text)).chain(more).collect();
+        let shown: Vec<String> = held
+            .into_iter()
+            .chain(keys.into_iter().take(most).map(key_text))
+            .chain(more)
+            .collect();
         format!("{{ {} }}", shown.join("; "))
     }
 }
@@ -99,18 +145,40 @@ pub(super) fn short<'a>(scope: &Scope<'a>, schema: &'a Value) -> String {
 }
 
 pub(super) fn things<'a>(scope: &Scope<'a>, schema: &'a Value) -> Vec<Thing> {
-    let (mut things, mut pending) = (Vec::new(), VecDeque::from([("", false, 0, Merged::of(scope, schema))]));
+    let (mut things, mut pending) = (
+        Vec::new(),
+        VecDeque::from([("", false, 0, Merged::of(scope, schema))]),
+    );
     for _ in 0..MOST_LOOKED_AT {
-        let Some((place, is_listed, depth, merged)) = pending.pop_front() else { break };
+        let Some((place, is_listed, depth, merged)) = pending.pop_front() else {
+            break;
+        };
         if let Some(items) = merged.items {
             pending.push_front((place, true, depth, Merged::of(scope, items)));
         } else if merged.is_thing()
-            || (is_listed && merged.properties.is_empty() && matches!(merged.kind, None | Some("object")))
+            || (is_listed
+                && merged.properties.is_empty()
+                && matches!(merged.kind, None | Some("object")))
         {
-            let names = merged.names.iter().take(MOST_SHOWN).chain([&place]).filter(|name| !name.is_empty());
-            things.extend(names.map(|name| Thing { name: excerpt(name, 2 * LONGEST_KEY), is_listed }));
+            let names = merged
+                .names
+                .iter()
+                .take(MOST_SHOWN)
+                .chain([&place])
+                .filter(|name| !name.is_empty());
+            things.extend(names.map(|name| Thing {
+                name: excerpt(name, 2 * LONGEST_KEY),
+                is_listed,
+            }));
         } else if depth < DEEPEST {
-            let named = |(key, child)| (if is_wrapper(key) { place } else { key }, is_listed, depth + 1, child);
+            let named = |(key, child)| {
+                (
+                    if is_wrapper(key) { place } else { key },
+                    is_listed,
+                    depth + 1,
+                    child,
+                )
+            };
             pending.extend(merged.holders(scope).into_iter().map(named));
         }
     }

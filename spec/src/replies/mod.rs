@@ -56,22 +56,42 @@ impl Replies {
     /// A whole signature shows the inputs' named types too, so no type here gets one of their names.
     pub fn new(inputs: &BTreeMap<String, Value>) -> Self {
         let taken = inputs.keys().map(|name| type_name(name)).collect();
-        Self { types: BTreeMap::new(), names: HashMap::new(), known: HashMap::new(), taken }
+        Self {
+            types: BTreeMap::new(),
+            names: HashMap::new(),
+            known: HashMap::new(),
+            taken,
+        }
     }
 
     /// The reply of the tool with this name, unless its schema says nothing.
-    pub fn of<'a>(&mut self, scope: &Scope<'a>, schema: &'a Value, tool: &str) -> Option<Arc<Reply>> {
+    pub fn of<'a>(
+        &mut self,
+        scope: &Scope<'a>,
+        schema: &'a Value,
+        tool: &str,
+    ) -> Option<Arc<Reply>> {
         if !self.known.contains_key(&address(schema)) {
             let mut whole = self.write_with_all_that_it_uses(scope, schema);
             if whole.text.len() > LONGEST_UNNAMED {
                 let name = self.free_name(&format!("{tool} result"));
                 self.types.insert(name.clone(), whole);
-                whole = Type { text: name.clone(), uses: vec![name] };
+                whole = Type {
+                    text: name.clone(),
+                    uses: vec![name],
+                };
             }
-            let reply = Reply { short: brief::short(scope, schema), whole, things: brief::things(scope, schema) };
+            let reply = Reply {
+                short: brief::short(scope, schema),
+                whole,
+                things: brief::things(scope, schema),
+            };
             self.known.insert(address(schema), Arc::new(reply));
         }
-        self.known.get(&address(schema)).filter(|reply| reply.whole.text != types::UNKNOWN).cloned()
+        self.known
+            .get(&address(schema))
+            .filter(|reply| reply.whole.text != types::UNKNOWN)
+            .cloned()
     }
 }
 
@@ -83,6 +103,12 @@ pub fn type_name(name: &str) -> String {
 /// A property's name as a signature has it.
 pub fn key_text(key: &str) -> String {
     let is_identifier = !key.starts_with(|c: char| c.is_ascii_digit())
-        && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '$');
-    if is_identifier && !key.is_empty() { key.to_owned() } else { Value::from(key).to_string() }
+        && key
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '$');
+    if is_identifier && !key.is_empty() {
+        key.to_owned()
+    } else {
+        Value::from(key).to_string()
+    }
 }

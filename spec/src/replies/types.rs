@@ -18,8 +18,17 @@ const LONGEST_CHOICE: usize = 40;
 const LONGEST_NAME: usize = 60;
 
 impl Replies {
-    pub(super) fn write_with_all_that_it_uses<'a>(&mut self, scope: &Scope<'a>, schema: &'a Value) -> Type {
-        let mut writer = Writer { replies: self, scope, uses: Vec::new(), unwritten: Vec::new() };
+    pub(super) fn write_with_all_that_it_uses<'a>(
+        &mut self,
+        scope: &Scope<'a>,
+        schema: &'a Value,
+    ) -> Type {
+        let mut writer = Writer {
+            replies: self,
+            scope,
+            uses: Vec::new(),
+            unwritten: Vec::new(),
+        };
         let whole = writer.whole(schema);
         while let Some((name, schema)) = writer.unwritten.pop() {
             let written = writer.whole(schema);
@@ -31,7 +40,15 @@ impl Replies {
     pub(super) fn free_name(&mut self, wanted: &str) -> String {
         let capitalized = |word: &String| -> String {
             let letters = word.chars().filter(char::is_ascii_alphanumeric).enumerate();
-            letters.map(|(at, letter)| if at == 0 { letter.to_ascii_uppercase() } else { letter }).collect()
+            letters
+                .map(|(at, letter)| {
+                    if at == 0 {
+                        letter.to_ascii_uppercase()
+                    } else {
+                        letter
+                    }
+                })
+                .collect()
         };
         let mut plain: String = words(wanted).iter().map(capitalized).collect();
         plain.truncate(LONGEST_NAME);
@@ -39,8 +56,12 @@ impl Replies {
             plain.insert_str(0, "Type");
         }
         let further = (self.taken.len()..).map(|number| format!("{plain}{number}"));
-        let mut names = [plain.clone(), format!("{plain}Result")].into_iter().chain(further);
-        names.find(|name| self.taken.insert(name.clone())).unwrap_or_default()
+        let mut names = [plain.clone(), format!("{plain}Result")]
+            .into_iter()
+            .chain(further);
+        names
+            .find(|name| self.taken.insert(name.clone()))
+            .unwrap_or_default()
     }
 }
 
@@ -54,7 +75,10 @@ struct Writer<'w, 'a> {
 impl<'a> Writer<'_, 'a> {
     fn whole(&mut self, schema: &'a Value) -> Type {
         let text = self.alternatives(schema, 0).join(" | ");
-        Type { text, uses: distinct(std::mem::take(&mut self.uses)) }
+        Type {
+            text,
+            uses: distinct(std::mem::take(&mut self.uses)),
+        }
     }
 
     /// The members of the union that the schema is.
@@ -71,15 +95,26 @@ impl<'a> Writer<'_, 'a> {
     }
 
     fn referred(&mut self, reference: &str, schema: &'a Value, depth: usize) -> Vec<String> {
-        let Ok(target) = self.scope.follow(schema) else { return vec![UNKNOWN.to_owned()] };
-        if !["properties", "items", "allOf", "anyOf", "oneOf", "additionalProperties"]
-            .iter()
-            .any(|key| target.get(key).is_some())
+        let Ok(target) = self.scope.follow(schema) else {
+            return vec![UNKNOWN.to_owned()];
+        };
+        if ![
+            "properties",
+            "items",
+            "allOf",
+            "anyOf",
+            "oneOf",
+            "additionalProperties",
+        ]
+        .iter()
+        .any(|key| target.get(key).is_some())
         {
             return self.alternatives(target, depth + 1);
         }
         if !self.replies.names.contains_key(&address(target)) {
-            let name = self.replies.free_name(reference.rsplit('/').next().unwrap_or_default());
+            let name = self
+                .replies
+                .free_name(reference.rsplit('/').next().unwrap_or_default());
             self.unwritten.push((name.clone(), target));
             self.replies.names.insert(address(target), name);
         }
@@ -89,27 +124,59 @@ impl<'a> Writer<'_, 'a> {
     }
 
     fn own(&mut self, schema: &'a Value, depth: usize) -> Vec<String> {
-        let is_short = |value: &Value| value.as_str().map_or(value.is_number(), |text| text.len() <= LONGEST_CHOICE);
-        if let Some(values) =
-            choices(schema).filter(|all| (1..=MOST_CHOICES).contains(&all.len()) && all.iter().all(is_short))
+        let is_short = |value: &Value| {
+            value
+                .as_str()
+                .map_or(value.is_number(), |text| text.len() <= LONGEST_CHOICE)
+        };
+        if let Some(values) = choices(schema)
+            .filter(|all| (1..=MOST_CHOICES).contains(&all.len()) && all.iter().all(is_short))
         {
             return values.iter().map(Value::to_string).collect();
         }
-        let mut parts: Vec<Vec<String>> =
-            schema.list("allOf").iter().map(|part| self.alternatives(part, depth + 1)).collect();
+        let mut parts: Vec<Vec<String>> = schema
+            .list("allOf")
+            .iter()
+            .map(|part| self.alternatives(part, depth + 1))
+            .collect();
         let branches = schema.list("oneOf").iter().chain(schema.list("anyOf"));
-        parts.push(distinct(branches.flat_map(|branch| self.alternatives(branch, depth + 1)).collect()));
+        parts.push(distinct(
+            branches
+                .flat_map(|branch| self.alternatives(branch, depth + 1))
+                .collect(),
+        ));
         parts.retain(|part| !part.is_empty() && *part != [UNKNOWN]);
         if parts.is_empty() || schema.get("properties").is_some() {
-            let names = if choices(schema).is_some() { crate::schema::types(schema) } else { implied_types(schema) };
-            let names = distinct(names.into_iter().take(MOST_CHOICES).map(str::to_owned).collect());
-            parts.push(names.iter().map(|name| self.of_type(name, schema, depth)).collect());
+            let names = if choices(schema).is_some() {
+                crate::schema::types(schema)
+            } else {
+                implied_types(schema)
+            };
+            let names = distinct(
+                names
+                    .into_iter()
+                    .take(MOST_CHOICES)
+                    .map(str::to_owned)
+                    .collect(),
+            );
+            parts.push(
+                names
+                    .iter()
+                    .map(|name| self.of_type(name, schema, depth))
+                    .collect(),
+            );
         }
         parts.retain(|part| !part.is_empty());
         match parts.len() {
             0 => vec![UNKNOWN.to_owned()],
             1 => parts.concat(),
-            _ => vec![parts.iter().map(|part| grouped(part)).collect::<Vec<_>>().join(" & ")],
+            _ => vec![
+                parts
+                    .iter()
+                    .map(|part| grouped(part))
+                    .collect::<Vec<_>>()
+                    .join(" & "),
+            ],
         }
     }
 
@@ -124,16 +191,35 @@ impl<'a> Writer<'_, 'a> {
     }
 
     fn object(&mut self, schema: &'a Value, depth: usize) -> String {
-        let required: HashSet<&str> = schema.list("required").iter().filter_map(Value::as_str).collect();
+        let required: HashSet<&str> = schema
+            .list("required")
+            .iter()
+            .filter_map(Value::as_str)
+            .collect();
         let mut members = Vec::new();
-        for (key, child) in schema.entries("properties").filter(|(_, child)| child.flag("writeOnly") != Some(true)) {
+        for (key, child) in schema
+            .entries("properties")
+            .filter(|(_, child)| child.flag("writeOnly") != Some(true))
+        {
             self.scope.budgets.work.spend(text_weight(key));
-            let mark = if required.contains(key.as_str()) { "" } else { "?" };
-            members.push(format!("{}{mark}: {}", key_text(key), self.alternatives(child, depth + 1).join(" | ")));
+            let mark = if required.contains(key.as_str()) {
+                ""
+            } else {
+                "?"
+            };
+            members.push(format!(
+                "{}{mark}: {}",
+                key_text(key),
+                self.alternatives(child, depth + 1).join(" | ")
+            ));
         }
         match members.is_empty() {
             true => {
-                format!("Record<string, {}>", self.alternatives(&schema["additionalProperties"], depth + 1).join(" | "))
+                format!(
+                    "Record<string, {}>",
+                    self.alternatives(&schema["additionalProperties"], depth + 1)
+                        .join(" | ")
+                )
             }
             false => format!("{{ {} }}", members.join("; ")),
         }

@@ -18,16 +18,41 @@ pub struct Filling {
 
 impl Filling {
     /// What a connection with these provided arguments and headers fills in for one tool.
-    pub fn new(tool: &Definition, provided: Vec<String>, headers: Vec<String>, has_auth: bool) -> Self {
-        let credential = tool.plan().filter(|_| has_auth).map(|plan| plan.credential(&headers).clone());
-        Self { provided, headers, credentials: credential.into_iter().collect() }
+    pub fn new(
+        tool: &Definition,
+        provided: Vec<String>,
+        headers: Vec<String>,
+        has_auth: bool,
+    ) -> Self {
+        let credential = tool
+            .plan()
+            .filter(|_| has_auth)
+            .map(|plan| plan.credential(&headers).clone());
+        Self {
+            provided,
+            headers,
+            credentials: credential.into_iter().collect(),
+        }
     }
 
     /// The places in the tool's input that are filled.
     pub fn hidden(&self, tool: &Definition, definitions: &dyn Definitions) -> Vec<InputPath> {
-        let provided = self.provided.iter().map(|key| inputs::locate(key, tool, definitions));
-        let headers = self.headers.iter().map(|name| inputs::filled_by(tool, Location::Header, name));
-        let credentials = self.credentials.iter().map(|placement| inputs::filled_by_credential(tool, placement));
-        provided.chain(headers).chain(credentials).flatten().collect()
+        let provided = self
+            .provided
+            .iter()
+            .map(|key| inputs::locate(key, tool, definitions));
+        let headers = self
+            .headers
+            .iter()
+            .map(|name| inputs::filled_by(tool, Location::Header, name));
+        let credentials = self
+            .credentials
+            .iter()
+            .map(|placement| inputs::filled_by_credential(tool, placement));
+        provided
+            .chain(headers)
+            .chain(credentials)
+            .flatten()
+            .collect()
     }
 }

@@ -20,7 +20,11 @@ mod tests {
             ("Authorization", false, true),
             ("Proxy-Authorization", true, true),
         ] {
-            assert_eq!(check_beside_auth(name, has_auth).is_ok(), is_allowed, "{name}");
+            assert_eq!(
+                check_beside_auth(name, has_auth).is_ok(),
+                is_allowed,
+                "{name}"
+            );
         }
     }
 }

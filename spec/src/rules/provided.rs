@@ -24,8 +24,12 @@ pub fn check_taken<T>(
     if lacking.is_empty() {
         return Ok(());
     }
-    let keys: Vec<String> =
-        lacking.iter().flat_map(|tool| inputs::keys(&definition(tool).schema, definitions)).collect();
+    let keys: Vec<String> = lacking
+        .iter()
+        .flat_map(|tool| inputs::keys(&definition(tool).schema, definitions))
+        .collect();
     let hint = suggestion(key, keys.iter().map(String::as_str));
-    Err(format!("the provided argument `{key}` matches no input of {called}{hint}"))
+    Err(format!(
+        "the provided argument `{key}` matches no input of {called}{hint}"
+    ))
 }

@@ -66,11 +66,16 @@ impl Setting {
             Self::BaseUrl | Self::Auth | Self::Headers | Self::Middleware => {
                 matches!(kind, Kind::OpenApi | Kind::Remote)
             }
-            Self::ProtocolVersionDiscovery | Self::RefuseDrift | Self::Elicitation | Self::ClientScope => {
+            Self::ProtocolVersionDiscovery
+            | Self::RefuseDrift
+            | Self::Elicitation
+            | Self::ClientScope => {
                 matches!(kind, Kind::Remote | Kind::Stdio)
             }
             Self::PrivateNetwork => kind != Kind::Stdio,
-            Self::UncheckedBodies | Self::RefusedToken | Self::Retry | Self::IdempotencyKey => kind == Kind::OpenApi,
+            Self::UncheckedBodies | Self::RefusedToken | Self::Retry | Self::IdempotencyKey => {
+                kind == Kind::OpenApi
+            }
             Self::Replaces => kind == Kind::Dynamic,
             Self::Env => kind == Kind::Stdio,
             Self::ForwardPrincipal => kind == Kind::Remote,

@@ -18,14 +18,21 @@ pub struct TokenRule {
 impl TokenRule {
     /// Where the token goes for this operation, or for an MCP server. `headers` are the connection's own.
     /// `has_scheme` says that the token starts with a word of its own, as `Bot abc` does.
-    pub fn place<'a>(&'a self, plan: Option<&'a Plan>, headers: &[String], has_scheme: bool) -> &'a Placement {
+    pub fn place<'a>(
+        &'a self,
+        plan: Option<&'a Plan>,
+        headers: &[String],
+        has_scheme: bool,
+    ) -> &'a Placement {
         let is_authorization = |place: &&Placement| matches!(place, Placement::Key(Location::Header, name) if name.eq_ignore_ascii_case("authorization"));
         match (&self.placement, plan) {
             (Some(chosen), _) => chosen,
-            (None, Some(plan)) if !self.is_oauth => match plan.credentials.iter().find(is_authorization) {
-                Some(whole_header) if has_scheme || self.prefix.is_some() => whole_header,
-                _ => plan.credential(headers),
-            },
+            (None, Some(plan)) if !self.is_oauth => {
+                match plan.credentials.iter().find(is_authorization) {
+                    Some(whole_header) if has_scheme || self.prefix.is_some() => whole_header,
+                    _ => plan.credential(headers),
+                }
+            }
             _ => &Placement::Bearer,
         }
     }

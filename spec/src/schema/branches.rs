@@ -24,7 +24,11 @@ pub fn all_properties(schema: &Value, definitions: &dyn Definitions) -> Vec<(Str
 
 /// Flattens the schema and each branch of its union in place, and calls `edit` on each. Definitions are copied in, so
 /// an edit never reaches another tool.
-pub fn edit_objects(schema: &mut Value, definitions: &dyn Definitions, edit: &mut dyn FnMut(&mut Object)) {
+pub fn edit_objects(
+    schema: &mut Value,
+    definitions: &dyn Definitions,
+    edit: &mut dyn FnMut(&mut Object),
+) {
     Walk::new(definitions).edit_objects(schema, edit);
 }
 
@@ -36,7 +40,10 @@ pub(crate) struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     pub fn new(definitions: &'a dyn Definitions) -> Self {
-        Self { definitions, copies: Budget::fixed(COPIES) }
+        Self {
+            definitions,
+            copies: Budget::fixed(COPIES),
+        }
     }
 
     /// See [`all_properties`].
@@ -55,7 +62,9 @@ impl<'a> Walk<'a> {
     pub fn edit_objects(&self, schema: &mut Value, edit: &mut dyn FnMut(&mut Object)) {
         let mut pending = VecDeque::from([(schema, 0)]);
         for _ in 0..MOST_BRANCHES {
-            let Some((schema, depth)) = pending.pop_front() else { return };
+            let Some((schema, depth)) = pending.pop_front() else {
+                return;
+            };
             if schema.get("$ref").is_some() || schema.get("allOf").is_some() {
                 if self.copies.is_overdrawn() || depth > DEEPEST_BRANCH {
                     continue;
@@ -65,7 +74,11 @@ impl<'a> Walk<'a> {
             }
             if let Value::Object(object) = schema {
                 edit(object);
-                let branches = object.get_mut("anyOf").and_then(Value::as_array_mut).into_iter().flatten();
+                let branches = object
+                    .get_mut("anyOf")
+                    .and_then(Value::as_array_mut)
+                    .into_iter()
+                    .flatten();
                 pending.extend(branches.map(|branch| (branch, depth + 1)));
             }
         }

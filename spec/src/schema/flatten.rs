@@ -29,8 +29,9 @@ pub(crate) fn flatten_counting<'a>(
 ) -> Cow<'a, Value> {
     let parts = parts(schema, definitions);
     work.spend(STEP * parts.len());
-    let is_bare =
-        |part: &&Value| part.as_object().is_some_and(|keywords| keywords.len() == 1) && target(part).is_some();
+    let is_bare = |part: &&Value| {
+        part.as_object().is_some_and(|keywords| keywords.len() == 1) && target(part).is_some()
+    };
     if let [references @ .., last] = &parts[..]
         && references.iter().all(is_bare)
         && last.get("$ref").is_none()
@@ -49,7 +50,12 @@ pub(crate) fn flatten_counting<'a>(
 }
 
 /// As much of the flattened schema as tells its types, and the `wanted` keywords. Its properties are not copied.
-pub(crate) fn outline(schema: &Value, definitions: &dyn Definitions, wanted: &[&str], work: &Budget) -> Value {
+pub(crate) fn outline(
+    schema: &Value,
+    definitions: &dyn Definitions,
+    wanted: &[&str],
+    work: &Budget,
+) -> Value {
     if work.is_overdrawn() {
         return json!({});
     }
@@ -60,11 +66,17 @@ pub(crate) fn outline(schema: &Value, definitions: &dyn Definitions, wanted: &[&
     for (keyword, value) in parts.into_iter().filter_map(Value::as_object).flatten() {
         match keyword.as_str() {
             "enum" | "const" if is_typed => {}
-            keyword if ["type", "enum", "const"].contains(&keyword) || wanted.contains(&keyword) => {
+            keyword
+                if ["type", "enum", "const"].contains(&keyword) || wanted.contains(&keyword) =>
+            {
                 work.spend(weight(value));
                 merger.add(keyword, value);
             }
-            "properties" | "additionalProperties" | "patternProperties" | "items" | "prefixItems" => {
+            "properties"
+            | "additionalProperties"
+            | "patternProperties"
+            | "items"
+            | "prefixItems" => {
                 merger.merged.insert(keyword.clone(), Value::Bool(true));
             }
             _ => {}
@@ -80,7 +92,11 @@ fn parts<'a>(schema: &'a Value, definitions: &'a dyn Definitions) -> Vec<&'a Val
     while let Some(part) = pending.pop() {
         parts.push(part);
         pending.extend(part.list("allOf").iter().rev());
-        pending.extend(target(part).filter(|name| seen.insert(*name)).and_then(|name| definitions.definition(name)));
+        pending.extend(
+            target(part)
+                .filter(|name| seen.insert(*name))
+                .and_then(|name| definitions.definition(name)),
+        );
     }
     parts
 }
@@ -96,7 +112,12 @@ struct Merger {
 
 impl Merger {
     fn new() -> Self {
-        Self { merged: Object::new(), required: HashSet::new(), joining: Budget::fixed(JOINING), read: 0 }
+        Self {
+            merged: Object::new(),
+            required: HashSet::new(),
+            joining: Budget::fixed(JOINING),
+            read: 0,
+        }
     }
 
     /// Adds one keyword of a further `allOf` member. Where two cannot be joined, the outer one stands.
@@ -110,16 +131,24 @@ impl Merger {
             (_, old, new) if old == new => {}
             ("properties", Value::Object(old), Value::Object(new)) => {
                 for (name, schema) in new {
-                    old.entry(name).and_modify(|known| both(known, schema)).or_insert_with(|| schema.clone());
+                    old.entry(name)
+                        .and_modify(|known| both(known, schema))
+                        .or_insert_with(|| schema.clone());
                 }
             }
             ("required", Value::Array(old), Value::Array(new)) => {
                 if self.required.is_empty() {
                     self.required.extend(old.iter().cloned());
                 }
-                old.extend(new.iter().filter(|name| self.required.insert((*name).clone())).cloned());
+                old.extend(
+                    new.iter()
+                        .filter(|name| self.required.insert((*name).clone()))
+                        .cloned(),
+                );
             }
-            ("enum", Value::Array(old), Value::Array(new)) if self.joining.afford(STEP * old.len()) => {
+            ("enum", Value::Array(old), Value::Array(new))
+                if self.joining.afford(STEP * old.len()) =>
+            {
                 let new: HashSet<&Value> = new.iter().collect();
                 if old.iter().any(|value| new.contains(value)) {
                     old.retain(|value| new.contains(value));
@@ -127,12 +156,16 @@ impl Merger {
             }
             ("type", old, new) => narrow(old, new),
             ("anyOf", Value::Array(old), new)
-                if self.joining.afford(old.len().saturating_mul(OBJECT + weight(new))) =>
+                if self
+                    .joining
+                    .afford(old.len().saturating_mul(OBJECT + weight(new))) =>
             {
                 let further = json!({ "anyOf": new });
                 old.iter_mut().for_each(|branch| both(branch, &further));
             }
-            ("items" | "additionalProperties", old @ Value::Object(_), new @ Value::Object(_)) => both(old, new),
+            ("items" | "additionalProperties", old @ Value::Object(_), new @ Value::Object(_)) => {
+                both(old, new)
+            }
             _ => {}
         }
     }
@@ -157,7 +190,9 @@ fn both(known: &mut Value, further: &Value) {
     if known == further {
         return;
     }
-    let is_deep = std::iter::successors(Some(&*known), |join| join.list("allOf").first()).nth(DEEPEST_JOIN).is_some();
+    let is_deep = std::iter::successors(Some(&*known), |join| join.list("allOf").first())
+        .nth(DEEPEST_JOIN)
+        .is_some();
     match known.get_mut("allOf") {
         Some(Value::Array(members)) if is_deep => members.push(further.clone()),
         _ => *known = Value::from_iter([("allOf", vec![known.take(), further.clone()])]),
@@ -172,14 +207,39 @@ mod tests {
     fn members_are_merged_keyword_by_keyword() {
         let (a, b) = (json!({ "title": "a" }), json!({ "title": "b" }));
         for (keyword, first, second, merged) in [
-            ("description", json!("outer"), json!("inner"), json!("outer")),
-            ("required", json!(["b", "a"]), json!(["a", "c"]), json!(["b", "a", "c"])),
+            (
+                "description",
+                json!("outer"),
+                json!("inner"),
+                json!("outer"),
+            ),
+            (
+                "required",
+                json!(["b", "a"]),
+                json!(["a", "c"]),
+                json!(["b", "a", "c"]),
+            ),
             ("enum", json!([1, 2, 3]), json!([3, 2]), json!([2, 3])),
             ("enum", json!([1]), json!([2]), json!([1])),
-            ("type", json!(["number", "null"]), json!("integer"), json!("integer")),
+            (
+                "type",
+                json!(["number", "null"]),
+                json!("integer"),
+                json!("integer"),
+            ),
             ("items", a.clone(), b.clone(), json!({ "allOf": [a, b] })),
-            ("properties", json!({ "x": a }), json!({ "x": b, "y": b }), json!({ "x": { "allOf": [a, b] }, "y": b })),
-            ("anyOf", json!([a]), json!([b]), json!([{ "allOf": [a, { "anyOf": [b] }] }])),
+            (
+                "properties",
+                json!({ "x": a }),
+                json!({ "x": b, "y": b }),
+                json!({ "x": { "allOf": [a, b] }, "y": b }),
+            ),
+            (
+                "anyOf",
+                json!([a]),
+                json!([b]),
+                json!([{ "allOf": [a, { "anyOf": [b] }] }]),
+            ),
         ] {
             let whole = json!({ "$defs": { "Second": { keyword: second } } });
             let schema = json!({ "allOf": [{ keyword: first }, { "$ref": "#/$defs/Second" }] });

@@ -22,8 +22,16 @@ pub const FILE: &str = "FileUpload";
 
 const PREFIX: &str = "#/$defs/";
 /// Keywords that hold one schema.
-pub(crate) const SINGLE: [&str; 8] =
-    ["additionalProperties", "contains", "else", "if", "items", "not", "propertyNames", "then"];
+pub(crate) const SINGLE: [&str; 8] = [
+    "additionalProperties",
+    "contains",
+    "else",
+    "if",
+    "items",
+    "not",
+    "propertyNames",
+    "then",
+];
 /// Keywords that hold a list of schemas.
 pub(crate) const LISTS: [&str; 3] = ["allOf", "anyOf", "prefixItems"];
 /// Keywords that hold schemas by name.
@@ -93,24 +101,34 @@ pub fn implied_types(schema: &Value) -> Vec<&str> {
 /// writes a union of single values like this.
 pub fn is_bare_list(schema: &Value) -> bool {
     schema.get("items").is_some_and(Value::is_object)
-        && ["type", "anyOf", "allOf", "$ref"].iter().all(|key| schema.get(key).is_none())
+        && ["type", "anyOf", "allOf", "$ref"]
+            .iter()
+            .all(|key| schema.get(key).is_none())
 }
 
 /// Whether the schema, or one inside it, is a [bare list](is_bare_list).
 pub fn has_bare_list(schema: &Value) -> bool {
     let mut is_found = is_bare_list(schema);
-    children(schema, &mut |child| is_found = is_found || has_bare_list(child));
+    children(schema, &mut |child| {
+        is_found = is_found || has_bare_list(child)
+    });
     is_found
 }
 
 /// The values of `const` or `enum`.
 pub fn choices(schema: &Value) -> Option<&[Value]> {
-    schema.get("const").map(std::slice::from_ref).or_else(|| schema.get("enum")?.as_array().map(Vec::as_slice))
+    schema
+        .get("const")
+        .map(std::slice::from_ref)
+        .or_else(|| schema.get("enum")?.as_array().map(Vec::as_slice))
 }
 
 /// Whether `required` lists the name.
 pub fn requires(schema: &Value, name: &str) -> bool {
-    schema.get("required").and_then(Value::as_array).is_some_and(|names| names.iter().any(|each| each == name))
+    schema
+        .get("required")
+        .and_then(Value::as_array)
+        .is_some_and(|names| names.iter().any(|each| each == name))
 }
 
 /// The narrowest JSON Schema type of a value.
@@ -118,7 +136,9 @@ pub fn type_of(value: &Value) -> &'static str {
     match value {
         Value::Null => "null",
         Value::Bool(_) => "boolean",
-        Value::Number(number) if number.as_f64().is_some_and(|float| float.fract() == 0.0) => "integer",
+        Value::Number(number) if number.as_f64().is_some_and(|float| float.fract() == 0.0) => {
+            "integer"
+        }
         Value::Number(_) => "number",
         Value::String(_) => "string",
         Value::Array(_) => "array",
@@ -135,8 +155,12 @@ pub fn admits(types: &[&str], name: &str) -> bool {
 pub fn children<'a>(schema: &'a Value, visit: &mut dyn FnMut(&'a Value)) {
     for (keyword, value) in schema.as_object().into_iter().flatten() {
         match value {
-            Value::Array(items) if LISTS.contains(&keyword.as_str()) => items.iter().for_each(&mut *visit),
-            Value::Object(map) if MAPS.contains(&keyword.as_str()) => map.values().for_each(&mut *visit),
+            Value::Array(items) if LISTS.contains(&keyword.as_str()) => {
+                items.iter().for_each(&mut *visit)
+            }
+            Value::Object(map) if MAPS.contains(&keyword.as_str()) => {
+                map.values().for_each(&mut *visit)
+            }
             Value::Object(_) if SINGLE.contains(&keyword.as_str()) => visit(value),
             _ => {}
         }
@@ -148,8 +172,12 @@ pub fn edit_all(schema: &mut Value, edit: &mut dyn FnMut(&mut Value)) {
     for (keyword, value) in schema.as_object_mut().into_iter().flatten() {
         let keyword = keyword.as_str();
         match value {
-            Value::Array(items) if LISTS.contains(&keyword) => items.iter_mut().for_each(|item| edit_all(item, edit)),
-            Value::Object(map) if MAPS.contains(&keyword) => map.values_mut().for_each(|item| edit_all(item, edit)),
+            Value::Array(items) if LISTS.contains(&keyword) => {
+                items.iter_mut().for_each(|item| edit_all(item, edit))
+            }
+            Value::Object(map) if MAPS.contains(&keyword) => {
+                map.values_mut().for_each(|item| edit_all(item, edit))
+            }
             Value::Object(_) if SINGLE.contains(&keyword) => edit_all(value, edit),
             _ => {}
         }

@@ -6,14 +6,19 @@ use regex_syntax::ast::parse::Parser;
 use regex_syntax::ast::{self, Ast, ClassSetItem, ClassUnicode};
 use regex_syntax::hir::translate::Translator;
 
-const SPACE: &str = r"\t-\r \x{a0}\x{1680}\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{205f}\x{3000}\x{feff}";
+const SPACE: &str =
+    r"\t-\r \x{a0}\x{1680}\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{205f}\x{3000}\x{feff}";
 
 /// What a pattern that is written as JavaScript's literal, `/[a-z]+/i`, has between its slashes. That matches all that
 /// the whole would, in case the slashes were meant.
 pub fn without_slashes(pattern: &str) -> Cow<'_, str> {
-    let literal = pattern.strip_prefix('/').and_then(|rest| rest.rsplit_once('/'));
+    let literal = pattern
+        .strip_prefix('/')
+        .and_then(|rest| rest.rsplit_once('/'));
     match literal.filter(|(bare, flags)| {
-        !bare.is_empty() && !bare.starts_with('^') && flags.chars().all(|flag| "gimsu".contains(flag))
+        !bare.is_empty()
+            && !bare.starts_with('^')
+            && flags.chars().all(|flag| "gimsu".contains(flag))
     }) {
         Some((bare, flags)) if flags.contains('i') => format!("(?i){bare}").into(),
         Some((bare, _)) => bare.into(),
@@ -32,16 +37,21 @@ pub fn demands_slash(pattern: &str) -> bool {
             Ast::Concat(parts) => parts.asts.iter().any(demands),
             Ast::Alternation(branches) => branches.asts.iter().all(demands),
             Ast::Repetition(repeated) => {
-                matches!(repeated.op.kind, OneOrMore | Range(AtLeast(1..) | Exactly(1..) | Bounded(1.., _)))
-                    && demands(&repeated.ast)
+                matches!(
+                    repeated.op.kind,
+                    OneOrMore | Range(AtLeast(1..) | Exactly(1..) | Bounded(1.., _))
+                ) && demands(&repeated.ast)
             }
             _ => false,
         }
     }
     // The parser bounds the depth.
     pattern.contains('/')
-        && translate(pattern)
-            .is_ok_and(|translated| Parser::new().parse(&translated).is_ok_and(|parsed| demands(&parsed)))
+        && translate(pattern).is_ok_and(|translated| {
+            Parser::new()
+                .parse(&translated)
+                .is_ok_and(|parsed| demands(&parsed))
+        })
 }
 
 /// The pattern in the `regex` crate's syntax, or why it has none.
@@ -81,7 +91,9 @@ pub fn translate(pattern: &str) -> Result<String, String> {
             out.push_str(r"\-");
         }
     }
-    let parsed = Parser::new().parse(&out).map_err(|error| error.kind().to_string())?;
+    let parsed = Parser::new()
+        .parse(&out)
+        .map_err(|error| error.kind().to_string())?;
     ast::visit(&parsed, UnicodeClasses(&out))?;
     Ok(out)
 }
@@ -93,7 +105,9 @@ struct UnicodeClasses<'a>(&'a str);
 impl UnicodeClasses<'_> {
     fn check(&self, class: &ClassUnicode) -> Result<(), String> {
         let translated = Translator::new().translate(self.0, &Ast::class_unicode(class.clone()));
-        translated.map(drop).map_err(|error| error.kind().to_string())
+        translated
+            .map(drop)
+            .map_err(|error| error.kind().to_string())
     }
 }
 
@@ -106,11 +120,19 @@ impl ast::Visitor for UnicodeClasses<'_> {
     }
 
     fn visit_pre(&mut self, node: &Ast) -> Result<(), String> {
-        if let Ast::ClassUnicode(class) = node { self.check(class) } else { Ok(()) }
+        if let Ast::ClassUnicode(class) = node {
+            self.check(class)
+        } else {
+            Ok(())
+        }
     }
 
     fn visit_class_set_item_pre(&mut self, item: &ClassSetItem) -> Result<(), String> {
-        if let ClassSetItem::Unicode(class) = item { self.check(class) } else { Ok(()) }
+        if let ClassSetItem::Unicode(class) = item {
+            self.check(class)
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -120,9 +142,13 @@ mod tests {
 
     #[test]
     fn the_slashes_of_a_literal_are_no_part_of_its_pattern() {
-        for (written, bare) in
-            [("/[A-Z]+/", "[A-Z]+"), ("/a$/gi", "(?i)a$"), ("/a/b", "/a/b"), ("//", "//"), ("a/", "a/")]
-        {
+        for (written, bare) in [
+            ("/[A-Z]+/", "[A-Z]+"),
+            ("/a$/gi", "(?i)a$"),
+            ("/a/b", "/a/b"),
+            ("//", "//"),
+            ("a/", "a/"),
+        ] {
             assert_eq!(without_slashes(written), bare);
         }
     }

@@ -21,12 +21,20 @@ pub fn self_contained(schema: &Value, definitions: &dyn Definitions, most_bytes:
     let mut seen: HashSet<&str> = HashSet::new();
     let mut pending: VecDeque<&str> = in_order(found, &seen).into();
     seen.extend(&pending);
-    let reserve = |names: &[&str]| names.iter().map(|name| name.len() + ENTRY + STAND_IN).sum::<usize>();
-    let mut used = length(schema, most_bytes) + r#","$defs":{}"#.len() + reserve(pending.make_contiguous());
+    let reserve = |names: &[&str]| {
+        names
+            .iter()
+            .map(|name| name.len() + ENTRY + STAND_IN)
+            .sum::<usize>()
+    };
+    let mut used =
+        length(schema, most_bytes) + r#","$defs":{}"#.len() + reserve(pending.make_contiguous());
     let mut shown = Map::new();
     let mut full = false;
     while let Some(name) = pending.pop_front() {
-        let Some(definition) = definitions.definition(name) else { continue };
+        let Some(definition) = definitions.definition(name) else {
+            continue;
+        };
         if !full {
             let with_it = used + length(definition, most_bytes) - STAND_IN;
             let mut found = Vec::new();
@@ -41,7 +49,14 @@ pub fn self_contained(schema: &Value, definitions: &dyn Definitions, most_bytes:
                 pending.extend(further);
             }
         }
-        shown.insert(name.to_owned(), if full { stand_in(definition, definitions) } else { definition.clone() });
+        shown.insert(
+            name.to_owned(),
+            if full {
+                stand_in(definition, definitions)
+            } else {
+                definition.clone()
+            },
+        );
     }
     let mut whole = schema.clone();
     if !shown.is_empty() && whole.is_object() {
@@ -61,7 +76,11 @@ fn length(schema: &Value, most: usize) -> usize {
     impl io::Write for Counter {
         fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
             self.count += bytes.len();
-            if self.count > self.most { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(bytes.len()) }
+            if self.count > self.most {
+                Err(io::ErrorKind::FileTooLarge.into())
+            } else {
+                Ok(bytes.len())
+            }
         }
 
         fn flush(&mut self) -> io::Result<()> {
@@ -84,8 +103,16 @@ fn in_order<'a>(mut names: Vec<&'a str>, seen: &HashSet<&str>) -> Vec<&'a str> {
 
 fn stand_in(definition: &Value, definitions: &dyn Definitions) -> Value {
     // Most definitions state their type themselves or in a member, which spares merging them.
-    let members = definition.get("allOf").and_then(Value::as_array).into_iter().flatten();
-    let stated = [definition].into_iter().chain(members).map(implied_types).find(|names| !names.is_empty());
+    let members = definition
+        .get("allOf")
+        .and_then(Value::as_array)
+        .into_iter()
+        .flatten();
+    let stated = [definition]
+        .into_iter()
+        .chain(members)
+        .map(implied_types)
+        .find(|names| !names.is_empty());
     let of = |names: &[&str]| match names {
         [name] => json!({ "type": name }),
         [_, _] => json!({ "type": names }),
@@ -93,6 +120,11 @@ fn stand_in(definition: &Value, definitions: &dyn Definitions) -> Value {
     };
     match stated {
         Some(names) => of(&names),
-        None => of(&implied_types(&outline(definition, definitions, &[], &Budget::fixed(usize::MAX)))),
+        None => of(&implied_types(&outline(
+            definition,
+            definitions,
+            &[],
+            &Budget::fixed(usize::MAX),
+        ))),
     }
 }

@@ -17,7 +17,14 @@ const ID: usize = 0;
 const SUMMARY: usize = 1;
 const PATH: usize = 2;
 /// BM25F's weight and length normalisation for id, summary, path, tags, the method's action and the description.
-const FIELDS: [(f32, f32); 6] = [(2.0, 0.5), (2.5, 0.5), (1.5, 0.4), (0.6, 0.2), (0.7, 0.0), (0.6, 0.6)];
+const FIELDS: [(f32, f32); 6] = [
+    (2.0, 0.5),
+    (2.5, 0.5),
+    (1.5, 0.4),
+    (0.6, 0.2),
+    (0.7, 0.0),
+    (0.6, 0.6),
+];
 const SATURATION: f32 = 1.5;
 const DESCRIPTION_LENGTH: usize = 500;
 
@@ -36,15 +43,22 @@ impl Posting {
 
     fn write(self, bytes: &mut Vec<u8>) {
         bytes.extend((self.tool as u32).to_le_bytes());
-        bytes.extend([self.strength].into_iter().chain(self.shares).map(|part| (part * 255.0).round() as u8));
+        bytes.extend(
+            [self.strength]
+                .into_iter()
+                .chain(self.shares)
+                .map(|part| (part * 255.0).round() as u8),
+        );
     }
 
     pub fn read(bytes: &[u8]) -> impl ExactSizeIterator<Item = Self> {
-        bytes.as_chunks::<{ Self::SIZE }>().0.iter().map(|&[a, b, c, d, strength, id, summary, path]| Self {
-            tool: u32::from_le_bytes([a, b, c, d]) as usize,
-            strength: f32::from(strength) / 255.0,
-            shares: [id, summary, path].map(|share| f32::from(share) / 255.0),
-        })
+        bytes.as_chunks::<{ Self::SIZE }>().0.iter().map(
+            |&[a, b, c, d, strength, id, summary, path]| Self {
+                tool: u32::from_le_bytes([a, b, c, d]) as usize,
+                strength: f32::from(strength) / 255.0,
+                shares: [id, summary, path].map(|share| f32::from(share) / 255.0),
+            },
+        )
     }
 }
 
@@ -70,21 +84,38 @@ impl Vocabulary {
 
 pub(crate) fn write_index(tools: &[Tool]) -> Vec<u8> {
     let mut vocabulary = Vocabulary::default();
-    let texts: Vec<[Vec<usize>; 6]> =
-        tools.iter().map(|tool| fields(tool).map(|text| vocabulary.terms(&text))).collect();
+    let texts: Vec<[Vec<usize>; 6]> = tools
+        .iter()
+        .map(|tool| fields(tool).map(|text| vocabulary.terms(&text)))
+        .collect();
     let average: [f32; 6] = std::array::from_fn(|field| {
-        (texts.iter().map(|fields| fields[field].len()).sum::<usize>() as f32 / tools.len().max(1) as f32).max(1.0)
+        (texts
+            .iter()
+            .map(|fields| fields[field].len())
+            .sum::<usize>() as f32
+            / tools.len().max(1) as f32)
+            .max(1.0)
     });
     let mut subjects: BTreeMap<String, Vec<u8>> = BTreeMap::new();
-    for (tool, noun) in tools.iter().enumerate().filter_map(|(index, tool)| Some((index, Noun::subject(tool)?))) {
-        Posting { tool, strength: 0.0, shares: [0.0; 3] }.write(subjects.entry(subject_term(&noun)).or_default());
+    for (tool, noun) in tools
+        .iter()
+        .enumerate()
+        .filter_map(|(index, tool)| Some((index, Noun::subject(tool)?)))
+    {
+        Posting {
+            tool,
+            strength: 0.0,
+            shares: [0.0; 3],
+        }
+        .write(subjects.entry(subject_term(&noun)).or_default());
     }
     let mut postings = vec![Vec::new(); vocabulary.by_stem.len()];
     for (tool, fields) in texts.iter().enumerate() {
         let mut found: BTreeMap<usize, (f32, [f32; 3])> = BTreeMap::new();
         for (field, terms) in fields.iter().enumerate() {
             let (weight, normalisation) = FIELDS[field];
-            let each = weight / (1.0 - normalisation + normalisation * terms.len() as f32 / average[field]);
+            let each = weight
+                / (1.0 - normalisation + normalisation * terms.len() as f32 / average[field]);
             for &term in terms {
                 let (frequency, shares) = found.entry(term).or_default();
                 *frequency += each;
@@ -94,22 +125,43 @@ pub(crate) fn write_index(tools: &[Tool]) -> Vec<u8> {
             }
         }
         for (term, (frequency, shares)) in found {
-            Posting { tool, strength: frequency / (SATURATION + frequency), shares }.write(&mut postings[term]);
+            Posting {
+                tool,
+                strength: frequency / (SATURATION + frequency),
+                shares,
+            }
+            .write(&mut postings[term]);
         }
     }
     let effects: Vec<Option<Effect>> = tools.iter().map(Effect::of).collect();
     let marked = |is_marked: &dyn Fn(usize) -> bool| {
         let mut bytes = Vec::new();
         for tool in (0..tools.len()).filter(|tool| is_marked(*tool)) {
-            Posting { tool, strength: 0.0, shares: [0.0; 3] }.write(&mut bytes);
+            Posting {
+                tool,
+                strength: 0.0,
+                shares: [0.0; 3],
+            }
+            .write(&mut bytes);
         }
         bytes
     };
     let mut marks = vec![(DEPRECATED, marked(&|tool| tools[tool].deprecated))];
-    marks.extend(Effect::ALL.map(|effect| (effect.term(), marked(&|tool| effects[tool] == Some(effect)))));
-    let terms = vocabulary.by_stem.iter().map(|(stem, &term)| (stem.as_str(), &postings[term]));
+    marks.extend(
+        Effect::ALL.map(|effect| (effect.term(), marked(&|tool| effects[tool] == Some(effect)))),
+    );
+    let terms = vocabulary
+        .by_stem
+        .iter()
+        .map(|(stem, &term)| (stem.as_str(), &postings[term]));
     let subjects = subjects.iter().map(|(term, bytes)| (term.as_str(), bytes));
-    packed::write(marks.iter().map(|(term, bytes)| (*term, bytes)).chain(subjects).chain(terms))
+    packed::write(
+        marks
+            .iter()
+            .map(|(term, bytes)| (*term, bytes))
+            .chain(subjects)
+            .chain(terms),
+    )
 }
 
 /// The term that lists the tools about this kind of thing. It sorts after the other marks, and before every word.
@@ -120,9 +172,18 @@ pub(super) fn subject_term(noun: &Noun) -> String {
 fn fields(tool: &Tool) -> [String; 6] {
     let plan = tool.definition.plan();
     let template = plan.map_or("", |plan| plan.template().0);
-    let literal = |piece| if let Piece::Literal(text) = piece { text } else { " " };
-    let description =
-        tool.definition.description.strip_prefix(tool.summary.as_str()).unwrap_or(&tool.definition.description);
+    let literal = |piece| {
+        if let Piece::Literal(text) = piece {
+            text
+        } else {
+            " "
+        }
+    };
+    let description = tool
+        .definition
+        .description
+        .strip_prefix(tool.summary.as_str())
+        .unwrap_or(&tool.definition.description);
     [
         tool.head.stem.clone(),
         excerpt(&tool.summary, DESCRIPTION_LENGTH),

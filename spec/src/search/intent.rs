@@ -27,13 +27,22 @@ pub(super) enum Intent {
     Unknown,
 }
 
-const QUESTION_WORDS: [&str; 9] = ["what", "which", "who", "when", "where", "is", "are", "does", "my"];
+const QUESTION_WORDS: [&str; 9] = [
+    "what", "which", "who", "when", "where", "is", "are", "does", "my",
+];
 const ARTICLES: [&str; 6] = ["a", "an", "the", "this", "my", "someone"];
 const READING_WORDS: [&str; 6] = ["get", "list", "search", "query", "find", "retrieve"];
 
 impl Effect {
     /// In the order of their terms.
-    pub const ALL: [Self; 6] = [Self::Creates, Self::Deletes, Self::GetsOne, Self::Lists, Self::Puts, Self::Updates];
+    pub const ALL: [Self; 6] = [
+        Self::Creates,
+        Self::Deletes,
+        Self::GetsOne,
+        Self::Lists,
+        Self::Puts,
+        Self::Updates,
+    ];
 
     pub fn of(tool: &Tool) -> Option<Self> {
         let Some(plan) = tool.definition.plan() else {
@@ -41,7 +50,11 @@ impl Effect {
         };
         let is_item = plan.template().0.trim_end_matches('/').ends_with('}');
         // Many APIs read through POST.
-        let reads = || words::split(&tool.head.stem).iter().any(|word| READING_WORDS.contains(&word.as_str()));
+        let reads = || {
+            words::split(&tool.head.stem)
+                .iter()
+                .any(|word| READING_WORDS.contains(&word.as_str()))
+        };
         match (plan.method.as_str(), is_item) {
             ("GET", true) => Some(Self::GetsOne),
             ("GET", false) => Some(Self::Lists),
@@ -56,7 +69,9 @@ impl Effect {
 
     /// The index's term for the tools with this effect. No word holds a space.
     pub fn term(self) -> &'static str {
-        [" creates", " deletes", " gets", " lists", " puts", " updates"][self as usize]
+        [
+            " creates", " deletes", " gets", " lists", " puts", " updates",
+        ][self as usize]
     }
 
     /// The words that a tool with this effect answers to, whatever its own text says.
@@ -68,11 +83,19 @@ impl Effect {
 impl Intent {
     /// The intent of a query's words, and the position of its verb if that is a known one.
     pub fn of(all: &[String]) -> (Self, Option<usize>) {
-        let Some(first) = all.iter().position(|word| !words::is_filler(word)) else { return (Self::Unknown, None) };
-        let asks = all[..first].iter().any(|word| QUESTION_WORDS.contains(&word.as_str()));
-        let has_object = all.get(first + 1).is_some_and(|word| ARTICLES.contains(&word.as_str()));
+        let Some(first) = all.iter().position(|word| !words::is_filler(word)) else {
+            return (Self::Unknown, None);
+        };
+        let asks = all[..first]
+            .iter()
+            .any(|word| QUESTION_WORDS.contains(&word.as_str()));
+        let has_object = all
+            .get(first + 1)
+            .is_some_and(|word| ARTICLES.contains(&word.as_str()));
         // Only the first word is taken for the verb: `file` and `change` are nouns elsewhere.
-        let known = words::ACTIONS.iter().find(|(_, row)| !asks && row.contains(&all[first].as_str()));
+        let known = words::ACTIONS
+            .iter()
+            .find(|(_, row)| !asks && row.contains(&all[first].as_str()));
         let intent = match known {
             Some((intent, _)) => *intent,
             None if asks => Self::Read,
@@ -81,10 +104,16 @@ impl Intent {
             None => Self::Unknown,
         };
         let is_plural = |word: &String| {
-            !words::is_filler(word) && word.strip_suffix('s').is_some_and(|rest| !rest.ends_with(['s', 'u', 'i']))
+            !words::is_filler(word)
+                && word
+                    .strip_suffix('s')
+                    .is_some_and(|rest| !rest.ends_with(['s', 'u', 'i']))
         };
         let wants_many = matches!(intent, Self::Read | Self::Unknown) && all.iter().any(is_plural);
-        (if wants_many { Self::ReadMany } else { intent }, known.map(|_| first))
+        (
+            if wants_many { Self::ReadMany } else { intent },
+            known.map(|_| first),
+        )
     }
 
     /// What a tool's score is multiplied by. It is never zero, as documents use methods loosely.

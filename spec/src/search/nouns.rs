@@ -28,28 +28,45 @@ impl Noun {
     pub fn of(name: &str) -> Option<Self> {
         let mut all = words::split(name.get(..LONGEST_NAME).unwrap_or(name));
         all.truncate(
-            all.iter().skip(1).position(|word| PREPOSITIONS.contains(&word.as_str())).map_or(all.len(), |at| at + 1),
+            all.iter()
+                .skip(1)
+                .position(|word| PREPOSITIONS.contains(&word.as_str()))
+                .map_or(all.len(), |at| at + 1),
         );
         // `ssh_keys` are things, and `ids` are not.
         all.pop_if(|last| is_id_word(last) && !["keys", "numbers"].contains(&last.as_str()));
-        let is_noun = |word: &&String| !words::is_filler(word) && !word.starts_with(|c: char| c.is_ascii_digit());
+        let is_noun = |word: &&String| {
+            !words::is_filler(word) && !word.starts_with(|c: char| c.is_ascii_digit())
+        };
         let is_telling = |word: &&String| !NOT_NOUNS.split(' ').any(|known| known == *word);
-        let mut nouns: Vec<String> = all.iter().filter(is_noun).filter(is_telling).map(|word| singular(word)).collect();
+        let mut nouns: Vec<String> = all
+            .iter()
+            .filter(is_noun)
+            .filter(is_telling)
+            .map(|word| singular(word))
+            .collect();
         // A thing may be called by such a word, as a collection or a model is.
         if nouns.is_empty() {
-            let is_thing =
-                |word: &String| ["collection", "item", "model", "page", "request", "view"].contains(&word.as_str());
+            let is_thing = |word: &String| {
+                ["collection", "item", "model", "page", "request", "view"].contains(&word.as_str())
+            };
             nouns.extend(all.iter().map(|word| singular(word)).rfind(is_thing));
         }
-        Some(Self { head: nouns.last()?.clone(), whole: nouns.concat() })
+        Some(Self {
+            head: nouns.last()?.clone(),
+            whole: nouns.concat(),
+        })
     }
 
     /// What a tool is about: the last of its path that names a thing, or else its name.
     pub fn subject(tool: &Tool) -> Option<Self> {
-        let in_path = segments(tool)
-            .into_iter()
-            .rev()
-            .find_map(|segment| if let Segment::Literal(text) = segment { Self::of(text) } else { None });
+        let in_path = segments(tool).into_iter().rev().find_map(|segment| {
+            if let Segment::Literal(text) = segment {
+                Self::of(text)
+            } else {
+                None
+            }
+        });
         in_path.or_else(|| Self::of(&tool.head.stem))
     }
 }
@@ -68,7 +85,12 @@ pub(super) fn segments(tool: &Tool) -> Vec<Segment<'_>> {
         [_, Piece::Placeholder(name), ..] => Segment::Value(name),
         _ => Segment::Literal(text.strip_suffix(".json").unwrap_or(text)),
     };
-    template.split('/').filter(|text| !text.is_empty()).take(32).map(segment).collect()
+    template
+        .split('/')
+        .filter(|text| !text.is_empty())
+        .take(32)
+        .map(segment)
+        .collect()
 }
 
 fn singular(word: &str) -> String {

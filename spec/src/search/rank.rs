@@ -62,15 +62,36 @@ impl Query {
         all.truncate(MOST_WORDS);
         let only_fillers = all.iter().all(|word| words::is_filler(word));
         let (intent, verb) = Intent::of(&all);
-        let after_verb = verb.map_or(0..0, |verb| verb + 1..all.len()).skip_while(|at| words::is_filler(&all[*at]));
-        let object: Vec<usize> = after_verb.take_while(|at| !words::is_filler(&all[*at])).collect();
+        let after_verb = verb
+            .map_or(0..0, |verb| verb + 1..all.len())
+            .skip_while(|at| words::is_filler(&all[*at]));
+        let object: Vec<usize> = after_verb
+            .take_while(|at| !words::is_filler(&all[*at]))
+            .collect();
         let mut terms: Vec<Term> = Vec::new();
-        for (position, word) in all.iter().enumerate().filter(|(_, word)| only_fillers || !words::is_filler(word)) {
+        for (position, word) in all
+            .iter()
+            .enumerate()
+            .filter(|(_, word)| only_fillers || !words::is_filler(word))
+        {
             let stem = words::stem(word);
             let mut variants = vec![(stem.clone(), 1.0)];
-            for (_, row) in ACTIONS.iter().filter(|(_, row)| verb == Some(position) && row.contains(&word.as_str())) {
-                let weight = |index| if index == 0 { USUAL_SYNONYM } else { OTHER_SYNONYM };
-                variants.extend(row.iter().enumerate().map(|(index, other)| (words::stem(other), weight(index))));
+            for (_, row) in ACTIONS
+                .iter()
+                .filter(|(_, row)| verb == Some(position) && row.contains(&word.as_str()))
+            {
+                let weight = |index| {
+                    if index == 0 {
+                        USUAL_SYNONYM
+                    } else {
+                        OTHER_SYNONYM
+                    }
+                };
+                variants.extend(
+                    row.iter()
+                        .enumerate()
+                        .map(|(index, other)| (words::stem(other), weight(index))),
+                );
             }
             let is_action = variants.len() > 1;
             // `look up` and `web hook` are one word in many names.
@@ -79,18 +100,30 @@ impl Query {
                 all.get(position + 1).map(|next| [word, next]),
             ];
             variants.extend(
-                neighbours.into_iter().flatten().map(|[left, right]| (words::stem(&format!("{left}{right}")), 1.0)),
+                neighbours
+                    .into_iter()
+                    .flatten()
+                    .map(|[left, right]| (words::stem(&format!("{left}{right}")), 1.0)),
             );
             if !terms.iter().any(|known| known.stem == stem) {
-                let is_modifier =
-                    intent == Intent::ReadMany && object.contains(&position) && object.last() != Some(&position);
-                terms.push(Term { stem, variants, is_action, is_modifier });
+                let is_modifier = intent == Intent::ReadMany
+                    && object.contains(&position)
+                    && object.last() != Some(&position);
+                terms.push(Term {
+                    stem,
+                    variants,
+                    is_action,
+                    is_modifier,
+                });
             }
         }
         Self {
             terms,
             intent,
-            subject: object.last().and_then(|head| Noun::of(&all[*head])).map(|noun| subject_term(&noun)),
+            subject: object
+                .last()
+                .and_then(|head| Noun::of(&all[*head]))
+                .map(|noun| subject_term(&noun)),
         }
     }
 
@@ -115,38 +148,61 @@ impl Query {
             let having = sources.iter().map(count).sum::<usize>().max(total / 200) as f32;
             let rarity = (1.0 + (total as f32 - having + 0.5) / (having + 0.5)).ln();
             match term {
-                Term { is_action: true, .. } => rarity.min(ACTION_RARITY),
-                Term { is_modifier: true, .. } => rarity.min(MODIFIER_RARITY),
+                Term {
+                    is_action: true, ..
+                } => rarity.min(ACTION_RARITY),
+                Term {
+                    is_modifier: true, ..
+                } => rarity.min(MODIFIER_RARITY),
                 _ => rarity,
             }
         };
         let rarities: Vec<f32> = self.terms.iter().map(rarity).collect();
-        sources.iter().map(|source| self.score(source, &rarities)).collect()
+        sources
+            .iter()
+            .map(|source| self.score(source, &rarities))
+            .collect()
     }
 
     fn score(&self, source: &Source, rarities: &[f32]) -> Vec<f32> {
-        let own_name: Vec<String> = words::split(source.name).iter().map(|word| words::stem(word)).collect();
+        let own_name: Vec<String> = words::split(source.name)
+            .iter()
+            .map(|word| words::stem(word))
+            .collect();
         let mut tallies = vec![Tally::default(); source.table.count()];
         let mut best = tallies.clone();
         for (term, rarity) in self.terms.iter().zip(rarities) {
             let names_connection = own_name.contains(&term.stem);
             best.fill(if names_connection {
-                Tally { score: 0.5, answered: 1.0, shares: [0.0; 3] }
+                Tally {
+                    score: 0.5,
+                    answered: 1.0,
+                    shares: [0.0; 3],
+                }
             } else {
                 Tally::default()
             });
             for (stem, weight) in term.stems(source.table) {
-                for Posting { tool, strength, shares } in postings(source.table, stem) {
-                    let Some(best) = best.get_mut(tool) else { continue };
+                for Posting {
+                    tool,
+                    strength,
+                    shares,
+                } in postings(source.table, stem)
+                {
+                    let Some(best) = best.get_mut(tool) else {
+                        continue;
+                    };
                     best.score = best.score.max(weight * strength);
                     best.answered = best.answered.max(weight);
-                    best.shares = std::array::from_fn(|field| best.shares[field].max(weight * shares[field]));
+                    best.shares =
+                        std::array::from_fn(|field| best.shares[field].max(weight * shares[field]));
                 }
             }
             for (tally, best) in tallies.iter_mut().zip(&best) {
                 tally.score += rarity * best.score;
                 tally.answered += best.answered / self.terms.len() as f32;
-                tally.shares = std::array::from_fn(|field| tally.shares[field] + best.shares[field]);
+                tally.shares =
+                    std::array::from_fn(|field| tally.shares[field] + best.shares[field]);
             }
         }
         let total = |tally: &Tally| {
@@ -156,11 +212,22 @@ impl Query {
         };
         let mut scores: Vec<f32> = tallies.iter().map(total).collect();
         let fits = Effect::ALL.map(|effect| (effect.term(), self.intent.fit(effect)));
-        let gain = if self.intent == Intent::ReadMany { SAME_SUBJECT_OF_LIST } else { SAME_SUBJECT };
+        let gain = if self.intent == Intent::ReadMany {
+            SAME_SUBJECT_OF_LIST
+        } else {
+            SAME_SUBJECT
+        };
         let subject = self.subject.as_deref().map(|term| (term, gain));
-        for (mark, factor) in fits.into_iter().chain([(DEPRECATED, DEPRECATED_PENALTY)]).chain(subject) {
+        for (mark, factor) in fits
+            .into_iter()
+            .chain([(DEPRECATED, DEPRECATED_PENALTY)])
+            .chain(subject)
+        {
             for posting in postings(source.table, mark) {
-                scores.get_mut(posting.tool).into_iter().for_each(|score| *score *= factor);
+                scores
+                    .get_mut(posting.tool)
+                    .into_iter()
+                    .for_each(|score| *score *= factor);
             }
         }
         scores
@@ -170,13 +237,19 @@ impl Query {
 impl Term {
     /// Its variants, and the stems of the table that it starts with or that start with it: `repo` and `repositori`.
     fn stems<'a>(&'a self, table: &'a Table) -> Vec<(&'a str, f32)> {
-        let mut stems: Vec<(&str, f32)> = self.variants.iter().map(|(stem, weight)| (stem.as_str(), *weight)).collect();
+        let mut stems: Vec<(&str, f32)> = self
+            .variants
+            .iter()
+            .map(|(stem, weight)| (stem.as_str(), *weight))
+            .collect();
         if self.stem.len() >= SHORTEST_PREFIX && !self.is_action {
             let terms = table.terms();
             let longer = (terms.seek(&self.stem)..terms.count()).map(|index| terms.key(index));
-            let longer = longer.take_while(|stem| stem.starts_with(&self.stem)).take(MOST_PREFIXED);
-            let shorter =
-                (SHORTEST_PREFIX..self.stem.len().min(4 * MOST_PREFIXED)).filter_map(|end| self.stem.get(..end));
+            let longer = longer
+                .take_while(|stem| stem.starts_with(&self.stem))
+                .take(MOST_PREFIXED);
+            let shorter = (SHORTEST_PREFIX..self.stem.len().min(4 * MOST_PREFIXED))
+                .filter_map(|end| self.stem.get(..end));
             stems.extend(longer.chain(shorter).map(|stem| (stem, PREFIX)));
         }
         stems

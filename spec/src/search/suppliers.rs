@@ -71,19 +71,33 @@ struct Offers<'a> {
 /// The needs of each tool.
 pub(crate) fn needs(lowered: &Lowered) -> Vec<Vec<Need>> {
     let tools = &lowered.tools;
-    let facts: Vec<Facts> = tools.iter().map(|tool| Facts::of(tool, &lowered.input_schemas)).collect();
+    let facts: Vec<Facts> = tools
+        .iter()
+        .map(|tool| Facts::of(tool, &lowered.input_schemas))
+        .collect();
     let offers = Offers::of(tools, &facts);
     let mut uses: HashMap<&InputPath, usize> = HashMap::new();
-    facts.iter().flat_map(|facts| &facts.wanted).for_each(|wanted| *uses.entry(&wanted.input).or_default() += 1);
+    facts
+        .iter()
+        .flat_map(|facts| &facts.wanted)
+        .for_each(|wanted| *uses.entry(&wanted.input).or_default() += 1);
     // A name that much of an API takes, such as an owner's, comes from the user and not from a list.
     let is_given = |wanted: &Wanted| {
-        let has_list = wanted.parent.as_ref().is_some_and(|parent| offers.by_path.contains_key(parent));
-        uses[&wanted.input] > 20.max(tools.len() / 6) && !has_list && !ends_in_id(&wanted.input.join("_"))
+        let has_list = wanted
+            .parent
+            .as_ref()
+            .is_some_and(|parent| offers.by_path.contains_key(parent));
+        uses[&wanted.input] > 20.max(tools.len() / 6)
+            && !has_list
+            && !ends_in_id(&wanted.input.join("_"))
     };
     let of_tool = |(index, own): (usize, &Facts)| {
         let need = |wanted: &Wanted| {
             let suppliers = offers.best(tools, &facts, index, wanted);
-            (!suppliers.is_empty()).then(|| Need { input: wanted.input.clone(), suppliers })
+            (!suppliers.is_empty()).then(|| Need {
+                input: wanted.input.clone(),
+                suppliers,
+            })
         };
         let of_kind = |is_required: bool| -> Vec<Need> {
             own.wanted
@@ -103,11 +117,17 @@ pub(crate) fn needs(lowered: &Lowered) -> Vec<Vec<Need>> {
 impl<'a> Facts<'a> {
     fn of(tool: &'a Tool, definitions: &dyn Definitions) -> Self {
         let (path, plan, mut wanted) = (segments(tool), tool.definition.plan(), Vec::new());
-        let parameter = |input: &str| plan.and_then(|plan| plan.parameters.iter().find(|each| each.input == input));
+        let parameter = |input: &str| {
+            plan.and_then(|plan| plan.parameters.iter().find(|each| each.input == input))
+        };
         for (at, segment) in path.iter().enumerate().rev() {
-            let Segment::Value(name) = segment else { continue };
+            let Segment::Value(name) = segment else {
+                continue;
+            };
             let input = plan.and_then(|plan| {
-                plan.parameters.iter().find(|each| each.location == Location::Path && each.name == *name)
+                plan.parameters
+                    .iter()
+                    .find(|each| each.location == Location::Path && each.name == *name)
             });
             let Some(input) = input
                 .map(|each| &each.input)
@@ -115,9 +135,13 @@ impl<'a> Facts<'a> {
             else {
                 continue;
             };
-            let before = path[..at]
-                .last()
-                .and_then(|before| if let Segment::Literal(text) = before { Noun::of(text) } else { None });
+            let before = path[..at].last().and_then(|before| {
+                if let Segment::Literal(text) = before {
+                    Noun::of(text)
+                } else {
+                    None
+                }
+            });
             let nouns = Noun::of(name).into_iter().chain(before).collect();
             wanted.push(Wanted {
                 input: vec![input.clone()],
@@ -126,22 +150,43 @@ impl<'a> Facts<'a> {
                 is_required: true,
             });
         }
-        let (schema, body) = (&tool.definition.schema, &tool.definition.schema["properties"][BODY]);
-        let body = target(body).and_then(|name| definitions.definition(name)).unwrap_or(body);
+        let (schema, body) = (
+            &tool.definition.schema,
+            &tool.definition.schema["properties"][BODY],
+        );
+        let body = target(body)
+            .and_then(|name| definitions.definition(name))
+            .unwrap_or(body);
         for (holder, place) in [(schema, None), (body, Some(BODY))] {
             let required: Vec<&Value> = holder.list("required").iter().take(MOST_INPUTS).collect();
-            let members = holder["properties"].as_object().into_iter().flatten().take(MOST_INPUTS);
-            let mut members: Vec<_> = members.filter(|(_, child)| may_be_an_id(child)).map(|(name, _)| name).collect();
-            members.sort();
-            for name in members
+            let members = holder["properties"]
+                .as_object()
                 .into_iter()
-                .filter(|name| place.is_some() || parameter(name).is_none_or(|it| it.location == Location::Query))
-            {
-                let input: InputPath = place.into_iter().chain([name.as_str()]).map(str::to_owned).collect();
-                let is_spared = plan
-                    .is_some_and(|plan| plan.spared.iter().any(|(known, why)| *known == input && *why != Spared::Rare));
-                let noun = Noun::of(name).or_else(|| ends_in_id(name).then(|| Noun::subject(tool)).flatten());
-                if let Some(noun) = noun.filter(|noun| !is_spared && (ends_in_id(name) || noun.head == noun.whole)) {
+                .flatten()
+                .take(MOST_INPUTS);
+            let mut members: Vec<_> = members
+                .filter(|(_, child)| may_be_an_id(child))
+                .map(|(name, _)| name)
+                .collect();
+            members.sort();
+            for name in members.into_iter().filter(|name| {
+                place.is_some() || parameter(name).is_none_or(|it| it.location == Location::Query)
+            }) {
+                let input: InputPath = place
+                    .into_iter()
+                    .chain([name.as_str()])
+                    .map(str::to_owned)
+                    .collect();
+                let is_spared = plan.is_some_and(|plan| {
+                    plan.spared
+                        .iter()
+                        .any(|(known, why)| *known == input && *why != Spared::Rare)
+                });
+                let noun = Noun::of(name)
+                    .or_else(|| ends_in_id(name).then(|| Noun::subject(tool)).flatten());
+                if let Some(noun) =
+                    noun.filter(|noun| !is_spared && (ends_in_id(name) || noun.head == noun.whole))
+                {
                     wanted.push(Wanted {
                         input,
                         nouns: vec![noun],
@@ -153,11 +198,21 @@ impl<'a> Facts<'a> {
         }
         let literals: Vec<&str> = path
             .iter()
-            .filter_map(|segment| if let Segment::Literal(text) = segment { Some(*text) } else { None })
+            .filter_map(|segment| {
+                if let Segment::Literal(text) = segment {
+                    Some(*text)
+                } else {
+                    None
+                }
+            })
             .flat_map(|text| text.split('.'))
             .take(MOST_INPUTS)
             .collect();
-        let own = words::split(&format!("{} {}", tool.head.stem, literals.last().unwrap_or(&"")));
+        let own = words::split(&format!(
+            "{} {}",
+            tool.head.stem,
+            literals.last().unwrap_or(&"")
+        ));
         let has = |known: &[&str]| own.iter().any(|word| known.contains(&word.as_str()));
         let searches = has(&["search", "find", "lookup", "query"]) || literals.contains(&"search");
         let reads = match plan {
@@ -168,37 +223,63 @@ impl<'a> Facts<'a> {
                         && has(&["list", "search"])
                         && !has(&["add", "create", "delete", "remove", "update"]))
             }
-            None => tool.definition.annotations.flag("readOnlyHint").unwrap_or(searches || has(&["list", "get"])),
+            None => tool
+                .definition
+                .annotations
+                .flag("readOnlyHint")
+                .unwrap_or(searches || has(&["list", "get"])),
         };
-        Self { wanted, literals, reads, searches }
+        Self {
+            wanted,
+            literals,
+            reads,
+            searches,
+        }
     }
 
     fn required_ids(&self) -> impl Iterator<Item = &Wanted> {
-        self.wanted
-            .iter()
-            .filter(|wanted| wanted.is_required && (wanted.parent.is_some() || ends_in_id(&wanted.input.join("_"))))
+        self.wanted.iter().filter(|wanted| {
+            wanted.is_required && (wanted.parent.is_some() || ends_in_id(&wanted.input.join("_")))
+        })
     }
 }
 
 impl<'a> Offers<'a> {
     fn of(tools: &'a [Tool], facts: &[Facts]) -> Self {
         let mut offers = Self::default();
-        for (index, (tool, facts)) in tools.iter().zip(facts).enumerate().filter(|(_, (tool, _))| !tool.deprecated) {
+        for (index, (tool, facts)) in tools
+            .iter()
+            .zip(facts)
+            .enumerate()
+            .filter(|(_, (tool, _))| !tool.deprecated)
+        {
             for link in &tool.links {
-                offers.by_link.entry((&link.operation, &link.input)).or_default().push(index);
+                offers
+                    .by_link
+                    .entry((&link.operation, &link.input))
+                    .or_default()
+                    .push(index);
             }
             if !facts.reads {
                 continue;
             }
-            let (path, things) = (segments(tool), tool.reply.as_ref().map_or(&[][..], |reply| &reply.things));
-            let is_plain_object =
-                tool.reply.as_ref().is_some_and(|reply| reply.short.starts_with('{') && !reply.short.contains("[]"));
+            let (path, things) = (
+                segments(tool),
+                tool.reply.as_ref().map_or(&[][..], |reply| &reply.things),
+            );
+            let is_plain_object = tool
+                .reply
+                .as_ref()
+                .is_some_and(|reply| reply.short.starts_with('{') && !reply.short.contains("[]"));
             let is_one = matches!(path.last(), Some(Segment::Value(_)))
                 || (is_plain_object && !tool.definition.is_shown_to_page());
             let mut given: Vec<(Option<Noun>, i32)> = Vec::new();
             if !is_one {
                 let listed = path.len()
-                    - usize::from(matches!(path.last(), Some(Segment::Literal("search" | "list" | "query"))));
+                    - usize::from(matches!(
+                        path.last(),
+                        Some(Segment::Literal("search" | "list" | "query"))
+                    ));
                 offers
                     .by_path
                     .entry(pattern(&path[..listed]) + if listed < path.len() { "?" } else { "" })
@@ -206,12 +287,28 @@ impl<'a> Offers<'a> {
                 given.push((Noun::subject(tool), LISTS_BY_NAME));
             }
             // One thing is worth naming only if it takes no id to get it, as with the current user.
-            let things = things.iter().filter(|thing| thing.is_listed || facts.required_ids().next().is_none());
-            given.extend(
-                things.map(|thing| (Noun::of(&thing.name), if thing.is_listed { LISTS_BY_SCHEMA } else { GIVES_ONE })),
-            );
-            for (Noun { head, whole }, score) in given.into_iter().filter_map(|(noun, score)| Some((noun?, score))) {
-                offers.by_head.entry(head).or_default().push((index, score, whole));
+            let things = things
+                .iter()
+                .filter(|thing| thing.is_listed || facts.required_ids().next().is_none());
+            given.extend(things.map(|thing| {
+                (
+                    Noun::of(&thing.name),
+                    if thing.is_listed {
+                        LISTS_BY_SCHEMA
+                    } else {
+                        GIVES_ONE
+                    },
+                )
+            }));
+            for (Noun { head, whole }, score) in given
+                .into_iter()
+                .filter_map(|(noun, score)| Some((noun?, score)))
+            {
+                offers
+                    .by_head
+                    .entry(head)
+                    .or_default()
+                    .push((index, score, whole));
             }
         }
         for candidates in offers.by_head.values_mut() {
@@ -224,27 +321,63 @@ impl<'a> Offers<'a> {
     fn best(&self, tools: &[Tool], facts: &[Facts], index: usize, wanted: &Wanted) -> Vec<usize> {
         let mut scores: BTreeMap<usize, i32> = BTreeMap::new();
         let mut offer = |supplier: usize, score: i32| {
-            _ = scores.entry(supplier).and_modify(|best| *best = score.max(*best)).or_insert(score)
+            _ = scores
+                .entry(supplier)
+                .and_modify(|best| *best = score.max(*best))
+                .or_insert(score)
         };
         for noun in &wanted.nouns {
             for (supplier, score, whole) in self.by_head.get(&noun.head).into_iter().flatten() {
-                offer(*supplier, score + if *whole == noun.whole { SAME_WHOLE_NAME } else { 0 });
+                offer(
+                    *supplier,
+                    score
+                        + if *whole == noun.whole {
+                            SAME_WHOLE_NAME
+                        } else {
+                            0
+                        },
+                );
             }
         }
-        let parents = wanted.parent.iter().flat_map(|parent| [parent.clone(), format!("{parent}?")]);
-        parents.filter_map(|parent| self.by_path.get(&parent)).for_each(|supplier| offer(*supplier, LISTS_THE_PARENT));
-        let (tool, input) = (&tools[index], wanted.input.last().map_or("", String::as_str));
-        let route = tool.definition.plan().map(|plan| format!("{} {}", plan.method, plan.path)).unwrap_or_default();
-        let links =
-            [&tool.head.id, &route].into_iter().filter_map(|operation| self.by_link.get(&(operation.as_str(), input)));
-        links.flatten().take(MOST_CANDIDATES).for_each(|supplier| offer(*supplier, LINKED));
+        let parents = wanted
+            .parent
+            .iter()
+            .flat_map(|parent| [parent.clone(), format!("{parent}?")]);
+        parents
+            .filter_map(|parent| self.by_path.get(&parent))
+            .for_each(|supplier| offer(*supplier, LISTS_THE_PARENT));
+        let (tool, input) = (
+            &tools[index],
+            wanted.input.last().map_or("", String::as_str),
+        );
+        let route = tool
+            .definition
+            .plan()
+            .map(|plan| format!("{} {}", plan.method, plan.path))
+            .unwrap_or_default();
+        let links = [&tool.head.id, &route]
+            .into_iter()
+            .filter_map(|operation| self.by_link.get(&(operation.as_str(), input)));
+        links
+            .flatten()
+            .take(MOST_CANDIDATES)
+            .for_each(|supplier| offer(*supplier, LINKED));
 
-        let judged = scores.into_iter().filter(|(supplier, _)| *supplier != index);
+        let judged = scores
+            .into_iter()
+            .filter(|(supplier, _)| *supplier != index);
         let mut judged: Vec<(i32, usize)> = judged
-            .filter_map(|(supplier, score)| Some((score + fit(&facts[supplier], &facts[index], wanted)?, supplier)))
+            .filter_map(|(supplier, score)| {
+                Some((
+                    score + fit(&facts[supplier], &facts[index], wanted)?,
+                    supplier,
+                ))
+            })
             .collect();
         judged.sort_by_key(|(score, supplier)| (-score, facts[*supplier].literals.len()));
-        let least = judged.first().map_or(LEAST, |(best, _)| LEAST.max(best.min(&LISTS_THE_PARENT) / 2));
+        let least = judged.first().map_or(LEAST, |(best, _)| {
+            LEAST.max(best.min(&LISTS_THE_PARENT) / 2)
+        });
         judged
             .into_iter()
             .filter(|(score, _)| *score >= least)
@@ -266,25 +399,54 @@ fn fit(supplier: &Facts, tool: &Facts, wanted: &Wanted) -> Option<i32> {
         if is_same(own, wanted) {
             return None;
         }
-        score -= if tool.required_ids().any(|known| is_same(own, known)) { 0 } else { NEEDS_ANOTHER_ID };
+        score -= if tool.required_ids().any(|known| is_same(own, known)) {
+            0
+        } else {
+            NEEDS_ANOTHER_ID
+        };
     }
     // Some documents mark no input as required.
-    score -= if supplier.wanted.iter().any(|own| is_same(own, wanted)) { NEEDS_ANOTHER_ID } else { 0 };
-    let is_near = |literal: &&&str| tool.literals.contains(literal) || ["search", "me", "my", "user"].contains(literal);
+    score -= if supplier.wanted.iter().any(|own| is_same(own, wanted)) {
+        NEEDS_ANOTHER_ID
+    } else {
+        0
+    };
+    let is_near = |literal: &&&str| {
+        tool.literals.contains(literal) || ["search", "me", "my", "user"].contains(literal)
+    };
     // The last one names what is listed.
     Some(
         score
             - LIES_ELSEWHERE
-                * supplier.literals.iter().rev().skip(1).filter(|literal| !is_near(literal)).count() as i32,
+                * supplier
+                    .literals
+                    .iter()
+                    .rev()
+                    .skip(1)
+                    .filter(|literal| !is_near(literal))
+                    .count() as i32,
     )
 }
 
 fn pattern(path: &[Segment]) -> String {
-    path.iter().flat_map(|segment| ["/", if let Segment::Literal(text) = segment { text } else { "*" }]).collect()
+    path.iter()
+        .flat_map(|segment| {
+            [
+                "/",
+                if let Segment::Literal(text) = segment {
+                    text
+                } else {
+                    "*"
+                },
+            ]
+        })
+        .collect()
 }
 
 fn ends_in_id(name: &str) -> bool {
-    words::split(name).last().is_some_and(|word| is_id_word(word))
+    words::split(name)
+        .last()
+        .is_some_and(|word| is_id_word(word))
 }
 
 fn may_be_an_id(schema: &Value) -> bool {

@@ -14,7 +14,10 @@ const LONGEST_STEMMED: usize = 1_000;
 /// Splits at anything but letters and digits, and where the case turns: `getHTTPStatus` is `get http status`.
 pub fn split(text: &str) -> Vec<String> {
     let mut words = Vec::new();
-    for run in text.split(|c: char| !c.is_alphanumeric()).filter(|run| !run.is_empty()) {
+    for run in text
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|run| !run.is_empty())
+    {
         let letters: Vec<(usize, char)> = run.char_indices().collect();
         let mut start = 0;
         for (index, pair) in letters.windows(2).enumerate() {
@@ -32,8 +35,12 @@ pub fn split(text: &str) -> Vec<String> {
 }
 
 pub(super) fn is_filler(word: &str) -> bool {
-    let is_version = word.strip_prefix('v').is_some_and(|digits| digits.parse::<u8>().is_ok());
-    (word.len() == 1 && word.is_ascii()) || is_version || FILLERS.split(' ').any(|filler| filler == word)
+    let is_version = word
+        .strip_prefix('v')
+        .is_some_and(|digits| digits.parse::<u8>().is_ok());
+    (word.len() == 1 && word.is_ascii())
+        || is_version
+        || FILLERS.split(' ').any(|filler| filler == word)
 }
 
 pub(super) fn stem(word: &str) -> String {
@@ -48,21 +55,54 @@ pub(super) const ACTIONS: [(Intent, &[&str]); 19] = [
     (
         Create,
         &[
-            "create", "add", "new", "make", "open", "register", "post", "insert", "publish", "submit", "start", "file",
-            "write",
+            "create", "add", "new", "make", "open", "register", "post", "insert", "publish",
+            "submit", "start", "file", "write",
         ],
     ),
     (
         Read,
-        &["get", "retrieve", "fetch", "read", "show", "view", "describe", "info", "details", "see", "check", "lookup"],
+        &[
+            "get", "retrieve", "fetch", "read", "show", "view", "describe", "info", "details",
+            "see", "check", "lookup",
+        ],
     ),
     (ReadMany, &["list", "show", "browse", "enumerate", "see"]),
-    (Update, &["update", "edit", "change", "modify", "set", "patch", "rename", "replace", "alter", "mark", "close"]),
-    (Remove, &["delete", "remove", "destroy", "erase", "drop", "clear", "purge", "revoke"]),
-    (Read, &["search", "find", "lookup", "query", "filter", "list"]),
+    (
+        Update,
+        &[
+            "update", "edit", "change", "modify", "set", "patch", "rename", "replace", "alter",
+            "mark", "close",
+        ],
+    ),
+    (
+        Remove,
+        &[
+            "delete", "remove", "destroy", "erase", "drop", "clear", "purge", "revoke",
+        ],
+    ),
+    (
+        Read,
+        &["search", "find", "lookup", "query", "filter", "list"],
+    ),
     (Act, &["send", "post", "deliver", "publish"]),
-    (Remove, &["cancel", "stop", "abort", "terminate", "end", "kill", "close"]),
-    (Act, &["run", "trigger", "start", "execute", "dispatch", "launch", "invoke"]),
+    (
+        Remove,
+        &[
+            "cancel",
+            "stop",
+            "abort",
+            "terminate",
+            "end",
+            "kill",
+            "close",
+        ],
+    ),
+    (
+        Act,
+        &[
+            "run", "trigger", "start", "execute", "dispatch", "launch", "invoke",
+        ],
+    ),
     (Act, &["enable", "activate", "set"]),
     (Remove, &["disable", "deactivate", "end"]),
     (Create, &["invite", "add"]),

@@ -38,24 +38,54 @@ pub struct Table {
 /// The bytes of a table for these tools.
 pub fn write(lowered: &Lowered) -> Vec<u8> {
     let tools = lowered.tools.iter().map(|tool| {
-        let Head { id, stem, hash, shared } = &tool.head;
-        (format!("{stem} {hash} {} {id}", u8::from(*shared)), to_bytes(&tool.definition))
+        let Head {
+            id,
+            stem,
+            hash,
+            shared,
+        } = &tool.head;
+        (
+            format!("{stem} {hash} {} {id}", u8::from(*shared)),
+            to_bytes(&tool.definition),
+        )
     });
-    let routes = packed::write(lowered.routes.iter().map(|(method, path)| (path, method.clone().into_bytes())));
+    let routes = packed::write(
+        lowered
+            .routes
+            .iter()
+            .map(|(method, path)| (path, method.clone().into_bytes())),
+    );
     sections(&[
         packed::write(tools),
         by_name(&lowered.input_schemas),
         search::write_index(&lowered.tools),
         routes,
-        packed::write(lowered.tools.iter().map(|tool| ("", to_bytes(&tool.reply.as_deref())))),
+        packed::write(
+            lowered
+                .tools
+                .iter()
+                .map(|tool| ("", to_bytes(&tool.reply.as_deref()))),
+        ),
         by_name(&lowered.reply_types),
-        packed::write(search::needs(lowered).iter().map(|needs| ("", to_bytes(needs)))),
+        packed::write(
+            search::needs(lowered)
+                .iter()
+                .map(|needs| ("", to_bytes(needs))),
+        ),
     ])
 }
 
 /// The bytes of a table that holds schemas alone.
 pub fn write_schemas(schemas: &BTreeMap<String, Value>) -> Vec<u8> {
-    sections(&[Vec::new(), by_name(schemas), Vec::new(), Vec::new(), Vec::new(), Vec::new(), Vec::new()])
+    sections(&[
+        Vec::new(),
+        by_name(schemas),
+        Vec::new(),
+        Vec::new(),
+        Vec::new(),
+        Vec::new(),
+        Vec::new(),
+    ])
 }
 
 fn by_name(values: &BTreeMap<String, impl serde::Serialize>) -> Vec<u8> {
@@ -69,8 +99,13 @@ fn sections(all: &[Vec<u8>; NEEDS + 1]) -> Vec<u8> {
 impl Table {
     /// Opens bytes that [`write()`] made. Nothing is decoded yet.
     pub fn open(bytes: impl Into<Cow<'static, [u8]>>) -> Self {
-        let mut table = Self { bytes: bytes.into(), schemas: Vec::new() };
-        table.schemas.resize_with(table.section(SCHEMAS).count(), OnceLock::new);
+        let mut table = Self {
+            bytes: bytes.into(),
+            schemas: Vec::new(),
+        };
+        table
+            .schemas
+            .resize_with(table.section(SCHEMAS).count(), OnceLock::new);
         table
     }
 
@@ -85,7 +120,12 @@ impl Table {
         let head = |index| {
             let mut parts = tools.key(index).splitn(4, ' ');
             let mut next = || parts.next().unwrap_or_default();
-            Head { stem: next().to_owned(), hash: next().to_owned(), shared: next() == "1", id: next().to_owned() }
+            Head {
+                stem: next().to_owned(),
+                hash: next().to_owned(),
+                shared: next() == "1",
+                id: next().to_owned(),
+            }
         };
         (0..tools.count()).map(head).collect()
     }
@@ -102,7 +142,11 @@ impl Table {
 
     /// A named type that replies use.
     pub fn reply_type(&self, name: &str) -> Option<Type> {
-        from_bounded(self.section(REPLY_TYPES).value(self.section(REPLY_TYPES).find(name)?)).ok()
+        from_bounded(
+            self.section(REPLY_TYPES)
+                .value(self.section(REPLY_TYPES).find(name)?),
+        )
+        .ok()
     }
 
     /// The ids that a tool needs, and the tools that supply them.
@@ -112,8 +156,8 @@ impl Table {
 
     /// The path keys of the document's operations with this method, also of those that are not among the tools.
     pub fn paths(&self, method: &str) -> impl Iterator<Item = &str> {
-        let indexes =
-            (0..self.section(ROUTES).count()).filter(move |at| self.section(ROUTES).value(*at) == method.as_bytes());
+        let indexes = (0..self.section(ROUTES).count())
+            .filter(move |at| self.section(ROUTES).value(*at) == method.as_bytes());
         indexes.map(|at| self.section(ROUTES).key(at))
     }
 
@@ -129,6 +173,8 @@ impl Table {
 impl Definitions for Table {
     fn definition(&self, name: &str) -> Option<&Value> {
         let index = self.section(SCHEMAS).find(name)?;
-        self.schemas[index].get_or_init(|| from_bounded(self.section(SCHEMAS).value(index)).ok()).as_deref()
+        self.schemas[index]
+            .get_or_init(|| from_bounded(self.section(SCHEMAS).value(index)).ok())
+            .as_deref()
     }
 }

@@ -40,7 +40,11 @@ impl<'a> PackedList<'a> {
         let (mut low, mut high) = (0, self.count());
         while low < high {
             let middle = low.midpoint(high);
-            if self.slot(2 * middle) < key.as_bytes() { low = middle + 1 } else { high = middle }
+            if self.slot(2 * middle) < key.as_bytes() {
+                low = middle + 1
+            } else {
+                high = middle
+            }
         }
         low
     }
@@ -53,11 +57,16 @@ impl<'a> PackedList<'a> {
     fn slot(self, slot: usize) -> &'a [u8] {
         let content = 4 + 8 * self.count();
         let start = if slot == 0 { 0 } else { self.number(slot) };
-        self.0.get(content + start..content + self.number(slot + 1)).unwrap_or_default()
+        self.0
+            .get(content + start..content + self.number(slot + 1))
+            .unwrap_or_default()
     }
 
     fn number(self, position: usize) -> usize {
-        let bytes = self.0.get(4 * position..).and_then(|rest| rest.first_chunk());
+        let bytes = self
+            .0
+            .get(4 * position..)
+            .and_then(|rest| rest.first_chunk());
         bytes.map_or(0, |bytes| u32::from_le_bytes(*bytes) as usize)
     }
 }

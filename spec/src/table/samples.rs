@@ -27,15 +27,21 @@ pub struct Samples {
 impl Samples {
     /// The bytes for tools that were lowered with their responses.
     pub fn write(lowered: &Lowered) -> Vec<u8> {
-        let mut responses: Vec<Cow<'_, [Success]>> =
-            lowered.tools.iter().map(|tool| tool.responses.as_slice().into()).collect();
+        let mut responses: Vec<Cow<'_, [Success]>> = lowered
+            .tools
+            .iter()
+            .map(|tool| tool.responses.as_slice().into())
+            .collect();
         let mut schemas = Cow::Borrowed(&lowered.output_schemas);
         if lowered.has_bare_lists() {
             let mut items = BTreeMap::new();
-            let own = responses.iter_mut().flat_map(Cow::to_mut).filter_map(|response| match &mut response.content {
-                Content::Json(schema) => Some(schema),
-                _ => None,
-            });
+            let own = responses
+                .iter_mut()
+                .flat_map(Cow::to_mut)
+                .filter_map(|response| match &mut response.content {
+                    Content::Json(schema) => Some(schema),
+                    _ => None,
+                });
             own.chain(schemas.to_mut().values_mut())
                 .for_each(|schema| edit_all(schema, &mut |each| narrow(each, &mut items)));
             schemas.to_mut().extend(items);
@@ -85,7 +91,10 @@ fn narrow(schema: &mut Value, items: &mut BTreeMap<String, Value>) {
     if is_bare_list(schema) {
         // No name from a document has a space.
         let name = format!("item {}", items.len());
-        items.insert(name.clone(), std::mem::replace(&mut schema["items"], reference(&name)));
+        items.insert(
+            name.clone(),
+            std::mem::replace(&mut schema["items"], reference(&name)),
+        );
         schema["type"] = "array".into();
         *schema = json!({ "anyOf": [schema.take(), reference(&name)] });
     }

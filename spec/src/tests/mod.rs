@@ -18,7 +18,9 @@ fn named(name: impl std::fmt::Display) -> Value {
 
 /// An object with a member for each number up to `count`.
 fn each(count: usize, prefix: &str, member: impl Fn(usize) -> Value) -> Value {
-    (0..count).map(|index| (format!("{prefix}{index}"), member(index))).collect()
+    (0..count)
+        .map(|index| (format!("{prefix}{index}"), member(index)))
+        .collect()
 }
 
 fn posting(media_type: &str, schema: Value) -> Value {
@@ -31,7 +33,10 @@ fn document(paths: Value, components: Value) -> Value {
 
 /// A document whose one operation takes `S0`.
 fn taking(schemas: Value) -> Value {
-    document(json!({ "/x": posting("application/json", named("S0")) }), json!({ "schemas": schemas }))
+    document(
+        json!({ "/x": posting("application/json", named("S0")) }),
+        json!({ "schemas": schemas }),
+    )
 }
 
 /// A tool list whose one tool takes `S0` as its `body`.
@@ -58,7 +63,13 @@ fn cost(source: &Value) -> Cost {
         let lowered = if source.is_array() {
             mcp::lower("tools", source, Options::default())
         } else {
-            let bundle = Bundle::new("api", None, source.to_string().as_bytes(), Limits::default()).unwrap();
+            let bundle = Bundle::new(
+                "api",
+                None,
+                source.to_string().as_bytes(),
+                Limits::default(),
+            )
+            .unwrap();
             openapi::lower(&bundle, Options::default()).unwrap()
         };
         let written = table::write(&lowered);
@@ -66,12 +77,27 @@ fn cost(source: &Value) -> Cost {
         let tool = table.tool(table.count() - 1).unwrap();
         schema::self_contained(&tool.schema, &table, usize::MAX);
         let keys = inputs::keys(&tool.schema, &table);
-        let keys = keys.last().map(String::as_str).into_iter().chain(["body.a.a.a.a.a.a.a.a.id"]);
-        let hidden: Vec<_> = keys.filter_map(|key| inputs::locate(key, &tool, &table)).collect();
+        let keys = keys
+            .last()
+            .map(String::as_str)
+            .into_iter()
+            .chain(["body.a.a.a.a.a.a.a.a.id"]);
+        let hidden: Vec<_> = keys
+            .filter_map(|key| inputs::locate(key, &tool, &table))
+            .collect();
         inputs::without(&tool.schema, &hidden, &table);
-        Cost { lowered, steps: SPENT.get(), bytes }
+        Cost {
+            lowered,
+            steps: SPENT.get(),
+            bytes,
+        }
     };
     std::thread::scope(|scope| {
-        std::thread::Builder::new().stack_size(2 << 20).spawn_scoped(scope, work).unwrap().join().unwrap()
+        std::thread::Builder::new()
+            .stack_size(2 << 20)
+            .spawn_scoped(scope, work)
+            .unwrap()
+            .join()
+            .unwrap()
     })
 }

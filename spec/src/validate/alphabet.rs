@@ -18,15 +18,24 @@ impl Alphabet {
         let parsed = regex_syntax::parse(pattern).ok()?;
         let classes = classes(&parsed)?;
         let after = |letter: char| (letter..=char::MAX).nth(1);
-        let edges = classes.iter().flat_map(ClassUnicode::iter).flat_map(|run| [Some(run.start()), after(run.end())]);
-        let starts: BTreeSet<char> = edges.flatten().chain(['\u{80}']).filter(|start| !start.is_ascii()).collect();
+        let edges = classes
+            .iter()
+            .flat_map(ClassUnicode::iter)
+            .flat_map(|run| [Some(run.start()), after(run.end())]);
+        let starts: BTreeSet<char> = edges
+            .flatten()
+            .chain(['\u{80}'])
+            .filter(|start| !start.is_ascii())
+            .collect();
         let mut stand_ins: HashMap<Vec<bool>, char> = HashMap::new();
         let runs = starts.into_iter().map(|start| {
             let memberships = classes.iter().map(|class| contains(class, start)).collect();
             (start, *stand_ins.entry(memberships).or_insert(start))
         });
         let alphabet = Self(runs.collect());
-        let kept = stand_ins.into_values().map(|letter| ClassUnicodeRange::new(letter, letter));
+        let kept = stand_ins
+            .into_values()
+            .map(|letter| ClassUnicodeRange::new(letter, letter));
         let kept = ClassUnicode::new(kept.chain([ClassUnicodeRange::new('\0', '\x7f')]));
         Some((write(&parsed, &kept), alphabet))
     }
@@ -36,7 +45,11 @@ impl Alphabet {
             let started = &self.0[..self.0.partition_point(|(start, _)| *start <= letter)];
             started.last().map_or(letter, |(_, stand_in)| *stand_in)
         };
-        if text.is_ascii() { Cow::Borrowed(text) } else { text.chars().map(stand_in).collect() }
+        if text.is_ascii() {
+            Cow::Borrowed(text)
+        } else {
+            text.chars().map(stand_in).collect()
+        }
     }
 }
 
@@ -47,8 +60,13 @@ fn classes(pattern: &Hir) -> Option<Vec<ClassUnicode>> {
         let own = match part.kind() {
             HirKind::Class(Class::Unicode(class)) => vec![class.clone()],
             HirKind::Literal(literal) => {
-                let letters = str::from_utf8(&literal.0).ok()?.chars().filter(|letter| !letter.is_ascii());
-                letters.map(|letter| ClassUnicode::new([ClassUnicodeRange::new(letter, letter)])).collect()
+                let letters = str::from_utf8(&literal.0)
+                    .ok()?
+                    .chars()
+                    .filter(|letter| !letter.is_ascii());
+                letters
+                    .map(|letter| ClassUnicode::new([ClassUnicodeRange::new(letter, letter)]))
+                    .collect()
             }
             _ => Vec::new(),
         };
@@ -67,12 +85,18 @@ fn classes(pattern: &Hir) -> Option<Vec<ClassUnicode>> {
 
 fn contains(class: &ClassUnicode, letter: char) -> bool {
     let runs = class.ranges();
-    runs.get(runs.partition_point(|run| run.end() < letter)).is_some_and(|run| run.start() <= letter)
+    runs.get(runs.partition_point(|run| run.end() < letter))
+        .is_some_and(|run| run.start() <= letter)
 }
 
 /// The pattern with only the `kept` letters in its classes. The parser has bounded its depth.
 fn write(pattern: &Hir, kept: &ClassUnicode) -> String {
-    let parts: Vec<String> = pattern.kind().subs().iter().map(|part| write(part, kept)).collect();
+    let parts: Vec<String> = pattern
+        .kind()
+        .subs()
+        .iter()
+        .map(|part| write(part, kept))
+        .collect();
     match pattern.kind() {
         HirKind::Class(Class::Unicode(class)) => {
             let mut class = class.clone();

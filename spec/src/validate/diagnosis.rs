@@ -43,7 +43,11 @@ impl<'a> Diagnosis<'a> {
     /// The least is the branch most likely meant. A right tag outweighs any number of faults further in.
     fn distance(&self) -> impl Ord + use<> {
         let lacks_its_tag = matches!(self.wrong_tag, Some((Listing::NotTheOne, _)));
-        let tags = (lacks_its_tag, Reverse(self.right_tags), self.wrong_tag.is_some());
+        let tags = (
+            lacks_its_tag,
+            Reverse(self.right_tags),
+            self.wrong_tag.is_some(),
+        );
         (!self.passes(), self.wanted.is_some(), tags, self.faults)
     }
 
@@ -76,7 +80,10 @@ impl<'a> Verdict<'a> for Diagnosis<'a> {
     fn include(&mut self, other: &Self) {
         self.keep(&other.problems, other.faults);
         other.wanted.into_iter().for_each(|types| self.want(types));
-        other.listing.into_iter().for_each(|listing| self.note(listing));
+        other
+            .listing
+            .into_iter()
+            .for_each(|listing| self.note(listing));
         self.right_tags = self.right_tags.saturating_add(other.right_tags);
         self.note_tag(other.wrong_tag);
     }
@@ -93,22 +100,34 @@ impl<'a> Verdict<'a> for Diagnosis<'a> {
         self.keep(&item.problems, item.faults);
     }
 
-    fn include_union<'v>(&mut self, at: Address, union: Id, branches: impl Iterator<Item = &'v Self> + Clone)
-    where
+    fn include_union<'v>(
+        &mut self,
+        at: Address,
+        union: Id,
+        branches: impl Iterator<Item = &'v Self> + Clone,
+    ) where
         'a: 'v,
     {
-        let Some(closest) = branches.clone().min_by_key(|branch| branch.distance()) else { return };
+        let Some(closest) = branches.clone().min_by_key(|branch| branch.distance()) else {
+            return;
+        };
         if closest.passes() {
             return self.include(closest);
         }
         let mut rivals = branches.clone().filter(|branch| branch.wanted.is_none());
         let has_rivals = rivals.clone().nth(1).is_some();
         let tag_of = |branch: &Self| branch.wrong_tag.map(|(_, tag)| tag);
-        let shared_tag = tag_of(closest).filter(|tag| rivals.clone().all(|rival| tag_of(rival) == Some(*tag)));
+        let shared_tag =
+            tag_of(closest).filter(|tag| rivals.clone().all(|rival| tag_of(rival) == Some(*tag)));
         // Where no branch stands out, the problems of any one of them would mislead.
-        let mut summary = Self { problems: Vec::new(), ..*closest };
+        let mut summary = Self {
+            problems: Vec::new(),
+            ..*closest
+        };
         let problem = if closest.wanted.is_some() {
-            let types = branches.filter_map(|branch| branch.wanted).fold(Types::NONE, |all, types| all | types);
+            let types = branches
+                .filter_map(|branch| branch.wanted)
+                .fold(Types::NONE, |all, types| all | types);
             summary.wanted = Some(types);
             (at, Fault::Type(types))
         } else if let Some(tag) = shared_tag.filter(|_| has_rivals) {

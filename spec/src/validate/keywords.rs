@@ -19,7 +19,12 @@ pub(super) struct Subject<'v> {
 
 impl<'v> Subject<'v> {
     pub fn new(value: &'v Value) -> Self {
-        Self { value, types: Types::of(value), length: OnceCell::new(), duplicate: OnceCell::new() }
+        Self {
+            value,
+            types: Types::of(value),
+            length: OnceCell::new(),
+            duplicate: OnceCell::new(),
+        }
     }
 
     /// The verdict so far, and whether the node's other schemas are still worth checking.
@@ -32,14 +37,21 @@ impl<'v> Subject<'v> {
         let mut fail = |fault| verdict.fail(at, fault);
         match (self.value, &node.array, &node.object) {
             (Value::Number(number), ..) => {
-                let broken = node.bounds.iter().filter(|(bound, limit)| !holds(float(number), *bound, float(limit)));
+                let broken = node
+                    .bounds
+                    .iter()
+                    .filter(|(bound, limit)| !holds(float(number), *bound, float(limit)));
                 broken.for_each(|(bound, limit)| fail(Fault::Bound(*bound, limit)));
             }
             (Value::String(text), ..) => {
                 let length = || *self.length.get_or_init(|| text.chars().count());
                 if node.length != Counts::default() && !node.length.allow(length()) {
                     fail(Fault::Length(node.length, length()));
-                } else if let Some(pattern) = node.pattern.as_ref().filter(|pattern| !pattern.matches(text)) {
+                } else if let Some(pattern) = node
+                    .pattern
+                    .as_ref()
+                    .filter(|pattern| !pattern.matches(text))
+                {
                     fail(Fault::Pattern(&pattern.written));
                 }
             }
@@ -53,7 +65,9 @@ impl<'v> Subject<'v> {
                     fail(Fault::Duplicate(first, second));
                 }
             }
-            (Value::Object(members), _, Some(rules)) => check_object(members, rules, at, &mut verdict),
+            (Value::Object(members), _, Some(rules)) => {
+                check_object(members, rules, at, &mut verdict)
+            }
             _ => {}
         }
         let goes_on = !verdict.is_final();
@@ -61,20 +75,31 @@ impl<'v> Subject<'v> {
     }
 
     /// A fault after which nothing else about the value is worth saying.
-    fn misfit<'a>(&self, id: Id, node: &'a Node, verdict: &mut impl Verdict<'a>) -> Option<Fault<'a>> {
+    fn misfit<'a>(
+        &self,
+        id: Id,
+        node: &'a Node,
+        verdict: &mut impl Verdict<'a>,
+    ) -> Option<Fault<'a>> {
         let mut fault = node.is_missing.then_some(Fault::MissingDefinition);
         for list in &node.lists {
             if list.has(self.value) {
                 verdict.note(Listing::Listed);
                 continue;
             }
-            verdict.note(if list.values.len() == 1 { Listing::NotTheOne } else { Listing::NotAmongSeveral });
+            verdict.note(if list.values.len() == 1 {
+                Listing::NotTheOne
+            } else {
+                Listing::NotAmongSeveral
+            });
             if !list.types.has(self.types) {
                 verdict.want(list.types);
             }
             fault = Some(Fault::Unlisted(id));
         }
-        let Some(types) = node.types.filter(|types| !types.has(self.types)) else { return fault };
+        let Some(types) = node.types.filter(|types| !types.has(self.types)) else {
+            return fault;
+        };
         if types.has(Types::INTEGER) && self.value.as_number().is_some_and(is_rounded) {
             return Some(Fault::RoundedInteger);
         }
@@ -100,14 +125,22 @@ fn check_object<'a, V: Verdict<'a>>(
     verdict: &mut V,
 ) {
     // A thorough walk finds a wrong tag among the other properties, and words it there.
-    let is_wrong = |(name, tag): &(String, Value)| members.get(name).is_some_and(|given| compare(given, tag).is_ne());
+    let is_wrong = |(name, tag): &(String, Value)| {
+        members
+            .get(name)
+            .is_some_and(|given| compare(given, tag).is_ne())
+    };
     if !V::IS_THOROUGH && rules.tags.iter().any(is_wrong) {
         return verdict.fail(at, Fault::Excluded);
     }
     if !rules.count.allow(members.len()) {
         verdict.fail(at, Fault::Properties(rules.count, members.len()));
     }
-    for name in rules.required.iter().filter(|name| !members.contains_key(*name)) {
+    for name in rules
+        .required
+        .iter()
+        .filter(|name| !members.contains_key(*name))
+    {
         verdict.fail(at, Fault::Required(name));
     }
     for (name, companion) in &rules.companions {

@@ -40,22 +40,38 @@ impl Validator {
 
     /// Whether the input is valid.
     pub fn accepts(&self, input: &Value, definitions: &dyn Definitions) -> bool {
-        walk::judge::<Passed>(self.nodes(definitions), input).0.passes()
+        walk::judge::<Passed>(self.nodes(definitions), input)
+            .0
+            .passes()
     }
 
     /// A few lines that say what is wrong with the input, or none if it is valid.
     pub fn problems(&self, input: &Value, definitions: &dyn Definitions) -> Vec<String> {
         let nodes = self.nodes(definitions);
-        wording::describe(&walk::judge::<Diagnosis>(nodes, input).0.problems, input, nodes)
+        wording::describe(
+            &walk::judge::<Diagnosis>(nodes, input).0.problems,
+            input,
+            nodes,
+        )
     }
 
     /// Mends the slips that have only one meaning. The input may still be invalid, and its keys need sorting again.
-    pub fn repair(&self, input: &mut Value, definitions: &dyn Definitions, is_text: IsText) -> Repaired {
+    pub fn repair(
+        &self,
+        input: &mut Value,
+        definitions: &dyn Definitions,
+        is_text: IsText,
+    ) -> Repaired {
         repair::repair(self.nodes(definitions), input, is_text)
     }
 
     /// The input without the nulls that delete members, where this top-level input is a merge patch.
-    pub fn without_deletions(&self, input: &Value, name: &str, definitions: &dyn Definitions) -> Value {
+    pub fn without_deletions(
+        &self,
+        input: &Value,
+        name: &str,
+        definitions: &dyn Definitions,
+    ) -> Value {
         let mut rest = input.clone();
         repair::drop_deleting_nulls(self.nodes(definitions), &mut rest, name);
         rest.sort_all_objects();
@@ -71,6 +87,9 @@ impl Validator {
     }
 
     fn nodes<'a>(&'a self, definitions: &'a dyn Definitions) -> Nodes<'a> {
-        Nodes { graph: &self.0, definitions }
+        Nodes {
+            graph: &self.0,
+            definitions,
+        }
     }
 }

@@ -101,15 +101,26 @@ pub(super) trait Reader<'a> {
 
 /// The definition that the schema refers to, if it does nothing else.
 pub(super) fn alias(schema: &Value) -> Option<&str> {
-    let adds_nothing = |keyword: &String| keyword == "$ref" || ANNOTATIONS.contains(&keyword.as_str());
-    target(schema).filter(|_| schema.as_object().is_some_and(|keywords| keywords.keys().all(adds_nothing)))
+    let adds_nothing =
+        |keyword: &String| keyword == "$ref" || ANNOTATIONS.contains(&keyword.as_str());
+    target(schema).filter(|_| {
+        schema
+            .as_object()
+            .is_some_and(|keywords| keywords.keys().all(adds_nothing))
+    })
 }
 
 impl Node {
     pub fn read<'a>(schema: &'a Value, reader: &mut impl Reader<'a>) -> Self {
         let has = |keywords: &[&str]| keywords.iter().any(|keyword| schema.get(keyword).is_some());
-        let stated = types(schema).into_iter().map(Types::named).reduce(|all, one| all | one);
-        let lists = [schema.get("const").map(std::slice::from_ref), schema["enum"].as_array().map(Vec::as_slice)];
+        let stated = types(schema)
+            .into_iter()
+            .map(Types::named)
+            .reduce(|all, one| all | one);
+        let lists = [
+            schema.get("const").map(std::slice::from_ref),
+            schema["enum"].as_array().map(Vec::as_slice),
+        ];
         let implied = if has(&["properties", "additionalProperties", "patternProperties"]) {
             Types::OBJECT
         } else if has(&["items", "prefixItems"]) {
@@ -118,16 +129,30 @@ impl Node {
             Types::NONE
         };
         let has_object_rules = implied == Types::OBJECT
-            || has(&["required", "dependentRequired", "propertyNames", "minProperties", "maxProperties"]);
+            || has(&[
+                "required",
+                "dependentRequired",
+                "propertyNames",
+                "minProperties",
+                "maxProperties",
+            ]);
         Self {
             is_missing: false,
-            types: if schema == false { Some(Types::NONE) } else { stated },
+            types: if schema == false {
+                Some(Types::NONE)
+            } else {
+                stated
+            },
             lists: lists.into_iter().flatten().map(List::of).collect(),
             links: links(schema, reader),
             bounds: bounds(schema),
             length: Counts::read(schema, "minLength", "maxLength"),
-            pattern: schema.text("pattern").map(|written| reader.pattern(written)),
-            array: Some(ArrayRules::read(schema, reader)).filter(|rules| *rules != ArrayRules::default()).map(Box::new),
+            pattern: schema
+                .text("pattern")
+                .map(|written| reader.pattern(written)),
+            array: Some(ArrayRules::read(schema, reader))
+                .filter(|rules| *rules != ArrayRules::default())
+                .map(Box::new),
             object: has_object_rules.then(|| Box::new(ObjectRules::read(schema, reader))),
             implied,
         }
@@ -139,7 +164,10 @@ impl Node {
 
     pub fn property(&self, name: &str) -> Option<Id> {
         let properties = self.properties();
-        properties.binary_search_by(|(known, _)| known.as_str().cmp(name)).ok().map(|index| properties[index].1)
+        properties
+            .binary_search_by(|(known, _)| known.as_str().cmp(name))
+            .ok()
+            .map(|index| properties[index].1)
     }
 
     pub fn required(&self) -> &[String] {
@@ -148,15 +176,30 @@ impl Node {
 }
 
 fn links<'a>(schema: &'a Value, reader: &mut impl Reader<'a>) -> Vec<(Link, Id)> {
-    let mut inner: Vec<(Link, &Value)> = schema.list("anyOf").iter().map(|branch| (Link::Branch, branch)).collect();
+    let mut inner: Vec<(Link, &Value)> = schema
+        .list("anyOf")
+        .iter()
+        .map(|branch| (Link::Branch, branch))
+        .collect();
     inner.extend(schema.list("allOf").iter().map(|part| (Link::Part, part)));
     inner.extend(schema.get("not").map(|refused| (Link::Not, refused)));
     if schema.get("if").is_some() {
         let steps = [(Link::If, "if"), (Link::Then, "then"), (Link::Else, "else")];
-        inner.extend(steps.into_iter().filter_map(|(link, keyword)| Some((link, schema.get(keyword)?))));
+        inner.extend(
+            steps
+                .into_iter()
+                .filter_map(|(link, keyword)| Some((link, schema.get(keyword)?))),
+        );
     }
-    inner.extend(schema.entries("dependentSchemas").map(|(name, schema)| (Link::With(name.clone()), schema)));
-    let mut links: Vec<_> = inner.into_iter().map(|(link, schema)| (link, reader.inner(schema))).collect();
+    inner.extend(
+        schema
+            .entries("dependentSchemas")
+            .map(|(name, schema)| (Link::With(name.clone()), schema)),
+    );
+    let mut links: Vec<_> = inner
+        .into_iter()
+        .map(|(link, schema)| (link, reader.inner(schema)))
+        .collect();
     links.extend(target(schema).map(|name| (Link::Part, reader.definition(name))));
     links
 }
@@ -169,9 +212,13 @@ fn bounds(schema: &Value) -> Vec<(Bound, Number)> {
         (Bound::Below, "exclusiveMaximum"),
         (Bound::MultipleOf, "multipleOf"),
     ];
-    let given = keywords.into_iter().filter_map(|(bound, keyword)| Some((bound, schema[keyword].as_number()?.clone())));
+    let given = keywords
+        .into_iter()
+        .filter_map(|(bound, keyword)| Some((bound, schema[keyword].as_number()?.clone())));
     // In binary floating point 19.99 is no multiple of 0.01.
-    given.filter(|(bound, limit)| *bound != Bound::MultipleOf || limit.is_u64()).collect()
+    given
+        .filter(|(bound, limit)| *bound != Bound::MultipleOf || limit.is_u64())
+        .collect()
 }
 
 fn sorted(value: &Value) -> Value {
@@ -181,25 +228,43 @@ fn sorted(value: &Value) -> Value {
 }
 
 fn names(list: &Value) -> impl Iterator<Item = String> {
-    list.as_array().into_iter().flatten().filter_map(Value::as_str).map(str::to_owned)
+    list.as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
+        .map(str::to_owned)
 }
 
 impl List {
     fn of(values: &[Value]) -> Self {
         let mut values: Vec<Value> = values.iter().map(sorted).collect();
         values.sort_unstable_by(compare);
-        Self { types: values.iter().fold(Types::NONE, |all, value| all | Types::of(value)), values }
+        Self {
+            types: values
+                .iter()
+                .fold(Types::NONE, |all, value| all | Types::of(value)),
+            values,
+        }
     }
 
     pub fn has(&self, value: &Value) -> bool {
-        self.values.binary_search_by(|listed| compare(listed, value)).is_ok()
+        self.values
+            .binary_search_by(|listed| compare(listed, value))
+            .is_ok()
     }
 }
 
 impl Counts {
     fn read(schema: &Value, least: &str, most: &str) -> Self {
-        let count = |keyword: &str| schema[keyword].as_u64().map(|count| count.try_into().unwrap_or(usize::MAX));
-        Self { least: count(least).unwrap_or(0), most: count(most) }
+        let count = |keyword: &str| {
+            schema[keyword]
+                .as_u64()
+                .map(|count| count.try_into().unwrap_or(usize::MAX))
+        };
+        Self {
+            least: count(least).unwrap_or(0),
+            most: count(most),
+        }
     }
 
     pub fn allow(self, count: usize) -> bool {
@@ -211,12 +276,23 @@ impl ArrayRules {
     fn read<'a>(schema: &'a Value, reader: &mut impl Reader<'a>) -> Self {
         let contains = schema.get("contains").map(|wanted| {
             let counts = Counts::read(schema, "minContains", "maxContains");
-            (reader.inner(wanted), if schema["minContains"].is_u64() { counts } else { Counts { least: 1, ..counts } })
+            (
+                reader.inner(wanted),
+                if schema["minContains"].is_u64() {
+                    counts
+                } else {
+                    Counts { least: 1, ..counts }
+                },
+            )
         });
         Self {
             count: Counts::read(schema, "minItems", "maxItems"),
             is_unique: schema["uniqueItems"] == true,
-            prefix: schema.list("prefixItems").iter().map(|item| reader.inner(item)).collect(),
+            prefix: schema
+                .list("prefixItems")
+                .iter()
+                .map(|item| reader.inner(item))
+                .collect(),
             items: schema.get("items").map(|items| reader.inner(items)),
             contains,
         }
@@ -226,7 +302,8 @@ impl ArrayRules {
 impl ObjectRules {
     fn read<'a>(schema: &'a Value, reader: &mut impl Reader<'a>) -> Self {
         let others = &schema["additionalProperties"];
-        let companions = |(name, list): (&'a String, &'a Value)| names(list).map(|other| (name.clone(), other));
+        let companions =
+            |(name, list): (&'a String, &'a Value)| names(list).map(|other| (name.clone(), other));
         let tag = |(name, property): (&String, &Value)| match choices(property)? {
             [only] => Some((name.clone(), sorted(only))),
             _ => None,
@@ -235,8 +312,13 @@ impl ObjectRules {
         Self {
             count: Counts::read(schema, "minProperties", "maxProperties"),
             required: names(&schema["required"]).collect(),
-            companions: schema.entries("dependentRequired").flat_map(companions).collect(),
-            properties: properties().map(|(name, property)| (name.clone(), reader.inner(property))).collect(),
+            companions: schema
+                .entries("dependentRequired")
+                .flat_map(companions)
+                .collect(),
+            properties: properties()
+                .map(|(name, property)| (name.clone(), reader.inner(property)))
+                .collect(),
             tags: properties().filter_map(tag).collect(),
             patterns: schema
                 .entries("patternProperties")

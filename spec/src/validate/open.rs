@@ -21,9 +21,16 @@ pub(super) fn declared_beside<'a, 'l>(
 ) -> Vec<bool> {
     let inner = |at: usize| {
         let Applied { node, links } = applied(at);
-        let linked = node.links.iter().zip(links).filter(|((link, _), _)| !matches!(link, Link::Not | Link::If));
+        let linked = node
+            .links
+            .iter()
+            .zip(links)
+            .filter(|((link, _), _)| !matches!(link, Link::Not | Link::If));
         linked.filter_map(|((link, _), task)| {
-            Some((*link == Link::Branch, task.checked_sub(first).filter(|at| *at < count)?))
+            Some((
+                *link == Link::Branch,
+                task.checked_sub(first).filter(|at| *at < count)?,
+            ))
         })
     };
     let declares = |at: usize| applied(at).node.property(name).is_some();
@@ -34,10 +41,20 @@ pub(super) fn declared_beside<'a, 'l>(
     let mut around = vec![false; count];
     for at in order.iter().rev().map(|task| task - first) {
         // The other branches of a union do not apply with this one.
-        let beside_branches = declares(at) || inner(at).any(|(is_branch, other)| !is_branch && within[other]);
+        let beside_branches =
+            declares(at) || inner(at).any(|(is_branch, other)| !is_branch && within[other]);
         for (is_branch, other) in inner(at) {
-            around[other] |= around[at] || if is_branch { beside_branches } else { within[at] };
+            around[other] |= around[at]
+                || if is_branch {
+                    beside_branches
+                } else {
+                    within[at]
+                };
         }
     }
-    within.into_iter().zip(around).map(|(within, around)| within || around).collect()
+    within
+        .into_iter()
+        .zip(around)
+        .map(|(within, around)| within || around)
+        .collect()
 }

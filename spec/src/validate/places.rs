@@ -47,7 +47,12 @@ struct Inner {
 
 impl<'a> Places<'a> {
     pub fn new(nodes: Nodes<'a>) -> Self {
-        Self { nodes, known: HashMap::new(), facts: Vec::new(), steps: 0 }
+        Self {
+            nodes,
+            known: HashMap::new(),
+            facts: Vec::new(),
+            steps: 0,
+        }
     }
 
     pub fn of_schema(&mut self, id: Id) -> Option<Place> {
@@ -61,7 +66,12 @@ impl<'a> Places<'a> {
 
     /// Whether the value is of a kind that is meant there.
     pub fn admits(&mut self, place: Place, value: &Value) -> bool {
-        let Facts { takes, unlisted, lists, .. } = &self.facts[place.0];
+        let Facts {
+            takes,
+            unlisted,
+            lists,
+            ..
+        } = &self.facts[place.0];
         let kind = Types::of(value);
         if unlisted.has(kind) || !takes.has(kind) {
             return unlisted.has(kind);
@@ -71,7 +81,9 @@ impl<'a> Places<'a> {
     }
 
     pub fn property(&mut self, place: Place, name: &str) -> Option<Place> {
-        self.within(place, |facts| Some(facts.properties.get_mut(name).unwrap_or(&mut facts.others)))
+        self.within(place, |facts| {
+            Some(facts.properties.get_mut(name).unwrap_or(&mut facts.others))
+        })
     }
 
     pub fn item(&mut self, place: Place) -> Option<Place> {
@@ -104,9 +116,19 @@ impl<'a> Places<'a> {
                 return None;
             }
             let parts = self.nodes.reach(schemas, |link| *link == Link::Part);
-            self.steps += parts.iter().map(|part| 1 + part.links.len() + part.properties().len()).sum::<usize>();
-            let further = parts.iter().flat_map(|part| &part.links).filter(|(link, _)| *link == Link::Branch);
-            pending.extend(further.filter(|(_, id)| branches.insert(*id)).map(|(_, id)| vec![*id]));
+            self.steps += parts
+                .iter()
+                .map(|part| 1 + part.links.len() + part.properties().len())
+                .sum::<usize>();
+            let further = parts
+                .iter()
+                .flat_map(|part| &part.links)
+                .filter(|(link, _)| *link == Link::Branch);
+            pending.extend(
+                further
+                    .filter(|(_, id)| branches.insert(*id))
+                    .map(|(_, id)| vec![*id]),
+            );
             facts.add(&parts);
         }
         let place = Place(self.facts.len());
@@ -127,7 +149,8 @@ impl<'a> Facts<'a> {
         }
         let objects = || parts.iter().filter_map(|part| part.object.as_ref());
         if objects().all(|rules| rules.patterns.is_empty()) {
-            self.others.add(objects().filter_map(|rules| rules.others).collect());
+            self.others
+                .add(objects().filter_map(|rules| rules.others).collect());
         }
         let mut properties: HashMap<&str, Vec<Id>> = HashMap::new();
         for (name, id) in parts.iter().flat_map(|part| part.properties()) {
@@ -139,7 +162,12 @@ impl<'a> Facts<'a> {
         self.items.add(
             parts
                 .iter()
-                .filter_map(|part| part.array.as_ref().filter(|rules| rules.prefix.is_empty())?.items)
+                .filter_map(|part| {
+                    part.array
+                        .as_ref()
+                        .filter(|rules| rules.prefix.is_empty())?
+                        .items
+                })
                 .collect(),
         );
     }
@@ -157,11 +185,32 @@ impl Inner {
 
 /// The types that the parts state, or else those that their other keywords imply.
 fn meant_types(parts: &[&Node]) -> Types {
-    let stated = parts.iter().filter_map(|part| part.types).reduce(|all, one| all & one);
-    let listed = || parts.iter().flat_map(|part| &part.lists).map(|list| list.types).reduce(|all, one| all & one);
-    let implied =
-        || [Types::OBJECT, Types::ARRAY].into_iter().find(|kind| parts.iter().any(|part| part.implied == *kind));
+    let stated = parts
+        .iter()
+        .filter_map(|part| part.types)
+        .reduce(|all, one| all & one);
+    let listed = || {
+        parts
+            .iter()
+            .flat_map(|part| &part.lists)
+            .map(|list| list.types)
+            .reduce(|all, one| all & one)
+    };
+    let implied = || {
+        [Types::OBJECT, Types::ARRAY]
+            .into_iter()
+            .find(|kind| parts.iter().any(|part| part.implied == *kind))
+    };
     // A union leaves it to its branches. A branch that only requires properties is about objects.
-    let defers = |part: &&Node| matches!(part.links[..], [(Link::Branch, _), ..]) || !part.required().is_empty();
-    stated.or_else(listed).or_else(implied).unwrap_or(if parts.iter().any(defers) { Types::NONE } else { Types::ALL })
+    let defers = |part: &&Node| {
+        matches!(part.links[..], [(Link::Branch, _), ..]) || !part.required().is_empty()
+    };
+    stated
+        .or_else(listed)
+        .or_else(implied)
+        .unwrap_or(if parts.iter().any(defers) {
+            Types::NONE
+        } else {
+            Types::ALL
+        })
 }

@@ -28,11 +28,19 @@ pub struct Repaired {
 /// The number that a text of plain digits stands for. One that is past 64 bits is rounded.
 pub fn number_in(text: &str) -> Option<Value> {
     let digits = text.strip_prefix('-').unwrap_or(text);
-    if !digits.splitn(2, '.').all(|run| !run.is_empty() && run.bytes().all(|byte| byte.is_ascii_digit())) {
+    if !digits
+        .splitn(2, '.')
+        .all(|run| !run.is_empty() && run.bytes().all(|byte| byte.is_ascii_digit()))
+    {
         return None;
     }
-    let exact = text.parse::<i64>().map(Number::from).or(text.parse::<u64>().map(Number::from));
-    let number = exact.ok().or_else(|| Number::from_f64(text.parse().ok()?))?;
+    let exact = text
+        .parse::<i64>()
+        .map(Number::from)
+        .or(text.parse::<u64>().map(Number::from));
+    let number = exact
+        .ok()
+        .or_else(|| Number::from_f64(text.parse().ok()?))?;
     let (is_rounded, mut value) = (is_rounded(&number), number.into());
     if !is_rounded {
         canonicalize(&mut value);
@@ -42,28 +50,49 @@ pub fn number_in(text: &str) -> Option<Value> {
 
 /// Repairs the input in place.
 pub(super) fn repair(nodes: Nodes, input: &mut Value, is_text: IsText) -> Repaired {
-    let mut mender = Mender { places: Places::new(nodes), is_text, path: Vec::new(), found: Repaired::default() };
+    let mut mender = Mender {
+        places: Places::new(nodes),
+        is_text,
+        path: Vec::new(),
+        found: Repaired::default(),
+    };
     drop_needless_nulls(input, nodes, &mut mender.places);
     if let Some(root) = mender.places.of_schema(ROOT) {
-        mender.mend(input, root, May { decode: true, wrap: false });
+        mender.mend(
+            input,
+            root,
+            May {
+                decode: true,
+                wrap: false,
+            },
+        );
     }
-    Repaired { steps: mender.found.steps + mender.places.steps, ..mender.found }
+    Repaired {
+        steps: mender.found.steps + mender.places.steps,
+        ..mender.found
+    }
 }
 
 /// Takes out of the value at this top-level input each null member that its schema does not take.
 pub(super) fn drop_deleting_nulls(nodes: Nodes, input: &mut Value, name: &str) {
     fn drop_within(value: &mut Value, place: Place, places: &mut Places) {
-        let Value::Object(members) = value else { return };
+        let Value::Object(members) = value else {
+            return;
+        };
         members.retain(|name, member| {
-            let Some(inner) = places.property(place, name) else { return true };
+            let Some(inner) = places.property(place, name) else {
+                return true;
+            };
             drop_within(member, inner, places);
             !member.is_null() || places.takes(inner).has(Types::NULL)
         });
     }
     let mut places = Places::new(nodes);
-    if let Some((value, place)) =
-        input.get_mut(name).zip(places.of_schema(ROOT).and_then(|root| places.property(root, name)))
-    {
+    if let Some((value, place)) = input.get_mut(name).zip(
+        places
+            .of_schema(ROOT)
+            .and_then(|root| places.property(root, name)),
+    ) {
         drop_within(value, place, &mut places);
     }
 }
@@ -88,20 +117,34 @@ impl Mender<'_> {
         let mut is_wrapped = false;
         if !self.places.admits(place, value) {
             let takes = self.places.takes(place);
-            if let Some(text) = value.as_str().filter(|text| text.trim_start().starts_with(['{', '['])) {
-                let Some(decoded) = serde_json::from_str(text).ok().filter(|_| may.decode) else { return };
+            if let Some(text) = value
+                .as_str()
+                .filter(|text| text.trim_start().starts_with(['{', '[']))
+            {
+                let Some(decoded) = serde_json::from_str(text).ok().filter(|_| may.decode) else {
+                    return;
+                };
                 (*value, may.decode) = (decoded, false);
             } else if let Some(meant) = self.meant(value, takes) {
                 return *value = meant;
             }
             // A text with a comma may be one item or several.
             let is_one_item = !matches!(value, Value::Null | Value::Array(_))
-                && value.as_str().is_none_or(|text| !text.is_empty() && !text.contains(','));
-            if may.wrap && is_one_item && takes.has(Types::ARRAY) && !self.places.admits(place, value) {
+                && value
+                    .as_str()
+                    .is_none_or(|text| !text.is_empty() && !text.contains(','));
+            if may.wrap
+                && is_one_item
+                && takes.has(Types::ARRAY)
+                && !self.places.admits(place, value)
+            {
                 (*value, is_wrapped) = (Value::Array(vec![value.take()]), true);
             }
         }
-        let may = May { wrap: !is_wrapped, ..may };
+        let may = May {
+            wrap: !is_wrapped,
+            ..may
+        };
         match value {
             Value::Object(members) => {
                 for (name, member) in members {
@@ -120,7 +163,9 @@ impl Mender<'_> {
     }
 
     fn mend_within(&mut self, step: String, value: &mut Value, place: Option<Place>, may: May) {
-        let Some(place) = place else { return self.found.steps += 1 };
+        let Some(place) = place else {
+            return self.found.steps += 1;
+        };
         self.path.push(step);
         self.mend(value, place, may);
         self.path.pop();
@@ -129,12 +174,16 @@ impl Mender<'_> {
     /// The plain value of another type that was meant. Each kind of slip is one arm.
     fn meant(&mut self, value: &Value, takes: Types) -> Option<Value> {
         match value {
-            Value::String(text) if takes.has(Types::BOOLEAN) && ["true", "false"].contains(&text.as_str()) => {
+            Value::String(text)
+                if takes.has(Types::BOOLEAN) && ["true", "false"].contains(&text.as_str()) =>
+            {
                 Some((text == "true").into())
             }
             Value::String(text) if takes.has(Types::NUMBER) => self.number(text, takes),
             // Of any other number, the digits as they were written are not known.
-            Value::Number(number) if takes.has(Types::STRING) && !takes.has(Types::INTEGER) && !number.is_f64() => {
+            Value::Number(number)
+                if takes.has(Types::STRING) && !takes.has(Types::INTEGER) && !number.is_f64() =>
+            {
                 Some(number.to_string().into())
             }
             Value::Bool(flag) if takes.has(Types::STRING) && !takes.has(Types::BOOLEAN) => {
@@ -147,11 +196,19 @@ impl Mender<'_> {
     fn number(&mut self, text: &str, takes: Types) -> Option<Value> {
         let number = number_in(text)?;
         let is_text = (self.is_text)(&self.path);
-        let pointer =
-            || self.path.iter().map(|step| format!("/{}", step.replace('~', "~0").replace('/', "~1"))).collect();
+        let pointer = || {
+            self.path
+                .iter()
+                .map(|step| format!("/{}", step.replace('~', "~0").replace('/', "~1")))
+                .collect()
+        };
         if number.as_number().is_some_and(is_rounded) && !text.contains('.') {
             is_text.then(|| self.found.too_long.insert(pointer(), text.to_owned()))?;
-            return Some(if text.starts_with('-') { i64::MIN.into() } else { u64::MAX.into() });
+            return Some(if text.starts_with('-') {
+                i64::MIN.into()
+            } else {
+                u64::MAX.into()
+            });
         }
         // A server that wants an integer would refuse the point.
         let is_sendable = takes & Types::NUMBER == Types::NUMBER || !text.contains('.');
@@ -169,7 +226,11 @@ fn drop_needless_nulls(input: &mut Value, nodes: Nodes, places: &mut Places) {
     let root = nodes.get(ROOT);
     let required: HashSet<&String> = root.required().iter().collect();
     inputs.retain(|name, value| {
-        let optional = root.property(name).filter(|_| value.is_null() && !required.contains(name));
-        optional.and_then(|id| places.of_schema(id)).is_none_or(|place| places.takes(place).has(Types::NULL))
+        let optional = root
+            .property(name)
+            .filter(|_| value.is_null() && !required.contains(name));
+        optional
+            .and_then(|id| places.of_schema(id))
+            .is_none_or(|place| places.takes(place).has(Types::NULL))
     });
 }

@@ -81,7 +81,13 @@ struct Task<'a, V> {
 
 impl<'a, V: Verdict<'a>> Walk<'a, V> {
     fn ask(&mut self, asker: usize, id: Id, purpose: Purpose) {
-        self.questions.push(Question { asker, id, purpose, task: NO_TASK, verdict: V::default() });
+        self.questions.push(Question {
+            asker,
+            id,
+            purpose,
+            task: NO_TASK,
+            verdict: V::default(),
+        });
     }
 
     /// Answers the questions from `first` on, which are all about this value.
@@ -106,7 +112,9 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
         }
         match value {
             Value::Object(members) => self.visit_members(members, tasks..self.tasks.len(), order),
-            Value::Array(items) => self.visit_items(items, Address::of(value), tasks..self.tasks.len()),
+            Value::Array(items) => {
+                self.visit_items(items, Address::of(value), tasks..self.tasks.len())
+            }
             _ => {}
         }
         for position in order..self.order.len() {
@@ -132,10 +140,18 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
         }
         let (node, task) = (self.nodes.get(id), self.tasks.len());
         let (verdict, goes_on) = subject.check(id, node);
-        self.tasks.push(Task { id, node, verdict, goes_on, links: self.links.len(), contained: 0 });
+        self.tasks.push(Task {
+            id,
+            node,
+            verdict,
+            goes_on,
+            links: self.links.len(),
+            contained: 0,
+        });
         self.latest[id] = task;
         if goes_on && !node.links.is_empty() {
-            self.links.resize(self.links.len() + node.links.len(), NO_TASK);
+            self.links
+                .resize(self.links.len() + node.links.len(), NO_TASK);
             self.opening.push((task, 0));
         }
         task
@@ -180,14 +196,38 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
     }
 
     /// Fails the closed schemas that do not declare the name, unless one that applies with them does.
-    fn refuse_member(&mut self, name: &str, at: Address, refusing: Vec<usize>, tasks: Range<usize>, order: usize) {
+    fn refuse_member(
+        &mut self,
+        name: &str,
+        at: Address,
+        refusing: Vec<usize>,
+        tasks: Range<usize>,
+        order: usize,
+    ) {
         let applied = |at: usize| {
-            let Task { node, links, goes_on, .. } = self.tasks[tasks.start + at];
-            Applied { node, links: if goes_on { &self.links[links..] } else { &[] } }
+            let Task {
+                node,
+                links,
+                goes_on,
+                ..
+            } = self.tasks[tasks.start + at];
+            Applied {
+                node,
+                links: if goes_on { &self.links[links..] } else { &[] },
+            }
         };
-        let is_declared = declared_beside(name, tasks.len(), &self.order[order..], tasks.start, applied);
+        let is_declared = declared_beside(
+            name,
+            tasks.len(),
+            &self.order[order..],
+            tasks.start,
+            applied,
+        );
         self.steps += tasks.len();
-        for task in refusing.into_iter().filter(|task| !is_declared[task - tasks.start]) {
+        for task in refusing
+            .into_iter()
+            .filter(|task| !is_declared[task - tasks.start])
+        {
             let Task { id, verdict, .. } = &mut self.tasks[task];
             verdict.fail(at, Fault::Undeclared(*id));
         }
@@ -195,12 +235,22 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
 
     /// Returns whether the task also has a schema for names. If it is closed to this one, it is added to `refusing`.
     fn ask_about_member(&mut self, task: usize, name: &str, refusing: &mut Vec<usize>) -> bool {
-        let Some(node) = self.live_node(task) else { return false };
-        let Some(rules) = &node.object else { return false };
+        let Some(node) = self.live_node(task) else {
+            return false;
+        };
+        let Some(rules) = &node.object else {
+            return false;
+        };
         let declared = node.property(name);
-        declared.into_iter().for_each(|id| self.ask(task, id, Purpose::Holds));
+        declared
+            .into_iter()
+            .for_each(|id| self.ask(task, id, Purpose::Holds));
         let mut is_known = declared.is_some();
-        for (pattern, id) in rules.patterns.iter().filter(|(pattern, _)| pattern.matches(name)) {
+        for (pattern, id) in rules
+            .patterns
+            .iter()
+            .filter(|(pattern, _)| pattern.matches(name))
+        {
             is_known = true;
             if pattern.is_checked() {
                 self.ask(task, *id, Purpose::Holds);
@@ -217,12 +267,19 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
     fn visit_name(&mut self, name: &str, at: Address, tasks: Range<usize>) {
         let first = self.questions.len();
         for task in tasks {
-            if let Some(id) = self.live_node(task).and_then(|node| node.object.as_ref()?.names) {
+            if let Some(id) = self
+                .live_node(task)
+                .and_then(|node| node.object.as_ref()?.names)
+            {
                 self.ask(task, id, Purpose::Holds);
             }
         }
         self.visit(&name.into(), first);
-        for question in self.questions.drain(first..).filter(|question| !question.verdict.passes()) {
+        for question in self
+            .questions
+            .drain(first..)
+            .filter(|question| !question.verdict.passes())
+        {
             self.tasks[question.asker].verdict.fail(at, Fault::Name);
         }
     }
@@ -232,7 +289,9 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
         for (index, item) in items.iter().enumerate() {
             self.steps += tasks.len();
             for task in tasks.clone() {
-                let Some(rules) = self.live_node(task).and_then(|node| node.array.as_ref()) else { continue };
+                let Some(rules) = self.live_node(task).and_then(|node| node.array.as_ref()) else {
+                    continue;
+                };
                 if let Some(id) = rules.prefix.get(index).copied().or(rules.items) {
                     self.ask(task, id, Purpose::Holds);
                 }
@@ -244,7 +303,13 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
                 break;
             }
             self.visit(item, first);
-            for Question { asker, purpose, verdict, .. } in self.questions.drain(first..) {
+            for Question {
+                asker,
+                purpose,
+                verdict,
+                ..
+            } in self.questions.drain(first..)
+            {
                 match purpose {
                     Purpose::Holds => self.tasks[asker].verdict.include_item(&verdict),
                     Purpose::Counts => self.tasks[asker].contained += usize::from(verdict.passes()),
@@ -254,7 +319,8 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
         for task in self.tasks[tasks].iter_mut().filter(|task| task.goes_on) {
             let counts = task.node.array.as_ref().and_then(|rules| rules.contains);
             if let Some((_, counts)) = counts.filter(|(_, counts)| !counts.allow(task.contained)) {
-                task.verdict.fail(at, Fault::Contains(counts, task.contained));
+                task.verdict
+                    .fail(at, Fault::Contains(counts, task.contained));
             }
         }
     }
@@ -268,12 +334,17 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
     /// Adds the verdicts of the tasks that this one links to. Lowering cuts loops of links. In one that is left, a task
     /// counts with the verdict that it has so far.
     fn join(&mut self, task: usize, at: Address) {
-        let Task { id, node, links, .. } = self.tasks[task];
+        let Task {
+            id, node, links, ..
+        } = self.tasks[task];
         let mut verdict = std::mem::take(&mut self.tasks[task].verdict);
         let linked = node.links.iter().zip(&self.links[links..]);
-        let linked = linked.filter_map(|((link, _), task)| Some((link, &self.tasks.get(*task)?.verdict)));
+        let linked =
+            linked.filter_map(|((link, _), task)| Some((link, &self.tasks.get(*task)?.verdict)));
         if matches!(node.links[..], [(Link::Branch, _), ..]) {
-            let branches = linked.clone().take_while(|(link, _)| matches!(link, Link::Branch));
+            let branches = linked
+                .clone()
+                .take_while(|(link, _)| matches!(link, Link::Branch));
             verdict.include_union(at, id, branches.map(|(_, branch)| branch));
         }
         let mut condition_holds = false;

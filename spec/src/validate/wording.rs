@@ -36,10 +36,23 @@ pub(super) fn describe(problems: &[(Address, Fault)], input: &Value, nodes: Node
     lines
 }
 
-fn each_value<'v>(value: &'v Value, path: &mut Vec<Step<'v>>, visit: &mut impl FnMut(&Value, &[Step])) {
+fn each_value<'v>(
+    value: &'v Value,
+    path: &mut Vec<Step<'v>>,
+    visit: &mut impl FnMut(&Value, &[Step]),
+) {
     visit(value, path);
-    let members = value.as_object().into_iter().flatten().map(|(name, member)| (Step::Property(name), member));
-    let items = value.as_array().into_iter().flatten().enumerate().map(|(index, item)| (Step::Item(index), item));
+    let members = value
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(name, member)| (Step::Property(name), member));
+    let items = value
+        .as_array()
+        .into_iter()
+        .flatten()
+        .enumerate()
+        .map(|(index, item)| (Step::Item(index), item));
     for (step, inner) in members.chain(items) {
         path.push(step);
         each_value(inner, path, visit);
@@ -48,7 +61,11 @@ fn each_value<'v>(value: &'v Value, path: &mut Vec<Step<'v>>, visit: &mut impl F
 }
 
 fn line(fault: Fault, value: &Value, path: &[Step], nodes: Nodes) -> String {
-    let subject = if path.is_empty() { "the input".to_owned() } else { place(path) };
+    let subject = if path.is_empty() {
+        "the input".to_owned()
+    } else {
+        place(path)
+    };
     let within = |name| place(&[path, &[Step::Property(name)]].concat());
     let (name, parent) = match path {
         [parent @ .., Step::Property(name)] => (*name, parent),
@@ -56,33 +73,53 @@ fn line(fault: Fault, value: &Value, path: &[Step], nodes: Nodes) -> String {
     };
     let complaint = match fault {
         Fault::Required(name) => return format!("{} is required", within(name)),
-        Fault::Companion(given, name) => return format!("{} is required with {}", within(name), within(given)),
-        Fault::Undeclared(id) => return format!("{subject} is not an input{}", other_name(name, parent, id, nodes)),
+        Fault::Companion(given, name) => {
+            return format!("{} is required with {}", within(name), within(given));
+        }
+        Fault::Undeclared(id) => {
+            return format!(
+                "{subject} is not an input{}",
+                other_name(name, parent, id, nodes)
+            );
+        }
         Fault::Type(Types::NONE) | Fault::Excluded => "this value is not allowed here".to_owned(),
         Fault::Type(types) => format!("want {types}, but got {}", Types::of(value)),
         Fault::RoundedInteger => {
-            "this integer would be rounded: it has to fit 64 bits, and have no point or exponent".to_owned()
+            "this integer would be rounded: it has to fit 64 bits, and have no point or exponent"
+                .to_owned()
         }
         Fault::Unlisted(id) => one_of(value, &alternatives([id], nodes)),
         Fault::UnknownTag(union) => {
-            let tags = alternatives([union], nodes).into_iter().filter_map(|node| node.property(name));
+            let tags = alternatives([union], nodes)
+                .into_iter()
+                .filter_map(|node| node.property(name));
             one_of(value, &alternatives(tags, nodes))
         }
         Fault::Bound(Bound::AtLeast, limit) => format!("must be >={limit}, but got {value}"),
         Fault::Bound(Bound::AtMost, limit) => format!("must be <={limit}, but got {value}"),
         Fault::Bound(Bound::Above, limit) => format!("must be >{limit}, but got {value}"),
         Fault::Bound(Bound::Below, limit) => format!("must be <{limit}, but got {value}"),
-        Fault::Bound(Bound::MultipleOf, step) => format!("must be a multiple of {step}, but got {value}"),
+        Fault::Bound(Bound::MultipleOf, step) => {
+            format!("must be a multiple of {step}, but got {value}")
+        }
         Fault::Length(counts, got) => miscount("length", counts, got),
         Fault::Items(counts, got) => miscount("the number of items", counts, got),
-        Fault::Contains(counts, got) => miscount("the number of items that match `contains`", counts, got),
+        Fault::Contains(counts, got) => {
+            miscount("the number of items that match `contains`", counts, got)
+        }
         Fault::Properties(counts, got) => miscount("the number of properties", counts, got),
         Fault::Pattern(pattern) => {
-            format!("{} does not match pattern '{}'", quoted(value), excerpt(pattern, LONGEST_LIST))
+            format!(
+                "{} does not match pattern '{}'",
+                quoted(value),
+                excerpt(pattern, LONGEST_LIST)
+            )
         }
         Fault::Duplicate(first, second) => format!("items at {first} and {second} are equal"),
         Fault::Name => "this name is not allowed for a property".to_owned(),
-        Fault::MissingDefinition => "its schema refers to a definition that cannot be read".to_owned(),
+        Fault::MissingDefinition => {
+            "its schema refers to a definition that cannot be read".to_owned()
+        }
     };
     format!("{subject}: {complaint}")
 }
@@ -100,7 +137,10 @@ fn place(path: &[Step]) -> String {
         }
     }
     if letters.len() > LONGEST_PATH {
-        letters.splice(LONGEST_PATH / 3..letters.len() - 2 * LONGEST_PATH / 3, ['…']);
+        letters.splice(
+            LONGEST_PATH / 3..letters.len() - 2 * LONGEST_PATH / 3,
+            ['…'],
+        );
     }
     format!("`{}`", String::from_iter(letters))
 }
@@ -119,7 +159,10 @@ fn alternatives<'a>(ids: impl IntoIterator<Item = Id>, nodes: Nodes<'a>) -> Vec<
 /// Says which values the schemas list, and which of them is nearest.
 fn one_of(given: &Value, schemas: &[&Node]) -> String {
     // A list that has the value, such as a parent's list of all tags, is not what refused it.
-    let lists = schemas.iter().flat_map(|node| &node.lists).filter(|list| !list.has(given));
+    let lists = schemas
+        .iter()
+        .flat_map(|node| &node.lists)
+        .filter(|list| !list.has(given));
     let mut values: Vec<&Value> = lists.flat_map(|list| &list.values).collect();
     values.sort_by(|left, right| compare(left, right));
     values.dedup_by(|left, right| compare(left, right).is_eq());
@@ -131,10 +174,19 @@ fn one_of(given: &Value, schemas: &[&Node]) -> String {
         }
         shown.push(text);
     }
-    let more =
-        if values.len() > shown.len() { format!(" and {} more", values.len() - shown.len()) } else { String::new() };
-    let texts = values.iter().filter_map(|value| value.as_str()).filter(|text| text.len() <= LONGEST_VALUE);
-    let hint = given.as_str().map(|given| suggestion(given, texts)).unwrap_or_default();
+    let more = if values.len() > shown.len() {
+        format!(" and {} more", values.len() - shown.len())
+    } else {
+        String::new()
+    };
+    let texts = values
+        .iter()
+        .filter_map(|value| value.as_str())
+        .filter(|text| text.len() <= LONGEST_VALUE);
+    let hint = given
+        .as_str()
+        .map(|given| suggestion(given, texts))
+        .unwrap_or_default();
     match values.len() {
         0 => "this value is not allowed here".to_owned(),
         1 => format!("value must be {}", shown.concat()),
@@ -146,7 +198,11 @@ fn quoted(value: &Value) -> String {
     match value {
         Value::String(text) => {
             let start: String = text.chars().take(LONGEST_VALUE).collect();
-            format!("'{}{}'", start.escape_debug(), if start.len() < text.len() { "…" } else { "" })
+            format!(
+                "'{}{}'",
+                start.escape_debug(),
+                if start.len() < text.len() { "…" } else { "" }
+            )
         }
         other => excerpt(&other.to_string(), LONGEST_VALUE),
     }
@@ -154,14 +210,30 @@ fn quoted(value: &Value) -> String {
 
 /// Suggests a property of the schema that refused `name`. At the top, one of the body may be meant too.
 fn other_name(name: &str, parent: &[Step], id: Id, nodes: Nodes) -> String {
-    let names = |node: &Node| node.properties().iter().map(|(name, _)| name.clone()).collect::<Vec<_>>();
+    let names = |node: &Node| {
+        node.properties()
+            .iter()
+            .map(|(name, _)| name.clone())
+            .collect::<Vec<_>>()
+    };
     let (mut known, mut wanted) = (names(nodes.get(id)), name.to_owned());
     if parent.is_empty() {
         let body = alternatives(nodes.get(ROOT).property(BODY), nodes);
-        known.extend(body.into_iter().flat_map(names).map(|name| format!("{BODY}.{name}")));
-        wanted = Some(format!("{BODY}.{name}")).filter(|moved| known.contains(moved)).unwrap_or(wanted);
+        known.extend(
+            body.into_iter()
+                .flat_map(names)
+                .map(|name| format!("{BODY}.{name}")),
+        );
+        wanted = Some(format!("{BODY}.{name}"))
+            .filter(|moved| known.contains(moved))
+            .unwrap_or(wanted);
     }
     let closest = nearest(&wanted, known.iter().map(String::as_str), 1);
-    let hint = |name| format!("; did you mean {}?", place(&[parent, &[Step::Property(name)]].concat()));
+    let hint = |name| {
+        format!(
+            "; did you mean {}?",
+            place(&[parent, &[Step::Property(name)]].concat())
+        )
+    };
     closest.into_iter().map(hint).collect()
 }

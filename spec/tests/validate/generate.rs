@@ -11,11 +11,15 @@ const DEFINITIONS: usize = 4;
 const NAMES: [&str; 4] = ["a", "b", "kind", "x1"];
 const TEXTS: [&str; 8] = ["", "a", "b", "ab", "x1", "éé", "[1]", r#"{"a":1}"#];
 const PATTERNS: [&str; 5] = ["^a", r"\d$", "^.{2}$", "b|é", "(?=a)"];
-const TYPES: [&str; 7] = ["array", "boolean", "integer", "null", "number", "object", "string"];
+const TYPES: [&str; 7] = [
+    "array", "boolean", "integer", "null", "number", "object", "string",
+];
 
 /// An input schema as an MCP server would list it, with the one input `it`.
 pub fn document(rng: &mut Rng) -> Value {
-    let definitions: Map<_, _> = (0..DEFINITIONS).map(|at| (at.to_string(), schema(rng, 2))).collect();
+    let definitions: Map<_, _> = (0..DEFINITIONS)
+        .map(|at| (at.to_string(), schema(rng, 2)))
+        .collect();
     json!({ "properties": { "it": to(0) }, "$defs": definitions })
 }
 
@@ -24,7 +28,10 @@ fn schema(rng: &mut Rng, depth: usize) -> Value {
         0 => rng.bool().into(),
         1..10 if depth == 0 => to(rng.usize(..DEFINITIONS)),
         _ => Value::Object(
-            (0..rng.usize(1..4)).flat_map(|_| keywords(rng, depth).as_object().cloned()).flatten().collect(),
+            (0..rng.usize(1..4))
+                .flat_map(|_| keywords(rng, depth).as_object().cloned())
+                .flatten()
+                .collect(),
         ),
     }
 }
@@ -33,8 +40,21 @@ fn keywords(rng: &mut Rng, depth: usize) -> Value {
     let inner = |rng: &mut Rng| schema(rng, depth - 1);
     let several = |rng: &mut Rng| (0..rng.usize(1..4)).map(|_| inner(rng)).collect::<Value>();
     let name = |rng: &mut Rng| *pick(rng, &NAMES);
-    let counts = ["minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"];
-    let bounds = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"];
+    let counts = [
+        "minLength",
+        "maxLength",
+        "minItems",
+        "maxItems",
+        "minProperties",
+        "maxProperties",
+    ];
+    let bounds = [
+        "minimum",
+        "maximum",
+        "exclusiveMinimum",
+        "exclusiveMaximum",
+        "multipleOf",
+    ];
     match rng.u8(..if depth == 0 { 11 } else { 30 }) {
         0 => json!({ "type": pick(rng, &TYPES) }),
         1 => json!({ "type": [pick(rng, &TYPES), pick(rng, &TYPES)], "nullable": rng.bool() }),
@@ -55,21 +75,37 @@ fn keywords(rng: &mut Rng, depth: usize) -> Value {
         18 => json!({ "dependentSchemas": { name(rng): inner(rng) } }),
         19 | 20 => json!({ "items": inner(rng) }),
         21 => json!({ "prefixItems": several(rng), "items": inner(rng) }),
-        22 => json!({ "contains": inner(rng), *pick(rng, &["minContains", "maxContains", "x"]): rng.u8(..3) }),
+        22 => {
+            json!({ "contains": inner(rng), *pick(rng, &["minContains", "maxContains", "x"]): rng.u8(..3) })
+        }
         23 => json!({ "not": inner(rng) }),
-        24 => json!({ *pick(rng, &["if", "if", "x"]): inner(rng), "then": inner(rng), "else": inner(rng) }),
+        24 => {
+            json!({ *pick(rng, &["if", "if", "x"]): inner(rng), "then": inner(rng), "else": inner(rng) })
+        }
         25 => json!({ "allOf": several(rng) }),
         26 | 27 => json!({ *pick(rng, &["anyOf", "oneOf"]): several(rng) }),
         _ => {
-            let branch =
-                |tag| json!({ "required": ["kind"], "properties": { "kind": { "const": tag }, "a": schema(rng, 0) } });
+            let branch = |tag| json!({ "required": ["kind"], "properties": { "kind": { "const": tag }, "a": schema(rng, 0) } });
             json!({ "type": "object", "oneOf": (["a", "b", "ab"].map(branch)) })
         }
     }
 }
 
 fn number(rng: &mut Rng) -> Value {
-    pick(rng, &[json!(-1), json!(0), json!(1), json!(1.0), json!(1.5), json!(2), json!(4), json!(u64::MAX)]).clone()
+    pick(
+        rng,
+        &[
+            json!(-1),
+            json!(0),
+            json!(1),
+            json!(1.0),
+            json!(1.5),
+            json!(2),
+            json!(4),
+            json!(u64::MAX),
+        ],
+    )
+    .clone()
 }
 
 fn value(rng: &mut Rng, depth: usize) -> Value {
@@ -78,7 +114,9 @@ fn value(rng: &mut Rng, depth: usize) -> Value {
         1 | 2 => number(rng),
         3 | 4 => (*pick(rng, &TEXTS)).into(),
         5 | 6 => (0..rng.usize(..4)).map(|_| value(rng, depth - 1)).collect(),
-        _ => (0..rng.usize(..4)).map(|_| (*pick(rng, &NAMES), value(rng, depth - 1))).collect(),
+        _ => (0..rng.usize(..4))
+            .map(|_| (*pick(rng, &NAMES), value(rng, depth - 1)))
+            .collect(),
     }
 }
 
@@ -87,7 +125,11 @@ pub fn input(rng: &mut Rng, schema: &Value, definitions: &dyn Definitions, depth
     if depth == 0 || rng.u8(..10) == 0 {
         return value(rng, depth.min(2));
     }
-    let mut ways: Vec<&Value> = schema.list("anyOf").iter().chain(schema.list("allOf")).collect();
+    let mut ways: Vec<&Value> = schema
+        .list("anyOf")
+        .iter()
+        .chain(schema.list("allOf"))
+        .collect();
     ways.extend(target(schema).and_then(|name| definitions.definition(name)));
     if let Some(values) = choices(schema) {
         pick(rng, values).clone()
@@ -95,10 +137,13 @@ pub fn input(rng: &mut Rng, schema: &Value, definitions: &dyn Definitions, depth
         let way = *pick(rng, &ways);
         input(rng, way, definitions, depth)
     } else if schema.get("properties").is_some() {
-        let member = |(name, inner): (&String, _)| (name.clone(), input(rng, inner, definitions, depth - 1));
+        let member =
+            |(name, inner): (&String, _)| (name.clone(), input(rng, inner, definitions, depth - 1));
         schema.entries("properties").map(member).collect()
     } else if let Some(items) = schema.get("items").or(schema.get("contains")) {
-        (0..rng.usize(..4)).map(|_| input(rng, items, definitions, depth - 1)).collect()
+        (0..rng.usize(..4))
+            .map(|_| input(rng, items, definitions, depth - 1))
+            .collect()
     } else {
         value(rng, depth.min(2))
     }

@@ -17,13 +17,21 @@ use toolwire_spec::validate::Validator;
 fn problems(schema: &Value, input: &Value) -> Vec<String> {
     let validator = Validator::new(schema);
     let problems = validator.problems(input, schema);
-    assert_eq!(validator.accepts(input, schema), problems.is_empty(), "{input}: {problems:?}");
+    assert_eq!(
+        validator.accepts(input, schema),
+        problems.is_empty(),
+        "{input}: {problems:?}"
+    );
     problems
 }
 
 /// A schema that is the first of its definitions, which are named by their positions.
 fn defined(definitions: impl IntoIterator<Item = Value>) -> Value {
-    let named: BTreeMap<_, _> = definitions.into_iter().enumerate().map(|(at, each)| (at.to_string(), each)).collect();
+    let named: BTreeMap<_, _> = definitions
+        .into_iter()
+        .enumerate()
+        .map(|(at, each)| (at.to_string(), each))
+        .collect();
     json!({ "$ref": "#/$defs/0", "$defs": named })
 }
 
@@ -35,13 +43,15 @@ fn to(position: usize) -> Value {
 fn rich_text() -> Value {
     let kind = |kind| {
         let content = json!({ "type": "array", "items": to(0) });
-        let properties =
-            json!({ "type": { "const": format!("kind{kind}") }, "content": content, "level": { "maximum": 6 } });
+        let properties = json!({ "type": { "const": format!("kind{kind}") }, "content": content, "level": { "maximum": 6 } });
         json!({ "type": "object", "required": ["type"], "properties": properties })
     };
     defined([json!({ "anyOf": (0..12).map(kind).collect::<Value>() })])
 }
 
 fn nested(depth: usize, leaf: Value) -> Value {
-    (0..depth).fold(leaf, |inner, _| json!({ "content": [inner], "type": "kind11" }))
+    (0..depth).fold(
+        leaf,
+        |inner, _| json!({ "content": [inner], "type": "kind11" }),
+    )
 }

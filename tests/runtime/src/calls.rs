@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex};
 
 use toolwire::{
-    Connection, Document, Error, Event, Outcome, Pause, Registry, RegistryBuilder, Session, ToolCall, Value, json,
+    Connection, Document, Error, Event, Outcome, Pause, Registry, RegistryBuilder, Session,
+    ToolCall, Value, json,
 };
 use toolwire_testing::mock::Mock;
 
@@ -13,16 +14,20 @@ pub fn api(server: &Mock, paths: Value) -> Connection {
 }
 
 pub fn document(server: &Mock, document: Value) -> Connection {
-    Connection::openapi(Document::text(document.to_string())).description("An API.").base_url(&server.url)
+    Connection::openapi(Document::text(document.to_string()))
+        .description("An API.")
+        .base_url(&server.url)
 }
 
 /// A connection with `read`, which is a GET, and `write`, a POST. Both take an optional `org` and `text`.
 pub fn notes(url: &str) -> Connection {
-    let parameters = ["org", "text"].map(|name| json!({ "name": name, "in": "query", "schema": { "type": "string" } }));
-    let item =
-        json!({ "parameters": parameters, "get": { "operationId": "read" }, "post": { "operationId": "write" } });
+    let parameters = ["org", "text"]
+        .map(|name| json!({ "name": name, "in": "query", "schema": { "type": "string" } }));
+    let item = json!({ "parameters": parameters, "get": { "operationId": "read" }, "post": { "operationId": "write" } });
     let document = json!({ "openapi": "3.1.0", "paths": { "/notes": item } });
-    Connection::openapi(Document::text(document.to_string())).description("Notes.").base_url(url)
+    Connection::openapi(Document::text(document.to_string()))
+        .description("Notes.")
+        .base_url(url)
 }
 
 pub fn remote(server: &Mock) -> Connection {
@@ -66,19 +71,25 @@ pub trait Ended {
 impl Ended for Outcome {
     #[track_caller]
     fn done(self) -> Value {
-        let Self::Done(output) = self else { panic!("not done: {self:?}") };
+        let Self::Done(output) = self else {
+            panic!("not done: {self:?}")
+        };
         output.into_value()
     }
 
     #[track_caller]
     fn failed(self) -> Error {
-        let Self::Failed(error) = self else { panic!("not failed: {self:?}") };
+        let Self::Failed(error) = self else {
+            panic!("not failed: {self:?}")
+        };
         error
     }
 
     #[track_caller]
     fn paused(self) -> Pause {
-        let Self::Paused(pause) = self else { panic!("not paused: {self:?}") };
+        let Self::Paused(pause) = self else {
+            panic!("not paused: {self:?}")
+        };
         pause
     }
 }
@@ -100,7 +111,11 @@ impl Events {
     /// Each event's type, with its resolution or error.
     pub fn outline(&self) -> Vec<String> {
         let words = |event: Value| {
-            ["type", "resolution", "error"].iter().filter_map(|key| event[key].as_str()).collect::<Vec<_>>().join(" ")
+            ["type", "resolution", "error"]
+                .iter()
+                .filter_map(|key| event[key].as_str())
+                .collect::<Vec<_>>()
+                .join(" ")
         };
         self.all().iter().map(|event| words(json!(event))).collect()
     }

@@ -21,7 +21,10 @@ impl Portal {
     }
 
     pub fn grant(&self, user: &str, token: &str) {
-        self.0.lock().unwrap().insert(user.to_owned(), token.to_owned());
+        self.0
+            .lock()
+            .unwrap()
+            .insert(user.to_owned(), token.to_owned());
     }
 }
 
@@ -32,16 +35,28 @@ fn user(context: &Context) -> &str {
 #[async_trait]
 impl Authorizer for Portal {
     async fn token(&self, context: &Context) -> Result<Token> {
-        self.0.lock().unwrap().get(user(context)).map(Token::new).ok_or_else(Error::authorization_required)
+        self.0
+            .lock()
+            .unwrap()
+            .get(user(context))
+            .map(Token::new)
+            .ok_or_else(Error::authorization_required)
     }
 
     async fn start(&self, _: &Context, attempt: &Attempt) -> Result<Challenge> {
-        Ok(Challenge::new(attempt.callback_url()?).with_user_code("ABCD").with_resume(RESUME))
+        Ok(Challenge::new(attempt.callback_url()?)
+            .with_user_code("ABCD")
+            .with_resume(RESUME))
     }
 
     async fn complete(&self, context: &Context, callback: &Callback) -> Result<Token> {
         assert_eq!(callback.resume(), RESUME);
-        self.grant(user(context), callback.parameter("code").ok_or(Error::authorization_failed("no_code", true))?);
+        self.grant(
+            user(context),
+            callback
+                .parameter("code")
+                .ok_or(Error::authorization_failed("no_code", true))?,
+        );
         self.token(context).await
     }
 
@@ -57,13 +72,23 @@ impl Authorizer for Portal {
 }
 
 /// The pause's state, with one more parameter.
-pub fn parameters(pause: &Pause, name: &str, value: &str) -> std::collections::BTreeMap<String, String> {
+pub fn parameters(
+    pause: &Pause,
+    name: &str,
+    value: &str,
+) -> std::collections::BTreeMap<String, String> {
     let page = Url::parse(&page_of(pause)).unwrap();
-    page.query_pairs().into_owned().chain([(name.to_owned(), value.to_owned())]).collect()
+    page.query_pairs()
+        .into_owned()
+        .chain([(name.to_owned(), value.to_owned())])
+        .collect()
 }
 
 /// Delivers a callback with this parameter, and resumes the call.
 pub async fn come_back(registry: &Registry, pause: &Pause, name: &str, value: &str) -> Outcome {
-    let pause = registry.callback(parameters(pause, name, value), None).await.unwrap();
+    let pause = registry
+        .callback(parameters(pause, name, value), None)
+        .await
+        .unwrap();
     registry.session_of(&pause).resume(&pause.id).await.unwrap()
 }

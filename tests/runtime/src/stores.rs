@@ -22,7 +22,11 @@ impl Yielding {
 
     async fn reach(&self) -> Result<&MemoryStore> {
         yield_now().await;
-        if self.is_down.load(Ordering::Relaxed) { Err(Error::new("the store is down")) } else { Ok(&self.rows) }
+        if self.is_down.load(Ordering::Relaxed) {
+            Err(Error::new("the store is down"))
+        } else {
+            Ok(&self.rows)
+        }
     }
 }
 

@@ -33,7 +33,9 @@ impl Seen {
 
     /// The header's value, which is empty if it is absent.
     pub fn header(&self, name: &str) -> &str {
-        self.headers.get(name).map_or("", |value| std::str::from_utf8(value.as_bytes()).unwrap())
+        self.headers
+            .get(name)
+            .map_or("", |value| std::str::from_utf8(value.as_bytes()).unwrap())
     }
 
     pub fn bearer(&self) -> &str {
@@ -50,7 +52,9 @@ impl Seen {
 
     /// A field of the form in the body.
     pub fn field(&self, name: &str) -> Option<String> {
-        url::form_urlencoded::parse(&self.body).find(|(known, _)| known == name).map(|(_, value)| value.into_owned())
+        url::form_urlencoded::parse(&self.body)
+            .find(|(known, _)| known == name)
+            .map(|(_, value)| value.into_owned())
     }
 }
 
@@ -83,7 +87,13 @@ impl Mock {
             let (method, target) = (parts.method.to_string(), parts.uri.to_string());
             let request = {
                 let mut log = log.lock().unwrap();
-                let request = Seen { method, target, headers: parts.headers, body, index: log.len() };
+                let request = Seen {
+                    method,
+                    target,
+                    headers: parts.headers,
+                    body,
+                    index: log.len(),
+                };
                 log.push(request.clone());
                 request
             };
@@ -91,8 +101,13 @@ impl Mock {
         };
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let task = tokio::spawn(axum::serve(listener, axum::Router::new().fallback(handle)).into_future());
-        Self { url, seen, task: task.abort_handle() }
+        let task =
+            tokio::spawn(axum::serve(listener, axum::Router::new().fallback(handle)).into_future());
+        Self {
+            url,
+            seen,
+            task: task.abort_handle(),
+        }
     }
 
     pub fn seen(&self) -> Vec<Seen> {
@@ -105,7 +120,12 @@ impl Mock {
 
     #[track_caller]
     pub fn last(&self) -> Seen {
-        self.seen.lock().unwrap().last().cloned().expect("no request came")
+        self.seen
+            .lock()
+            .unwrap()
+            .last()
+            .cloned()
+            .expect("no request came")
     }
 
     /// The requests so far, which are then forgotten.
@@ -121,16 +141,26 @@ impl Drop for Mock {
 }
 
 pub fn reply(status: u16, headers: &[(&str, &str)], body: impl Into<Body>) -> Response {
-    let builder = headers.iter().fold(Response::builder(), |builder, (name, value)| builder.header(*name, *value));
+    let builder = headers
+        .iter()
+        .fold(Response::builder(), |builder, (name, value)| {
+            builder.header(*name, *value)
+        });
     builder.status(status).body(body.into()).unwrap()
 }
 
 pub fn json(status: u16, body: Value) -> Response {
-    reply(status, &[("content-type", "application/json")], body.to_string())
+    reply(
+        status,
+        &[("content-type", "application/json")],
+        body.to_string(),
+    )
 }
 
 /// A body that starts with these bytes and never ends.
 pub fn stalled(start: impl Into<Bytes>) -> Body {
     use futures_util::{StreamExt, stream};
-    Body::from_stream(stream::iter([Ok::<_, std::io::Error>(start.into())]).chain(stream::pending()))
+    Body::from_stream(
+        stream::iter([Ok::<_, std::io::Error>(start.into())]).chain(stream::pending()),
+    )
 }

@@ -13,7 +13,9 @@ pub struct Project {
 impl Project {
     /// An empty package with a build script. It shares the workspace's target folder, and so much of its build.
     pub fn new(name: &str) -> Self {
-        let project = Self { folder: target().join("projects").join(name) };
+        let project = Self {
+            folder: target().join("projects").join(name),
+        };
         let _ = fs::remove_dir_all(&project.folder);
         let [runtime, build] = ["runtime", "build-support"].map(|folder| workspace().join(folder));
         let manifest = format!(
@@ -36,9 +38,18 @@ incremental = false
 "#
         );
         project.write("Cargo.toml", manifest);
-        project.write("Cargo.lock", fs::read(workspace().join("Cargo.lock")).unwrap());
-        project.write("build.rs", "fn main() {\n    toolwire_build::generate();\n}\n");
-        project.write("src/main.rs", "#![deny(warnings)]\ntoolwire::include_connections!();\nfn main() {}\n");
+        project.write(
+            "Cargo.lock",
+            fs::read(workspace().join("Cargo.lock")).unwrap(),
+        );
+        project.write(
+            "build.rs",
+            "fn main() {\n    toolwire_build::generate();\n}\n",
+        );
+        project.write(
+            "src/main.rs",
+            "#![deny(warnings)]\ntoolwire::include_connections!();\nfn main() {}\n",
+        );
         project
     }
 
@@ -48,11 +59,19 @@ incremental = false
 
     pub fn cargo(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO"));
-        command.args(arguments).current_dir(&self.folder).env("CARGO_TARGET_DIR", target());
+        command
+            .args(arguments)
+            .current_dir(&self.folder)
+            .env("CARGO_TARGET_DIR", target());
         // Cargo sets these for a test. ring's build script watches them, and everything above it would be built again.
-        let is_the_tests =
-            |name: &str| ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"].iter().any(|start| name.starts_with(start));
-        for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_the_tests)) {
+        let is_the_tests = |name: &str| {
+            ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"]
+                .iter()
+                .any(|start| name.starts_with(start))
+        };
+        for (name, _) in
+            std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_the_tests))
+        {
             command.env_remove(name);
         }
         command
@@ -81,7 +100,11 @@ pub struct Ran {
 impl From<Output> for Ran {
     fn from(output: Output) -> Self {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code(), out: text(&output.stdout), err: text(&output.stderr) }
+        Self {
+            code: output.status.code(),
+            out: text(&output.stdout),
+            err: text(&output.stderr),
+        }
     }
 }
 
@@ -100,5 +123,7 @@ impl Ran {
 
 /// Runs the command while the test's own servers go on answering.
 pub async fn run(mut command: Command) -> Ran {
-    tokio::task::spawn_blocking(move || command.output().unwrap().into()).await.unwrap()
+    tokio::task::spawn_blocking(move || command.output().unwrap().into())
+        .await
+        .unwrap()
 }

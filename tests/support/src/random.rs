@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 /// The seeds `0..count`. With `TOOLWIRE_FUZZ_SECONDS` set, further ones follow for that long.
 pub fn cases(count: u64) -> impl Iterator<Item = Case> {
-    let seconds = std::env::var("TOOLWIRE_FUZZ_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
+    let seconds =
+        std::env::var("TOOLWIRE_FUZZ_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
     let end = Instant::now() + Duration::from_secs(seconds);
     let goes_on = move |seed: &u64| {
         let goes_on = *seed < count || Instant::now() < end;
@@ -16,7 +17,10 @@ pub fn cases(count: u64) -> impl Iterator<Item = Case> {
         }
         goes_on
     };
-    (0..).take_while(goes_on).map(|seed| Case { seed, rng: Rng::with_seed(seed) })
+    (0..).take_while(goes_on).map(|seed| Case {
+        seed,
+        rng: Rng::with_seed(seed),
+    })
 }
 
 /// It prints its seed if the test fails.
@@ -40,8 +44,9 @@ pub fn pick<'a, T>(rng: &mut Rng, items: &'a [T]) -> &'a T {
 /// Text of the pieces that mean something in a URL, a header or a form.
 pub fn hostile_text(rng: &mut Rng) -> String {
     const PIECES: [&str; 32] = [
-        "a", "Z9", ".", "..", "/", "//", "\\", "%", "%2e", "%2E%2e", "%2f", "%00", "?", "#", "&", "=", ";", ",", "+",
-        " ", "\t", "\r\n", "\0", "@", ":", "{", "}", "[", "\"", "é", "\u{202e}", "\u{ff0e}",
+        "a", "Z9", ".", "..", "/", "//", "\\", "%", "%2e", "%2E%2e", "%2f", "%00", "?", "#", "&",
+        "=", ";", ",", "+", " ", "\t", "\r\n", "\0", "@", ":", "{", "}", "[", "\"", "é",
+        "\u{202e}", "\u{ff0e}",
     ];
     (0..rng.usize(0..5)).map(|_| *pick(rng, &PIECES)).collect()
 }
@@ -49,10 +54,27 @@ pub fn hostile_text(rng: &mut Rng) -> String {
 pub fn hostile_value(rng: &mut Rng, depth: usize) -> Value {
     match rng.u8(..if depth == 0 { 8 } else { 12 }) {
         0 => pick(rng, &[Value::Null, json!(true), json!(false)]).clone(),
-        1 => pick(rng, &[json!(0), json!(-1), json!(2.5), json!(1e300), json!(u64::MAX), json!(i64::MIN)]).clone(),
+        1 => pick(
+            rng,
+            &[
+                json!(0),
+                json!(-1),
+                json!(2.5),
+                json!(1e300),
+                json!(u64::MAX),
+                json!(i64::MIN),
+            ],
+        )
+        .clone(),
         2..8 => hostile_text(rng).into(),
-        8 | 9 => (0..rng.usize(..3)).map(|_| hostile_value(rng, depth - 1)).collect(),
-        _ => Value::Object((0..rng.usize(..3)).map(|_| (hostile_text(rng), hostile_value(rng, depth - 1))).collect()),
+        8 | 9 => (0..rng.usize(..3))
+            .map(|_| hostile_value(rng, depth - 1))
+            .collect(),
+        _ => Value::Object(
+            (0..rng.usize(..3))
+                .map(|_| (hostile_text(rng), hostile_value(rng, depth - 1)))
+                .collect(),
+        ),
     }
 }
 

@@ -10,7 +10,10 @@ pub fn append_to(path: &str) -> io::Result<impl Fn(&Event) + use<>> {
     Ok(move |event: &Event| {
         let mut line = json!(event);
         // A sign-in's link is for the requester alone.
-        if let Some(pause) = line.get_mut("pause").and_then(|pause| pause.as_object_mut()) {
+        if let Some(pause) = line
+            .get_mut("pause")
+            .and_then(|pause| pause.as_object_mut())
+        {
             pause.remove("challenge");
         }
         if let Err(error) = (&file).write_all(format!("{line}\n").as_bytes()) {

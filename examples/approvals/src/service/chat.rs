@@ -40,17 +40,26 @@ pub async fn send(
     let mut chats = app.chats.lock().await;
     let mut chat = chats.get(&session);
     if chat.turn.is_some() {
-        return Err(Failure(StatusCode::CONFLICT, "the calls for your last message still wait".into()));
+        return Err(Failure(
+            StatusCode::CONFLICT,
+            "the calls for your last message still wait".into(),
+        ));
     }
     session.begin_turn().await?;
-    chat.messages.push(json!({ "role": "user", "content": text }));
+    chat.messages
+        .push(json!({ "role": "user", "content": text }));
     chats.save(&session, &chat).await?;
     Ok(Json(go_on(&app, &session, &mut chats).await?))
 }
 
 /// `GET /chat` also picks up whatever a crash has left undone.
-pub async fn show(State(app): State<Arc<App>>, Extension(user): Extension<Principal>) -> Result<Json<View>, Failure> {
-    Ok(Json(go_on(&app, &session_for(&app, user), &mut *app.chats.lock().await).await?))
+pub async fn show(
+    State(app): State<Arc<App>>,
+    Extension(user): Extension<Principal>,
+) -> Result<Json<View>, Failure> {
+    Ok(Json(
+        go_on(&app, &session_for(&app, user), &mut *app.chats.lock().await).await?,
+    ))
 }
 
 /// Goes on with a pause's chat in the background, after an answer or a sign-in.
@@ -65,7 +74,9 @@ pub fn wake(app: &Arc<App>, pause: Pause) {
 }
 
 fn session_for(app: &App, user: Principal) -> Session {
-    app.registry.session(format!("chat-{}", user.id())).user(user)
+    app.registry
+        .session(format!("chat-{}", user.id()))
+        .user(user)
 }
 
 /// Runs the model and its calls by turns, until a call waits or the model has answered.
@@ -76,20 +87,36 @@ async fn go_on(app: &App, session: &Session, chats: &mut Chats) -> Result<View, 
             match session.run_turn(&app.tools, turn).await? {
                 TurnState::Waiting(waiting) => {
                     chats.save(session, &chat).await?;
-                    return Ok(View { messages: chat.messages, waiting });
+                    return Ok(View {
+                        messages: chat.messages,
+                        waiting,
+                    });
                 }
                 TurnState::Ended(results) => {
-                    chat.messages.push(json!({ "role": "user", "content": results }));
+                    chat.messages
+                        .push(json!({ "role": "user", "content": results }));
                     chat.turn = None;
                 }
             }
-        } else if chat.messages.last().is_some_and(|message| message["role"] == "user") {
+        } else if chat
+            .messages
+            .last()
+            .is_some_and(|message| message["role"] == "user")
+        {
             let reply = model::reply(&chat.messages);
-            let calls: Vec<Value> = reply.iter().filter(|block| block["type"] == "tool_use").cloned().collect();
+            let calls: Vec<Value> = reply
+                .iter()
+                .filter(|block| block["type"] == "tool_use")
+                .cloned()
+                .collect();
             chat.turn = (!calls.is_empty()).then(|| Turn::new(calls));
-            chat.messages.push(json!({ "role": "assistant", "content": reply }));
+            chat.messages
+                .push(json!({ "role": "assistant", "content": reply }));
         } else {
-            return Ok(View { messages: chat.messages, waiting: Vec::new() });
+            return Ok(View {
+                messages: chat.messages,
+                waiting: Vec::new(),
+            });
         }
         // A turn is saved before it runs. After a crash the same calls are then repeated, and find their pauses.
         chats.save(session, &chat).await?;
@@ -109,15 +136,22 @@ impl Chats {
             Err(error) if error.kind() == io::ErrorKind::NotFound => BTreeMap::new(),
             Err(error) => return Err(error),
         };
-        Ok(Self { path: path.into(), by_session })
+        Ok(Self {
+            path: path.into(),
+            by_session,
+        })
     }
 
     fn get(&self, session: &Session) -> Chat {
-        self.by_session.get(session.id()).cloned().unwrap_or_default()
+        self.by_session
+            .get(session.id())
+            .cloned()
+            .unwrap_or_default()
     }
 
     async fn save(&mut self, session: &Session, chat: &Chat) -> io::Result<()> {
-        self.by_session.insert(session.id().to_owned(), chat.clone());
+        self.by_session
+            .insert(session.id().to_owned(), chat.clone());
         // With a rename, a crash leaves either the old file or the new one.
         let draft = self.path.with_extension("new");
         tokio::fs::write(&draft, serde_json::to_vec(&self.by_session)?).await?;

@@ -10,7 +10,10 @@ impl Failure {
     /// The cause goes to the operator, and not to the visitor.
     fn internal(error: impl std::fmt::Display) -> Self {
         eprintln!("{error}");
-        Self(StatusCode::INTERNAL_SERVER_ERROR, "something went wrong; try again".into())
+        Self(
+            StatusCode::INTERNAL_SERVER_ERROR,
+            "something went wrong; try again".into(),
+        )
     }
 }
 

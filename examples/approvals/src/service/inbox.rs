@@ -27,7 +27,13 @@ pub async fn list(
     if let Some(next) = paging.after {
         query = query.after(next);
     }
-    Ok(Json(app.registry.session("inbox").user(user).inbox(query).await?))
+    Ok(Json(
+        app.registry
+            .session("inbox")
+            .user(user)
+            .inbox(query)
+            .await?,
+    ))
 }
 
 /// `POST /inbox/{session}/{pause}` takes `"approve"`, `{"approve_with": INPUT}` or `{"deny_with": REASON}`.
@@ -38,7 +44,12 @@ pub async fn answer(
     Json(answer): Json<Answer>,
 ) -> Result<StatusCode, Failure> {
     // This only records the answer. The call runs in the requester's chat, where its result or sign-in link belongs.
-    let pause = app.registry.session(session_id).user(user).decide(&pause_id, answer).await?;
+    let pause = app
+        .registry
+        .session(session_id)
+        .user(user)
+        .decide(&pause_id, answer)
+        .await?;
     chat::wake(&app, pause);
     Ok(StatusCode::ACCEPTED)
 }

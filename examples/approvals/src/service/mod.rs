@@ -26,8 +26,10 @@ struct App {
 }
 
 pub async fn serve() -> Result {
-    let listener =
-        TcpListener::bind(std::env::var("ADDRESS").map_err(|_| "set ADDRESS, as in 127.0.0.1:8000")?).await?;
+    let listener = TcpListener::bind(
+        std::env::var("ADDRESS").map_err(|_| "set ADDRESS, as in 127.0.0.1:8000")?,
+    )
+    .await?;
     let address = listener.local_addr()?;
     let registry = connections::registry()
         .store(SqlStore::open("sqlite:state.db").await?)

@@ -7,7 +7,11 @@ use axum::response::Response;
 use toolwire::Principal;
 
 pub async fn require(mut request: Request, next: Next) -> Result<Response, StatusCode> {
-    let user = match request.headers().get(header::COOKIE).and_then(|cookie| cookie.to_str().ok()) {
+    let user = match request
+        .headers()
+        .get(header::COOKIE)
+        .and_then(|cookie| cookie.to_str().ok())
+    {
         Some("user=clerk") => Principal::new("clerk"),
         Some("user=colleague") => Principal::new("colleague"),
         Some("user=manager") => Principal::new("manager").with_attribute("role", "manager"),

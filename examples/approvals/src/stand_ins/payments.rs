@@ -26,8 +26,13 @@ pub async fn start() -> std::io::Result<(String, watch::Receiver<Vec<String>>)> 
 }
 
 async fn authorize(Query(query): Query<HashMap<String, String>>) -> Result<Redirect, StatusCode> {
-    let (back, state) = query.get("redirect_uri").zip(query.get("state")).ok_or(StatusCode::BAD_REQUEST)?;
-    Ok(Redirect::to(&format!("{back}?code=one-time-code&state={state}")))
+    let (back, state) = query
+        .get("redirect_uri")
+        .zip(query.get("state"))
+        .ok_or(StatusCode::BAD_REQUEST)?;
+    Ok(Redirect::to(&format!(
+        "{back}?code=one-time-code&state={state}"
+    )))
 }
 
 async fn token() -> Json<Value> {
@@ -39,9 +44,23 @@ async fn refund(
     headers: HeaderMap,
     Json(body): Json<Value>,
 ) -> Result<Json<String>, StatusCode> {
-    let header = |name| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    let refund = format!("{} for {}", body["amount"], body["order"].as_str().unwrap_or_default());
-    ledger.send_modify(|lines| lines.push(format!("{refund}, approved by the {}", header("x-approved-by"))));
+    let header = |name| {
+        headers
+            .get(name)
+            .and_then(|value| value.to_str().ok())
+            .unwrap_or_default()
+    };
+    let refund = format!(
+        "{} for {}",
+        body["amount"],
+        body["order"].as_str().unwrap_or_default()
+    );
+    ledger.send_modify(|lines| {
+        lines.push(format!(
+            "{refund}, approved by the {}",
+            header("x-approved-by")
+        ))
+    });
     if header("authorization") != "Bearer the-clerks-token" {
         return Err(StatusCode::UNAUTHORIZED);
     }

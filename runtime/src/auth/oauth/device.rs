@@ -25,37 +25,77 @@ struct Pace {
     interval: u64,
 }
 
-pub(super) async fn start(context: &Context, client: &Client, url: &str, asked: Fields<'_>) -> Result<Challenge> {
+pub(super) async fn start(
+    context: &Context,
+    client: &Client,
+    url: &str,
+    asked: Fields<'_>,
+) -> Result<Challenge> {
     let reply = client.ask_at(context, url, asked).await?;
-    let page =
-        ["verification_uri_complete", "verification_uri", "verification_url"].iter().find_map(|key| reply.text(key));
-    let (Some(page), Some(user_code), Some(device_code)) = (page, reply.text("user_code"), reply.text("device_code"))
+    let page = [
+        "verification_uri_complete",
+        "verification_uri",
+        "verification_url",
+    ]
+    .iter()
+    .find_map(|key| reply.text(key));
+    let (Some(page), Some(user_code), Some(device_code)) =
+        (page, reply.text("user_code"), reply.text("device_code"))
     else {
         return Err(unusable());
     };
-    let life = seconds(&reply["expires_in"]).map_or(context.services().limits.sign_in, Duration::from_secs);
+    let life = seconds(&reply["expires_in"])
+        .map_or(context.services().limits.sign_in, Duration::from_secs);
     let resume = json!({ "device_code": device_code, "interval": reply["interval"] });
-    let page =
-        url::Url::parse(page).ok().filter(|url| url.scheme().starts_with("http")).map(|_| page).ok_or_else(unusable)?;
-    Ok(Challenge::new(page).with_user_code(user_code).polled().expires_in(life.min(LONGEST_LIFE)).with_resume(resume))
+    let page = url::Url::parse(page)
+        .ok()
+        .filter(|url| url.scheme().starts_with("http"))
+        .map(|_| page)
+        .ok_or_else(unusable)?;
+    Ok(Challenge::new(page)
+        .with_user_code(user_code)
+        .polled()
+        .expires_in(life.min(LONGEST_LIFE))
+        .with_resume(resume))
 }
 
 /// Asks once whether the user has typed the code in.
 pub(super) async fn poll(context: &Context, client: &Client, resume: &Value) -> Result<Value> {
-    let (device_code, state) = (resume.text("device_code").unwrap_or_default(), &context.services().state);
+    let (device_code, state) = (
+        resume.text("device_code").unwrap_or_default(),
+        &context.services().state,
+    );
     context.keep_secret(device_code);
     let key = context.caller().tenant_key("pace") + &digest([device_code]);
-    let first = Pace { not_before: 0, interval: seconds(&resume["interval"]).unwrap_or(DEFAULT_INTERVAL) };
-    let Pace { not_before, mut interval } = state.row(key.clone()).await?.value.unwrap_or(first);
+    let first = Pace {
+        not_before: 0,
+        interval: seconds(&resume["interval"]).unwrap_or(DEFAULT_INTERVAL),
+    };
+    let Pace {
+        not_before,
+        mut interval,
+    } = state.row(key.clone()).await?.value.unwrap_or(first);
     match Duration::from_millis(not_before.saturating_sub(now())) {
         wait if wait > LONGEST_WAIT => return Err(Error::authorization_required()),
         wait => tokio::time::sleep(wait).await,
     }
-    let grant = ("grant_type", "urn:ietf:params:oauth:grant-type:device_code".to_owned());
-    match client.ask_for_token(context, vec![grant, ("device_code", device_code.to_owned())]).await {
+    let grant = (
+        "grant_type",
+        "urn:ietf:params:oauth:grant-type:device_code".to_owned(),
+    );
+    match client
+        .ask_for_token(
+            context,
+            vec![grant, ("device_code", device_code.to_owned())],
+        )
+        .await
+    {
         Err(Failure::Refused(refusal)) if refusal.code == "authorization_pending" => {}
         Err(Failure::Refused(refusal)) if refusal.code == "slow_down" => {
-            interval = refusal.interval.unwrap_or_default().max(interval.saturating_add(DEFAULT_INTERVAL));
+            interval = refusal
+                .interval
+                .unwrap_or_default()
+                .max(interval.saturating_add(DEFAULT_INTERVAL));
         }
         // The user's code is still good after an outage.
         Err(Failure::Other(error)) if error.kind() != crate::ErrorKind::Configuration => {
@@ -65,6 +105,15 @@ pub(super) async fn poll(context: &Context, client: &Client, resume: &Value) -> 
         ended => return Ok(ended?),
     }
     let interval = interval.min(LONGEST_INTERVAL);
-    state.put(&key, &Pace { not_before: after(Duration::from_secs(interval)), interval }, after(LONGEST_LIFE)).await?;
+    state
+        .put(
+            &key,
+            &Pace {
+                not_before: after(Duration::from_secs(interval)),
+                interval,
+            },
+            after(LONGEST_LIFE),
+        )
+        .await?;
     Err(Error::authorization_required())
 }

@@ -54,24 +54,43 @@ impl SigningKey {
     }
 
     /// An assertion of this issuer that starts now, with further claims.
-    pub(super) fn sign(&self, context: &Context, issuer: &str, further: Map<String, Value>) -> Result<String> {
+    pub(super) fn sign(
+        &self,
+        context: &Context,
+        issuer: &str,
+        further: Map<String, Value>,
+    ) -> Result<String> {
         let (random, seconds) = (SystemRandom::new(), now() / 1_000);
         let (algorithm, pair) = self.open(&random)?;
         let mut header = json!({ "alg": algorithm, "typ": "JWT" });
-        self.id.iter().for_each(|id| header["kid"] = id.as_str().into());
-        let mut claims =
-            json!({ "exp": seconds + LIFE_SECONDS, "iat": seconds - SKEW_SECONDS, "iss": issuer, "jti": random_id()? });
-        further.into_iter().for_each(|(name, value)| claims[name] = value);
-        let message = [header, claims].map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
+        self.id
+            .iter()
+            .for_each(|id| header["kid"] = id.as_str().into());
+        let mut claims = json!({ "exp": seconds + LIFE_SECONDS, "iat": seconds - SKEW_SECONDS, "iss": issuer, "jti": random_id()? });
+        further
+            .into_iter()
+            .for_each(|(name, value)| claims[name] = value);
+        let message = [header, claims]
+            .map(|part| URL_SAFE_NO_PAD.encode(part.to_string()))
+            .join(".");
         let signature = match pair {
             Pair::Rsa(pair) => {
                 let mut signature = vec![0; pair.public().modulus_len()];
-                pair.sign(&signature::RSA_PKCS1_SHA256, &random, message.as_bytes(), &mut signature).map(|()| signature)
+                pair.sign(
+                    &signature::RSA_PKCS1_SHA256,
+                    &random,
+                    message.as_bytes(),
+                    &mut signature,
+                )
+                .map(|()| signature)
             }
-            Pair::Curve(pair) => pair.sign(&random, message.as_bytes()).map(|signature| signature.as_ref().to_vec()),
+            Pair::Curve(pair) => pair
+                .sign(&random, message.as_bytes())
+                .map(|signature| signature.as_ref().to_vec()),
             Pair::Edwards(pair) => Ok(pair.sign(message.as_bytes()).as_ref().to_vec()),
         };
-        let signature = signature.map_err(|_| Error::configuration("the signing key cannot sign"))?;
+        let signature =
+            signature.map_err(|_| Error::configuration("the signing key cannot sign"))?;
         let assertion = format!("{message}.{}", URL_SAFE_NO_PAD.encode(signature));
         context.keep_secret(&assertion);
         Ok(assertion)
@@ -82,16 +101,21 @@ impl SigningKey {
         let pem = self.pem.reveal()?.replace("\\n", "\n");
         let rsa = |pair| ("RS256", Pair::Rsa(pair));
         let pair = match PrivateKeyDer::from_pem_slice(pem.as_bytes()) {
-            Ok(PrivateKeyDer::Pkcs1(key)) => RsaKeyPair::from_der(key.secret_pkcs1_der()).map(rsa).ok(),
+            Ok(PrivateKeyDer::Pkcs1(key)) => {
+                RsaKeyPair::from_der(key.secret_pkcs1_der()).map(rsa).ok()
+            }
             Ok(PrivateKeyDer::Pkcs8(key)) => {
                 let der = key.secret_pkcs8_der();
-                let curve =
-                    |name, kind| EcdsaKeyPair::from_pkcs8(kind, der, random).map(|pair| (name, Pair::Curve(pair)));
+                let curve = |name, kind| {
+                    EcdsaKeyPair::from_pkcs8(kind, der, random)
+                        .map(|pair| (name, Pair::Curve(pair)))
+                };
                 (RsaKeyPair::from_pkcs8(der).map(rsa))
                     .or_else(|_| curve("ES256", &signature::ECDSA_P256_SHA256_FIXED_SIGNING))
                     .or_else(|_| curve("ES384", &signature::ECDSA_P384_SHA384_FIXED_SIGNING))
                     .or_else(|_| {
-                        Ed25519KeyPair::from_pkcs8_maybe_unchecked(der).map(|pair| ("EdDSA", Pair::Edwards(pair)))
+                        Ed25519KeyPair::from_pkcs8_maybe_unchecked(der)
+                            .map(|pair| ("EdDSA", Pair::Edwards(pair)))
                     })
                     .ok()
             }

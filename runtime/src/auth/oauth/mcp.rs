@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use reqwest::StatusCode;
 use rmcp::transport::auth::{
-    AuthorizationMetadata, InMemoryStateStore, OAuthClientConfig, StateStore, StoredAuthorizationState,
-    WWWAuthenticateParams,
+    AuthorizationMetadata, InMemoryStateStore, OAuthClientConfig, StateStore,
+    StoredAuthorizationState, WWWAuthenticateParams,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -52,12 +52,19 @@ impl McpOAuth {
 
     /// The app gets tokens of its own from the server's authorization server, and no user signs in.
     pub fn client_credentials(client_id: impl Into<String>, client_secret: Secret) -> Self {
-        Self { client_credentials: true, ..Self::new().client(client_id, Some(client_secret)) }
+        Self {
+            client_credentials: true,
+            ..Self::new().client(client_id, Some(client_secret))
+        }
     }
 
     /// The same for a client that proves itself with a key (`private_key_jwt`).
     pub fn client_credentials_with_key(client_id: impl Into<String>, key: SigningKey) -> Self {
-        Self { client_credentials: true, key: Some(key), ..Self::new().client(client_id, None) }
+        Self {
+            client_credentials: true,
+            key: Some(key),
+            ..Self::new().client(client_id, None)
+        }
     }
 
     /// Uses a client that is registered already. Its secret goes to whichever authorization server the MCP server names.
@@ -112,8 +119,19 @@ impl McpOAuth {
     /// Stored grants are found by this, so what it gives for existing settings must never change.
     pub(crate) fn id(&self) -> String {
         let client = self.client.as_ref().map(|(id, _)| id);
-        let id = format!("mcp {}", json!([client, BTreeSet::from_iter(&self.scopes), self.client_credentials]));
-        if self.parameters.is_empty() { id } else { format!("{id} {}", json!(BTreeSet::from_iter(&self.parameters))) }
+        let id = format!(
+            "mcp {}",
+            json!([
+                client,
+                BTreeSet::from_iter(&self.scopes),
+                self.client_credentials
+            ])
+        );
+        if self.parameters.is_empty() {
+            id
+        } else {
+            format!("{id} {}", json!(BTreeSet::from_iter(&self.parameters)))
+        }
     }
 
     pub(crate) fn is_interactive(&self) -> bool {
@@ -130,12 +148,29 @@ impl McpOAuth {
     ) -> Result<Client> {
         let field = |name: &str| metadata.additional_fields.get(name).unwrap_or(&Value::Null);
         let (id, secret, method) = match (&self.client, &self.metadata_url) {
-            (Some((id, secret)), _) => (id.clone(), secret.as_ref().map(Secret::reveal).transpose()?, None),
-            (None, Some(url)) if *field("client_id_metadata_document_supported") == true => (url.clone(), None, None),
+            (Some((id, secret)), _) => (
+                id.clone(),
+                secret.as_ref().map(Secret::reveal).transpose()?,
+                None,
+            ),
+            (None, Some(url)) if *field("client_id_metadata_document_supported") == true => {
+                (url.clone(), None, None)
+            }
             _ => {
-                let reply = self.register(context, metadata, redirect_uri, scopes).await?;
-                let text = |key| reply.text(key).filter(|text| !text.is_empty()).map(str::to_owned);
-                (text("client_id").unwrap_or_default(), text("client_secret"), text("token_endpoint_auth_method"))
+                let reply = self
+                    .register(context, metadata, redirect_uri, scopes)
+                    .await?;
+                let text = |key| {
+                    reply
+                        .text(key)
+                        .filter(|text| !text.is_empty())
+                        .map(str::to_owned)
+                };
+                (
+                    text("client_id").unwrap_or_default(),
+                    text("client_secret"),
+                    text("token_endpoint_auth_method"),
+                )
             }
         };
         let secret_in_body = match method.as_deref() {
@@ -144,7 +179,12 @@ impl McpOAuth {
             _ => offers(metadata, "client_secret_post") && !offers(metadata, "client_secret_basic"),
         };
         let revocation_url = field("revocation_endpoint").as_str().map(str::to_owned);
-        Ok(Client { secret, secret_in_body, revocation_url, ..Client::new(&id, &metadata.token_endpoint) })
+        Ok(Client {
+            secret,
+            secret_in_body,
+            revocation_url,
+            ..Client::new(&id, &metadata.token_endpoint)
+        })
     }
 
     /// RFC 7591. rmcp's own request drops the method that the server chooses for the client.
@@ -156,11 +196,18 @@ impl McpOAuth {
         scopes: &[&str],
     ) -> Result<Value> {
         let failed = |what: &str| {
-            Error::authorization_failed("registration_failed", true).reworded(|message| format!("{message}: {what}"))
+            Error::authorization_failed("registration_failed", true)
+                .reworded(|message| format!("{message}: {what}"))
         };
-        let unoffered =
-            || failed("the server registers no clients, so the app's author has to give one with `McpOAuth::client`");
-        let url = metadata.registration_endpoint.as_ref().ok_or_else(unoffered)?;
+        let unoffered = || {
+            failed(
+                "the server registers no clients, so the app's author has to give one with `McpOAuth::client`",
+            )
+        };
+        let url = metadata
+            .registration_endpoint
+            .as_ref()
+            .ok_or_else(unoffered)?;
         let mut request = json!({
             "application_type": self.application_type.as_deref().unwrap_or("native"),
             "client_name": self.client_name.as_deref().unwrap_or("toolwire"),
@@ -173,8 +220,10 @@ impl McpOAuth {
             request["scope"] = scopes.join(" ").into();
         }
         let http = Http(context.clone(), context.server_url_policy());
-        let (status, body) =
-            http.post(url, None, JSON, to_bytes(&request)).await.map_err(|error| failed(&error.to_string()))?;
+        let (status, body) = http
+            .post(url, None, JSON, to_bytes(&request))
+            .await
+            .map_err(|error| failed(&error.to_string()))?;
         let reply: Value = serde_json::from_slice(&body).unwrap_or_default();
         if status.is_success() && reply["client_id"].is_string() {
             return Ok(reply);
@@ -184,66 +233,133 @@ impl McpOAuth {
         Err(refusal.explain(error))
     }
 
-    async fn token_of_the_app(&self, context: &Context, id: &str, secret: Option<&Secret>) -> Result<Token> {
+    async fn token_of_the_app(
+        &self,
+        context: &Context,
+        id: &str,
+        secret: Option<&Secret>,
+    ) -> Result<Token> {
         let (_, metadata) = discover(context, refusal(context), self.issuer.as_deref()).await?;
-        let audience = Map::from_iter(metadata.issuer.clone().map(|issuer| ("aud".to_owned(), issuer.into())));
+        let audience = Map::from_iter(
+            metadata
+                .issuer
+                .clone()
+                .map(|issuer| ("aud".to_owned(), issuer.into())),
+        );
         let client = Client {
             secret: secret.map(Secret::reveal).transpose()?,
-            secret_in_body: offers(&metadata, "client_secret_post") || !offers(&metadata, "client_secret_basic"),
+            secret_in_body: offers(&metadata, "client_secret_post")
+                || !offers(&metadata, "client_secret_basic"),
             key: self.key.clone().map(|key| (key, audience)),
             resource: Some(server(context)?.to_string()),
             ..Client::new(id, &metadata.token_endpoint)
         };
         let mut fields = vec![("grant_type", "client_credentials".to_owned())];
         fields.extend((!self.scopes.is_empty()).then(|| ("scope", self.scopes.join(" "))));
-        fields.extend(self.parameters.iter().map(|(name, value)| (name.as_str(), value.clone())));
-        Ok(Grant::new(context, client.ask_for_token(context, fields).await?, Vec::new(), None)?.token())
+        fields.extend(
+            self.parameters
+                .iter()
+                .map(|(name, value)| (name.as_str(), value.clone())),
+        );
+        Ok(Grant::new(
+            context,
+            client.ask_for_token(context, fields).await?,
+            Vec::new(),
+            None,
+        )?
+        .token())
     }
 }
 
 fn offers(metadata: &AuthorizationMetadata, method: &str) -> bool {
-    let methods = metadata.additional_fields.get("token_endpoint_auth_methods_supported");
-    methods.and_then(Value::as_array).is_some_and(|methods| methods.contains(&method.into()))
+    let methods = metadata
+        .additional_fields
+        .get("token_endpoint_auth_methods_supported");
+    methods
+        .and_then(Value::as_array)
+        .is_some_and(|methods| methods.contains(&method.into()))
 }
 
 #[async_trait::async_trait]
 impl Authorizer for McpOAuth {
     async fn token(&self, context: &Context) -> Result<Token> {
         match &self.client {
-            Some((id, secret)) if self.client_credentials => self.token_of_the_app(context, id, secret.as_ref()).await,
+            Some((id, secret)) if self.client_credentials => {
+                self.token_of_the_app(context, id, secret.as_ref()).await
+            }
             own => grants::token(context, None, own.is_none()).await,
         }
     }
 
     async fn start(&self, context: &Context, attempt: &Attempt) -> Result<Challenge> {
         let redirect_uri = attempt.redirect_uri()?;
-        let (mut manager, metadata) = discover(context, attempt.refusal.as_deref(), self.issuer.as_deref()).await?;
+        let (mut manager, metadata) =
+            discover(context, attempt.refusal.as_deref(), self.issuer.as_deref()).await?;
         let server = server(context)?;
-        let wanted = attempt.refusal.as_ref().and_then(|header| WWWAuthenticateParams::parse(header, server).scope);
-        let mut scopes =
-            if self.scopes.is_empty() { manager.select_initial_scopes(&[]).await } else { self.scopes.clone() };
+        let wanted = attempt
+            .refusal
+            .as_ref()
+            .and_then(|header| WWWAuthenticateParams::parse(header, server).scope);
+        let mut scopes = if self.scopes.is_empty() {
+            manager.select_initial_scopes(&[]).await
+        } else {
+            self.scopes.clone()
+        };
         let offered = metadata.scopes_supported.iter().flatten();
-        scopes.extend(offered.filter(|scope| self.wants_offline_access && *scope == "offline_access").cloned());
+        scopes.extend(
+            offered
+                .filter(|scope| self.wants_offline_access && *scope == "offline_access")
+                .cloned(),
+        );
         // A step up must not lose what was granted before.
-        scopes.extend(grants::current(context).await?.into_iter().flat_map(|grant| grant.scopes));
-        scopes.extend(wanted.iter().flat_map(|wanted| wanted.split_whitespace()).map(str::to_owned));
+        scopes.extend(
+            grants::current(context)
+                .await?
+                .into_iter()
+                .flat_map(|grant| grant.scopes),
+        );
+        scopes.extend(
+            wanted
+                .iter()
+                .flat_map(|wanted| wanted.split_whitespace())
+                .map(str::to_owned),
+        );
         scopes.sort();
         scopes.dedup();
         let scopes: Vec<&str> = scopes.iter().map(String::as_str).collect();
 
-        let mut client = self.choose_client(context, &metadata, redirect_uri, &scopes).await?;
+        let mut client = self
+            .choose_client(context, &metadata, redirect_uri, &scopes)
+            .await?;
         let states = InMemoryStateStore::new();
         manager.set_state_store(states.clone());
-        manager.configure_client(OAuthClientConfig::new(&client.id, redirect_uri)).map_err(failure)?;
-        let url = manager.get_authorization_url(&scopes).await.map_err(failure)?;
+        manager
+            .configure_client(OAuthClientConfig::new(&client.id, redirect_uri))
+            .map_err(failure)?;
+        let url = manager
+            .get_authorization_url(&scopes)
+            .await
+            .map_err(failure)?;
         // The user is told to open this, so it must not be a script or a local file.
-        let mut url = context.server_url_policy().parse(&url, "the authorization URL")?;
-        let parameter = |name| url.query_pairs().find(|(known, _)| known == name).map(|(_, value)| value.into_owned());
-        let state = states.load(&parameter("state").unwrap_or_default()).await.map_err(failure)?;
+        let mut url = context
+            .server_url_policy()
+            .parse(&url, "the authorization URL")?;
+        let parameter = |name| {
+            url.query_pairs()
+                .find(|(known, _)| known == name)
+                .map(|(_, value)| value.into_owned())
+        };
+        let state = states
+            .load(&parameter("state").unwrap_or_default())
+            .await
+            .map_err(failure)?;
         let state = state.ok_or_else(|| Error::authorization_failed("discovery_failed", true))?;
         client.resource = parameter("resource");
         url.query_pairs_mut().extend_pairs(&self.parameters);
-        let challenge = Challenge { state: Some(state.csrf_token.clone()), ..Challenge::new(url) };
+        let challenge = Challenge {
+            state: Some(state.csrf_token.clone()),
+            ..Challenge::new(url)
+        };
         Ok(challenge.with_resume(serde_json::to_value(Started { client, state })?))
     }
 
@@ -257,16 +373,24 @@ impl Authorizer for McpOAuth {
         };
         if !is_from_there {
             let error = Error::authorization_failed("exchange_failed", true);
-            return Err(
-                error.reworded(|message| format!("{message}: the callback does not name the issuer that was asked"))
-            );
+            return Err(error.reworded(|message| {
+                format!("{message}: the callback does not name the issuer that was asked")
+            }));
         }
-        let reply = client.exchange_code(context, callback, Some(&state.pkce_verifier)).await?;
-        Grant::new(context, reply, state.requested_scopes, Some(client))?.save(context).await
+        let reply = client
+            .exchange_code(context, callback, Some(&state.pkce_verifier))
+            .await?;
+        Grant::new(context, reply, state.requested_scopes, Some(client))?
+            .save(context)
+            .await
     }
 
     async fn evict(&self, context: &Context, rejected: &Token) -> Result<()> {
-        if self.is_interactive() { grants::evict(context, rejected).await } else { Ok(()) }
+        if self.is_interactive() {
+            grants::evict(context, rejected).await
+        } else {
+            Ok(())
+        }
     }
 
     async fn revoke(&self, context: &Context) -> Result<()> {

@@ -17,7 +17,9 @@ use crate::{Context, Error, Result};
 
 /// Whether the server now names another authorization server than the one that gave the grant.
 pub(crate) async fn has_moved(context: &Context) -> bool {
-    let Ok(Some(client)) = grants::current(context).await.map(|grant| grant?.client) else { return false };
+    let Ok(Some(client)) = grants::current(context).await.map(|grant| grant?.client) else {
+        return false;
+    };
     discover(context, refusal(context), None)
         .await
         .is_ok_and(|(_, metadata)| client.token_url != metadata.token_endpoint)
@@ -28,8 +30,12 @@ pub(super) fn refusal(context: &Context) -> Option<&str> {
 }
 
 pub(super) fn server(context: &Context) -> Result<&Url> {
-    let url = context.account().and_then(|account| account.endpoint.as_ref());
-    url.ok_or_else(|| Error::configuration("`Auth::mcp_oauth` is for a connection to a remote MCP server"))
+    let url = context
+        .account()
+        .and_then(|account| account.endpoint.as_ref());
+    url.ok_or_else(|| {
+        Error::configuration("`Auth::mcp_oauth` is for a connection to a remote MCP server")
+    })
 }
 
 /// `accepted` is an issuer that the metadata may name in place of the one that it was found under.
@@ -38,18 +44,30 @@ pub(super) async fn discover(
     refusal: Option<&str>,
     accepted: Option<&str>,
 ) -> Result<(AuthorizationManager, AuthorizationMetadata)> {
-    let (server, http) = (server(context)?, Http(context.clone(), context.server_url_policy()));
+    let (server, http) = (
+        server(context)?,
+        Http(context.clone(), context.server_url_policy()),
+    );
     let attempt = async |issuers| {
-        let client = Arc::new(Discovery { http: http.clone(), issuers });
-        let manager = AuthorizationManager::new_with_oauth_http_client(server.clone(), client).await?;
-        manager.resolve_metadata_from_challenge(refusal).await.map(|found| (manager, found.metadata))
+        let client = Arc::new(Discovery {
+            http: http.clone(),
+            issuers,
+        });
+        let manager =
+            AuthorizationManager::new_with_oauth_http_client(server.clone(), client).await?;
+        manager
+            .resolve_metadata_from_challenge(refusal)
+            .await
+            .map(|found| (manager, found.metadata))
     };
     let (mut manager, metadata) = match attempt(None).await {
-        Err(AuthError::AuthorizationServerMismatch { expected_issuer, received_issuer })
-            if accepted == Some(&received_issuer) =>
-        {
-            let (manager, mut metadata) =
-                attempt(Some((received_issuer.clone(), expected_issuer))).await.map_err(failure)?;
+        Err(AuthError::AuthorizationServerMismatch {
+            expected_issuer,
+            received_issuer,
+        }) if accepted == Some(&received_issuer) => {
+            let (manager, mut metadata) = attempt(Some((received_issuer.clone(), expected_issuer)))
+                .await
+                .map_err(failure)?;
             metadata.issuer = Some(received_issuer);
             (manager, metadata)
         }
@@ -62,8 +80,16 @@ pub(super) async fn discover(
 /// The model reads no URL. The app finds them in the error's source.
 pub(super) fn failure(error: AuthError) -> Error {
     let text = error.to_string();
-    let words: Vec<&str> =
-        text.split_whitespace().map(|word| if word.contains("://") { "(a URL)" } else { word }).collect();
+    let words: Vec<&str> = text
+        .split_whitespace()
+        .map(|word| {
+            if word.contains("://") {
+                "(a URL)"
+            } else {
+                word
+            }
+        })
+        .collect();
     let hint = match error {
         AuthError::AuthorizationServerMismatch { .. } => {
             "; the app's author can allow that with `McpOAuth::accept_issuer`"
@@ -84,11 +110,14 @@ struct Discovery {
 impl OAuthHttpClient for Discovery {
     fn execute(&self, request: OAuthHttpRequest) -> OAuthHttpClientFuture<'_> {
         let (head, body) = request.request.into_parts();
-        let follows =
-            matches!(request.redirect_policy, OAuthHttpRedirectPolicy::Follow) && head.method == reqwest::Method::GET;
+        let follows = matches!(request.redirect_policy, OAuthHttpRedirectPolicy::Follow)
+            && head.method == reqwest::Method::GET;
         Box::pin(async move {
             let (url, redirects) = (head.uri.to_string(), follows.then_some(Follow::Anywhere));
-            let mut reply = self.http.exchange(head.method, &url, head.headers, body, redirects).await?;
+            let mut reply = self
+                .http
+                .exchange(head.method, &url, head.headers, body, redirects)
+                .await?;
             if let Some((accepted, expected)) = &self.issuers
                 && let Ok(mut metadata) = serde_json::from_slice::<Value>(reply.body())
                 && metadata["issuer"] == **accepted

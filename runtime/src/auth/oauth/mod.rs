@@ -74,7 +74,11 @@ impl OAuth {
         authorization_url: impl Into<String>,
         token_url: impl Into<String>,
     ) -> Self {
-        Self::of(Flow::Code(authorization_url.into()), client_id.into(), token_url.into())
+        Self::of(
+            Flow::Code(authorization_url.into()),
+            client_id.into(),
+            token_url.into(),
+        )
     }
 
     /// The user types a code into the provider's page. No callback comes, so the challenge is polled.
@@ -83,7 +87,11 @@ impl OAuth {
         device_url: impl Into<String>,
         token_url: impl Into<String>,
     ) -> Self {
-        Self::of(Flow::Device(device_url.into()), client_id.into(), token_url.into())
+        Self::of(
+            Flow::Device(device_url.into()),
+            client_id.into(),
+            token_url.into(),
+        )
     }
 
     /// The app gets tokens of its own. They are cached in memory, and never stored.
@@ -92,7 +100,8 @@ impl OAuth {
         client_secret: Secret,
         token_url: impl Into<String>,
     ) -> Self {
-        Self::of(Flow::ClientCredentials, client_id.into(), token_url.into()).client_secret(client_secret)
+        Self::of(Flow::ClientCredentials, client_id.into(), token_url.into())
+            .client_secret(client_secret)
     }
 
     /// The same for a client that proves itself with a [key](Self::client_key).
@@ -106,12 +115,20 @@ impl OAuth {
 
     /// A service account, which trades a signed assertion for its tokens (RFC 7523). `issuer` is the account, such as
     /// Google's `client_email`. The scopes go into the assertion.
-    pub fn jwt_bearer(issuer: impl Into<String>, key: SigningKey, token_url: impl Into<String>) -> Self {
+    pub fn jwt_bearer(
+        issuer: impl Into<String>,
+        key: SigningKey,
+        token_url: impl Into<String>,
+    ) -> Self {
         Self::of(Flow::JwtBearer(key), issuer.into(), token_url.into())
     }
 
     /// One installation of a GitHub App. `token_url` ends in `/app/installations/{id}/access_tokens`.
-    pub fn github_app(client_id: impl Into<String>, key: SigningKey, token_url: impl Into<String>) -> Self {
+    pub fn github_app(
+        client_id: impl Into<String>,
+        key: SigningKey,
+        token_url: impl Into<String>,
+    ) -> Self {
         Self::of(Flow::GitHubApp(key), client_id.into(), token_url.into())
     }
 
@@ -195,10 +212,25 @@ impl OAuth {
 
     /// Stored grants are found by this, so what it gives for existing settings must never change.
     pub(super) fn id(&self) -> String {
-        let (scopes, parameters) = (BTreeSet::from_iter(&self.scopes), BTreeSet::from_iter(&self.parameters));
-        let id =
-            format!("oauth {}", json!([self.token_url, self.client_id, scopes, parameters, self.is_interactive()]));
-        if self.claims.is_empty() || self.is_interactive() { id } else { format!("{id} {}", json!(self.claims)) }
+        let (scopes, parameters) = (
+            BTreeSet::from_iter(&self.scopes),
+            BTreeSet::from_iter(&self.parameters),
+        );
+        let id = format!(
+            "oauth {}",
+            json!([
+                self.token_url,
+                self.client_id,
+                scopes,
+                parameters,
+                self.is_interactive()
+            ])
+        );
+        if self.claims.is_empty() || self.is_interactive() {
+            id
+        } else {
+            format!("{id} {}", json!(self.claims))
+        }
     }
 
     pub(super) fn is_interactive(&self) -> bool {
@@ -207,10 +239,17 @@ impl OAuth {
 
     fn client(&self) -> Result<Client> {
         Ok(Client {
-            secret: self.client_secret.as_ref().map(Secret::reveal).transpose()?,
+            secret: self
+                .client_secret
+                .as_ref()
+                .map(Secret::reveal)
+                .transpose()?,
             secret_in_body: self.secret_in_body,
             revocation_url: self.revocation_url.clone(),
-            key: self.client_key.clone().map(|key| (key, self.claims.clone())),
+            key: self
+                .client_key
+                .clone()
+                .map(|key| (key, self.claims.clone())),
             sends_json: self.sends_json,
             refresh_url: self.refresh_url.clone(),
             ..Client::new(&self.client_id, &self.token_url)
@@ -220,7 +259,14 @@ impl OAuth {
     /// The scopes and the further parameters of the flow's first request.
     fn asked(&self) -> Vec<(&str, String)> {
         let scope = (!self.scopes.is_empty()).then(|| ("scope", self.scopes.join(" ")));
-        scope.into_iter().chain(self.parameters.iter().map(|(name, value)| (name.as_str(), value.clone()))).collect()
+        scope
+            .into_iter()
+            .chain(
+                self.parameters
+                    .iter()
+                    .map(|(name, value)| (name.as_str(), value.clone())),
+            )
+            .collect()
     }
 
     async fn token_of_the_app(&self, context: &Context) -> Result<Value> {
@@ -228,18 +274,36 @@ impl OAuth {
         let fields = match &self.flow {
             Flow::GitHubApp(key) => return client.installation_token(context, key).await,
             Flow::JwtBearer(key) => {
-                let mut claims = Map::from_iter([("aud".to_owned(), self.token_url.as_str().into())]);
-                claims.extend((!self.scopes.is_empty()).then(|| ("scope".to_owned(), self.scopes.join(" ").into())));
+                let mut claims =
+                    Map::from_iter([("aud".to_owned(), self.token_url.as_str().into())]);
+                claims.extend(
+                    (!self.scopes.is_empty())
+                        .then(|| ("scope".to_owned(), self.scopes.join(" ").into())),
+                );
                 claims.extend(self.claims.clone());
                 let assertion = key.sign(context, &self.client_id, claims)?;
                 client.is_unnamed = client.secret.is_none() && client.key.is_none();
                 let grant = [
-                    ("grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer".to_owned()),
+                    (
+                        "grant_type",
+                        "urn:ietf:params:oauth:grant-type:jwt-bearer".to_owned(),
+                    ),
                     ("assertion", assertion),
                 ];
-                grant.into_iter().chain(self.asked().into_iter().filter(|(name, _)| *name != "scope")).collect()
+                grant
+                    .into_iter()
+                    .chain(
+                        self.asked()
+                            .into_iter()
+                            .filter(|(name, _)| *name != "scope"),
+                    )
+                    .collect()
             }
-            _ => [vec![("grant_type", "client_credentials".to_owned())], self.asked()].concat(),
+            _ => [
+                vec![("grant_type", "client_credentials".to_owned())],
+                self.asked(),
+            ]
+            .concat(),
         };
         Ok(client.ask_for_token(context, fields).await?)
     }
@@ -250,7 +314,13 @@ impl Authorizer for OAuth {
     async fn token(&self, context: &Context) -> Result<Token> {
         match self.is_interactive() {
             true => grants::token(context, Some(&self.client()?), false).await,
-            false => Ok(Grant::new(context, self.token_of_the_app(context).await?, Vec::new(), None)?.token()),
+            false => Ok(Grant::new(
+                context,
+                self.token_of_the_app(context).await?,
+                Vec::new(),
+                None,
+            )?
+            .token()),
         }
     }
 
@@ -259,18 +329,33 @@ impl Authorizer for OAuth {
         match &self.flow {
             Flow::Code(url) => {
                 // The user is not sent to sign in if the code could not be exchanged afterwards.
-                context.url_policy().parse(&self.token_url, "the token URL")?;
+                context
+                    .url_policy()
+                    .parse(&self.token_url, "the token URL")?;
                 let mut url = context.url_policy().parse(url, "the authorization URL")?;
-                let verifier =
-                    self.uses_pkce.then(|| Result::<String>::Ok(random_id()? + &random_id()?)).transpose()?;
+                let verifier = self
+                    .uses_pkce
+                    .then(|| Result::<String>::Ok(random_id()? + &random_id()?))
+                    .transpose()?;
                 let mut query = url.query_pairs_mut();
-                query.extend_pairs([("response_type", "code"), ("client_id", &client.id), ("state", &attempt.state)]);
+                query.extend_pairs([
+                    ("response_type", "code"),
+                    ("client_id", &client.id),
+                    ("state", &attempt.state),
+                ]);
                 if let Some(verifier) = &verifier {
-                    let challenge =
-                        URL_SAFE_NO_PAD.encode(ring::digest::digest(&ring::digest::SHA256, verifier.as_bytes()));
-                    query.extend_pairs([("code_challenge", challenge.as_str()), ("code_challenge_method", "S256")]);
+                    let challenge = URL_SAFE_NO_PAD.encode(ring::digest::digest(
+                        &ring::digest::SHA256,
+                        verifier.as_bytes(),
+                    ));
+                    query.extend_pairs([
+                        ("code_challenge", challenge.as_str()),
+                        ("code_challenge_method", "S256"),
+                    ]);
                 }
-                query.append_pair("redirect_uri", attempt.redirect_uri()?).extend_pairs(self.asked());
+                query
+                    .append_pair("redirect_uri", attempt.redirect_uri()?)
+                    .extend_pairs(self.asked());
                 drop(query);
                 Ok(Challenge::new(url).with_resume(verifier))
             }
@@ -281,14 +366,24 @@ impl Authorizer for OAuth {
 
     async fn complete(&self, context: &Context, callback: &Callback) -> Result<Token> {
         let reply = match self.flow {
-            Flow::Code(_) => self.client()?.exchange_code(context, callback, callback.resume.as_str()).await?,
+            Flow::Code(_) => {
+                self.client()?
+                    .exchange_code(context, callback, callback.resume.as_str())
+                    .await?
+            }
             _ => device::poll(context, &self.client()?, &callback.resume).await?,
         };
-        Grant::new(context, reply, self.scopes.clone(), None)?.save(context).await
+        Grant::new(context, reply, self.scopes.clone(), None)?
+            .save(context)
+            .await
     }
 
     async fn evict(&self, context: &Context, rejected: &Token) -> Result<()> {
-        if self.is_interactive() { grants::evict(context, rejected).await } else { Ok(()) }
+        if self.is_interactive() {
+            grants::evict(context, rejected).await
+        } else {
+            Ok(())
+        }
     }
 
     async fn revoke(&self, context: &Context) -> Result<()> {

@@ -27,15 +27,23 @@ pub(super) struct Refusal {
 
 /// The reply's members, unless it reports a failure. Any 2xx will do, and an error may come under any status.
 pub(super) fn read(context: &Context, status: StatusCode, body: &[u8]) -> Result<Value, Failure> {
-    let json = serde_json::from_slice::<Value>(body).ok().filter(Value::is_object);
+    let json = serde_json::from_slice::<Value>(body)
+        .ok()
+        .filter(Value::is_object);
     let form = || {
-        let form: Value = url::form_urlencoded::parse(body).map(|(name, value)| (name, Value::from(value))).collect();
-        ["access_token", "device_code", "error"].iter().any(|name| form.get(name).is_some()).then_some(form)
+        let form: Value = url::form_urlencoded::parse(body)
+            .map(|(name, value)| (name, Value::from(value)))
+            .collect();
+        ["access_token", "device_code", "error"]
+            .iter()
+            .any(|name| form.get(name).is_some())
+            .then_some(form)
     };
     let reply = json.or_else(form);
     let said = reply.as_ref().unwrap_or(&Value::Null);
     let has_error = said["ok"] == false
-        || (said["access_token"].is_null() && !matches!(said["error"], Value::Null | Value::Bool(false)));
+        || (said["access_token"].is_null()
+            && !matches!(said["error"], Value::Null | Value::Bool(false)));
     if status.is_success() && !has_error {
         return reply.ok_or_else(|| Failure::Other(unusable()));
     }
@@ -46,7 +54,11 @@ pub(super) fn read(context: &Context, status: StatusCode, body: &[u8]) -> Result
     let words = format!(
         "{} {}",
         refusal.code,
-        if refusal.code == NO_CODE { refusal.description.as_deref().unwrap_or_default() } else { "" }
+        if refusal.code == NO_CODE {
+            refusal.description.as_deref().unwrap_or_default()
+        } else {
+            ""
+        }
     );
     let words = words.to_lowercase().replace(['_', ' '], "");
     const PASSING: [&str; 9] = [
@@ -63,14 +75,18 @@ pub(super) fn read(context: &Context, status: StatusCode, body: &[u8]) -> Result
     match is_definite && !PASSING.iter().any(|word| words.contains(word)) {
         true => Err(Failure::Refused(refusal)),
         false if refusal.code != NO_CODE => Err(Failure::Other(Failure::Refused(refusal).into())),
-        false => Err(Failure::Other(
-            refusal.explain(Error::of(ErrorKind::Transport, format!("the OAuth server answered {status}"))),
-        )),
+        false => Err(Failure::Other(refusal.explain(Error::of(
+            ErrorKind::Transport,
+            format!("the OAuth server answered {status}"),
+        )))),
     }
 }
 
 pub(super) fn unusable() -> Error {
-    Error::of(ErrorKind::Transport, "the OAuth server's answer is not a token response")
+    Error::of(
+        ErrorKind::Transport,
+        "the OAuth server's answer is not a token response",
+    )
 }
 
 /// A whole number of seconds, which some servers write as text or with a fraction.
@@ -84,7 +100,11 @@ pub(super) fn seconds(value: &Value) -> Option<u64> {
 
 impl Refusal {
     pub fn of(context: &Context, status: StatusCode, said: &Value) -> Self {
-        let inner = if said["error"].is_object() { &said["error"] } else { said };
+        let inner = if said["error"].is_object() {
+            &said["error"]
+        } else {
+            said
+        };
         let text = |keys: &[&str]| {
             let mut text = keys.iter().find_map(|key| inner.text(key))?.to_owned();
             context.mask().text(&mut text);
@@ -92,13 +112,25 @@ impl Refusal {
         };
         let code = text(&["error", "error_code", "code", "type"]).unwrap_or_default();
         // Some servers put a whole sentence there, which is not for the model.
-        let (code, sentence) = if code.contains(' ') { (String::new(), Some(code)) } else { (code, None) };
-        let code: String =
-            code.chars().filter(|letter| letter.is_ascii_alphanumeric() || *letter == '_').take(48).collect();
-        let description = text(&["error_description", "message", "msg", "reason", "detail"]).or(sentence);
+        let (code, sentence) = if code.contains(' ') {
+            (String::new(), Some(code))
+        } else {
+            (code, None)
+        };
+        let code: String = code
+            .chars()
+            .filter(|letter| letter.is_ascii_alphanumeric() || *letter == '_')
+            .take(48)
+            .collect();
+        let description =
+            text(&["error_description", "message", "msg", "reason", "detail"]).or(sentence);
         Self {
             status,
-            code: if code.is_empty() { NO_CODE.to_owned() } else { code },
+            code: if code.is_empty() {
+                NO_CODE.to_owned()
+            } else {
+                code
+            },
             description: description.map(|text| excerpt(&text, 500)),
             interval: seconds(&said["interval"]),
         }
@@ -106,19 +138,33 @@ impl Refusal {
 
     /// Whether it is the client that is refused, so that a new sign-in would fail in the same way.
     pub fn is_of_the_client(&self) -> bool {
-        let description = self.description.as_deref().unwrap_or_default().to_lowercase().replace('_', " ");
+        let description = self
+            .description
+            .as_deref()
+            .unwrap_or_default()
+            .to_lowercase()
+            .replace('_', " ");
         match self.code.as_str() {
             // Gitea and Atlassian say this of a refresh token that is dead.
-            "unauthorized_client" => ["client secret", "client credentials", "client authentication"]
-                .iter()
-                .any(|words| description.contains(words)),
-            NO_CODE | "access_denied" if self.status == StatusCode::UNAUTHORIZED => !description.contains("token"),
+            "unauthorized_client" => [
+                "client secret",
+                "client credentials",
+                "client authentication",
+            ]
+            .iter()
+            .any(|words| description.contains(words)),
+            NO_CODE | "access_denied" if self.status == StatusCode::UNAUTHORIZED => {
+                !description.contains("token")
+            }
             code => code.to_lowercase().contains("client"),
         }
     }
 
     pub fn event(&self) -> EventKind {
-        EventKind::GrantRefused { reason: self.code.clone(), description: self.description.clone() }
+        EventKind::GrantRefused {
+            reason: self.code.clone(),
+            description: self.description.clone(),
+        }
     }
 
     pub fn explain(self, error: Error) -> Error {
@@ -139,10 +185,13 @@ impl From<Failure> for Error {
             Failure::Other(error) => return error,
         };
         let error = match refusal.code.as_str() {
-            "access_denied" if !refusal.is_of_the_client() => Self::authorization_failed("sign_in_cancelled", false),
+            "access_denied" if !refusal.is_of_the_client() => {
+                Self::authorization_failed("sign_in_cancelled", false)
+            }
             code => Self::authorization_failed(
                 code,
-                !refusal.is_of_the_client() && !["unauthorized_client", "invalid_scope"].contains(&code),
+                !refusal.is_of_the_client()
+                    && !["unauthorized_client", "invalid_scope"].contains(&code),
             ),
         };
         refusal.explain(error)
@@ -155,9 +204,13 @@ mod tests {
 
     #[test]
     fn seconds_may_be_text_or_have_a_fraction() {
-        for (value, expected) in
-            [("3600", Some(3600)), ("\" 60\"", Some(60)), ("0.5", Some(1)), ("-1", None), ("\"soon\"", None)]
-        {
+        for (value, expected) in [
+            ("3600", Some(3600)),
+            ("\" 60\"", Some(60)),
+            ("0.5", Some(1)),
+            ("-1", None),
+            ("\"soon\"", None),
+        ] {
             assert_eq!(seconds(&serde_json::from_str(value).unwrap()), expected);
         }
     }

@@ -40,15 +40,29 @@ impl Mcp {
         let mut has_reconnected = false;
         loop {
             let route = Route::of(context, connection, credential).await?;
-            let (failure, was_open) = match self.pool.client(&self.server, connection, context, route.as_ref()).await {
-                Ok((client, lease)) => match client.listed(&Requester::of(connection, context), route.as_ref()).await {
-                    Ok(listed) => return Ok(Opened { client, listed, lease }),
+            let (failure, was_open) = match self
+                .pool
+                .client(&self.server, connection, context, route.as_ref())
+                .await
+            {
+                Ok((client, lease)) => match client
+                    .listed(&Requester::of(connection, context), route.as_ref())
+                    .await
+                {
+                    Ok(listed) => {
+                        return Ok(Opened {
+                            client,
+                            listed,
+                            lease,
+                        });
+                    }
                     Err(failure) => (failure, !client.is_usable()),
                 },
                 Err(failure) => (failure, false),
             };
             match failure {
-                Failure::Rejected(rejection) if credential.renew(context, rejection.clone()).await? => {}
+                Failure::Rejected(rejection)
+                    if credential.renew(context, rejection.clone()).await? => {}
                 // Listing changes nothing, so it may be tried again on a new client.
                 _ if was_open && !std::mem::replace(&mut has_reconnected, true) => {}
                 failure => return Err(ended(failure, context, credential)),
@@ -70,7 +84,11 @@ pub(super) struct Prepared<'a> {
 impl<'a> Prepared<'a> {
     /// Connects, and compares the tool with its pin.
     pub async fn new(backend: &'a Mcp, mut call: Call<'a>) -> Result<Self> {
-        let Call { connection, context, .. } = call;
+        let Call {
+            connection,
+            context,
+            ..
+        } = call;
         let settings = &connection.settings.mcp;
         let Target::Named { name, fingerprint } = &call.tool.definition.target else {
             return Err(Error::configuration("this tool is not an MCP server's"));
@@ -80,7 +98,9 @@ impl<'a> Prepared<'a> {
                 "`refuse_drift` needs a pin; the app's author has to run `toolwire sync`",
             )));
         }
-        let opened = backend.open(connection, context, &mut call.credential).await?;
+        let opened = backend
+            .open(connection, context, &mut call.credential)
+            .await?;
         let listed = &opened.listed;
         if settings.pin.is_some() && !listed.is_compared.swap(true, Ordering::Relaxed) {
             report_drift(context, call.listing, listed)?;
@@ -92,11 +112,23 @@ impl<'a> Prepared<'a> {
             ));
         }
         let route = Route::of(call.with_approver, connection, &call.credential).await?;
-        Ok(Self { backend, call, opened, route, name })
+        Ok(Self {
+            backend,
+            call,
+            opened,
+            route,
+            name,
+        })
     }
 
     pub async fn send(mut self) -> Result<Output> {
-        let Call { connection, context, with_approver, sent, .. } = self.call;
+        let Call {
+            connection,
+            context,
+            with_approver,
+            sent,
+            ..
+        } = self.call;
         loop {
             sent.attempt();
             let failure = match self.rounds().await {
@@ -106,11 +138,24 @@ impl<'a> Prepared<'a> {
                 },
                 Err(failure) => (failure, None),
             };
-            sent.set(!matches!(failure.0, Failure::Rejected(_) | Failure::Unreached(_)));
+            sent.set(!matches!(
+                failure.0,
+                Failure::Rejected(_) | Failure::Unreached(_)
+            ));
             match failure {
-                (Failure::Rejected(rejection), _) if self.call.credential.renew(context, rejection.clone()).await? => {
-                    self.opened = self.backend.open(connection, context, &mut self.call.credential).await?;
-                    self.route = Route::of(with_approver, connection, &self.call.credential).await?;
+                (Failure::Rejected(rejection), _)
+                    if self
+                        .call
+                        .credential
+                        .renew(context, rejection.clone())
+                        .await? =>
+                {
+                    self.opened = self
+                        .backend
+                        .open(connection, context, &mut self.call.credential)
+                        .await?;
+                    self.route =
+                        Route::of(with_approver, connection, &self.call.credential).await?;
                 }
                 (_, Some(result)) => return output(result, &context.services().limits).await,
                 (failure, None) => return Err(ended(failure, context, &self.call.credential)),
@@ -124,7 +169,11 @@ impl<'a> Prepared<'a> {
         let first = json!({ "name": self.name, "arguments": self.call.input });
         let mut params = first.clone();
         for _ in 0..MOST_ROUNDS {
-            let result = self.opened.client.request(&requester, self.route.as_ref(), "tools/call", params).await?;
+            let result = self
+                .opened
+                .client
+                .request(&requester, self.route.as_ref(), "tools/call", params)
+                .await?;
             if result["resultType"] != "input_required" {
                 return Ok(result);
             }
@@ -133,13 +182,22 @@ impl<'a> Prepared<'a> {
                 if request["method"] != "elicitation/create" {
                     return Err(Failure::Answered(Error::of(
                         ErrorKind::Tool,
-                        format!("the server asks for {}, which toolwire does not offer", request["method"]),
+                        format!(
+                            "the server asks for {}, which toolwire does not offer",
+                            request["method"]
+                        ),
                     )));
                 }
-                answers.insert(key.clone(), fill_form(&requester, request["params"].clone()).await);
+                answers.insert(
+                    key.clone(),
+                    fill_form(&requester, request["params"].clone()).await,
+                );
             }
             params = first.clone();
-            result.get("requestState").into_iter().for_each(|state| params["requestState"] = state.clone());
+            result
+                .get("requestState")
+                .into_iter()
+                .for_each(|state| params["requestState"] = state.clone());
             if !answers.is_empty() {
                 params["inputResponses"] = answers.into();
             }
@@ -158,7 +216,9 @@ fn ended(failure: Failure, context: &Context, credential: &Credential) -> Error 
     }
     credential.report_refusal(context, credential.placement(None, &[]));
     match matches!(*context.completion(), Completion::Done { .. }) {
-        true => failure.into_error().with_reason("token_rejected_after_authorization"),
+        true => failure
+            .into_error()
+            .with_reason("token_rejected_after_authorization"),
         false => failure.into_error(),
     }
 }
@@ -169,7 +229,9 @@ fn report_drift(context: &Context, pinned: &Listing, listed: &Listed) -> Result<
             && listed.fingerprints.get(name) != Some(fingerprint)
         {
             tracing::warn!(tool = qualified, "an MCP tool differs from its pin");
-            context.for_call(context.call_id().to_owned(), qualified.to_owned()).emit(|| EventKind::Drift {});
+            context
+                .for_call(context.call_id().to_owned(), qualified.to_owned())
+                .emit(|| EventKind::Drift {});
         }
     }
     Ok(())
@@ -177,8 +239,16 @@ fn report_drift(context: &Context, pinned: &Listing, listed: &Listed) -> Result<
 
 /// A server may refuse a credential inside a failed result.
 fn challenge(result: &Value) -> Option<Rejection> {
-    let given = result["_meta"].get("mcp/www_authenticate").filter(|_| result["isError"] == true)?;
+    let given = result["_meta"]
+        .get("mcp/www_authenticate")
+        .filter(|_| result["isError"] == true)?;
     let header = given.as_str().or(given[0].as_str()).map(str::to_owned);
-    let needs_scope = header.as_ref().is_some_and(|header| header.contains("insufficient_scope"));
-    Some(Rejection { needs_scope, header, reply: String::new() })
+    let needs_scope = header
+        .as_ref()
+        .is_some_and(|header| header.contains("insufficient_scope"));
+    Some(Rejection {
+        needs_scope,
+        header,
+        reply: String::new(),
+    })
 }

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rmcp::model::{
-    CancelledNotificationParam, ClientRequest, CustomRequest, GetExtensions, ProgressToken, ProtocolVersion, RequestId,
-    SubscriptionFilter,
+    CancelledNotificationParam, ClientRequest, CustomRequest, GetExtensions, ProgressToken,
+    ProtocolVersion, RequestId, SubscriptionFilter,
 };
 use rmcp::service::PeerRequestOptions;
 use serde::Deserialize;
@@ -51,33 +51,56 @@ pub(crate) struct Listed {
 impl Listed {
     pub(super) async fn catalog(self: Arc<Self>) -> crate::Result<Arc<Catalog>> {
         let is_new = self.catalog.get().is_none();
-        run_blocking_if(is_new, move || self.catalog.get_or_init(|| Catalog::of_listed(&self.tools)).clone()).await
+        run_blocking_if(is_new, move || {
+            self.catalog
+                .get_or_init(|| Catalog::of_listed(&self.tools))
+                .clone()
+        })
+        .await
     }
 }
 
 impl Client {
-    pub async fn open(link: Link, handler: Handler, discovery: Option<Duration>) -> Result<Self, Failure> {
+    pub async fn open(
+        link: Link,
+        handler: Handler,
+        discovery: Option<Duration>,
+    ) -> Result<Self, Failure> {
         let service = connect(&link, &handler, discovery).await?;
         // From 2026-07-28 on, a client has to ask to be told of changes.
         let wants_asking = service.peer_info().is_some_and(|info| {
             info.protocol_version >= ProtocolVersion::NO_INITIALIZE
-                && info.capabilities.tools.as_ref().is_some_and(|tools| tools.list_changed == Some(true))
+                && info
+                    .capabilities
+                    .tools
+                    .as_ref()
+                    .is_some_and(|tools| tools.list_changed == Some(true))
         });
         let peer = service.peer().clone();
         let listen = async move {
             let mut filter = SubscriptionFilter::default();
             filter.tools_list_changed = Some(true);
-            let Ok(mut subscription) = peer.listen(filter).await else { return };
+            let Ok(mut subscription) = peer.listen(filter).await else {
+                return;
+            };
             while let Ok(Some(_)) = subscription.next().await {
                 handler.changes.fetch_add(1, Ordering::Relaxed);
             }
         };
         let subscription = wants_asking.then(|| tokio::spawn(listen).abort_handle());
-        Ok(Self { service, link, listed: Default::default(), is_broken: AtomicBool::new(false), subscription })
+        Ok(Self {
+            service,
+            link,
+            listed: Default::default(),
+            is_broken: AtomicBool::new(false),
+            subscription,
+        })
     }
 
     pub fn is_usable(&self) -> bool {
-        !self.is_broken.load(Ordering::Relaxed) && !self.service.is_closed() && !self.service.is_transport_closed()
+        !self.is_broken.load(Ordering::Relaxed)
+            && !self.service.is_closed()
+            && !self.service.is_transport_closed()
     }
 
     /// Gives requests that belong to no call the newest token and headers.
@@ -96,15 +119,27 @@ impl Client {
         params: Value,
     ) -> Result<Value, Failure> {
         let mut request = typed(method, params);
-        route.into_iter().for_each(|route| _ = request.extensions_mut().insert(route.clone()));
-        self.service.service().has_served.fetch_or(method == "tools/call", Ordering::Relaxed);
+        route
+            .into_iter()
+            .for_each(|route| _ = request.extensions_mut().insert(route.clone()));
+        self.service
+            .service()
+            .has_served
+            .fetch_or(method == "tools/call", Ordering::Relaxed);
         let mask = requester.context.mask().clone();
         *lock(&self.service.service().newest) = mask;
         let exchange = async {
-            let handle = self.service.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
-            lock(&self.service.service().active).push((handle.progress_token.clone(), requester.clone()));
-            let mut in_flight =
-                InFlight { client: self, token: handle.progress_token.clone(), unanswered: Some(handle.id.clone()) };
+            let handle = self
+                .service
+                .send_cancellable_request(request, PeerRequestOptions::no_options())
+                .await?;
+            lock(&self.service.service().active)
+                .push((handle.progress_token.clone(), requester.clone()));
+            let mut in_flight = InFlight {
+                client: self,
+                token: handle.progress_token.clone(),
+                unanswered: Some(handle.id.clone()),
+            };
             let result = handle.await_response().await;
             in_flight.unanswered = None;
             result
@@ -117,25 +152,41 @@ impl Client {
             mcp.method.name = method,
             tenant
         );
-        let result = tracing::Instrument::instrument(exchange, span).await.map_err(Failure::from);
-        if matches!(result, Err(Failure::Unreached(_) | Failure::Broken(_, None | Some(400 | 404 | 410)))) {
+        let result = tracing::Instrument::instrument(exchange, span)
+            .await
+            .map_err(Failure::from);
+        if matches!(
+            result,
+            Err(Failure::Unreached(_) | Failure::Broken(_, None | Some(400 | 404 | 410)))
+        ) {
             self.is_broken.store(true, Ordering::Relaxed);
         }
         Ok(serde_json::to_value(result?).map_err(Error::other)?)
     }
 
     /// The server's tools, which are asked for again only when they may have changed.
-    pub async fn listed(&self, requester: &Requester, route: Option<&Route>) -> Result<Arc<Listed>, Failure> {
+    pub async fn listed(
+        &self,
+        requester: &Requester,
+        route: Option<&Route>,
+    ) -> Result<Arc<Listed>, Failure> {
         let mut known = self.listed.lock().await;
         let changes = self.service.service().changes.load(Ordering::Relaxed);
-        if let Some(listed) =
-            known.as_ref().filter(|listed| listed.changes == changes && listed.time.elapsed() < LISTING_LIFE)
+        if let Some(listed) = known
+            .as_ref()
+            .filter(|listed| listed.changes == changes && listed.time.elapsed() < LISTING_LIFE)
         {
             return Ok(listed.clone());
         }
         let tools = self.pages(requester, route).await?;
         let (fingerprints, tools) = run_blocking_if(true, move || {
-            (tools.iter().filter_map(|tool| Some((tool.text("name")?.to_owned(), fingerprint(tool)))).collect(), tools)
+            (
+                tools
+                    .iter()
+                    .filter_map(|tool| Some((tool.text("name")?.to_owned(), fingerprint(tool))))
+                    .collect(),
+                tools,
+            )
         })
         .await?;
         let listed = Listed {
@@ -149,9 +200,17 @@ impl Client {
         Ok(known.insert(Arc::new(listed)).clone())
     }
 
-    async fn pages(&self, requester: &Requester, route: Option<&Route>) -> Result<Vec<Value>, Failure> {
+    async fn pages(
+        &self,
+        requester: &Requester,
+        route: Option<&Route>,
+    ) -> Result<Vec<Value>, Failure> {
         let (mut tools, mut names, mut cursors) = (Vec::new(), HashSet::new(), HashSet::new());
-        let (mut params, mut bytes, most_bytes) = (json!({}), 0, requester.context.services().limits.response_bytes);
+        let (mut params, mut bytes, most_bytes) = (
+            json!({}),
+            0,
+            requester.context.services().limits.response_bytes,
+        );
         let mut room = requester.context.services().limits.response_values;
         for _ in 0..MOST_PAGES {
             let mut page = self.request(requester, route, "tools/list", params).await?;
@@ -162,9 +221,19 @@ impl Client {
             }
             room -= transport::count_values(&text, room).map_err(Failure::Answered)?;
             // The list is cached and shown outside any call, so it is masked as it comes in.
-            page.get_mut("tools").into_iter().for_each(|tools| _ = requester.context.mask().tools(tools));
-            tools.extend(page.list("tools").iter().filter(|tool| names.insert(tool["name"].to_string())).cloned());
-            match page.text("nextCursor").filter(|cursor| cursors.insert((*cursor).to_owned())) {
+            page.get_mut("tools")
+                .into_iter()
+                .for_each(|tools| _ = requester.context.mask().tools(tools));
+            tools.extend(
+                page.list("tools")
+                    .iter()
+                    .filter(|tool| names.insert(tool["name"].to_string()))
+                    .cloned(),
+            );
+            match page
+                .text("nextCursor")
+                .filter(|cursor| cursors.insert((*cursor).to_owned()))
+            {
                 Some(cursor) => params = json!({ "cursor": cursor }),
                 None => return Ok(tools),
             }
@@ -183,7 +252,9 @@ fn typed(method: &str, params: Value) -> ClientRequest {
         "tools/call" => Deserialize::deserialize(&message).map(ClientRequest::CallToolRequest),
         _ => Deserialize::deserialize(&message).map(ClientRequest::ListToolsRequest),
     };
-    known.unwrap_or_else(|_| ClientRequest::CustomRequest(CustomRequest::new(method, Some(message["params"].take()))))
+    known.unwrap_or_else(|_| {
+        ClientRequest::CustomRequest(CustomRequest::new(method, Some(message["params"].take())))
+    })
 }
 
 impl Drop for Client {
@@ -201,10 +272,17 @@ struct InFlight<'a> {
 impl Drop for InFlight<'_> {
     fn drop(&mut self) {
         lock(&self.client.service.service().active).retain(|(token, _)| *token != self.token);
-        if let (Some(id), Ok(runtime)) = (self.unanswered.take(), tokio::runtime::Handle::try_current()) {
+        if let (Some(id), Ok(runtime)) = (
+            self.unanswered.take(),
+            tokio::runtime::Handle::try_current(),
+        ) {
             let peer = self.client.service.peer().clone();
             runtime.spawn(async move {
-                peer.notify_cancelled(CancelledNotificationParam::new(Some(id), Some("cancelled".to_owned()))).await
+                peer.notify_cancelled(CancelledNotificationParam::new(
+                    Some(id),
+                    Some("cancelled".to_owned()),
+                ))
+                .await
             });
         }
     }

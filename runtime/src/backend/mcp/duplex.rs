@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use rmcp::RoleClient;
-use rmcp::model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, RequestId, ServerJsonRpcMessage};
+use rmcp::model::{
+    ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
+};
 use rmcp::transport::Transport;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout_at};
@@ -14,7 +16,8 @@ use super::failure::{Failure, broken};
 use super::incoming::{Incoming, Pending, no_reply, not_discovered};
 use crate::Result;
 
-pub(super) type SendMessage = Box<dyn Fn(&ClientJsonRpcMessage) -> BoxFuture<'static, Result<(), Failure>> + Send>;
+pub(super) type SendMessage =
+    Box<dyn Fn(&ClientJsonRpcMessage) -> BoxFuture<'static, Result<(), Failure>> + Send>;
 /// An error ends the link, and says why.
 pub(super) type Received = mpsc::Receiver<Result<Incoming>>;
 
@@ -33,14 +36,25 @@ impl Duplex {
     /// `patience` is how long to wait for an answer to `server/discover`.
     pub fn new(send: SendMessage, received: Received, patience: Duration) -> Self {
         let (pending, ready) = Default::default();
-        Self { send: Some(send), received, pending, ready, patience, probe: None, has_ended: false }
+        Self {
+            send: Some(send),
+            received,
+            pending,
+            ready,
+            patience,
+            probe: None,
+            has_ended: false,
+        }
     }
 }
 
 impl Transport<RoleClient> for Duplex {
     type Error = Failure;
 
-    fn send(&mut self, message: ClientJsonRpcMessage) -> impl Future<Output = Result<(), Failure>> + Send + 'static {
+    fn send(
+        &mut self,
+        message: ClientJsonRpcMessage,
+    ) -> impl Future<Output = Result<(), Failure>> + Send + 'static {
         self.pending.sent(&message);
         if let JsonRpcMessage::Request(request) = &message
             && let ClientRequest::DiscoverRequest(_) = request.request
@@ -48,7 +62,10 @@ impl Transport<RoleClient> for Duplex {
             self.probe = Some((request.id.clone(), Instant::now() + self.patience));
         }
         let sent = self.send.as_ref().map(|send| send(&message));
-        async move { sent.ok_or_else(|| Failure::Unreached(broken("it has been closed")))?.await }
+        async move {
+            sent.ok_or_else(|| Failure::Unreached(broken("it has been closed")))?
+                .await
+        }
     }
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
@@ -61,7 +78,9 @@ impl Transport<RoleClient> for Duplex {
             match next {
                 Ok(Some(Ok(incoming))) => self.ready.extend(self.pending.received(incoming)),
                 Ok(end) => {
-                    let error = end.and_then(Result::err).unwrap_or_else(|| broken("it closed the connection"));
+                    let error = end
+                        .and_then(Result::err)
+                        .unwrap_or_else(|| broken("it closed the connection"));
                     self.ready.extend(self.pending.fail_all(&error));
                     self.has_ended = true;
                 }
@@ -69,7 +88,11 @@ impl Transport<RoleClient> for Duplex {
                     self.ready.extend(self.pending.fail_all(&no_reply()));
                 }
                 Err(_) => {
-                    let unanswered = self.probe.take().map(|(id, _)| id).filter(|id| self.pending.abandon(id));
+                    let unanswered = self
+                        .probe
+                        .take()
+                        .map(|(id, _)| id)
+                        .filter(|id| self.pending.abandon(id));
                     self.ready.extend(unanswered.map(not_discovered));
                 }
             }

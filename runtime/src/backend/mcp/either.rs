@@ -17,7 +17,10 @@ pub(super) enum Either {
 impl Transport<RoleClient> for Either {
     type Error = HttpError;
 
-    fn send(&mut self, message: ClientJsonRpcMessage) -> impl Future<Output = Result<(), HttpError>> + Send + 'static {
+    fn send(
+        &mut self,
+        message: ClientJsonRpcMessage,
+    ) -> impl Future<Output = Result<(), HttpError>> + Send + 'static {
         match self {
             Self::Streamable(transport) => transport.send(message).boxed(),
             Self::Duplex(transport) => transport.send(message).err_into().boxed(),

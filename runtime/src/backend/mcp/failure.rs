@@ -21,7 +21,12 @@ pub(super) fn shortened(text: &str, most: usize) -> String {
     let start = excerpt(text, most);
     match start.strip_suffix('…').filter(|start| !start.contains(' ')) {
         Some(cut) => {
-            format!("{}…", cut.trim_end_matches(|letter: char| letter.is_ascii_graphic() && !"\",;".contains(letter)))
+            format!(
+                "{}…",
+                cut.trim_end_matches(
+                    |letter: char| letter.is_ascii_graphic() && !"\",;".contains(letter)
+                )
+            )
         }
         None => start,
     }
@@ -29,7 +34,10 @@ pub(super) fn shortened(text: &str, most: usize) -> String {
 
 pub(super) fn broken(what: impl std::fmt::Display) -> Error {
     let what = shortened(&what.to_string(), 300);
-    Error::of(ErrorKind::Transport, format!("the exchange with the MCP server broke off: {what}"))
+    Error::of(
+        ErrorKind::Transport,
+        format!("the exchange with the MCP server broke off: {what}"),
+    )
 }
 
 #[derive(Clone, Debug)]
@@ -51,42 +59,70 @@ impl Failure {
 
     pub fn into_error(self) -> Error {
         match self {
-            Self::Rejected(Rejection { needs_scope: true, reply, .. }) => {
-                Error::authorization_failed("insufficient_scope", false).reworded(|message| with_reply(message, &reply))
+            Self::Rejected(Rejection {
+                needs_scope: true,
+                reply,
+                ..
+            }) => Error::authorization_failed("insufficient_scope", false)
+                .reworded(|message| with_reply(message, &reply)),
+            Self::Rejected(Rejection { reply, .. }) => {
+                Error::authorization_failed("token_rejected", false).reworded(|message| {
+                    with_reply(&format!("the server answered 401: {message}"), &reply)
+                })
             }
-            Self::Rejected(Rejection { reply, .. }) => Error::authorization_failed("token_rejected", false)
-                .reworded(|message| with_reply(&format!("the server answered 401: {message}"), &reply)),
             Self::Unreached(error) | Self::Answered(error) | Self::Broken(error, _) => error,
         }
     }
 
     pub fn status(status: u16, body: &str) -> Self {
-        let message = format!("the MCP server answered HTTP {status} {}", shortened(body, 200));
-        Self::Broken(Error::of(ErrorKind::Transport, message.trim_end()), Some(status))
+        let message = format!(
+            "the MCP server answered HTTP {status} {}",
+            shortened(body, 200)
+        );
+        Self::Broken(
+            Error::of(ErrorKind::Transport, message.trim_end()),
+            Some(status),
+        )
     }
 
     fn answered(error: &rmcp::ErrorData) -> Self {
         if let Some(own) = own_error(error) {
             return Self::Broken(own, None);
         }
-        let message =
-            format!("the MCP server answered with error {}: {}", error.code.0, shortened(&error.message, 2000));
-        let asked =
-            error.data.iter().filter(|_| error.code.0 == URL_REQUIRED).flat_map(|data| data.list("elicitations"));
+        let message = format!(
+            "the MCP server answered with error {}: {}",
+            error.code.0,
+            shortened(&error.message, 2000)
+        );
+        let asked = error
+            .data
+            .iter()
+            .filter(|_| error.code.0 == URL_REQUIRED)
+            .flat_map(|data| data.list("elicitations"));
         let pages = asked.take(MOST_PAGES).filter_map(|each| {
-            let url = each.text("url").filter(|url| url.len() <= LONGEST_URL).and_then(|url| url::Url::parse(url).ok());
+            let url = each
+                .text("url")
+                .filter(|url| url.len() <= LONGEST_URL)
+                .and_then(|url| url::Url::parse(url).ok());
             let url = url.filter(|url| ["https", "http"].contains(&url.scheme()))?;
             Some(format!(
                 "\nThe user has to open {url} first. {}",
                 shortened(each.text("message").unwrap_or_default(), 300)
             ))
         });
-        Self::Answered(Error::of(ErrorKind::Tool, message + &pages.collect::<String>()))
+        Self::Answered(Error::of(
+            ErrorKind::Tool,
+            message + &pages.collect::<String>(),
+        ))
     }
 }
 
 fn with_reply(message: &str, reply: &str) -> String {
-    if reply.is_empty() { message.to_owned() } else { format!("{message}. It said: {reply}") }
+    if reply.is_empty() {
+        message.to_owned()
+    } else {
+        format!("{message}. It said: {reply}")
+    }
 }
 
 impl From<Error> for Failure {

@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use rmcp::model::{
-    ClientConfig, ElicitRequestParams, ElicitResult, Implementation, ProgressNotificationParam, ProgressToken,
-    ProtocolVersion,
+    ClientConfig, ElicitRequestParams, ElicitResult, Implementation, ProgressNotificationParam,
+    ProgressToken, ProtocolVersion,
 };
 use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ClientHandler, ErrorData, RoleClient};
@@ -27,7 +27,10 @@ pub(super) struct Requester {
 
 impl Requester {
     pub fn of(connection: &ResolvedConnection, context: &Context) -> Self {
-        Self { context: context.clone(), elicitation: connection.settings.mcp.elicitation.clone() }
+        Self {
+            context: context.clone(),
+            elicitation: connection.settings.mcp.elicitation.clone(),
+        }
     }
 }
 
@@ -48,11 +51,17 @@ impl Handler {
     /// The secrets that the server may be about to echo.
     pub fn masks(&self) -> Vec<Mask> {
         let newest = lock(&self.newest).clone();
-        lock(&self.active).iter().map(|(_, requester)| requester.context.mask().clone()).chain([newest]).collect()
+        lock(&self.active)
+            .iter()
+            .map(|(_, requester)| requester.context.mask().clone())
+            .chain([newest])
+            .collect()
     }
 
     pub fn masked(&self, error: Error) -> Error {
-        self.masks().iter().fold(error, |error, mask| mask.error(error))
+        self.masks()
+            .iter()
+            .fold(error, |error, mask| mask.error(error))
     }
 }
 
@@ -62,19 +71,28 @@ impl ClientHandler for Handler {
         // rmcp's default is a version that has no `initialize`, and this one is sent only there.
         config.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
         config.client_info = Implementation::new("toolwire", env!("CARGO_PKG_VERSION"));
-        config.capabilities.elicitation =
-            self.takes_forms.then(|| serde_json::from_value(json!({ "form": {} })).unwrap_or_default());
+        config.capabilities.elicitation = self
+            .takes_forms
+            .then(|| serde_json::from_value(json!({ "form": {} })).unwrap_or_default());
         config
     }
 
-    async fn on_progress(&self, report: ProgressNotificationParam, _: NotificationContext<RoleClient>) {
+    async fn on_progress(
+        &self,
+        report: ProgressNotificationParam,
+        _: NotificationContext<RoleClient>,
+    ) {
         let context = lock(&self.active)
             .iter()
             .find(|(token, _)| *token == report.progress_token)
             .map(|(_, requester)| requester.context.clone());
         let Some(context) = context else { return };
         let message = report.message;
-        context.emit(|| EventKind::Progress { progress: report.progress, total: report.total, message });
+        context.emit(|| EventKind::Progress {
+            progress: report.progress,
+            total: report.total,
+            message,
+        });
     }
 
     async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
@@ -91,13 +109,26 @@ impl ClientHandler for Handler {
             let active = lock(&self.active);
             let newest = active.last().map(|(_, requester)| requester);
             let scope = |requester: &Requester| requester.context.caller().scope();
-            newest.filter(|newest| active.iter().all(|(_, other)| scope(other) == scope(newest))).cloned()
+            newest
+                .filter(|newest| {
+                    active
+                        .iter()
+                        .all(|(_, other)| scope(other) == scope(newest))
+                })
+                .cloned()
         };
         let reply = match requester {
-            Some(requester) => fill_form(&requester, serde_json::to_value(question).unwrap_or_default()).await,
+            Some(requester) => {
+                fill_form(
+                    &requester,
+                    serde_json::to_value(question).unwrap_or_default(),
+                )
+                .await
+            }
             None => json!({ "action": "decline" }),
         };
-        serde_json::from_value(reply).map_err(|error| ErrorData::internal_error(error.to_string(), None))
+        serde_json::from_value(reply)
+            .map_err(|error| ErrorData::internal_error(error.to_string(), None))
     }
 }
 
@@ -107,7 +138,10 @@ pub(super) async fn fill_form(requester: &Requester, question: Value) -> Value {
     let Some(answer) = &requester.elicitation else {
         return json!({ "action": "decline" });
     };
-    match answer.get(&requester.context.with_output(question.clone())).await {
+    match answer
+        .get(&requester.context.with_output(question.clone()))
+        .await
+    {
         Ok(Value::Object(mut content)) => {
             for (name, field) in question["requestedSchema"].entries("properties") {
                 field

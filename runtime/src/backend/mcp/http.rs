@@ -34,34 +34,77 @@ impl Http {
     /// The message's own route, or else the standing one.
     pub fn route(&self, message: Option<&ClientJsonRpcMessage>) -> Route {
         let own = match message {
-            Some(JsonRpcMessage::Request(request)) => request.request.extensions().get::<Route>().cloned(),
+            Some(JsonRpcMessage::Request(request)) => {
+                request.request.extensions().get::<Route>().cloned()
+            }
             _ => None,
         };
         own.unwrap_or_else(|| lock(&self.standing).clone())
     }
 
     /// Sends a request, with `json` as its body. A refusal of the credential is an error, and any other status is not.
-    pub async fn send(&self, method: Method, route: Route, json: Option<Vec<u8>>) -> Result<Response, Failure> {
-        let Route { url, mut headers, hook } = route;
-        headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream, application/json"));
-        headers.extend(json.as_ref().map(|_| (CONTENT_TYPE, HeaderValue::from_static("application/json"))));
+    pub async fn send(
+        &self,
+        method: Method,
+        route: Route,
+        json: Option<Vec<u8>>,
+    ) -> Result<Response, Failure> {
+        let Route {
+            url,
+            mut headers,
+            hook,
+        } = route;
+        headers.insert(
+            ACCEPT,
+            HeaderValue::from_static("text/event-stream, application/json"),
+        );
+        headers.extend(
+            json.as_ref()
+                .map(|_| (CONTENT_TYPE, HeaderValue::from_static("application/json"))),
+        );
         let mut request = Outgoing::new(method, url, headers, json.map(Into::into));
-        let mut hop = Plain { http: self, hook, has_connected: false };
+        let mut hop = Plain {
+            http: self,
+            hook,
+            has_connected: false,
+        };
         let response = transport::follow(&mut request, Follow::KeepingMethod, &mut hop).await;
         let mut response = response.map_err(|error| {
-            if hop.has_connected { Failure::Broken(error, None) } else { Failure::Unreached(error) }
+            if hop.has_connected {
+                Failure::Broken(error, None)
+            } else {
+                Failure::Unreached(error)
+            }
         })?;
-        let header =
-            response.headers().get(WWW_AUTHENTICATE).and_then(|header| header.to_str().ok()).map(str::to_owned);
+        let header = response
+            .headers()
+            .get(WWW_AUTHENTICATE)
+            .and_then(|header| header.to_str().ok())
+            .map(str::to_owned);
         let needs_scope = match response.status() {
-            StatusCode::UNAUTHORIZED => header.as_ref().is_some_and(|header| header.contains("insufficient_scope")),
+            StatusCode::UNAUTHORIZED => header
+                .as_ref()
+                .is_some_and(|header| header.contains("insufficient_scope")),
             StatusCode::FORBIDDEN if header.is_some() => true,
             _ => return Ok(response),
         };
-        let page = tokio::time::timeout(ERROR_TIME, transport::read(&mut response, ERROR_BYTES, |_| {})).await;
-        let mut reply = String::from_utf8_lossy(&page.ok().and_then(Result::ok).unwrap_or_default()).into_owned();
-        self.handler.masks().iter().for_each(|mask| _ = mask.text(&mut reply));
-        Err(Failure::Rejected(Rejection { header, needs_scope, reply: shortened(&reply, 200) }))
+        let page = tokio::time::timeout(
+            ERROR_TIME,
+            transport::read(&mut response, ERROR_BYTES, |_| {}),
+        )
+        .await;
+        let mut reply =
+            String::from_utf8_lossy(&page.ok().and_then(Result::ok).unwrap_or_default())
+                .into_owned();
+        self.handler
+            .masks()
+            .iter()
+            .for_each(|mask| _ = mask.text(&mut reply));
+        Err(Failure::Rejected(Rejection {
+            header,
+            needs_scope,
+            reply: shortened(&reply, 200),
+        }))
     }
 
     /// The response, if its status is 2xx.
@@ -69,13 +112,21 @@ impl Http {
         if response.status().is_success() {
             return Ok(response);
         }
-        let page = transport::read(&mut response, ERROR_BYTES, |_| {}).await.unwrap_or_default();
-        Err(self.status_failure(response.status(), String::from_utf8_lossy(&page).into_owned()))
+        let page = transport::read(&mut response, ERROR_BYTES, |_| {})
+            .await
+            .unwrap_or_default();
+        Err(self.status_failure(
+            response.status(),
+            String::from_utf8_lossy(&page).into_owned(),
+        ))
     }
 
     /// rmcp logs a transport's errors, so the page is masked here.
     pub fn status_failure(&self, status: StatusCode, mut page: String) -> Failure {
-        self.handler.masks().iter().for_each(|mask| _ = mask.text(&mut page));
+        self.handler
+            .masks()
+            .iter()
+            .for_each(|mask| _ = mask.text(&mut page));
         Failure::status(status.as_u16(), &page)
     }
 }
@@ -96,7 +147,11 @@ impl Hop for Plain<'_> {
             self.has_connected = may_be_seen;
             return result;
         }
-        let sent = self.http.client.execute(request.clone().into_reqwest()?).await;
+        let sent = self
+            .http
+            .client
+            .execute(request.clone().into_reqwest()?)
+            .await;
         self.has_connected = !sent.as_ref().is_err_and(reqwest::Error::is_connect);
         sent.map_err(|error| transport::failure(&error))
     }

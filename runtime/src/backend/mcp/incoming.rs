@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use rmcp::ErrorData;
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientNotification, ErrorCode, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
+    ClientJsonRpcMessage, ClientNotification, ErrorCode, JsonRpcMessage, RequestId,
+    ServerJsonRpcMessage,
 };
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -33,7 +34,10 @@ pub(super) struct Bounds {
 
 impl From<&Limits> for Bounds {
     fn from(limits: &Limits) -> Self {
-        Self { bytes: limits.response_bytes, values: limits.response_values }
+        Self {
+            bytes: limits.response_bytes,
+            values: limits.response_values,
+        }
     }
 }
 
@@ -64,7 +68,8 @@ struct Listing {
 
 impl Incoming {
     pub async fn read(text: String, bounds: Bounds) -> Self {
-        let read = run_blocking_if(text.len() > MANY_BYTES, move || Self::parse(&text, bounds)).await;
+        let read =
+            run_blocking_if(text.len() > MANY_BYTES, move || Self::parse(&text, bounds)).await;
         read.unwrap_or_else(|error| Self::Unreadable(None, error))
     }
 
@@ -73,16 +78,22 @@ impl Incoming {
         let has = |key: &str| text.contains(key);
         if !text.starts_with('{') {
             let is_reply = has("\"result\"") || has("\"error\"") || text.starts_with("\"jsonrpc\"");
-            return if is_reply && has("\"jsonrpc\"") { Self::Suspect } else { Self::Noise };
+            return if is_reply && has("\"jsonrpc\"") {
+                Self::Suspect
+            } else {
+                Self::Noise
+            };
         }
         let head = || serde_json::from_str::<Head>(text).ok();
-        let parsed = prepare_json(text, bounds.values, LongIntegers::AsText).and_then(|mut json| {
-            // In a schema a long integer is a bound, which has to stay a number.
-            if json != text && head().and_then(|head| head.result?.tools).is_some() {
-                json = prepare_json(text, bounds.values, LongIntegers::Rounded)?;
-            }
-            serde_json::from_str(&json).map_err(|error| broken(format_args!("its reply cannot be read ({error})")))
-        });
+        let parsed =
+            prepare_json(text, bounds.values, LongIntegers::AsText).and_then(|mut json| {
+                // In a schema a long integer is a bound, which has to stay a number.
+                if json != text && head().and_then(|head| head.result?.tools).is_some() {
+                    json = prepare_json(text, bounds.values, LongIntegers::Rounded)?;
+                }
+                serde_json::from_str(&json)
+                    .map_err(|error| broken(format_args!("its reply cannot be read ({error})")))
+            });
         let error = match parsed {
             Ok(message) => return Self::Message(Box::new(message)),
             Err(error) => error,
@@ -90,17 +101,25 @@ impl Incoming {
         let Ok(members) = serde_json::from_str::<HashMap<String, IgnoredAny>>(text) else {
             // It may be a reply that was cut short, or one line of a log entry that has several.
             let first = text[1..].trim_start();
-            let starts_as_reply = ["\"jsonrpc\"", "\"result\"", "\"error\""].iter().any(|key| first.starts_with(key));
-            return match (starts_as_reply && !has("\"method\""), has("\"jsonrpc\"") || has("\"result\"")) {
+            let starts_as_reply = ["\"jsonrpc\"", "\"result\"", "\"error\""]
+                .iter()
+                .any(|key| first.starts_with(key));
+            return match (
+                starts_as_reply && !has("\"method\""),
+                has("\"jsonrpc\"") || has("\"result\""),
+            ) {
                 (true, _) => Self::Unreadable(None, error),
                 (false, true) => Self::Suspect,
                 (false, false) => Self::Noise,
             };
         };
-        let is_bare = members.len() == 2 && (members.contains_key("result") || members.contains_key("error"));
+        let is_bare =
+            members.len() == 2 && (members.contains_key("result") || members.contains_key("error"));
         match serde_json::from_str::<Addressed>(text) {
             _ if members.contains_key("method") => Self::Noise,
-            Ok(Addressed { id }) if members.contains_key("jsonrpc") => Self::Unreadable(Some(id), error),
+            Ok(Addressed { id }) if members.contains_key("jsonrpc") => {
+                Self::Unreadable(Some(id), error)
+            }
             Ok(_) if is_bare => Self::Suspect,
             _ if members.contains_key("jsonrpc") => Self::Suspect,
             _ => Self::Noise,
@@ -111,7 +130,10 @@ impl Incoming {
 /// The error as the reply to a request, which is how rmcp lets a transport fail one.
 pub(super) fn failed(id: RequestId, error: &Error) -> ServerJsonRpcMessage {
     let data = Some(json!({ OWN_ERROR: error.kind() }));
-    ServerJsonRpcMessage::error(ErrorData::new(ErrorCode::INTERNAL_ERROR, error.to_string(), data), Some(id))
+    ServerJsonRpcMessage::error(
+        ErrorData::new(ErrorCode::INTERNAL_ERROR, error.to_string(), data),
+        Some(id),
+    )
 }
 
 /// The error that [`failed`] was given.
@@ -123,7 +145,10 @@ pub(super) fn own_error(reply: &ErrorData) -> Option<Error> {
 
 /// What an older server would have answered to `server/discover`.
 pub(super) fn not_discovered(id: RequestId) -> ServerJsonRpcMessage {
-    ServerJsonRpcMessage::error(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "no answer", None), Some(id))
+    ServerJsonRpcMessage::error(
+        ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "no answer", None),
+        Some(id),
+    )
 }
 
 /// The requests that wait for a reply on one stream. Ids are compared as text, as some servers quote a number.
@@ -140,11 +165,21 @@ pub(super) struct Pending {
 impl Pending {
     pub fn sent(&mut self, message: &ClientJsonRpcMessage) {
         match message {
-            JsonRpcMessage::Request(request) => _ = self.waiting.insert(request.id.to_string(), request.id.clone()),
+            JsonRpcMessage::Request(request) => {
+                _ = self
+                    .waiting
+                    .insert(request.id.to_string(), request.id.clone())
+            }
             JsonRpcMessage::Notification(notification) => {
                 self.notifications += 1;
-                if let ClientNotification::CancelledNotification(cancelled) = &notification.notification {
-                    cancelled.params.request_id.iter().for_each(|id| _ = self.abandon(id));
+                if let ClientNotification::CancelledNotification(cancelled) =
+                    &notification.notification
+                {
+                    cancelled
+                        .params
+                        .request_id
+                        .iter()
+                        .for_each(|id| _ = self.abandon(id));
                 }
             }
             _ => {}
@@ -175,7 +210,12 @@ impl Pending {
                     self.notifications -= 1;
                     return self.begin_to_doubt();
                 }
-                none => match self.waiting.values().next().filter(|_| self.waiting.len() == 1) {
+                none => match self
+                    .waiting
+                    .values()
+                    .next()
+                    .filter(|_| self.waiting.len() == 1)
+                {
                     Some(only) => none.insert(only.clone()),
                     None => return self.fail_all(&broken(&refusal.error.message)),
                 },
@@ -187,11 +227,17 @@ impl Pending {
             (self.notifications, self.doubt) = (0, None);
             return vec![message];
         }
-        if self.abandoned.contains(&id) { Vec::new() } else { self.fail_all(&other_id()) }
+        if self.abandoned.contains(&id) {
+            Vec::new()
+        } else {
+            self.fail_all(&other_id())
+        }
     }
 
     fn begin_to_doubt(&mut self) -> Vec<ServerJsonRpcMessage> {
-        self.doubt = self.doubt.or((!self.waiting.is_empty()).then(|| Instant::now() + GRACE));
+        self.doubt = self
+            .doubt
+            .or((!self.waiting.is_empty()).then(|| Instant::now() + GRACE));
         Vec::new()
     }
 
@@ -213,5 +259,7 @@ pub(super) fn other_id() -> Error {
 
 /// Takes the event's data, if it is to be a JSON-RPC message.
 pub(super) fn take_message(event: &mut sse_stream::Sse) -> Option<String> {
-    matches!(event.event.as_deref(), None | Some("" | "message")).then(|| event.data.take()).flatten()
+    matches!(event.event.as_deref(), None | Some("" | "message"))
+        .then(|| event.data.take())
+        .flatten()
 }

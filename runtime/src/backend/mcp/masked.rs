@@ -11,7 +11,10 @@ pub(super) struct Masked<T>(pub T, pub Handler);
 impl<T: Transport<RoleClient>> Transport<RoleClient> for Masked<T> {
     type Error = T::Error;
 
-    fn send(&mut self, message: ClientJsonRpcMessage) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
+    fn send(
+        &mut self,
+        message: ClientJsonRpcMessage,
+    ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
         self.0.send(message)
     }
 
@@ -23,10 +26,24 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Masked<T> {
         }
         let mut value = serde_json::to_value(&message).unwrap_or_default();
         let is_listing = value["result"]["tools"].is_array();
-        let mut apply =
-            |mask: &crate::base::Mask| if is_listing { mask.tools(&mut value) } else { mask.value(&mut value) };
-        let held_secret = self.1.masks().iter().fold(false, |found, mask| apply(mask) | found);
-        Some(held_secret.then(|| serde_json::from_str(&value.to_string()).ok()).flatten().unwrap_or(message))
+        let mut apply = |mask: &crate::base::Mask| {
+            if is_listing {
+                mask.tools(&mut value)
+            } else {
+                mask.value(&mut value)
+            }
+        };
+        let held_secret = self
+            .1
+            .masks()
+            .iter()
+            .fold(false, |found, mask| apply(mask) | found);
+        Some(
+            held_secret
+                .then(|| serde_json::from_str(&value.to_string()).ok())
+                .flatten()
+                .unwrap_or(message),
+        )
     }
 
     async fn close(&mut self) -> Result<(), T::Error> {

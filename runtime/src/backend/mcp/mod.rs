@@ -40,7 +40,10 @@ impl Backend for Mcp {
         let opened = self.open(connection, context, &mut credential).await?;
         Ok(Tools::Listed(
             opened.listed.catalog().await?,
-            Box::new(Access { credential, _lease: Box::new(opened.lease) }),
+            Box::new(Access {
+                credential,
+                _lease: Box::new(opened.lease),
+            }),
         ))
     }
 
@@ -50,15 +53,31 @@ impl Backend for Mcp {
 
     /// With a pin nothing has asked the server yet whether it wants a sign-in.
     async fn connect(&self, connection: &ResolvedConnection, context: &Context) -> Result<()> {
-        self.open(connection, context, &mut connection.credential(context).await?).await.map(drop)
+        self.open(
+            connection,
+            context,
+            &mut connection.credential(context).await?,
+        )
+        .await
+        .map(drop)
     }
 
     #[cfg(feature = "testing")]
-    async fn listed(&self, connection: &ResolvedConnection, context: &Context) -> Result<Option<serde_json::Value>> {
+    async fn listed(
+        &self,
+        connection: &ResolvedConnection,
+        context: &Context,
+    ) -> Result<Option<serde_json::Value>> {
         if connection.settings.mcp.pin.is_some() {
             return Ok(None);
         }
-        let opened = self.open(connection, context, &mut connection.credential(context).await?).await?;
+        let opened = self
+            .open(
+                connection,
+                context,
+                &mut connection.credential(context).await?,
+            )
+            .await?;
         Ok(Some(serde_json::Value::clone(&opened.listed.tools)))
     }
 
@@ -69,7 +88,16 @@ impl Backend for Mcp {
         context: &Context,
         _: super::Pull<'_>,
     ) -> Result<Option<toolwire_spec::pin::Pin>> {
-        let listed = self.open(connection, context, &mut connection.credential(context).await?).await?.listed;
-        Ok(Some(toolwire_spec::pin::Pin::mcp(listed.tools.as_array().cloned().unwrap_or_default())))
+        let listed = self
+            .open(
+                connection,
+                context,
+                &mut connection.credential(context).await?,
+            )
+            .await?
+            .listed;
+        Ok(Some(toolwire_spec::pin::Pin::mcp(
+            listed.tools.as_array().cloned().unwrap_or_default(),
+        )))
     }
 }

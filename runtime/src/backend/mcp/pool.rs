@@ -46,8 +46,16 @@ pub(super) struct Lease {
 impl Pool {
     pub fn new(limits: &Limits) -> Self {
         let most = limits.clients.clamp(1, Semaphore::MAX_PERMITS);
-        let (slots, processes) = (Mutex::new(LruCache::unbounded()), Arc::new(Semaphore::new(most)));
-        Self { slots, most, idle: limits.idle_client, processes }
+        let (slots, processes) = (
+            Mutex::new(LruCache::unbounded()),
+            Arc::new(Semaphore::new(most)),
+        );
+        Self {
+            slots,
+            most,
+            idle: limits.idle_client,
+            processes,
+        }
     }
 
     /// The caller's client.
@@ -61,7 +69,13 @@ impl Pool {
         let (settings, services) = (&connection.settings.mcp, context.services());
         let mut env = Vec::new();
         for (name, value) in &settings.env {
-            env.extend(value.get(context).await?.reveal(context, false)?.map(|value| (name.clone(), value)));
+            env.extend(
+                value
+                    .get(context)
+                    .await?
+                    .reveal(context, false)?
+                    .map(|value| (name.clone(), value)),
+            );
         }
         let key = key(settings.client_scope, context, &env, route).await?;
         let lease = self.lease(&key);
@@ -71,17 +85,39 @@ impl Pool {
             return Ok((client, lease));
         }
         let newest = Arc::new(Mutex::new(context.mask().clone()));
-        let handler = Handler { takes_forms: settings.elicitation.is_some(), newest, ..Handler::default() };
+        let handler = Handler {
+            takes_forms: settings.elicitation.is_some(),
+            newest,
+            ..Handler::default()
+        };
         let bounds = (&services.limits).into();
         let link = match (server, route) {
             (Server::Stdio(words), _) => {
                 let acquire = async || self.processes.clone().acquire_owned().await.map(Arc::new);
-                let permit = lease.slot.permit.get_or_try_init(acquire).await.map_err(Error::other)?.clone();
-                let is_shared = matches!(settings.client_scope, ClientScope::Tenant | ClientScope::App);
-                Link::Stdio(Stdio { words: words.clone(), env, bounds, is_shared, permit })
+                let permit = lease
+                    .slot
+                    .permit
+                    .get_or_try_init(acquire)
+                    .await
+                    .map_err(Error::other)?
+                    .clone();
+                let is_shared = matches!(
+                    settings.client_scope,
+                    ClientScope::Tenant | ClientScope::App
+                );
+                Link::Stdio(Stdio {
+                    words: words.clone(),
+                    env,
+                    bounds,
+                    is_shared,
+                    permit,
+                })
             }
             (_, Some(route)) => {
-                let client = services.clients.for_url(&route.url, context.url_policy())?.clone();
+                let client = services
+                    .clients
+                    .for_url(&route.url, context.url_policy())?
+                    .clone();
                 Link::Http(Http {
                     client,
                     standing: Arc::new(Mutex::new(route.clone())),
@@ -89,40 +125,64 @@ impl Pool {
                     handler: handler.clone(),
                 })
             }
-            (_, None) => return Err(Error::configuration("this is not a connection to an MCP server").into()),
+            (_, None) => {
+                return Err(
+                    Error::configuration("this is not a connection to an MCP server").into(),
+                );
+            }
         };
         // The handshake and the listing have to fit into the rest of the time for a listing.
-        let discovery = (!settings.skips_discovery).then_some(context.listing_limit().min(services.limits.listing) / 4);
+        let discovery = (!settings.skips_discovery)
+            .then_some(context.listing_limit().min(services.limits.listing) / 4);
         let mut held = lease.slot.client.clone().lock_owned().await;
         if let Some(client) = usable(&held) {
             return Ok((client, lease));
         }
         *held = None;
         // A slow start goes on after a search has stopped waiting, so that the next one finds it done.
-        let open =
-            async move { Ok((held.insert(Arc::new(Client::open(link, handler, discovery).await?)).clone(), lease)) };
+        let open = async move {
+            Ok((
+                held.insert(Arc::new(Client::open(link, handler, discovery).await?))
+                    .clone(),
+                lease,
+            ))
+        };
         tokio::spawn(open).await.map_err(Error::other)?
     }
 
     fn lease(self: &Arc<Self>, key: &str) -> Lease {
         let make = || {
             let (client, permit, leases) = Default::default();
-            let slot = Arc::new(Slot { client, permit, leases, last_used: Mutex::new(Instant::now()) });
-            tokio::spawn(close_when_idle(Arc::downgrade(self), key.to_owned(), Arc::downgrade(&slot)));
+            let slot = Arc::new(Slot {
+                client,
+                permit,
+                leases,
+                last_used: Mutex::new(Instant::now()),
+            });
+            tokio::spawn(close_when_idle(
+                Arc::downgrade(self),
+                key.to_owned(),
+                Arc::downgrade(&slot),
+            ));
             slot
         };
         let mut slots = lock(&self.slots);
         let slot = slots.get_or_insert_ref(key, make).clone();
         slot.leases.fetch_add(1, Ordering::Relaxed);
         self.trim(&mut slots);
-        Lease { pool: self.clone(), slot }
+        Lease {
+            pool: self.clone(),
+            slot,
+        }
     }
 
     /// Closes the unused clients that are too many, oldest first.
     fn trim(&self, slots: &mut LruCache<String, Arc<Slot>>) {
         let unused = slots.iter().rev().filter(|(_, slot)| slot.is_unused());
-        let keys: Vec<String> =
-            unused.map(|(key, _)| key.clone()).take(slots.len().saturating_sub(self.most)).collect();
+        let keys: Vec<String> = unused
+            .map(|(key, _)| key.clone())
+            .take(slots.len().saturating_sub(self.most))
+            .collect();
         keys.iter().for_each(|key| _ = slots.pop(key));
     }
 }
@@ -146,11 +206,18 @@ fn usable(client: &Option<Arc<Client>>) -> Option<Arc<Client>> {
 }
 
 /// Callers share a client only if the server could not tell them apart: by its environment, or by their requests.
-async fn key(scope: ClientScope, context: &Context, env: &[(String, String)], route: Option<&Route>) -> Result<String> {
+async fn key(
+    scope: ClientScope,
+    context: &Context,
+    env: &[(String, String)],
+    route: Option<&Route>,
+) -> Result<String> {
     let caller = context.caller();
     let sent = || {
-        let headers =
-            route.iter().flat_map(|route| &route.headers).flat_map(|(name, value)| [name.as_ref(), value.as_bytes()]);
+        let headers = route
+            .iter()
+            .flat_map(|route| &route.headers)
+            .flat_map(|(name, value)| [name.as_ref(), value.as_bytes()]);
         digest(headers.chain(route.map(|route| route.url.as_str().as_bytes())))
     };
     let sharers = match scope {
@@ -159,18 +226,27 @@ async fn key(scope: ClientScope, context: &Context, env: &[(String, String)], ro
         ClientScope::Tenant => digest([&caller.tenant, &sent()]),
         ClientScope::App => sent(),
     };
-    Ok(digest([sharers.as_bytes(), context.instance().await?.as_bytes(), &to_bytes(&env)]))
+    Ok(digest([
+        sharers.as_bytes(),
+        context.instance().await?.as_bytes(),
+        &to_bytes(&env),
+    ]))
 }
 
 /// Ends when the slot does, so that it holds neither the pool nor the client alive.
 async fn close_when_idle(pool: Weak<Pool>, key: String, slot: Weak<Slot>) {
     while let Some(idle) = pool.upgrade().map(|pool| pool.idle) {
-        tokio::time::sleep((idle / 4).clamp(Duration::from_millis(10), Duration::from_secs(1))).await;
-        let (Some(pool), Some(slot)) = (pool.upgrade(), slot.upgrade()) else { return };
+        tokio::time::sleep((idle / 4).clamp(Duration::from_millis(10), Duration::from_secs(1)))
+            .await;
+        let (Some(pool), Some(slot)) = (pool.upgrade(), slot.upgrade()) else {
+            return;
+        };
         let mut slots = lock(&pool.slots);
         if slot.is_unused()
             && lock(&slot.last_used).elapsed() >= idle
-            && slots.peek(&key).is_some_and(|known| Arc::ptr_eq(known, &slot))
+            && slots
+                .peek(&key)
+                .is_some_and(|known| Arc::ptr_eq(known, &slot))
         {
             slots.pop(&key);
         }

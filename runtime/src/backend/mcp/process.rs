@@ -20,14 +20,30 @@ pub(super) struct Process {
 impl Process {
     /// All three of the child's streams are pipes.
     pub fn start(words: &[OsString], env: &[(String, String)]) -> Result<Self> {
-        let (name, arguments) = words.split_first().ok_or_else(|| Error::configuration("the command is empty"))?;
-        let unstartable =
-            |reason: String| Error::configuration(format!("the program {name:?} cannot be started: {reason}"));
-        let mut command = Command::new(which::which(name).map_err(|error| unstartable(error.to_string()))?);
-        command.args(arguments).env_clear().envs(env.iter().cloned()).kill_on_drop(true);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let (name, arguments) = words
+            .split_first()
+            .ok_or_else(|| Error::configuration("the command is empty"))?;
+        let unstartable = |reason: String| {
+            Error::configuration(format!("the program {name:?} cannot be started: {reason}"))
+        };
+        let mut command =
+            Command::new(which::which(name).map_err(|error| unstartable(error.to_string()))?);
+        command
+            .args(arguments)
+            .env_clear()
+            .envs(env.iter().cloned())
+            .kill_on_drop(true);
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         let watcher = watch(&mut command);
-        Ok(Self { child: command.spawn().map_err(|error| unstartable(error.to_string()))?, watcher })
+        Ok(Self {
+            child: command
+                .spawn()
+                .map_err(|error| unstartable(error.to_string()))?,
+            watcher,
+        })
     }
 
     /// Ends the process, whose input has been closed, and reaps it.
@@ -48,10 +64,16 @@ impl Process {
 /// child itself can be ended.
 #[cfg(unix)]
 fn watch(command: &mut Command) -> Option<Child> {
-    const SCRIPT: &str = "trap '' HUP INT TERM; read -r now || { kill -TERM 0; sleep 1; }; kill -KILL 0";
+    const SCRIPT: &str =
+        "trap '' HUP INT TERM; read -r now || { kill -TERM 0; sleep 1; }; kill -KILL 0";
     let mut shell = Command::new("/bin/sh");
     shell.args(["-c", SCRIPT]).env_clear().process_group(0);
-    let watcher = shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()?;
+    let watcher = shell
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .ok()?;
     command.process_group(watcher.id()?.try_into().ok()?);
     Some(watcher)
 }

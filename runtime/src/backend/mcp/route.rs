@@ -30,23 +30,38 @@ impl Route {
         connection: &ResolvedConnection,
         credential: &Credential,
     ) -> Result<Option<Self>> {
-        let Some(mut url) = connection.account.endpoint.clone() else { return Ok(None) };
+        let Some(mut url) = connection.account.endpoint.clone() else {
+            return Ok(None);
+        };
         let mut headers = connection.settings.request_headers(context).await?;
-        if let Some(user) = context.user().filter(|_| connection.settings.mcp.forwards_principal) {
+        if let Some(user) = context
+            .user()
+            .filter(|_| connection.settings.mcp.forwards_principal)
+        {
             headers.insert(FORWARDED, forwarded(user)?);
         }
-        credential.apply(context, credential.placement(None, &[]), &mut url, &mut headers)?;
-        let hook =
-            (!connection.middleware.is_empty()).then(|| (connection.middleware.clone(), context.without_approver()));
+        credential.apply(
+            context,
+            credential.placement(None, &[]),
+            &mut url,
+            &mut headers,
+        )?;
+        let hook = (!connection.middleware.is_empty())
+            .then(|| (connection.middleware.clone(), context.without_approver()));
         Ok(Some(Self { url, headers, hook }))
     }
 }
 
 fn forwarded(user: &Principal) -> Result<HeaderValue> {
-    let attributes: Map<_, _> = user.attributes().map(|(name, value)| (name.to_owned(), value.into())).collect();
+    let attributes: Map<_, _> = user
+        .attributes()
+        .map(|(name, value)| (name.to_owned(), value.into()))
+        .collect();
     let authenticator = user.issuer().unwrap_or("toolwire");
     let mut current = json!({ "attributes": attributes, "authenticator": authenticator, "principalId": user.id(), "principalType": "user" });
-    user.issuer().into_iter().for_each(|issuer| current["issuer"] = issuer.into());
+    user.issuer()
+        .into_iter()
+        .for_each(|issuer| current["issuer"] = issuer.into());
     let encoded = Some(URL_SAFE_NO_PAD.encode(json!({ "current": current }).to_string()))
         .filter(|text| text.len() <= LARGEST_FORWARDED);
     let too_large = || {
@@ -55,5 +70,7 @@ fn forwarded(user: &Principal) -> Result<HeaderValue> {
             format!("the forwarded principal is past the limit of {LARGEST_FORWARDED} bytes"),
         )
     };
-    encoded.and_then(|text| text.try_into().ok()).ok_or_else(too_large)
+    encoded
+        .and_then(|text| text.try_into().ok())
+        .ok_or_else(too_large)
 }

@@ -18,17 +18,33 @@ use crate::transport::{chunks, events};
 pub(super) async fn open(http: Http) -> Result<Duplex, Failure> {
     let (route, bounds) = (http.route(None), http.bounds);
     let url = route.url.clone();
-    let mut events = events(chunks(http.accepted(http.send(Method::GET, route, None).await?).await?), bounds.bytes);
+    let mut events = events(
+        chunks(
+            http.accepted(http.send(Method::GET, route, None).await?)
+                .await?,
+        ),
+        bounds.bytes,
+    );
     let endpoint = loop {
         match events.next().await {
-            Some(Ok(event)) if event.event.as_deref() == Some("endpoint") => break event.data.unwrap_or_default(),
+            Some(Ok(event)) if event.event.as_deref() == Some("endpoint") => {
+                break event.data.unwrap_or_default();
+            }
             Some(Ok(_)) => {}
-            _ => return Err(Failure::broken("its event stream ended before it named an endpoint")),
+            _ => {
+                return Err(Failure::broken(
+                    "its event stream ended before it named an endpoint",
+                ));
+            }
         }
     };
     // The token goes wherever this says.
-    let endpoint = url.join(endpoint.trim()).ok().filter(|endpoint| endpoint.origin() == url.origin());
-    let endpoint = endpoint.ok_or_else(|| Failure::broken("it names an endpoint on another origin"))?;
+    let endpoint = url
+        .join(endpoint.trim())
+        .ok()
+        .filter(|endpoint| endpoint.origin() == url.origin());
+    let endpoint =
+        endpoint.ok_or_else(|| Failure::broken("it names an endpoint on another origin"))?;
 
     let (messages, received) = mpsc::channel(1);
     tokio::spawn(async move {
@@ -51,12 +67,17 @@ pub(super) async fn open(http: Http) -> Result<Duplex, Failure> {
         let (http, mut route, body) = (http.clone(), http.route(Some(message)), to_bytes(message));
         let own = std::mem::replace(&mut route.url, endpoint.clone());
         // A token in the query has to come along.
-        for (name, value) in
-            own.query_pairs().filter(|(name, _)| !endpoint.query_pairs().any(|(known, _)| known == *name))
+        for (name, value) in own
+            .query_pairs()
+            .filter(|(name, _)| !endpoint.query_pairs().any(|(known, _)| known == *name))
         {
             route.url.query_pairs_mut().append_pair(&name, &value);
         }
-        Box::pin(async move { http.accepted(http.send(Method::POST, route, Some(body)).await?).await.map(drop) }) as _
+        Box::pin(async move {
+            http.accepted(http.send(Method::POST, route, Some(body)).await?)
+                .await
+                .map(drop)
+        }) as _
     };
     Ok(Duplex::new(Box::new(send), received, Duration::ZERO))
 }

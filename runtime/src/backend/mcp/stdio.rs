@@ -41,12 +41,18 @@ impl Stdio {
     pub fn open(&self, handler: &Handler, patience: Duration) -> Result<Duplex> {
         let mut process = Process::start(&self.words, &self.env)?;
         let child = &mut process.child;
-        let (Some(input), Some(output), Some(errors)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        let (Some(input), Some(output), Some(errors)) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
             return Err(broken("its process has no pipes"));
         };
         let ((messages, received), (announce, fault)) = (mpsc::channel(1), watch::channel(None));
-        let (is_shared, bounds, permit, handler) = (self.is_shared, self.bounds, self.permit.clone(), handler.clone());
+        let (is_shared, bounds, permit, handler) = (
+            self.is_shared,
+            self.bounds,
+            self.permit.clone(),
+            handler.clone(),
+        );
         tokio::spawn(async move {
             let tail = Arc::new(Mutex::new(Tail::default()));
             let relay = tokio::spawn(relay_errors(errors, tail.clone()));
@@ -73,7 +79,11 @@ impl Stdio {
         });
         let input = Arc::new(tokio::sync::Mutex::new(input));
         let send = move |message: &ClientJsonRpcMessage| {
-            let (input, mut fault, line) = (input.clone(), fault.clone(), [to_bytes(message), vec![b'\n']].concat());
+            let (input, mut fault, line) = (
+                input.clone(),
+                fault.clone(),
+                [to_bytes(message), vec![b'\n']].concat(),
+            );
             Box::pin(async move {
                 let write = async { input.lock().await.write_all(&line).await };
                 // A failed write says only "broken pipe", so the process's own end is waited for.
@@ -86,8 +96,14 @@ impl Stdio {
                     },
                 };
                 let known = async { fault.wait_for(Option::is_some).await.ok()?.clone() };
-                let error = if error.is_some() { error } else { timeout(4 * LAST_WORDS, known).await.ok().flatten() };
-                Err(Failure::Unreached(error.unwrap_or_else(|| broken("it does not read its input"))))
+                let error = if error.is_some() {
+                    error
+                } else {
+                    timeout(4 * LAST_WORDS, known).await.ok().flatten()
+                };
+                Err(Failure::Unreached(
+                    error.unwrap_or_else(|| broken("it does not read its input")),
+                ))
             }) as _
         };
         Ok(Duplex::new(Box::new(send), received, patience))
@@ -114,11 +130,19 @@ async fn read_until_the_end(
     }
 }
 
-async fn read_lines(output: ChildStdout, messages: &mpsc::Sender<Result<Incoming>>, bounds: Bounds) -> Result<()> {
+async fn read_lines(
+    output: ChildStdout,
+    messages: &mpsc::Sender<Result<Incoming>>,
+    bounds: Bounds,
+) -> Result<()> {
     let mut output = BufReader::new(output);
     loop {
         let mut line = Vec::new();
-        match (&mut output).take((bounds.bytes as u64).saturating_add(1)).read_until(b'\n', &mut line).await {
+        match (&mut output)
+            .take((bounds.bytes as u64).saturating_add(1))
+            .read_until(b'\n', &mut line)
+            .await
+        {
             Ok(0) | Err(_) => return Ok(()),
             Ok(length) if length > bounds.bytes => return Err(transport::too_large(bounds.bytes)),
             Ok(_) => {}
@@ -151,10 +175,23 @@ async fn relay_errors(mut errors: ChildStderr, tail: Arc<Mutex<Tail>>) {
 }
 
 fn death(status: Option<ExitStatus>, tail: &Tail) -> Error {
-    let how = status.map_or_else(|| "closed its output".to_owned(), |status| format!("ended ({status})"));
+    let how = status.map_or_else(
+        || "closed its output".to_owned(),
+        |status| format!("ended ({status})"),
+    );
     let text = String::from_utf8_lossy(&tail.bytes);
     // A word that is cut may be the end of a secret, which could not be recognised.
-    let words: Vec<&str> = text.split_whitespace().skip(usize::from(tail.is_cut)).collect();
-    let log = if words.is_empty() { String::new() } else { format!("; its standard error ends: {}", words.join(" ")) };
-    Error::of(ErrorKind::Transport, format!("the MCP server's process {how}{log}"))
+    let words: Vec<&str> = text
+        .split_whitespace()
+        .skip(usize::from(tail.is_cut))
+        .collect();
+    let log = if words.is_empty() {
+        String::new()
+    } else {
+        format!("; its standard error ends: {}", words.join(" "))
+    };
+    Error::of(
+        ErrorKind::Transport,
+        format!("the MCP server's process {how}{log}"),
+    )
 }

@@ -9,7 +9,9 @@ use std::time::Duration;
 use futures_util::stream::{BoxStream, StreamExt};
 use reqwest::header::{CONTENT_TYPE, HeaderName, HeaderValue};
 use reqwest::{Method, Response, StatusCode};
-use rmcp::model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, RequestId, ServerJsonRpcMessage};
+use rmcp::model::{
+    ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
+};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::common::client_side_sse::SseRetryPolicy;
 use rmcp::transport::streamable_http_client::{
@@ -43,19 +45,34 @@ pub(super) struct Streamable {
     silent_streams: Arc<AtomicU32>,
 }
 
-pub(super) fn transport(http: &Http, patience: Duration) -> StreamableHttpClientTransport<Streamable> {
+pub(super) fn transport(
+    http: &Http,
+    patience: Duration,
+) -> StreamableHttpClientTransport<Streamable> {
     let mut config = StreamableHttpClientTransportConfig::with_uri("");
     (config.max_concurrent_requests, config.retry_config) = (MOST_AT_ONCE, Arc::new(FewRetries));
-    let client = Streamable { http: http.clone(), patience, silent_streams: Arc::default() };
+    let client = Streamable {
+        http: http.clone(),
+        patience,
+        silent_streams: Arc::default(),
+    };
     StreamableHttpClientTransport::with_client(client, config)
 }
 
 impl Streamable {
     /// `own` are the protocol's headers.
-    fn route(&self, message: Option<&ClientJsonRpcMessage>, session: Option<&str>, own: Headers) -> Route {
+    fn route(
+        &self,
+        message: Option<&ClientJsonRpcMessage>,
+        session: Option<&str>,
+        own: Headers,
+    ) -> Route {
         let mut route = self.http.route(message);
-        own.into_iter().for_each(|(name, value)| _ = route.headers.entry(name).or_insert(value));
-        route.headers.extend(session.and_then(|id| Some((HeaderName::from_static(SESSION), id.try_into().ok()?))));
+        own.into_iter()
+            .for_each(|(name, value)| _ = route.headers.entry(name).or_insert(value));
+        route.headers.extend(
+            session.and_then(|id| Some((HeaderName::from_static(SESSION), id.try_into().ok()?))),
+        );
         route
     }
 
@@ -66,21 +83,41 @@ impl Streamable {
         own: Headers,
     ) -> Result<Reply, HttpError> {
         let route = self.route(Some(message), session, own);
-        let mut response = self.http.send(Method::POST, route, Some(to_bytes(message))).await?;
+        let mut response = self
+            .http
+            .send(Method::POST, route, Some(to_bytes(message)))
+            .await?;
         let status = response.status();
         if status == StatusCode::NOT_FOUND && session.is_some() {
             return Err(HttpError::SessionExpired);
         }
         let JsonRpcMessage::Request(request) = message else {
-            return Ok(self.http.accepted(response).await.map(|_| Reply::Accepted)?);
+            return Ok(self
+                .http
+                .accepted(response)
+                .await
+                .map(|_| Reply::Accepted)?);
         };
-        let new_session = response.headers().get(SESSION).and_then(|id| id.to_str().ok()).map(str::to_owned);
+        let new_session = response
+            .headers()
+            .get(SESSION)
+            .and_then(|id| id.to_str().ok())
+            .map(str::to_owned);
         match (status.as_u16(), media_type(&response).as_str()) {
             (202 | 204, _) => return Ok(Reply::Accepted),
             (200..300, EVENT_STREAM) => {
-                return Ok(Reply::Sse(self.messages(response, Some(request.id.clone())), new_session));
+                return Ok(Reply::Sse(
+                    self.messages(response, Some(request.id.clone())),
+                    new_session,
+                ));
             }
-            (403 | 429, _) => return Ok(self.http.accepted(response).await.map(|_| Reply::Accepted)?),
+            (403 | 429, _) => {
+                return Ok(self
+                    .http
+                    .accepted(response)
+                    .await
+                    .map(|_| Reply::Accepted)?);
+            }
             _ => {}
         }
         let bytes = transport::read(&mut response, self.http.bounds.bytes, |_| {}).await;
@@ -88,7 +125,9 @@ impl Streamable {
         let text = || String::from_utf8_lossy(&bytes).into_owned();
         let reply = match Incoming::read(text(), self.http.bounds).await {
             Incoming::Message(message) => Some(*message),
-            Incoming::Unreadable(_, error) if status.is_success() => Some(failed(request.id.clone(), &error)),
+            Incoming::Unreadable(_, error) if status.is_success() => {
+                Some(failed(request.id.clone(), &error))
+            }
             _ => None,
         };
         match reply {
@@ -101,7 +140,9 @@ impl Streamable {
             {
                 Err(HttpError::SessionExpired)
             }
-            Some(reply @ JsonRpcMessage::Error(_)) => Ok(Reply::Json(as_reply_to(&request.id, reply), new_session)),
+            Some(reply @ JsonRpcMessage::Error(_)) => {
+                Ok(Reply::Json(as_reply_to(&request.id, reply), new_session))
+            }
             Some(reply @ JsonRpcMessage::Response(_)) if status.is_success() => {
                 Ok(Reply::Json(as_reply_to(&request.id, reply), new_session))
             }
@@ -129,34 +170,46 @@ impl Streamable {
                 let message = match (incoming, request) {
                     (Incoming::Message(message), Some(request)) => as_reply_to(&request, *message),
                     (Incoming::Message(message), None) => *message,
-                    (Incoming::Unreadable(_, error), Some(id)) | (Incoming::Unreadable(Some(id), error), None) => {
-                        failed(id, &error)
-                    }
+                    (Incoming::Unreadable(_, error), Some(id))
+                    | (Incoming::Unreadable(Some(id), error), None) => failed(id, &error),
                     (Incoming::Suspect, Some(id)) => failed(id, &no_reply()),
                     _ => return Ok(event),
                 };
                 silent_streams.store(0, Ordering::Relaxed);
                 // Through a value, as a second writer for all of rmcp's types takes long to compile.
-                event.data = serde_json::to_value(&message).ok().map(|message| message.to_string());
+                event.data = serde_json::to_value(&message)
+                    .ok()
+                    .map(|message| message.to_string());
                 Ok(event)
             }
         };
-        transport::events(transport::chunks(response), bounds.bytes).then(check).boxed()
+        transport::events(transport::chunks(response), bounds.bytes)
+            .then(check)
+            .boxed()
     }
 
     /// Asks for `server/discover`. Whatever an older server does with it comes out as a refusal of the method.
-    async fn discover(&self, message: &ClientJsonRpcMessage, id: &RequestId, own: Headers) -> Result<Reply, HttpError> {
+    async fn discover(
+        &self,
+        message: &ClientJsonRpcMessage,
+        id: &RequestId,
+        own: Headers,
+    ) -> Result<Reply, HttpError> {
         let answer = async {
             match self.post(message, None, own).await {
                 Ok(reply @ Reply::Json(..)) => Ok(Some(reply)),
-                Ok(reply) => {
-                    Ok(reply.expect_initialized::<Failure>().await.ok().map(|(reply, id)| Reply::Json(reply, id)))
-                }
+                Ok(reply) => Ok(reply
+                    .expect_initialized::<Failure>()
+                    .await
+                    .ok()
+                    .map(|(reply, id)| Reply::Json(reply, id))),
                 Err(HttpError::Client(Failure::Broken(_, Some(400..=402 | 404..=428)))) => Ok(None),
                 Err(error) => Err(error),
             }
         };
-        let answer = tokio::time::timeout(self.patience, answer).await.unwrap_or(Ok(None))?;
+        let answer = tokio::time::timeout(self.patience, answer)
+            .await
+            .unwrap_or(Ok(None))?;
         Ok(answer.unwrap_or_else(|| Reply::Json(not_discovered(id.clone()), None)))
     }
 }
@@ -173,7 +226,9 @@ impl StreamableHttpClient for Streamable {
         own: Headers,
     ) -> Result<Reply, HttpError> {
         match &message {
-            JsonRpcMessage::Request(request) if matches!(request.request, ClientRequest::DiscoverRequest(_)) => {
+            JsonRpcMessage::Request(request)
+                if matches!(request.request, ClientRequest::DiscoverRequest(_)) =>
+            {
                 self.discover(&message, &request.id, own).await
             }
             _ => self.post(&message, session.as_deref(), own).await,
@@ -187,7 +242,9 @@ impl StreamableHttpClient for Streamable {
         _: Option<String>,
         own: Headers,
     ) -> Result<(), HttpError> {
-        self.http.send(Method::DELETE, self.route(None, Some(&session), own), None).await?;
+        self.http
+            .send(Method::DELETE, self.route(None, Some(&session), own), None)
+            .await?;
         Ok(())
     }
 
@@ -200,10 +257,20 @@ impl StreamableHttpClient for Streamable {
         mut own: Headers,
     ) -> Result<Events, HttpError> {
         let earlier = self.silent_streams.fetch_add(1, Ordering::Relaxed);
-        let wait = earlier.saturating_sub(FREE_STREAMS).min(LONGEST_WAIT_SECONDS);
+        let wait = earlier
+            .saturating_sub(FREE_STREAMS)
+            .min(LONGEST_WAIT_SECONDS);
         tokio::time::sleep(Duration::from_secs(wait.into())).await;
-        own.extend(last_event.and_then(|id| Some((HeaderName::from_static("last-event-id"), id.try_into().ok()?))));
-        let response = self.http.send(Method::GET, self.route(None, session.as_deref(), own), None).await?;
+        own.extend(last_event.and_then(|id| {
+            Some((
+                HeaderName::from_static("last-event-id"),
+                id.try_into().ok()?,
+            ))
+        }));
+        let response = self
+            .http
+            .send(Method::GET, self.route(None, session.as_deref(), own), None)
+            .await?;
         match response.status() {
             StatusCode::METHOD_NOT_ALLOWED => Err(HttpError::ServerDoesNotSupportSse),
             StatusCode::NOT_FOUND if session.is_some() => Err(HttpError::SessionExpired),
@@ -217,13 +284,29 @@ impl StreamableHttpClient for Streamable {
 
 /// Whether a refusal is about the protocol's session, in the words of the SDKs, and not about one of the server's own.
 fn names_the_session(message: &str) -> bool {
-    const PHRASES: [&str; 5] = ["sessionid", "sessionnotfound", "unknownsession", "validsession", "mcpsession"];
-    let letters: String = message.to_lowercase().chars().filter(char::is_ascii_alphabetic).collect();
+    const PHRASES: [&str; 5] = [
+        "sessionid",
+        "sessionnotfound",
+        "unknownsession",
+        "validsession",
+        "mcpsession",
+    ];
+    let letters: String = message
+        .to_lowercase()
+        .chars()
+        .filter(char::is_ascii_alphabetic)
+        .collect();
     PHRASES.iter().any(|phrase| letters.contains(phrase))
 }
 
 fn media_type(response: &Response) -> String {
-    essence(response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default())
+    essence(
+        response
+            .headers()
+            .get(CONTENT_TYPE)
+            .and_then(|value| value.to_str().ok())
+            .unwrap_or_default(),
+    )
 }
 
 /// A message that came in answer to one request. An error is that request's, whichever id it has.
@@ -244,6 +327,9 @@ struct FewRetries;
 
 impl SseRetryPolicy for FewRetries {
     fn retry(&self, earlier: usize) -> Option<Duration> {
-        [100, 400, 1_000].get(earlier).copied().map(Duration::from_millis)
+        [100, 400, 1_000]
+            .get(earlier)
+            .copied()
+            .map(Duration::from_millis)
     }
 }

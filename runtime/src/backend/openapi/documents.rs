@@ -39,7 +39,11 @@ impl Cache {
         let cell = lock(&self.0).get_or_insert(key, Arc::default).clone();
         let (document, context) = (document.clone(), context.clone());
         // The work goes on after a search has stopped waiting, so that the next one finds it done.
-        let task = tokio::spawn(async move { cell.get_or_try_init(|| load(document, &context)).await.cloned() });
+        let task = tokio::spawn(async move {
+            cell.get_or_try_init(|| load(document, &context))
+                .await
+                .cloned()
+        });
         task.await.map_err(Error::other)?
     }
 }
@@ -47,11 +51,23 @@ impl Cache {
 async fn load(document: Document, context: &Context) -> Result<Arc<Catalog>> {
     let limits = context.services().limits.clone();
     let bundle = match document.url_text() {
-        Some(url) => Some(pull(context, context.url_policy(), url, &HeaderMap::new(), &mut |_| {}).await?),
+        Some(url) => Some(
+            pull(
+                context,
+                context.url_policy(),
+                url,
+                &HeaderMap::new(),
+                &mut |_| {},
+            )
+            .await?,
+        ),
         None => None,
     };
     let lowered = tokio::task::spawn_blocking(move || {
-        bundle.map_or_else(|| document.local(&limits), |bundle| document.lower(bundle, &limits))
+        bundle.map_or_else(
+            || document.local(&limits),
+            |bundle| document.lower(bundle, &limits),
+        )
     });
     lowered.await.map_err(Error::other)?
 }
@@ -64,17 +80,30 @@ pub(crate) fn check(
     limits: &Limits,
 ) -> Result<()> {
     if let Some(url) = document.url_text().filter(|_| document.lowered().is_none()) {
-        return connection.account.url_policy.parse(url, "its document's URL").map(drop);
+        return connection
+            .account
+            .url_policy
+            .parse(url, "its document's URL")
+            .map(drop);
     }
     if is_dynamic {
         return Ok(());
     }
     let catalog = document.local(limits)?;
-    if let Some(fault) = connection.selection.faults(&catalog.table.heads()).into_iter().next() {
+    if let Some(fault) = connection
+        .selection
+        .faults(&catalog.table.heads())
+        .into_iter()
+        .next()
+    {
         return Err(Error::configuration(fault.message));
     }
     let listing = catalog.listing(&connection.selection);
-    connection.settings.provided.iter().try_for_each(|(key, _)| listing.check_provided(key))
+    connection
+        .settings
+        .provided
+        .iter()
+        .try_for_each(|(key, _)| listing.check_provided(key))
 }
 
 /// Pulls a document and those it refers to. `headers` go to its own origin alone.
@@ -88,29 +117,48 @@ pub(crate) async fn pull(
     const MISSING: &str = "the server answered 404 Not Found";
     let limits = &context.services().limits;
     let url = policy.parse(url, "the document's URL")?;
-    let mut puller = Puller { clients: &context.services().clients, policy, first: &url, headers, progress };
+    let mut puller = Puller {
+        clients: &context.services().clients,
+        policy,
+        first: &url,
+        headers,
+        progress,
+    };
     let pulled = async {
         let bytes = puller.fetch(&url, limits.document_bytes).await?;
         let bytes = bytes.ok_or_else(|| Error::of(ErrorKind::Transport, MISSING))?;
         // Parsing can take long, so it is kept off the threads that run tasks.
         let (url, limits) = (url.clone(), bundle_limits(limits));
         let parse = move || Bundle::new("the pulled document", Some(url), &bytes, limits);
-        let mut bundle = tokio::task::spawn_blocking(parse).await.map_err(Error::other)?.map_err(refused)?;
+        let mut bundle = tokio::task::spawn_blocking(parse)
+            .await
+            .map_err(Error::other)?
+            .map_err(refused)?;
         while let Some(part) = bundle.wants() {
             let bytes = puller.fetch(&part, bundle.room()).await?;
             let parse = move || {
                 bundle.add(part, bytes.ok_or(MISSING.to_owned()));
                 bundle
             };
-            bundle = tokio::task::spawn_blocking(parse).await.map_err(Error::other)?;
+            bundle = tokio::task::spawn_blocking(parse)
+                .await
+                .map_err(Error::other)?;
         }
         bundle.check().map(|()| bundle).map_err(refused)
     };
-    let late = |_| Err(Error::of(ErrorKind::Timeout, format!("it took more than {:?}", limits.call)));
-    tokio::time::timeout(limits.call, pulled).await.unwrap_or_else(late).map_err(|error: Error| match error.kind() {
-        ErrorKind::Configuration => error,
-        _ => error.reworded(|message| format!("the document cannot be pulled: {message}")),
-    })
+    let late = |_| {
+        Err(Error::of(
+            ErrorKind::Timeout,
+            format!("it took more than {:?}", limits.call),
+        ))
+    };
+    tokio::time::timeout(limits.call, pulled)
+        .await
+        .unwrap_or_else(late)
+        .map_err(|error: Error| match error.kind() {
+            ErrorKind::Configuration => error,
+            _ => error.reworded(|message| format!("the document cannot be pulled: {message}")),
+        })
 }
 
 struct Puller<'a> {
@@ -128,23 +176,34 @@ impl Puller<'_> {
         let mut request = Outgoing::new(Method::GET, url.clone(), HeaderMap::new(), None);
         let mut response = transport::follow(&mut request, Follow::Anywhere, self).await?;
         match response.status() {
-            status if status.is_success() => {
-                Ok(Some(transport::read(&mut response, most, &mut self.progress).await?.into()))
-            }
+            status if status.is_success() => Ok(Some(
+                transport::read(&mut response, most, &mut self.progress)
+                    .await?
+                    .into(),
+            )),
             StatusCode::NOT_FOUND => Ok(None),
-            status => Err(Error::of(ErrorKind::Transport, format!("the server answered {status}"))),
+            status => Err(Error::of(
+                ErrorKind::Transport,
+                format!("the server answered {status}"),
+            )),
         }
     }
 }
 
 impl Hop for Puller<'_> {
     async fn send(&mut self, request: &Outgoing, _: usize) -> Result<Response> {
-        let url = self.policy.parse(request.url.as_str(), "the document's redirect")?;
+        let url = self
+            .policy
+            .parse(request.url.as_str(), "the document's redirect")?;
         let mut request = request.clone().into_reqwest()?;
         if url.origin() == self.first.origin() {
             *request.headers_mut() = self.headers.clone();
         }
-        self.clients.for_url(&url, self.policy)?.execute(request).await.map_err(|error| transport::failure(&error))
+        self.clients
+            .for_url(&url, self.policy)?
+            .execute(request)
+            .await
+            .map_err(|error| transport::failure(&error))
     }
 }
 
@@ -157,7 +216,11 @@ pub(super) async fn own_headers(
     first: Option<&toolwire_spec::definition::Plan>,
 ) -> Result<HeaderMap> {
     let mut url = context.url_policy().parse(document, "the document's URL")?;
-    let api = connection.account.endpoint.clone().or_else(|| Url::parse(first?.server.as_ref()?).ok());
+    let api = connection
+        .account
+        .endpoint
+        .clone()
+        .or_else(|| Url::parse(first?.server.as_ref()?).ok());
     if api.is_none_or(|api| api.origin() != url.origin()) {
         return Ok(HeaderMap::new());
     }

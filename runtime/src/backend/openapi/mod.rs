@@ -24,7 +24,10 @@ use request::Request;
 
 pub(super) enum OpenApi {
     /// A table that the build made, and the URL of its document, if it has one.
-    Compiled(Arc<Catalog>, #[cfg_attr(not(feature = "cli"), allow(dead_code))] Option<&'static str>),
+    Compiled(
+        Arc<Catalog>,
+        #[cfg_attr(not(feature = "cli"), allow(dead_code))] Option<&'static str>,
+    ),
     #[cfg(feature = "documents")]
     Document(crate::Document, Arc<documents::Cache>),
 }
@@ -41,8 +44,16 @@ impl Backend for OpenApi {
     }
 
     async fn prepare<'a>(&'a self, call: Call<'a>) -> Result<Sending<'a>> {
-        let plan = call.tool.definition.plan().ok_or_else(|| Error::configuration("this tool is not an operation"))?;
-        let headers = call.connection.settings.request_headers(call.with_approver).await?;
+        let plan = call
+            .tool
+            .definition
+            .plan()
+            .ok_or_else(|| Error::configuration("this tool is not an operation"))?;
+        let headers = call
+            .connection
+            .settings
+            .request_headers(call.with_approver)
+            .await?;
         let request = Request::new(&call, plan, headers)?;
         Ok(request.send(call))
     }
@@ -66,6 +77,10 @@ impl Backend for OpenApi {
                 documents::own_headers(connection, context, url, first).await?
             }
         };
-        Ok(Some(documents::pull(context, context.url_policy(), url, &headers, pull.progress).await?.into_pin()))
+        Ok(Some(
+            documents::pull(context, context.url_policy(), url, &headers, pull.progress)
+                .await?
+                .into_pin(),
+        ))
     }
 }

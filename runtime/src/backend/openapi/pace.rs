@@ -27,25 +27,43 @@ pub(super) struct Pace {
 
 impl Pace {
     pub fn new(retries: u32, is_write: bool) -> Self {
-        Self { retries, retried: 0, is_write, probe: None }
+        Self {
+            retries,
+            retried: 0,
+            is_write,
+            probe: None,
+        }
     }
 
     /// Waits until a request may be sent. `is_retry` says that the call has a refusal to show already.
     pub async fn wait_for_service(&mut self, call: &Call<'_>, is_retry: bool) -> Result<()> {
-        match call.connection.throttle.waiting(call.connection, call.context, &call.credential) {
+        match call
+            .connection
+            .throttle
+            .waiting(call.connection, call.context, &call.credential)
+        {
             Some(share) => Box::pin(self.wait_in(share, call, is_retry)).await,
             None => Ok(()),
         }
     }
 
     async fn wait_in(&mut self, share: Arc<Share>, call: &Call<'_>, is_retry: bool) -> Result<()> {
-        let own = lock(&share.long_waits).get(call.context.qualified_tool()).copied();
+        let own = lock(&share.long_waits)
+            .get(call.context.qualified_tool())
+            .copied();
         if let Some(until) = own.filter(|until| *until >= call.deadline) {
             return Err(not_sent(until.saturating_duration_since(instant())));
         }
         let mut known = lock(&share.wait).as_ref().map_or(0, |wait| wait.strikes);
         loop {
-            let Some(Wait { until, strikes, tool }) = lock(&share.wait).clone() else { return Ok(()) };
+            let Some(Wait {
+                until,
+                strikes,
+                tool,
+            }) = lock(&share.wait).clone()
+            else {
+                return Ok(());
+            };
             let wait = until.saturating_duration_since(instant());
             // Another call's try counts as this one's too, so that twenty calls do not try twenty times.
             let lost = strikes.saturating_sub(std::mem::replace(&mut known, strikes));
@@ -60,7 +78,9 @@ impl Pace {
                 return Err(not_sent(wait));
             }
             if !wait.is_zero() {
-                call.context.emit(|| EventKind::RateLimited { wait_ms: wait.as_millis() as u64 });
+                call.context.emit(|| EventKind::RateLimited {
+                    wait_ms: wait.as_millis() as u64,
+                });
                 tokio::time::sleep(wait).await;
             }
             let guard = share.probe.clone().lock_owned().await;
@@ -79,9 +99,21 @@ impl Pace {
     /// Notes how the request ended, waits if it is to be sent again, and says whether it is.
     pub async fn goes_again(&mut self, call: &Call<'_>, result: &Result<Response>) -> bool {
         let (probe, status) = (self.probe.take(), result.as_ref().map(Response::status));
-        if let Some(response) = result.as_ref().ok().filter(|it| is_rate_limit(it.status(), it.headers())) {
-            let share = call.connection.throttle.limited(call.connection, call.context, &call.credential);
-            note_limit(&share, asked_wait(response.headers()), probe.is_some(), call);
+        if let Some(response) = result
+            .as_ref()
+            .ok()
+            .filter(|it| is_rate_limit(it.status(), it.headers()))
+        {
+            let share =
+                call.connection
+                    .throttle
+                    .limited(call.connection, call.context, &call.credential);
+            note_limit(
+                &share,
+                asked_wait(response.headers()),
+                probe.is_some(),
+                call,
+            );
             drop(probe);
             return self.take_retry() && self.wait_for_service(call, true).await.is_ok();
         }
@@ -104,7 +136,10 @@ impl Pace {
 
     fn take_retry(&mut self) -> bool {
         self.retried += 1;
-        self.retries.checked_sub(1).map(|left| self.retries = left).is_some()
+        self.retries
+            .checked_sub(1)
+            .map(|left| self.retries = left)
+            .is_some()
     }
 }
 
@@ -114,17 +149,27 @@ fn note_limit(share: &Share, asked: Option<Duration>, was_probe: bool, call: &Ca
     if let Some(long) = wait.take_if(|known| known.until >= call.deadline && known.tool != tool) {
         lock(&share.long_waits).insert(long.tool, long.until);
     }
-    let strikes = wait.as_ref().map_or(1, |wait| wait.strikes.saturating_add(was_probe.into()));
+    let strikes = wait
+        .as_ref()
+        .map_or(1, |wait| wait.strikes.saturating_add(was_probe.into()));
     let until = instant() + asked.unwrap_or(backoff(strikes - 1, 2));
     match wait {
         Some(known) if known.until > until => known.strikes = strikes,
-        _ => *wait = Some(Wait { until, strikes, tool: tool.to_owned() }),
+        _ => {
+            *wait = Some(Wait {
+                until,
+                strikes,
+                tool: tool.to_owned(),
+            })
+        }
     }
 }
 
 fn not_sent(wait: Duration) -> Error {
     let seconds = wait.as_secs() + 1;
-    let message = format!("the service has asked for a wait of {seconds} s, so nothing was sent; try again after that");
+    let message = format!(
+        "the service has asked for a wait of {seconds} s, so nothing was sent; try again after that"
+    );
     Error::of(ErrorKind::RateLimited, message)
 }
 

@@ -1,7 +1,9 @@
 //! From an operation's plan and a validated input to a request. No input can move it off its path or origin.
 
 use reqwest::Method;
-use reqwest::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, COOKIE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{
+    ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, COOKIE, HeaderMap, HeaderName, HeaderValue,
+};
 use serde_json::Value;
 use toolwire_spec::definition::{BODY, Location, Parameter, Placement, Plan, Spared, Style};
 use url::Url;
@@ -30,7 +32,12 @@ pub(crate) struct Request<'a> {
 impl<'a> Request<'a> {
     /// `own_headers` win over any of the model's.
     pub fn new(call: &Call<'_>, plan: &'a Plan, own_headers: HeaderMap) -> Result<Self> {
-        let Call { connection, input, provided, .. } = *call;
+        let Call {
+            connection,
+            input,
+            provided,
+            ..
+        } = *call;
         super::provided::check(plan, input, provided)?;
         let mut url = server(call, plan)?;
         let (template, written_query) = plan.template();
@@ -46,13 +53,24 @@ impl<'a> Request<'a> {
         for pair in written_query.split('&').filter(|pair| !pair.is_empty()) {
             query.extend(fill(plan, pair, input)?);
         }
-        let placement = call.credential.placement(Some(plan), &connection.settings.header_names()).cloned();
+        let placement = call
+            .credential
+            .placement(Some(plan), &connection.settings.header_names())
+            .cloned();
         let reserved = reserved::Reserved::of(plan, input, provided, &query, placement.as_ref());
         reserved.check(plan, input, provided)?;
 
         let (mut headers, mut cookies) = (HeaderMap::new(), Vec::new());
-        for parameter @ Parameter { name, location, encoding, .. } in &plan.parameters {
-            let Some(value) = input.get(&parameter.input).filter(|value| !value.is_null()) else { continue };
+        for parameter @ Parameter {
+            name,
+            location,
+            encoding,
+            ..
+        } in &plan.parameters
+        {
+            let Some(value) = input.get(&parameter.input).filter(|value| !value.is_null()) else {
+                continue;
+            };
             match location {
                 Location::Path => {}
                 Location::QueryString if !value.is_object() || encoding.style == Style::Json => {
@@ -60,9 +78,14 @@ impl<'a> Request<'a> {
                 }
                 Location::Query | Location::QueryString => query.push(in_query(parameter, value)),
                 Location::Header => {
-                    let text = HeaderValue::from_bytes(style::single(name, value, *encoding, Escape::None).as_bytes())
-                        .map_err(|_| unfit(parameter))?;
-                    headers.insert(HeaderName::try_from(name).map_err(|_| unfit(parameter))?, text);
+                    let text = HeaderValue::from_bytes(
+                        style::single(name, value, *encoding, Escape::None).as_bytes(),
+                    )
+                    .map_err(|_| unfit(parameter))?;
+                    headers.insert(
+                        HeaderName::try_from(name).map_err(|_| unfit(parameter))?,
+                        text,
+                    );
                 }
                 Location::Cookie => {
                     for Pair { name: key, value } in pairs(parameter, value) {
@@ -71,7 +94,11 @@ impl<'a> Request<'a> {
                         }
                         cookies.push(format!(
                             "{}={value}",
-                            if key == *name { key.as_str().into() } else { Escape::Percent.text(&key) }
+                            if key == *name {
+                                key.as_str().into()
+                            } else {
+                                Escape::Percent.text(&key)
+                            }
                         ));
                     }
                 }
@@ -91,23 +118,51 @@ impl<'a> Request<'a> {
             .get(BODY)
             .and_then(|value| Some(body::encode(plan.body_for(value)?, value, call.uploads)))
             .transpose()?;
-        let own_cookies = own_headers.get(COOKIE).map(|own| String::from_utf8_lossy(own.as_bytes()).into_owned());
-        let named = |cookie: &str| cookie.split('=').next().unwrap_or_default().trim().to_owned();
-        cookies
-            .retain(|cookie| !own_cookies.iter().flat_map(|own| own.split(';')).any(|own| named(own) == named(cookie)));
+        let own_cookies = own_headers
+            .get(COOKIE)
+            .map(|own| String::from_utf8_lossy(own.as_bytes()).into_owned());
+        let named = |cookie: &str| {
+            cookie
+                .split('=')
+                .next()
+                .unwrap_or_default()
+                .trim()
+                .to_owned()
+        };
+        cookies.retain(|cookie| {
+            !own_cookies
+                .iter()
+                .flat_map(|own| own.split(';'))
+                .any(|own| named(own) == named(cookie))
+        });
         cookies.extend(own_cookies);
         let cookies = Some(cookies.join("; ")).filter(|cookies| !cookies.is_empty());
         let set = |headers: &mut HeaderMap, name: HeaderName, text: Option<&String>| {
             let value = text
-                .map(|text| if text == JSON { Ok(HeaderValue::from_static(JSON)) } else { HeaderValue::try_from(text) })
+                .map(|text| {
+                    if text == JSON {
+                        Ok(HeaderValue::from_static(JSON))
+                    } else {
+                        HeaderValue::try_from(text)
+                    }
+                })
                 .transpose()
-                .map_err(|_| Error::invalid(format!("the `{name}` header cannot hold this value")))?;
+                .map_err(|_| {
+                    Error::invalid(format!("the `{name}` header cannot hold this value"))
+                })?;
             value.map(|value| headers.insert(name, value));
             Result::<()>::Ok(())
         };
-        let accept = plan.accept.as_ref().filter(|_| !headers.contains_key(ACCEPT));
+        let accept = plan
+            .accept
+            .as_ref()
+            .filter(|_| !headers.contains_key(ACCEPT));
         set(&mut headers, ACCEPT, accept)?;
-        set(&mut headers, CONTENT_TYPE, body.as_ref().map(|(media_type, _)| media_type))?;
+        set(
+            &mut headers,
+            CONTENT_TYPE,
+            body.as_ref().map(|(media_type, _)| media_type),
+        )?;
         if !own_headers.is_empty() {
             headers.extend(own_headers);
         }
@@ -121,7 +176,11 @@ impl<'a> Request<'a> {
             Some(Ok([Upload::Bytes(bytes)])) => outgoing.body = Some(bytes),
             Some(parts) => {
                 let streamed = Streamed::new(parts.map_or_else(|several| several, Vec::from))?;
-                outgoing.headers.extend(streamed.length().map(|length| (CONTENT_LENGTH, length.into())));
+                outgoing.headers.extend(
+                    streamed
+                        .length()
+                        .map(|length| (CONTENT_LENGTH, length.into())),
+                );
                 outgoing.streamed = Some(Box::new(streamed));
             }
             // Some servers refuse these methods without a `Content-Length`.
@@ -130,7 +189,12 @@ impl<'a> Request<'a> {
             }
             None => {}
         }
-        Ok(Self { plan, placement, outgoing, is_keyed })
+        Ok(Self {
+            plan,
+            placement,
+            outgoing,
+            is_keyed,
+        })
     }
 }
 
@@ -143,27 +207,50 @@ fn server(call: &Call<'_>, plan: &Plan) -> Result<Url> {
     let url = match (&account.endpoint, &plan.server) {
         (Some(base), _) => return Ok(base.clone()),
         (None, Some(server)) => parse(server),
-        (None, None) => Err(Error::configuration("the document names no usable server; set a base URL")),
+        (None, None) => Err(Error::configuration(
+            "the document names no usable server; set a base URL",
+        )),
     };
-    url.or_else(
-        |error| if call.context.services().is_offline { parse(NOWHERE) } else { Err(call.connection.blame(error)) },
-    )
+    url.or_else(|error| {
+        if call.context.services().is_offline {
+            parse(NOWHERE)
+        } else {
+            Err(call.connection.blame(error))
+        }
+    })
 }
 
 /// Sets the header that the author has named, and says whether the request has a key there or where its document says.
 fn idempotency_key(call: &Call<'_>, plan: &Plan, method: &Method, headers: &mut HeaderMap) -> bool {
-    let named = call.connection.settings.idempotency_key.as_ref().filter(|_| !method.is_safe());
+    let named = call
+        .connection
+        .settings
+        .idempotency_key
+        .as_ref()
+        .filter(|_| !method.is_safe());
     if let Some((name, key)) = named.and_then(|name| {
-        Some((HeaderName::try_from(name).ok()?, call.context.key_of_page(call.page.unwrap_or(0)).try_into().ok()?))
+        Some((
+            HeaderName::try_from(name).ok()?,
+            call.context
+                .key_of_page(call.page.unwrap_or(0))
+                .try_into()
+                .ok()?,
+        ))
     }) {
         headers.entry(name).or_insert(key);
         return true;
     }
-    plan.spared.iter().any(|(_, spared)| *spared == Spared::IdempotencyKey)
+    plan.spared
+        .iter()
+        .any(|(_, spared)| *spared == Spared::IdempotencyKey)
 }
 
 fn in_query(parameter: &Parameter, value: &Value) -> String {
-    let escape = if parameter.encoding.allow_reserved { Escape::AllowReserved } else { Escape::Percent };
+    let escape = if parameter.encoding.allow_reserved {
+        Escape::AllowReserved
+    } else {
+        Escape::Percent
+    };
     match style::scalar(value, parameter.encoding, escape) {
         Some(text) => [&Escape::Percent.text(&parameter.name), "=", &text].concat(),
         None => style::join(&pairs(parameter, value)),
@@ -182,5 +269,8 @@ pub(super) fn pairs(parameter: &Parameter, value: &Value) -> Vec<Pair> {
 }
 
 fn unfit(parameter: &Parameter) -> Error {
-    Error::invalid(format!("`{}` holds a line break or another character that a header cannot carry", parameter.input))
+    Error::invalid(format!(
+        "`{}` holds a line break or another character that a header cannot carry",
+        parameter.input
+    ))
 }

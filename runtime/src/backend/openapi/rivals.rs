@@ -18,11 +18,17 @@ pub(super) fn check(call: &Call<'_>, plan: &Plan, template: &str, path: &str) ->
         return Ok(());
     }
     let all = || call.listing.catalog.table.paths(&plan.method);
-    let near = || all().filter(|other| may_take(other, template)).map(str::to_owned).collect();
+    let near = || {
+        all()
+            .filter(|other| may_take(other, template))
+            .map(str::to_owned)
+            .collect()
+    };
     let near = call.tool.near_paths.get_or_init(near);
     let spanning = spanning_segment(plan, template);
     // The usual case: no value is empty or can hold a slash, and no other path is like this one.
-    if near.is_empty() && spanning.is_none() && is_plain(path) && slashes(path) == slashes(template) {
+    if near.is_empty() && spanning.is_none() && is_plain(path) && slashes(path) == slashes(template)
+    {
         return Ok(());
     }
     // Many servers decode `%2F` before they route, and ignore case.
@@ -34,18 +40,31 @@ pub(super) fn check(call: &Call<'_>, plan: &Plan, template: &str, path: &str) ->
         all().collect()
     };
     let is_rival = |other: &&str| {
-        takes(other, template, &parts) || spanning.is_some_and(|at| takes_spanning(other, template, &parts, at))
+        takes(other, template, &parts)
+            || spanning.is_some_and(|at| takes_spanning(other, template, &parts, at))
     };
     for other in rivals.into_iter().filter(is_rival) {
         let hash = Head::operation("", &plan.method, other).hash;
-        let index = call.listing.catalog.table.heads().iter().position(|head| head.hash == hash);
-        let name = call.listing.kept().find(|(kept, _)| Some(*kept) == index).map(|(_, name)| name);
+        let index = call
+            .listing
+            .catalog
+            .table
+            .heads()
+            .iter()
+            .position(|head| head.hash == hash);
+        let name = call
+            .listing
+            .kept()
+            .find(|(kept, _)| Some(*kept) == index)
+            .map(|(_, name)| name);
         let hint = match name.filter(|name| call.context.is_offered(name)) {
             Some(_) if ["GET", "HEAD", "OPTIONS"].contains(&plan.method.as_str()) => continue,
             Some(name) => format!("; if that is meant, call `{name}`"),
             None => String::new(),
         };
-        return Err(Error::invalid(format!("a value in the path would lead to another operation{hint}")));
+        return Err(Error::invalid(format!(
+            "a value in the path would lead to another operation{hint}"
+        )));
     }
     Ok(())
 }
@@ -55,19 +74,31 @@ fn takes(other: &str, template: &str, path: &[&str]) -> bool {
     let other = filled(other, "*");
     // Rails and others read `export.json` as `export` in that format.
     let fits = |at: usize, pattern: &str, segment: &str| {
-        let bare = || segment.strip_suffix(".json").or(segment.strip_suffix(".xml")).filter(|_| at + 1 == path.len());
+        let bare = || {
+            segment
+                .strip_suffix(".json")
+                .or(segment.strip_suffix(".xml"))
+                .filter(|_| at + 1 == path.len())
+        };
         let before_semicolon = segment.split(';').next().unwrap_or(segment);
-        wildcard(pattern, segment) || before_semicolon == pattern || bare().is_some_and(|bare| bare == pattern)
+        wildcard(pattern, segment)
+            || before_semicolon == pattern
+            || bare().is_some_and(|bare| bare == pattern)
     };
     segments(&other).count() == path.len()
-        && segments(&other).zip(path).enumerate().all(|(at, (pattern, segment))| fits(at, pattern, segment))
+        && segments(&other)
+            .zip(path)
+            .enumerate()
+            .all(|(at, (pattern, segment))| fits(at, pattern, segment))
         && !matches(&other, &filled(template, NEUTRAL))
 }
 
 /// The index of the template's first segment whose value may span several.
 fn spanning_segment(plan: &Plan, template: &str) -> Option<usize> {
     let spanning = plan.parameters.iter().filter(|parameter| parameter.spans);
-    let start = spanning.filter_map(|parameter| template.find(&format!("{{{}}}", parameter.name))).min()?;
+    let start = spanning
+        .filter_map(|parameter| template.find(&format!("{{{}}}", parameter.name)))
+        .min()?;
     Some(segments(&(filled(&template[..start], "*") + "*")).count() - 1)
 }
 
@@ -75,20 +106,35 @@ fn spanning_segment(plan: &Plan, template: &str) -> Option<usize> {
 /// `/branches/{branch}/protection`.
 fn takes_spanning(other: &str, template: &str, path: &[&str], at: usize) -> bool {
     let (theirs, own) = (filled(other, "*"), filled(template, "*"));
-    let (count, is_open) =
-        (segments(&theirs).count(), segments(&theirs).nth(at).is_some_and(|part| part.contains('*')));
+    let (count, is_open) = (
+        segments(&theirs).count(),
+        segments(&theirs)
+            .nth(at)
+            .is_some_and(|part| part.contains('*')),
+    );
     if !is_open || count >= path.len() || count < segments(&own).count() {
         return false;
     }
     let end = at + path.len() - count + 1;
-    takes(other, template, &[&path[..at], &[path[at..end].join("/").as_str()], &path[end..]].concat())
+    takes(
+        other,
+        template,
+        &[
+            &path[..at],
+            &[path[at..end].join("/").as_str()],
+            &path[end..],
+        ]
+        .concat(),
+    )
 }
 
 /// Whether [`takes`] can hold for a path whose values have no slash.
 fn may_take(other: &str, template: &str) -> bool {
     let (other, own) = (filled(other, "*"), filled(template, "*"));
     let overlap = |(theirs, ours): (&str, &str)| {
-        wildcard(theirs, ours) || wildcard(ours, theirs) || (theirs.contains('*') && ours.contains('*'))
+        wildcard(theirs, ours)
+            || wildcard(ours, theirs)
+            || (theirs.contains('*') && ours.contains('*'))
     };
     segments(&other).count() == segments(&own).count()
         && segments(&other).zip(segments(&own)).all(overlap)
@@ -96,14 +142,27 @@ fn may_take(other: &str, template: &str) -> bool {
 }
 
 fn filled(key: &str, value: &str) -> String {
-    let text = |piece| if let Piece::Literal(text) = piece { text } else { value };
-    let template: String = pieces(split_path_key(key).0).into_iter().map(text).collect();
-    percent_decode_str(&template).decode_utf8_lossy().to_lowercase()
+    let text = |piece| {
+        if let Piece::Literal(text) = piece {
+            text
+        } else {
+            value
+        }
+    };
+    let template: String = pieces(split_path_key(key).0)
+        .into_iter()
+        .map(text)
+        .collect();
+    percent_decode_str(&template)
+        .decode_utf8_lossy()
+        .to_lowercase()
 }
 
 fn matches(pattern: &str, path: &str) -> bool {
     segments(pattern).count() == segments(path).count()
-        && segments(pattern).zip(segments(path)).all(|(pattern, segment)| wildcard(pattern, segment))
+        && segments(pattern)
+            .zip(segments(path))
+            .all(|(pattern, segment)| wildcard(pattern, segment))
 }
 
 /// Whether each slash starts a segment, and nothing else does.
@@ -118,7 +177,8 @@ fn slashes(path: &str) -> usize {
 
 /// Servers ignore a slash at the end, and many ignore a doubled one.
 fn segments(path: &str) -> impl Iterator<Item = &str> {
-    path.split(['/', '\\']).filter(|segment| !segment.is_empty())
+    path.split(['/', '\\'])
+        .filter(|segment| !segment.is_empty())
 }
 
 #[cfg(test)]
@@ -141,9 +201,16 @@ mod tests {
             ("/v1/{name}", "/v1/{name}:cancel", "/v1/job:cancel", false),
         ];
         for (other, template, path, expected) in table {
-            assert_eq!(takes(other, template, &segments(path).collect::<Vec<_>>()), expected, "{other} {path}");
+            assert_eq!(
+                takes(other, template, &segments(path).collect::<Vec<_>>()),
+                expected,
+                "{other} {path}"
+            );
             let has_no_slash = segments(path).count() == segments(template).count();
-            assert!(may_take(other, template) || !(expected && has_no_slash), "{other} {path}");
+            assert!(
+                may_take(other, template) || !(expected && has_no_slash),
+                "{other} {path}"
+            );
         }
     }
 }

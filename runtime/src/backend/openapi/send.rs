@@ -19,15 +19,38 @@ use crate::{ErrorKind, Result, middleware};
 impl<'a> Request<'a> {
     pub fn send(self, call: Call<'a>) -> Sending<'a> {
         let retry = call.connection.settings.retry.unwrap_or_default();
-        let is_write = ![Method::GET, Method::HEAD, Method::OPTIONS].contains(&self.outgoing.method);
-        let may_retry = if is_write { retry.keyed_writes && self.is_keyed } else { !call.is_approved };
+        let is_write =
+            ![Method::GET, Method::HEAD, Method::OPTIONS].contains(&self.outgoing.method);
+        let may_retry = if is_write {
+            retry.keyed_writes && self.is_keyed
+        } else {
+            !call.is_approved
+        };
         let pace = Pace::new(if may_retry { retry.times } else { 0 }, is_write);
-        let Self { plan, placement, mut outgoing, .. } = self;
-        let mut sender = Sender { call, plan, placement, pace, may_have_run: false };
+        let Self {
+            plan,
+            placement,
+            mut outgoing,
+            ..
+        } = self;
+        let mut sender = Sender {
+            call,
+            plan,
+            placement,
+            pace,
+            may_have_run: false,
+        };
         Box::pin(async move {
-            let mut response = transport::follow(&mut outgoing, Follow::WithinOrigin, &mut sender).await?;
-            let mut output =
-                response::read(&mut response, &sender.call, sender.plan, &outgoing.url, sender.call.streams).await?;
+            let mut response =
+                transport::follow(&mut outgoing, Follow::WithinOrigin, &mut sender).await?;
+            let mut output = response::read(
+                &mut response,
+                &sender.call,
+                sender.plan,
+                &outgoing.url,
+                sender.call.streams,
+            )
+            .await?;
             if sender.call.streams && response.status().is_success() {
                 output.unread = Some(Arc::new(Mutex::new(Some(response))));
             }
@@ -58,25 +81,37 @@ impl Hop for Sender<'_> {
                 self.pace.retries = 0;
             }
             if self.pace.goes_again(&self.call, &result).await {
-                self.may_have_run |= self.call.sent.get() && !result.is_ok_and(|it| it.status().is_client_error());
+                self.may_have_run |=
+                    self.call.sent.get() && !result.is_ok_and(|it| it.status().is_client_error());
                 self.call.sent.set(self.may_have_run);
                 continue;
             }
             let (is_refused, response) = match &self.call.connection.settings.refused_token {
                 Some(rule) => Box::pin(self.judge(rule, result?, request)).await?,
-                None => result.map(|response| (response.status() == StatusCode::UNAUTHORIZED, response))?,
+                None => result
+                    .map(|response| (response.status() == StatusCode::UNAUTHORIZED, response))?,
             };
             // After a redirect the first request has been acted on, so a sign-in must not lead to it being sent again.
             if !is_refused || (redirects > 0 && request.method.as_str() != self.plan.method) {
                 return Ok(response);
             }
-            let header =
-                response.headers().get(WWW_AUTHENTICATE).and_then(|header| header.to_str().ok()).map(str::to_owned);
+            let header = response
+                .headers()
+                .get(WWW_AUTHENTICATE)
+                .and_then(|header| header.to_str().ok())
+                .map(str::to_owned);
             self.call.sent.set(false);
-            let rejection = Rejection { header, needs_scope: false, reply: String::new() };
-            let is_renewed = Box::pin(self.call.credential.renew(self.call.context, rejection)).await?;
+            let rejection = Rejection {
+                header,
+                needs_scope: false,
+                reply: String::new(),
+            };
+            let is_renewed =
+                Box::pin(self.call.credential.renew(self.call.context, rejection)).await?;
             if !is_renewed {
-                self.call.credential.report_refusal(self.call.context, self.placement.as_ref());
+                self.call
+                    .credential
+                    .report_refusal(self.call.context, self.placement.as_ref());
             }
             if !is_renewed || !can_go_again {
                 return Ok(response);
@@ -87,37 +122,70 @@ impl Hop for Sender<'_> {
 
 impl Sender<'_> {
     async fn attempt(&self, request: &Outgoing) -> Result<Response> {
-        let (Call { connection, context, sent, middleware, .. }, span) = (&self.call, self.span(request));
+        let (
+            Call {
+                connection,
+                context,
+                sent,
+                middleware,
+                ..
+            },
+            span,
+        ) = (&self.call, self.span(request));
         let sending = {
             let mut signed = request.with_room();
-            self.call.credential.apply(context, self.placement.as_ref(), &mut signed.url, &mut signed.headers)?;
+            self.call.credential.apply(
+                context,
+                self.placement.as_ref(),
+                &mut signed.url,
+                &mut signed.headers,
+            )?;
             sent.attempt();
-            middleware::send(context, middleware.as_ref().unwrap_or(&connection.middleware), signed)
+            middleware::send(
+                context,
+                middleware.as_ref().unwrap_or(&connection.middleware),
+                signed,
+            )
         };
         let (result, may_be_seen) = sending.instrument(span.clone()).await;
         sent.set(self.may_have_run || may_be_seen);
         match result.as_ref().map(Response::status) {
-            Ok(status) if status.as_u16() < 400 => span.record("http.response.status_code", status.as_u16()),
-            Ok(status) => {
-                span.record("http.response.status_code", status.as_u16()).record("error.type", status.as_str())
+            Ok(status) if status.as_u16() < 400 => {
+                span.record("http.response.status_code", status.as_u16())
             }
-            Err(error) if error.kind() == ErrorKind::Timeout => span.record("error.type", "timeout"),
+            Ok(status) => span
+                .record("http.response.status_code", status.as_u16())
+                .record("error.type", status.as_str()),
+            Err(error) if error.kind() == ErrorKind::Timeout => {
+                span.record("error.type", "timeout")
+            }
             Err(_) => span.record("error.type", "transport"),
         };
         result
     }
 
     /// Asks the author's rule whether the response refuses the token. That uses up its body, so it gives another.
-    async fn judge(&self, rule: &Source<bool>, mut response: Response, request: &Outgoing) -> Result<(bool, Response)> {
+    async fn judge(
+        &self,
+        rule: &Source<bool>,
+        mut response: Response,
+        request: &Outgoing,
+    ) -> Result<(bool, Response)> {
         let (status, headers) = (response.status(), response.headers().clone());
         let streams = self.call.streams && !response::is_small_json(&response);
-        let output = response::read(&mut response, &self.call, self.plan, &request.url, streams).await?;
+        let output =
+            response::read(&mut response, &self.call, self.plan, &request.url, streams).await?;
         if streams && status.is_success() {
             *response.headers_mut() = headers;
         } else {
-            response = middleware::respond(status, headers, output.bytes().cloned().unwrap_or_default());
+            response =
+                middleware::respond(status, headers, output.bytes().cloned().unwrap_or_default());
         }
-        Ok((rule.get(&self.call.context.with_output(Arc::new(output.value))).await?, response))
+        Ok((
+            rule.get(&self.call.context.with_output(Arc::new(output.value)))
+                .await?,
+            response,
+        ))
     }
 
     /// OpenTelemetry's span for an HTTP client. It has the template in place of the URL, which may hold a token.

@@ -28,7 +28,12 @@ const BEYOND_RESERVED: &AsciiSet = &ESCAPED
 
 const BEYOND_SLASHES: &AsciiSet = &ESCAPED.remove(b'/');
 /// With `allowReserved` in a path, which a `?` would end.
-const BEYOND_RESERVED_IN_PATH: &AsciiSet = &BEYOND_RESERVED.add(b'?').add(b'[').add(b']').remove(b'&').remove(b'+');
+const BEYOND_RESERVED_IN_PATH: &AsciiSet = &BEYOND_RESERVED
+    .add(b'?')
+    .add(b'[')
+    .add(b']')
+    .remove(b'&')
+    .remove(b'+');
 
 /// How text is made safe for its place.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,13 +53,19 @@ impl Escape {
             Self::Percent => utf8_percent_encode(text, ESCAPED).into(),
             Self::Segments => utf8_percent_encode(text, BEYOND_SLASHES).into(),
             Self::AllowReserved | Self::ReservedInPath => {
-                let set = if self == Self::AllowReserved { BEYOND_RESERVED } else { BEYOND_RESERVED_IN_PATH };
+                let set = if self == Self::AllowReserved {
+                    BEYOND_RESERVED
+                } else {
+                    BEYOND_RESERVED_IN_PATH
+                };
                 // What is percent-encoded already passes as it is.
                 let mut parts = text.split('%');
-                let mut escaped = utf8_percent_encode(parts.next().unwrap_or_default(), set).to_string();
+                let mut escaped =
+                    utf8_percent_encode(parts.next().unwrap_or_default(), set).to_string();
                 for part in parts {
-                    let is_triple =
-                        part.get(..2).is_some_and(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()));
+                    let is_triple = part.get(..2).is_some_and(|digits| {
+                        digits.bytes().all(|digit| digit.is_ascii_hexdigit())
+                    });
                     escaped.push_str(if is_triple { "%" } else { "%25" });
                     escaped.extend(utf8_percent_encode(part, set));
                 }
@@ -87,13 +98,21 @@ fn items(value: &Value, explode: bool, escape: Escape) -> Vec<String> {
     let text = |value: &Value| escape.text(&plain(value)).into_owned();
     match value {
         Value::Null => Vec::new(),
-        Value::Array(items) => items.iter().filter(|item| !item.is_null()).map(text).collect(),
+        Value::Array(items) => items
+            .iter()
+            .filter(|item| !item.is_null())
+            .map(text)
+            .collect(),
         Value::Object(members) => {
             let members = members
                 .iter()
                 .filter(|(_, member)| !member.is_null())
                 .map(|(key, member)| [escape.text(key).into_owned(), text(member)]);
-            if explode { members.map(|pair| pair.join("=")).collect() } else { members.flatten().collect() }
+            if explode {
+                members.map(|pair| pair.join("=")).collect()
+            } else {
+                members.flatten().collect()
+            }
         }
         scalar => vec![text(scalar)],
     }
@@ -101,23 +120,36 @@ fn items(value: &Value, explode: bool, escape: Escape) -> Vec<String> {
 
 /// The value with each array inside it joined by the delimiter of its own that Swagger can give it.
 fn joined_within(value: &Value, encoding: Encoding) -> Cow<'_, Value> {
-    let (Some(delimiter), Value::Array(items)) = (encoding.inner, value) else { return Cow::Borrowed(value) };
+    let (Some(delimiter), Value::Array(items)) = (encoding.inner, value) else {
+        return Cow::Borrowed(value);
+    };
     let join = |item: &Value| match item {
-        Value::Array(inner) => inner.iter().map(plain).collect::<Vec<_>>().join(&delimiter.to_string()).into(),
+        Value::Array(inner) => inner
+            .iter()
+            .map(plain)
+            .collect::<Vec<_>>()
+            .join(&delimiter.to_string())
+            .into(),
         other => other.clone(),
     };
     Cow::Owned(items.iter().map(join).collect())
 }
 
 fn separator(delimiter: char, escape: Escape) -> String {
-    if delimiter == ',' { ",".to_owned() } else { escape.text(&delimiter.to_string()).into_owned() }
+    if delimiter == ',' {
+        ",".to_owned()
+    } else {
+        escape.text(&delimiter.to_string()).into_owned()
+    }
 }
 
 /// The text of a plain value in a style that adds nothing to it, which is the usual case.
 pub(super) fn scalar(value: &Value, encoding: Encoding, escape: Escape) -> Option<Cow<'_, str>> {
     match (encoding.style, value) {
         (Style::Delimited(_), Value::String(text)) => Some(escape.text(text)),
-        (Style::Delimited(_), Value::Number(number)) if !number.is_f64() => Some(number.to_string().into()),
+        (Style::Delimited(_), Value::Number(number)) if !number.is_f64() => {
+            Some(number.to_string().into())
+        }
         (Style::Delimited(_), Value::Number(_) | Value::Bool(_)) => {
             Some(escape.text(&plain(value)).into_owned().into())
         }
@@ -136,7 +168,10 @@ pub(super) fn single(name: &str, value: &Value, encoding: Encoding, escape: Esca
         Style::Json => escape.text(&value.to_string()).into_owned(),
         Style::Label => format!(".{}", items.join(if explode { "." } else { "," })),
         Style::Matrix if explode && value.is_object() => format!(";{}", items.join(";")),
-        Style::Matrix if explode => items.iter().map(|item| format!(";{}={item}", escape.text(name))).collect(),
+        Style::Matrix if explode => items
+            .iter()
+            .map(|item| format!(";{}={item}", escape.text(name)))
+            .collect(),
         Style::Matrix => format!(";{}={}", escape.text(name), items.join(",")),
         Style::Delimited(delimiter) => items.join(&separator(delimiter, escape)),
         Style::DeepObject | Style::Cookie => items.join(","),
@@ -146,14 +181,24 @@ pub(super) fn single(name: &str, value: &Value, encoding: Encoding, escape: Esca
 /// A value for a query, a cookie or a form.
 pub(super) fn pairs(name: &str, value: &Value, encoding: Encoding, escape: Escape) -> Vec<Pair> {
     let escape = match encoding {
-        Encoding { style: Style::Cookie, .. } => Escape::None,
-        Encoding { allow_reserved: true, .. } if escape == Escape::Percent => Escape::AllowReserved,
+        Encoding {
+            style: Style::Cookie,
+            ..
+        } => Escape::None,
+        Encoding {
+            allow_reserved: true,
+            ..
+        } if escape == Escape::Percent => Escape::AllowReserved,
         _ => escape,
     };
-    let pair = |value| Pair { name: name.to_owned(), value };
+    let pair = |value| Pair {
+        name: name.to_owned(),
+        value,
+    };
     match (encoding.style, value) {
         (_, Value::Null) => Vec::new(),
-        (Style::Json, _) | (Style::Delimited(_), Value::String(_) | Value::Number(_) | Value::Bool(_)) => {
+        (Style::Json, _)
+        | (Style::Delimited(_), Value::String(_) | Value::Number(_) | Value::Bool(_)) => {
             vec![pair(single(name, value, encoding, escape))]
         }
         (Style::DeepObject, Value::Array(items)) => items
@@ -165,10 +210,14 @@ pub(super) fn pairs(name: &str, value: &Value, encoding: Encoding, escape: Escap
             .iter()
             .flat_map(|(key, member)| pairs(&format!("{name}[{key}]"), member, encoding, escape))
             .collect(),
-        (_, Value::Object(members)) if encoding.explode => {
-            members.iter().flat_map(|(key, member)| spread(key, member, escape)).collect()
-        }
-        _ if encoding.explode => items(&joined_within(value, encoding), true, escape).into_iter().map(pair).collect(),
+        (_, Value::Object(members)) if encoding.explode => members
+            .iter()
+            .flat_map(|(key, member)| spread(key, member, escape))
+            .collect(),
+        _ if encoding.explode => items(&joined_within(value, encoding), true, escape)
+            .into_iter()
+            .map(pair)
+            .collect(),
         _ if items(value, false, escape).is_empty() => Vec::new(),
         _ => vec![pair(single(name, value, encoding, escape))],
     }
@@ -176,16 +225,35 @@ pub(super) fn pairs(name: &str, value: &Value, encoding: Encoding, escape: Escap
 
 /// One member of an object that is spread over several pairs.
 fn spread(key: &str, member: &Value, escape: Escape) -> Vec<Pair> {
-    let values =
-        if member.is_object() { vec![escape.text(&plain(member)).into_owned()] } else { items(member, true, escape) };
-    values.into_iter().map(|value| Pair { name: key.to_owned(), value }).collect()
+    let values = if member.is_object() {
+        vec![escape.text(&plain(member)).into_owned()]
+    } else {
+        items(member, true, escape)
+    };
+    values
+        .into_iter()
+        .map(|value| Pair {
+            name: key.to_owned(),
+            value,
+        })
+        .collect()
 }
 
 /// The pairs as a query or a form.
 pub(super) fn join(pairs: &[Pair]) -> String {
-    let mut joined = String::with_capacity(pairs.iter().map(|pair| pair.name.len() + pair.value.len() + 2).sum());
+    let mut joined = String::with_capacity(
+        pairs
+            .iter()
+            .map(|pair| pair.name.len() + pair.value.len() + 2)
+            .sum(),
+    );
     for Pair { name, value } in pairs {
-        joined.extend([if joined.is_empty() { "" } else { "&" }, &Escape::Percent.text(name), "=", value]);
+        joined.extend([
+            if joined.is_empty() { "" } else { "&" },
+            &Escape::Percent.text(name),
+            "=",
+            value,
+        ]);
     }
     joined
 }
@@ -197,25 +265,51 @@ mod tests {
     use super::*;
 
     fn values() -> [Value; 3] {
-        [json!("a b"), json!(["x", null, "y,z"]), json!({ "k": 1, "l": true })]
+        [
+            json!("a b"),
+            json!(["x", null, "y,z"]),
+            json!({ "k": 1, "l": true }),
+        ]
     }
 
     fn encoding(style: Style, explode: bool) -> Encoding {
-        Encoding { style, explode, allow_reserved: false, inner: None }
+        Encoding {
+            style,
+            explode,
+            allow_reserved: false,
+            inner: None,
+        }
     }
 
     #[test]
     fn each_style_of_a_path_writes_a_scalar_a_list_and_an_object() {
         let table = [
-            (Style::Delimited(','), false, ["a%20b", "x,y%2Cz", "k,1,l,true"]),
-            (Style::Delimited(','), true, ["a%20b", "x,y%2Cz", "k=1,l=true"]),
+            (
+                Style::Delimited(','),
+                false,
+                ["a%20b", "x,y%2Cz", "k,1,l,true"],
+            ),
+            (
+                Style::Delimited(','),
+                true,
+                ["a%20b", "x,y%2Cz", "k=1,l=true"],
+            ),
             (Style::Label, false, [".a%20b", ".x,y%2Cz", ".k,1,l,true"]),
             (Style::Label, true, [".a%20b", ".x.y%2Cz", ".k=1.l=true"]),
-            (Style::Matrix, false, [";p=a%20b", ";p=x,y%2Cz", ";p=k,1,l,true"]),
-            (Style::Matrix, true, [";p=a%20b", ";p=x;p=y%2Cz", ";k=1;l=true"]),
+            (
+                Style::Matrix,
+                false,
+                [";p=a%20b", ";p=x,y%2Cz", ";p=k,1,l,true"],
+            ),
+            (
+                Style::Matrix,
+                true,
+                [";p=a%20b", ";p=x;p=y%2Cz", ";k=1;l=true"],
+            ),
         ];
         for (style, explode, expected) in table {
-            let written = values().map(|value| single("p", &value, encoding(style, explode), Escape::Percent));
+            let written = values()
+                .map(|value| single("p", &value, encoding(style, explode), Escape::Percent));
             assert_eq!(written, expected, "{style:?} {explode}");
         }
     }
@@ -223,20 +317,52 @@ mod tests {
     #[test]
     fn each_style_of_a_query_does_too() {
         let table = [
-            (Style::Delimited(','), true, ["p=a%20b", "p=x&p=y%2Cz", "k=1&l=true"]),
-            (Style::Delimited(','), false, ["p=a%20b", "p=x,y%2Cz", "p=k,1,l,true"]),
-            (Style::Delimited('|'), false, ["p=a%20b", "p=x%7Cy%2Cz", "p=k%7C1%7Cl%7Ctrue"]),
-            (Style::DeepObject, true, ["p=a%20b", "p%5B0%5D=x&p%5B2%5D=y%2Cz", "p%5Bk%5D=1&p%5Bl%5D=true"]),
+            (
+                Style::Delimited(','),
+                true,
+                ["p=a%20b", "p=x&p=y%2Cz", "k=1&l=true"],
+            ),
+            (
+                Style::Delimited(','),
+                false,
+                ["p=a%20b", "p=x,y%2Cz", "p=k,1,l,true"],
+            ),
+            (
+                Style::Delimited('|'),
+                false,
+                ["p=a%20b", "p=x%7Cy%2Cz", "p=k%7C1%7Cl%7Ctrue"],
+            ),
+            (
+                Style::DeepObject,
+                true,
+                [
+                    "p=a%20b",
+                    "p%5B0%5D=x&p%5B2%5D=y%2Cz",
+                    "p%5Bk%5D=1&p%5Bl%5D=true",
+                ],
+            ),
         ];
         for (style, explode, expected) in table {
-            let written = values().map(|value| join(&pairs("p", &value, encoding(style, explode), Escape::Percent)));
+            let written = values().map(|value| {
+                join(&pairs(
+                    "p",
+                    &value,
+                    encoding(style, explode),
+                    Escape::Percent,
+                ))
+            });
             assert_eq!(written, expected, "{style:?} {explode}");
         }
     }
 
     #[test]
     fn reserved_characters_pass_unless_they_would_end_the_value() {
-        for (text, expected) in [("a/b:c", "a/b:c"), ("a&b#c+d", "a%26b%23c%2Bd"), ("%2F", "%2F"), ("50%", "50%25")] {
+        for (text, expected) in [
+            ("a/b:c", "a/b:c"),
+            ("a&b#c+d", "a%26b%23c%2Bd"),
+            ("%2F", "%2F"),
+            ("50%", "50%25"),
+        ] {
             assert_eq!(Escape::AllowReserved.text(text), expected);
         }
     }

@@ -10,7 +10,9 @@ use crate::{Context, Error, Limits, ModelOutput, Outcome, Result, ToolCall};
 pub(crate) enum Programs {}
 
 fn absent() -> Error {
-    Error::configuration("this is a program's call, and toolwire is built without the `programs` feature")
+    Error::configuration(
+        "this is a program's call, and toolwire is built without the `programs` feature",
+    )
 }
 
 impl Programs {
@@ -20,15 +22,28 @@ impl Programs {
 }
 
 impl Engine {
-    pub async fn start_program(self: &Arc<Self>, _: &Context, _: ToolCall, _: bool) -> Result<Outcome> {
+    pub async fn start_program(
+        self: &Arc<Self>,
+        _: &Context,
+        _: ToolCall,
+        _: bool,
+    ) -> Result<Outcome> {
         Err(absent())
     }
 
-    pub(super) async fn program_outcome(self: &Arc<Self>, _: &Context, _: &StoredPause) -> Result<Outcome> {
+    pub(super) async fn program_outcome(
+        self: &Arc<Self>,
+        _: &Context,
+        _: &StoredPause,
+    ) -> Result<Outcome> {
         Err(absent())
     }
 
-    pub(super) async fn resume_program(self: &Arc<Self>, _: &Context, _: &StoredPause) -> Result<Outcome> {
+    pub(super) async fn resume_program(
+        self: &Arc<Self>,
+        _: &Context,
+        _: &StoredPause,
+    ) -> Result<Outcome> {
         Err(absent())
     }
 }

@@ -38,9 +38,14 @@ pub(super) async fn look_up(engine: &Engine, program: &Context, name: &str) -> R
         found => return found,
     };
     // A hyphen cannot follow a dot, so `_` stands for it too.
-    let Some((written, tool)) = name.split_once(SEPARATOR) else { return Err(unknown) };
+    let Some((written, tool)) = name.split_once(SEPARATOR) else {
+        return Err(unknown);
+    };
     let connections = engine.resolve(program, None).await.connections;
-    match connections.keys().find(|own| *own != written && own.replace('-', "_") == written) {
+    match connections
+        .keys()
+        .find(|own| *own != written && own.replace('-', "_") == written)
+    {
         Some(own) => look_in_connection(engine, program, &[own, SEPARATOR, tool].concat()).await,
         None => Err(unknown),
     }
@@ -49,7 +54,10 @@ pub(super) async fn look_up(engine: &Engine, program: &Context, name: &str) -> R
 async fn look_in_connection(engine: &Engine, program: &Context, name: &str) -> Result<Found> {
     let (context, unknown) = (
         program.for_call(program.call_id().to_owned(), name.to_owned()),
-        Found { name: name.to_owned(), may_write: true },
+        Found {
+            name: name.to_owned(),
+            may_write: true,
+        },
     );
     let connection = match engine.connection_of(&context).await {
         Err(error) if error.kind() == ErrorKind::UnknownTool => return Err(error),
@@ -57,14 +65,23 @@ async fn look_in_connection(engine: &Engine, program: &Context, name: &str) -> R
         _ => return Ok(unknown),
     };
     let surveyed = engine.survey(&context, [&connection].into_iter()).await;
-    let Some((each, Ok(listing))) = surveyed.first().map(|each| (each, &each.listing)) else { return Ok(unknown) };
+    let Some((each, Ok(listing))) = surveyed.first().map(|each| (each, &each.listing)) else {
+        return Ok(unknown);
+    };
     let alike = || {
         let plain = name.replace('-', "_");
-        let mut alike = each.tools().filter(|(_, own)| own.len() == name.len() && own.replace('-', "_") == plain);
+        let mut alike = each
+            .tools()
+            .filter(|(_, own)| own.len() == name.len() && own.replace('-', "_") == plain);
         alike.next().filter(|_| alike.next().is_none())
     };
-    let exact = listing.find(name).filter(|_| name == READ_TOOL || context.is_offered(name)).map(|index| (index, name));
-    let (index, name) = exact.or_else(alike).ok_or_else(|| no_such_tool(name, each.tools().map(|(_, name)| name)))?;
+    let exact = listing
+        .find(name)
+        .filter(|_| name == READ_TOOL || context.is_offered(name))
+        .map(|index| (index, name));
+    let (index, name) = exact
+        .or_else(alike)
+        .ok_or_else(|| no_such_tool(name, each.tools().map(|(_, name)| name)))?;
     Ok(Found {
         name: name.to_owned(),
         may_write: listing.catalog.entry(index)?.definition.annotations["readOnlyHint"] != true,
@@ -79,22 +96,49 @@ pub(super) fn parse(json: &str, most_bytes: usize, limits: &Limits) -> Result<Va
             format!("a value of the program's is past the limit of {most_bytes} bytes"),
         ));
     }
-    let unreadable = |error| Error::invalid(format!("a value of the program's cannot be read: {error}"));
-    serde_json::from_str(&prepare_json(json, limits.response_values, LongIntegers::AsText)?).map_err(unreadable)
+    let unreadable =
+        |error| Error::invalid(format!("a value of the program's cannot be read: {error}"));
+    serde_json::from_str(&prepare_json(
+        json,
+        limits.response_values,
+        LongIntegers::AsText,
+    )?)
+    .map_err(unreadable)
 }
 
-pub(super) async fn start(engine: Arc<Engine>, program: Context, id: String, call: ToolCall) -> Result<Made> {
-    let (sent, reading) = (Sent::default(), Reading { program: Some(id), ..Audience::Program.into() });
+pub(super) async fn start(
+    engine: Arc<Engine>,
+    program: Context,
+    id: String,
+    call: ToolCall,
+) -> Result<Made> {
+    let (sent, reading) = (
+        Sent::default(),
+        Reading {
+            program: Some(id),
+            ..Audience::Program.into()
+        },
+    );
     let outcome = engine.first_run(&program, call, reading, &sent, None).await;
     Ok(Made::of(
-        outcome.unwrap_or_else(|_| Outcome::Failed(Error::of(ErrorKind::Settled, "this call has been made before"))),
+        outcome.unwrap_or_else(|_| {
+            Outcome::Failed(Error::of(
+                ErrorKind::Settled,
+                "this call has been made before",
+            ))
+        }),
         sent.get(),
     ))
 }
 
 /// Takes a paused call as far as it goes. After an error it still waits.
-pub(super) async fn resume(engine: Arc<Engine>, program: Context, pause_id: String) -> Result<Made> {
-    let mut stored = StoredPause::load(&program.services().state, program.caller(), &pause_id).await?;
+pub(super) async fn resume(
+    engine: Arc<Engine>,
+    program: Context,
+    pause_id: String,
+) -> Result<Made> {
+    let mut stored =
+        StoredPause::load(&program.services().state, program.caller(), &pause_id).await?;
     if matches!(stored.stage(), Stage::Running | Stage::Settled) {
         return recall(&program, &stored).await;
     }
@@ -103,20 +147,28 @@ pub(super) async fn resume(engine: Arc<Engine>, program: Context, pause_id: Stri
     let (sent, is_approved) = (Sent::default(), stored.approved.is_some());
     match engine.go_on_if_ready(&program, stored, &sent).await? {
         Outcome::Failed(error) if is_approved && error.is_retryable() && !sent.get() => Err(error),
-        outcome => Ok(Made { edited, ..Made::of(outcome, sent.get()) }),
+        outcome => Ok(Made {
+            edited,
+            ..Made::of(outcome, sent.get())
+        }),
     }
 }
 
 /// What has become of a paused call that is sent or settled.
 pub(super) async fn recall(program: &Context, stored: &StoredPause) -> Result<Made> {
     let outcome = stored.outcome(&program.services().state).await?;
-    let may_be_sent =
-        matches!(&outcome, Outcome::Failed(error) if matches!(error.kind(), ErrorKind::App | ErrorKind::Tool));
-    Ok(Made { edited: edited_input(stored), ..Made::of(outcome, may_be_sent) })
+    let may_be_sent = matches!(&outcome, Outcome::Failed(error) if matches!(error.kind(), ErrorKind::App | ErrorKind::Tool));
+    Ok(Made {
+        edited: edited_input(stored),
+        ..Made::of(outcome, may_be_sent)
+    })
 }
 
 fn edited_input(stored: &StoredPause) -> Option<Value> {
-    let is_edited = stored.approved.as_ref().is_some_and(|approved| approved.is_edited);
+    let is_edited = stored
+        .approved
+        .as_ref()
+        .is_some_and(|approved| approved.is_edited);
     Some(stored.pause.input.clone()).filter(|input| is_edited && !input.is_null())
 }
 
@@ -133,41 +185,68 @@ impl Made {
             Outcome::Failed(_) if was_sent => Effect::MayHaveRun,
             _ => Effect::NotSent,
         };
-        Self { outcome, effect, edited: None }
+        Self {
+            outcome,
+            effect,
+            edited: None,
+        }
     }
 
     /// What the program's promise ends with.
     pub fn reply(self, call: usize, tool: &str, all: bool) -> Reply {
         let thrown = |mut members: Value, message: &str| {
-            (members["message"], members["mayHaveRun"]) =
-                (format!("{tool}: {message}").into(), (self.effect == Effect::MayHaveRun).into());
+            (members["message"], members["mayHaveRun"]) = (
+                format!("{tool}: {message}").into(),
+                (self.effect == Effect::MayHaveRun).into(),
+            );
             (true, members)
         };
         let (is_error, value) = match self.outcome {
             Outcome::Done(output) => match (output.status(), output.into_value()) {
                 (Some(status @ 400..), value) => {
                     let body = value.get("body").unwrap_or(&value);
-                    let message = format!("the server answered {status}: {}", excerpt(&body.to_string(), 300));
-                    thrown(json!({ "kind": ErrorKind::Tool, "status": status, "body": body }), &message)
+                    let message = format!(
+                        "the server answered {status}: {}",
+                        excerpt(&body.to_string(), 300)
+                    );
+                    thrown(
+                        json!({ "kind": ErrorKind::Tool, "status": status, "body": body }),
+                        &message,
+                    )
                 }
                 // A part of a list must not look whole.
                 (_, value)
                     if all
-                        && (value.get("more").is_some() || value.get("body").is_some_and(|body| !body.is_array())) =>
+                        && (value.get("more").is_some()
+                            || value.get("body").is_some_and(|body| !body.is_array())) =>
                 {
-                    let message =
-                        value["more"]["note"].as_str().unwrap_or("the result is no list; call it without `all`");
-                    thrown(json!({ "kind": ErrorKind::Tool, "body": value["body"], "more": value["more"] }), message)
+                    let message = value["more"]["note"]
+                        .as_str()
+                        .unwrap_or("the result is no list; call it without `all`");
+                    thrown(
+                        json!({ "kind": ErrorKind::Tool, "body": value["body"], "more": value["more"] }),
+                        message,
+                    )
                 }
-                (_, mut value) if all && value.get("body").is_some() => (false, value["body"].take()),
+                (_, mut value) if all && value.get("body").is_some() => {
+                    (false, value["body"].take())
+                }
                 (_, value) => (false, value),
             },
             Outcome::Failed(error) => {
                 let body = error.partial().and_then(|partial| partial.get("body"));
-                thrown(json!({ "kind": error.kind(), "body": body }), &error.to_string())
+                thrown(
+                    json!({ "kind": error.kind(), "body": body }),
+                    &error.to_string(),
+                )
             }
             Outcome::Paused(pause) => thrown(json!({}), &pause.prompt),
         };
-        Reply { call, is_error, json: value.to_string(), time: now() }
+        Reply {
+            call,
+            is_error,
+            json: value.to_string(),
+            time: now(),
+        }
     }
 }

@@ -56,8 +56,19 @@ pub(super) struct Driver<'a> {
 
 impl<'a> Driver<'a> {
     pub fn new(engine: &'a Arc<Engine>, context: &'a Context, journal: &'a mut Journal) -> Self {
-        let (tools, asked, queue, unresumed, ended, flying, is_dirty, returned, logs, pauses, fault) =
-            Default::default();
+        let (
+            tools,
+            asked,
+            queue,
+            unresumed,
+            ended,
+            flying,
+            is_dirty,
+            returned,
+            logs,
+            pauses,
+            fault,
+        ) = Default::default();
         Self {
             engine,
             context,
@@ -77,7 +88,11 @@ impl<'a> Driver<'a> {
     }
 
     /// Gives what the program returns, as JSON, or `None` if it waits.
-    pub async fn run(&mut self, sandbox: &Sandbox, recorded: Vec<Reply>) -> Result<Option<String>, Halt> {
+    pub async fn run(
+        &mut self,
+        sandbox: &Sandbox,
+        recorded: Vec<Reply>,
+    ) -> Result<Option<String>, Halt> {
         self.take(sandbox.step(None).await?)?;
         for reply in recorded {
             if reply.call >= self.asked.len() {
@@ -89,23 +104,43 @@ impl<'a> Driver<'a> {
             return Err(diverged().into());
         }
         self.unresumed = self.journal.record.waiting().into();
-        let cut_off = self.journal.record.calls.iter().enumerate().filter(|(_, call)| call.progress == Progress::Sent);
-        let error = Error::of(ErrorKind::Settled, "the process that sent this call was cut off").after_sending();
-        self.ended = cut_off.map(|(at, _)| (at, Made::of(Outcome::Failed(error.clone()), true))).collect();
+        let cut_off = self
+            .journal
+            .record
+            .calls
+            .iter()
+            .enumerate()
+            .filter(|(_, call)| call.progress == Progress::Sent);
+        let error = Error::of(
+            ErrorKind::Settled,
+            "the process that sent this call was cut off",
+        )
+        .after_sending();
+        self.ended = cut_off
+            .map(|(at, _)| (at, Made::of(Outcome::Failed(error.clone()), true)))
+            .collect();
 
         loop {
             self.send().await?;
-            let Some((at, made)) = self.next().await else { break };
+            let Some((at, made)) = self.next().await else {
+                break;
+            };
             if let Some(reply) = self.note(at, made) {
-                self.journal.note_reply(&reply, &self.context.services().limits);
+                self.journal
+                    .note_reply(&reply, &self.context.services().limits);
                 self.take(sandbox.step(Some(reply)).await?)?;
             }
         }
-        match (self.journal.record.waiting().is_empty(), self.returned.take()) {
+        match (
+            self.journal.record.waiting().is_empty(),
+            self.returned.take(),
+        ) {
             (false, _) => self.check_can_pause().map(|()| None),
-            (true, None) => {
-                Err(Error::of(ErrorKind::Tool, "the program awaits a promise that nothing will settle").into())
-            }
+            (true, None) => Err(Error::of(
+                ErrorKind::Tool,
+                "the program awaits a promise that nothing will settle",
+            )
+            .into()),
             (true, returned) => Ok(returned),
         }
     }
@@ -115,14 +150,18 @@ impl<'a> Driver<'a> {
     pub async fn drain(&mut self, keeps_replies: bool) {
         while let Some((at, made)) = self.next().await {
             if let Some(reply) = self.note(at, made).filter(|_| keeps_replies) {
-                self.journal.note_reply(&reply, &self.context.services().limits);
+                self.journal
+                    .note_reply(&reply, &self.context.services().limits);
             }
         }
     }
 
     pub async fn look_up(&mut self, name: &str) -> Result<Found> {
         if !self.tools.contains_key(name) {
-            self.tools.insert(name.to_owned(), calls::look_up(self.engine, self.context, name).await);
+            self.tools.insert(
+                name.to_owned(),
+                calls::look_up(self.engine, self.context, name).await,
+            );
         }
         self.tools[name].clone()
     }
@@ -132,7 +171,12 @@ impl<'a> Driver<'a> {
         self.returned = end.transpose()?.or(self.returned.take());
         for ask in asks {
             let (at, calls) = (self.asked.len(), &mut self.journal.record.calls);
-            let digest = digest([ask.tool.as_str(), if ask.all { "all" } else { "" }, &ask.input])[..24].to_owned();
+            let digest = digest([
+                ask.tool.as_str(),
+                if ask.all { "all" } else { "" },
+                &ask.input,
+            ])[..24]
+                .to_owned();
             match calls.get(at) {
                 Some(known) if known.digest != digest => return Err(diverged()),
                 Some(_) => {}
@@ -145,12 +189,20 @@ impl<'a> Driver<'a> {
                 }),
             }
             self.asked.push(ask.all);
-            self.queue.extend((calls[at].progress == Progress::Queued).then_some((at, ask)));
+            self.queue
+                .extend((calls[at].progress == Progress::Queued).then_some((at, ask)));
         }
-        match self.queue.iter().map(|(_, ask)| ask.input.len()).sum::<usize>()
+        match self
+            .queue
+            .iter()
+            .map(|(_, ask)| ask.input.len())
+            .sum::<usize>()
             > self.context.services().limits.program_heap_bytes
         {
-            true => Err(Error::of(ErrorKind::TooLarge, "the inputs of the program's calls take too much memory")),
+            true => Err(Error::of(
+                ErrorKind::TooLarge,
+                "the inputs of the program's calls take too much memory",
+            )),
             false => Ok(()),
         }
     }
@@ -164,43 +216,69 @@ impl<'a> Driver<'a> {
         {
             match self.prepare(at, ask).await {
                 Ok(call) => starting.push((at, call)),
-                Err(error) => self.ended.push_back((at, Made::of(Outcome::Failed(error), false))),
+                Err(error) => self
+                    .ended
+                    .push_back((at, Made::of(Outcome::Failed(error), false))),
             }
         }
         let has_paused = self.journal.is_stored || !self.pauses.is_empty();
         if has_paused && !self.journal.is_stored {
             self.check_can_pause()?;
         }
-        starting.iter().for_each(|(at, _)| self.journal.record.calls[*at].progress = Progress::Sent);
+        starting
+            .iter()
+            .for_each(|(at, _)| self.journal.record.calls[*at].progress = Progress::Sent);
         if has_paused && (std::mem::take(&mut self.is_dirty) || !starting.is_empty()) {
             let saved = self.journal.save(self.context).await;
             if !matches!(saved, Ok(true)) {
-                starting.iter().for_each(|(at, _)| self.journal.record.calls[*at].progress = Progress::Queued);
+                starting
+                    .iter()
+                    .for_each(|(at, _)| self.journal.record.calls[*at].progress = Progress::Queued);
                 return Err(saved.map_or_else(Halt::Unsaved, |_| Halt::Lost));
             }
         }
         for (at, call) in starting {
-            let started = calls::start(self.engine.clone(), self.context.clone(), self.journal.record.id.clone(), call);
-            self.flying.spawn(async move { (at, started.await) }.in_current_span());
+            let started = calls::start(
+                self.engine.clone(),
+                self.context.clone(),
+                self.journal.record.id.clone(),
+                call,
+            );
+            self.flying
+                .spawn(async move { (at, started.await) }.in_current_span());
         }
         while self.flying.len() < most
             && let Some((at, pause_id)) = self.unresumed.pop_front()
         {
             // An approved call that has started runs to its end, and is recorded with its pause.
-            let resumed = run_to_the_end(Box::pin(calls::resume(self.engine.clone(), self.context.clone(), pause_id)));
-            self.flying.spawn(async move { (at, resumed.await) }.in_current_span());
+            let resumed = run_to_the_end(Box::pin(calls::resume(
+                self.engine.clone(),
+                self.context.clone(),
+                pause_id,
+            )));
+            self.flying
+                .spawn(async move { (at, resumed.await) }.in_current_span());
         }
         Ok(())
     }
 
     async fn prepare(&mut self, at: usize, ask: Ask) -> Result<ToolCall> {
-        let (Found { name, may_write }, limits) =
-            (self.look_up(&excerpt(&ask.tool, 200)).await?, &self.context.services().limits);
-        let (input, record) = (calls::parse(&ask.input, limits.input_bytes, limits)?, &mut self.journal.record);
-        (record.calls[at].tool, record.calls[at].write) = (name.clone(), may_write.then(|| account::in_short(&input)));
+        let (Found { name, may_write }, limits) = (
+            self.look_up(&excerpt(&ask.tool, 200)).await?,
+            &self.context.services().limits,
+        );
+        let (input, record) = (
+            calls::parse(&ask.input, limits.input_bytes, limits)?,
+            &mut self.journal.record,
+        );
+        (record.calls[at].tool, record.calls[at].write) =
+            (name.clone(), may_write.then(|| account::in_short(&input)));
         // The digits of its own id keep the idempotency keys of two programs apart, where a provider reuses call ids.
         let id = format!("{}.{}.{}", record.call_id, &record.id[..8], at + 1);
-        Ok(ToolCall { all: ask.all, ..ToolCall::new(name, input).with_id(id) })
+        Ok(ToolCall {
+            all: ask.all,
+            ..ToolCall::new(name, input).with_id(id)
+        })
     }
 
     async fn next(&mut self) -> Option<(usize, Result<Made>)> {
@@ -210,15 +288,21 @@ impl<'a> Driver<'a> {
         match self.flying.join_next().await? {
             Ok(landed) => Some(landed),
             // A panic in one of the app's functions reaches the caller, as it does from any call.
-            Err(error) => error.try_into_panic().map_or(None, |panic| std::panic::resume_unwind(panic)),
+            Err(error) => error
+                .try_into_panic()
+                .map_or(None, |panic| std::panic::resume_unwind(panic)),
         }
     }
 
     /// Notes how far a call has come, and gives its reply if it has ended.
     fn note(&mut self, at: usize, made: Result<Made>) -> Option<Reply> {
-        let (call, made) = (&mut self.journal.record.calls[at], made.map_err(|error| self.fault = Some(error)).ok()?);
+        let (call, made) = (
+            &mut self.journal.record.calls[at],
+            made.map_err(|error| self.fault = Some(error)).ok()?,
+        );
         if let Some(input) = &made.edited {
-            (call.write, call.is_edited) = (call.write.as_ref().map(|_| account::in_short(input)), true);
+            (call.write, call.is_edited) =
+                (call.write.as_ref().map(|_| account::in_short(input)), true);
         }
         let before = call.progress.clone();
         let reply = match made.outcome {

@@ -11,7 +11,11 @@ pub(super) struct Held {
 
 impl Held {
     pub fn new(context: Context, journal: Journal) -> Self {
-        Self { context, journal, is_running: true }
+        Self {
+            context,
+            journal,
+            is_running: true,
+        }
     }
 
     pub fn journal(&mut self) -> &mut Journal {
@@ -26,8 +30,14 @@ impl Held {
 
 impl Drop for Held {
     fn drop(&mut self) {
-        let has_the_row = self.is_running && self.journal.is_stored && self.journal.record.running_until > 0;
-        let Some(runtime) = tokio::runtime::Handle::try_current().ok().filter(|_| has_the_row) else { return };
+        let has_the_row =
+            self.is_running && self.journal.is_stored && self.journal.record.running_until > 0;
+        let Some(runtime) = tokio::runtime::Handle::try_current()
+            .ok()
+            .filter(|_| has_the_row)
+        else {
+            return;
+        };
         let (context, mut journal) = (self.context.clone(), self.journal.clone());
         journal.record.running_until = 0;
         runtime.spawn(async move {

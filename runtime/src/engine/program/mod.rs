@@ -23,7 +23,10 @@ use super::waiting::{close_if_expired, seen_by};
 use crate::base::{now, random_id, run_to_the_end};
 use crate::context::Source;
 use crate::pause::{Stage, StoredPause};
-use crate::{Context, Error, ErrorKind, EventKind, Limits, ModelOutput, Outcome, Pause, PauseStatus, Result, ToolCall};
+use crate::{
+    Context, Error, ErrorKind, EventKind, Limits, ModelOutput, Outcome, Pause, PauseStatus, Result,
+    ToolCall,
+};
 use held::Held;
 use record::Journal;
 pub(super) use record::forget_ended;
@@ -39,13 +42,21 @@ pub(crate) struct Programs {
 
 impl Programs {
     pub fn new(engine: &Engine, output: Source<ModelOutput>, limits: &Limits) -> Result<Self> {
-        match engine.locals.keys().chain(engine.connections.keys()).find(|name| in_namespace(RUN_TOOL, name)) {
-            Some(name) => {
-                Err(Error::configuration(format!("`{name}` is inside the namespace of a built-in tool: rename it")))
-            }
-            None => {
-                Ok(Self { output, places: Arc::new(Semaphore::new(limits.programs.clamp(1, Semaphore::MAX_PERMITS))) })
-            }
+        match engine
+            .locals
+            .keys()
+            .chain(engine.connections.keys())
+            .find(|name| in_namespace(RUN_TOOL, name))
+        {
+            Some(name) => Err(Error::configuration(format!(
+                "`{name}` is inside the namespace of a built-in tool: rename it"
+            ))),
+            None => Ok(Self {
+                output,
+                places: Arc::new(Semaphore::new(
+                    limits.programs.clamp(1, Semaphore::MAX_PERMITS),
+                )),
+            }),
         }
     }
 }
@@ -59,21 +70,45 @@ struct Input {
 impl Engine {
     /// With `follows`, a program that another process is running counts as waiting. An error means that the store has
     /// failed, and that the call can be made again.
-    pub async fn start_program(self: &Arc<Self>, session: &Context, call: ToolCall, follows: bool) -> Result<Outcome> {
+    pub async fn start_program(
+        self: &Arc<Self>,
+        session: &Context,
+        call: ToolCall,
+        follows: bool,
+    ) -> Result<Outcome> {
         let may_be_a_repeat = !call.id.is_empty() && self.can_pause();
-        let context = session.for_call(if call.id.is_empty() { random_id()? } else { call.id }, RUN_TOOL.to_owned());
-        context
-            .emit(|| EventKind::CallRequested { input: context.services().event_inputs.then(|| call.input.clone()) });
+        let context = session.for_call(
+            if call.id.is_empty() {
+                random_id()?
+            } else {
+                call.id
+            },
+            RUN_TOOL.to_owned(),
+        );
+        context.emit(|| EventKind::CallRequested {
+            input: context.services().event_inputs.then(|| call.input.clone()),
+        });
         let code = match read(call.input, &context.services().limits) {
             Ok(code) => code,
             Err(error) => return Ok(announced(&context, Outcome::Failed(error), Instant::now())),
         };
         let key = record::key_of(&context, &code);
-        let earlier =
-            if may_be_a_repeat { Journal::load(&context, &key).await?.filter(Journal::takes_repeats) } else { None };
+        let earlier = if may_be_a_repeat {
+            Journal::load(&context, &key)
+                .await?
+                .filter(Journal::takes_repeats)
+        } else {
+            None
+        };
         let outcome = match earlier {
-            Some(earlier) => run_to_the_end(Box::pin(self.clone().go_on_with(context.clone(), earlier))).await?,
-            None => self.clone().go_on_with(context.clone(), Journal::new(&context, code)?).await?,
+            Some(earlier) => {
+                run_to_the_end(Box::pin(self.clone().go_on_with(context.clone(), earlier))).await?
+            }
+            None => {
+                self.clone()
+                    .go_on_with(context.clone(), Journal::new(&context, code)?)
+                    .await?
+            }
         };
         if let Some(outcome) = outcome {
             return Ok(outcome);
@@ -87,14 +122,24 @@ impl Engine {
     }
 
     /// Goes on with the program of this paused call. The session's user has the right to.
-    pub(super) async fn resume_program(self: &Arc<Self>, session: &Context, stored: &StoredPause) -> Result<Outcome> {
+    pub(super) async fn resume_program(
+        self: &Arc<Self>,
+        session: &Context,
+        stored: &StoredPause,
+    ) -> Result<Outcome> {
         let (context, journal) = find(session, stored).await?;
         let outcome = match journal {
             Some(journal) => {
                 let context = context.for_call(journal.record.call_id.clone(), RUN_TOOL.to_owned());
                 self.clone().go_on_with(context, journal).await?
             }
-            None if stored.pause.created_at.is_some_and(|time| now() < time + FIRST_RECORD_MILLIS) => None,
+            None if stored
+                .pause
+                .created_at
+                .is_some_and(|time| now() < time + FIRST_RECORD_MILLIS) =>
+            {
+                None
+            }
             None => Some(lost()),
         };
         // Whoever ends a program withdraws its calls, other than one whose process died before it could record the pause.
@@ -116,13 +161,21 @@ impl Engine {
     }
 
     /// What has become of the program of this paused call. It never runs it, but ends it if a call has expired.
-    pub(super) async fn program_outcome(self: &Arc<Self>, session: &Context, stored: &StoredPause) -> Result<Outcome> {
+    pub(super) async fn program_outcome(
+        self: &Arc<Self>,
+        session: &Context,
+        stored: &StoredPause,
+    ) -> Result<Outcome> {
         let (context, journal) = find(session, stored).await?;
-        let Some(journal) = journal else { return Ok(lost()) };
+        let Some(journal) = journal else {
+            return Ok(lost());
+        };
         for (_, id) in journal.record.waiting() {
-            let mut waiting = StoredPause::load(&context.services().state, context.caller(), &id).await?;
+            let mut waiting =
+                StoredPause::load(&context.services().state, context.caller(), &id).await?;
             if close_if_expired(&context, &mut waiting).await? {
-                waiting = StoredPause::load(&context.services().state, context.caller(), &id).await?;
+                waiting =
+                    StoredPause::load(&context.services().state, context.caller(), &id).await?;
             }
             if waiting.has_expired
                 && let Ok(ended) = self.resume_program(session, stored).await
@@ -130,40 +183,79 @@ impl Engine {
                 return Ok(ended);
             }
         }
-        Ok(seen_by(session, standing(&context, journal, false).await?.unwrap_or_else(|| Outcome::Failed(running()))))
+        Ok(seen_by(
+            session,
+            standing(&context, journal, false)
+                .await?
+                .unwrap_or_else(|| Outcome::Failed(running())),
+        ))
     }
 
     /// `None` means that another process has the program.
-    async fn go_on_with(self: Arc<Self>, context: Context, journal: Journal) -> Result<Option<Outcome>> {
+    async fn go_on_with(
+        self: Arc<Self>,
+        context: Context,
+        journal: Journal,
+    ) -> Result<Option<Outcome>> {
         let mut held = Held::new(context.clone(), journal);
         let outcome = self.run_spells(context, held.journal()).await;
         held.let_go();
         outcome
     }
 
-    async fn run_spells(self: &Arc<Self>, context: Context, journal: &mut Journal) -> Result<Option<Outcome>> {
+    async fn run_spells(
+        self: &Arc<Self>,
+        context: Context,
+        journal: &mut Journal,
+    ) -> Result<Option<Outcome>> {
         if let Some(end) = journal.record.end.take() {
             return Ok(Some(end.outcome().repeated()));
         }
-        let off = || Error::configuration("this is a program's call, and this registry does not run programs");
-        let (context, started) = (context.confined_to(&journal.record.confinements), Instant::now());
-        let spell = Spell { engine: self, programs: self.programs.as_ref().ok_or_else(off)?, context: &context };
+        let off = || {
+            Error::configuration(
+                "this is a program's call, and this registry does not run programs",
+            )
+        };
+        let (context, started) = (
+            context.confined_to(&journal.record.confinements),
+            Instant::now(),
+        );
+        let spell = Spell {
+            engine: self,
+            programs: self.programs.as_ref().ok_or_else(off)?,
+            context: &context,
+        };
         loop {
-            let pauses = match spell.run(journal).instrument(super::run::span(&context)).await? {
+            let pauses = match spell
+                .run(journal)
+                .instrument(super::run::span(&context))
+                .await?
+            {
                 Rest::Ended(outcome) => return Ok(Some(announced(&context, *outcome, started))),
                 Rest::Elsewhere => return Ok(None),
-                Rest::Waits { fault: Some(fault), .. } => return Ok(Some(spell.held_up(journal, fault).await)),
+                Rest::Waits {
+                    fault: Some(fault), ..
+                } => return Ok(Some(spell.held_up(journal, fault).await)),
                 Rest::Waits { pauses, .. } => pauses,
             };
             // Whoever answered while this process had the program has left their call to it.
             let mut has_moved = false;
             for pause in &pauses {
                 let status =
-                    StoredPause::load(&context.services().state, context.caller(), &pause.id).await?.pause.status;
+                    StoredPause::load(&context.services().state, context.caller(), &pause.id)
+                        .await?
+                        .pause
+                        .status;
                 has_moved |= status != pause.status && status != PauseStatus::Open;
             }
             if !has_moved {
-                let place = |pause: &Pause| journal.record.waiting().iter().position(|(_, id)| *id == pause.id);
+                let place = |pause: &Pause| {
+                    journal
+                        .record
+                        .waiting()
+                        .iter()
+                        .position(|(_, id)| *id == pause.id)
+                };
                 return Ok(pauses
                     .into_iter()
                     .min_by_key(|pause| (pause.status != PauseStatus::Open, place(pause)))
@@ -174,7 +266,11 @@ impl Engine {
 
     /// Whether any call could pause. If none can, a program never looks into the store.
     fn can_pause(&self) -> bool {
-        let mut settings = self.connections.values().chain(self.locals.values()).map(|each| &each.settings);
+        let mut settings = self
+            .connections
+            .values()
+            .chain(self.locals.values())
+            .map(|each| &each.settings);
         self.approval.is_some()
             || !self.resolvers.is_empty()
             || settings.any(|each| each.approval.is_some() || each.may_ask_for_sign_in())
@@ -190,14 +286,24 @@ pub(super) async fn followed(session: &Context, stored: &StoredPause) -> Result<
     };
     Ok(seen_by(
         session,
-        known.unwrap_or_else(|| Outcome::Paused(Pause { status: PauseStatus::Running, ..stored.pause.clone() })),
+        known.unwrap_or_else(|| {
+            Outcome::Paused(Pause {
+                status: PauseStatus::Running,
+                ..stored.pause.clone()
+            })
+        }),
     ))
 }
 
 /// The paused call's context, and its program unless that has no record.
 async fn find(session: &Context, stored: &StoredPause) -> Result<(Context, Option<Journal>)> {
-    let (context, id) = (stored.context(session), stored.pause.program.as_deref().unwrap_or_default());
-    let journal = Journal::load(&context, id).await?.filter(|journal| journal.record.id == id);
+    let (context, id) = (
+        stored.context(session),
+        stored.pause.program.as_deref().unwrap_or_default(),
+    );
+    let journal = Journal::load(&context, id)
+        .await?
+        .filter(|journal| journal.record.id == id);
     Ok((context, journal))
 }
 
@@ -211,7 +317,10 @@ async fn standing(context: &Context, journal: Journal, takes_any: bool) -> Resul
         let stored = StoredPause::load(state, context.caller(), &id).await?;
         match stored.stage() {
             Stage::Running | Stage::Settled => {
-                other = takes_any.then(|| Pause { status: PauseStatus::Running, ..stored.pause.clone() })
+                other = takes_any.then(|| Pause {
+                    status: PauseStatus::Running,
+                    ..stored.pause.clone()
+                })
             }
             _ => return Ok(Some(Outcome::Paused(stored.shown(state)?))),
         }
@@ -220,14 +329,22 @@ async fn standing(context: &Context, journal: Journal, takes_any: bool) -> Resul
 }
 
 fn read(input: serde_json::Value, limits: &Limits) -> Result<String> {
-    let read = input.as_str().map_or_else(|| Input::deserialize(&input), serde_json::from_str);
-    let Input { code } = read
-        .map_err(|error| Error::invalid(format!("the input is invalid: {error}\nIt has to be {{ code: string }}")))?;
+    let read = input
+        .as_str()
+        .map_or_else(|| Input::deserialize(&input), serde_json::from_str);
+    let Input { code } = read.map_err(|error| {
+        Error::invalid(format!(
+            "the input is invalid: {error}\nIt has to be {{ code: string }}"
+        ))
+    })?;
     match code.len() <= limits.program_source_bytes {
         true => Ok(code),
         false => Err(Error::of(
             ErrorKind::TooLarge,
-            format!("the code is past the limit of {} bytes", limits.program_source_bytes),
+            format!(
+                "the code is past the limit of {} bytes",
+                limits.program_source_bytes
+            ),
         )),
     }
 }
@@ -238,12 +355,19 @@ fn announced(context: &Context, outcome: Outcome, started: Instant) -> Outcome {
 }
 
 fn running() -> Error {
-    Error::of(ErrorKind::Settled, "the program is running in another process, or was cut off; resume it later")
-        .after_sending()
+    Error::of(
+        ErrorKind::Settled,
+        "the program is running in another process, or was cut off; resume it later",
+    )
+    .after_sending()
 }
 
 fn lost() -> Outcome {
     Outcome::Failed(
-        Error::of(ErrorKind::Settled, "the program of this call is not kept, so it cannot go on").after_sending(),
+        Error::of(
+            ErrorKind::Settled,
+            "the program of this call is not kept, so it cannot go on",
+        )
+        .after_sending(),
     )
 }

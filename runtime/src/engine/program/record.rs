@@ -84,7 +84,12 @@ pub(super) enum Effect {
 #[serde(rename_all = "snake_case")]
 pub(super) enum End {
     Done(Value),
-    Failed { kind: ErrorKind, message: String, may_have_run: bool, report: Map<String, Value> },
+    Failed {
+        kind: ErrorKind,
+        message: String,
+        may_have_run: bool,
+        report: Map<String, Value>,
+    },
     NotKept,
 }
 
@@ -117,7 +122,10 @@ fn row_key(context: &Context, id: &str) -> String {
 
 impl Journal {
     pub fn new(context: &Context, code: String) -> Result<Self> {
-        let (id, limits) = (key_of(context, &code) + &random_id()?[..16], &context.services().limits);
+        let (id, limits) = (
+            key_of(context, &code) + &random_id()?[..16],
+            &context.services().limits,
+        );
         let row = Row::vacant(row_key(context, &id));
         let record = Record {
             id,
@@ -134,7 +142,12 @@ impl Journal {
             end: None,
             is_released: false,
         };
-        Ok(Self { record, row, is_stored: false, unsaved: Vec::new() })
+        Ok(Self {
+            record,
+            row,
+            is_stored: false,
+            unsaved: Vec::new(),
+        })
     }
 
     /// The program in the row of this key or id.
@@ -144,8 +157,18 @@ impl Journal {
     }
 
     fn of(state: &State, mut row: Row<Stored>) -> Result<Option<Self>> {
-        let record = row.value.take().map(|stored| stored.open(state, &row.key)).transpose()?.flatten();
-        Ok(record.map(|record| Self { record, row, is_stored: true, unsaved: Vec::new() }))
+        let record = row
+            .value
+            .take()
+            .map(|stored| stored.open(state, &row.key))
+            .transpose()?
+            .flatten();
+        Ok(record.map(|record| Self {
+            record,
+            row,
+            is_stored: true,
+            unsaved: Vec::new(),
+        }))
     }
 
     pub fn takes_repeats(&self) -> bool {
@@ -168,11 +191,20 @@ impl Journal {
     pub async fn replies(&self, context: &Context) -> Result<Option<Vec<Reply>>> {
         let (state, prefix) = (&context.services().state, self.replies_key(context));
         let rows = state.rows::<Stored>(&prefix).await?.into_iter();
-        let mut rows: std::collections::HashMap<_, _> = rows.filter_map(|row| Some((row.key, row.value?))).collect();
+        let mut rows: std::collections::HashMap<_, _> =
+            rows.filter_map(|row| Some((row.key, row.value?))).collect();
         let mut replies = Vec::new();
-        for key in self.record.chunks.iter().map(|name| format!("{prefix}{name}")) {
-            let Some(chunk) =
-                rows.remove(&key).map(|stored| stored.open::<Vec<Reply>>(state, &key)).transpose()?.flatten()
+        for key in self
+            .record
+            .chunks
+            .iter()
+            .map(|name| format!("{prefix}{name}"))
+        {
+            let Some(chunk) = rows
+                .remove(&key)
+                .map(|stored| stored.open::<Vec<Reply>>(state, &key))
+                .transpose()?
+                .flatten()
             else {
                 return Ok(None);
             };
@@ -186,8 +218,13 @@ impl Journal {
         let state = &context.services().state;
         if !self.is_stored {
             self.row = state.row(self.row.key.clone()).await?;
-            let earlier =
-                self.row.value.take().map(|stored| stored.open::<Record>(state, &self.row.key)).transpose()?.flatten();
+            let earlier = self
+                .row
+                .value
+                .take()
+                .map(|stored| stored.open::<Record>(state, &self.row.key))
+                .transpose()?
+                .flatten();
             if earlier.is_some_and(|earlier| !earlier.is_released && earlier.id != self.record.id) {
                 return Ok(false);
             }
@@ -196,12 +233,20 @@ impl Journal {
             // The name is random, as a process that has lost the row may be writing too.
             let name = random_id()?[..12].to_owned();
             let key = self.replies_key(context) + &name;
-            state.put(&key, &Stored::new(state, &key, &self.unsaved)?, self.record.keep_until).await?;
+            state
+                .put(
+                    &key,
+                    &Stored::new(state, &key, &self.unsaved)?,
+                    self.record.keep_until,
+                )
+                .await?;
             self.record.chunks.push(name);
             self.unsaved.clear();
         }
         let stored = Stored::new(state, &self.row.key, &self.record)?;
-        let is_saved = state.replace(&mut self.row, stored, self.record.keep_until).await?;
+        let is_saved = state
+            .replace(&mut self.row, stored, self.record.keep_until)
+            .await?;
         self.is_stored |= is_saved;
         Ok(is_saved)
     }
@@ -211,11 +256,25 @@ impl Journal {
         let (limits, record) = (&context.services().limits, &mut self.record);
         let end = End::of(outcome);
         let fits = !limits.outcome.is_zero() && to_bytes(&end).len() <= limits.outcome_bytes;
-        (record.end, record.keep_until) =
-            (Some(if fits { end } else { End::NotKept }), after(REPEAT_LIFE.max(limits.outcome)));
-        (record.code, record.calls, record.chunks, record.running_until, self.unsaved) = Default::default();
+        (record.end, record.keep_until) = (
+            Some(if fits { end } else { End::NotKept }),
+            after(REPEAT_LIFE.max(limits.outcome)),
+        );
+        (
+            record.code,
+            record.calls,
+            record.chunks,
+            record.running_until,
+            self.unsaved,
+        ) = Default::default();
         let is_saved = self.save(context).await?;
-        if is_saved && let Err(error) = context.services().state.clear(&self.replies_key(context)).await {
+        if is_saved
+            && let Err(error) = context
+                .services()
+                .state
+                .clear(&self.replies_key(context))
+                .await
+        {
             tracing::debug!(%error, "a program's replies are left until they expire");
         }
         Ok(is_saved)
@@ -230,7 +289,11 @@ impl Record {
     /// The place and the pause's id of each call that waits.
     pub fn waiting(&self) -> Vec<(usize, String)> {
         let waits = |(at, call): (usize, &Call)| {
-            if let Progress::Waits(id) = &call.progress { Some((at, id.clone())) } else { None }
+            if let Progress::Waits(id) = &call.progress {
+                Some((at, id.clone()))
+            } else {
+                None
+            }
         };
         self.calls.iter().enumerate().filter_map(waits).collect()
     }
@@ -253,11 +316,22 @@ impl End {
     pub fn outcome(self) -> Outcome {
         match self {
             Self::Done(value) => Outcome::Done(Output::new(value, Origin::Value)),
-            Self::Failed { kind, message, may_have_run, report } => {
-                Outcome::Failed(Error::of(kind, message).with_flags(false, may_have_run).with_report(report))
-            }
+            Self::Failed {
+                kind,
+                message,
+                may_have_run,
+                report,
+            } => Outcome::Failed(
+                Error::of(kind, message)
+                    .with_flags(false, may_have_run)
+                    .with_report(report),
+            ),
             Self::NotKept => Outcome::Failed(
-                Error::of(ErrorKind::Settled, "the program has ended, and its result is not kept").after_sending(),
+                Error::of(
+                    ErrorKind::Settled,
+                    "the program has ended, and its result is not kept",
+                )
+                .after_sending(),
             ),
         }
     }
@@ -265,18 +339,30 @@ impl End {
 
 impl Stored {
     fn new(state: &State, key: &str, data: &impl Serialize) -> Result<Self> {
-        let data =
-            if state.vault.has_key() { state.vault.seal(key, data)?.into() } else { serde_json::to_value(data)? };
-        Ok(Self { format: FORMAT, data })
+        let data = if state.vault.has_key() {
+            state.vault.seal(key, data)?.into()
+        } else {
+            serde_json::to_value(data)?
+        };
+        Ok(Self {
+            format: FORMAT,
+            data,
+        })
     }
 
     /// `None` if it was written with a key that has been retired.
     fn open<T: DeserializeOwned>(self, state: &State, key: &str) -> Result<Option<T>> {
-        let unreadable = |why: String| Error::of(ErrorKind::Store, format!("a stored program cannot be read: {why}"));
+        let unreadable = |why: String| {
+            Error::of(
+                ErrorKind::Store,
+                format!("a stored program cannot be read: {why}"),
+            )
+        };
         match self.data {
-            _ if self.format > FORMAT => {
-                Err(unreadable(format!("it has format version {}; upgrade toolwire", self.format)))
-            }
+            _ if self.format > FORMAT => Err(unreadable(format!(
+                "it has format version {}; upgrade toolwire",
+                self.format
+            ))),
             Value::String(sealed) => state.vault.open(key, &sealed),
             plain => serde_json::from_value(plain).map_err(|error| unreadable(error.to_string())),
         }

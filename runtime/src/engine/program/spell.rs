@@ -45,7 +45,10 @@ impl Spell<'_> {
     /// An error means that the store has failed, and that the program can be resumed.
     pub async fn run(&self, journal: &mut Journal) -> Result<Rest> {
         let context = self.context;
-        let limit = context.caller().timeout.unwrap_or(context.services().limits.call);
+        let limit = context
+            .caller()
+            .timeout
+            .unwrap_or(context.services().limits.call);
         if journal.record.running_until > now() {
             return Ok(Rest::Elsewhere);
         }
@@ -62,7 +65,8 @@ impl Spell<'_> {
             () = &mut late => Err(Error::of(ErrorKind::Timeout, format!("the program gave no result in {limit:?}")).into()),
             halted = self.drive(&mut driver) => halted,
         };
-        let is_cancelled = matches!(&halted, Err(Halt::Failed(error)) if error.kind() == ErrorKind::Cancelled);
+        let is_cancelled =
+            matches!(&halted, Err(Halt::Failed(error)) if error.kind() == ErrorKind::Cancelled);
         if !is_cancelled || driver.journal.is_stored {
             tokio::select! {
                 biased;
@@ -70,16 +74,25 @@ impl Spell<'_> {
                 () = late => {}
             }
         }
-        let (logs, pauses, fault) =
-            (std::mem::take(&mut driver.logs), std::mem::take(&mut driver.pauses), driver.fault.take());
+        let (logs, pauses, fault) = (
+            std::mem::take(&mut driver.logs),
+            std::mem::take(&mut driver.pauses),
+            driver.fault.take(),
+        );
         drop(driver);
 
         journal.record.running_until = 0;
         let result = match halted {
             Ok(None) => {
-                return Ok(if journal.save(context).await? { Rest::Waits { pauses, fault } } else { Rest::Elsewhere });
+                return Ok(if journal.save(context).await? {
+                    Rest::Waits { pauses, fault }
+                } else {
+                    Rest::Elsewhere
+                });
             }
-            Err(Halt::Unsaved(error)) if journal.is_stored => return journal.save(context).await.and(Err(error)),
+            Err(Halt::Unsaved(error)) if journal.is_stored => {
+                return journal.save(context).await.and(Err(error));
+            }
             Err(Halt::Lost) if journal.is_stored => return Ok(Rest::Elsewhere),
             // The same call was made twice at once, and the other has paused first.
             Err(Halt::Lost) => {
@@ -87,7 +100,11 @@ impl Spell<'_> {
                 return Ok(Rest::Elsewhere);
             }
             Err(Halt::Unsaved(error) | Halt::Failed(error)) => Err(error),
-            Ok(Some(json)) => calls::parse(&json, context.services().limits.response_bytes, &context.services().limits),
+            Ok(Some(json)) => calls::parse(
+                &json,
+                context.services().limits.response_bytes,
+                &context.services().limits,
+            ),
         };
         self.close_pauses(journal).await;
         let outcome = self.outcome(journal, result, logs).await;
@@ -101,32 +118,67 @@ impl Spell<'_> {
 
     async fn drive(&self, driver: &mut Driver<'_>) -> Result<Option<String>, Halt> {
         let (context, record) = (self.context, &driver.journal.record);
-        let start = Start { code: record.code.clone(), seed: record.seed.clone(), time: record.started_at };
+        let start = Start {
+            code: record.code.clone(),
+            seed: record.seed.clone(),
+            time: record.started_at,
+        };
         let recorded = if driver.journal.is_stored {
             self.check_still_wanted(driver.journal).await?;
-            let lost =
-                || Error::of(ErrorKind::Settled, "the program cannot go on, as the results of its calls are not kept");
-            driver.journal.replies(context).await.map_err(Halt::Unsaved)?.ok_or_else(lost)?
+            let lost = || {
+                Error::of(
+                    ErrorKind::Settled,
+                    "the program cannot go on, as the results of its calls are not kept",
+                )
+            };
+            driver
+                .journal
+                .replies(context)
+                .await
+                .map_err(Halt::Unsaved)?
+                .ok_or_else(lost)?
         } else {
             check_names(driver, &start.code).await?;
             Vec::new()
         };
         let closed = |_| Error::of(ErrorKind::Cancelled, "the registry runs no more programs");
-        let place = self.programs.places.clone().acquire_owned().await.map_err(closed)?;
-        driver.run(&Sandbox::start(start, &context.services().limits, place)?, recorded).await
+        let place = self
+            .programs
+            .places
+            .clone()
+            .acquire_owned()
+            .await
+            .map_err(closed)?;
+        driver
+            .run(
+                &Sandbox::start(start, &context.services().limits, place)?,
+                recorded,
+            )
+            .await
     }
 
     /// A call that is withdrawn, or that nobody answers, ends its program. A denial does not.
     async fn check_still_wanted(&self, journal: &Journal) -> Result<(), Halt> {
-        let expired = || Error::of(ErrorKind::Timeout, "nobody answered in time, so the program has ended").into();
+        let expired = || {
+            Error::of(
+                ErrorKind::Timeout,
+                "nobody answered in time, so the program has ended",
+            )
+            .into()
+        };
         for (_, id) in journal.record.waiting() {
-            let stored = match StoredPause::load(&self.context.services().state, self.context.caller(), &id).await {
-                Err(error) if error.kind() == ErrorKind::UnknownPause => return Err(expired()),
-                loaded => loaded.map_err(Halt::Unsaved)?,
-            };
+            let stored =
+                match StoredPause::load(&self.context.services().state, self.context.caller(), &id)
+                    .await
+                {
+                    Err(error) if error.kind() == ErrorKind::UnknownPause => return Err(expired()),
+                    loaded => loaded.map_err(Halt::Unsaved)?,
+                };
             match stored.stage() {
                 Stage::Settled if stored.has_expired => return Err(expired()),
-                Stage::Settled if stored.failure == Some(ErrorKind::Cancelled) && !stored.may_have_run => {
+                Stage::Settled
+                    if stored.failure == Some(ErrorKind::Cancelled) && !stored.may_have_run =>
+                {
                     return Err(Error::of(
                         ErrorKind::Cancelled,
                         "one of its calls was withdrawn, so the program has ended",
@@ -146,19 +198,32 @@ impl Spell<'_> {
         for (at, id) in journal.record.waiting() {
             match withdraw(self.context, &id).await {
                 Ok(effect) => journal.record.calls[at].progress = Progress::Ended(effect),
-                Err(error) => tracing::warn!(%error, "a call of a program that has ended could not be withdrawn"),
+                Err(error) => {
+                    tracing::warn!(%error, "a call of a program that has ended could not be withdrawn")
+                }
             }
         }
     }
 
-    async fn outcome(&self, journal: &Journal, result: Result<Value>, logs: Vec<String>) -> Outcome {
+    async fn outcome(
+        &self,
+        journal: &Journal,
+        result: Result<Value>,
+        logs: Vec<String>,
+    ) -> Outcome {
         let calls = &journal.record.calls;
         let shaped = async |result| {
             let mut reply = self.report(calls, logs.clone(), false).await;
             let writes = reply.get("writes").cloned();
             reply.insert("result".to_owned(), result);
-            let output = Output { tool: RUN_TOOL.to_owned(), ..Output::new(reply.into(), Origin::Value) };
-            let shaping = Shaping { source: Some(&self.programs.output), ..Shaping::default() };
+            let output = Output {
+                tool: RUN_TOOL.to_owned(),
+                ..Output::new(reply.into(), Origin::Value)
+            };
+            let shaping = Shaping {
+                source: Some(&self.programs.output),
+                ..Shaping::default()
+            };
             let mut output = shape(self.context, shaping, output, &[]).await?;
             // A write that has failed must not be out of sight behind a handle.
             if let Some((writes, shown)) = writes.zip(output.value.as_object_mut()) {
@@ -176,20 +241,38 @@ impl Spell<'_> {
     pub async fn held_up(&self, journal: &Journal, fault: Error) -> Outcome {
         let mut ended = journal.record.calls.clone();
         ended.retain(|call| !matches!(call.progress, Progress::Waits(_)));
-        let told = |message: &str| format!("{message}\nThe program waits to send that call again; do not run it anew.");
-        self.failed(&ended, fault.reworded(told), Vec::new(), true).await
+        let told = |message: &str| {
+            format!("{message}\nThe program waits to send that call again; do not run it anew.")
+        };
+        self.failed(&ended, fault.reworded(told), Vec::new(), true)
+            .await
     }
 
-    async fn failed(&self, calls: &[Call], error: Error, logs: Vec<String>, is_retryable: bool) -> Outcome {
-        let error = self.context.masked(error).with_flags(is_retryable, account::has_written(calls));
+    async fn failed(
+        &self,
+        calls: &[Call],
+        error: Error,
+        logs: Vec<String>,
+        is_retryable: bool,
+    ) -> Outcome {
+        let error = self
+            .context
+            .masked(error)
+            .with_flags(is_retryable, account::has_written(calls));
         Outcome::Failed(error.with_report(self.report(calls, logs, true).await))
     }
 
     /// A thousand writes would fill the model's context, so a long list of them is offloaded.
-    async fn report(&self, calls: &[Call], logs: Vec<String>, has_failed: bool) -> Map<String, Value> {
+    async fn report(
+        &self,
+        calls: &[Call],
+        logs: Vec<String>,
+        has_failed: bool,
+    ) -> Map<String, Value> {
         let mut report = account::report(calls, logs, has_failed);
         if let Some(writes) = report.get_mut("writes")
-            && let Ok(Some(stand_in)) = offload(self.context, writes, ModelOutput::DEFAULT_BYTES, None).await
+            && let Ok(Some(stand_in)) =
+                offload(self.context, writes, ModelOutput::DEFAULT_BYTES, None).await
             && stand_in.get("handle").is_some()
         {
             *writes = stand_in;
@@ -216,20 +299,30 @@ async fn check_names(driver: &mut Driver<'_>, code: &str) -> Result<()> {
             break;
         }
     }
-    if mistakes.is_empty() { Ok(()) } else { Err(Error::of(ErrorKind::UnknownTool, mistakes.join("\n"))) }
+    if mistakes.is_empty() {
+        Ok(())
+    } else {
+        Err(Error::of(ErrorKind::UnknownTool, mistakes.join("\n")))
+    }
 }
 
 /// Ends a paused call unless it has been sent, and says what it has done.
 pub(super) async fn withdraw(context: &Context, pause_id: &str) -> Result<Effect> {
     loop {
-        let mut stored = match StoredPause::load(&context.services().state, context.caller(), pause_id).await {
-            Err(error) if error.kind() == ErrorKind::UnknownPause => return Ok(Effect::MayHaveRun),
-            loaded => loaded?,
-        };
+        let mut stored =
+            match StoredPause::load(&context.services().state, context.caller(), pause_id).await {
+                Err(error) if error.kind() == ErrorKind::UnknownPause => {
+                    return Ok(Effect::MayHaveRun);
+                }
+                loaded => loaded?,
+            };
         if matches!(stored.stage(), Stage::Running | Stage::Settled) {
             return Ok(calls::recall(context, &stored).await?.effect);
         }
-        let error = Error::of(ErrorKind::Cancelled, "the call's program has ended, so it did not run");
+        let error = Error::of(
+            ErrorKind::Cancelled,
+            "the call's program has ended, so it did not run",
+        );
         let closed = match check_waiting(context, &mut stored).await {
             Ok(()) => close(context, &mut stored, Resolution::Withdrawn, error, None).await,
             refused => refused,

@@ -7,9 +7,20 @@ use toolwire_spec::fields::{Role, is_wrapper, words};
 const MOST_MEMBERS: usize = 16;
 const MOST_EMBEDDED_ITEMS: usize = 8;
 /// A link under one of these words is meant to be followed, wherever it points.
-const FOLLOWED: [&str; 9] =
-    ["html", "web", "permalink", "browser", "share", "download", "external", "next", "redirect"];
-const PICTURES: [&str; 7] = ["avatar", "icon", "image", "logo", "photo", "picture", "thumb"];
+const FOLLOWED: [&str; 9] = [
+    "html",
+    "web",
+    "permalink",
+    "browser",
+    "share",
+    "download",
+    "external",
+    "next",
+    "redirect",
+];
+const PICTURES: [&str; 7] = [
+    "avatar", "icon", "image", "logo", "photo", "picture", "thumb",
+];
 
 /// How much is kept of an object.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,7 +39,10 @@ enum Detail {
 
 /// `base` is the URL of the API, if it is known.
 pub(super) fn compact(value: &Value, base: Option<&str>) -> Value {
-    Compactor { base: base.map(|base| base.trim_end_matches('/')) }.value(value, Detail::Outermost, false)
+    Compactor {
+        base: base.map(|base| base.trim_end_matches('/')),
+    }
+    .value(value, Detail::Outermost, false)
 }
 
 struct Compactor<'a> {
@@ -39,15 +53,23 @@ impl Compactor<'_> {
     /// `around` is the detail of the object that holds it. `is_wrapped` says that it is that object's own data.
     fn value(&self, value: &Value, around: Detail, is_wrapped: bool) -> Value {
         match value {
-            Value::Array(items) => items.iter().map(|item| self.value(item, around, is_wrapped)).collect(),
-            Value::Object(members) => self.object(members, detail_of(members, around, is_wrapped)).into(),
+            Value::Array(items) => items
+                .iter()
+                .map(|item| self.value(item, around, is_wrapped))
+                .collect(),
+            Value::Object(members) => self
+                .object(members, detail_of(members, around, is_wrapped))
+                .into(),
             scalar => scalar.clone(),
         }
     }
 
     fn object(&self, members: &Map<String, Value>, detail: Detail) -> Map<String, Value> {
-        let kept = members.iter().filter(|(key, member)| self.keeps(key, member, detail));
-        let kept = kept.map(|(key, member)| (key.clone(), self.value(member, detail, is_wrapper(key))));
+        let kept = members
+            .iter()
+            .filter(|(key, member)| self.keeps(key, member, detail));
+        let kept =
+            kept.map(|(key, member)| (key.clone(), self.value(member, detail, is_wrapper(key))));
         kept.filter(|(_, member)| !is_empty(member)).collect()
     }
 
@@ -56,13 +78,20 @@ impl Compactor<'_> {
         if link.is_some_and(|link| self.is_for_programs(key, link)) {
             return false;
         }
-        let is_plain_list = member.as_array().is_some_and(|items| !items.iter().any(Value::is_object));
+        let is_plain_list = member
+            .as_array()
+            .is_some_and(|items| !items.iter().any(Value::is_object));
         match (detail, member) {
             (Detail::Outermost | Detail::Own, _) => true,
             (Detail::Small, _) => {
-                !is_plain_list || member.as_array().is_some_and(|items| items.len() <= MOST_EMBEDDED_ITEMS)
+                !is_plain_list
+                    || member
+                        .as_array()
+                        .is_some_and(|items| items.len() <= MOST_EMBEDDED_ITEMS)
             }
-            (Detail::Related, Value::Array(_) | Value::Object(_)) => !is_plain_list && !is_picture(key),
+            (Detail::Related, Value::Array(_) | Value::Object(_)) => {
+                !is_plain_list && !is_picture(key)
+            }
             (Detail::Related, _) if link.is_some() => !is_picture(key),
             (Detail::Related, _) => Role::of(key) != Role::Other || is_time(key, member),
             (Detail::Distant, Value::Array(_) | Value::Object(_)) => false,
@@ -72,12 +101,18 @@ impl Compactor<'_> {
 
     /// Whether it is a template, or leads back into the API, which a model reaches through tools alone.
     fn is_for_programs(&self, key: &str, link: &str) -> bool {
-        if link.split_once('{').is_some_and(|(_, rest)| rest.contains('}')) {
+        if link
+            .split_once('{')
+            .is_some_and(|(_, rest)| rest.contains('}'))
+        {
             return true;
         }
-        let mut parts = link.split_once("://").map_or("", |(_, rest)| rest).split('/');
-        let looks_like_it =
-            parts.next().is_some_and(|host| host.starts_with("api.")) || matches!(parts.next(), Some("api" | "rest"));
+        let mut parts = link
+            .split_once("://")
+            .map_or("", |(_, rest)| rest)
+            .split('/');
+        let looks_like_it = parts.next().is_some_and(|host| host.starts_with("api."))
+            || matches!(parts.next(), Some("api" | "rest"));
         let rest = self.base.and_then(|base| link.strip_prefix(base));
         let is_below = rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '?']));
         let names_a_link = |words: &[String]| {
@@ -85,7 +120,9 @@ impl Compactor<'_> {
             // A person may have written such a link as their whole text, or have set it as a homepage or a target.
             !is_followed
                 && Role::of(key) == Role::Other
-                && !words.iter().any(|word| ["homepage", "website", "target"].contains(&word.as_str()))
+                && !words
+                    .iter()
+                    .any(|word| ["homepage", "website", "target"].contains(&word.as_str()))
         };
         (is_below || looks_like_it) && names_a_link(&words(key))
     }
@@ -117,7 +154,8 @@ fn is_empty(value: &Value) -> bool {
 }
 
 fn is_link(text: &str) -> bool {
-    (text.starts_with("https://") || text.starts_with("http://")) && !text.contains(char::is_whitespace)
+    (text.starts_with("https://") || text.starts_with("http://"))
+        && !text.contains(char::is_whitespace)
 }
 
 fn is_picture(key: &str) -> bool {
@@ -126,10 +164,24 @@ fn is_picture(key: &str) -> bool {
 }
 
 fn is_time(key: &str, value: &Value) -> bool {
-    let is_date = |text: &str| matches!(text.as_bytes(), [b'1' | b'2', _, _, _, b'-', _, _, b'-', ..]);
+    let is_date = |text: &str| {
+        matches!(
+            text.as_bytes(),
+            [b'1' | b'2', _, _, _, b'-', _, _, b'-', ..]
+        )
+    };
     let is_named = || {
         words(key).last().is_some_and(|word| {
-            ["at", "created", "date", "time", "timestamp", "ts", "updated"].contains(&word.as_str())
+            [
+                "at",
+                "created",
+                "date",
+                "time",
+                "timestamp",
+                "ts",
+                "updated",
+            ]
+            .contains(&word.as_str())
         })
     };
     value.as_str().is_some_and(is_date) || is_named()

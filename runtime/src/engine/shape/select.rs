@@ -17,21 +17,38 @@ pub(super) struct Selected {
 
 /// The path is `user.login`, `labels[].name` or a JSON pointer, with `*` for any member. Lists need no step. In a
 /// response it may start in the body or above it. `finish` is given each value that a path ends at.
-pub(super) fn select(value: &Value, paths: &[String], is_response: bool, finish: &dyn Fn(&Value) -> Value) -> Selected {
+pub(super) fn select(
+    value: &Value,
+    paths: &[String],
+    is_response: bool,
+    finish: &dyn Fn(&Value) -> Value,
+) -> Selected {
     let (mut matched, mut unmatched) = (Vec::new(), Map::new());
     for path in paths {
         let (own, mut trail) = (steps(path), Trail::default());
         let in_body = is_response.then(|| [&["body".to_owned()], &own[..]].concat());
         let is_from_above = path.starts_with('/') || (own.len() > 1 && own[0] == "body");
-        let readings = if is_from_above { [Some(own), in_body] } else { [in_body, Some(own)] };
-        match readings.into_iter().flatten().find(|steps| trail.follow(value, steps, 0)) {
+        let readings = if is_from_above {
+            [Some(own), in_body]
+        } else {
+            [in_body, Some(own)]
+        };
+        match readings
+            .into_iter()
+            .flatten()
+            .find(|steps| trail.follow(value, steps, 0))
+        {
             Some(steps) => matched.push(steps),
             None => _ = unmatched.insert(path.clone(), json!({ "fields": trail.fields })),
         }
     }
     let paths: Vec<&[String]> = matched.iter().map(Vec::as_slice).collect();
-    let mut picked = (!paths.is_empty()).then(|| pick(value, &paths, finish)).flatten();
-    if let (Some(Value::Object(picked)), Value::Object(all), true) = (&mut picked, value, is_response) {
+    let mut picked = (!paths.is_empty())
+        .then(|| pick(value, &paths, finish))
+        .flatten();
+    if let (Some(Value::Object(picked)), Value::Object(all), true) =
+        (&mut picked, value, is_response)
+    {
         // The status, and what says that more remain, are no part of the choice.
         picked.extend(
             all.iter()
@@ -39,22 +56,38 @@ pub(super) fn select(value: &Value, paths: &[String], is_response: bool, finish:
                 .map(|(key, member)| (key.clone(), member.clone())),
         );
     }
-    Selected { value: picked, unmatched: (!unmatched.is_empty()).then(|| unmatched.into()) }
+    Selected {
+        value: picked,
+        unmatched: (!unmatched.is_empty()).then(|| unmatched.into()),
+    }
 }
 
 fn steps(path: &str) -> Vec<String> {
     let all: Vec<String> = match path.strip_prefix('/') {
-        Some(pointer) => pointer.split('/').map(|step| step.replace("~1", "/").replace("~0", "~")).collect(),
-        None => path.strip_prefix("$.").unwrap_or(path).split(['.', '/', '[', ']']).map(str::to_owned).collect(),
+        Some(pointer) => pointer
+            .split('/')
+            .map(|step| step.replace("~1", "/").replace("~0", "~"))
+            .collect(),
+        None => path
+            .strip_prefix("$.")
+            .unwrap_or(path)
+            .split(['.', '/', '[', ']'])
+            .map(str::to_owned)
+            .collect(),
     };
-    all.into_iter().filter(|step| !step.is_empty()).take(MOST_STEPS).collect()
+    all.into_iter()
+        .filter(|step| !step.is_empty())
+        .take(MOST_STEPS)
+        .collect()
 }
 
 /// The steps that are left within the item at `index`, unless the path names another item.
 fn within_item(steps: &[String], index: usize) -> Option<&[String]> {
     match steps.split_first() {
         Some((step, rest)) if step == "*" => Some(rest),
-        Some((step, rest)) if let Ok(wanted) = step.parse::<usize>() => (wanted == index).then_some(rest),
+        Some((step, rest)) if let Ok(wanted) = step.parse::<usize>() => {
+            (wanted == index).then_some(rest)
+        }
         _ => Some(steps),
     }
 }
@@ -65,7 +98,8 @@ fn within_member<'p>(steps: &'p [String], key: &str) -> Option<&'p [String]> {
     if step == "*" || step == key {
         return Some(rest);
     }
-    within_member(rest, key.strip_prefix(step.as_str())?.strip_prefix('.')?).filter(|_| rest[0] != "*")
+    within_member(rest, key.strip_prefix(step.as_str())?.strip_prefix('.')?)
+        .filter(|_| rest[0] != "*")
 }
 
 /// How far a path has come, and what it could have named there.
@@ -82,20 +116,28 @@ impl Trail {
             _ if steps.is_empty() => true,
             Value::Null => true,
             Value::Array(items) => {
-                let mut inner =
-                    items.iter().enumerate().filter_map(|(index, item)| Some((item, within_item(steps, index)?)));
-                items.is_empty() || inner.any(|(item, rest)| !item.is_null() && self.follow(item, rest, depth))
+                let mut inner = items
+                    .iter()
+                    .enumerate()
+                    .filter_map(|(index, item)| Some((item, within_item(steps, index)?)));
+                items.is_empty()
+                    || inner.any(|(item, rest)| !item.is_null() && self.follow(item, rest, depth))
             }
             Value::Object(members) => {
                 if depth > self.depth {
-                    *self = Self { depth, fields: BTreeSet::new() };
+                    *self = Self {
+                        depth,
+                        fields: BTreeSet::new(),
+                    };
                 }
                 if depth == self.depth {
                     let room = MOST_LISTED.saturating_sub(self.fields.len());
-                    self.fields.extend(members.keys().take(room).map(|key| excerpt(key, 60)));
+                    self.fields
+                        .extend(members.keys().take(room).map(|key| excerpt(key, 60)));
                 }
                 members.iter().any(|(key, member)| {
-                    within_member(steps, key).is_some_and(|rest| self.follow(member, rest, depth + 1))
+                    within_member(steps, key)
+                        .is_some_and(|rest| self.follow(member, rest, depth + 1))
                 })
             }
             _ => false,
@@ -110,18 +152,28 @@ fn pick(value: &Value, paths: &[&[String]], finish: &dyn Fn(&Value) -> Value) ->
         Value::Null => Some(Value::Null),
         Value::Array(items) => {
             let item = |(index, item): (usize, &Value)| {
-                let inner: Vec<_> = paths.iter().filter_map(|steps| within_item(steps, index)).collect();
-                (!inner.is_empty()).then(|| pick(item, &inner, finish).unwrap_or_else(|| item.clone()))
+                let inner: Vec<_> = paths
+                    .iter()
+                    .filter_map(|steps| within_item(steps, index))
+                    .collect();
+                (!inner.is_empty())
+                    .then(|| pick(item, &inner, finish).unwrap_or_else(|| item.clone()))
             };
             Some(items.iter().enumerate().filter_map(item).collect())
         }
         Value::Object(members) => {
             let member = |(key, member): (&String, &Value)| {
-                let inner: Vec<_> = paths.iter().filter_map(|steps| within_member(steps, key)).collect();
+                let inner: Vec<_> = paths
+                    .iter()
+                    .filter_map(|steps| within_member(steps, key))
+                    .collect();
                 // An id in the place of an object, as where a service expands only on request, is kept.
                 let is_named = || paths.iter().any(|steps| steps[0] == *key);
                 let picked = (!inner.is_empty()).then(|| pick(member, &inner, finish))?;
-                Some((key.clone(), picked.or_else(|| is_named().then(|| member.clone()))?))
+                Some((
+                    key.clone(),
+                    picked.or_else(|| is_named().then(|| member.clone()))?,
+                ))
             };
             Some(Value::Object(members.iter().filter_map(member).collect()))
         }
@@ -148,13 +200,28 @@ mod tests {
             ("/body/1/n", &json!([{ "n": 2 }])),
             ("body", &twice(json!({ "body": "text" }))),
             ("by.login", &twice(json!({ "by": null }))),
-            ("labels.name", &twice(json!({ "labels": [{ "name": "a" }] }))),
+            (
+                "labels.name",
+                &twice(json!({ "labels": [{ "name": "a" }] })),
+            ),
             ("@odata.etag", &twice(json!({ "@odata.etag": "e" }))),
         ] {
-            let Selected { value, unmatched } = select(&result, &[path.to_owned()], true, &Value::clone);
-            assert_eq!((value, unmatched), (Some(json!({ "status": 200, "body": body })), None), "{path}");
+            let Selected { value, unmatched } =
+                select(&result, &[path.to_owned()], true, &Value::clone);
+            assert_eq!(
+                (value, unmatched),
+                (Some(json!({ "status": 200, "body": body })), None),
+                "{path}"
+            );
         }
-        let Selected { value, unmatched } = select(&result, &["labels.nam".to_owned()], true, &Value::clone);
-        assert_eq!((value, unmatched), (None, Some(json!({ "labels.nam": { "fields": ["color", "name"] } }))));
+        let Selected { value, unmatched } =
+            select(&result, &["labels.nam".to_owned()], true, &Value::clone);
+        assert_eq!(
+            (value, unmatched),
+            (
+                None,
+                Some(json!({ "labels.nam": { "fields": ["color", "name"] } }))
+            )
+        );
     }
 }

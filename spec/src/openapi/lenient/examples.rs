@@ -18,20 +18,32 @@ impl<'a> Reader<'a> {
         tools: &mut [Tool],
         sources: &[(&Operation<'a>, Vec<Declared<'a>>)],
     ) {
-        let mut search =
-            Search { definitions: &self.inputs.definitions, work: &self.scope.budgets.work, found: HashSet::new() };
+        let mut search = Search {
+            definitions: &self.inputs.definitions,
+            work: &self.scope.budgets.work,
+            found: HashSet::new(),
+        };
         for (tool, (operation, declared)) in tools.iter().zip(sources) {
             for (_, media) in self.offers(operation, declared) {
                 let named = self
                     .entries(media, "examples")
                     .filter_map(|(_, named)| self.scope.follow(named).ok()?.get("value"));
-                let swaggers = self.entries(media, "x-examples").map(|(_, example)| example);
-                let examples = named.chain(swaggers).chain(media.get("example")).chain(of_schema(&media["schema"]));
-                examples.for_each(|example| search.start(&tool.definition.schema["properties"][BODY], example));
+                let swaggers = self
+                    .entries(media, "x-examples")
+                    .map(|(_, example)| example);
+                let examples = named
+                    .chain(swaggers)
+                    .chain(media.get("example"))
+                    .chain(of_schema(&media["schema"]));
+                examples.for_each(|example| {
+                    search.start(&tool.definition.schema["properties"][BODY], example)
+                });
             }
         }
         for (name, raw) in &self.inputs.with_examples {
-            let Some(schema) = self.inputs.definitions.get(name) else { continue };
+            let Some(schema) = self.inputs.definitions.get(name) else {
+                continue;
+            };
             of_schema(raw).for_each(|example| search.start(schema, example));
         }
         let mut found = search.found;
@@ -80,12 +92,27 @@ impl<'s> Search<'s> {
             Value::Object(members) => {
                 let parts = self.parts(schemas);
                 for (name, member) in members.iter().filter(|_| self.work.spend(parts.len())) {
-                    let of = |part: &&'s Value| part["properties"].get(name).or(part.get("additionalProperties"));
-                    self.visit(parts.iter().filter_map(of).filter(|schema| schema.is_object()).collect(), member);
+                    let of = |part: &&'s Value| {
+                        part["properties"]
+                            .get(name)
+                            .or(part.get("additionalProperties"))
+                    };
+                    self.visit(
+                        parts
+                            .iter()
+                            .filter_map(of)
+                            .filter(|schema| schema.is_object())
+                            .collect(),
+                        member,
+                    );
                 }
             }
             Value::Array(items) => {
-                let schemas: Vec<&Value> = self.parts(schemas).iter().filter_map(|part| part.get("items")).collect();
+                let schemas: Vec<&Value> = self
+                    .parts(schemas)
+                    .iter()
+                    .filter_map(|part| part.get("items"))
+                    .collect();
                 items
                     .iter()
                     .filter(|_| self.work.spend(schemas.len()))

@@ -30,14 +30,25 @@ pub(super) struct Draft<'t, 'a> {
 
 impl<'a> Reader<'a> {
     /// `sources` has each tool's operation and parameters. Past the budget, the remaining tools stay as they are.
-    pub(super) fn make_lenient(&mut self, tools: &mut [Tool], sources: &[(&Operation<'a>, Vec<Declared<'a>>)]) {
+    pub(super) fn make_lenient(
+        &mut self,
+        tools: &mut [Tool],
+        sources: &[(&Operation<'a>, Vec<Declared<'a>>)],
+    ) {
         self.take_nulls_of_examples(tools, sources);
         for (tool, (operation, declared)) in tools.iter_mut().zip(sources) {
-            let Target::Http(plan) = &mut tool.definition.target else { continue };
+            let Target::Http(plan) = &mut tool.definition.target else {
+                continue;
+            };
             if self.scope.budgets.work.is_overdrawn() {
                 break;
             }
-            let mut draft = Draft { operation, declared, plan, schema: &mut tool.definition.schema };
+            let mut draft = Draft {
+                operation,
+                declared,
+                plan,
+                schema: &mut tool.definition.schema,
+            };
             self.mark_segments(&mut draft);
             self.spare_parameters(&mut draft);
             self.spare_tokens(&mut draft);
@@ -66,13 +77,22 @@ impl<'a> Reader<'a> {
     /// A name that ends in `[]` is given once for each item, though many documents type it as one value.
     fn take_lists(&mut self, draft: &mut Draft<'_, 'a>) {
         for parameter in &mut draft.plan.parameters {
-            let Some(schema) = draft.schema["properties"].get_mut(&parameter.input) else { continue };
-            if parameter.location == Location::Query && parameter.name.ends_with("[]") && self.take_list(schema) {
+            let Some(schema) = draft.schema["properties"].get_mut(&parameter.input) else {
+                continue;
+            };
+            if parameter.location == Location::Query
+                && parameter.name.ends_with("[]")
+                && self.take_list(schema)
+            {
                 parameter.encoding.explode = true;
             }
         }
-        let Some(body) = draft.plan.body.as_mut().filter(|body| body.kind.is_form()) else { return };
-        let Some(schema) = draft.schema["properties"].get_mut(crate::definition::BODY) else { return };
+        let Some(body) = draft.plan.body.as_mut().filter(|body| body.kind.is_form()) else {
+            return;
+        };
+        let Some(schema) = draft.schema["properties"].get_mut(crate::definition::BODY) else {
+            return;
+        };
         let mut flat = self.flat(schema);
         let names: Vec<String> = flat["properties"]
             .as_object()
@@ -104,9 +124,9 @@ impl<'a> Reader<'a> {
             return false;
         }
         let mut item = schema.clone();
-        item.as_object_mut()
-            .into_iter()
-            .for_each(|keywords| keywords.retain(|key, _| !["default", "description"].contains(&key.as_str())));
+        item.as_object_mut().into_iter().for_each(|keywords| {
+            keywords.retain(|key, _| !["default", "description"].contains(&key.as_str()))
+        });
         marks::add_branch(schema, json!({ "items": item, "type": "array" }));
         true
     }

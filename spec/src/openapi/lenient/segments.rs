@@ -31,7 +31,8 @@ impl<'a> Marked<'a> {
 impl<'a> Reader<'a> {
     pub(super) fn mark_segments(&mut self, draft: &mut Draft<'_, 'a>) {
         let in_path = draft.declared.iter().filter(|each| each.place == "path");
-        let declared: HashMap<&str, &'a Value> = in_path.map(|each| (each.name, each.raw)).collect();
+        let declared: HashMap<&str, &'a Value> =
+            in_path.map(|each| (each.name, each.raw)).collect();
         let path = draft.operation.path;
         let pieces = pieces(path);
         let before = |pair: &[Piece<'a>]| match *pair {
@@ -40,12 +41,23 @@ impl<'a> Reader<'a> {
         };
         let before: HashMap<&str, &str> = pieces.windows(2).filter_map(before).collect();
         let is_googles = self.is_googles(draft.plan.server.as_deref());
-        let has_reserved = self.scope.root.text("openapi").is_some_and(|version| version >= "3.2");
+        let has_reserved = self
+            .scope
+            .root
+            .text("openapi")
+            .is_some_and(|version| version >= "3.2");
 
-        for parameter in draft.plan.parameters.iter_mut().filter(|each| each.location == Location::Path) {
+        for parameter in draft
+            .plan
+            .parameters
+            .iter_mut()
+            .filter(|each| each.location == Location::Path)
+        {
             let (text, marked) = (parameter.name.clone(), Marked::read(&parameter.name));
-            let (mut spans, mut raw) =
-                (marked.as_ref().is_some_and(|it| it.spans), declared.get(text.as_str()).copied());
+            let (mut spans, mut raw) = (
+                marked.as_ref().is_some_and(|it| it.spans),
+                declared.get(text.as_str()).copied(),
+            );
             if let (Some(name), None) = (marked.map(|marked| marked.name.to_owned()), raw) {
                 raw = declared.get(name.as_str()).copied();
                 if let Some(raw) = raw {
@@ -61,15 +73,23 @@ impl<'a> Reader<'a> {
                     parameter.input = name;
                 }
             }
-            let (raw, flat) = (raw.unwrap_or(&Value::Null), self.flat(&draft.schema["properties"][&parameter.input]));
-            parameter.encoding.allow_reserved = has_reserved && raw.flag("allowReserved") == Some(true);
+            let (raw, flat) = (
+                raw.unwrap_or(&Value::Null),
+                self.flat(&draft.schema["properties"][&parameter.input]),
+            );
+            parameter.encoding.allow_reserved =
+                has_reserved && raw.flag("allowReserved") == Some(true);
             let stated = ["x-multi-segment", "x-ms-skip-url-encoding"]
                 .iter()
                 .find_map(|key| raw.flag(key).or(raw["schema"].flag(key)));
             // AWS wants the slashes of an ARN encoded.
-            spans |= flat.text("pattern").is_some_and(|pattern| !pattern.contains("arn") && demands_slash(pattern));
+            spans |= flat
+                .text("pattern")
+                .is_some_and(|pattern| !pattern.contains("arn") && demands_slash(pattern));
             spans |= parameter.encoding.allow_reserved;
-            let follows_version = before.get(text.as_str()).is_some_and(|before| ends_in_version(before));
+            let follows_version = before
+                .get(text.as_str())
+                .is_some_and(|before| ends_in_version(before));
             spans |= match (is_googles, follows_version) {
                 (true, true) => true,
                 (false, false) => false,
@@ -88,24 +108,42 @@ impl<'a> Reader<'a> {
 }
 
 fn rename(schema: &mut Value, from: &str, to: &str) {
-    if let Some(property) = schema["properties"].as_object_mut().and_then(|properties| properties.remove(from)) {
+    if let Some(property) = schema["properties"]
+        .as_object_mut()
+        .and_then(|properties| properties.remove(from))
+    {
         schema["properties"][to] = property;
-        schema["properties"].as_object_mut().into_iter().for_each(serde_json::Map::sort_keys);
+        schema["properties"]
+            .as_object_mut()
+            .into_iter()
+            .for_each(serde_json::Map::sort_keys);
     }
-    let required = schema.get_mut("required").and_then(Value::as_array_mut).into_iter().flatten();
-    required.filter(|name| *name == from).for_each(|name| *name = to.into());
+    let required = schema
+        .get_mut("required")
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten();
+    required
+        .filter(|name| *name == from)
+        .for_each(|name| *name = to.into());
 }
 
 /// Whether the text ends in a segment such as `v1beta2/`, so that no collection's name comes before the value.
 fn ends_in_version(before: &str) -> bool {
-    let last = before.strip_suffix('/').and_then(|rest| rest.rsplit('/').next()).unwrap_or_default();
-    last.strip_prefix('v').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+    let last = before
+        .strip_suffix('/')
+        .and_then(|rest| rest.rsplit('/').next())
+        .unwrap_or_default();
+    last.strip_prefix('v')
+        .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
 }
 
 /// Whether the description gives a form such as `projects/*` or `projects/{project}`, and asks for no encoding.
 fn shows_resource_name(description: &str) -> bool {
     let is_form = |word: &str| {
-        let parts = word.trim_start_matches(['`', '"', '\'', '(']).split_once('/');
+        let parts = word
+            .trim_start_matches(['`', '"', '\'', '('])
+            .split_once('/');
         parts.is_some_and(|(collection, rest)| {
             !collection.is_empty()
                 && collection.chars().all(|c| c.is_ascii_alphabetic())

@@ -12,13 +12,27 @@ use crate::openapi::Reader;
 use crate::paging::names::plain;
 use crate::schema::{choices, requires};
 
-const TOKEN_NAMES: [&str; 5] = ["token", "accesstoken", "oauthtoken", "authtoken", "apitoken"];
+const TOKEN_NAMES: [&str; 5] = [
+    "token",
+    "accesstoken",
+    "oauthtoken",
+    "authtoken",
+    "apitoken",
+];
 /// The names of idempotency keys, beside those that end in that.
 const KEY_NAMES: [&str; 3] = ["idempotencytoken", "idempotencekey", "paypalrequestid"];
 const MOST_MEMBERS: usize = 200;
 /// What the description of a credential says.
-const OF_CREDENTIALS: [&str; 8] =
-    ["authenticat", "authorization token", "oauth", "auth token", "access token", "api token", "bearer", "credential"];
+const OF_CREDENTIALS: [&str; 8] = [
+    "authenticat",
+    "authorization token",
+    "oauth",
+    "auth token",
+    "access token",
+    "api token",
+    "bearer",
+    "credential",
+];
 /// What an operation, or the description, says where a token is data.
 const OF_OTHER_TOKENS: [&str; 13] = [
     "revok",
@@ -39,16 +53,35 @@ const OF_OTHER_TOKENS: [&str; 13] = [
 impl<'a> Reader<'a> {
     pub(super) fn spare_parameters(&self, draft: &mut Draft<'_, 'a>) {
         let root = &*draft.schema;
-        let required: std::collections::HashSet<&str> =
-            root.list("required").iter().filter_map(Value::as_str).collect();
-        let parameters = draft.plan.parameters.iter().filter(|each| required.contains(each.input.as_str()));
-        let parameters =
-            parameters.map(|each| (vec![each.input.clone()], &root["properties"][&each.input], each.location));
+        let required: std::collections::HashSet<&str> = root
+            .list("required")
+            .iter()
+            .filter_map(Value::as_str)
+            .collect();
+        let parameters = draft
+            .plan
+            .parameters
+            .iter()
+            .filter(|each| required.contains(each.input.as_str()));
+        let parameters = parameters.map(|each| {
+            (
+                vec![each.input.clone()],
+                &root["properties"][&each.input],
+                each.location,
+            )
+        });
         let form = &root["properties"][BODY];
-        let fields =
-            draft.declared.iter().filter(|each| each.place == "formData" && each.raw.flag("required") == Some(true));
-        let fields = fields
-            .map(|each| (vec![BODY.to_owned(), each.name.to_owned()], &form["properties"][each.name], Location::Query));
+        let fields = draft
+            .declared
+            .iter()
+            .filter(|each| each.place == "formData" && each.raw.flag("required") == Some(true));
+        let fields = fields.map(|each| {
+            (
+                vec![BODY.to_owned(), each.name.to_owned()],
+                &form["properties"][each.name],
+                Location::Query,
+            )
+        });
         let spared: Vec<(InputPath, Spared)> = parameters
             .chain(fields)
             .filter_map(|(place, schema, location)| Some((place, self.preset(schema, location)?)))
@@ -64,7 +97,8 @@ impl<'a> Reader<'a> {
 
     fn preset(&self, schema: &Value, location: Location) -> Option<Spared> {
         let flat = self.flat(schema);
-        let is_usable = |value: &&Value| !value.is_null() && (location != Location::Path || *value != "");
+        let is_usable =
+            |value: &&Value| !value.is_null() && (location != Location::Path || *value != "");
         let mut values = choices(&flat).into_iter().flatten().filter(is_usable);
         let is_open = crate::lower::marks::is_widened(&flat);
         let spared = match (values.next(), values.next()) {
@@ -72,40 +106,64 @@ impl<'a> Reader<'a> {
             (Some(only), None) => Spared::Constant(only.clone()),
             _ => Spared::Default(flat.get("default").filter(is_usable)?.clone()),
         };
-        let (Spared::Default(value) | Spared::Constant(value)) = &spared else { return None };
-        self.scope.budgets.work.afford(weight(value)).then_some(spared)
+        let (Spared::Default(value) | Spared::Constant(value)) = &spared else {
+            return None;
+        };
+        self.scope
+            .budgets
+            .work
+            .afford(weight(value))
+            .then_some(spared)
     }
 
     pub(super) fn spare_idempotency_key(&self, draft: &mut Draft<'_, 'a>) {
         let is_key = |name: &str| {
-            name.len() < 40 && (plain(name).ends_with("idempotencykey") || KEY_NAMES.contains(&plain(name).as_str()))
+            name.len() < 40
+                && (plain(name).ends_with("idempotencykey")
+                    || KEY_NAMES.contains(&plain(name).as_str()))
         };
         // A key is a UUID, which not every schema takes.
         let takes_it = |schema: &Value| {
             let flat = self.flat(schema);
-            let is_text = crate::schema::admits(&crate::schema::types(&flat), "string") && choices(&flat).is_none();
+            let is_text = crate::schema::admits(&crate::schema::types(&flat), "string")
+                && choices(&flat).is_none();
             is_text
                 && flat["maxLength"].as_u64().is_none_or(|most| most >= 36)
                 && flat["minLength"].as_u64() <= Some(36)
         };
         let root = &draft.schema["properties"];
-        let parameters =
-            draft.plan.parameters.iter().filter(|each| each.location != Location::Path && is_key(&each.name));
-        let mut place =
-            parameters.filter(|each| takes_it(&root[&each.input])).map(|each| vec![each.input.clone()]).next();
+        let parameters = draft
+            .plan
+            .parameters
+            .iter()
+            .filter(|each| each.location != Location::Path && is_key(&each.name));
+        let mut place = parameters
+            .filter(|each| takes_it(&root[&each.input]))
+            .map(|each| vec![each.input.clone()])
+            .next();
         if place.is_none() && draft.plan.body.is_some() {
             // Only the body's own members are looked at, as flattening every body would cost too much.
-            let named = crate::schema::target(&root[BODY]).and_then(|name| self.inputs.definitions.get(name));
-            let members =
-                named.unwrap_or(&root[BODY])["properties"].as_object().into_iter().flatten().take(MOST_MEMBERS);
-            let mut keys =
-                members.filter(|(name, schema)| name.starts_with(['i', 'I']) && is_key(name) && takes_it(schema));
-            place = keys.next().map(|(name, _)| vec![BODY.to_owned(), name.clone()]);
+            let named = crate::schema::target(&root[BODY])
+                .and_then(|name| self.inputs.definitions.get(name));
+            let members = named.unwrap_or(&root[BODY])["properties"]
+                .as_object()
+                .into_iter()
+                .flatten()
+                .take(MOST_MEMBERS);
+            let mut keys = members.filter(|(name, schema)| {
+                name.starts_with(['i', 'I']) && is_key(name) && takes_it(schema)
+            });
+            place = keys
+                .next()
+                .map(|(name, _)| vec![BODY.to_owned(), name.clone()]);
         }
         let is_write = !["GET", "HEAD", "OPTIONS"].contains(&draft.plan.method.as_str());
         let is_new = |place: &InputPath| draft.plan.spared.iter().all(|(known, _)| known != place);
         let place = place.filter(|place| is_write && is_new(place));
-        draft.plan.spared.extend(place.map(|place| (place, Spared::IdempotencyKey)));
+        draft
+            .plan
+            .spared
+            .extend(place.map(|place| (place, Spared::IdempotencyKey)));
     }
 
     pub(super) fn spare_tokens(&self, draft: &mut Draft<'_, 'a>) {
@@ -113,12 +171,18 @@ impl<'a> Reader<'a> {
             return;
         }
         let root = &*draft.schema;
-        let about = format!("{} {}", draft.plan.path, draft.operation.raw.text("operationId").unwrap_or_default())
-            .to_lowercase();
+        let about = format!(
+            "{} {}",
+            draft.plan.path,
+            draft.operation.raw.text("operationId").unwrap_or_default()
+        )
+        .to_lowercase();
         let is_named = |name: &str| name.len() < 20 && TOKEN_NAMES.contains(&plain(name).as_str());
         let repeats = |schema: &Value, is_needed: bool| {
             let flat = self.flat(schema);
-            let description = crate::json::excerpt(flat.text("description").unwrap_or_default(), 100).to_lowercase();
+            let description =
+                crate::json::excerpt(flat.text("description").unwrap_or_default(), 100)
+                    .to_lowercase();
             let has = |text: &str, words: &[&str]| words.iter().any(|word| text.contains(word));
             // What follows the first sentence is often a scope, which may be about anything.
             match description.split(". ").next().unwrap_or_default() {
@@ -131,7 +195,11 @@ impl<'a> Reader<'a> {
             }
         };
         let mut places = Vec::new();
-        for each in draft.plan.parameters.iter().filter(|each| each.location != Location::Path && is_named(&each.name))
+        for each in draft
+            .plan
+            .parameters
+            .iter()
+            .filter(|each| each.location != Location::Path && is_named(&each.name))
         {
             if repeats(
                 &root["properties"][&each.input],
@@ -140,13 +208,23 @@ impl<'a> Reader<'a> {
                 places.push(vec![each.input.clone()]);
             }
         }
-        if draft.plan.body.as_ref().is_some_and(|body| body.kind.is_form()) {
+        if draft
+            .plan
+            .body
+            .as_ref()
+            .is_some_and(|body| body.kind.is_form())
+        {
             let form = self.flat(&root["properties"][BODY]);
             let fields = form["properties"].as_object().into_iter().flatten();
-            let fields = fields.filter(|(name, schema)| is_named(name) && repeats(schema, requires(&form, name)));
+            let fields = fields
+                .filter(|(name, schema)| is_named(name) && repeats(schema, requires(&form, name)));
             places.extend(fields.map(|(name, _)| vec![BODY.to_owned(), name.clone()]));
         }
         places.retain(|place| !draft.plan.spared.iter().any(|(known, _)| known == place));
-        draft.plan.spared.extend(places.into_iter().map(|place| (place, Spared::RepeatsToken)));
+        draft.plan.spared.extend(
+            places
+                .into_iter()
+                .map(|place| (place, Spared::RepeatsToken)),
+        );
     }
 }

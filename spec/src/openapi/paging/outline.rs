@@ -35,11 +35,16 @@ pub(in crate::openapi) struct ReplyOutline {
 
 impl<'a> Reader<'a> {
     pub(super) fn reply_outline(&mut self, operation: &Operation<'a>) -> Rc<ReplyOutline> {
-        let offered =
-            self.first_success(operation).map(|response| self.offered(operation, response)).unwrap_or_default();
+        let offered = self
+            .first_success(operation)
+            .map(|response| self.offered(operation, response))
+            .unwrap_or_default();
         let schema = json_schema(&offered);
         let Some(schema) = schema.and_then(|schema| self.scope.follow(schema?).ok()) else {
-            return Rc::new(ReplyOutline { is_known: schema.is_none() && !offered.is_empty(), ..Default::default() });
+            return Rc::new(ReplyOutline {
+                is_known: schema.is_none() && !offered.is_empty(),
+                ..Default::default()
+            });
         };
         if !self.replies.contains_key(&address(schema)) {
             let outline = Rc::new(self.outline(schema));
@@ -49,47 +54,89 @@ impl<'a> Reader<'a> {
     }
 
     fn outline(&self, root: &'a Value) -> ReplyOutline {
-        let (mut outline, mut pending, mut room) =
-            (ReplyOutline::default(), VecDeque::from([(Vec::new(), root)]), MOST_SCHEMAS);
-        while let Some((place, schema)) = pending.pop_front().filter(|_| self.scope.budgets.work.spend(STEP)) {
-            let Ok(schema) = self.scope.follow(schema) else { continue };
-            if let Some(items) = schema.get("items").or((schema["type"] == "array").then_some(&Value::Null)) {
-                let kind = self.scope.follow(items).ok().and_then(|items| items.text("type"));
+        let (mut outline, mut pending, mut room) = (
+            ReplyOutline::default(),
+            VecDeque::from([(Vec::new(), root)]),
+            MOST_SCHEMAS,
+        );
+        while let Some((place, schema)) = pending
+            .pop_front()
+            .filter(|_| self.scope.budgets.work.spend(STEP))
+        {
+            let Ok(schema) = self.scope.follow(schema) else {
+                continue;
+            };
+            if let Some(items) = schema
+                .get("items")
+                .or((schema["type"] == "array").then_some(&Value::Null))
+            {
+                let kind = self
+                    .scope
+                    .follow(items)
+                    .ok()
+                    .and_then(|items| items.text("type"));
                 if outline.lists.iter().all(|(known, _)| *known != place) {
-                    outline.lists.push((place, matches!(kind, None | Some("object"))));
+                    outline
+                        .lists
+                        .push((place, matches!(kind, None | Some("object"))));
                 }
                 outline.is_known = true;
                 continue;
             }
-            for part in ["allOf", "oneOf", "anyOf"].iter().flat_map(|key| schema.list(key)).take(room) {
+            for part in ["allOf", "oneOf", "anyOf"]
+                .iter()
+                .flat_map(|key| schema.list(key))
+                .take(room)
+            {
                 room -= 1;
                 pending.push_front((place.clone(), part));
             }
-            let is_about_pages = place.last().is_none_or(|name: &String| names::is_about_pages(&plain(name)));
-            let properties = schema["properties"].as_object().into_iter().flatten().take(room);
+            let is_about_pages = place
+                .last()
+                .is_none_or(|name: &String| names::is_about_pages(&plain(name)));
+            let properties = schema["properties"]
+                .as_object()
+                .into_iter()
+                .flatten()
+                .take(room);
             for (key, property) in properties.filter(|(key, _)| key.len() <= LONGEST_NAME) {
                 let name = plain(key);
                 (room, outline.is_known) = (room - 1, true);
-                outline.has_identity |= place.is_empty() && ["id", "uuid", "name"].contains(&name.as_str());
-                outline.has_total |= is_about_pages && (names::is_total(&name) || names::is_page_count(&name));
+                outline.has_identity |=
+                    place.is_empty() && ["id", "uuid", "name"].contains(&name.as_str());
+                outline.has_total |=
+                    is_about_pages && (names::is_total(&name) || names::is_page_count(&name));
                 outline.has_next |= is_about_pages && leads_on(&name);
-                outline.next_names.extend(name.strip_prefix("next").filter(|_| is_about_pages).map(str::to_owned));
+                outline.next_names.extend(
+                    name.strip_prefix("next")
+                        .filter(|_| is_about_pages)
+                        .map(str::to_owned),
+                );
                 if place.len() < DEEPEST {
                     pending.push_back(([&place[..], std::slice::from_ref(key)].concat(), property));
                 }
             }
         }
-        let is_beside = |place: &Vec<String>| place.iter().any(|name| names::is_side_list(&plain(name)));
+        let is_beside =
+            |place: &Vec<String>| place.iter().any(|name| names::is_side_list(&plain(name)));
         // `ListFilters` has nothing else to list.
-        let is_alone = matches!(&outline.lists[..], [(place, _)] if place.len() == 1 && outline.has_next);
-        outline.lists.retain(|(place, _)| is_alone || !is_beside(place));
+        let is_alone =
+            matches!(&outline.lists[..], [(place, _)] if place.len() == 1 && outline.has_next);
+        outline
+            .lists
+            .retain(|(place, _)| is_alone || !is_beside(place));
         outline
     }
 }
 
 fn leads_on(name: &str) -> bool {
-    let rest = name.strip_prefix("odata").unwrap_or(name).strip_prefix("next");
-    let is_link = |rest: &str| ["", "link", "url", "uri", "href", "token"].contains(&rest) || rest.starts_with("page");
+    let rest = name
+        .strip_prefix("odata")
+        .unwrap_or(name)
+        .strip_prefix("next");
+    let is_link = |rest: &str| {
+        ["", "link", "url", "uri", "href", "token"].contains(&rest) || rest.starts_with("page")
+    };
     rest.is_some_and(is_link) || names::is_cursor(name) || names::means_more(name) == Some(true)
 }
 
@@ -100,32 +147,61 @@ impl ReplyOutline {
             place.is_empty()
                 || (place.len() == 1
                     && !self.has_identity
-                    && self.lists.iter().filter(|(place, _)| place.len() == 1).count() == 1)
+                    && self
+                        .lists
+                        .iter()
+                        .filter(|(place, _)| place.len() == 1)
+                        .count()
+                        == 1)
         })
     }
 
     /// The lists, with the one first that has a usual name, or that the operation is named after.
     pub fn lists_for(&self, operation: &Operation<'_>) -> Paging {
-        let last = operation.path.rsplit('/').find(|segment| !segment.is_empty() && !segment.starts_with('{'));
-        let about = plain(last.unwrap_or_default()) + &plain(operation.raw.text("operationId").unwrap_or_default());
+        let last = operation
+            .path
+            .rsplit('/')
+            .find(|segment| !segment.is_empty() && !segment.starts_with('{'));
+        let about = plain(last.unwrap_or_default())
+            + &plain(operation.raw.text("operationId").unwrap_or_default());
         let rank = |(place, has_objects): &(Vec<String>, bool)| {
             let name = place.last().map(|name| plain(name)).unwrap_or_default();
-            let is_named =
-                names::is_usual_list(&name) || about.contains(name.trim_end_matches("list").trim_end_matches('s'));
+            let is_named = names::is_usual_list(&name)
+                || about.contains(name.trim_end_matches("list").trim_end_matches('s'));
             let is_wrapped = place.len() > 1
                 && !place[..place.len() - 1]
                     .iter()
                     .all(|name| names::is_usual_list(&plain(name)) || name.starts_with('_'));
-            (is_wrapped, !names::is_usual_list(&name) && !place.is_empty(), !is_named, !has_objects, place.len())
+            (
+                is_wrapped,
+                !names::is_usual_list(&name) && !place.is_empty(),
+                !is_named,
+                !has_objects,
+                place.len(),
+            )
         };
-        let mut lists: Vec<_> = self.lists.iter().map(|list| (rank(list), &list.0)).collect();
+        let mut lists: Vec<_> = self
+            .lists
+            .iter()
+            .map(|list| (rank(list), &list.0))
+            .collect();
         lists.sort();
         let is_sure = match &lists[..] {
             [] => false,
             [_] => true,
-            [(first, _), (second, _), ..] => first < second && !first.0 && (!first.2 || second.0 || second.3),
+            [(first, _), (second, _), ..] => {
+                first < second && !first.0 && (!first.2 || second.0 || second.3)
+            }
         };
-        let lists = lists.into_iter().take(MOST_LISTS).map(|(_, place)| place.clone()).collect();
-        Paging { lists, is_sure, ..Paging::default() }
+        let lists = lists
+            .into_iter()
+            .take(MOST_LISTS)
+            .map(|(_, place)| place.clone())
+            .collect();
+        Paging {
+            lists,
+            is_sure,
+            ..Paging::default()
+        }
     }
 }

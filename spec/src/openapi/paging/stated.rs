@@ -10,9 +10,15 @@ use crate::paging::{Mover, Paging, Role};
 
 /// `false`, `true`, or an object of [`MEMBERS`].
 pub(super) const KEY: &str = "x-toolwire-paging";
-const MEMBERS: [&str; 7] = ["items", "next", "cursor", "page", "offset", "after", "first"];
-const ROLES: [(&str, Role); 4] =
-    [("cursor", Role::Cursor), ("page", Role::Page), ("offset", Role::Offset), ("after", Role::AfterId)];
+const MEMBERS: [&str; 7] = [
+    "items", "next", "cursor", "page", "offset", "after", "first",
+];
+const ROLES: [(&str, Role); 4] = [
+    ("cursor", Role::Cursor),
+    ("page", Role::Page),
+    ("offset", Role::Offset),
+    ("after", Role::AfterId),
+];
 
 #[derive(Default)]
 struct Stated<'a> {
@@ -23,8 +29,19 @@ struct Stated<'a> {
 }
 
 /// Puts what the operation states over what has been inferred, and says whether it states anything.
-pub(super) fn apply(operation: &Value, candidates: &[Candidate], paging: &mut Paging, flaws: &Flaws) -> bool {
-    let Some(Stated { items, next, input, first }) = own(operation, flaws).or_else(|| of_generators(operation)) else {
+pub(super) fn apply(
+    operation: &Value,
+    candidates: &[Candidate],
+    paging: &mut Paging,
+    flaws: &Flaws,
+) -> bool {
+    let Some(Stated {
+        items,
+        next,
+        input,
+        first,
+    }) = own(operation, flaws).or_else(|| of_generators(operation))
+    else {
         return false;
     };
     paging.is_shown = true;
@@ -34,9 +51,13 @@ pub(super) fn apply(operation: &Value, candidates: &[Candidate], paging: &mut Pa
         paging.is_sure = true;
     }
     paging.next = next.and_then(place).filter(|next| !next.is_empty());
-    let Some((name, role)) = input else { return true };
+    let Some((name, role)) = input else {
+        return true;
+    };
     let name = name.strip_prefix("$request.").unwrap_or(name);
-    let is_named = |each: &&Candidate| [name.to_owned(), format!("{BODY}.{name}")].contains(&each.place.join("."));
+    let is_named = |each: &&Candidate| {
+        [name.to_owned(), format!("{BODY}.{name}")].contains(&each.place.join("."))
+    };
     match candidates.iter().find(is_named) {
         Some(Candidate { place, name, .. }) => {
             let inferred = paging.movers.iter().find(|mover| mover.place == *place);
@@ -52,7 +73,10 @@ pub(super) fn apply(operation: &Value, candidates: &[Candidate], paging: &mut Pa
             }];
         }
         None if operation.get(KEY).is_some() => {
-            flaws.drop_paging(&operation[KEY], &format!("the operation has no input `{name}`"));
+            flaws.drop_paging(
+                &operation[KEY],
+                &format!("the operation has no input `{name}`"),
+            );
         }
         None => {}
     }
@@ -61,12 +85,29 @@ pub(super) fn apply(operation: &Value, candidates: &[Candidate], paging: &mut Pa
 
 fn own<'a>(operation: &'a Value, flaws: &Flaws) -> Option<Stated<'a>> {
     let stated = operation.get(KEY)?;
-    let unknown = stated.as_object().into_iter().flatten().find(|(key, _)| !MEMBERS.contains(&key.as_str()));
+    let unknown = stated
+        .as_object()
+        .into_iter()
+        .flatten()
+        .find(|(key, _)| !MEMBERS.contains(&key.as_str()));
     if unknown.is_some() || !(stated.is_object() || stated.is_boolean()) {
-        flaws.drop_paging(stated, &format!("it takes `true`, `false`, or an object of `{}`", MEMBERS.join("`, `")));
+        flaws.drop_paging(
+            stated,
+            &format!(
+                "it takes `true`, `false`, or an object of `{}`",
+                MEMBERS.join("`, `")
+            ),
+        );
     }
-    let input = ROLES.iter().find_map(|(key, role)| Some((stated.text(key)?, *role)));
-    Some(Stated { items: stated.text("items"), next: stated.text("next"), input, first: stated["first"].as_i64() })
+    let input = ROLES
+        .iter()
+        .find_map(|(key, role)| Some((stated.text(key)?, *role)));
+    Some(Stated {
+        items: stated.text("items"),
+        next: stated.text("next"),
+        input,
+        first: stated["first"].as_i64(),
+    })
 }
 
 pub(super) fn has_generators(operation: &Value) -> bool {
@@ -76,30 +117,66 @@ pub(super) fn has_generators(operation: &Value) -> bool {
 fn of_generators(operation: &Value) -> Option<Stated<'_>> {
     if let Some(azure) = operation.get("x-ms-pageable") {
         let next = Some(azure.text("nextLinkName")?);
-        return Some(Stated { items: azure.text("itemName"), next, ..Stated::default() });
+        return Some(Stated {
+            items: azure.text("itemName"),
+            next,
+            ..Stated::default()
+        });
     }
     if let Some(speakeasy) = operation.get("x-speakeasy-pagination") {
         let outputs = &speakeasy["outputs"];
-        let role =
-            |input: &Value| ROLES.iter().find(|(name, _)| input.text("type") == Some(name)).map(|(_, role)| *role);
-        let input = speakeasy.list("inputs").iter().find_map(|input| Some((input.text("name")?, role(input)?)));
+        let role = |input: &Value| {
+            ROLES
+                .iter()
+                .find(|(name, _)| input.text("type") == Some(name))
+                .map(|(_, role)| *role)
+        };
+        let input = speakeasy
+            .list("inputs")
+            .iter()
+            .find_map(|input| Some((input.text("name")?, role(input)?)));
         let next = outputs.text("nextCursor").or(outputs.text("nextUrl"));
         // A cursor that is taken from the last item has no plain place.
         let input = input.filter(|_| next.is_none_or(|next| place(next).is_some()));
-        return Some(Stated { items: outputs.text("results"), next, input, first: None });
+        return Some(Stated {
+            items: outputs.text("results"),
+            next,
+            input,
+            first: None,
+        });
     }
-    let fern = operation.get("x-fern-pagination").filter(|stated| **stated != false)?;
-    let input = ROLES.iter().find_map(|(key, role)| Some((fern.text(key)?, *role)));
-    let next = ["next_cursor", "next_uri", "next_path"].iter().find_map(|key| fern.text(key));
-    Some(Stated { items: fern.text("results"), next, input, first: None })
+    let fern = operation
+        .get("x-fern-pagination")
+        .filter(|stated| **stated != false)?;
+    let input = ROLES
+        .iter()
+        .find_map(|(key, role)| Some((fern.text(key)?, *role)));
+    let next = ["next_cursor", "next_uri", "next_path"]
+        .iter()
+        .find_map(|key| fern.text(key));
+    Some(Stated {
+        items: fern.text("results"),
+        next,
+        input,
+        first: None,
+    })
 }
 
 /// Reads `a.b`, `$.a.b` and `$response.a.b`. `@odata.nextLink` is one name.
 fn place(text: &str) -> Option<Vec<String>> {
-    let names = text.strip_prefix("$response").or(text.strip_prefix('$')).unwrap_or(text);
+    let names = text
+        .strip_prefix("$response")
+        .or(text.strip_prefix('$'))
+        .unwrap_or(text);
     if names.starts_with('@') || names.starts_with("odata.") {
         return Some(vec![names.to_owned()]);
     }
     let is_plain = text.len() < 300 && !names.contains(['[', '*']);
-    is_plain.then(|| names.split('.').filter(|name| !name.is_empty()).map(str::to_owned).collect())
+    is_plain.then(|| {
+        names
+            .split('.')
+            .filter(|name| !name.is_empty())
+            .map(str::to_owned)
+            .collect()
+    })
 }

@@ -3,7 +3,8 @@
 use crate::json::Members;
 use crate::openapi::Operation;
 
-const READS: &str = "list search query get find fetch describe scan filter lookup retrieve browse read select";
+const READS: &str =
+    "list search query get find fetch describe scan filter lookup retrieve browse read select";
 const WRITES: &str = "create make add update delete remove set send put patch start stop run execute submit import export \
                       cancel purge clear consume receive claim ack acknowledge pop pull move save upload mark apply \
                       merge refresh generate trigger register insert replace edit modify upsert approve reject archive \
@@ -25,10 +26,17 @@ impl Verb {
         if (declares("201") || declares("202")) && !declares("200") {
             return Self::Writes;
         }
-        let last = operation.path.rsplit('/').find(|segment| !segment.is_empty()).filter(|last| !last.ends_with('}'));
-        let first_word = operation.raw.text("summary").and_then(|summary| summary.split_whitespace().next());
-        let verbs =
-            [operation.raw.text("operationId"), last, first_word].map(|text| Self::in_name(text.unwrap_or_default()));
+        let last = operation
+            .path
+            .rsplit('/')
+            .find(|segment| !segment.is_empty())
+            .filter(|last| !last.ends_with('}'));
+        let first_word = operation
+            .raw
+            .text("summary")
+            .and_then(|summary| summary.split_whitespace().next());
+        let verbs = [operation.raw.text("operationId"), last, first_word]
+            .map(|text| Self::in_name(text.unwrap_or_default()));
         [Self::Writes, Self::Unclear, Self::Reads]
             .into_iter()
             .find(|verb| verbs.contains(verb))
@@ -37,11 +45,19 @@ impl Verb {
 
     fn in_name(name: &str) -> Self {
         let words = words(&name[..name.floor_char_boundary(300)]);
-        let first_of = |verbs: &str| words.iter().position(|word| verbs.split(' ').any(|verb| verb == word));
+        let first_of = |verbs: &str| {
+            words
+                .iter()
+                .position(|word| verbs.split(' ').any(|verb| verb == word))
+        };
         let has = |wanted: &str| words.iter().any(|word| word == wanted);
         let is_joined = has("and") || has("or");
         match (first_of(READS), first_of(WRITES)) {
-            (Some(reads), Some(writes)) if reads < writes && writes + 1 < words.len() && !is_joined => Self::Unclear,
+            (Some(reads), Some(writes))
+                if reads < writes && writes + 1 < words.len() && !is_joined =>
+            {
+                Self::Unclear
+            }
             (_, Some(_)) => Self::Writes,
             (Some(_), None) => Self::Reads,
             (None, None) if has("sync") => Self::Unclear,
@@ -54,7 +70,11 @@ fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     for (before, c) in [' '].into_iter().chain(name.chars()).zip(name.chars()) {
         spaced.extend((before.is_lowercase() && c.is_uppercase()).then_some(' '));
-        spaced.push(if c.is_ascii_alphabetic() { c.to_ascii_lowercase() } else { ' ' });
+        spaced.push(if c.is_ascii_alphabetic() {
+            c.to_ascii_lowercase()
+        } else {
+            ' '
+        });
     }
     spaced.split_whitespace().map(str::to_owned).collect()
 }
@@ -66,12 +86,31 @@ mod tests {
     #[test]
     fn a_name_reads_only_if_nothing_in_it_may_write() {
         for (verb, names) in [
-            (Verb::Reads, &["ListSecrets", "post-database-query", "searchUsingPOST", "accounts.get"][..]),
+            (
+                Verb::Reads,
+                &[
+                    "ListSecrets",
+                    "post-database-query",
+                    "searchUsingPOST",
+                    "accounts.get",
+                ][..],
+            ),
             (Verb::Unclear, &["ListImportJobs", "transactionsSync"]),
             (Verb::Unknown, &["postOrders", "listing", ""]),
-            (Verb::Writes, &["createList", "search_delete", "findAndDeleteItems", "getOrCreateUser", "ReceiveMessage"]),
+            (
+                Verb::Writes,
+                &[
+                    "createList",
+                    "search_delete",
+                    "findAndDeleteItems",
+                    "getOrCreateUser",
+                    "ReceiveMessage",
+                ],
+            ),
         ] {
-            names.iter().for_each(|name| assert_eq!(Verb::in_name(name), verb, "{name}"));
+            names
+                .iter()
+                .for_each(|name| assert_eq!(Verb::in_name(name), verb, "{name}"));
         }
     }
 }

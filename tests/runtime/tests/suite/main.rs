@@ -22,8 +22,8 @@ mod prelude {
 
     pub use futures_util::future::join_all;
     pub use toolwire::{
-        Answer, Approval, Auth, Connection, Context, Error, ErrorKind, Limits, Outcome, Principal, Registry, Secret,
-        Token, ToolCall, Value, json,
+        Answer, Approval, Auth, Connection, Context, Error, ErrorKind, Limits, Outcome, Principal,
+        Registry, Secret, Token, ToolCall, Value, json,
     };
     pub use toolwire_runtime_tests::browser::CALLBACK;
     pub use toolwire_runtime_tests::calls::*;
@@ -43,7 +43,11 @@ mod prelude {
 
     /// The bearer token of each request so far.
     pub fn bearers(server: &Mock) -> Vec<String> {
-        server.seen().iter().map(|seen| seen.bearer().to_owned()).collect()
+        server
+            .seen()
+            .iter()
+            .map(|seen| seen.bearer().to_owned())
+            .collect()
     }
 
     pub fn limits(change: impl FnOnce(&mut Limits)) -> Limits {

@@ -12,7 +12,14 @@ use std::process::ExitCode;
 async fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     match std::env::var("ROLE").unwrap().as_str() {
-        "agent" => return toolwire::cli::run(toolwire_runtime_tests::connections::registry().build().unwrap()).await,
+        "agent" => {
+            return toolwire::cli::run(
+                toolwire_runtime_tests::connections::registry()
+                    .build()
+                    .unwrap(),
+            )
+            .await;
+        }
         "conformance" => conformance::run(&arguments[0]).await,
         "gibibyte" => gibibyte::run(arguments[0].as_ref()).await,
         "providers" => return providers::run(&arguments).await,

@@ -8,16 +8,27 @@ use toolwire_runtime_tests::calls::{notes, with, write};
 
 /// The arguments are the store, the server, the session, the pause to approve (or `ask`), and the step to die at.
 pub async fn run(arguments: &[String]) {
-    let [store, server, session, pause, dies_at] = arguments else { panic!("{arguments:?}") };
-    let store =
-        Dying { store: SqlStore::open(store).await.unwrap(), steps_left: dies_at.parse::<usize>().unwrap().into() };
-    let registry = with(notes(server).approval(Approval::always())).store(store).build().unwrap();
+    let [store, server, session, pause, dies_at] = arguments else {
+        panic!("{arguments:?}")
+    };
+    let store = Dying {
+        store: SqlStore::open(store).await.unwrap(),
+        steps_left: dies_at.parse::<usize>().unwrap().into(),
+    };
+    let registry = with(notes(server).approval(Approval::always()))
+        .store(store)
+        .build()
+        .unwrap();
     let session = registry.session(session).user("u1");
 
     // Replicas that are meant to race start together, when their input closes.
     println!("ready");
     std::io::stdin().lines().for_each(drop);
-    match if pause == "ask" { Ok(write(&session).await) } else { session.answer(pause, Answer::Approve).await } {
+    match if pause == "ask" {
+        Ok(write(&session).await)
+    } else {
+        session.answer(pause, Answer::Approve).await
+    } {
         Ok(Outcome::Done(_)) => println!("done"),
         other => println!("{other:?}"),
     }

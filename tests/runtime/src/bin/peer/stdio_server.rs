@@ -11,8 +11,12 @@ pub fn run() {
     for line in std::io::stdin().lines() {
         let request: Value = serde_json::from_str(&line.unwrap()).unwrap();
         let facts = json!({ "pid": std::process::id(), "env": std::env::vars().collect::<BTreeMap<_, _>>() });
-        let (mut id, text) =
-            (request["id"].clone(), request["params"]["arguments"]["text"].as_str().unwrap_or_default());
+        let (mut id, text) = (
+            request["id"].clone(),
+            request["params"]["arguments"]["text"]
+                .as_str()
+                .unwrap_or_default(),
+        );
         match text {
             "die" => return,
             "garble" => println!(r#"{{"jsonrpc": "2.0", "id": {id}, "result": {{"cut"#),
@@ -30,11 +34,21 @@ pub fn run() {
             _ if id.is_null() || ["garble", "flood"].contains(&text) => continue,
             Some("initialize") => ("result", initialized()),
             Some("tools/list") => ("result", json!({ "tools": [tool("echo")] })),
-            Some("tools/call") => ("result", json!({ "content": [], "structuredContent": facts })),
+            Some("tools/call") => (
+                "result",
+                json!({ "content": [], "structuredContent": facts }),
+            ),
             _ if std::env::var_os("IGNORE_UNKNOWN").is_some() => continue,
-            _ => ("error", json!({ "code": -32601, "message": "no such method" })),
+            _ => (
+                "error",
+                json!({ "code": -32601, "message": "no such method" }),
+            ),
         };
         // The client may have gone by now.
-        let _ = writeln!(std::io::stdout(), "{}", json!({ "jsonrpc": "2.0", "id": id, key: value }));
+        let _ = writeln!(
+            std::io::stdout(),
+            "{}",
+            json!({ "jsonrpc": "2.0", "id": id, key: value })
+        );
     }
 }

@@ -6,7 +6,11 @@ use toolwire_runtime_tests::browser::sign_in;
 use crate::prelude::*;
 
 fn connector(vercel: &Mock) -> Auth {
-    Auth::connect(Connect::new("linear/agent").base_url(&vercel.url).vercel_token("vercel-token"))
+    Auth::connect(
+        Connect::new("linear/agent")
+            .base_url(&vercel.url)
+            .vercel_token("vercel-token"),
+    )
 }
 
 /// It has a token once its page has been visited, and until the grant is deleted.
@@ -47,13 +51,19 @@ async fn a_user_signs_in_is_cached_and_signs_out() {
         vercel.seen()[0].json(),
         json!({ "scopes": ["*"], "subject": { "type": "user", "id": "u1", "issuer": "sso" } })
     );
-    assert_has(&vercel.last().json()["returnUrl"], &["http://localhost:9/callback?state="]);
+    assert_has(
+        &vercel.last().json()["returnUrl"],
+        &["http://localhost:9/callback?state="],
+    );
 
     sign_in(&registry, &pause).await.unwrap().done();
     read(&session).await.done();
     let requests = vercel.count();
     read(&session).await.done();
-    assert_eq!((vercel.count(), server.last().bearer()), (requests, "linear-token"));
+    assert_eq!(
+        (vercel.count(), server.last().bearer()),
+        (requests, "linear-token")
+    );
 
     session.sign_out("api").await.unwrap();
     read(&session).await.paused();
@@ -63,22 +73,40 @@ async fn a_user_signs_in_is_cached_and_signs_out() {
 async fn the_errors_code_decides_and_not_its_status() {
     let cases = [
         ("no_token", "app_not_installed"),
-        ("client_installation_required", "connector_installation_required"),
+        (
+            "client_installation_required",
+            "connector_installation_required",
+        ),
         ("too_busy", "401 Unauthorized: too_busy"),
     ];
     for (code, message) in cases {
-        let vercel = Mock::start(move |_| mock::json(401, json!({ "error": { "code": code } }))).await;
-        assert_has(read(&session(notes(&vercel.url).auth(connector(&vercel).for_app()))).await.failed(), &[message]);
+        let vercel =
+            Mock::start(move |_| mock::json(401, json!({ "error": { "code": code } }))).await;
+        assert_has(
+            read(&session(
+                notes(&vercel.url).auth(connector(&vercel).for_app()),
+            ))
+            .await
+            .failed(),
+            &[message],
+        );
         assert_eq!(vercel.last().json()["subject"], json!({ "type": "app" }));
     }
 }
 
 #[tokio::test]
 async fn tenants_with_equal_user_ids_do_not_meet_and_an_earlier_grant_stays_with_one() {
-    let vercel = Mock::start(|seen| match (seen.path().contains("/token/"), seen.json()["subject"]["id"].as_str()) {
-        (true, Some(id @ ("u1" | "toolwire-tenant:a:u2"))) => mock::json(200, json!({ "token": id })),
-        (true, _) => mock::json(422, json!({ "err": { "code": "no_token" } })),
-        (false, _) => mock::json(200, json!({ "url": "https://example.com/sign-in" })),
+    let vercel = Mock::start(|seen| {
+        match (
+            seen.path().contains("/token/"),
+            seen.json()["subject"]["id"].as_str(),
+        ) {
+            (true, Some(id @ ("u1" | "toolwire-tenant:a:u2"))) => {
+                mock::json(200, json!({ "token": id }))
+            }
+            (true, _) => mock::json(422, json!({ "err": { "code": "no_token" } })),
+            (false, _) => mock::json(200, json!({ "url": "https://example.com/sign-in" })),
+        }
     })
     .await;
     let server = Mock::ok().await;
@@ -88,11 +116,16 @@ async fn tenants_with_equal_user_ids_do_not_meet_and_an_earlier_grant_stays_with
         read(&session.clone().tenant("b").user(user)).await.paused();
     }
     read(&session.clone().tenant("a")).await.done();
-    read(&session.tenant("b").user("toolwire-tenant:a:u2")).await.paused();
+    read(&session.tenant("b").user("toolwire-tenant:a:u2"))
+        .await
+        .paused();
     assert_eq!(bearers(&server), ["u1", "toolwire-tenant:a:u2", "u1"]);
 
     let only_b = |context: Context| context.tenant() == "b";
-    let connect = Connect::new("linear/agent").base_url(&vercel.url).vercel_token("t").grants_without_tenant(only_b);
+    let connect = Connect::new("linear/agent")
+        .base_url(&vercel.url)
+        .vercel_token("t")
+        .grants_without_tenant(only_b);
     let (_, session) = signing_in(with(notes(&server.url).auth(Auth::connect(connect))));
     read(&session.clone().tenant("a")).await.paused();
     read(&session.tenant("b")).await.done();

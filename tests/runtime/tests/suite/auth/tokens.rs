@@ -17,15 +17,30 @@ fn numbered(life: Option<Duration>) -> Auth {
 #[tokio::test]
 async fn a_token_comes_from_the_environment_and_a_missing_one_is_named() {
     let server = Mock::ok().await;
-    read(&session(notes(&server.url).auth(Auth::env("CARGO_PKG_NAME")))).await.done();
-    assert_has(read(&session(notes(&server.url).auth(Auth::env("NOT_SET")))).await.failed(), &["`NOT_SET` is not set"]);
+    read(&session(
+        notes(&server.url).auth(Auth::env("CARGO_PKG_NAME")),
+    ))
+    .await
+    .done();
+    assert_has(
+        read(&session(notes(&server.url).auth(Auth::env("NOT_SET"))))
+            .await
+            .failed(),
+        &["`NOT_SET` is not set"],
+    );
     assert_eq!(bearers(&server), [env!("CARGO_PKG_NAME")]);
 }
 
 #[tokio::test]
 async fn auth_and_headers_may_depend_on_the_caller() {
     let server = Mock::ok().await;
-    let auth = |context: Context| if context.tenant() == "paid" { Auth::token("paid-token") } else { Auth::none() };
+    let auth = |context: Context| {
+        if context.tenant() == "paid" {
+            Auth::token("paid-token")
+        } else {
+            Auth::none()
+        }
+    };
     let connection = notes(&server.url)
         .auth(auth)
         .headers(async |context: Context| [("x-tenant", context.tenant().to_owned())])
@@ -37,15 +52,33 @@ async fn auth_and_headers_may_depend_on_the_caller() {
             .await
             .done();
         let seen = server.last();
-        assert_eq!((seen.bearer(), seen.header("x-tenant"), seen.header("x-call")), (token, tenant, "c1"));
+        assert_eq!(
+            (
+                seen.bearer(),
+                seen.header("x-tenant"),
+                seen.header("x-call")
+            ),
+            (token, tenant, "c1")
+        );
     }
 }
 
 #[tokio::test]
 async fn user_scope_needs_a_user() {
     let server = Mock::ok().await;
-    for auth in [numbered(None).for_user(), Auth::token("token").for_user(), Portal::default().auth()] {
-        let error = read(&with(notes(&server.url).auth(auth)).build().unwrap().session("chat")).await.failed();
+    for auth in [
+        numbered(None).for_user(),
+        Auth::token("token").for_user(),
+        Portal::default().auth(),
+    ] {
+        let error = read(
+            &with(notes(&server.url).auth(auth))
+                .build()
+                .unwrap()
+                .session("chat"),
+        )
+        .await
+        .failed();
         assert_eq!(error.reason(), Some("principal_required"));
     }
     assert_eq!(server.count(), 0);
@@ -77,8 +110,9 @@ async fn a_token_without_an_expiry_is_asked_for_on_each_call() {
 #[tokio::test]
 async fn the_cache_is_bounded_and_keeps_tenants_users_and_instances_apart() {
     let server = Mock::ok().await;
-    let connection =
-        notes(&server.url).auth(numbered(Some(HOUR))).instance_key(|context: Context| context.session_id().to_owned());
+    let connection = notes(&server.url)
+        .auth(numbered(Some(HOUR)))
+        .instance_key(|context: Context| context.session_id().to_owned());
     let first = session_of(with(connection).limits(limits(|limits| limits.tokens = 4)));
     let callers = [
         first.clone(),
@@ -86,18 +120,25 @@ async fn the_cache_is_bounded_and_keeps_tenants_users_and_instances_apart() {
         first.clone().user("u2"),
         first.clone(),
         first.child("another-account"),
-        first.clone().user(Principal::new("u1").with_issuer("elsewhere")),
+        first
+            .clone()
+            .user(Principal::new("u1").with_issuer("elsewhere")),
         first.clone().tenant("t2"),
     ];
     for caller in &callers {
         read(caller).await.done();
     }
-    assert_eq!(bearers(&server), [0, 1, 2, 0, 3, 4, 5].map(|number| format!("token-{number}")));
+    assert_eq!(
+        bearers(&server),
+        [0, 1, 2, 0, 3, 4, 5].map(|number| format!("token-{number}"))
+    );
 }
 
 #[tokio::test]
 async fn a_401_gets_one_shared_refresh_and_one_retry() {
-    let server = Mock::start(|seen| reply(if seen.bearer() == "token-1" { 200 } else { 401 }, &[], "")).await;
+    let server =
+        Mock::start(|seen| reply(if seen.bearer() == "token-1" { 200 } else { 401 }, &[], ""))
+            .await;
     let session = session(notes(&server.url).auth(numbered(Some(HOUR))));
     for result in join_all((0..10).map(async |_| write(&session).await.done())).await {
         assert_eq!(result["status"], 200);
@@ -109,7 +150,12 @@ async fn a_401_gets_one_shared_refresh_and_one_retry() {
 async fn a_second_401_stands_and_a_403_is_never_retried() {
     for (status, requests) in [(401, 2), (403, 1)] {
         let server = Mock::start(move |_| reply(status, &[], "")).await;
-        assert_eq!(write(&session(notes(&server.url).auth(numbered(Some(HOUR))))).await.done()["status"], status);
+        assert_eq!(
+            write(&session(notes(&server.url).auth(numbered(Some(HOUR)))))
+                .await
+                .done()["status"],
+            status
+        );
         assert_eq!(server.count(), requests);
     }
 }

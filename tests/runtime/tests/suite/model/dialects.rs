@@ -11,17 +11,28 @@ fn provider_call(dialect: Dialect, name: &Value, input: Value) -> Value {
         Dialect::OpenAiChat | Dialect::OpenAiChatStrict => {
             json!({ "id": "c1", "function": { "name": name, "arguments": input.to_string() } })
         }
-        Dialect::Anthropic => json!({ "type": "tool_use", "id": "c1", "name": name, "input": input }),
+        Dialect::Anthropic => {
+            json!({ "type": "tool_use", "id": "c1", "name": name, "input": input })
+        }
         Dialect::Gemini => json!({ "functionCall": { "id": "c1", "name": name, "args": input } }),
-        _ => json!({ "type": "function_call", "call_id": "c1", "name": name, "arguments": input.to_string() }),
+        _ => {
+            json!({ "type": "function_call", "call_id": "c1", "name": name, "arguments": input.to_string() })
+        }
     }
 }
 
 #[tokio::test]
 async fn no_provider_refuses_an_awkward_tool_though_the_rules_refuse_its_plain_schema() {
-    let mut tools = session_of(toolwire_runtime_tests::connections::registry()).tools(&["*"]).await.unwrap();
-    let plain = |tool: &ToolDefinition| json!({ "name": tool.name, "input_schema": tool.input_schema });
-    let broken: Vec<&str> = tools.iter().flat_map(|tool| refusals(Dialect::Anthropic, &plain(tool))).collect();
+    let mut tools = session_of(toolwire_runtime_tests::connections::registry())
+        .tools(&["*"])
+        .await
+        .unwrap();
+    let plain =
+        |tool: &ToolDefinition| json!({ "name": tool.name, "input_schema": tool.input_schema });
+    let broken: Vec<&str> = tools
+        .iter()
+        .flat_map(|tool| refusals(Dialect::Anthropic, &plain(tool)))
+        .collect();
     assert!(broken.contains(&"key") && broken.contains(&"reference"));
 
     tools.extend(ToolDefinition::fixed());
@@ -30,19 +41,39 @@ async fn no_provider_refuses_an_awkward_tool_though_the_rules_refuse_its_plain_s
             assert_eq!(refusals(dialect, definition), [""; 0], "{definition}");
         }
     }
-    assert_has(Dialect::OpenAiChat.present(&vec![tools[0].clone(); 129]).unwrap_err(), &["at most 128"]);
+    assert_has(
+        Dialect::OpenAiChat
+            .present(&vec![tools[0].clone(); 129])
+            .unwrap_err(),
+        &["at most 128"],
+    );
 }
 
 /// A schema whose properties each have a description of their own, by which they are found under another key.
 fn schema(rng: &mut Rng, depth: usize) -> Value {
-    const KEYS: [&str; 8] = ["a", "match[year]", "match_year", "$top", "top", "2fa", "é", "x-y"];
-    match rng.u8(if depth == 3 { 6..7 } else { 0..if depth == 0 { 4 } else { 9 } }) {
+    const KEYS: [&str; 8] = [
+        "a",
+        "match[year]",
+        "match_year",
+        "$top",
+        "top",
+        "2fa",
+        "é",
+        "x-y",
+    ];
+    match rng.u8(if depth == 3 {
+        6..7
+    } else {
+        0..if depth == 0 { 4 } else { 9 }
+    }) {
         0 => json!({ "type": "integer" }),
         1 => json!({ "type": ["string", "null"] }),
         2 => json!({ "type": "string", "enum": ["+", "-"] }),
         3 => json!({ "type": "boolean" }),
         4 => json!({ "type": "array", "items": schema(rng, depth - 1) }),
-        5 => json!({ "anyOf": [{ "type": "string" }, { "type": "array", "items": schema(rng, depth - 1) }] }),
+        5 => {
+            json!({ "anyOf": [{ "type": "string" }, { "type": "array", "items": schema(rng, depth - 1) }] })
+        }
         _ => {
             let count = rng.usize(1..5);
             let keys = rng.choose_multiple(KEYS, count);
@@ -64,13 +95,16 @@ fn input(rng: &mut Rng, plain: &Value, shown: &Value) -> (Value, Value) {
         Some("integer") => same(rng.i64(..).into()),
         Some("boolean") => same(rng.bool().into()),
         Some("array") => {
-            let (left, right): (Vec<_>, Vec<_>) =
-                (0..rng.usize(..3)).map(|_| input(rng, &plain["items"], &shown["items"])).unzip();
+            let (left, right): (Vec<_>, Vec<_>) = (0..rng.usize(..3))
+                .map(|_| input(rng, &plain["items"], &shown["items"]))
+                .unzip();
             (left.into(), right.into())
         }
         Some("object") => {
             let requires = |schema: &Value, key: &str| {
-                schema["required"].as_array().is_some_and(|names| names.contains(&key.into()))
+                schema["required"]
+                    .as_array()
+                    .is_some_and(|names| names.contains(&key.into()))
             };
             let (mut left, mut right) = (json!({}), json!({}));
             for (key, property) in plain["properties"].as_object().unwrap() {
@@ -88,7 +122,9 @@ fn input(rng: &mut Rng, plain: &Value, shown: &Value) -> (Value, Value) {
             }
             (left, right)
         }
-        None if plain.get("anyOf").is_some() && rng.bool() => input(rng, &plain["anyOf"][1], &shown["anyOf"][1]),
+        None if plain.get("anyOf").is_some() && rng.bool() => {
+            input(rng, &plain["anyOf"][1], &shown["anyOf"][1])
+        }
         _ => same((*pick(rng, &["+", "-"])).into()),
     }
 }
@@ -110,9 +146,19 @@ async fn a_call_through_any_dialect_sends_the_same_request_as_the_plain_one() {
             assert_eq!(refusals(dialect, &presented.definitions()[0]), [""; 0]);
             let (plain, theirs) = input(&mut case.rng, &tools[0].input_schema, shown);
             call(&session, "api__op", plain).await.done();
-            session.call(presented.call(&provider_call(dialect, &function["name"], theirs)).unwrap()).await.done();
+            session
+                .call(
+                    presented
+                        .call(&provider_call(dialect, &function["name"], theirs))
+                        .unwrap(),
+                )
+                .await
+                .done();
             let sent = server.take();
-            assert_eq!((&sent[0].target, &sent[0].body), (&sent[1].target, &sent[1].body));
+            assert_eq!(
+                (&sent[0].target, &sent[0].body),
+                (&sent[1].target, &sent[1].body)
+            );
         }
     }
 }
@@ -121,15 +167,35 @@ async fn a_call_through_any_dialect_sends_the_same_request_as_the_plain_one() {
 async fn an_ambiguous_null_clears_nothing_and_an_open_object_is_sent_plain() {
     let operation = |id: &str, schema: Value| json!({ "operationId": id, "requestBody": { "required": true, "content": { "application/json": { "schema": schema } } } });
     let closed = json!({ "properties": { "note": { "type": ["string", "null"] } } });
-    let paths =
-        json!({ "/": { "patch": operation("closed", closed), "put": operation("open", json!({ "type": "object" })) } });
-    let tools = session(api(&Mock::ok().await, paths)).tools(&["*"]).await.unwrap();
-    for (dialect, body) in [(Dialect::OpenAiResponsesStrict, json!({})), (Dialect::Anthropic, json!({ "note": null }))]
-    {
-        let theirs = provider_call(dialect, &json!("api__closed"), json!({ "body": { "note": null } }));
-        assert_eq!(dialect.present(&tools).unwrap().call(&theirs).unwrap().input["body"], body);
+    let paths = json!({ "/": { "patch": operation("closed", closed), "put": operation("open", json!({ "type": "object" })) } });
+    let tools = session(api(&Mock::ok().await, paths))
+        .tools(&["*"])
+        .await
+        .unwrap();
+    for (dialect, body) in [
+        (Dialect::OpenAiResponsesStrict, json!({})),
+        (Dialect::Anthropic, json!({ "note": null })),
+    ] {
+        let theirs = provider_call(
+            dialect,
+            &json!("api__closed"),
+            json!({ "body": { "note": null } }),
+        );
+        assert_eq!(
+            dialect
+                .present(&tools)
+                .unwrap()
+                .call(&theirs)
+                .unwrap()
+                .input["body"],
+            body
+        );
     }
-    for definition in Dialect::OpenAiResponsesStrict.present(&tools).unwrap().definitions() {
+    for definition in Dialect::OpenAiResponsesStrict
+        .present(&tools)
+        .unwrap()
+        .definitions()
+    {
         assert_eq!(definition["strict"], definition["name"] == "api__closed");
     }
 }
@@ -138,9 +204,18 @@ async fn an_ambiguous_null_clears_nothing_and_an_open_object_is_sent_plain() {
 fn a_result_answers_its_call_and_no_other_tool_can_be_called() {
     let (failed, text) = (Outcome::Failed(Error::new("no")), r#"{"error":"no"}"#);
     let expected = [
-        (Dialect::OpenAiChat, json!({ "role": "tool", "tool_call_id": "c1", "content": text })),
-        (Dialect::OpenAiResponses, json!({ "type": "function_call_output", "call_id": "c1", "output": text })),
-        (Dialect::Anthropic, json!({ "type": "tool_result", "tool_use_id": "c1", "content": text, "is_error": true })),
+        (
+            Dialect::OpenAiChat,
+            json!({ "role": "tool", "tool_call_id": "c1", "content": text }),
+        ),
+        (
+            Dialect::OpenAiResponses,
+            json!({ "type": "function_call_output", "call_id": "c1", "output": text }),
+        ),
+        (
+            Dialect::Anthropic,
+            json!({ "type": "tool_result", "tool_use_id": "c1", "content": text, "is_error": true }),
+        ),
         (
             Dialect::Gemini,
             json!({ "functionResponse": { "id": "c1", "name": "connection_call", "response": { "error": "no" } } }),
@@ -148,7 +223,17 @@ fn a_result_answers_its_call_and_no_other_tool_can_be_called() {
     ];
     for (dialect, result) in expected {
         let presented = dialect.present(&ToolDefinition::fixed()).unwrap();
-        assert_eq!(presented.result(&provider_call(dialect, &json!("connection_call"), json!({})), &failed), result);
-        assert!(presented.call(&provider_call(dialect, &json!("api__write"), json!({}))).is_err());
+        assert_eq!(
+            presented.result(
+                &provider_call(dialect, &json!("connection_call"), json!({})),
+                &failed
+            ),
+            result
+        );
+        assert!(
+            presented
+                .call(&provider_call(dialect, &json!("api__write"), json!({})))
+                .is_err()
+        );
     }
 }

@@ -11,7 +11,10 @@ async fn an_input_by_names_is_the_struct_that_it_stands_for() -> Result<(), Erro
     assert_eq!(input!(ListBooks {}), ListBooks::default());
     let (top, none, kinds) = (3_u8, None::<i32>, vec!["a", "b"]);
     let list = input!(ListBooks { top, self_: true, r#type: kinds, match_year?: none, order?: Some(types::ListBooksOrder::Year) });
-    assert_eq!(json!(list), json!({ "$top": 3, "self": true, "type": ["a", "b"], "order": "year" }));
+    assert_eq!(
+        json!(list),
+        json!({ "$top": 3, "self": true, "type": ["a", "b"], "order": "year" })
+    );
 
     let name = async || Ok::<_, Error>("Top".to_owned());
     let shelf = input!(awkward::AddShelf {
@@ -26,18 +29,41 @@ async fn an_input_by_names_is_the_struct_that_it_stands_for() -> Result<(), Erro
         { "title": "A", "subtitle": null, "tags": { "x": 1 }, "sequel": { "title": "B", "subtitle": "b" } },
         { "title": "C", "subtitle": null },
     ]);
-    assert_eq!(json!(shelf), json!({ "ref": "main", "body": { "name": "Top", "width": 2.0, "books": books } }));
+    assert_eq!(
+        json!(shelf),
+        json!({ "ref": "main", "body": { "name": "Top", "width": 2.0, "books": books } })
+    );
 
     let update = input!(BooksUpdate { book_id: 1, body: { subtitle: null, title: null } });
     assert_eq!(json!(update.body), json!({ "subtitle": null }));
-    assert_eq!(json!(input!(Lookup { body: { id: 5, code: "x" } }).body), json!({ "id": 5, "code": "x" }));
-    assert_eq!(input!(UploadCover { body: { file: File::from_path("a.png") } }).body.file, File::from_path("a.png"));
+    assert_eq!(
+        json!(input!(Lookup { body: { id: 5, code: "x" } }).body),
+        json!({ "id": 5, "code": "x" })
+    );
+    assert_eq!(
+        input!(UploadCover { body: { file: File::from_path("a.png") } })
+            .body
+            .file,
+        File::from_path("a.png")
+    );
     assert_eq!(input!(ListBooks { r#type: [] }).r#type, Some(Vec::new()));
     let tags = std::collections::HashMap::from([("x", 1)]);
     for book in [
-        input!(types::BookInput { title: "A", subtitle: null, tags: tags.clone() }),
-        input!(types::BookInput { title: "A", subtitle: null, tags: tags.iter().map(|(key, n)| (*key, *n)) }),
-        input!(types::BookInput { title: "A", subtitle: null, tags: vec![("x", 1)] }),
+        input!(types::BookInput {
+            title: "A",
+            subtitle: null,
+            tags: tags.clone()
+        }),
+        input!(types::BookInput {
+            title: "A",
+            subtitle: null,
+            tags: tags.iter().map(|(key, n)| (*key, *n))
+        }),
+        input!(types::BookInput {
+            title: "A",
+            subtitle: null,
+            tags: vec![("x", 1)]
+        }),
     ] {
         assert_eq!(json!(book.tags), json!({ "x": 1 }));
     }
@@ -56,29 +82,69 @@ async fn a_typed_call_runs_on_a_dynamic_connection_of_another_name() {
     let resolve = move |_: Context| {
         std::collections::BTreeMap::from([(
             name.to_owned(),
-            awkward::connection().base_url(&url).approval(Approval::writes()),
+            awkward::connection()
+                .base_url(&url)
+                .approval(Approval::writes()),
         )])
     };
-    let session =
-        session_of(Registry::builder().connection("libraries", Connection::dynamic(resolve).private_network(true)));
+    let session = session_of(Registry::builder().connection(
+        "libraries",
+        Connection::dynamic(resolve).private_network(true),
+    ));
 
-    assert_eq!(session.run(On::new(name, ListBooks::default())).await.unwrap().body[0].title, "A");
-    assert_eq!(session.pages(On::new(name, ListBooks::default())).next().await.unwrap().unwrap().body[0].id, 1);
+    assert_eq!(
+        session
+            .run(On::new(name, ListBooks::default()))
+            .await
+            .unwrap()
+            .body[0]
+            .title,
+        "A"
+    );
+    assert_eq!(
+        session
+            .pages(On::new(name, ListBooks::default()))
+            .next()
+            .await
+            .unwrap()
+            .unwrap()
+            .body[0]
+            .id,
+        1
+    );
     // Its name is cut on this connection, and not on its own.
     let clear = TakeEveryShelfOfEveryRoomOfTheLibraryAwayAtOnceForGood {};
-    let Err(RunError::Paused(pause)) = session.run(On::new(name, clear)).await else { panic!("not paused") };
+    let Err(RunError::Paused(pause)) = session.run(On::new(name, clear)).await else {
+        panic!("not paused")
+    };
     let outcome = session.answer(&pause.id, Answer::Approve).await.unwrap();
     assert!(outcome.clone().typed::<On<AddShelf>>().is_err());
     assert_eq!(
-        outcome.typed::<On<TakeEveryShelfOfEveryRoomOfTheLibraryAwayAtOnceForGood>>().unwrap().body.receipt,
+        outcome
+            .typed::<On<TakeEveryShelfOfEveryRoomOfTheLibraryAwayAtOnceForGood>>()
+            .unwrap()
+            .body
+            .receipt,
         "r1"
     );
-    assert_has(session.run(On::new("other", ListBooks::default())).await.unwrap_err().to_string(), &["other"]);
+    assert_has(
+        session
+            .run(On::new("other", ListBooks::default()))
+            .await
+            .unwrap_err()
+            .to_string(),
+        &["other"],
+    );
 }
 
 #[test]
 fn a_type_that_tools_share_shows_a_neutral_name_and_keeps_the_others() {
-    let receipt = types::AddShelfResponse { receipt: "r1".into() };
+    let receipt = types::AddShelfResponse {
+        receipt: "r1".into(),
+    };
     let same: types::TakeEveryShelfOfEveryRoomOfTheLibraryAwayAtOnceForGoodResponse = receipt;
-    assert_eq!(format!("{same:?}"), r#"SharedReceiptResponse { receipt: "r1" }"#);
+    assert_eq!(
+        format!("{same:?}"),
+        r#"SharedReceiptResponse { receipt: "r1" }"#
+    );
 }

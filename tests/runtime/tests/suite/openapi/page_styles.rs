@@ -19,8 +19,11 @@ fn items() -> Vec<Value> {
 fn filled(template: &Value, words: &Value) -> Value {
     match template {
         Value::Object(members) => {
-            let kept = members.iter().filter(|(_, member)| member.as_str().is_none_or(|word| words[word] != "absent"));
-            kept.map(|(key, member)| (key.clone(), filled(member, words))).collect()
+            let kept = members
+                .iter()
+                .filter(|(_, member)| member.as_str().is_none_or(|word| words[word] != "absent"));
+            kept.map(|(key, member)| (key.clone(), filled(member, words)))
+                .collect()
         }
         Value::Array(items) => items.iter().map(|item| filled(item, words)).collect(),
         Value::String(word) => words.get(word).unwrap_or(template).clone(),
@@ -56,9 +59,27 @@ async fn service(input: &'static str, mark: Mark, reply: Value) -> Mock {
 async fn each_style_is_walked_with_nothing_declared() {
     let rows: [(&str, &str, Mark, Value, usize); 24] = [
         ("", "after", TOKEN, json!("$linked"), 3),
-        ("", "$skiptoken", TOKEN, json!({ "value": "$items", "@odata.nextLink": "$url" }), 3),
-        ("", "page", PAGE, json!({ "_embedded": { "things": "$items" }, "_links": { "next": { "href": "$url" } } }), 3),
-        ("", "p", TOKEN, json!({ "data": "$items", "links": [{ "rel": "next", "uri": "$url" }] }), 3),
+        (
+            "",
+            "$skiptoken",
+            TOKEN,
+            json!({ "value": "$items", "@odata.nextLink": "$url" }),
+            3,
+        ),
+        (
+            "",
+            "page",
+            PAGE,
+            json!({ "_embedded": { "things": "$items" }, "_links": { "next": { "href": "$url" } } }),
+            3,
+        ),
+        (
+            "",
+            "p",
+            TOKEN,
+            json!({ "data": "$items", "links": [{ "rel": "next", "uri": "$url" }] }),
+            3,
+        ),
         (
             "pageToken",
             "pageToken",
@@ -87,9 +108,27 @@ async fn each_style_is_walked_with_nothing_declared() {
             json!({ "nodes": "$items", "pageInfo": { "endCursor": "$kept", "hasNextPage": "$more" } }),
             3,
         ),
-        ("offset", "offset", TOKEN, json!({ "records": "$items", "offset": "$next" }), 3),
-        ("Marker", "Marker", TOKEN, json!({ "Users": "$items", "Marker": "$next", "IsTruncated": "$more" }), 3),
-        ("since until", "until", TIME, json!({ "things": "$items", "pagination": { "next": "$next", "prev": 1 } }), 3),
+        (
+            "offset",
+            "offset",
+            TOKEN,
+            json!({ "records": "$items", "offset": "$next" }),
+            3,
+        ),
+        (
+            "Marker",
+            "Marker",
+            TOKEN,
+            json!({ "Users": "$items", "Marker": "$next", "IsTruncated": "$more" }),
+            3,
+        ),
+        (
+            "since until",
+            "until",
+            TIME,
+            json!({ "things": "$items", "pagination": { "next": "$next", "prev": 1 } }),
+            3,
+        ),
         (
             "start limit",
             "start",
@@ -104,17 +143,59 @@ async fn each_style_is_walked_with_nothing_declared() {
             json!({ "results": "$items", "next_cursor": "$next", "has_more": "$more" }),
             3,
         ),
-        ("starting_after", "starting_after", LAST_ID, json!({ "data": "$items", "has_more": "$more" }), 3),
+        (
+            "starting_after",
+            "starting_after",
+            LAST_ID,
+            json!({ "data": "$items", "has_more": "$more" }),
+            3,
+        ),
         ("since_id", "since_id", LAST_ID, json!("$items"), 3),
         ("page", "page", PAGE, json!("$items"), 4),
         ("page", "page", PAGE_FROM_0, json!("$items"), 3),
-        ("page", "page", PAGE, json!({ "data": "$items", "page": "$here", "total_pages": 3 }), 3),
-        ("page", "page", PAGE_FROM_0, json!({ "content": "$items", "number": "$here", "totalPages": 3 }), 3),
-        ("page", "page", PAGE_FROM_0, json!({ "hits": "$items", "nbPages": 3 }), 3),
-        ("page[number]", "page[number]", PAGE, json!({ "data": "$items", "meta": { "total": 7 } }), 4),
+        (
+            "page",
+            "page",
+            PAGE,
+            json!({ "data": "$items", "page": "$here", "total_pages": 3 }),
+            3,
+        ),
+        (
+            "page",
+            "page",
+            PAGE_FROM_0,
+            json!({ "content": "$items", "number": "$here", "totalPages": 3 }),
+            3,
+        ),
+        (
+            "page",
+            "page",
+            PAGE_FROM_0,
+            json!({ "hits": "$items", "nbPages": 3 }),
+            3,
+        ),
+        (
+            "page[number]",
+            "page[number]",
+            PAGE,
+            json!({ "data": "$items", "meta": { "total": 7 } }),
+            4,
+        ),
         ("$skip", "$skip", OFFSET, json!({ "value": "$items" }), 3),
-        ("offset marker", "offset", OFFSET, json!({ "entries": "$items", "total_count": 7, "next_marker": null }), 3),
-        ("body.offset", "offset", OFFSET, json!({ "warnings": [1], "result": { "rows": "$items", "total": 7 } }), 3),
+        (
+            "offset marker",
+            "offset",
+            OFFSET,
+            json!({ "entries": "$items", "total_count": 7, "next_marker": null }),
+            3,
+        ),
+        (
+            "body.offset",
+            "offset",
+            OFFSET,
+            json!({ "warnings": [1], "result": { "rows": "$items", "total": 7 } }),
+            3,
+        ),
     ];
     for (declared, input, mark, reply, requests) in rows {
         let server = service(input, mark, reply.clone()).await;
@@ -124,20 +205,40 @@ async fn each_style_is_walked_with_nothing_declared() {
                 json!({ "post": { "operationId": "search", "requestBody": { "content": content } } })
             }
             None => {
-                let schema = |name| if name == "start" { json!({ "type": "integer" }) } else { json!({}) };
-                let parameter = |name| json!({ "name": name, "in": "query", "schema": schema(name) });
+                let schema = |name| {
+                    if name == "start" {
+                        json!({ "type": "integer" })
+                    } else {
+                        json!({})
+                    }
+                };
+                let parameter =
+                    |name| json!({ "name": name, "in": "query", "schema": schema(name) });
                 json!({ "get": { "operationId": "search", "parameters": declared.split_whitespace().chain(["q"]).map(parameter).collect::<Value>() } })
             }
         };
-        let filter = if item.get("post").is_some() { json!({ "body": { "q": "x" } }) } else { json!({ "q": "x" }) };
+        let filter = if item.get("post").is_some() {
+            json!({ "body": { "q": "x" } })
+        } else {
+            json!({ "q": "x" })
+        };
         let session = session(api(&server, json!({ "/things": item })));
-        let result = session.call(ToolCall::new("api__search", filter).all_pages()).await.done();
+        let result = session
+            .call(ToolCall::new("api__search", filter).all_pages())
+            .await
+            .done();
         assert_eq!(
             (&result["body"], result.get("more"), server.count()),
             (&items().into(), None, requests),
             "{input} {reply}"
         );
-        assert!(server.seen().iter().all(|seen| seen.query().contains("q=x") || seen.json()["q"] == "x"), "{reply}");
+        assert!(
+            server
+                .seen()
+                .iter()
+                .all(|seen| seen.query().contains("q=x") || seen.json()["q"] == "x"),
+            "{reply}"
+        );
     }
 }
 
@@ -145,7 +246,11 @@ async fn each_style_is_walked_with_nothing_declared() {
 async fn an_extension_states_or_forbids_paging() {
     let reply = json!({ "found": "$items", "zzz": [{}, {}, {}, {}], "place": "$next" });
     for (key, stated, count) in [
-        ("x-toolwire-paging", json!({ "cursor": "spot", "next": "place", "items": "found" }), Some(7)),
+        (
+            "x-toolwire-paging",
+            json!({ "cursor": "spot", "next": "place", "items": "found" }),
+            Some(7),
+        ),
         (
             "x-fern-pagination",
             json!({ "cursor": "$request.spot", "next_cursor": "$response.place", "results": "$response.found" }),
@@ -163,6 +268,10 @@ async fn an_extension_states_or_forbids_paging() {
         let outcome = session(api(&server, json!({ "/things": { "get": get } })))
             .call(ToolCall::new("api__op", json!({})).all_pages())
             .await;
-        assert_eq!(outcome.to_model()["body"].as_array().map(Vec::len), count, "{stated}");
+        assert_eq!(
+            outcome.to_model()["body"].as_array().map(Vec::len),
+            count,
+            "{stated}"
+        );
     }
 }

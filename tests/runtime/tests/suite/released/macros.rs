@@ -96,12 +96,17 @@ async fn count_up(_context: Context, start: i64, step: Option<i64>) -> Result<i6
     Ok(start + step.unwrap_or(1))
 }
 
-fn local_tool(CountUp { start, step }: CountUp) -> (i64, Option<i64>, LocalTool, impl Tool<Output = i64>) {
+fn local_tool(
+    CountUp { start, step }: CountUp,
+) -> (i64, Option<i64>, LocalTool, impl Tool<Output = i64>) {
     (start, step, CountUp::tool(), CountUp { start, step })
 }
 
 fn gathered() -> [RegistryBuilder; 2] {
-    [toolwire::registry![remote, child, self::resolved], connections::registry()]
+    [
+        toolwire::registry![remote, child, self::resolved],
+        connections::registry(),
+    ]
 }
 
 fn mounted() -> Connection {
@@ -110,7 +115,10 @@ fn mounted() -> Connection {
 
 /// A struct, a string enum and a union.
 fn generated(order: &connections::awkward::types::ListBooksOrder) -> &str {
-    fn implements<T: Clone + Debug + PartialEq + Serialize + DeserializeOwned + JsonSchema + Send + Sync>() {}
+    fn implements<
+        T: Clone + Debug + PartialEq + Serialize + DeserializeOwned + JsonSchema + Send + Sync,
+    >() {
+    }
     implements::<connections::awkward::ListBooks>();
     implements::<connections::awkward::types::ListBooksOrder>();
     implements::<connections::awkward::types::Media>();

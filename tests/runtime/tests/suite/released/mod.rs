@@ -1,6 +1,11 @@
 //! A program that uses the whole public API of `toolwire` and `toolwire-build`. Nothing here runs: it stops compiling
 //! when something goes away or changes type. Add to it what a release adds, and never change or remove a line.
-#![allow(dead_code, clippy::extra_unused_lifetimes, clippy::let_and_return, clippy::type_complexity)]
+#![allow(
+    dead_code,
+    clippy::extra_unused_lifetimes,
+    clippy::let_and_return,
+    clippy::type_complexity
+)]
 
 mod functions;
 mod macros;
@@ -24,7 +29,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::net::TcpListener;
-use toolwire::auth::{Attempt, Authorizer, Callback, Challenge, Connect, McpOAuth, OAuth, SigningKey};
+use toolwire::auth::{
+    Attempt, Authorizer, Callback, Challenge, Connect, McpOAuth, OAuth, SigningKey,
+};
 use toolwire::middleware::{self, Middleware};
 use toolwire::model::{
     Dialect, ProviderTools, SearchReply, SearchResult, ToolDefinition, Turn, TurnState, Unavailable,
@@ -33,10 +40,11 @@ use toolwire::serve::Server;
 use toolwire::store::{MemoryStore, SqlStore, Store};
 use toolwire::testing::{self, ContextBuilder, Fakes, Reply};
 use toolwire::{
-    Answer, Approval, Auth, ClientScope, Connection, Connections, Context, Decision, Document, Download, Error,
-    ErrorKind, Event, EventKind, File, Headers, InboxPage, InboxQuery, Items, Judge, Limits, LocalTool, Mismatch,
-    ModelOutput, Outcome, Output, Paged, Pages, Pause, PauseKind, PauseStatus, Principal, Registry, RegistryBuilder,
-    Resolution, Response, Result, Retry, RunError, Secret, Session, Setting, Text, Token, Tool, ToolCall, Undeclared,
-    Value, async_trait, json, reqwest, rig,
+    Answer, Approval, Auth, ClientScope, Connection, Connections, Context, Decision, Document,
+    Download, Error, ErrorKind, Event, EventKind, File, Headers, InboxPage, InboxQuery, Items,
+    Judge, Limits, LocalTool, Mismatch, ModelOutput, Outcome, Output, Paged, Pages, Pause,
+    PauseKind, PauseStatus, Principal, Registry, RegistryBuilder, Resolution, Response, Result,
+    Retry, RunError, Secret, Session, Setting, Text, Token, Tool, ToolCall, Undeclared, Value,
+    async_trait, json, reqwest, rig,
 };
 use toolwire_build::Builder;

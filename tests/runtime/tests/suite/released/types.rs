@@ -157,13 +157,30 @@ fn outcome(outcome: Outcome) {
 
 type Progress = (f64, Option<f64>, Option<String>);
 
-fn event(kind: EventKind, held: &mut (Option<ErrorKind>, Box<Pause>, (String, Resolution), Progress)) {
+fn event(
+    kind: EventKind,
+    held: &mut (
+        Option<ErrorKind>,
+        Box<Pause>,
+        (String, Resolution),
+        Progress,
+    ),
+) {
     match kind {
         EventKind::CallRequested { .. } | EventKind::Drift { .. } => {}
         EventKind::CallSettled { error, .. } => held.0 = error,
         EventKind::InteractionOpened { pause, .. } => held.1 = pause,
-        EventKind::InteractionSettled { pause_id, resolution, .. } => held.2 = (pause_id, resolution),
-        EventKind::Progress { progress, total, message, .. } => held.3 = (progress, total, message),
+        EventKind::InteractionSettled {
+            pause_id,
+            resolution,
+            ..
+        } => held.2 = (pause_id, resolution),
+        EventKind::Progress {
+            progress,
+            total,
+            message,
+            ..
+        } => held.3 = (progress, total, message),
         _ => {}
     }
 }

@@ -8,17 +8,34 @@ use toolwire::{Document, Session};
 use crate::prelude::*;
 
 const TOKEN: &str = "the-real-token-0123456789";
-const SECRETS: [&str; 6] = [TOKEN, "a-new-key-012345", "hunter2", "signed-0123456789", "a-cookie", "127.0.0.1"];
+const SECRETS: [&str; 6] = [
+    TOKEN,
+    "a-new-key-012345",
+    "hunter2",
+    "signed-0123456789",
+    "a-cookie",
+    "127.0.0.1",
+];
 
 fn respond(seen: &Seen) -> mock::Response {
-    let (origin, id) = (format!("http://{}", seen.header("host")), format!("{:?}", std::time::Instant::now()));
+    let (origin, id) = (
+        format!("http://{}", seen.header("host")),
+        format!("{:?}", std::time::Instant::now()),
+    );
     let json = |headers: &[(&str, &str)], body: Value| {
-        let usual = [("content-type", "application/json"), ("set-cookie", "s=a-cookie"), ("x-request-id", &id)];
+        let usual = [
+            ("content-type", "application/json"),
+            ("set-cookie", "s=a-cookie"),
+            ("x-request-id", &id),
+        ];
         reply(200, &[&usual, headers].concat(), body.to_string())
     };
     match (seen.method.as_str(), seen.path()) {
         ("GET", "/notes") if seen.query().contains("page=2") => json(&[], json!([{ "id": 2 }])),
-        ("GET", "/notes") => json(&[("link", &format!("<{origin}/notes?page=2>; rel=\"next\""))], json!([{ "id": 1 }])),
+        ("GET", "/notes") => json(
+            &[("link", &format!("<{origin}/notes?page=2>; rel=\"next\""))],
+            json!([{ "id": 1 }]),
+        ),
         ("POST", _) => {
             let url = "https://files.example.com/a?X-Amz-Signature=signed-0123456789";
             json(
@@ -26,37 +43,68 @@ fn respond(seen: &Seen) -> mock::Response {
                 json!({ "api_key": "a-new-key-012345", "said": format!("use a-new-key-012345, not {TOKEN}"), "url": url }),
             )
         }
-        _ => reply(200, &[("content-type", "image/png")], [&[255, 0], TOKEN.as_bytes()].concat()),
+        _ => reply(
+            200,
+            &[("content-type", "image/png")],
+            [&[255, 0], TOKEN.as_bytes()].concat(),
+        ),
     }
 }
 
 fn session(fakes: &Fakes, api: &str, mcp: &str, token: Auth) -> Session {
     let key = json!({ "name": "Idempotency-Key", "in": "header", "schema": { "type": "string" } });
-    let add =
-        json!({ "operationId": "add", "parameters": [key], "requestBody": { "content": { "application/json": {} } } });
+    let add = json!({ "operationId": "add", "parameters": [key], "requestBody": { "content": { "application/json": {} } } });
     let paths = json!({ "/notes": { "get": { "operationId": "list" }, "post": add }, "/logo": { "get": { "operationId": "logo" } } });
-    let schemes = json!({ "securitySchemes": { "key": { "type": "apiKey", "in": "query", "name": "key" } } });
+    let schemes =
+        json!({ "securitySchemes": { "key": { "type": "apiKey", "in": "query", "name": "key" } } });
     let document = json!({ "openapi": "3.1.0", "paths": paths, "components": schemes, "security": [{ "key": [] }] });
-    let notes = Connection::openapi(Document::value(document)).description("Notes.").base_url(api).auth(token);
+    let notes = Connection::openapi(Document::value(document))
+        .description("Notes.")
+        .base_url(api)
+        .auth(token);
     session_of(
-        with(notes).connection("mcp", Connection::mcp(format!("{mcp}/mcp")).description("A server.")).fakes(fakes),
+        with(notes)
+            .connection(
+                "mcp",
+                Connection::mcp(format!("{mcp}/mcp")).description("A server."),
+            )
+            .fakes(fakes),
     )
 }
 
 async fn add(session: &Session, text: &str) -> Outcome {
-    call(session, "api__add", json!({ "body": { "text": text, "password": "hunter2" } })).await
+    call(
+        session,
+        "api__add",
+        json!({ "body": { "text": text, "password": "hunter2" } }),
+    )
+    .await
 }
 
 async fn story(session: &Session) -> Vec<Value> {
-    let all = session.call(ToolCall::new("api__list", json!({})).all_pages()).await.done()["body"].take();
+    let all = session
+        .call(ToolCall::new("api__list", json!({})).all_pages())
+        .await
+        .done()["body"]
+        .take();
     let logo = call(session, "api__logo", json!({})).await.done()["body"].take();
-    let echoed = call(session, "mcp__echo", json!({ "text": "hi" })).await.done();
-    vec![all, logo, echoed, add(session, "a").await.done()["status"].take()]
+    let echoed = call(session, "mcp__echo", json!({ "text": "hi" }))
+        .await
+        .done();
+    vec![
+        all,
+        logo,
+        echoed,
+        add(session, "a").await.done()["status"].take(),
+    ]
 }
 
 async fn record(path: &Path) -> Vec<Value> {
-    let (api, mcp, fakes) =
-        (Mock::start(respond).await, Mock::start(toolwire_testing::mcp::usual).await, Fakes::record());
+    let (api, mcp, fakes) = (
+        Mock::start(respond).await,
+        Mock::start(toolwire_testing::mcp::usual).await,
+        Fakes::record(),
+    );
     let results = story(&session(&fakes, &api.url, &mcp.url, Auth::token(TOKEN))).await;
     fakes.save(path).unwrap();
     results
@@ -78,7 +126,10 @@ async fn a_recording_is_stable_holds_no_secret_and_replays_offline() {
     let (results, _) = (record(&first).await, record(&second).await);
     let text = std::fs::read_to_string(&first).unwrap();
     assert_eq!(text, std::fs::read_to_string(&second).unwrap());
-    assert!(SECRETS.iter().all(|secret| !text.contains(secret)), "{text}");
+    assert!(
+        SECRETS.iter().all(|secret| !text.contains(secret)),
+        "{text}"
+    );
     assert_eq!(results[0], json!([{ "id": 1 }, { "id": 2 }]));
 
     // As git on Windows would check it out.
@@ -86,18 +137,37 @@ async fn a_recording_is_stable_holds_no_secret_and_replays_offline() {
     let session = replaying(&first);
     assert_eq!(story(&session).await, results);
     call(&session, "api__logo", json!({})).await.done();
-    assert_has(add(&session, "a").await.failed().to_string(), &["more often than it was recorded"]);
+    assert_has(
+        add(&session, "a").await.failed().to_string(),
+        &["more often than it was recorded"],
+    );
     let unknown = add(&session, "b").await.failed();
-    assert_has(unknown.to_string(), &["was not recorded", r#"`input.body.text` is "b", and was "a""#]);
+    assert_has(
+        unknown.to_string(),
+        &[
+            "was not recorded",
+            r#"`input.body.text` is "b", and was "a""#,
+        ],
+    );
     assert!(!unknown.may_have_run());
 }
 
 #[tokio::test]
 async fn format_1_replays_and_a_newer_one_is_refused() {
-    let results = story(&replaying(&Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/recording-1.json"))).await;
-    assert_eq!((&results[0], &results[2]), (&json!([{ "id": 1 }, { "id": 2 }]), &json!({ "text": "hi" })));
+    let results = story(&replaying(
+        &Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/recording-1.json"),
+    ))
+    .await;
+    assert_eq!(
+        (&results[0], &results[2]),
+        (&json!([{ "id": 1 }, { "id": 2 }]), &json!({ "text": "hi" }))
+    );
     let file = tempfile::NamedTempFile::new().unwrap();
-    for (text, words) in [(r#"{"version":2}"#, "upgrade toolwire"), ("[]", "no recording"), ("{", "line 1")] {
+    for (text, words) in [
+        (r#"{"version":2}"#, "upgrade toolwire"),
+        ("[]", "no recording"),
+        ("{", "line 1"),
+    ] {
         std::fs::write(&file, text).unwrap();
         assert_has(Fakes::replay(&file).unwrap_err().to_string(), &[words]);
     }
@@ -107,11 +177,22 @@ async fn format_1_replays_and_a_newer_one_is_refused() {
 async fn a_request_that_holds_a_secret_from_a_response_replays() {
     let server = Mock::start(|_| mock::json(200, json!({ "token": "tok_12345678" }))).await;
     let id = json!([{ "name": "id", "in": "path" }]);
-    let connection = api(&server, json!({ "/tokens/{id}": { "get": { "operationId": "get", "parameters": id } } }));
+    let connection = api(
+        &server,
+        json!({ "/tokens/{id}": { "get": { "operationId": "get", "parameters": id } } }),
+    );
     let story = async |fakes: &Fakes| {
         let session = session_of(with(connection.clone()).fakes(fakes));
-        let first = call(&session, "api__get", json!({ "id": "tok_12345678" })).await.done();
-        call(&session, "api__get", json!({ "id": first["body"]["token"] })).await.done();
+        let first = call(&session, "api__get", json!({ "id": "tok_12345678" }))
+            .await
+            .done();
+        call(
+            &session,
+            "api__get",
+            json!({ "id": first["body"]["token"] }),
+        )
+        .await
+        .done();
     };
     let (file, fakes) = (tempfile::NamedTempFile::new().unwrap(), Fakes::record());
     story(&fakes).await;

@@ -31,8 +31,9 @@ pub enum Action {
 
 /// Mostly something that takes a waiting pause further, so that the processes meet at it.
 pub fn choose(rng: &mut Rng, ledger: &Ledger) -> Action {
-    let waiting: Vec<usize> =
-        (0..ledger.pauses.len()).filter(|at| ledger.pauses[*at].stage != Stage::Settled).collect();
+    let waiting: Vec<usize> = (0..ledger.pauses.len())
+        .filter(|at| ledger.pauses[*at].stage != Stage::Settled)
+        .collect();
     if waiting.is_empty() || rng.u8(..10) < 3 {
         return match rng.u8(..12) {
             0 => Action::RunTurn,
@@ -41,7 +42,11 @@ pub fn choose(rng: &mut Rng, ledger: &Ledger) -> Action {
             _ => Action::Call(rng.usize(..ledger.calls.len())),
         };
     }
-    let at = if rng.bool() { waiting[0] } else { *pick(rng, &waiting) };
+    let at = if rng.bool() {
+        waiting[0]
+    } else {
+        *pick(rng, &waiting)
+    };
     let answer = match rng.u8(..8) {
         0 => Answer::Deny,
         1 => Answer::DenyWith(format!("reason {}", rng.u16(..))),
@@ -80,7 +85,12 @@ pub async fn perform(action: Action, registry: Registry, access: Access, saved: 
         Action::Call(call) => return make_call(&session, &access, call).await,
         Action::RunTurn => return run_turn(&session, &access, &saved).await,
         Action::BeginTurn => return drop(session.begin_turn().await),
-        Action::List => return drop((session.pauses().await, session.inbox(Default::default()).await)),
+        Action::List => {
+            return drop((
+                session.pauses().await,
+                session.inbox(Default::default()).await,
+            ));
+        }
         Action::Answer(at, answer) => (at, session.answer(&id(at), answer).await),
         Action::Resume(at) => (at, session.resume(&id(at)).await),
         Action::SignIn(at) => (at, sign_in(&registry, &access, at).await),
@@ -92,35 +102,58 @@ pub async fn perform(action: Action, registry: Registry, access: Access, saved: 
         Action::Withdraw(at) => {
             let withdrawn = session.withdraw(&id(at)).await;
             let ledger = &mut access.world().ledger;
-            let is_lost = withdrawn.as_ref().is_err_and(|error| error.kind() == ErrorKind::Settled)
+            let is_lost = withdrawn
+                .as_ref()
+                .is_err_and(|error| error.kind() == ErrorKind::Settled)
                 && !matches!(ledger.pauses[at].stage, Stage::Running | Stage::Settled);
             ledger.forbid(is_lost, "a call that still waits could not be withdrawn");
             return check_refusal(ledger, at, withdrawn.is_ok());
         }
     };
     let ledger = &mut access.world().ledger;
-    ledger
-        .trace
-        .push(format!("  {process} is given {:?}", result.as_ref().map(|outcome| outcome.to_model().to_string())));
+    ledger.trace.push(format!(
+        "  {process} is given {:?}",
+        result
+            .as_ref()
+            .map(|outcome| outcome.to_model().to_string())
+    ));
     if let Ok(outcome) = result {
         check_outcome(ledger, process, at, &outcome);
     }
 }
 
 fn check_refusal(ledger: &mut Ledger, at: usize, is_taken: bool) {
-    ledger.forbid(is_taken && !ledger.pauses[at].is_refused, "a denial or withdrawal was taken, and not recorded");
+    ledger.forbid(
+        is_taken && !ledger.pauses[at].is_refused,
+        "a denial or withdrawal was taken, and not recorded",
+    );
 }
 
 async fn sign_in(registry: &Registry, access: &Access, at: usize) -> Result<Outcome> {
-    let state = access.world().ledger.pauses[at].link.clone().unwrap_or_default();
-    let pause = registry.callback([("state".to_owned(), state), ("code".into(), "a code".into())].into(), None).await?;
+    let state = access.world().ledger.pauses[at]
+        .link
+        .clone()
+        .unwrap_or_default();
+    let pause = registry
+        .callback(
+            [
+                ("state".to_owned(), state),
+                ("code".into(), "a code".into()),
+            ]
+            .into(),
+            None,
+        )
+        .await?;
     registry.session_of(&pause).resume(&pause.id).await
 }
 
 /// Holds for whoever gets an outcome of this pause.
 fn check_outcome(ledger: &mut Ledger, process: usize, at: usize, outcome: &Outcome) {
     let (run, pause) = (&ledger.runs[process], &mut ledger.pauses[at]);
-    if pause.stage == Stage::Settled && pause.moved_by == (process, ledger.schedule) && !run.has_store_fault {
+    if pause.stage == Stage::Settled
+        && pause.moved_by == (process, ledger.schedule)
+        && !run.has_store_fault
+    {
         pause.first_outcome = Some(outcome.to_model());
     }
     match outcome {
@@ -129,17 +162,29 @@ fn check_outcome(ledger: &mut Ledger, process: usize, at: usize, outcome: &Outco
             ledger.forbid(is_other, "a call was given another pause than its own");
         }
         Outcome::Done(output) => {
-            let is_other = pause.receipt.is_none_or(|receipt| output.value()["receipt"] != receipt);
-            let is_mismarked = outcome.is_repeat() == pause.receipt.is_some_and(|own| run.receipts.contains(&own));
+            let is_other = pause
+                .receipt
+                .is_none_or(|receipt| output.value()["receipt"] != receipt);
+            let is_mismarked =
+                outcome.is_repeat() == pause.receipt.is_some_and(|own| run.receipts.contains(&own));
             ledger.forbid(is_other, "a call was given another result than its own");
-            ledger.forbid(is_mismarked, "a result is wrongly marked as a repeat, or as none");
+            ledger.forbid(
+                is_mismarked,
+                "a result is wrongly marked as a repeat, or as none",
+            );
         }
         Outcome::Failed(error) => {
-            let is_postponed = error.is_retryable() && pause.approved.is_some() && pause.stage == Stage::Ready;
-            let is_false_end = error.to_string().contains("has ended") && pause.stage != Stage::Settled;
-            let is_stale = outcome.is_repeat() && !error.may_have_run() && pause.stage != Stage::Settled;
+            let is_postponed =
+                error.is_retryable() && pause.approved.is_some() && pause.stage == Stage::Ready;
+            let is_false_end =
+                error.to_string().contains("has ended") && pause.stage != Stage::Settled;
+            let is_stale =
+                outcome.is_repeat() && !error.may_have_run() && pause.stage != Stage::Settled;
             ledger.saw_if(is_postponed, "approval outlived a fault");
-            ledger.forbid(is_false_end || is_stale, "a call that goes on was said to have ended");
+            ledger.forbid(
+                is_false_end || is_stale,
+                "a call that goes on was said to have ended",
+            );
         }
     }
 }
@@ -147,35 +192,73 @@ fn check_outcome(ledger: &mut Ledger, process: usize, at: usize, outcome: &Outco
 async fn make_call(session: &Session, access: &Access, at: usize) {
     let (call, before) = {
         let ledger = &access.world().ledger;
-        let earlier = ledger.pauses.iter().enumerate().rfind(|(_, pause)| pause.call == at);
-        (ledger.calls[at].clone(), earlier.map(|(at, pause)| (at, pause.first_outcome.clone(), pause.link.clone())))
+        let earlier = ledger
+            .pauses
+            .iter()
+            .enumerate()
+            .rfind(|(_, pause)| pause.call == at);
+        (
+            ledger.calls[at].clone(),
+            earlier.map(|(at, pause)| (at, pause.first_outcome.clone(), pause.link.clone())),
+        )
     };
-    let outcome = session.call(ToolCall::new(call.tool, json!({ "text": call.text })).with_id(call.id)).await;
+    let outcome = session
+        .call(ToolCall::new(call.tool, json!({ "text": call.text })).with_id(call.id))
+        .await;
     let (process, ledger) = (access.process, &mut access.world().ledger);
-    ledger.trace.push(format!("  {process} is given {}", outcome.to_model()));
+    ledger
+        .trace
+        .push(format!("  {process} is given {}", outcome.to_model()));
     if ledger.runs[process].has_store_fault {
         return;
     }
-    let error = if let Outcome::Failed(error) = &outcome { Some(error) } else { None };
+    let error = if let Outcome::Failed(error) = &outcome {
+        Some(error)
+    } else {
+        None
+    };
     let is_settled = error.is_some_and(|error| error.kind() == ErrorKind::Settled);
-    let has_released = ledger.pauses.iter().any(|pause| pause.call == at && pause.is_released);
-    ledger.forbid(is_settled && !outcome.is_repeat() && !has_released, "a repeat failed for losing a race");
+    let has_released = ledger
+        .pauses
+        .iter()
+        .any(|pause| pause.call == at && pause.is_released);
+    ledger.forbid(
+        is_settled && !outcome.is_repeat() && !has_released,
+        "a repeat failed for losing a race",
+    );
 
-    let Some((earlier, first_outcome, link)) = before.filter(|(at, ..)| !ledger.pauses[*at].is_released) else {
+    let Some((earlier, first_outcome, link)) =
+        before.filter(|(at, ..)| !ledger.pauses[*at].is_released)
+    else {
         return;
     };
     let pause = &ledger.pauses[earlier];
     if pause.has_expired {
         return;
     }
-    let (is_paused, is_later) = (matches!(outcome, Outcome::Paused(_)), pause.has_seen_a_new_turn);
-    ledger.saw_if(is_paused && link.is_some() && link == pause.link, "link outlived a repeat");
+    let (is_paused, is_later) = (
+        matches!(outcome, Outcome::Paused(_)),
+        pause.has_seen_a_new_turn,
+    );
+    ledger.saw_if(
+        is_paused && link.is_some() && link == pause.link,
+        "link outlived a repeat",
+    );
     ledger.saw_if(is_paused, "repeat gave the pause");
-    ledger.saw_if(is_paused && is_later, "repeat of a waiting call in a later turn");
-    ledger.saw_if(is_settled && error.is_some_and(Error::may_have_run), "repeat of a running call");
+    ledger.saw_if(
+        is_paused && is_later,
+        "repeat of a waiting call in a later turn",
+    );
+    ledger.saw_if(
+        is_settled && error.is_some_and(Error::may_have_run),
+        "repeat of a running call",
+    );
     if let Some(first) = first_outcome {
         ledger.saw("repeat gave the first outcome");
-        ledger.forbid(outcome.to_model() != first || !outcome.is_repeat(), "a repeat did not give the first outcome");
+        ledger.forbid(
+            outcome.to_model() != first || !outcome.is_repeat(),
+            "a repeat did not give the first outcome",
+        );
     }
     check_outcome(ledger, process, earlier, &outcome);
 }

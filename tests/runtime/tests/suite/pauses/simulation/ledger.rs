@@ -114,7 +114,10 @@ impl Ledger {
     /// The call goes on as a new one. None of the first `known` pauses may still stand for it.
     fn starts_anew(&mut self, call: usize, known: usize, what: &'static str) {
         let mut is_repeat = false;
-        for pause in self.pauses[..known].iter_mut().filter(|pause| pause.call == call && !pause.is_released) {
+        for pause in self.pauses[..known]
+            .iter_mut()
+            .filter(|pause| pause.call == call && !pause.is_released)
+        {
             pause.is_replaced = true;
             is_repeat |= !pause.has_expired || pause.receipt.is_some();
         }
@@ -131,9 +134,15 @@ impl Ledger {
         };
         let known = self.pauses.iter().position(|pause| pause.key == key);
         let at = known.unwrap_or_else(|| self.opened(key, text));
-        self.trace.push(format!("    pause {at} of call {} is {stage:?}", self.pauses[at].call));
+        self.trace.push(format!(
+            "    pause {at} of call {} is {stage:?}",
+            self.pauses[at].call
+        ));
         let (run, pause) = (&mut self.runs[process], &mut self.pauses[at]);
-        let (before, call) = (std::mem::replace(&mut pause.stage, stage), &self.calls[pause.call]);
+        let (before, call) = (
+            std::mem::replace(&mut pause.stage, stage),
+            &self.calls[pause.call],
+        );
         pause.moved_by = (process, self.schedule);
         let is_closed_as_expired = stage == Stage::Settled && member(text, "has_expired") == "true";
         pause.is_released |= is_closed_as_expired;
@@ -143,36 +152,64 @@ impl Ledger {
         }
         pause.is_link_unused &= stage != Stage::Ready;
         let mut is_link_lost = false;
-        if let Some(link) = run.links.iter().rposition(|(id, _)| *id == call.id && stage == Stage::AwaitsSignIn) {
+        if let Some(link) = run
+            .links
+            .iter()
+            .rposition(|(id, _)| *id == call.id && stage == Stage::AwaitsSignIn)
+        {
             pause.link = Some(run.links.remove(link).1);
             is_link_lost = std::mem::replace(&mut pause.is_link_unused, true);
         }
         let mut situation = is_closed_as_expired.then_some("expired");
         match (&run.action, before, stage) {
             _ if is_closed_as_expired => {}
-            (Some(Action::Answer(_, answer) | Action::Decide(_, answer)), Stage::AwaitsApproval, _) => match answer {
+            (
+                Some(Action::Answer(_, answer) | Action::Decide(_, answer)),
+                Stage::AwaitsApproval,
+                _,
+            ) => match answer {
                 Answer::Approve => pause.approved = Some(call.text.clone()),
-                Answer::ApproveWith(input) => pause.approved = input["text"].as_str().map(str::to_owned),
+                Answer::ApproveWith(input) => {
+                    pause.approved = input["text"].as_str().map(str::to_owned)
+                }
                 _ => (pause.is_refused, situation) = (true, Some("denied")),
             },
-            (Some(Action::Withdraw(_)), ..) => (pause.is_refused, situation) = (true, Some("withdrawn")),
-            (_, Stage::AwaitsSignIn, Stage::Ready) if member(text, "is_signed_in_elsewhere") == "true" => {
+            (Some(Action::Withdraw(_)), ..) => {
+                (pause.is_refused, situation) = (true, Some("withdrawn"))
+            }
+            (_, Stage::AwaitsSignIn, Stage::Ready)
+                if member(text, "is_signed_in_elsewhere") == "true" =>
+            {
                 situation = Some("sign-in readied another pause")
             }
             _ => {}
         }
-        let (is_early, is_late) =
-            (is_closed_as_expired && !pause.has_expired, pause.is_refused && pause.receipt.is_some());
+        let (is_early, is_late) = (
+            is_closed_as_expired && !pause.has_expired,
+            pause.is_refused && pause.receipt.is_some(),
+        );
         self.situations.extend(situation);
-        self.forbid(is_link_lost, "a link that the user had not followed was replaced");
+        self.forbid(
+            is_link_lost,
+            "a link that the user had not followed was replaced",
+        );
         self.forbid(is_early, "a pause expired before its time");
-        self.forbid(is_late, "a call was denied or withdrawn after it was acted on");
-        self.forbid(known.is_some() && before == Stage::Settled, "a settled pause was written again");
+        self.forbid(
+            is_late,
+            "a call was denied or withdrawn after it was acted on",
+        );
+        self.forbid(
+            known.is_some() && before == Stage::Settled,
+            "a settled pause was written again",
+        );
     }
 
     fn opened(&mut self, key: &str, text: &str) -> usize {
         let call = self.call(member(text, "call_id"));
-        let is_later = self.pauses.iter().any(|pause| pause.call == call && pause.is_released && !pause.has_expired);
+        let is_later = self
+            .pauses
+            .iter()
+            .any(|pause| pause.call == call && pause.is_released && !pause.has_expired);
         self.saw_if(is_later, "new pause in a later turn");
         self.starts_anew(call, self.pauses.len(), "a repeat opened a second pause");
         self.pauses.push(Paused {
@@ -196,37 +233,68 @@ impl Ledger {
     }
 
     fn claim(&self, process: usize, call: usize) -> Option<usize> {
-        self.runs[process].claims.iter().copied().rfind(|at| self.pauses[*at].call == call)
+        self.runs[process]
+            .claims
+            .iter()
+            .copied()
+            .rfind(|at| self.pauses[*at].call == call)
     }
 
     /// A request has reached the server, which may still refuse its token.
     pub fn sent(&mut self, process: usize, call_id: &str, text: &str) {
-        self.trace.push(format!("  {process} sends {call_id} with {text}"));
+        self.trace
+            .push(format!("  {process} sends {call_id} with {text}"));
         let at = self.call(call_id);
-        let (call, pause) = (self.calls[at].clone(), self.claim(process, at).map(|at| &self.pauses[at]));
-        let (approved, is_refused) = pause.map_or((None, false), |pause| (pause.approved.clone(), pause.is_refused));
+        let (call, pause) = (
+            self.calls[at].clone(),
+            self.claim(process, at).map(|at| &self.pauses[at]),
+        );
+        let (approved, is_refused) = pause.map_or((None, false), |pause| {
+            (pause.approved.clone(), pause.is_refused)
+        });
         if pause.is_none() {
-            self.starts_anew(at, self.runs[process].known, "a repeat went round its pause");
+            self.starts_anew(
+                at,
+                self.runs[process].known,
+                "a repeat went round its pause",
+            );
         }
         let is_approved_once = self.pauses.iter().any(|pause| {
-            self.calls[pause.call].tool == "once" && pause.approved.as_ref() == Some(&self.calls[pause.call].text)
+            self.calls[pause.call].tool == "once"
+                && pause.approved.as_ref() == Some(&self.calls[pause.call].text)
         });
-        let needs_approval = call.tool.starts_with("always") || (call.tool == "once" && !is_approved_once);
-        self.saw_if(call.tool == "once" && approved.is_none(), "call let through by once");
+        let needs_approval =
+            call.tool.starts_with("always") || (call.tool == "once" && !is_approved_once);
+        self.saw_if(
+            call.tool == "once" && approved.is_none(),
+            "call let through by once",
+        );
         self.forbid(is_refused, "a denied or withdrawn call was sent");
-        self.forbid(needs_approval && approved.is_none(), "a call was sent without approval");
-        self.forbid(text != approved.unwrap_or(call.text), "another input than the approved one was sent");
+        self.forbid(
+            needs_approval && approved.is_none(),
+            "a call was sent without approval",
+        );
+        self.forbid(
+            text != approved.unwrap_or(call.text),
+            "another input than the approved one was sent",
+        );
     }
 
     /// The server has carried a request out. This gives the number of its receipt.
     pub fn acted(&mut self, process: usize, call_id: &str) -> usize {
         self.receipts += 1;
-        self.trace.push(format!("  {process} gets receipt {} for {call_id}", self.receipts));
+        self.trace.push(format!(
+            "  {process} gets receipt {} for {call_id}",
+            self.receipts
+        ));
         self.runs[process].receipts.push(self.receipts);
         if let Some(at) = self.claim(process, self.call(call_id)) {
             let pause = &mut self.pauses[at];
             let is_again = pause.receipt.replace(self.receipts).is_some() || pause.is_replaced;
-            let is_edited = pause.approved.as_ref().map(|text| *text != self.calls[pause.call].text);
+            let is_edited = pause
+                .approved
+                .as_ref()
+                .map(|text| *text != self.calls[pause.call].text);
             let has_signed_in = pause.link.is_some();
             self.forbid(is_again, ACTED_TWICE);
             self.saw_if(is_edited == Some(false), "approved call acted");
@@ -238,7 +306,13 @@ impl Ledger {
     }
 
     pub fn signed_in(&mut self, process: usize) {
-        let waiting = self.pauses.iter().enumerate().filter(|(_, pause)| pause.stage == Stage::AwaitsSignIn);
-        self.runs[process].to_ready = waiting.map(|(at, pause)| (at, pause.link.clone())).collect();
+        let waiting = self
+            .pauses
+            .iter()
+            .enumerate()
+            .filter(|(_, pause)| pause.stage == Stage::AwaitsSignIn);
+        self.runs[process].to_ready = waiting
+            .map(|(at, pause)| (at, pause.link.clone()))
+            .collect();
     }
 }

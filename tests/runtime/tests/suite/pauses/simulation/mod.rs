@@ -54,21 +54,39 @@ const SITUATIONS: [&str; 27] = [
 
 #[test]
 fn no_schedule_breaks_a_promise() {
-    let (processes, mut counts) = ([false, true].map(Processes::new), BTreeMap::<&str, usize>::new());
+    let (processes, mut counts) = (
+        [false, true].map(Processes::new),
+        BTreeMap::<&str, usize>::new(),
+    );
     for mut case in cases(SEEDS) {
         let ledger = schedule::conversation(&processes, &mut case.rng, false);
-        assert!(ledger.broken.is_empty(), "{}\n\n{:#?}", ledger.trace.join("\n"), ledger.broken);
-        ledger.situations.into_iter().for_each(|situation| *counts.entry(situation).or_default() += 1);
+        assert!(
+            ledger.broken.is_empty(),
+            "{}\n\n{:#?}",
+            ledger.trace.join("\n"),
+            ledger.broken
+        );
+        ledger
+            .situations
+            .into_iter()
+            .for_each(|situation| *counts.entry(situation).or_default() += 1);
     }
     println!("{counts:#?}");
     assert!(counts["schedule"] >= 10_000);
-    let rare = SITUATIONS.iter().filter(|situation| counts.get(*situation).is_none_or(|count| *count < 5));
-    assert_eq!(rare.collect::<Vec<_>>(), [""; 0].each_ref(), "these hardly came about");
+    let rare = SITUATIONS
+        .iter()
+        .filter(|situation| counts.get(*situation).is_none_or(|count| *count < 5));
+    assert_eq!(
+        rare.collect::<Vec<_>>(),
+        [""; 0].each_ref(),
+        "these hardly came about"
+    );
 }
 
 #[test]
 fn a_store_whose_swap_is_not_atomic_is_caught() {
     let processes = [false, true].map(Processes::new);
-    let mut broken = cases(SEEDS).flat_map(|mut case| schedule::conversation(&processes, &mut case.rng, true).broken);
+    let mut broken = cases(SEEDS)
+        .flat_map(|mut case| schedule::conversation(&processes, &mut case.rng, true).broken);
     assert!(broken.any(|promise| promise == ledger::ACTED_TWICE));
 }

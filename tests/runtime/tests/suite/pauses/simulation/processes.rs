@@ -11,7 +11,14 @@ use crate::prelude::*;
 
 /// `always` and `once` ask for approval. A tool with `late` asks for its token as it runs, which is also where a server
 /// can refuse it. One with `early` asks before the call is sent, as a connection does.
-const TOOLS: [&str; 6] = ["always", "once", "late", "early", "always_late", "always_early"];
+const TOOLS: [&str; 6] = [
+    "always",
+    "once",
+    "late",
+    "early",
+    "always_late",
+    "always_early",
+];
 
 /// They are built once, as that takes longer than a schedule. A registry keeps nothing here between two schedules, so
 /// one that has crashed comes back as a new process.
@@ -28,9 +35,16 @@ impl Processes {
     pub fn new(has_key: bool) -> Self {
         let names = if has_key { &TOOLS[..] } else { &TOOLS[..2] };
         let world = Arc::default();
-        let access = |process| Access { world: Arc::clone(&world), process };
-        let registries: Vec<Registry> = (0..=OBSERVER).map(|process| registry(access(process), has_key)).collect();
-        let tools = runtime().block_on(registries[OBSERVER].session("chat").tools(&["*"])).unwrap();
+        let access = |process| Access {
+            world: Arc::clone(&world),
+            process,
+        };
+        let registries: Vec<Registry> = (0..=OBSERVER)
+            .map(|process| registry(access(process), has_key))
+            .collect();
+        let tools = runtime()
+            .block_on(registries[OBSERVER].session("chat").tools(&["*"]))
+            .unwrap();
         Self {
             access: access(OBSERVER),
             registries,
@@ -41,13 +55,27 @@ impl Processes {
 }
 
 pub fn runtime() -> tokio::runtime::Runtime {
-    tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap()
+    tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .start_paused(true)
+        .build()
+        .unwrap()
 }
 
 fn registry(access: Access, has_key: bool) -> Registry {
-    let builder = TOOLS.iter().fold(Registry::builder(), |builder, name| builder.tool(tool(name, access.clone())));
-    let builder = if has_key { builder.encryption_key(Secret::new(KEY)) } else { builder };
-    builder.store(access).callback_url(CALLBACK).build().unwrap()
+    let builder = TOOLS.iter().fold(Registry::builder(), |builder, name| {
+        builder.tool(tool(name, access.clone()))
+    });
+    let builder = if has_key {
+        builder.encryption_key(Secret::new(KEY))
+    } else {
+        builder
+    };
+    builder
+        .store(access)
+        .callback_url(CALLBACK)
+        .build()
+        .unwrap()
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -57,11 +85,15 @@ struct Input {
 
 fn tool(name: &'static str, access: Access) -> LocalTool {
     let for_policy = access.clone();
-    let tool = LocalTool::new(name, "Writes.", move |context, input| serve(name, access.clone(), context, input));
+    let tool = LocalTool::new(name, "Writes.", move |context, input| {
+        serve(name, access.clone(), context, input)
+    });
     match name {
         "once" => tool.approval(Approval::once()),
         "late" => tool,
-        _ => tool.approval(Approval::policy(move |context: Context| policy(name, for_policy.clone(), context))),
+        _ => tool.approval(Approval::policy(move |context: Context| {
+            policy(name, for_policy.clone(), context)
+        })),
     }
 }
 
@@ -72,11 +104,18 @@ async fn policy(name: &str, access: Access, context: Context) -> Result<Decision
     if name.ends_with("early") {
         context.get_token(&auth(&access)).await?;
     }
-    Ok(if name.starts_with("always") { Decision::Ask } else { Decision::Approve })
+    Ok(if name.starts_with("always") {
+        Decision::Ask
+    } else {
+        Decision::Approve
+    })
 }
 
 async fn serve(name: &str, access: Access, context: Context, input: Input) -> Result<Value> {
-    access.world().ledger.sent(access.process, context.call_id(), &input.text);
+    access
+        .world()
+        .ledger
+        .sent(access.process, context.call_id(), &input.text);
     access.gate("request").await;
     if name.ends_with("late") {
         context.get_token(&auth(&access)).await?;
@@ -85,7 +124,10 @@ async fn serve(name: &str, access: Access, context: Context, input: Input) -> Re
             return Err(context.require_auth(&auth(&access)).await);
         }
     }
-    let receipt = access.world().ledger.acted(access.process, context.call_id());
+    let receipt = access
+        .world()
+        .ledger
+        .acted(access.process, context.call_id());
     access.gate("response").await;
     Ok(json!({ "receipt": receipt }))
 }
@@ -98,11 +140,16 @@ fn auth(access: &Access) -> Auth {
 impl Authorizer for Access {
     async fn token(&self, _: &Context) -> Result<Token> {
         let uncached = Token::new("the user's token").expires_in(Duration::ZERO);
-        self.world().has_grant.then_some(uncached).ok_or_else(Error::authorization_required)
+        self.world()
+            .has_grant
+            .then_some(uncached)
+            .ok_or_else(Error::authorization_required)
     }
 
     async fn start(&self, context: &Context, attempt: &Attempt) -> Result<Challenge> {
-        self.world().ledger.runs[self.process].links.push((context.call_id().to_owned(), attempt.state().to_owned()));
+        self.world().ledger.runs[self.process]
+            .links
+            .push((context.call_id().to_owned(), attempt.state().to_owned()));
         Ok(Challenge::new("https://provider.example.com/"))
     }
 

@@ -44,13 +44,18 @@ pub struct World {
 
 impl World {
     pub fn for_programs(ignores_old: bool) -> Self {
-        Self { ignores_old, runs_programs: true, ..Self::default() }
+        Self {
+            ignores_old,
+            runs_programs: true,
+            ..Self::default()
+        }
     }
 
     pub fn let_pass(&mut self, key: &str, time: &'static str) {
         let value = member(&self.rows[key], time);
         if value != "0" {
-            self.passed.push((key.to_owned(), time, format!("\"{time}\":{value}")));
+            self.passed
+                .push((key.to_owned(), time, format!("\"{time}\":{value}")));
         }
     }
 
@@ -60,12 +65,19 @@ impl World {
 
     fn swap(&mut self, process: usize, key: &str, old: Option<&str>, new: Option<&str>) -> bool {
         let is_same = match (old, self.rows.get(key)) {
-            (Some(old), Some(text)) => old == text || self.as_long_ago(key, old) == self.as_long_ago(key, text),
+            (Some(old), Some(text)) => {
+                old == text || self.as_long_ago(key, old) == self.as_long_ago(key, text)
+            }
             (old, text) => old.is_none() && text.is_none(),
         };
-        let (is_pause, swaps) = (key.contains("/paused/") && !self.runs_programs, is_same || self.ignores_old);
+        let (is_pause, swaps) = (
+            key.contains("/paused/") && !self.runs_programs,
+            is_same || self.ignores_old,
+        );
         match new {
-            _ if !swaps && is_pause && old.is_none() => self.ledger.saw("lost the race to open a pause"),
+            _ if !swaps && is_pause && old.is_none() => {
+                self.ledger.saw("lost the race to open a pause")
+            }
             _ if !swaps && is_pause => self.ledger.saw("lost the race for a step"),
             _ if !swaps => {}
             Some(text) => _ = self.rows.insert(key.to_owned(), text.to_owned()),
@@ -79,7 +91,9 @@ impl World {
 
     fn as_long_ago(&self, key: &str, text: &str) -> String {
         let passed = self.passed.iter().filter(|(of, ..)| of == key);
-        passed.fold(text.to_owned(), |text, (_, time, was)| text.replace(was, &format!("\"{time}\":1")))
+        passed.fold(text.to_owned(), |text, (_, time, was)| {
+            text.replace(was, &format!("\"{time}\":1"))
+        })
     }
 }
 
@@ -103,22 +117,35 @@ impl Access {
             return Fate::Works;
         }
         let (open, opened) = oneshot::channel();
-        self.world().gates.push(Gate { process: self.process, what, open });
+        self.world().gates.push(Gate {
+            process: self.process,
+            what,
+            open,
+        });
         match opened.await {
             Ok(Fate::CrashesBefore) | Err(_) => pending().await,
             Ok(fate) => fate,
         }
     }
 
-    async fn operate<T>(&self, what: &'static str, key: &str, operation: impl FnOnce(&mut World) -> T) -> Result<T> {
+    async fn operate<T>(
+        &self,
+        what: &'static str,
+        key: &str,
+        operation: impl FnOnce(&mut World) -> T,
+    ) -> Result<T> {
         let fate = self.gate(what).await;
         let kind = key.split('/').nth(1).unwrap_or_default();
-        self.world().ledger.operates(self.process, format!("{what} {kind}: {fate:?}"));
+        self.world()
+            .ledger
+            .operates(self.process, format!("{what} {kind}: {fate:?}"));
         let result = (fate != Fate::FailsBefore).then(|| operation(&mut self.world()));
         if fate == Fate::CrashesAfter {
             pending::<()>().await;
         }
-        result.filter(|_| fate == Fate::Works).ok_or_else(|| Error::new("the store is down"))
+        result
+            .filter(|_| fate == Fate::Works)
+            .ok_or_else(|| Error::new("the store is down"))
     }
 }
 
@@ -131,7 +158,8 @@ impl Store for Access {
     async fn list(&self, prefix: &str) -> Result<Vec<(String, String)>> {
         let list = |world: &mut World| {
             let keys = world.rows.keys().filter(|key| key.starts_with(prefix));
-            keys.filter_map(|key| Some((key.clone(), world.read(key)?))).collect()
+            keys.filter_map(|key| Some((key.clone(), world.read(key)?)))
+                .collect()
         };
         self.operate("list", prefix, list).await
     }
@@ -139,7 +167,10 @@ impl Store for Access {
     /// The observer's writes are dropped, so that looking mends nothing.
     async fn swap(&self, key: &str, old: Option<&str>, new: Option<(&str, u64)>) -> Result<bool> {
         let (process, new) = (self.process, new.map(|(text, _)| text));
-        self.operate("swap", key, |world| process == OBSERVER || world.swap(process, key, old, new)).await
+        self.operate("swap", key, |world| {
+            process == OBSERVER || world.swap(process, key, old, new)
+        })
+        .await
     }
 
     async fn prune(&self, _: u64) -> Result<()> {
