@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::inputs::InputPath;
-use crate::paging::Paging;
+use crate::page_plan::Paging;
 
 /// The input that holds the request body.
 pub const BODY: &str = "body";

@@ -18,6 +18,7 @@ pub mod mcp;
 pub mod names;
 #[cfg(feature = "openapi")]
 pub mod openapi;
+pub mod page_plan;
 pub mod paging;
 pub mod pin;
 pub mod replies;

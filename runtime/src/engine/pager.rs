@@ -8,7 +8,8 @@ use serde_json::Value;
 use toolwire_spec::definition::Location;
 use toolwire_spec::inputs::{self, InputPath};
 use toolwire_spec::json::to_bytes;
-use toolwire_spec::paging::{Next, Page, Paging, Position, Reply, Walk, Way};
+use toolwire_spec::page_plan::Paging;
+use toolwire_spec::paging::{Next, Page, Position, Reply, Walk, Way};
 
 use super::offloaded;
 use super::steps::mask;

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use toolwire_spec::definition::{Definition, Target};
 use toolwire_spec::inputs;
 use toolwire_spec::json::{canonicalize, digest, excerpt};
-use toolwire_spec::paging::Paging;
+use toolwire_spec::page_plan::Paging;
 use toolwire_spec::validate::Spellings;
 
 use super::pager::{self, Cleared, Pager, Read};

@@ -8,7 +8,7 @@ use toolwire_spec::fake::{self, Asked};
 use toolwire_spec::inputs;
 use toolwire_spec::json::sha256;
 use toolwire_spec::lower::{Content, Success};
-use toolwire_spec::paging::Role;
+use toolwire_spec::page_plan::Role;
 use toolwire_spec::table::Samples;
 
 use super::reply::Body;
@@ -80,15 +80,15 @@ impl Described {
         let (tool, mut input) = (&self.entry.definition, request.input.clone());
         let mut is_further_page = !request.page.is_empty();
         // A walk that counts pages gets the same items again, and so ends.
-        for mover in tool
+        for page_input in tool
             .plan()
             .iter()
             .flat_map(|plan| &plan.paging)
-            .flat_map(|paging| &paging.movers)
+            .flat_map(|paging| &paging.inputs)
         {
-            is_further_page |=
-                !inputs::get(&input, &mover.place).is_null() && mover.role == Role::Cursor;
-            inputs::take(&mut input, &mover.place);
+            is_further_page |= !inputs::get(&input, &page_input.place).is_null()
+                && page_input.role == Role::Cursor;
+            inputs::take(&mut input, &page_input.place);
         }
         input.sort_all_objects();
         let hash = sha256([

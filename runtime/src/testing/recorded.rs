@@ -7,7 +7,7 @@ use base64::engine::general_purpose::STANDARD;
 use reqwest::header::HeaderMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use toolwire_spec::paging::names::{is_cursor, is_page_count, is_total, plain};
+use toolwire_spec::page_plan::words::{is_cursor, is_page_count, is_total, plain};
 
 use super::Reply;
 use super::made_up::mistake;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use serde_json::Value;
-use toolwire_spec::paging::names::plain;
+use toolwire_spec::page_plan::words::plain;
 
 use crate::base::{MASK, Mask};
 

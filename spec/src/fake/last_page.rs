@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::inputs;
-use crate::paging::Paging;
-use crate::paging::names::{self, plain};
+use crate::page_plan::Paging;
+use crate::page_plan::words::{self, plain};
 
 const DEEPEST: usize = 3;
 const MOST_CHANGES: usize = 40;
@@ -47,12 +47,12 @@ pub(super) fn make(
         {
             let (name, place) = (plain(&key), [holder.clone(), vec![key]].concat());
             let member = inputs::get(body, &place);
-            let choices = match names::means_more(&name) {
+            let choices = match words::means_more(&name) {
                 Some(means_more) if member.is_boolean() => vec![Some((!means_more).into())],
-                _ if member.is_number() && names::is_page_count(&name) => vec![Some(1.into())],
-                _ if member.is_number() && names::is_total(&name) => vec![Some(count.into())],
+                _ if member.is_number() && words::is_page_count(&name) => vec![Some(1.into())],
+                _ if member.is_number() && words::is_total(&name) => vec![Some(count.into())],
                 _ if name.contains("next")
-                    || names::is_cursor(&name)
+                    || words::is_cursor(&name)
                     || paging.next.as_ref() == Some(&place) =>
                 {
                     vec![Some(Value::Null), None, Some("".into())]

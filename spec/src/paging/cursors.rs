@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::facts::{Fact, Facts, number};
-use super::names::is_cursor;
-use super::{Mover, Role};
 use crate::inputs::{InputPath, get};
+use crate::page_plan::words::is_cursor;
+use crate::page_plan::{PageInput, Role};
 
 /// How well a member of the reply fits an input, best first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,9 +23,13 @@ enum Fit {
 }
 
 /// The inputs for the next page. `sent` is this page's input.
-pub(super) fn pair(movers: &[Mover], facts: &Facts<'_>, sent: &Value) -> Vec<(InputPath, Value)> {
+pub(super) fn pair(
+    inputs: &[PageInput],
+    facts: &Facts<'_>,
+    sent: &Value,
+) -> Vec<(InputPath, Value)> {
     let mut pairs = Vec::new();
-    for mover in movers {
+    for mover in inputs {
         let given = facts
             .0
             .iter()
@@ -47,7 +51,7 @@ pub(super) fn pair(movers: &[Mover], facts: &Facts<'_>, sent: &Value) -> Vec<(In
             usize::MAX - mover.place.len(),
         )
     });
-    let mut chosen: Vec<(&Mover, &Fact)> = Vec::new();
+    let mut chosen: Vec<(&PageInput, &Fact)> = Vec::new();
     for (fit, mover, fact) in pairs {
         // Some lists go on from two markers at once.
         let is_further = fit == Fit::NextOfName
@@ -64,7 +68,7 @@ pub(super) fn pair(movers: &[Mover], facts: &Facts<'_>, sent: &Value) -> Vec<(In
         .collect()
 }
 
-fn fit(mover: &Mover, fact: &Fact<'_>, facts: &Facts<'_>, sent: &Value) -> Option<Fit> {
+fn fit(mover: &PageInput, fact: &Fact<'_>, facts: &Facts<'_>, sent: &Value) -> Option<Fit> {
     let stem = |name: &str| {
         name.replace("next", "")
             .replace("exclusivestart", "")

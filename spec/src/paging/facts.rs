@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::names::{self, plain};
 use super::walk::Reply;
 use crate::json::Members;
+use crate::page_plan::words::{self, plain};
 
 const DEEPEST: usize = 4;
 const MOST_FACTS: usize = 500;
@@ -77,7 +77,7 @@ impl<'a> Facts<'a> {
                 |link: &&Value| link.text("rel").or(link.text("relation")) == Some("next");
             match member {
                 Value::Object(_) if !is_one_value => {
-                    if depth < DEEPEST && (within.is_some() || names::is_about_pages(&name)) {
+                    if depth < DEEPEST && (within.is_some() || words::is_about_pages(&name)) {
                         self.read(member, &name, within, depth + 1);
                     }
                 }
@@ -114,7 +114,7 @@ impl<'a> Facts<'a> {
     pub fn more(&self) -> Option<bool> {
         self.0
             .iter()
-            .find_map(|fact| Some(fact.value.as_bool()? == names::means_more(&fact.name)?))
+            .find_map(|fact| Some(fact.value.as_bool()? == words::means_more(&fact.name)?))
     }
 
     /// Whether the reply has a place for its next page, with nothing in it.
@@ -122,7 +122,7 @@ impl<'a> Facts<'a> {
         let is_for_pages = |name: &str| {
             let rest = name.replace("next", "");
             rest.is_empty()
-                || names::role(&rest).is_some()
+                || words::role(&rest).is_some()
                 || ["url", "uri", "link", "href"]
                     .iter()
                     .any(|end| rest.ends_with(end))

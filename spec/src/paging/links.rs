@@ -3,9 +3,10 @@
 use percent_encoding::percent_decode_str;
 use url::Url;
 
+use super::Position;
 use super::facts::Facts;
-use super::names::{is_size, plain, role};
-use super::{Position, Role};
+use crate::page_plan::Role;
+use crate::page_plan::words::{is_size, plain, role};
 
 /// The target of the link with this relation, in the value of a `Link` header.
 pub(super) fn in_header<'a>(header: &'a str, relation: &str) -> Option<&'a str> {

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::Paging;
-use super::names::{is_side_list, is_usual_list, plain};
 use crate::inputs::get;
+use crate::page_plan::Paging;
+use crate::page_plan::words::{is_side_list, is_usual_list, plain};
 
 const DEEPEST: usize = 3;
 const MOST_MEMBERS: usize = 200;

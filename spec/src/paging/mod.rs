@@ -4,70 +4,13 @@ mod cursors;
 mod facts;
 mod links;
 mod lists;
-pub mod names;
 mod walk;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::definition::is_false;
 use crate::inputs::InputPath;
 pub use walk::{Next, Page, Reply, Walk, Way};
-
-/// What a document says of an operation's pages. A place in a reply is a list of names, from the body inwards.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Paging {
-    /// The places of the reply's lists, with the likeliest to hold the items first.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub lists: Vec<Vec<String>>,
-    /// Whether the first of them holds the items, even when it is empty and another is not.
-    #[serde(skip_serializing_if = "is_false")]
-    pub is_sure: bool,
-    /// The inputs that may choose a page.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub movers: Vec<Mover>,
-    /// The place of the next page's URL or cursor, if the document states it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub next: Option<Vec<String>>,
-    /// Whether the document shows that there are pages. Without that, a reply may still lead to one.
-    #[serde(skip_serializing_if = "is_false")]
-    pub is_shown: bool,
-    /// Whether it is a POST that only its name shows to be a read.
-    #[serde(skip_serializing_if = "is_false")]
-    pub is_presumed_read: bool,
-}
-
-/// An input that may choose a page.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Mover {
-    /// Where it is in the input.
-    pub place: InputPath,
-    /// Its name, made [`plain`](names::plain).
-    pub name: String,
-    /// What it takes.
-    pub role: Role,
-    /// The number of the first page or item, if the document says.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub first: Option<i64>,
-}
-
-/// What a [`Mover`] takes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Role {
-    /// What the last reply gave for it.
-    Cursor,
-    /// A page's number.
-    Page,
-    /// The number of items to pass over.
-    Offset,
-    /// The last item's id.
-    AfterId,
-    /// The same, in a list whose ids fall.
-    BeforeId,
-    /// Perhaps only a filter. It is set only if a reply names its next value.
-    Bound,
-}
 
 /// How the request for a page differs from the first.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

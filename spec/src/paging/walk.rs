@@ -9,10 +9,11 @@ use url::Url;
 
 use super::facts::{Facts, number};
 use super::lists::Report;
-use super::names::{self, plain};
-use super::{Mover, Paging, Position, Role, cursors, links, lists};
+use super::{Position, cursors, links, lists};
 use crate::inputs::{self, get};
 use crate::json::to_bytes;
+use crate::page_plan::words::{self, plain};
+use crate::page_plan::{PageInput, Paging, Role};
 
 const ELSEWHERE: &str = "the server's link to the next page is of another origin or operation";
 const UNKNOWN_WAY: &str = "the server says so, but not in a way that toolwire can follow";
@@ -95,7 +96,7 @@ pub struct Walk {
 impl Walk {
     /// `input` is the first page's. No input at or around a place in `fixed` is ever moved.
     pub fn new(mut paging: Paging, input: Value, fixed: &[&[String]]) -> Self {
-        paging.movers.retain(|mover| {
+        paging.inputs.retain(|mover| {
             !fixed
                 .iter()
                 .any(|place| place.starts_with(&mover.place) || mover.place.starts_with(place))
@@ -204,7 +205,7 @@ impl Walk {
         // A single thing may well have a list in it.
         let is_named = |list: &Vec<String>| {
             list.last()
-                .is_none_or(|name| names::is_usual_list(&plain(name)))
+                .is_none_or(|name| words::is_usual_list(&plain(name)))
         };
         let is_a_list = list
             .as_ref()
@@ -250,12 +251,12 @@ impl Walk {
     }
 
     fn promises_more(&self, facts: &Facts<'_>) -> bool {
-        let is_from_the_start = || self.way != Way::Given && self.paging.movers.is_empty();
+        let is_from_the_start = || self.way != Way::Given && self.paging.inputs.is_empty();
         let is_short =
             |total| total > self.read as i64 && (self.was_promised || is_from_the_start());
         facts
             .more()
-            .unwrap_or_else(|| facts.number(names::is_total).is_some_and(is_short))
+            .unwrap_or_else(|| facts.number(words::is_total).is_some_and(is_short))
     }
 
     fn next(&mut self, reply: &Reply<'_>, facts: &Facts<'_>, items: &[Value]) -> Next {
@@ -281,9 +282,9 @@ impl Walk {
             .filter(|text| links::is_url(text)));
         let url = url.or_else(|| links::in_body(facts));
         let by_cursor = || {
-            let pairs = match (stated.filter(|_| url.is_none()), self.paging.movers.first()) {
+            let pairs = match (stated.filter(|_| url.is_none()), self.paging.inputs.first()) {
                 (Some(value), Some(mover)) => vec![(mover.place.clone(), value.clone())],
-                _ => cursors::pair(&self.paging.movers, facts, &self.input),
+                _ => cursors::pair(&self.paging.inputs, facts, &self.input),
             };
             (!pairs.is_empty()).then_some(Position::Inputs(pairs))
         };
@@ -299,12 +300,12 @@ impl Walk {
         // Box has a place for a marker even in a list that is walked by its offset.
         let counts = self
             .paging
-            .movers
+            .inputs
             .iter()
             .any(|mover| matches!(mover.role, Role::Page | Role::Offset));
         let is_short_of_total = counts
             && facts
-                .number(names::is_total)
+                .number(words::is_total)
                 .is_some_and(|total| total > self.read as i64);
         let has_ended = self.way == Way::Given
             || self.paging.next.is_some()
@@ -346,7 +347,7 @@ impl Walk {
     fn move_to(&mut self, position: &Position) {
         let starts = self
             .paging
-            .movers
+            .inputs
             .iter()
             .filter(|mover| matches!(mover.role, Role::Cursor | Role::Page | Role::Offset));
         starts.for_each(|mover| drop(inputs::take(&mut self.input, &mover.place)));
@@ -361,7 +362,7 @@ impl Walk {
     fn is_short(&self, facts: &Facts<'_>, items: &[Value]) -> bool {
         let is_asked = |size: &i64| holds_number(&self.input, *size);
         let stated = facts.number(|name| {
-            names::is_size(name) && (name.contains("page") || name.ends_with("limit"))
+            words::is_size(name) && (name.contains("page") || name.ends_with("limit"))
         });
         items.len() < self.fullest
             || stated
@@ -371,17 +372,17 @@ impl Walk {
 
     /// The next number, or `Some(None)` after the last page. `None` means that no input counts.
     fn count(&mut self, facts: &Facts<'_>, items: &[Value]) -> Option<Option<(Position, Way)>> {
-        let sent = |mover: &Mover| number(get(&self.input, &mover.place));
-        let echoed = |mover: &Mover| {
+        let sent = |mover: &PageInput| number(get(&self.input, &mover.place));
+        let echoed = |mover: &PageInput| {
             facts.number(|name| {
                 name == mover.name
                     || (mover.role == Role::Page
-                        && (name == "number" || names::role(name) == Some(Role::Page)))
+                        && (name == "number" || words::role(name) == Some(Role::Page)))
             })
         };
         let counting = self
             .paging
-            .movers
+            .inputs
             .iter()
             .filter(|mover| matches!(mover.role, Role::Page | Role::Offset));
         let mover = counting.min_by_key(|mover| {
@@ -391,7 +392,7 @@ impl Walk {
                 mover.role == Role::Page,
             )
         })?;
-        let (count, total) = (items.len() as i64, facts.number(names::is_total));
+        let (count, total) = (items.len() as i64, facts.number(words::is_total));
         let total = total.or(facts
             .number(|name| name == "count")
             .filter(|all| *all > count.max(self.fullest as i64)));
@@ -412,7 +413,7 @@ impl Walk {
                 (next, Way::Counted, total.map(|total| passed < total))
             }
             (_, here) => {
-                let pages = facts.number(names::is_page_count);
+                let pages = facts.number(words::is_page_count);
                 let by_total = total
                     .filter(|total| self.read as i64 >= *total)
                     .map(|_| false);
@@ -460,7 +461,7 @@ impl Walk {
         let falls = number(&last)
             .zip(items.first().and_then(id).as_ref().and_then(number))
             .is_some_and(|(last, first)| last < first);
-        let with = |role| self.paging.movers.iter().find(|mover| mover.role == role);
+        let with = |role| self.paging.inputs.iter().find(|mover| mover.role == role);
         // OpenStack's marker is the last item's id, and no reply names it.
         let marker = || {
             with(Role::Cursor).filter(|mover| mover.name == "marker" && facts.more() == Some(true))

@@ -9,7 +9,7 @@ use crate::budget::STEP;
 use crate::fields::{Role, is_wrapper};
 use crate::json::{Members, excerpt};
 use crate::lower::Scope;
-use crate::paging::names::{is_side_list, plain};
+use crate::page_plan::words::{is_side_list, plain};
 use crate::schema::types;
 
 const MOST_PARTS: usize = 24;

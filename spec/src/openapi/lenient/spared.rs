@@ -9,7 +9,7 @@ use crate::definition::{BODY, Location, Spared};
 use crate::inputs::{self, InputPath};
 use crate::json::Members;
 use crate::openapi::Reader;
-use crate::paging::names::plain;
+use crate::page_plan::words::plain;
 use crate::schema::{choices, requires};
 
 const TOKEN_NAMES: [&str; 5] = [

@@ -11,8 +11,8 @@ use super::lenient::Draft;
 use crate::definition::{BODY, BodyKind, Location};
 use crate::inputs::InputPath;
 use crate::json::{Members, excerpt};
-use crate::paging::names::{self, plain};
-use crate::paging::{Mover, Paging, Role};
+use crate::page_plan::words::{self, plain};
+use crate::page_plan::{PageInput, Paging, Role};
 use crate::schema::{choices, implied_types};
 pub(super) use outline::ReplyOutline;
 use verbs::Verb;
@@ -46,13 +46,13 @@ impl<'a> Reader<'a> {
             return None;
         }
         let (outline, candidates) = (self.reply_outline(draft.operation), self.candidates(draft));
-        let has_size = candidates.iter().any(|each| names::is_size(&each.name));
+        let has_size = candidates.iter().any(|each| words::is_size(&each.name));
         let is_range = candidates
             .iter()
             .any(|each| ["end", "to", "stop"].contains(&each.name.as_str()));
         let mover = |each: &Candidate| {
             let is_named_by_reply = outline.next_names.contains(&each.name);
-            let named = || Mover {
+            let named = || PageInput {
                 place: each.place.clone(),
                 name: each.name.clone(),
                 role: Role::Cursor,
@@ -61,25 +61,25 @@ impl<'a> Reader<'a> {
             mover(each, (has_size || outline.has_total) && !is_range)
                 .or_else(|| is_named_by_reply.then(named))
         };
-        let movers = candidates
+        let inputs = candidates
             .iter()
             .filter_map(mover)
             .take(MOST_MOVERS)
             .collect();
         let mut paging = Paging {
-            movers,
+            inputs,
             is_presumed_read: !is_read && own.is_none(),
             ..outline.lists_for(draft.operation)
         };
         let has = |roles: &[Role]| {
             paging
-                .movers
+                .inputs
                 .iter()
                 .any(|mover| roles.contains(&mover.role))
         };
         let has_next = outline.has_next
             || paging
-                .movers
+                .inputs
                 .iter()
                 .any(|mover| outline.next_names.contains(&mover.name));
         let has_cursor = has(&[Role::Cursor]) && has_next;
@@ -105,7 +105,7 @@ impl<'a> Reader<'a> {
         let only_reads = match verb {
             Verb::Reads => is_read || is_stated || (has_mover && may_be_a_list),
             Verb::Unclear => has_cursor && !paging.lists.is_empty(),
-            Verb::Unknown => is_stated && !paging.movers.is_empty(),
+            Verb::Unknown => is_stated && !paging.inputs.is_empty(),
             Verb::Writes => false,
         };
         let is_one_item = outline.has_identity && !has_next && !outline.has_total;
@@ -162,8 +162,8 @@ impl<'a> Reader<'a> {
         found: &mut Vec<Candidate>,
     ) {
         let may_hold_others =
-            names::is_about_pages(&name) || ["options", "params", "range"].contains(&name.as_str());
-        let schema = match may_hold_others || names::role(&name).is_some() {
+            words::is_about_pages(&name) || ["options", "params", "range"].contains(&name.as_str());
+        let schema = match may_hold_others || words::role(&name).is_some() {
             true => self.flat(schema).into_owned(),
             false => Value::Null,
         };
@@ -182,7 +182,7 @@ impl<'a> Reader<'a> {
             } else {
                 plain(inner)
             };
-            let schema = names::role(&own).map_or(Value::Null, |_| self.flat(schema).into_owned());
+            let schema = words::role(&own).map_or(Value::Null, |_| self.flat(schema).into_owned());
             found.push(Candidate {
                 place: [&place[..], std::slice::from_ref(inner)].concat(),
                 name: own,
@@ -207,8 +207,8 @@ fn mover(
         schema,
     }: &Candidate,
     is_counted: bool,
-) -> Option<Mover> {
-    let (role, types) = (names::role(name)?, implied_types(schema));
+) -> Option<PageInput> {
+    let (role, types) = (words::role(name)?, implied_types(schema));
     if types == ["boolean"] || choices(schema).is_some() {
         return None;
     }
@@ -224,7 +224,7 @@ fn mover(
             && !says("cursor id"));
     let is_number = types.contains(&"integer") || types.contains(&"number");
     let role = match role {
-        _ if !names::is_ambiguous(name) => role,
+        _ if !words::is_ambiguous(name) => role,
         _ if is_time => Role::Bound,
         _ if says("cursor token") && !says("id") && role != Role::BeforeId => Role::Cursor,
         Role::Offset | Role::Page
@@ -248,7 +248,7 @@ fn mover(
     let is_from_one = ["1-based", "one-based", "1-indexed"]
         .iter()
         .any(|words| description.contains(words));
-    Some(Mover {
+    Some(PageInput {
         place: place.clone(),
         name: name.clone(),
         role,

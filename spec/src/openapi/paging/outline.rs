@@ -11,8 +11,8 @@ use crate::json::Members;
 use crate::lower::address;
 use crate::openapi::replies::json_schema;
 use crate::openapi::{Operation, Reader};
-use crate::paging::Paging;
-use crate::paging::names::{self, plain};
+use crate::page_plan::Paging;
+use crate::page_plan::words::{self, plain};
 
 const DEEPEST: usize = 3;
 const MOST_SCHEMAS: usize = 400;
@@ -93,7 +93,7 @@ impl<'a> Reader<'a> {
             }
             let is_about_pages = place
                 .last()
-                .is_none_or(|name: &String| names::is_about_pages(&plain(name)));
+                .is_none_or(|name: &String| words::is_about_pages(&plain(name)));
             let properties = schema["properties"]
                 .as_object()
                 .into_iter()
@@ -105,7 +105,7 @@ impl<'a> Reader<'a> {
                 outline.has_identity |=
                     place.is_empty() && ["id", "uuid", "name"].contains(&name.as_str());
                 outline.has_total |=
-                    is_about_pages && (names::is_total(&name) || names::is_page_count(&name));
+                    is_about_pages && (words::is_total(&name) || words::is_page_count(&name));
                 outline.has_next |= is_about_pages && leads_on(&name);
                 outline.next_names.extend(
                     name.strip_prefix("next")
@@ -118,7 +118,7 @@ impl<'a> Reader<'a> {
             }
         }
         let is_beside =
-            |place: &Vec<String>| place.iter().any(|name| names::is_side_list(&plain(name)));
+            |place: &Vec<String>| place.iter().any(|name| words::is_side_list(&plain(name)));
         // `ListFilters` has nothing else to list.
         let is_alone =
             matches!(&outline.lists[..], [(place, _)] if place.len() == 1 && outline.has_next);
@@ -137,7 +137,7 @@ fn leads_on(name: &str) -> bool {
     let is_link = |rest: &str| {
         ["", "link", "url", "uri", "href", "token"].contains(&rest) || rest.starts_with("page")
     };
-    rest.is_some_and(is_link) || names::is_cursor(name) || names::means_more(name) == Some(true)
+    rest.is_some_and(is_link) || words::is_cursor(name) || words::means_more(name) == Some(true)
 }
 
 impl ReplyOutline {
@@ -166,15 +166,15 @@ impl ReplyOutline {
             + &plain(operation.raw.text("operationId").unwrap_or_default());
         let rank = |(place, has_objects): &(Vec<String>, bool)| {
             let name = place.last().map(|name| plain(name)).unwrap_or_default();
-            let is_named = names::is_usual_list(&name)
+            let is_named = words::is_usual_list(&name)
                 || about.contains(name.trim_end_matches("list").trim_end_matches('s'));
             let is_wrapped = place.len() > 1
                 && !place[..place.len() - 1]
                     .iter()
-                    .all(|name| names::is_usual_list(&plain(name)) || name.starts_with('_'));
+                    .all(|name| words::is_usual_list(&plain(name)) || name.starts_with('_'));
             (
                 is_wrapped,
-                !names::is_usual_list(&name) && !place.is_empty(),
+                !words::is_usual_list(&name) && !place.is_empty(),
                 !is_named,
                 !has_objects,
                 place.len(),

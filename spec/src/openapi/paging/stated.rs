@@ -6,7 +6,7 @@ use super::Candidate;
 use crate::definition::BODY;
 use crate::json::Members;
 use crate::lower::Flaws;
-use crate::paging::{Mover, Paging, Role};
+use crate::page_plan::{PageInput, Paging, Role};
 
 /// `false`, `true`, or an object of [`MEMBERS`].
 pub(super) const KEY: &str = "x-toolwire-paging";
@@ -60,12 +60,12 @@ pub(super) fn apply(
     };
     match candidates.iter().find(is_named) {
         Some(Candidate { place, name, .. }) => {
-            let inferred = paging.movers.iter().find(|mover| mover.place == *place);
+            let inferred = paging.inputs.iter().find(|mover| mover.place == *place);
             // Fern calls a page's number an offset too.
             let is_page = operation.get(KEY).is_none()
                 && inferred.is_some_and(|mover| mover.role == Role::Page && role == Role::Offset);
             let first = first.or(inferred.and_then(|mover| mover.first));
-            paging.movers = vec![Mover {
+            paging.inputs = vec![PageInput {
                 place: place.clone(),
                 name: name.clone(),
                 role: if is_page { Role::Page } else { role },
