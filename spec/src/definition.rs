@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::inputs::InputPath;
 use crate::page_plan::Paging;
 
 /// The input that holds the request body.
 pub const BODY: &str = "body";
+
+/// A place in a tool's input: a top-level name, then any names within it.
+pub type InputPath = Vec<String>;
 
 /// One tool of a table.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -74,9 +76,9 @@ pub struct Plan {
     /// Whether the body may be a merge patch, in which null deletes a member.
     #[serde(default, skip_serializing_if = "is_false")]
     pub takes_nulls: bool,
-    /// The inputs that a caller is spared.
+    /// The inputs that a caller need not give.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub spared: Vec<(InputPath, Spared)>,
+    pub auto_filled: Vec<(InputPath, AutoFilled)>,
     /// Set if the operation only reads, so that it may be sent again for further pages.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub paging: Option<Paging>,
@@ -115,7 +117,7 @@ impl Plan {
 
 /// Why a caller need not give an input.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Spared {
+pub enum AutoFilled {
     /// It has this value unless it is given.
     Default(Value),
     /// It can only have this value, and so is not shown.

@@ -4,12 +4,10 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+pub use crate::definition::InputPath;
 use crate::definition::{BODY, Definition, Location, Placement};
 use crate::json::Members;
 use crate::schema::{self, Definitions, Walk};
-
-/// A place in a tool's input: a top-level name, then any names within it.
-pub type InputPath = Vec<String>;
 
 /// Where a provided argument's key points in this tool, if the tool declares it.
 pub fn locate(key: &str, tool: &Definition, definitions: &dyn Definitions) -> Option<InputPath> {

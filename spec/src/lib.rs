@@ -4,6 +4,7 @@
 //! files, no network), so that the build script and the runtime share one lowering.
 
 mod budget;
+mod convert;
 pub mod definition;
 #[cfg(feature = "openapi")]
 pub mod document;
@@ -18,9 +19,11 @@ pub mod mcp;
 pub mod names;
 #[cfg(feature = "openapi")]
 pub mod openapi;
+pub mod packed;
 pub mod page_plan;
 pub mod paging;
 pub mod pin;
+mod references;
 pub mod replies;
 pub mod rules;
 pub mod schema;

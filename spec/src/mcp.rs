@@ -6,13 +6,12 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use crate::budget::weight;
+use crate::convert::{Dialect, Direction, Schemas, marks};
 use crate::definition::{Definition, Target};
 use crate::json::{Members, canonicalize, digest, excerpt};
-use crate::lower::{
-    Budgets, Content, Dialect, Direction, Flaws, Lowered, OVERDRAWN, Options, Schemas, Scope,
-    Success, Tool, marks,
-};
+use crate::lower::{Content, Lowered, Options, Success, Tool};
 use crate::names::{Head, mark_shared};
+use crate::references::{Budgets, Flaws, OVERDRAWN, Scope};
 use crate::replies::Replies;
 use crate::schema::{Walk, flatten, types};
 
@@ -36,7 +35,7 @@ pub fn lower(source: &str, tools: &Value, options: Options) -> Lowered {
     let mut heads: Vec<Head> = listed.iter().map(|(name, _)| Head::remote(name)).collect();
     mark_shared(&mut heads);
 
-    let budgets = Rc::new(Budgets::of(vec![tools], options));
+    let budgets = Rc::new(Budgets::of(vec![tools], options.responses));
     let scope = Rc::new(Scope::new(&Value::Null, HashMap::new(), budgets.clone()));
     let schemas = |direction| Schemas::new(scope.clone(), &flaws, direction, Dialect::Modern);
     let (mut inputs, mut outputs) = (schemas(Direction::Input), schemas(Direction::Output));
@@ -134,6 +133,7 @@ pub fn lower_corrected(
         .iter()
         .try_for_each(|overlay| overlay.apply(&mut listed))?;
     let mut lowered = lower(source, &listed["tools"], options);
+    crate::document::Refusal::check(&lowered.warnings)?;
     // The server is compared with what it listed, and not with the corrections.
     let pinned = tools
         .as_array()

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 
 use serde_json::{Value, json};
-use toolwire_spec::definition::{BODY, Definition, Spared};
+use toolwire_spec::definition::{AutoFilled, BODY, Definition};
 use toolwire_spec::inputs::{self, InputPath};
 use toolwire_spec::rules::filling::Filling;
 use toolwire_spec::table::Table;
@@ -53,23 +53,23 @@ impl View {
                 .any(|name| name.eq_ignore_ascii_case("authorization"));
         let (mut presets, mut unshown, mut optional) = (Vec::new(), Vec::new(), Vec::new());
         let mut idempotency_key = None;
-        let spared = tool.plan().into_iter().flat_map(|plan| &plan.spared);
-        for (place, spared) in
-            spared.filter(|(place, _)| !hidden.iter().any(|filled| place.starts_with(filled)))
+        let auto_filled = tool.plan().into_iter().flat_map(|plan| &plan.auto_filled);
+        for (place, auto_filled) in
+            auto_filled.filter(|(place, _)| !hidden.iter().any(|filled| place.starts_with(filled)))
         {
-            match spared {
-                Spared::Default(value) | Spared::Constant(value) => {
+            match auto_filled {
+                AutoFilled::Default(value) | AutoFilled::Constant(value) => {
                     presets.push((place.clone(), value.clone()))
                 }
-                Spared::RepeatsToken if has_credential => optional.push(place.clone()),
-                Spared::RepeatsToken => continue,
-                Spared::Rare => {}
-                Spared::IdempotencyKey => {
+                AutoFilled::RepeatsToken if has_credential => optional.push(place.clone()),
+                AutoFilled::RepeatsToken => continue,
+                AutoFilled::Rare => {}
+                AutoFilled::IdempotencyKey => {
                     optional.push(place.clone());
                     idempotency_key = Some(place.clone());
                 }
             }
-            unshown.extend((!matches!(spared, Spared::Default(_))).then(|| place.clone()));
+            unshown.extend((!matches!(auto_filled, AutoFilled::Default(_))).then(|| place.clone()));
         }
 
         let mut schema = inputs::without(&tool.schema, &hidden, table);

@@ -262,7 +262,7 @@ impl Document {
         for warning in &lowered.warnings {
             match warning.loss {
                 Loss::Detail => tracing::debug!(%warning, "flaw in an OpenAPI document"),
-                Loss::Tool | Loss::Input => tracing::warn!(%warning, "flaw in an OpenAPI document"),
+                _ => tracing::warn!(%warning, "flaw in an OpenAPI document"),
             }
         }
         #[cfg(feature = "testing")]

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use reqwest::header::{HeaderMap, HeaderValue};
 use serde_json::Value;
-use toolwire_spec::definition::Spared;
+use toolwire_spec::definition::AutoFilled;
 use toolwire_spec::inputs;
 
 use crate::backend::Call;
@@ -42,14 +42,14 @@ impl Request {
     /// An idempotency key that toolwire has made is left out, as it differs from run to run.
     pub(super) fn of(call: &Call<'_>) -> Self {
         let mut input = call.input.clone();
-        for (place, spared) in call
+        for (place, auto_filled) in call
             .tool
             .definition
             .plan()
             .iter()
-            .flat_map(|plan| &plan.spared)
+            .flat_map(|plan| &plan.auto_filled)
         {
-            if *spared == Spared::IdempotencyKey
+            if *auto_filled == AutoFilled::IdempotencyKey
                 && *inputs::get(&input, place) == call.context.key_of_page(call.page.unwrap_or(0))
             {
                 inputs::take(&mut input, place);

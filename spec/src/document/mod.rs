@@ -14,8 +14,9 @@ use serde_json::Value;
 use url::Url;
 
 use crate::json::Members;
-use crate::lower::{Budgets, Options, Scope};
+use crate::lower::{Loss, Options, Warning};
 use crate::pin::Pin;
+use crate::references::{Budgets, Scope};
 use aliases::Aliases;
 pub use overlay::Overlay;
 
@@ -52,6 +53,20 @@ pub struct Refusal {
     pub place: Option<(usize, usize)>,
     /// What is wrong and what to do.
     pub message: String,
+}
+
+impl Refusal {
+    /// Fails with the first of the flaws that cost the whole document.
+    pub(crate) fn check(flaws: &[Warning]) -> Result<(), Self> {
+        match flaws.iter().find(|flaw| flaw.loss == Loss::Document) {
+            Some(flaw) => Err(Self {
+                file: format!("{}#{}", flaw.file, flaw.pointer),
+                place: None,
+                message: flaw.message.clone(),
+            }),
+            None => Ok(()),
+        }
+    }
 }
 
 impl fmt::Display for Refusal {
@@ -236,7 +251,7 @@ impl Bundle {
         Scope::new(
             &self.root,
             others.collect(),
-            Rc::new(Budgets::of(documents, options)),
+            Rc::new(Budgets::of(documents, options.responses)),
         )
     }
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Reader;
 use crate::json::{Members, to_bytes};
-use crate::lower::address;
+use crate::references::address;
 
 const MOST_OF_A_RESPONSE: usize = 3;
 

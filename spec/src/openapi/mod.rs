@@ -24,13 +24,13 @@ use serde_json::{Map, Value, json};
 use url::Url;
 
 use crate::budget::{OBJECT, text_weight};
+use crate::convert::{Dialect, Direction, Schemas, marks};
 use crate::definition::{BODY, Definition, Placement, Plan, Target};
 use crate::document::{Bundle, Refusal};
 use crate::json::Members;
-use crate::lower::{
-    Dialect, Direction, Flaws, Loss, Lowered, OVERDRAWN, Options, Schemas, Scope, Tool, marks,
-};
+use crate::lower::{Loss, Lowered, Options, Tool};
 use crate::names::{Head, mark_shared};
+use crate::references::{Flaws, OVERDRAWN, Scope};
 use parameters::Declared;
 use reuse::Reused;
 
@@ -162,6 +162,7 @@ pub fn lower(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
             .iter()
             .map(|(name, document)| (name.as_str(), *document)),
     );
+    Refusal::check(&warnings)?;
     if let Some(first) = warnings.iter().find(|warning| warning.loss == Loss::Tool)
         && tools.is_empty()
     {
@@ -332,7 +333,7 @@ impl<'a> Reader<'a> {
             body,
             other_bodies: Vec::new(),
             takes_nulls: false,
-            spared: Vec::new(),
+            auto_filled: Vec::new(),
             paging: None,
             credentials: self.credentials(operation),
             accept: responses.accept,

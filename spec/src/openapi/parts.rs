@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::described;
 use crate::budget::Budget;
+use crate::convert::Schemas;
 use crate::definition::{Field, essence, is_json, is_text};
 use crate::json::Members;
-use crate::lower::Schemas;
 use crate::schema::{self, Definitions, Walk, admits, implied_types, outline};
 
 /// The keywords that tell a file, besides those that tell a type.

@@ -9,8 +9,9 @@ use serde_json::Value;
 
 use super::Reader;
 use crate::budget::{OBJECT, STEP, text_weight, weight};
+use crate::convert::Schemas;
 use crate::json::Members;
-use crate::lower::{Schemas, address};
+use crate::references::address;
 use crate::schema::reference;
 
 /// A schema up to this weight is always copied, as a reference would save little.

@@ -6,7 +6,7 @@ use super::{Operation, Reader};
 use crate::budget::{STEP, text_weight};
 use crate::definition::{Location, Placement};
 use crate::json::Members;
-use crate::lower::address;
+use crate::references::address;
 
 /// How many places for a token are kept. A later one is used only if the app sets the header of each before it.
 const MOST_PLACEMENTS: usize = 32;

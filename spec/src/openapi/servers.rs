@@ -8,7 +8,7 @@ use crate::budget::{Budget, text_weight};
 use crate::definition::{Piece, pieces};
 use crate::endpoint;
 use crate::json::Members;
-use crate::lower::address;
+use crate::references::address;
 
 /// Of some servers, the first that any connection may use, and the first that one on a private network may.
 pub(super) type Choice = [Option<Url>; 2];

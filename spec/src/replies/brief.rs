@@ -8,8 +8,8 @@ use super::{Thing, key_text};
 use crate::budget::STEP;
 use crate::fields::{Role, is_wrapper};
 use crate::json::{Members, excerpt};
-use crate::lower::Scope;
 use crate::page_plan::words::{is_side_list, plain};
+use crate::references::Scope;
 use crate::schema::types;
 
 const MOST_PARTS: usize = 24;

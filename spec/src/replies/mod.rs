@@ -10,7 +10,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::lower::{Scope, address};
+use crate::references::{Scope, address};
 
 /// A longer type gets a name, so that the tools that share it do not each hold a copy.
 const LONGEST_UNNAMED: usize = 400;

@@ -8,7 +8,7 @@ use super::{Replies, Type, key_text};
 use crate::budget::{STEP, text_weight};
 use crate::fields::words;
 use crate::json::Members;
-use crate::lower::{Scope, address};
+use crate::references::{Scope, address};
 use crate::schema::{choices, implied_types};
 
 pub(super) const UNKNOWN: &str = "unknown";

@@ -8,7 +8,7 @@ use super::words;
 use crate::definition::{Piece, pieces};
 use crate::json::excerpt;
 use crate::lower::Tool;
-use crate::table::packed;
+use crate::packed;
 
 /// The term that lists deprecated tools. No word can be empty.
 pub(super) const DEPRECATED: &str = "";

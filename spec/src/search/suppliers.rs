@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::nouns::{Noun, Segment, segments};
 use super::words;
-use crate::definition::{BODY, Location, Spared};
+use crate::definition::{AutoFilled, BODY, Location};
 use crate::fields::is_id_word;
 use crate::inputs::InputPath;
 use crate::json::Members;
@@ -178,9 +178,9 @@ impl<'a> Facts<'a> {
                     .map(str::to_owned)
                     .collect();
                 let is_spared = plan.is_some_and(|plan| {
-                    plan.spared
+                    plan.auto_filled
                         .iter()
-                        .any(|(known, why)| *known == input && *why != Spared::Rare)
+                        .any(|(known, why)| *known == input && *why != AutoFilled::Rare)
                 });
                 let noun = Noun::of(name)
                     .or_else(|| ends_in_id(name).then(|| Noun::subject(tool)).flatten());

@@ -2,7 +2,6 @@
 //!
 //! A table lives only in a build's output or in memory. It is not a stored format.
 
-pub mod packed;
 mod samples;
 
 use std::borrow::Cow;
@@ -15,10 +14,10 @@ use crate::definition::Definition;
 use crate::json::{from_bounded, to_bytes};
 use crate::lower::Lowered;
 use crate::names::Head;
+use crate::packed::{self, PackedList};
 use crate::replies::{Reply, Type};
 use crate::schema::Definitions;
 use crate::search::{self, Need};
-use packed::PackedList;
 pub use samples::Samples;
 
 const TOOLS: usize = 0;

@@ -6,10 +6,10 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::packed::{self, PackedList};
 use super::{Table, by_name, write_schemas};
 use crate::json::{from_bounded, to_bytes};
 use crate::lower::{Content, Lowered, Success};
+use crate::packed::{self, PackedList};
 use crate::schema::{edit_all, is_bare_list, reference};
 
 const RESPONSES: usize = 0;

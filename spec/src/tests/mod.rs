@@ -1,5 +1,6 @@
 //! Holds the whole crate to its bounds. Cost is counted in steps and bytes, never in time.
 
+mod dialects;
 mod files;
 mod growth;
 mod recursion;

@@ -5,7 +5,7 @@ use reqwest::header::{
     ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, COOKIE, HeaderMap, HeaderName, HeaderValue,
 };
 use serde_json::Value;
-use toolwire_spec::definition::{BODY, Location, Parameter, Placement, Plan, Spared, Style};
+use toolwire_spec::definition::{AutoFilled, BODY, Location, Parameter, Placement, Plan, Style};
 use url::Url;
 
 use super::path::{fill, path};
@@ -240,9 +240,9 @@ fn idempotency_key(call: &Call<'_>, plan: &Plan, method: &Method, headers: &mut 
         headers.entry(name).or_insert(key);
         return true;
     }
-    plan.spared
+    plan.auto_filled
         .iter()
-        .any(|(_, spared)| *spared == Spared::IdempotencyKey)
+        .any(|(_, auto_filled)| *auto_filled == AutoFilled::IdempotencyKey)
 }
 
 fn in_query(parameter: &Parameter, value: &Value) -> String {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Draft;
-use crate::definition::{Location, Parameter, Spared, essence, is_json};
+use crate::definition::{AutoFilled, Location, Parameter, essence, is_json};
 use crate::json::Members;
 use crate::openapi::Reader;
 use crate::openapi::parameters::styled;
@@ -110,8 +110,8 @@ impl<'a> Reader<'a> {
         {
             draft
                 .plan
-                .spared
-                .push((vec![ACCEPT.to_owned()], Spared::Rare));
+                .auto_filled
+                .push((vec![ACCEPT.to_owned()], AutoFilled::Rare));
         }
         draft.schema["properties"][ACCEPT] =
             json!({ "description": "The type of the response.", "enum": names, "type": "string" });

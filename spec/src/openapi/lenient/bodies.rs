@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::Draft;
+use crate::convert::marks::add_branch;
 use crate::definition::{BODY, Body, BodyKind, When, essence, is_json, is_text};
 use crate::json::Members;
-use crate::lower::marks::add_branch;
 use crate::openapi::Operation;
 use crate::openapi::Reader;
 use crate::openapi::body::{choose, kind_of};

@@ -5,11 +5,13 @@ use std::collections::{BTreeMap, HashSet};
 use serde_json::Value;
 
 use crate::budget::{Budget, STEP};
+use crate::convert::marks;
 use crate::definition::BODY;
 use crate::json::Members;
-use crate::lower::{Tool, address, marks};
+use crate::lower::Tool;
 use crate::openapi::parameters::Declared;
 use crate::openapi::{Operation, Reader};
+use crate::references::address;
 use crate::schema::target;
 
 impl<'a> Reader<'a> {

@@ -3,10 +3,10 @@
 //! This comes after every operation has been lowered as it is written, so that it changes no generated type or name.
 
 mod accept;
+mod auto_filled;
 mod bodies;
 mod examples;
 mod segments;
-mod spared;
 mod xml;
 
 use std::borrow::Cow;
@@ -15,8 +15,9 @@ use serde_json::{Value, json};
 
 use super::parameters::Declared;
 use super::{Operation, Reader};
+use crate::convert::marks;
 use crate::definition::{Location, Plan, Target};
-use crate::lower::{Tool, marks};
+use crate::lower::Tool;
 use crate::schema::{flatten_counting, implied_types};
 pub(super) use segments::Marked;
 

@@ -8,11 +8,11 @@ use serde_json::Value;
 
 use crate::budget::STEP;
 use crate::json::Members;
-use crate::lower::address;
 use crate::openapi::replies::json_schema;
 use crate::openapi::{Operation, Reader};
 use crate::page_plan::Paging;
 use crate::page_plan::words::{self, plain};
+use crate::references::address;
 
 const DEEPEST: usize = 3;
 const MOST_SCHEMAS: usize = 400;

@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::Candidate;
 use crate::definition::BODY;
 use crate::json::Members;
-use crate::lower::Flaws;
 use crate::page_plan::{PageInput, Paging, Role};
+use crate::references::Flaws;
 
 /// `false`, `true`, or an object of [`MEMBERS`].
 pub(super) const KEY: &str = "x-toolwire-paging";

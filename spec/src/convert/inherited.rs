@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::Scope;
 use super::name_set::NameSet;
-use super::scope::address;
 use crate::budget::STEP;
 use crate::json::Members;
+use crate::references::Scope;
+use crate::references::address;
 
 /// Nothing is inherited from further away than this. [`super::cycles`] cuts such a run in any case.
 const LONGEST_RUN: usize = 64;

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::Draft;
 use crate::budget::weight;
-use crate::definition::{BODY, Location, Spared};
+use crate::definition::{AutoFilled, BODY, Location};
 use crate::inputs::{self, InputPath};
 use crate::json::Members;
 use crate::openapi::Reader;
@@ -82,38 +82,39 @@ impl<'a> Reader<'a> {
                 Location::Query,
             )
         });
-        let spared: Vec<(InputPath, Spared)> = parameters
+        let auto_filled: Vec<(InputPath, AutoFilled)> = parameters
             .chain(fields)
             .filter_map(|(place, schema, location)| Some((place, self.preset(schema, location)?)))
             .collect();
         // Each place costs a walk of the schema.
-        let cost = || spared.len().saturating_mul(weight(root) / 16);
-        if !spared.is_empty() && self.scope.budgets.work.afford(cost()) {
-            let places: Vec<InputPath> = spared.iter().map(|(place, _)| place.clone()).collect();
+        let cost = || auto_filled.len().saturating_mul(weight(root) / 16);
+        if !auto_filled.is_empty() && self.scope.budgets.work.afford(cost()) {
+            let places: Vec<InputPath> =
+                auto_filled.iter().map(|(place, _)| place.clone()).collect();
             *draft.schema = inputs::optional(root, &places, &self.inputs.definitions);
-            draft.plan.spared = spared;
+            draft.plan.auto_filled = auto_filled;
         }
     }
 
-    fn preset(&self, schema: &Value, location: Location) -> Option<Spared> {
+    fn preset(&self, schema: &Value, location: Location) -> Option<AutoFilled> {
         let flat = self.flat(schema);
         let is_usable =
             |value: &&Value| !value.is_null() && (location != Location::Path || *value != "");
         let mut values = choices(&flat).into_iter().flatten().filter(is_usable);
-        let is_open = crate::lower::marks::is_widened(&flat);
-        let spared = match (values.next(), values.next()) {
-            (Some(only), None) if is_open => Spared::Default(only.clone()),
-            (Some(only), None) => Spared::Constant(only.clone()),
-            _ => Spared::Default(flat.get("default").filter(is_usable)?.clone()),
+        let is_open = crate::convert::marks::is_widened(&flat);
+        let auto_filled = match (values.next(), values.next()) {
+            (Some(only), None) if is_open => AutoFilled::Default(only.clone()),
+            (Some(only), None) => AutoFilled::Constant(only.clone()),
+            _ => AutoFilled::Default(flat.get("default").filter(is_usable)?.clone()),
         };
-        let (Spared::Default(value) | Spared::Constant(value)) = &spared else {
+        let (AutoFilled::Default(value) | AutoFilled::Constant(value)) = &auto_filled else {
             return None;
         };
         self.scope
             .budgets
             .work
             .afford(weight(value))
-            .then_some(spared)
+            .then_some(auto_filled)
     }
 
     pub(super) fn spare_idempotency_key(&self, draft: &mut Draft<'_, 'a>) {
@@ -158,12 +159,18 @@ impl<'a> Reader<'a> {
                 .map(|(name, _)| vec![BODY.to_owned(), name.clone()]);
         }
         let is_write = !["GET", "HEAD", "OPTIONS"].contains(&draft.plan.method.as_str());
-        let is_new = |place: &InputPath| draft.plan.spared.iter().all(|(known, _)| known != place);
+        let is_new = |place: &InputPath| {
+            draft
+                .plan
+                .auto_filled
+                .iter()
+                .all(|(known, _)| known != place)
+        };
         let place = place.filter(|place| is_write && is_new(place));
         draft
             .plan
-            .spared
-            .extend(place.map(|place| (place, Spared::IdempotencyKey)));
+            .auto_filled
+            .extend(place.map(|place| (place, AutoFilled::IdempotencyKey)));
     }
 
     pub(super) fn spare_tokens(&self, draft: &mut Draft<'_, 'a>) {
@@ -220,11 +227,17 @@ impl<'a> Reader<'a> {
                 .filter(|(name, schema)| is_named(name) && repeats(schema, requires(&form, name)));
             places.extend(fields.map(|(name, _)| vec![BODY.to_owned(), name.clone()]));
         }
-        places.retain(|place| !draft.plan.spared.iter().any(|(known, _)| known == place));
-        draft.plan.spared.extend(
+        places.retain(|place| {
+            !draft
+                .plan
+                .auto_filled
+                .iter()
+                .any(|(known, _)| known == place)
+        });
+        draft.plan.auto_filled.extend(
             places
                 .into_iter()
-                .map(|place| (place, Spared::RepeatsToken)),
+                .map(|place| (place, AutoFilled::RepeatsToken)),
         );
     }
 }

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
 
-use super::Flaws;
 use crate::json::Members;
+use crate::references::Flaws;
 use crate::schema::{admits, pattern, type_of};
 
 type Object = Map<String, Value>;

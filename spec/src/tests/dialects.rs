@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::{Lowered, Options};
+use crate::lower::{Lowered, Options};
 use crate::mcp;
 use crate::schema::{flatten, reference};
 

@@ -1,22 +1,6 @@
-//! What lowering gives, and the schema conversion that OpenAPI and MCP share.
-
-mod budgets;
-mod cycles;
-mod flaws;
-mod hiding;
-mod inherited;
-mod keywords;
-pub(crate) mod marks;
-mod name_set;
-mod namer;
-mod polymorphism;
-mod schemas;
-mod scope;
-#[cfg(test)]
-mod tests;
+//! What lowering gives: the tools of a document or server, before they are packed into a table.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -24,13 +8,9 @@ use serde_json::Value;
 
 use crate::definition::Definition;
 use crate::names::Head;
+pub use crate::references::{Loss, Warning};
 use crate::replies::{Reply, Type};
 use crate::selection::Selection;
-pub(crate) use budgets::{Budgets, OVERDRAWN};
-pub(crate) use flaws::Flaws;
-pub use flaws::Loss;
-pub(crate) use schemas::{Dialect, Direction, Schemas};
-pub(crate) use scope::{Scope, address};
 
 /// The tools of a document or server.
 #[derive(Debug, Default)]
@@ -202,26 +182,5 @@ impl Options<'_> {
             Some(selection) => selection.names(heads).iter().map(Option::is_some).collect(),
             None => vec![true; heads.len()],
         }
-    }
-}
-
-/// A flaw that cost a keyword or an operation.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Warning {
-    /// The file or URL.
-    pub file: String,
-    /// The JSON pointer within it.
-    pub pointer: String,
-    /// What is wrong, and what it cost.
-    pub message: String,
-    /// How much it cost.
-    pub loss: Loss,
-}
-
-impl fmt::Display for Warning {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // A line break from a document must not start a line of its own: Cargo reads those as instructions.
-        let line = format!("{}#{}: {}", self.file, self.pointer, self.message);
-        f.write_str(&line.replace(char::is_control, " "))
     }
 }

@@ -2,11 +2,11 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Warning;
 use super::scope::address;
 
 /// The bytes of a pointer that are kept. One long key would otherwise be repeated for each flaw beneath it.
@@ -15,12 +15,35 @@ const LONGEST_POINTER: usize = 1_000;
 /// What a flaw costs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Loss {
+    /// The whole document, which is refused.
+    Document,
     /// A whole tool.
     Tool,
     /// One of a tool's inputs.
     Input,
     /// A keyword or the like, without which every right call still works.
     Detail,
+}
+
+/// A flaw that cost a keyword or an operation.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Warning {
+    /// The file or URL.
+    pub file: String,
+    /// The JSON pointer within it.
+    pub pointer: String,
+    /// What is wrong, and what it cost.
+    pub message: String,
+    /// How much it cost.
+    pub loss: Loss,
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // A line break from a document must not start a line of its own: Cargo reads those as instructions.
+        let line = format!("{}#{}: {}", self.file, self.pointer, self.message);
+        f.write_str(&line.replace(char::is_control, " "))
+    }
 }
 
 /// Flaws by the node they concern. Pointers are worked out once at the end, so that lowering need not carry them.
@@ -45,12 +68,20 @@ impl Flaws {
 
     /// Notes a flaw in how an author has stated paging. They have to hear of it, as of a lost input.
     #[cfg(feature = "openapi")]
+    #[allow(dead_code)]
     pub fn drop_paging(&self, node: &Value, reason: &str) {
         self.add(
             node,
             Loss::Input,
             format!("a part of this paging is passed over: {reason}"),
         );
+    }
+
+    /// Notes a fault in what the author has told toolwire, such as a malformed `x-toolwire-…` value. Going on without
+    /// it would do what they have ruled out, so the document is refused.
+    #[allow(dead_code)]
+    pub fn refuse(&self, node: &Value, message: impl Into<String>) {
+        self.add(node, Loss::Document, message.into());
     }
 
     /// Notes a flaw that costs the tool which `what` names.

@@ -7,10 +7,11 @@ use serde_json::{Map, Value, json};
 use super::inherited::{Question, descends};
 use super::name_set::NameSet;
 use super::schemas::{Direction, Role};
-use super::scope::address;
-use super::{Schemas, Scope, marks};
+use super::{Schemas, marks};
 use crate::budget::{Budget, OBJECT, STEP, text_weight};
 use crate::json::Members;
+use crate::references::Scope;
+use crate::references::address;
 
 /// A document's named schemas, and which of them extend which.
 pub(super) struct Families<'a> {

@@ -2,7 +2,6 @@
 
 use serde_json::Value;
 
-use super::Options;
 use crate::budget::Budget;
 
 /// Why a tool is skipped once the work is overdrawn.
@@ -22,8 +21,8 @@ pub(crate) struct Budgets<'a> {
 }
 
 impl<'a> Budgets<'a> {
-    pub fn of(documents: Vec<&'a Value>, options: Options) -> Self {
-        let scale = if options.responses { FOR_TYPES } else { 1 };
+    pub fn of(documents: Vec<&'a Value>, for_types: bool) -> Self {
+        let scale = if for_types { FOR_TYPES } else { 1 };
         Self {
             copies: Budget::growing(scale * (32 << 20), 1, documents.clone()),
             variants: Budget::growing(16 << 20, 2, documents.clone()),

@@ -10,10 +10,11 @@ use super::inherited::{Inherited, Question};
 use super::name_set::NameSet;
 use super::namer::{Namer, safe};
 use super::polymorphism::Families;
-use super::scope::address;
-use super::{Flaws, Scope, cycles, keywords, marks};
+use super::{cycles, keywords, marks};
 use crate::budget::weight;
 use crate::json::Members;
+use crate::references::address;
+use crate::references::{Flaws, Scope};
 use crate::schema::{self, FILE, MAPS, SINGLE};
 
 type Object = Map<String, Value>;
@@ -312,7 +313,7 @@ impl<'a> Schemas<'a> {
             return if fits {
                 Ok(schema::reference(name))
             } else {
-                Err(super::OVERDRAWN.to_owned())
+                Err(crate::references::OVERDRAWN.to_owned())
             };
         }
         let own = self

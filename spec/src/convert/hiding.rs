@@ -11,9 +11,9 @@ use super::Schemas;
 use super::inherited::Question;
 use super::name_set::NameSet;
 use super::schemas::{Pending, Role};
-use super::scope::address;
 use crate::budget::{STEP, text_weight, weight};
 use crate::json::Members;
+use crate::references::address;
 use crate::schema;
 
 /// Through how many named schemas in a row a property is taken out.

@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use super::{Tool, Written};
 use crate::json::Members;
+use crate::lower::{Tool, Written};
 use crate::schema::{edit_all, types};
 
 /// Holds the types of which the schema also takes any value.

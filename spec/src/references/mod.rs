@@ -1,0 +1,10 @@
+//! What every reader of a document needs: following its references, bounding the work, and reporting flaws by place.
+
+mod budgets;
+mod flaws;
+mod scope;
+
+pub(crate) use budgets::{Budgets, OVERDRAWN};
+pub(crate) use flaws::Flaws;
+pub use flaws::{Loss, Warning};
+pub(crate) use scope::{Scope, address};
