@@ -24,33 +24,31 @@ use crate::{Connection, Connections, Result};
 #[cfg(feature = "openapi")]
 pub fn compiled(table: &'static [u8], url: &'static str) -> Connection {
     let catalog = crate::catalog::Catalog::new(table.into(), Vec::new());
-    Connection::of(crate::connection::Kind::Compiled(
-        catalog,
-        Some(url).filter(|url| !url.is_empty()),
-    ))
+    let url = if url.is_empty() { None } else { Some(url) };
+    Connection::of(crate::connection::Kind::Compiled(catalog, url))
 }
 
 /// An MCP connection with the table of its pin, which is empty if it has none.
 #[cfg(feature = "mcp")]
 pub fn pinned(mut connection: Connection, table: &'static [u8], is_corrected: bool) -> Connection {
-    if is_corrected && table.is_empty() {
+    if !table.is_empty() {
+        connection.mcp.pin = Some(crate::catalog::Catalog::new(table.into(), Vec::new()));
+    } else if is_corrected {
         connection.mistake = Some(
             "`overlay` and `describe` need a pin and the build script: put it in agent/connections/",
         );
     }
-    connection.mcp.pin =
-        (!table.is_empty()).then(|| crate::catalog::Catalog::new(table.into(), Vec::new()));
     connection
 }
 
 /// Gives a compiled or pinned connection what its fake replies are made from.
 #[cfg(feature = "testing")]
 pub fn add_samples(connection: Connection, samples: &'static [u8]) -> Connection {
-    connection.built_catalog().inspect(|catalog| {
-        _ = catalog
+    if let Some(catalog) = connection.built_catalog() {
+        catalog
             .samples
-            .set(toolwire_spec::table::Samples::open(samples))
-    });
+            .get_or_init(|| toolwire_spec::table::Samples::open(samples));
+    }
     connection
 }
 
@@ -59,10 +57,12 @@ pub fn mistaken() -> Connection {
     Connection::dynamic(Connections::default())
 }
 
+/// The input of a typed call of a `#[tool]` function.
 pub fn local_input(input: &impl serde::Serialize) -> Result<Value> {
     Ok(serde_json::to_value(input)?)
 }
 
+/// The result of a typed call of a `#[tool]` function.
 pub fn local_output<T: serde::de::DeserializeOwned>(payload: &Payload<'_>) -> Decoded<T> {
     T::deserialize(payload.value)
         .map_err(|error| crate::typed::wire::Fault::new(format!("another value ({error})")))

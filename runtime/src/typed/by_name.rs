@@ -1,5 +1,9 @@
 //! What `input!` expands to. A struct gets one small function for it, as a builder that checks its required fields
 //! would double the build time of every generated crate.
+//!
+//! `input!` starts a [`Draft`], sets each field through a [`Slot`] that converts the value, and finishes the draft. A
+//! field is known by a number made from its name. The draft's type lists the numbers that are set, and `finish` compiles
+//! only if that list has every required one.
 
 use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
@@ -15,7 +19,7 @@ use crate::File;
     message = "`{Self}` is no generated input, so it cannot be written by its fields"
 )]
 pub trait Named: Sized + 'static {
-    /// A tree of pairs of [`Needs`].
+    /// The required fields, as nested pairs of [`Needs`].
     type Required;
     /// The struct with only its required fields.
     fn start(given: &mut Given<Self>) -> Self;
@@ -24,74 +28,101 @@ pub trait Named: Sized + 'static {
 /// A required field. `Name` is there only to be shown in the compiler's message.
 pub struct Needs<const ID: u64, Name>(PhantomData<Name>);
 
-/// The fields that are given and not yet in their struct.
-pub struct Given<T>(Vec<(u64, Box<dyn Field<T>>)>);
+/// The fields that are given and not yet in their struct, each with its number.
+pub struct Given<T> {
+    fields: Vec<(u64, Box<dyn AnyField<T>>)>,
+}
 
-/// A value, and its place in a `T`.
-trait Field<T>: Send {
+/// Gives access to one field of a `T`.
+type Accessor<T, F> = fn(&mut T) -> &mut F;
+
+/// A value, and the field of a `T` that it goes into.
+struct Field<T, F> {
+    accessor: Accessor<T, F>,
+    value: F,
+}
+
+/// A [`Field`] of any type.
+trait AnyField<T>: Send {
     fn into_value(self: Box<Self>) -> Box<dyn Any>;
-    fn put(self: Box<Self>, into: &mut T);
+    fn assign(self: Box<Self>, target: &mut T);
 }
 
-impl<T, F: Send + 'static> Field<T> for (Place<T, F>, F) {
+impl<T, F: Send + 'static> AnyField<T> for Field<T, F> {
     fn into_value(self: Box<Self>) -> Box<dyn Any> {
-        Box::new(self.1)
+        Box::new(self.value)
     }
 
-    fn put(self: Box<Self>, into: &mut T) {
-        *(self.0)(into) = self.1;
+    fn assign(self: Box<Self>, target: &mut T) {
+        *(self.accessor)(target) = self.value;
     }
 }
-
-type Place<T, F> = fn(&mut T) -> &mut F;
 
 impl<T> Given<T> {
+    /// Takes out the value of a required field.
     pub fn take<F: 'static>(&mut self, id: u64) -> F {
-        let at = self.0.iter().position(|(known, _)| *known == id);
-        let value = at.and_then(|at| self.0.swap_remove(at).1.into_value().downcast().ok());
-        *value.expect("`Draft::finish` compiles only with every required field")
+        let index = self
+            .fields
+            .iter()
+            .position(|(given, _)| *given == id)
+            .expect("`Draft::finish` compiles only with every required field");
+        let (_, field) = self.fields.swap_remove(index);
+        *field
+            .into_value()
+            .downcast()
+            .expect("`Draft::set` compiles only with the field's own type")
     }
 }
 
 /// A struct whose fields are being given. `Set` lists those so far.
-pub struct Draft<T, Set>(Given<T>, PhantomData<fn() -> Set>);
+pub struct Draft<T, Set> {
+    given: Given<T>,
+    set: PhantomData<fn() -> Set>,
+}
 
+/// A list of field numbers, as a type: `ID`, and then those of `Earlier`. The empty list is `()`.
 pub struct With<const ID: u64, Earlier>(PhantomData<Earlier>);
 
 impl<T: Named, Set> Draft<T, Set> {
-    pub fn field<F>(&self, place: Place<T, F>) -> (Place<T, F>, Slot<F>) {
-        (place, Slot::NEW)
+    /// Lets the compiler infer a field's type from its accessor, before the value is converted to it.
+    pub fn field<F>(&self, accessor: Accessor<T, F>) -> (Accessor<T, F>, Slot<F>) {
+        (accessor, Slot::NEW)
     }
 
     pub fn set<const ID: u64, F: Send + 'static>(
-        mut self,
-        place: Place<T, F>,
+        self,
+        accessor: Accessor<T, F>,
         value: F,
     ) -> Draft<T, With<ID, Set>> {
-        self.0.0.push((ID, Box::new((place, value))));
-        Draft(self.0, PhantomData)
+        let mut given = self.given;
+        given.fields.push((ID, Box::new(Field { accessor, value })));
+        Draft {
+            given,
+            set: PhantomData,
+        }
     }
 
     pub fn finish<Places>(mut self) -> T
     where
         T::Required: AllIn<Set, Places>,
     {
-        let mut made = T::start(&mut self.0);
-        self.0
-            .0
-            .into_iter()
-            .for_each(|(_, field)| field.put(&mut made));
-        made
+        let mut input = T::start(&mut self.given);
+        for (_, optional) in self.given.fields {
+            optional.assign(&mut input);
+        }
+        input
     }
 }
 
-/// The compiler infers `Places`, which keeps the implementations apart.
+/// Every required field in `Self` is in the list `Set`.
+/// The compiler infers `Places`, their positions in the list. Without it, the implementations would overlap.
 pub trait AllIn<Set, Places> {}
 
 impl<Set> AllIn<Set, ()> for () {}
 impl<const ID: u64, Name, Set: Has<ID, Name, Place>, Place> AllIn<Set, Place> for Needs<ID, Name> {}
 impl<A: AllIn<Set, P>, B: AllIn<Set, Q>, Set, P, Q> AllIn<Set, (P, Q)> for (A, B) {}
 
+/// The list `Self` has the field `ID`, at the position `Place`.
 #[diagnostic::on_unimplemented(
     message = "the required field `{Name}` is missing",
     label = "give `{Name}` here"
@@ -106,7 +137,7 @@ impl<const ID: u64, const OTHER: u64, Name, Earlier: Has<ID, Name, P>, P> Has<ID
 {
 }
 
-/// Says what type a value has to become. It derefs to what is inside an `Option` or a `Box`.
+/// Converts a value to the field's type `F`. It derefs to the slot of what is inside an `Option` or a `Box`.
 pub struct Slot<F>(PhantomData<fn() -> F>);
 
 impl<F> Slot<F> {
@@ -133,7 +164,10 @@ impl<F> Slot<F> {
 
 impl<T: Named> Slot<T> {
     pub fn draft(&self) -> Draft<T, ()> {
-        Draft(Given(Vec::new()), PhantomData)
+        Draft {
+            given: Given { fields: Vec::new() },
+            set: PhantomData,
+        }
     }
 }
 
@@ -159,6 +193,7 @@ impl<T> Slot<Option<T>> {
     }
 }
 
+/// The type of a field that `name?: value` may set.
 #[diagnostic::on_unimplemented(
     message = "a required field of type `{Self}` cannot be left out with `?:`",
     label = "take the value out of this `Option` first"
@@ -198,7 +233,8 @@ macro_rules! looks_inside {
 
 looks_inside!(Option, Box);
 
-/// The conversion of a given value to a field's type. The compiler infers `How`, which keeps the implementations apart.
+/// The conversion of a given value to a field's type. The compiler infers `How`, without which the
+/// implementations would overlap.
 #[diagnostic::on_unimplemented(
     message = "a field of type `{Self}` cannot take `{V}`",
     note = "a field takes what converts into it without loss, and an enum takes one of its variants",
@@ -219,7 +255,7 @@ impl Plain for String {}
 impl Plain for Value {}
 impl Plain for File {}
 
-/// An iterator or a collection. An `Option` or a `Result` iterates too, and would turn a slip into an empty list.
+/// An iterator or a collection. `IntoIterator` is too wide: it would let a `None` or an `Err` become an empty list.
 pub trait Several<Kind>: IntoIterator {}
 
 impl<I: Iterator> Several<Converted> for I {}
@@ -234,10 +270,12 @@ impl<K, V, S> Several<Whole> for HashMap<K, V, S> {}
 impl Several<Whole> for serde_json::Map<String, Value> {}
 impl<'a, C: Several<Whole>> Several<Inside<Whole>> for &'a C where &'a C: IntoIterator {}
 
+// The values of `How` and `Kind`.
 pub struct Converted;
 pub struct Whole;
 pub struct Inside<How>(PhantomData<How>);
 pub struct Each<How>(PhantomData<How>);
+
 /// A list that is written out, whose items have their type already.
 pub struct Items<T>(Vec<T>);
 

@@ -41,29 +41,54 @@ pub struct File {
     pub(crate) source: Option<Upload>,
 }
 
-/// Room for the rest of an input, beside its files.
-const OTHER_INPUTS: usize = 4 << 10;
+/// How many bytes of the input limit are kept for the inputs that are not files.
+const OTHER_INPUT_BYTES: usize = 4 << 10;
 
-thread_local! {
-    /// While a typed call's input is being written: how many more bytes it takes, and the files that are not in it.
-    static WRITING: RefCell<Option<(usize, Uploads)>> = const { RefCell::new(None) };
+/// Decides which files of a typed call's input go into its JSON, and collects the others.
+struct Collector {
+    /// How many more bytes of base64 the input can hold.
+    room: usize,
+    uploads: Uploads,
 }
 
-/// Writes a typed call's input, which takes `most_bytes`. Generated types write only JSON, so a file that is too large
-/// for that or is still to be read is noted on the side, and the input has a name in its place.
+impl Collector {
+    /// Returns the name that stands for the file in the input, or `None` if its content goes there.
+    fn add(&mut self, file: &File) -> Option<String> {
+        let upload = match &file.source {
+            Some(source) => source.clone(),
+            None => {
+                let base64_length = file.bytes.len().div_ceil(3) * 4;
+                if base64_length <= self.room {
+                    self.room -= base64_length;
+                    return None;
+                }
+                Upload::Bytes(file.bytes.clone().into())
+            }
+        };
+        let name = format!("(upload {})", self.uploads.len() + 1);
+        self.uploads.insert(name.clone(), upload);
+        Some(name)
+    }
+}
+
+thread_local! {
+    /// Set while a typed call's input is being written.
+    static COLLECTOR: RefCell<Option<Collector>> = const { RefCell::new(None) };
+}
+
+/// Runs `write`, which writes a typed call's input of at most `most_bytes`. Generated types write only JSON, so a file
+/// that is too large for that, or is still to be read, is returned beside the input, which has a name in its place.
 pub(crate) fn with_uploads<T>(most_bytes: usize, write: &dyn Fn() -> T) -> (T, Uploads) {
-    let outer = WRITING.replace(Some((
-        most_bytes.saturating_sub(OTHER_INPUTS),
-        Uploads::new(),
-    )));
+    let outer = COLLECTOR.replace(Some(Collector {
+        room: most_bytes.saturating_sub(OTHER_INPUT_BYTES),
+        uploads: Uploads::new(),
+    }));
     let input = write();
-    (
-        input,
-        WRITING
-            .replace(outer)
-            .map(|(_, uploads)| uploads)
-            .unwrap_or_default(),
-    )
+    let uploads = match COLLECTOR.replace(outer) {
+        Some(collector) => collector.uploads,
+        None => Uploads::new(),
+    };
+    (input, uploads)
 }
 
 impl File {
@@ -118,71 +143,60 @@ impl File {
         self
     }
 
-    /// From its content as text, or from `{base64, filename?, contentType?}`.
+    /// Reads a file from its content as text, or from `{base64, filename?, contentType?}`.
     pub(crate) fn from_json(value: &Value) -> Option<Self> {
         if let Value::String(text) = value {
             return Some(Self::new(text.as_str()));
         }
-        let text = |key| value.text(key).map(str::to_owned);
-        let bytes = BASE64
-            .decode(value.text("base64")?.replace(['\r', '\n'], ""))
-            .ok()?;
+        let base64 = value.text("base64")?.replace(['\r', '\n'], "");
+        let bytes = BASE64.decode(base64).ok()?;
         Some(Self {
             bytes,
-            filename: text("filename"),
-            content_type: text("contentType"),
-            source: None,
+            ..Self::without_content(value)
         })
     }
 
-    /// The same in a call's input, where `base64` may name one of its uploads.
+    /// Reads a file of a call's input, where `base64` may be the name of one of the call's uploads.
     #[cfg(feature = "openapi")]
     pub(crate) fn from_input(value: &Value, uploads: &Uploads) -> Option<Self> {
-        let Some(upload) = value.text("base64").and_then(|name| uploads.get(name)) else {
-            return Self::from_json(value);
-        };
-        let text = |key| value.text(key).map(str::to_owned);
-        Some(Self {
-            filename: text("filename"),
-            content_type: text("contentType"),
-            source: Some(upload.clone()),
-            ..Self::default()
-        })
+        if let Some(name) = value.text("base64")
+            && let Some(upload) = uploads.get(name)
+        {
+            return Some(Self {
+                source: Some(upload.clone()),
+                ..Self::without_content(value)
+            });
+        }
+        Self::from_json(value)
     }
 
-    /// The content in base64, or else a name for it that is no base64, and so is never sent in its place.
-    fn content(&self) -> String {
-        let size = self.bytes.len().div_ceil(3) * 4;
-        let named = WRITING.with_borrow_mut(|writing| match (writing, &self.source) {
-            (Some((room, _)), None) if size <= *room => {
-                *room -= size;
-                None
-            }
-            (Some((_, uploads)), source) => {
-                let name = format!("(upload {})", uploads.len() + 1);
-                uploads.insert(
-                    name.clone(),
-                    source
-                        .clone()
-                        .unwrap_or_else(|| Upload::Bytes(self.bytes.clone().into())),
-                );
-                Some(name)
-            }
-            (None, source) => source
-                .as_ref()
-                .map(|_| "(only a typed call can upload this)".to_owned()),
-        });
-        named.unwrap_or_else(|| BASE64.encode(&self.bytes))
+    fn without_content(value: &Value) -> Self {
+        Self {
+            filename: value.text("filename").map(str::to_owned),
+            content_type: value.text("contentType").map(str::to_owned),
+            ..Self::default()
+        }
+    }
+
+    /// The content in base64, or else a placeholder. That is not valid base64, so it is never sent as the content.
+    fn base64_or_placeholder(&self) -> String {
+        let upload_name = COLLECTOR.with_borrow_mut(|collector| collector.as_mut()?.add(self));
+        if let Some(name) = upload_name {
+            return name;
+        }
+        if self.source.is_some() {
+            return "(only a typed call can upload this)".to_owned();
+        }
+        BASE64.encode(&self.bytes)
     }
 
     pub(crate) fn as_json(&self) -> Value {
-        let mut value = json!({ "base64": self.content() });
-        for (key, text) in [
-            ("contentType", &self.content_type),
-            ("filename", &self.filename),
-        ] {
-            text.iter()
-                .for_each(|text| value[key] = text.as_str().into());
+        let mut value = json!({ "base64": self.base64_or_placeholder() });
+        if let Some(content_type) = &self.content_type {
+            value["contentType"] = content_type.as_str().into();
+        }
+        if let Some(filename) = &self.filename {
+            value["filename"] = filename.as_str().into();
         }
         value
     }
@@ -195,7 +209,7 @@ impl Serialize for File {
     }
 }
 
-/// From that, or from its content as text.
+/// From `{base64, filename?, contentType?}`, or from its content as text.
 impl<'de> Deserialize<'de> for File {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         super::wire::deserialize(deserializer)
