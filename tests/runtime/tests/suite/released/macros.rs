@@ -1,8 +1,6 @@
 //! Every macro and attribute key, and what the macros and the build give a program. The generated types themselves are
 //! pinned in `build-support/tests/released.rs`.
 
-use std::fmt::Debug;
-
 use toolwire_runtime_tests::connections;
 
 use super::*;
@@ -82,6 +80,52 @@ mod child {
     use super::*;
 }
 
+#[toolwire::connection(
+    spec = "openapi.json",
+    description = "The keys for correcting a document, and for sending.",
+    overlay = "api.overlay.yaml",
+    describe("a" = "What the tool does."),
+    unchecked_bodies = ["a", "b*"],
+    base_url = |context| format!("https://{}.example.com", context.tenant()),
+    provided_arguments(key = "a"),
+    secret_arguments = ["key"],
+    middleware = AwsSigV4::new("s3", "eu-west-1", AwsCredentials::from_env()),
+    refused_token = |context| context.output()["body"]["error"] == "invalid_auth",
+    max_concurrent = 8,
+    retry = Retry::times(3).keyed_writes(),
+    idempotency_key = "Idempotency-Key",
+    to_model_output = ModelOutput::compact().select("a*", ["id"]).offload_above(20_000),
+)]
+mod sending {
+    use super::*;
+}
+
+#[toolwire::connection(
+    url = |context| format!("https://{}.example.com/mcp", context.tenant()),
+    description = "The further keys of a remote server.",
+    overlay = ["a.overlay.yaml", "b.overlay.yaml"],
+    describe("a" = "What the tool does."),
+    provided_arguments(key = "a"),
+    secret_arguments = ["key"],
+    middleware = pass,
+    max_concurrent = 8,
+    client_scope = ClientScope::Tenant,
+)]
+mod per_tenant {
+    use super::*;
+
+    async fn pass(
+        _: Context,
+        request: middleware::Request,
+        next: Next,
+    ) -> Result<reqwest::Response> {
+        next.run(request).await
+    }
+}
+
+#[toolwire::connection(dynamic = |_| toolwire::Connections::default(), replaces = ["remote"])]
+mod replacing {}
+
 #[toolwire::connection(dynamic = |_| toolwire::Connections::default(), private_network = true)]
 mod resolved {}
 
@@ -123,4 +167,9 @@ fn generated(order: &connections::awkward::types::ListBooksOrder) -> &str {
     implements::<connections::awkward::types::ListBooksOrder>();
     implements::<connections::awkward::types::Media>();
     order.as_str()
+}
+
+/// With the `testing` feature, the `pub` items of a connection's file.
+async fn from_the_file(context: Context) -> Result<String> {
+    connections::awkward::file::organisation(context).await
 }

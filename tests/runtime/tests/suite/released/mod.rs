@@ -1,5 +1,7 @@
-//! A program that uses the whole public API of `toolwire` and `toolwire-build`. Nothing here runs: it stops compiling
-//! when something goes away or changes type. Add to it what a release adds, and never change or remove a line.
+//! A program that uses the whole public API of `toolwire` and `toolwire-build`. It stops compiling when something goes
+//! away or changes type. Only `inputs` and `stored` have tests that run.
+//!
+//! Add to it what a release adds. Narrow or remove a line only for a break that the changelog names.
 #![allow(
     dead_code,
     clippy::extra_unused_lifetimes,
@@ -7,21 +9,35 @@
     clippy::type_complexity
 )]
 
-mod functions;
+#[macro_use]
+mod pins;
+
+mod adapters;
+mod auth;
+mod build_script;
+mod connections;
+mod inputs;
 mod macros;
+mod model;
+mod pauses;
+mod requests;
+mod sessions;
+mod stored;
+mod test_kit;
 mod traits;
-mod types;
+mod typed;
 
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::fmt::{Debug, Display};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use axum::body::Bytes;
 use axum::http::HeaderMap;
 use axum::routing::MethodRouter;
+use futures_util::Stream;
 use rig_core::DynModel;
 use rig_core::operation::Completion;
 use rig_core::tool::{DynamicTool, ToolContext};
@@ -32,7 +48,7 @@ use tokio::net::TcpListener;
 use toolwire::auth::{
     Attempt, Authorizer, Callback, Challenge, Connect, McpOAuth, OAuth, SigningKey,
 };
-use toolwire::middleware::{self, Middleware};
+use toolwire::middleware::{self, AwsCredentials, AwsSigV4, Middleware, Next};
 use toolwire::model::{
     Dialect, ProviderTools, SearchReply, SearchResult, ToolDefinition, Turn, TurnState, Unavailable,
 };
@@ -40,11 +56,13 @@ use toolwire::serve::Server;
 use toolwire::store::{MemoryStore, SqlStore, Store};
 use toolwire::testing::{self, ContextBuilder, Fakes, Reply};
 use toolwire::{
-    Answer, Approval, Auth, ClientScope, Connection, Connections, Context, Decision, Document,
-    Download, Error, ErrorKind, Event, EventKind, File, Headers, InboxPage, InboxQuery, Items,
-    Judge, Limits, LocalTool, Mismatch, ModelOutput, Outcome, Output, Paged, Pages, Pause,
-    PauseKind, PauseStatus, Principal, Registry, RegistryBuilder, Resolution, Response, Result,
-    Retry, RunError, Secret, Session, Setting, Text, Token, Tool, ToolCall, Undeclared, Value,
-    async_trait, json, reqwest, rig,
+    Answer, Approval, Auth, Bytes, ClientScope, Connection, Connections, Context, Decision,
+    Document, Download, Error, ErrorKind, Event, EventKind, Events, File, Headers, InboxPage,
+    InboxQuery, Items, Judge, Limits, Lines, LocalTool, Mismatch, ModelOutput, On, Outcome, Output,
+    Paged, Pages, Pause, PauseKind, PauseStatus, Principal, Registry, RegistryBuilder, Resolution,
+    Response, Result, Retry, RunError, Secret, ServerEvent, Session, Setting, Text, Token, Tool,
+    ToolCall, Undeclared, Value, async_trait, json, reqwest, rig,
 };
 use toolwire_build::Builder;
+
+use self::pins::{Plain, Serde, Shared};

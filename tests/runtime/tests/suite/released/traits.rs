@@ -73,6 +73,41 @@ impl Store for Wrapper {
     }
 }
 
+/// A store may also replace the method that has a default.
+struct Indexed(Wrapper);
+
+#[async_trait]
+impl Store for Indexed {
+    async fn get(&self, key: &str) -> Result<Option<String>> {
+        self.0.get(key).await
+    }
+
+    async fn list(&self, prefix: &str) -> Result<Vec<(String, String)>> {
+        self.0.list(prefix).await
+    }
+
+    async fn list_after(
+        &self,
+        prefix: &str,
+        after: &str,
+        limit: usize,
+    ) -> Result<Vec<(String, String)>> {
+        self.0.list_after(prefix, after, limit).await
+    }
+
+    async fn swap(&self, key: &str, old: Option<&str>, new: Option<(&str, u64)>) -> Result<bool> {
+        self.0.swap(key, old, new).await
+    }
+
+    async fn prune(&self, now: u64) -> Result<()> {
+        self.0.prune(now).await
+    }
+}
+
+fn shared_as_object(store: Arc<dyn Store>) -> impl Store {
+    store
+}
+
 fn shared(store: Arc<impl Store>) -> impl Store {
     store
 }
