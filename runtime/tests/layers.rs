@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use toolwire_testing::imports::{files, paths_after, tokens};
+
 /// From the bottom up. The folders of one row do not import each other.
 const LAYERS: [&[&str]; 13] = [
     &["base"],
@@ -28,67 +30,6 @@ fn row(folder: &str) -> usize {
         .iter()
         .position(|row| row.contains(&folder))
         .unwrap_or_else(|| panic!("`{folder}` is in no layer"))
-}
-
-fn files(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder)
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
-    entries
-        .flat_map(|path| {
-            if path.is_dir() {
-                files(&path)
-            } else {
-                vec![path]
-            }
-        })
-        .collect()
-}
-
-/// Words and single signs, without comments.
-fn tokens(source: &str) -> Vec<&str> {
-    let word = regex::Regex::new(r"\$?\w+|::|\S").unwrap();
-    let code = source
-        .lines()
-        .filter(|line| !line.trim_start().starts_with("//"));
-    code.flat_map(|line| {
-        word.find_iter(line)
-            .map(|found| found.as_str())
-            .collect::<Vec<_>>()
-    })
-    .collect()
-}
-
-/// Each path of the tree that starts at `at`, such as `a::{b, c::d}`.
-fn paths<'a>(tokens: &[&'a str], at: &mut usize) -> Vec<Vec<&'a str>> {
-    let first = tokens[*at];
-    *at += 1;
-    if first == "{" {
-        let mut all = Vec::new();
-        while tokens[*at] != "}" {
-            all.extend(paths(tokens, at));
-            *at += usize::from(tokens[*at] == "as") * 2;
-            *at += usize::from(tokens[*at] == ",");
-        }
-        *at += 1;
-        return all;
-    }
-    if tokens.get(*at) != Some(&"::") {
-        return vec![vec![first]];
-    }
-    *at += 1;
-    paths(tokens, at)
-        .into_iter()
-        .map(|rest| [vec![first], rest].concat())
-        .collect()
-}
-
-/// The paths that follow each occurrence of `start`.
-fn paths_after<'a>(tokens: &[&'a str], start: &[&str]) -> Vec<Vec<&'a str>> {
-    let places = (0..tokens.len()).filter(|at| tokens[*at..].starts_with(start));
-    places
-        .flat_map(|at| paths(tokens, &mut (at + start.len())))
-        .collect()
 }
 
 /// What is wrong with the imports of a file that is `depth` modules below the root.

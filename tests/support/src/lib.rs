@@ -1,5 +1,6 @@
 //! What the tests share: mock servers, servers that others wrote, scratch projects and seeded randomness.
 
+pub mod imports;
 pub mod mcp;
 pub mod mock;
 pub mod project;
