@@ -3,6 +3,7 @@
 use super::{Attempt, Auth, Callback, Challenge};
 use crate::base::{after, random_id};
 use crate::context::Holder;
+use crate::store::State;
 use crate::{Context, Error, Result};
 
 /// A sign-in that a call needs. It travels in the error that asks for it.
@@ -32,7 +33,7 @@ impl SignInRequest {
         let authorizer = auth
             .authorizer()
             .ok_or_else(|| Error::authorization_failed("sign_in_unavailable", false))?;
-        services.state.vault.ready()?;
+        check_key(&services.state)?;
         let redirect_uri = services.callback_url.as_ref().map(ToString::to_string);
         let mut attempt = Attempt {
             state: random_id()? + &random_id()?,
@@ -71,6 +72,16 @@ impl SignInRequest {
             expires_at,
         })
     }
+}
+
+/// Fails if a sign-in or a grant would be stored in the clear.
+pub(super) fn check_key(state: &State) -> Result<()> {
+    if state.keeps_secrets() {
+        return Ok(());
+    }
+    Err(Error::configuration(
+        "a sign-in is stored encrypted, and the registry has no `encryption_key`",
+    ))
 }
 
 fn title_case(name: &str) -> String {

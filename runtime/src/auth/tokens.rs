@@ -101,7 +101,7 @@ pub(super) async fn token_of(context: &Context, auth: &Auth, holder: &Holder) ->
         Provider::Function(function) => tokens.get(&key, function.get(&theirs)).await,
         Provider::Authorizer(authorizer, _) => match complete(&theirs, auth, holder).await {
             Some(completed) => {
-                tokens.evict(&key, None);
+                tokens.remove(&key);
                 completed
             }
             None => tokens.get(&key, authorizer.token(&theirs)).await,
@@ -173,7 +173,7 @@ pub(super) async fn evict(context: &Context, auth: &Auth, holder: &Holder, rejec
     context
         .services()
         .tokens
-        .evict(&cache_key(context, auth, holder), Some(rejected));
+        .evict(&cache_key(context, auth, holder), rejected);
 }
 
 /// The refusal that this call's own sign-in answered, if it has had one for the holder.
@@ -220,6 +220,6 @@ pub(crate) async fn sign_out(context: &Context, auth: &Auth) -> Result<()> {
     context
         .services()
         .tokens
-        .evict(&cache_key(context, auth, &holder), None);
+        .remove(&cache_key(context, auth, &holder));
     revoked
 }

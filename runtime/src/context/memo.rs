@@ -16,7 +16,7 @@ const LARGEST_MEMO: usize = 1 << 20;
 
 impl Context {
     /// Runs `compute` once for this key, and keeps the result for the session's user in the store. A failure is not
-    /// kept. The value is stored in the clear for a day, so it is no place for a secret.
+    /// kept. The value is stored for a day, and is encrypted only if the registry has an encryption key.
     pub async fn memo<T, Later>(&self, key: &str, compute: impl FnOnce() -> Later) -> Result<T>
     where
         T: Serialize + DeserializeOwned,
@@ -26,14 +26,12 @@ impl Context {
         let key = self.caller().own_key("memo") + &digest([self.connection(), key]);
         let mut row = state.row::<Value>(key.clone()).await?;
         // A value that an earlier release of the app stored may no longer fit its type.
-        if let Some(known) = row
-            .value
-            .take()
-            .and_then(|value| serde_json::from_value(value).ok())
+        if let Some(value) = row.value.take()
+            && let Ok(known) = serde_json::from_value(value)
         {
             return Ok(known);
         }
-        let value = serde_json::to_value(compute().await?)?;
+        let mut value = serde_json::to_value(compute().await?)?;
         if to_bytes(&value).len() > LARGEST_MEMO {
             return Err(Error::of(
                 ErrorKind::TooLarge,
@@ -41,13 +39,12 @@ impl Context {
             ));
         }
         // Of two that race, both go on with the one that was stored.
-        let kept = match state
+        if !state
             .replace(&mut row, value.clone(), after(MEMO_LIFE))
             .await?
         {
-            true => value,
-            false => state.row(key).await?.value.unwrap_or(value),
-        };
-        Ok(serde_json::from_value(kept)?)
+            value = state.row(key).await?.value.unwrap_or(value);
+        }
+        Ok(serde_json::from_value(value)?)
     }
 }

@@ -3,42 +3,82 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use super::{OFFLOADED, Store};
+use super::{OFFLOADED, OUTCOME, Store, kind_of};
 use crate::base::lock;
 use crate::{Error, ErrorKind, Result};
 
-const MOST_BYTES: usize = 512 << 20;
+const CAPACITY: usize = 512 << 20;
 
-/// A store in this process's memory, of at most 512 MiB. When it is full, the oldest offloaded results make way. Its
-/// clones share their content.
+/// A store in this process's memory, of at most 512 MiB. Its clones share their content.
+///
+/// When it is full, the oldest offloaded results and outcomes make way. Pauses, grants and the record that a call was
+/// sent never do.
 #[derive(Clone, Default)]
-pub struct MemoryStore(Arc<Mutex<Content>>);
+pub struct MemoryStore(Arc<Mutex<Table>>);
 
 #[derive(Default)]
-struct Content {
-    rows: BTreeMap<String, (String, u64)>,
+struct Table {
+    rows: BTreeMap<String, Entry>,
+    /// The size of all keys and values.
     bytes: usize,
+    /// The keys of the rows that may make way, by their serial numbers.
+    evictable: BTreeMap<u64, String>,
+    evictable_bytes: usize,
+    last_serial: u64,
 }
 
-impl Content {
-    /// Deletes the oldest offloaded results, other than the one at `spared`, so that they never keep a pause out.
-    fn make_room(&mut self, bytes: usize, spared: &str) {
-        let is_result = |key: &str| key != spared && key.split('/').nth(1) == Some(OFFLOADED);
-        let mut results: Vec<(u64, String)> = self
-            .rows
-            .iter()
-            .filter(|(key, _)| is_result(key))
-            .map(|(key, (_, until))| (*until, key.clone()))
-            .collect();
-        results.sort();
-        let goal = self.bytes.saturating_sub(bytes);
-        for (_, key) in results {
-            if self.bytes > goal {
-                self.bytes -= self
-                    .rows
-                    .remove(&key)
-                    .map_or(0, |(value, _)| key.len() + value.len());
-            }
+struct Entry {
+    value: String,
+    keep_until: u64,
+    /// Counts up with each write to the table.
+    serial: u64,
+}
+
+impl Table {
+    /// Writes the row, after evicting as many others as it takes. If it cannot fit, nothing changes.
+    fn insert(&mut self, key: &str, value: &str, keep_until: u64, capacity: usize) -> Result<()> {
+        let is_evictable = [OFFLOADED, OUTCOME].contains(&kind_of(key));
+        let size = key.len() + value.len();
+        let mut staying = self.bytes - self.evictable_bytes;
+        if !is_evictable && let Some(old) = self.rows.get(key) {
+            staying -= key.len() + old.value.len();
+        }
+        if staying + size > capacity {
+            return Err(Error::of(
+                ErrorKind::Store,
+                "the in-memory store is full; use a database",
+            ));
+        }
+        self.remove(key);
+        while self.bytes + size > capacity
+            && let Some((_, oldest)) = self.evictable.first_key_value()
+        {
+            self.remove(&oldest.clone());
+        }
+
+        self.last_serial += 1;
+        self.bytes += size;
+        if is_evictable {
+            self.evictable.insert(self.last_serial, key.to_owned());
+            self.evictable_bytes += size;
+        }
+        let entry = Entry {
+            value: value.to_owned(),
+            keep_until,
+            serial: self.last_serial,
+        };
+        self.rows.insert(key.to_owned(), entry);
+        Ok(())
+    }
+
+    fn remove(&mut self, key: &str) {
+        let Some(entry) = self.rows.remove(key) else {
+            return;
+        };
+        let size = key.len() + entry.value.len();
+        self.bytes -= size;
+        if self.evictable.remove(&entry.serial).is_some() {
+            self.evictable_bytes -= size;
         }
     }
 }
@@ -61,7 +101,7 @@ impl std::fmt::Debug for MemoryStore {
 #[async_trait::async_trait]
 impl Store for MemoryStore {
     async fn get(&self, key: &str) -> Result<Option<String>> {
-        Ok(lock(&self.0).rows.get(key).map(|(value, _)| value.clone()))
+        Ok(lock(&self.0).rows.get(key).map(|entry| entry.value.clone()))
     }
 
     async fn list(&self, prefix: &str) -> Result<Vec<(String, String)>> {
@@ -74,52 +114,42 @@ impl Store for MemoryStore {
         after: &str,
         limit: usize,
     ) -> Result<Vec<(String, String)>> {
-        let content = lock(&self.0);
-        let rows = content
-            .rows
-            .range(prefix.max(after).to_owned()..)
-            .take_while(|(key, _)| key.starts_with(prefix));
-        let rows = rows.filter(|(key, _)| key.as_str() > after).take(limit);
-        Ok(rows
-            .map(|(key, (value, _))| (key.clone(), value.clone()))
-            .collect())
+        let table = lock(&self.0);
+        let mut found = Vec::new();
+        for (key, entry) in table.rows.range(prefix.max(after).to_owned()..) {
+            if found.len() == limit || !key.starts_with(prefix) {
+                break;
+            }
+            if key.as_str() > after {
+                found.push((key.clone(), entry.value.clone()));
+            }
+        }
+        Ok(found)
     }
 
     async fn swap(&self, key: &str, old: Option<&str>, new: Option<(&str, u64)>) -> Result<bool> {
-        let mut content = lock(&self.0);
-        if content.rows.get(key).map(|(value, _)| value.as_str()) != old {
+        let mut table = lock(&self.0);
+        if table.rows.get(key).map(|entry| entry.value.as_str()) != old {
             return Ok(false);
         }
-        let size = |value: Option<&str>| value.map_or(0, |value| key.len() + value.len());
-        let (freed, needed) = (size(old), size(new.map(|(value, _)| value)));
-        if content.bytes - freed + needed > MOST_BYTES {
-            content.make_room(needed.max(MOST_BYTES / 16), key);
-        }
-        let bytes = content.bytes - freed + needed;
-        if bytes > MOST_BYTES {
-            return Err(Error::of(
-                ErrorKind::Store,
-                "the in-memory store is full; use a database",
-            ));
-        }
-        content.bytes = bytes;
         match new {
-            Some((value, keep_until)) => content
-                .rows
-                .insert(key.to_owned(), (value.to_owned(), keep_until)),
-            None => content.rows.remove(key),
-        };
+            Some((value, keep_until)) => table.insert(key, value, keep_until, CAPACITY)?,
+            None => table.remove(key),
+        }
         Ok(true)
     }
 
     async fn prune(&self, now: u64) -> Result<()> {
-        let mut content = lock(&self.0);
-        content.rows.retain(|_, (_, keep_until)| *keep_until >= now);
-        content.bytes = content
-            .rows
-            .iter()
-            .map(|(key, (value, _))| key.len() + value.len())
-            .sum();
+        let mut table = lock(&self.0);
+        let mut expired = Vec::new();
+        for (key, entry) in &table.rows {
+            if entry.keep_until < now {
+                expired.push(key.clone());
+            }
+        }
+        for key in expired {
+            table.remove(&key);
+        }
         Ok(())
     }
 }
@@ -128,27 +158,44 @@ impl Store for MemoryStore {
 mod tests {
     use super::*;
 
+    /// Writes a row of this size to a table that holds 400 bytes.
+    fn write(table: &mut Table, key: &str, size: usize) -> Result<()> {
+        table.insert(key, &"x".repeat(size - key.len()), u64::MAX, 400)
+    }
+
+    fn keys(table: &Table) -> Vec<&str> {
+        table.rows.keys().map(String::as_str).collect()
+    }
+
     #[test]
-    fn room_is_made_from_the_oldest_offloaded_results_alone() {
-        let keys = [
-            ("t/paused/a", 1),
-            ("t/result/spared", 2),
-            ("t/result/new", 4),
-            ("t/result/old", 3),
-        ];
-        let rows = keys
-            .map(|(key, until)| (key.to_owned(), ("x".repeat(100 - key.len()), until)))
-            .into();
-        let mut content = Content { rows, bytes: 400 };
-        content.make_room(50, "t/result/spared");
+    fn the_oldest_results_and_outcomes_make_way() {
+        let mut table = Table::default();
+        for key in ["t/paused/a", "t/outcome/z", "t/result/b", "t/outcome/c"] {
+            write(&mut table, key, 100).unwrap();
+        }
+        write(&mut table, "t/paused/d", 100).unwrap();
         assert_eq!(
-            (content.bytes, content.rows.contains_key("t/result/old")),
-            (300, false)
+            keys(&table),
+            ["t/outcome/c", "t/paused/a", "t/paused/d", "t/result/b"]
         );
-        content.make_room(300, "t/result/spared");
-        assert_eq!(
-            content.rows.keys().collect::<Vec<_>>(),
-            ["t/paused/a", "t/result/spared"]
-        );
+        write(&mut table, "t/paused/d", 200).unwrap();
+        assert_eq!(keys(&table), ["t/outcome/c", "t/paused/a", "t/paused/d"]);
+        assert_eq!((table.bytes, table.evictable_bytes), (400, 100));
+    }
+
+    #[test]
+    fn nothing_else_makes_way_and_a_row_that_cannot_fit_evicts_nothing() {
+        let mut table = Table::default();
+        for key in ["t/call/a", "t/outcome/b", "t/paused/c", "t/program/d"] {
+            write(&mut table, key, 100).unwrap();
+        }
+        for (key, size) in [
+            ("t/paused/e", 101),
+            ("t/outcome/b", 101),
+            ("t/paused/c", 201),
+        ] {
+            assert!(write(&mut table, key, size).is_err(), "{key}");
+            assert_eq!((table.rows.len(), table.bytes), (4, 400));
+        }
     }
 }

@@ -1,6 +1,8 @@
 //! Where pauses, grants and memos are kept.
 
+mod envelope;
 mod memory;
+mod sealed_members;
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 mod sql;
 mod state;
@@ -16,11 +18,19 @@ pub use sql::SqlStore;
 pub(crate) use state::{Row, State};
 pub(crate) use tokens::TokenCache;
 
-/// The kind of key under which offloaded results are kept. They alone may be lost before their time.
+/// The kind of key under which offloaded results are kept. A full [`MemoryStore`] drops them before their time.
 pub(crate) const OFFLOADED: &str = "result";
+/// The kind of key under which the outcomes of ended calls are kept. A full [`MemoryStore`] drops these too, so the
+/// fact that a call was sent has to be in another row.
+pub(crate) const OUTCOME: &str = "outcome";
 
-/// A map of text to text with an atomic swap. Everything that toolwire keeps is built on these operations, and
-/// what is secret is encrypted before it gets here.
+/// The kind of a key of the form `tenant/kind/..`.
+fn kind_of(key: &str) -> &str {
+    key.split('/').nth(1).unwrap_or_default()
+}
+
+/// A map of text to text with an atomic swap. Everything that toolwire keeps is built on these operations. If the
+/// registry has an encryption key, every value is encrypted before it gets here.
 ///
 /// Keys are short, and consist of ASCII letters, digits and `/`. Times are milliseconds since the Unix epoch.
 #[async_trait::async_trait]
@@ -38,13 +48,10 @@ pub trait Store: Send + Sync + 'static {
         after: &str,
         limit: usize,
     ) -> Result<Vec<(String, String)>> {
-        Ok(self
-            .list(prefix)
-            .await?
-            .into_iter()
-            .filter(|(key, _)| key.as_str() > after)
-            .take(limit)
-            .collect())
+        let mut rows = self.list(prefix).await?;
+        rows.retain(|(key, _)| key.as_str() > after);
+        rows.truncate(limit);
+        Ok(rows)
     }
 
     /// If the key holds exactly `old`, makes it hold `new` and returns true, as one atomic step. `None` stands for no

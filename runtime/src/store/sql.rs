@@ -31,18 +31,17 @@ impl SqlStore {
     /// Each database needs its cargo feature.
     pub async fn open(url: &str) -> Result<Self> {
         sqlx::any::install_default_drivers();
-        let (url, is_sqlite) = match url.strip_prefix("sqlite:") {
-            Some(path) if path.contains(":memory:") || path.is_empty() => {
-                return Err(Error::configuration(
-                    "give SQLite a file, as in `sqlite:state.db`; for memory use `MemoryStore`",
-                ));
-            }
-            Some(_) if !url.contains("mode=") => (
-                format!("{url}{}mode=rwc", if url.contains('?') { '&' } else { '?' }),
-                true,
-            ),
-            other => (url.to_owned(), other.is_some()),
-        };
+        let mut url = url.to_owned();
+        let is_sqlite = url.starts_with("sqlite:");
+        if is_sqlite && (url == "sqlite:" || url.contains(":memory:")) {
+            return Err(Error::configuration(
+                "give SQLite a file, as in `sqlite:state.db`; for memory use `MemoryStore`",
+            ));
+        }
+        if is_sqlite && !url.contains("mode=") {
+            url.push(if url.contains('?') { '&' } else { '?' });
+            url.push_str("mode=rwc");
+        }
         // SQLite has one writer anyway, and waiting for the pool is fairer than waiting for its lock.
         let options = AnyPoolOptions::new()
             .max_connections(if is_sqlite { 1 } else { 10 })
@@ -59,13 +58,13 @@ impl SqlStore {
             }
             attempt += 1;
         };
-        match version {
-            VERSION => Ok(store),
-            newer => Err(Error::of(
+        if version != VERSION {
+            return Err(Error::of(
                 ErrorKind::Store,
-                format!("the database has format version {newer}; upgrade toolwire to open it"),
-            )),
+                format!("the database has format version {version}; upgrade toolwire to open it"),
+            ));
         }
+        Ok(store)
     }
 
     async fn set_up(&self, is_sqlite: bool) -> sqlx::Result<i64> {
@@ -156,12 +155,8 @@ impl Store for SqlStore {
         if let Some(old) = old {
             query = query.bind(old);
         }
-        Ok(query
-            .execute(&self.0)
-            .await
-            .map_err(failed)?
-            .rows_affected()
-            == 1)
+        let result = query.execute(&self.0).await.map_err(failed)?;
+        Ok(result.rows_affected() == 1)
     }
 
     async fn prune(&self, now: u64) -> Result<()> {
@@ -169,8 +164,8 @@ impl Store for SqlStore {
             .bind(time(now))
             .execute(&self.0)
             .await
-            .map(drop)
-            .map_err(failed)
+            .map_err(failed)?;
+        Ok(())
     }
 }
 

@@ -1,31 +1,25 @@
-//! Typed, versioned and expiring values over a [`Store`].
+//! Typed and expiring values over a [`Store`]. Every value enters and leaves the store here.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use serde::de::{DeserializeOwned, IgnoredAny};
-use serde::{Deserialize, Serialize};
-use toolwire_spec::json::from_bounded;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
+use super::envelope::{self, Content};
 use super::vault::Vault;
 use super::{MemoryStore, Store};
 use crate::base::now;
 use crate::{Error, ErrorKind, Result, Secret};
 
-const VERSION: u64 = 1;
 const PRUNE_EVERY_MILLIS: u64 = 5 * 60 * 1000;
 
 pub(crate) struct State {
     store: Arc<dyn Store>,
     pub vault: Vault,
+    /// Whether the app has given a key.
+    seals: bool,
     last_pruned: AtomicU64,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Envelope<T> {
-    version: u64,
-    keep_until: u64,
-    data: T,
 }
 
 /// A key's value as it was last seen, which is what a write must still find there.
@@ -48,35 +42,6 @@ impl<T> Row<T> {
     }
 }
 
-impl<T: DeserializeOwned> Row<T> {
-    fn parse(key: String, text: Option<String>) -> Result<Self> {
-        let unreadable = |reason: String| {
-            Error::of(
-                ErrorKind::Store,
-                format!("a stored value cannot be read: {reason}"),
-            )
-        };
-        let Some(bytes) = text.as_ref().map(String::as_bytes) else {
-            return Ok(Self::vacant(key));
-        };
-        let header: Envelope<IgnoredAny> =
-            from_bounded(bytes).map_err(|error| unreadable(error.to_string()))?;
-        if header.version != VERSION {
-            return Err(unreadable(format!(
-                "it has format version {}; upgrade toolwire",
-                header.version
-            )));
-        }
-        let envelope: Envelope<T> =
-            from_bounded(bytes).map_err(|error| unreadable(error.to_string()))?;
-        Ok(Self {
-            key,
-            value: (envelope.keep_until >= now()).then_some(envelope.data),
-            text,
-        })
-    }
-}
-
 impl State {
     pub fn new(store: Option<Arc<dyn Store>>, keys: &[Secret]) -> Result<Self> {
         // What dies with the process can be encrypted with a key that does too.
@@ -88,22 +53,54 @@ impl State {
         Ok(Self {
             store: store.unwrap_or_else(|| Arc::new(MemoryStore::new())),
             vault,
+            seals: !keys.is_empty(),
             last_pruned: AtomicU64::new(0),
         })
     }
 
-    pub async fn row<T: DeserializeOwned>(&self, key: String) -> Result<Row<T>> {
-        let text = self.store.get(&key).await.map_err(failed)?;
-        Row::parse(key, text)
+    /// Whether a secret may be stored: it would be encrypted, or stay in this registry's own memory.
+    pub fn keeps_secrets(&self) -> bool {
+        self.vault.has_key()
     }
 
+    /// The row at a key. One that no key opens is an error, as it may be the only record that a call was sent.
+    pub async fn row<T: DeserializeOwned>(&self, key: String) -> Result<Row<T>> {
+        match self.store.get(&key).await.map_err(failed)? {
+            Some(text) => self.parse(key, text),
+            None => Ok(Row::vacant(key)),
+        }
+    }
+
+    /// Like [`row`](Self::row), where a value under a retired key counts as absent. It is only for a value whose loss
+    /// makes someone be asked again, such as a grant.
+    pub async fn replaceable_row<T: DeserializeOwned>(&self, key: String) -> Result<Row<T>> {
+        let Some(text) = self.store.get(&key).await.map_err(failed)? else {
+            return Ok(Row::vacant(key));
+        };
+        let value = match envelope::read(&self.vault, &key, &text)? {
+            Content::Value(value) => Some(value),
+            Content::Expired => None,
+            // A replica that was started without its key must not write over what the others have stored.
+            Content::Locked if !self.vault.has_key() => return Err(self.locked()),
+            Content::Locked => {
+                tracing::warn!(
+                    "a stored value is passed over, as none of the encryption keys opens it"
+                );
+                None
+            }
+        };
+        Ok(Row {
+            key,
+            value,
+            text: Some(text),
+        })
+    }
+
+    /// The rows whose keys start with `prefix`, in order.
     pub async fn rows<T: DeserializeOwned>(&self, prefix: &str) -> Result<Vec<Row<T>>> {
-        self.store
-            .list(prefix)
-            .await
-            .map_err(failed)?
-            .into_iter()
-            .map(|(key, text)| Row::parse(key, Some(text)))
+        let rows = self.store.list(prefix).await.map_err(failed)?;
+        rows.into_iter()
+            .map(|(key, text)| self.parse(key, text))
             .collect()
     }
 
@@ -120,8 +117,30 @@ impl State {
             .await
             .map_err(failed)?;
         rows.into_iter()
-            .map(|(key, text)| Row::parse(key, Some(text)))
+            .map(|(key, text)| self.parse(key, text))
             .collect()
+    }
+
+    fn parse<T: DeserializeOwned>(&self, key: String, text: String) -> Result<Row<T>> {
+        let value = match envelope::read(&self.vault, &key, &text)? {
+            Content::Value(value) => Some(value),
+            Content::Expired => None,
+            Content::Locked => return Err(self.locked()),
+        };
+        Ok(Row {
+            key,
+            value,
+            text: Some(text),
+        })
+    }
+
+    fn locked(&self) -> Error {
+        let message = if self.vault.has_key() {
+            "a stored value was encrypted with another key; give that one too, as a further `encryption_key`"
+        } else {
+            "a stored value is encrypted, and the registry has no `encryption_key`"
+        };
+        Error::of(ErrorKind::Store, message)
     }
 
     /// Writes the value, unless someone else has written since the row was read.
@@ -132,18 +151,19 @@ impl State {
         keep_until: u64,
     ) -> Result<bool> {
         self.prune_if_due().await;
-        let text = serde_json::to_string(&Envelope {
-            version: VERSION,
-            keep_until,
-            data: &data,
-        })?;
+        let text = if self.seals {
+            envelope::sealed(&self.vault, &row.key, &data, keep_until)?
+        } else {
+            envelope::clear(&data, keep_until)?
+        };
         let swapped = self
             .store
             .swap(&row.key, row.text.as_deref(), Some((&text, keep_until)))
             .await
             .map_err(failed)?;
         if swapped {
-            (row.value, row.text) = (Some(data), Some(text));
+            row.value = Some(data);
+            row.text = Some(text);
         }
         Ok(swapped)
     }
@@ -183,13 +203,15 @@ impl State {
 
     async fn prune_if_due(&self) {
         let now = now();
-        let due = |last: u64| (now.saturating_sub(last) >= PRUNE_EVERY_MILLIS).then_some(now);
-        if self
-            .last_pruned
-            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, due)
-            .is_ok()
-            && let Err(error) = self.store.prune(now).await
-        {
+        let last = self.last_pruned.load(Ordering::Relaxed);
+        if now.saturating_sub(last) < PRUNE_EVERY_MILLIS {
+            return;
+        }
+        // Of the tasks that find it due together, only one prunes.
+        if self.last_pruned.swap(now, Ordering::Relaxed) != last {
+            return;
+        }
+        if let Err(error) = self.store.prune(now).await {
             tracing::warn!(%error, "pruning the store failed");
         }
     }

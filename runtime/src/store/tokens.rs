@@ -9,49 +9,56 @@ use crate::base::{bounded, lock};
 use crate::{Result, Token};
 
 /// One request for a token: under way, or ended.
-type Flight = Arc<OnceCell<Result<Token>>>;
+type Request = Arc<OnceCell<Result<Token>>>;
 
-pub(crate) struct TokenCache(Mutex<LruCache<String, Flight>>);
+pub(crate) struct TokenCache(Mutex<LruCache<String, Request>>);
 
 impl TokenCache {
     pub fn new(capacity: usize) -> Self {
         Self(bounded(capacity))
     }
 
-    pub(crate) async fn get(
+    /// The cached token, or else the one that `fetch` gives.
+    pub async fn get(
         &self,
         key: &str,
         fetch: impl Future<Output = Result<Token>>,
     ) -> Result<Token> {
-        let flight = {
-            let mut flights = lock(&self.0);
-            let is_usable = |flight: &&Flight| {
-                flight
-                    .get()
-                    .is_none_or(|ended| ended.as_ref().is_ok_and(Token::is_fresh))
-            };
-            flights
-                .get(key)
-                .filter(is_usable)
-                .cloned()
-                .unwrap_or_else(|| {
-                    let flight = Flight::default();
-                    flights.put(key.to_owned(), flight.clone());
-                    flight
-                })
-        };
-        flight.get_or_init(|| fetch).await.clone()
+        let request = self.request(key);
+        request.get_or_init(|| fetch).await.clone()
     }
 
-    /// Drops what is cached, unless it is already a newer token than the rejected one, or a request for one.
-    pub(crate) fn evict(&self, key: &str, rejected: Option<&Token>) {
-        let mut flights = lock(&self.0);
-        let holds = |flight: &Flight, rejected: &Token| matches!(flight.get(), Some(Ok(token)) if token.expose() == rejected.expose());
-        if flights
-            .peek(key)
-            .is_some_and(|flight| rejected.is_none_or(|rejected| holds(flight, rejected)))
+    /// The request that is under way or has given a token that is still fresh, or else a new one.
+    fn request(&self, key: &str) -> Request {
+        let mut requests = lock(&self.0);
+        if let Some(request) = requests.get(key) {
+            let is_usable = match request.get() {
+                None => true,
+                Some(Ok(token)) => token.is_fresh(),
+                Some(Err(_)) => false,
+            };
+            if is_usable {
+                return request.clone();
+            }
+        }
+        let request = Request::default();
+        requests.put(key.to_owned(), request.clone());
+        request
+    }
+
+    /// Drops whatever is cached.
+    pub fn remove(&self, key: &str) {
+        lock(&self.0).pop(key);
+    }
+
+    /// Drops the rejected token. A newer one stays, and so does a request that is under way.
+    pub fn evict(&self, key: &str, rejected: &Token) {
+        let mut requests = lock(&self.0);
+        if let Some(request) = requests.peek(key)
+            && let Some(Ok(token)) = request.get()
+            && token.expose() == rejected.expose()
         {
-            flights.pop(key);
+            requests.pop(key);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Encrypts what is secret before it is stored.
+//! Encrypts and decrypts stored values.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -19,15 +19,19 @@ pub(crate) struct Vault(Vec<XChaCha20Poly1305>);
 
 impl Vault {
     pub fn new(keys: &[Secret]) -> Result<Self> {
-        let cipher = |key: &Secret| match key.reveal()? {
-            key if key.len() >= SHORTEST_KEY => Ok(XChaCha20Poly1305::new(
+        let mut ciphers = Vec::new();
+        for key in keys {
+            let key = key.reveal()?;
+            if key.len() < SHORTEST_KEY {
+                return Err(Error::configuration(format!(
+                    "the encryption key is too short: use at least {SHORTEST_KEY} random characters"
+                )));
+            }
+            ciphers.push(XChaCha20Poly1305::new(
                 &sha256(["toolwire store", &key]).into(),
-            )),
-            _ => Err(Error::configuration(format!(
-                "the encryption key is too short: use at least {SHORTEST_KEY} random characters"
-            ))),
-        };
-        keys.iter().map(cipher).collect::<Result<_>>().map(Self)
+            ));
+        }
+        Ok(Self(ciphers))
     }
 
     pub fn ephemeral() -> Result<Self> {
@@ -63,25 +67,24 @@ impl Vault {
     /// `None` if the value was written with a key that has been retired.
     pub fn open<T: DeserializeOwned>(&self, place: &str, sealed: &str) -> Result<Option<T>> {
         self.ready()?;
-        let bytes = STANDARD.decode(sealed).unwrap_or_default();
-        let plain = bytes.split_first_chunk::<24>().and_then(|(nonce, msg)| {
-            self.0.iter().find_map(|cipher| {
-                cipher
-                    .decrypt(
-                        &(*nonce).into(),
-                        Payload {
-                            msg,
-                            aad: place.as_bytes(),
-                        },
-                    )
-                    .ok()
-            })
-        });
-        if plain.is_none() {
-            tracing::warn!(
-                "a stored value is passed over, as none of the encryption keys opens it"
-            );
+        Ok(self
+            .decrypt(place, sealed)
+            .and_then(|plain| from_bounded(&plain).ok()))
+    }
+
+    /// `None` if none of the keys opens it.
+    pub(super) fn decrypt(&self, row_key: &str, sealed: &str) -> Option<Vec<u8>> {
+        let bytes = STANDARD.decode(sealed).ok()?;
+        let (nonce, ciphertext) = bytes.split_first_chunk::<24>()?;
+        for cipher in &self.0 {
+            let payload = Payload {
+                msg: ciphertext,
+                aad: row_key.as_bytes(),
+            };
+            if let Ok(plain) = cipher.decrypt(&(*nonce).into(), payload) {
+                return Some(plain);
+            }
         }
-        Ok(plain.and_then(|plain| from_bounded(&plain).ok()))
+        None
     }
 }

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use toolwire_spec::json::Members;
 
 use super::Token;
 use super::client::Client;
-use super::reply::{Failure, seconds, unusable};
+use super::reply::{Failure, nonempty_text, seconds, unusable};
+use crate::auth::sign_in::check_key;
 use crate::base::{after, now};
 use crate::store::Row;
 use crate::{Context, Error, Result};
@@ -19,6 +19,8 @@ const LIFE: Duration = Duration::from_secs(400 * 24 * 60 * 60);
 /// How long a replica may take over a refresh. It is longer than the request's own timeout.
 const LEASE: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(25);
+/// The members of a reply that are not kept for `Token::member`.
+const TOKEN_MEMBERS: [&str; 3] = ["access_token", "refresh_token", "token"];
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Grant {
@@ -34,9 +36,19 @@ pub(super) struct Grant {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Stored {
-    sealed: String,
+struct StoredGrant {
+    grant: Grant,
+    /// Until when one replica has the refresh to itself.
     refreshing_until: u64,
+}
+
+impl From<Grant> for StoredGrant {
+    fn from(grant: Grant) -> Self {
+        Self {
+            grant,
+            refreshing_until: 0,
+        }
+    }
 }
 
 impl Grant {
@@ -48,37 +60,32 @@ impl Grant {
         client: Option<Client>,
     ) -> Result<Self> {
         // Slack gives the bot's token at the top, and beneath it the one that the user has granted.
-        let is_for_user = context.holder().is_some_and(|holder| holder.is_user)
-            || !reply["access_token"].is_string();
-        let own = if is_for_user && reply["authed_user"]["access_token"].is_string() {
+        let is_for_user = context.holder().is_some_and(|holder| holder.is_user);
+        let prefers_users_token = is_for_user || !reply["access_token"].is_string();
+        let tokens = if prefers_users_token && reply["authed_user"]["access_token"].is_string() {
             &reply["authed_user"]
         } else {
             &reply
         };
-        let text = |key| {
-            own.text(key)
-                .filter(|text| !text.is_empty())
-                .map(str::to_owned)
+        let access_token = nonempty_text(tokens, "access_token").ok_or_else(unusable)?;
+        let refresh_token = nonempty_text(tokens, "refresh_token");
+        let renew_at = match seconds(&tokens["expires_in"]) {
+            None => None,
+            // For a token that cannot be refreshed, zero means that it does not expire.
+            Some(0) if refresh_token.is_none() => None,
+            Some(life) => {
+                Token::new("")
+                    .expires_in(Duration::from_secs(life))
+                    .renew_at
+            }
         };
-        let (access_token, refresh_token) = (
-            text("access_token").ok_or_else(unusable)?,
-            text("refresh_token"),
-        );
-        // Of a token that cannot be refreshed, zero means that it does not expire.
-        let life = seconds(&own["expires_in"]).filter(|life| *life > 0 || refresh_token.is_some());
-        let renew_at = life.and_then(|life| {
-            Token::new("")
-                .expires_in(Duration::from_secs(life))
-                .renew_at
-        });
-        refresh_token
-            .iter()
-            .for_each(|token| context.keep_secret(token));
-        drop_tokens(&mut reply);
-        let members = if let Value::Object(members) = reply {
-            members
-        } else {
-            Map::new()
+        if let Some(token) = &refresh_token {
+            context.keep_secret(token);
+        }
+        remove_tokens(&mut reply);
+        let members = match reply {
+            Value::Object(members) => members,
+            _ => Map::new(),
         };
         Ok(Self {
             access_token,
@@ -92,31 +99,40 @@ impl Grant {
 
     pub fn token(&self) -> Token {
         let mut token = Token::new(&self.access_token);
-        (token.renew_at, token.members) = (self.renew_at, Some(Arc::new(self.members.clone())));
+        token.renew_at = self.renew_at;
+        token.members = Some(Arc::new(self.members.clone()));
         token
     }
 
-    pub async fn save(&self, context: &Context) -> Result<Token> {
-        let (key, state) = (key(context), &context.services().state);
+    /// Stores the grant in place of the holder's earlier one.
+    pub async fn save(self, context: &Context) -> Result<Token> {
+        let state = &context.services().state;
+        check_key(state)?;
+        let token = self.token();
         state
-            .put(
-                &key,
-                &Stored {
-                    sealed: state.vault.seal(&key, self)?,
-                    refreshing_until: 0,
-                },
-                after(LIFE),
-            )
+            .put(&key(context), &StoredGrant::from(self), after(LIFE))
             .await?;
-        Ok(self.token())
+        Ok(token)
+    }
+
+    /// Takes from the grant before a refresh whatever the provider has not sent again.
+    fn inherit(&mut self, old: Self) {
+        if self.refresh_token.is_none() {
+            self.refresh_token = old.refresh_token;
+        }
+        for (name, value) in old.members {
+            self.members.entry(name).or_insert(value);
+        }
     }
 }
 
-fn drop_tokens(reply: &mut Value) {
-    if let Value::Object(members) = reply {
-        members
-            .retain(|name, _| !["access_token", "refresh_token", "token"].contains(&name.as_str()));
-        members.values_mut().for_each(drop_tokens);
+fn remove_tokens(reply: &mut Value) {
+    let Value::Object(members) = reply else {
+        return;
+    };
+    members.retain(|name, _| !TOKEN_MEMBERS.contains(&name.as_str()));
+    for member in members.values_mut() {
+        remove_tokens(member);
     }
 }
 
@@ -124,21 +140,15 @@ fn key(context: &Context) -> String {
     context.caller().tenant_key("grant") + context.holder().map_or("", |holder| &holder.key)
 }
 
-async fn load(context: &Context) -> Result<Option<(Row<Stored>, Stored, Grant)>> {
-    let state = &context.services().state;
-    let row = state.row::<Stored>(key(context)).await?;
-    let Some(stored) = row.value.clone() else {
-        return Ok(None);
-    };
-    Ok(state
-        .vault
-        .open(&row.key, &stored.sealed)?
-        .map(|grant| (row, stored, grant)))
+/// A grant under a retired key counts as none, so that its user signs in again.
+async fn load(context: &Context) -> Result<Row<StoredGrant>> {
+    context.services().state.replaceable_row(key(context)).await
 }
 
 #[cfg(feature = "mcp-oauth")]
 pub(super) async fn current(context: &Context) -> Result<Option<Grant>> {
-    Ok(load(context).await?.map(|(.., grant)| grant))
+    let row = load(context).await?;
+    Ok(row.value.map(|stored| stored.grant))
 }
 
 /// The holder's access token, refreshed if it is due. `registers` says that a new sign-in would register a new client.
@@ -147,38 +157,37 @@ pub(super) async fn token(
     client: Option<&Client>,
     registers: bool,
 ) -> Result<Token> {
+    let state = &context.services().state;
     loop {
-        let Some((mut row, stored, grant)) = load(context).await? else {
+        let mut row = load(context).await?;
+        let Some(StoredGrant {
+            grant,
+            refreshing_until,
+        }) = row.value.take()
+        else {
             return Err(Error::authorization_required());
         };
         if grant.renew_at.is_none_or(|time| now() < time) {
             return Ok(grant.token());
         }
-        let (Some(client), Some(_)) = (
-            client.or(grant.client.as_ref()).cloned(),
-            &grant.refresh_token,
-        ) else {
+        if grant.refresh_token.is_none() {
+            return Err(Error::authorization_required());
+        }
+        let Some(client) = client.or(grant.client.as_ref()).cloned() else {
             return Err(Error::authorization_required());
         };
-        if stored.refreshing_until > now() {
+        if refreshing_until > now() {
             tokio::time::sleep(POLL).await;
-        } else if context
-            .services()
-            .state
-            .replace(
-                &mut row,
-                Stored {
-                    refreshing_until: after(LEASE),
-                    ..stored
-                },
-                after(LIFE),
-            )
-            .await?
-        {
+            continue;
+        }
+        let leased = StoredGrant {
+            grant: grant.clone(),
+            refreshing_until: after(LEASE),
+        };
+        if state.replace(&mut row, leased, after(LIFE)).await? {
             // A rotated refresh token has to reach the store even if this call is cancelled meanwhile.
-            return tokio::spawn(refresh(context.clone(), client, row, grant, registers))
-                .await
-                .map_err(Error::other)?;
+            let task = tokio::spawn(refresh(context.clone(), client, row, grant, registers));
+            return task.await.map_err(Error::other)?;
         }
     }
 }
@@ -186,15 +195,13 @@ pub(super) async fn token(
 async fn refresh(
     context: Context,
     client: Client,
-    mut row: Row<Stored>,
+    mut row: Row<StoredGrant>,
     old: Grant,
     registers: bool,
 ) -> Result<Token> {
     let state = &context.services().state;
-    let renewed = match client
-        .refresh(&context, old.refresh_token.as_deref().unwrap_or_default())
-        .await
-    {
+    let refresh_token = old.refresh_token.as_deref().unwrap_or_default();
+    let renewed = match client.refresh(&context, refresh_token).await {
         Ok(reply) => Grant::new(&context, reply, old.scopes.clone(), old.client.clone()),
         Err(Failure::Refused(refusal)) => {
             context.emit(|| refusal.event());
@@ -206,55 +213,40 @@ async fn refresh(
         }
         Err(Failure::Other(error)) => Err(error),
     };
-    let (grant, outcome) = match renewed {
-        Ok(new) => {
-            let (refresh_token, members) = (
-                new.refresh_token.or(old.refresh_token),
-                old.members.into_iter().chain(new.members).collect(),
-            );
-            let grant = Grant {
-                refresh_token,
-                members,
-                ..new
-            };
+    // Either write ends the lease. If the row has changed, the user has signed in or out meanwhile, and that stands.
+    match renewed {
+        Ok(mut grant) => {
+            grant.inherit(old);
             let token = grant.token();
-            (grant, Ok(token))
+            state.replace(&mut row, grant.into(), after(LIFE)).await?;
+            Ok(token)
         }
-        Err(error) => (old, Err(error)),
-    };
-    // If the row has changed, the user has signed in or out meanwhile, and that stands.
-    let stored = Stored {
-        sealed: state.vault.seal(&row.key, &grant)?,
-        refreshing_until: 0,
-    };
-    state.replace(&mut row, stored, after(LIFE)).await?;
-    outcome
+        Err(error) => {
+            state.replace(&mut row, old.into(), after(LIFE)).await?;
+            Err(error)
+        }
+    }
 }
 
 /// Makes the grant due for a refresh, if it still holds the rejected token and nobody is refreshing it.
 pub(super) async fn evict(context: &Context, rejected: &Token) -> Result<()> {
-    let state = &context.services().state;
-    if let Some((mut row, stored, grant)) = load(context).await?
-        && grant.access_token == rejected.expose()
+    let mut row = load(context).await?;
+    let Some(StoredGrant {
+        mut grant,
+        refreshing_until,
+    }) = row.value.take()
+    else {
+        return Ok(());
+    };
+    if grant.access_token == rejected.expose()
         && grant.renew_at != Some(0)
-        && stored.refreshing_until <= now()
+        && refreshing_until <= now()
     {
-        let sealed = state.vault.seal(
-            &row.key,
-            &Grant {
-                renew_at: Some(0),
-                ..grant
-            },
-        )?;
-        state
-            .replace(
-                &mut row,
-                Stored {
-                    sealed,
-                    refreshing_until: 0,
-                },
-                after(LIFE),
-            )
+        grant.renew_at = Some(0);
+        context
+            .services()
+            .state
+            .replace(&mut row, grant.into(), after(LIFE))
             .await?;
     }
     Ok(())
@@ -262,18 +254,18 @@ pub(super) async fn evict(context: &Context, rejected: &Token) -> Result<()> {
 
 /// Deletes the grant, and has its server revoke it if it can.
 pub(super) async fn revoke(context: &Context, client: Option<&Client>) -> Result<()> {
-    while let Some((row, _, grant)) = load(context).await? {
+    let stored = loop {
+        let mut row = load(context).await?;
+        let stored = row.value.take();
+        // A grant under a retired key is deleted too, or it would come back with that key.
         if context.services().state.remove(row).await? {
-            return match client.or(grant.client.as_ref()) {
-                Some(client) => client.revoke(context, &grant).await,
-                None => Ok(()),
-            };
+            break stored;
         }
+    };
+    if let Some(StoredGrant { grant, .. }) = stored
+        && let Some(client) = client.or(grant.client.as_ref())
+    {
+        client.revoke(context, &grant).await?;
     }
-    // A grant under a retired key cannot be revoked, and must not come back with that key.
-    let state = &context.services().state;
-    state
-        .remove(state.row::<Stored>(key(context)).await?)
-        .await
-        .map(drop)
+    Ok(())
 }

@@ -89,6 +89,14 @@ pub(super) fn unusable() -> Error {
     )
 }
 
+/// A member's text. Some providers send an empty one for a member that they do not have.
+pub(super) fn nonempty_text(reply: &Value, name: &str) -> Option<String> {
+    reply
+        .text(name)
+        .filter(|text| !text.is_empty())
+        .map(str::to_owned)
+}
+
 /// A whole number of seconds, which some servers write as text or with a fraction.
 pub(super) fn seconds(value: &Value) -> Option<u64> {
     value

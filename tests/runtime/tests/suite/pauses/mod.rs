@@ -8,6 +8,7 @@ mod pruning;
 mod races;
 mod repeats;
 mod replicas;
+mod sealing;
 mod simulation;
 mod stores;
 mod turns;

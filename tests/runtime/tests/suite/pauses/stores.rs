@@ -84,9 +84,9 @@ async fn suite(store: impl Store + Clone) {
         .unwrap()
         .paused();
     let newer = KEY.to_uppercase();
-    assert_eq!(
-        process(&[&newer]).1.pauses().await.unwrap()[0].challenge,
-        None
+    assert_has(
+        process(&[&newer]).1.pauses().await.unwrap_err(),
+        &["encrypted with another key"],
     );
     come_back(&process(&[&newer, KEY]).0, &pause, "code", "token")
         .await

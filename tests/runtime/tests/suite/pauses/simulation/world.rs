@@ -9,6 +9,7 @@ use toolwire::store::Store;
 use toolwire::{Error, Result, async_trait};
 
 use super::ledger::{Ledger, member};
+use crate::pauses::sealing::unsealed;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fate {
@@ -166,9 +167,12 @@ impl Store for Access {
 
     /// The observer's writes are dropped, so that looking mends nothing.
     async fn swap(&self, key: &str, old: Option<&str>, new: Option<(&str, u64)>) -> Result<bool> {
-        let (process, new) = (self.process, new.map(|(text, _)| text));
+        let process = self.process;
+        // The world keeps its rows in the clear, so that it can read them and let their times pass.
+        let old = old.map(|text| unsealed(key, text));
+        let new = new.map(|(text, _)| unsealed(key, text));
         self.operate("swap", key, |world| {
-            process == OBSERVER || world.swap(process, key, old, new)
+            process == OBSERVER || world.swap(process, key, old.as_deref(), new.as_deref())
         })
         .await
     }
