@@ -11,7 +11,9 @@ use url::Url;
 
 #[cfg(feature = "mcp-oauth")]
 use super::oauth::has_moved;
-use super::tokens::{evict, holder, signed_in, token, token_of};
+use super::tokens::{
+    evict, has_signed_in, has_signed_in_for_this_refusal, holder, token, token_of,
+};
 use super::{Auth, Provider, SignInRequest, Token, Trust};
 use crate::base::ESCAPED;
 use crate::context::{Completion, Holder};
@@ -49,14 +51,14 @@ pub(crate) struct Credential {
 #[cfg_attr(not(any(feature = "openapi", feature = "mcp")), allow(dead_code))]
 impl Credential {
     pub async fn get(context: &Context, auth: Arc<Auth>) -> Result<Self> {
-        let token = match (&auth.provider, token(context, &auth).await) {
-            (Provider::None, _) => return Ok(Self::default()),
-            (Provider::Authorizer(_, Trust::Discovering), Err(error))
-                if SignInRequest::of(&error).is_some() =>
-            {
-                None
-            }
-            (_, token) => Some(token?),
+        if matches!(auth.provider, Provider::None) {
+            return Ok(Self::default());
+        }
+        let token = match token(context, &auth).await {
+            Ok(token) => Some(token),
+            // The server's refusal of a request without a token says how to sign in.
+            Err(error) if auth.discovers() && SignInRequest::of(&error).is_some() => None,
+            Err(error) => return Err(error),
         };
         Ok(Self {
             auth: Some(auth),
@@ -71,7 +73,8 @@ impl Credential {
         plan: Option<&'a Plan>,
         headers: &[String],
     ) -> Option<&'a Placement> {
-        let (auth, token) = self.auth.as_ref().zip(self.token.as_ref())?;
+        let auth = self.auth.as_ref()?;
+        let token = self.token.as_ref()?;
         Some(
             auth.sending
                 .place(plan, headers, token.expose().contains(' ')),
@@ -102,131 +105,151 @@ impl Credential {
         url: &mut Url,
         headers: &mut HeaderMap,
     ) -> Result<()> {
-        let (Some(placement), Some(auth), Some(token)) = (
-            placement,
-            &self.auth,
-            self.token.as_ref().map(Token::expose),
-        ) else {
+        let (Some(placement), Some(auth), Some(token)) = (placement, &self.auth, &self.token)
+        else {
             return Ok(());
         };
-        let unfit = || {
-            Error::configuration(
-                "the token, or the name of its header, holds characters that HTTP does not allow",
-            )
-        };
-        let encoded = token
-            .split_once(':')
-            .filter(|_| *placement == Placement::Basic)
-            .map(|(user, password)| {
-                context.keep_secret(if password.len() < 2 { user } else { password });
-                STANDARD.encode(token)
-            });
-        encoded
-            .iter()
-            .for_each(|encoded| context.keep_secret(encoded));
-        let token = [
-            auth.sending.start(placement),
-            encoded.as_deref().unwrap_or(token),
-        ]
-        .concat();
-        let (name, value) = match placement {
-            Placement::Bearer | Placement::Basic => (AUTHORIZATION, token),
+        let mut token = token.expose().to_owned();
+        if *placement == Placement::Basic
+            && let Some((user, password)) = token.split_once(':')
+        {
+            // Some services take their key as the user, with an empty password or an `x`.
+            context.keep_secret(if password.len() < 2 { user } else { password });
+            token = STANDARD.encode(&token);
+            context.keep_secret(&token);
+        }
+        let token = format!("{}{token}", auth.sending.start(placement));
+        match placement {
+            Placement::Bearer | Placement::Basic => set_header(headers, AUTHORIZATION, token),
             Placement::Key(Location::Header, name) => {
-                (HeaderName::try_from(name).map_err(|_| unfit())?, token)
+                let name = HeaderName::try_from(name).map_err(|_| unfit_for_http())?;
+                set_header(headers, name, token)
             }
-            Placement::Key(Location::Cookie, _) if token.contains(';') => return Err(unfit()),
-            Placement::Key(Location::Cookie, name) => {
-                let others = headers
-                    .get(COOKIE)
-                    .map(|others| format!("{}; ", String::from_utf8_lossy(others.as_bytes())));
-                (
-                    COOKIE,
-                    format!("{}{name}={token}", others.unwrap_or_default()),
-                )
-            }
+            Placement::Key(Location::Cookie, name) => add_cookie(headers, name, &token),
             Placement::Key(_, name) => {
-                if !url
-                    .query_pairs()
-                    .any(|(known, value)| known == *name && value == token)
-                {
-                    let others = url
-                        .query()
-                        .map(|others| format!("{others}&"))
-                        .unwrap_or_default();
-                    url.set_query(Some(&format!(
-                        "{others}{}={}",
-                        utf8_percent_encode(name, ESCAPED),
-                        utf8_percent_encode(&token, ESCAPED)
-                    )));
-                }
-                return Ok(());
+                add_to_query(url, name, &token);
+                Ok(())
             }
-        };
-        let mut value = HeaderValue::try_from(value).map_err(|_| unfit())?;
-        value.set_sensitive(true);
-        headers.insert(name, value);
-        Ok(())
+        }
     }
 
     /// Answers a refusal. True means that there is a fresh token to try, and false that the refusal stands. If a
     /// sign-in would help, the error holds its [`SignInRequest`].
     pub async fn renew(&mut self, context: &Context, rejection: Rejection) -> Result<bool> {
-        let can_change = |auth: &Auth| {
-            !matches!(auth.provider, Provider::Fixed(_))
-                && context.services().fake_credential.is_none()
-        };
-        let Some(auth) = self.auth.clone().filter(|auth| can_change(auth)) else {
+        let Some(auth) = self.auth.clone() else {
             return Ok(false);
         };
-        let discovers = matches!(auth.provider, Provider::Authorizer(_, Trust::Discovering));
-        if rejection.needs_scope && !discovers {
+        let is_fixed = matches!(auth.provider, Provider::Fixed(_))
+            || context.services().fake_credential.is_some();
+        if is_fixed || (rejection.needs_scope && !auth.discovers()) {
             return Ok(false);
         }
         let holder = Holder {
-            refusal: rejection.header.clone(),
+            refusal: rejection.header,
             ..holder(context, &auth).await?
         };
-        let answered = signed_in(context, &holder);
-        if rejection.needs_scope && answered.as_ref() == Some(&rejection.header) {
-            return Ok(false);
-        }
-        // A token that is only just new is good. The server wants something else, such as a scope.
-        let is_fresh = self.renewed || answered.is_some();
-        if is_fresh && !rejection.needs_scope {
-            if !discovers || !has_moved(&context.for_holder(&holder)).await {
+        if rejection.needs_scope {
+            if has_signed_in_for_this_refusal(context, &holder) {
+                return Ok(false);
+            }
+        } else if self.renewed || has_signed_in(context, &holder) {
+            // The token is new, so another would be refused too, unless the server has a new authorization server.
+            if !auth.discovers() || !has_moved(&context.for_holder(&holder)).await {
                 return Ok(false);
             }
             *context.completion() = Completion::None;
+            self.evict(context, &auth, &holder).await;
+        } else if self.replace_token(context, &auth, &holder).await? {
+            return Ok(true);
         }
-        if let Some(rejected) = self.token.as_ref().filter(|_| !rejection.needs_scope) {
-            evict(context, &auth, &holder, rejected).await;
+
+        let can_sign_in = match auth.provider {
+            Provider::Authorizer(_, trust) => auth.for_user || trust == Trust::Custom,
+            _ => false,
+        };
+        if !can_sign_in {
+            return Ok(false);
         }
-        if !is_fresh && !rejection.needs_scope {
-            self.renewed = true;
-            match token_of(context, &auth, &holder).await {
-                Ok(fresh)
-                    if self
-                        .token
-                        .as_ref()
-                        .is_none_or(|old| old.expose() != fresh.expose()) =>
-                {
-                    self.token = Some(fresh);
-                    return Ok(true);
-                }
-                Err(error) if SignInRequest::of(&error).is_none() => return Err(error),
-                _ => {}
-            }
+        let request = SignInRequest {
+            auth: Arc::unwrap_or_clone(auth),
+            holder,
+        };
+        Err(Error::authorization_required().with_attachment(request))
+    }
+
+    /// Asks the provider for another token. False means that it gave the same one, or wants a sign-in.
+    async fn replace_token(
+        &mut self,
+        context: &Context,
+        auth: &Auth,
+        holder: &Holder,
+    ) -> Result<bool> {
+        self.evict(context, auth, holder).await;
+        self.renewed = true;
+        let fresh = match token_of(context, auth, holder).await {
+            Ok(fresh) => fresh,
+            Err(error) if SignInRequest::of(&error).is_some() => return Ok(false),
+            Err(error) => return Err(error),
+        };
+        if self.token.as_ref().map(Token::expose) == Some(fresh.expose()) {
+            return Ok(false);
         }
-        match auth.provider {
-            Provider::Authorizer(_, trust) if auth.for_user || trust == Trust::Custom => Err(
-                Error::authorization_required().with_attachment(SignInRequest {
-                    auth: Arc::unwrap_or_clone(auth),
-                    holder,
-                }),
-            ),
-            _ => Ok(false),
+        self.token = Some(fresh);
+        Ok(true)
+    }
+
+    async fn evict(&self, context: &Context, auth: &Auth, holder: &Holder) {
+        if let Some(rejected) = &self.token {
+            evict(context, auth, holder, rejected).await;
         }
     }
+}
+
+fn unfit_for_http() -> Error {
+    Error::configuration(
+        "the token, or the name of its header, holds characters that HTTP does not allow",
+    )
+}
+
+fn set_header(headers: &mut HeaderMap, name: HeaderName, value: String) -> Result<()> {
+    let mut value = HeaderValue::try_from(value).map_err(|_| unfit_for_http())?;
+    value.set_sensitive(true);
+    headers.insert(name, value);
+    Ok(())
+}
+
+fn add_cookie(headers: &mut HeaderMap, name: &str, token: &str) -> Result<()> {
+    if token.contains(';') {
+        return Err(unfit_for_http());
+    }
+    let cookies = match headers.get(COOKIE) {
+        Some(others) => format!(
+            "{}; {name}={token}",
+            String::from_utf8_lossy(others.as_bytes())
+        ),
+        None => format!("{name}={token}"),
+    };
+    set_header(headers, COOKIE, cookies)
+}
+
+fn add_to_query(url: &mut Url, name: &str, token: &str) {
+    // A URL that the server has sent may carry the token already.
+    if url
+        .query_pairs()
+        .any(|(known, value)| known == name && value == token)
+    {
+        return;
+    }
+    let pair = format!(
+        "{}={}",
+        utf8_percent_encode(name, ESCAPED),
+        utf8_percent_encode(token, ESCAPED)
+    );
+    let query = match url.query() {
+        Some(others) => format!("{others}&{pair}"),
+        None => pair,
+    };
+    url.set_query(Some(&query));
 }
 
 #[cfg(not(feature = "mcp-oauth"))]

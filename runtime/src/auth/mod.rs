@@ -70,7 +70,7 @@ enum Trust {
     Custom,
     /// Its token depends on nothing but the tenant and, in user scope, who the user is.
     BuiltIn,
-    /// The same, and the server is tried without a token first, to learn how it wants to be signed in to.
+    /// Like `BuiltIn`, and the server is tried without a token first, to learn how it wants to be signed in to.
     #[cfg_attr(not(feature = "mcp-oauth"), allow(dead_code))]
     Discovering,
 }
@@ -131,7 +131,8 @@ impl Auth {
     /// It needs the `oauth` feature.
     #[cfg(feature = "oauth")]
     pub fn oauth(oauth: OAuth) -> Self {
-        let (id, for_user) = (oauth.id(), oauth.is_interactive());
+        let id = oauth.id();
+        let for_user = oauth.is_interactive();
         let sending = TokenRule {
             is_oauth: true,
             ..TokenRule::default()
@@ -157,7 +158,8 @@ impl Auth {
     /// It needs the `mcp-oauth` feature.
     #[cfg(feature = "mcp-oauth")]
     pub fn mcp_oauth_with(settings: McpOAuth) -> Self {
-        let (id, for_user) = (settings.id(), settings.is_interactive());
+        let id = settings.id();
+        let for_user = settings.is_interactive();
         Self {
             for_user,
             ..Self::of(
@@ -246,11 +248,14 @@ impl Auth {
         )
     }
 
+    fn discovers(&self) -> bool {
+        matches!(self.provider, Provider::Authorizer(_, Trust::Discovering))
+    }
+
     fn authorizer(&self) -> Option<&dyn Authorizer> {
-        if let Provider::Authorizer(authorizer, _) = &self.provider {
-            Some(&**authorizer)
-        } else {
-            None
+        match &self.provider {
+            Provider::Authorizer(authorizer, _) => Some(&**authorizer),
+            _ => None,
         }
     }
 }

@@ -29,7 +29,8 @@ impl SignInRequest {
     }
 
     pub async fn start(&self, context: &Context) -> Result<Started> {
-        let (auth, services) = (&self.auth, context.services());
+        let auth = &self.auth;
+        let services = context.services();
         let authorizer = auth
             .authorizer()
             .ok_or_else(|| Error::authorization_failed("sign_in_unavailable", false))?;
@@ -45,17 +46,12 @@ impl SignInRequest {
             .await?;
 
         attempt.state = challenge.state.take().unwrap_or(attempt.state);
-        let name = auth
-            .display_name
-            .clone()
-            .or(challenge.display_name.take())
-            .unwrap_or_else(|| {
-                title_case(if context.connection().is_empty() {
-                    context.tool()
-                } else {
-                    context.connection()
-                })
-            });
+        let name = match (&auth.display_name, challenge.display_name.take()) {
+            (Some(name), _) => name.clone(),
+            (None, Some(name)) => name,
+            (None, None) if context.connection().is_empty() => title_case(context.tool()),
+            (None, None) => title_case(context.connection()),
+        };
         let prompt = format!("Sign in to {name}.");
         challenge.instructions = auth.instructions.clone().or(challenge.instructions);
         challenge.display_name = Some(name);
@@ -85,20 +81,13 @@ pub(super) fn check_key(state: &State) -> Result<()> {
 }
 
 fn title_case(name: &str) -> String {
-    let word = |word: &str| {
-        word.chars()
-            .enumerate()
-            .map(|(at, letter)| {
-                if at == 0 {
-                    letter.to_ascii_uppercase()
-                } else {
-                    letter
-                }
-            })
-            .collect()
-    };
-    name.split(['-', '_'])
-        .map(word)
-        .collect::<Vec<String>>()
-        .join(" ")
+    let mut words = Vec::new();
+    for word in name.split(['-', '_']) {
+        let mut word = word.to_owned();
+        if let Some(first) = word.get_mut(..1) {
+            first.make_ascii_uppercase();
+        }
+        words.push(word);
+    }
+    words.join(" ")
 }

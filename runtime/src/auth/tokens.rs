@@ -16,17 +16,15 @@ impl Context {
         };
         let mut theirs = self.caller().clone();
         theirs.detach().user = Some(approver.clone());
-        token(&self.for_caller(theirs), auth)
-            .await
-            .map(Some)
-            .map_err(|error| match error.kind() {
-                ErrorKind::AuthorizationRequired => {
-                    let message = "the approver has to sign in themselves before this call can run";
-                    Error::of(ErrorKind::ApproverAuthorizationRequired, message)
-                        .with_reason("approver_authorization_required")
-                }
-                _ => error,
-            })
+        match token(&self.for_caller(theirs), auth).await {
+            Ok(token) => Ok(Some(token)),
+            Err(error) if error.kind() == ErrorKind::AuthorizationRequired => {
+                let message = "the approver has to sign in themselves before this call can run";
+                Err(Error::of(ErrorKind::ApproverAuthorizationRequired, message)
+                    .with_reason("approver_authorization_required"))
+            }
+            Err(error) => Err(error),
+        }
     }
 
     /// The caller's token, which is masked in the call's result. If they have to sign in, pass the error on: the call
@@ -52,7 +50,8 @@ pub(super) async fn holder(context: &Context, auth: &Auth) -> Result<Holder> {
             Error::of(ErrorKind::PrincipalRequired, message).with_reason("principal_required")
         );
     }
-    // A resolver makes its connection's one function anew each time. The instance says whose it is.
+    // A resolver makes a new token function each time that it runs, so that function's id is left out of the key.
+    // The connection's instance tells the accounts apart instead.
     let is_the_connections = context
         .account()
         .is_some_and(|account| account.auth_id.as_ref() == Some(&auth.id));
@@ -89,13 +88,17 @@ pub(super) async fn token(context: &Context, auth: &Auth) -> Result<Token> {
         (Provider::None, _) => Err(Error::configuration("`Auth::none()` has no token")),
         (_, Some(fake)) if has_holder => accept(context, Token::new(fake)),
         (Provider::Fixed(secret), _) if has_holder => accept(context, Token::new(secret.reveal()?)),
-        _ => Box::pin(async { token_of(context, auth, &holder(context, auth).await?).await }).await,
+        _ => {
+            let holder = holder(context, auth).await?;
+            Box::pin(token_of(context, auth, &holder)).await
+        }
     }
 }
 
 /// The holder's token, from the cache or from the provider.
 pub(super) async fn token_of(context: &Context, auth: &Auth, holder: &Holder) -> Result<Token> {
-    let (key, theirs) = (cache_key(context, auth, holder), context.for_holder(holder));
+    let key = cache_key(context, auth, holder);
+    let theirs = context.for_holder(holder);
     let tokens = &context.services().tokens;
     let fetched = match &auth.provider {
         Provider::Function(function) => tokens.get(&key, function.get(&theirs)).await,
@@ -141,10 +144,9 @@ async fn complete(context: &Context, auth: &Auth, holder: &Holder) -> Option<Res
         } if *key == holder.key => return Some(Ok(token.clone())),
         _ => return None,
     };
-    callback
-        .parameter("code")
-        .into_iter()
-        .for_each(|code| context.keep_secret(code));
+    if let Some(code) = callback.parameter("code") {
+        context.keep_secret(code);
+    }
     let completed = match callback.parameter("error") {
         Some("access_denied") => Err(Error::authorization_failed("sign_in_cancelled", false)),
         _ => auth.authorizer()?.complete(context, &callback).await,
@@ -176,15 +178,20 @@ pub(super) async fn evict(context: &Context, auth: &Auth, holder: &Holder, rejec
         .evict(&cache_key(context, auth, holder), rejected);
 }
 
-/// The refusal that this call's own sign-in answered, if it has had one for the holder.
-pub(super) fn signed_in(context: &Context, holder: &Holder) -> Option<Option<String>> {
+/// Whether this call has just completed a sign-in for the holder.
+pub(super) fn has_signed_in(context: &Context, holder: &Holder) -> bool {
+    matches!(&*context.completion(), Completion::Done { holder: key, .. } if *key == holder.key)
+}
+
+/// Whether that sign-in was started for the same `WWW-Authenticate` header that the holder has been refused with now.
+pub(super) fn has_signed_in_for_this_refusal(context: &Context, holder: &Holder) -> bool {
     match &*context.completion() {
         Completion::Done {
             holder: key,
             refusal,
             ..
-        } if *key == holder.key => Some(refusal.clone()),
-        _ => None,
+        } => *key == holder.key && *refusal == holder.refusal,
+        _ => false,
     }
 }
 
@@ -195,28 +202,27 @@ async fn refuse(context: &Context, auth: &Auth, rejected: &Token) -> Error {
         Err(error) => return error,
     };
     evict(context, auth, &holder, rejected).await;
-    match (auth.authorizer(), signed_in(context, &holder)) {
-        (None, _) => Error::authorization_failed("token_rejected", true),
-        (Some(_), Some(_)) => {
-            Error::authorization_failed("token_rejected_after_authorization", false)
-        }
-        (Some(_), None) => Error::authorization_required().with_attachment(SignInRequest {
-            auth: auth.clone(),
-            holder,
-        }),
+    if auth.authorizer().is_none() {
+        return Error::authorization_failed("token_rejected", true);
     }
+    if has_signed_in(context, &holder) {
+        return Error::authorization_failed("token_rejected_after_authorization", false);
+    }
+    Error::authorization_required().with_attachment(SignInRequest {
+        auth: auth.clone(),
+        holder,
+    })
 }
 
 /// Revokes the caller's grant, and forgets their token.
 pub(crate) async fn sign_out(context: &Context, auth: &Auth) -> Result<()> {
     let holder = holder(context, auth).await?;
-    let revoked = match auth
-        .authorizer()
-        .filter(|_| context.services().fake_credential.is_none())
+    let mut revoked = Ok(());
+    if let Some(authorizer) = auth.authorizer()
+        && context.services().fake_credential.is_none()
     {
-        Some(authorizer) => authorizer.revoke(&context.for_holder(&holder)).await,
-        None => Ok(()),
-    };
+        revoked = authorizer.revoke(&context.for_holder(&holder)).await;
+    }
     context
         .services()
         .tokens

@@ -50,10 +50,9 @@ impl Context {
     #[cfg(feature = "oauth")]
     pub(crate) fn server_url_policy(&self) -> UrlPolicy {
         let server = self.account().and_then(|account| account.endpoint.as_ref());
+        let is_on_loopback = server.is_some_and(toolwire_spec::endpoint::is_loopback);
         match self.url_policy() {
-            UrlPolicy::Secure if !server.is_some_and(toolwire_spec::endpoint::is_loopback) => {
-                UrlPolicy::Public
-            }
+            UrlPolicy::Secure if !is_on_loopback => UrlPolicy::Public,
             policy => policy,
         }
     }

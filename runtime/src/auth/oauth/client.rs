@@ -18,6 +18,21 @@ use crate::{Context, Error, ErrorKind, Result};
 
 pub(super) type Fields<'a> = Vec<(&'a str, String)>;
 
+/// The scopes and the author's further parameters, which go into a flow's first request.
+pub(super) fn first_fields<'a>(
+    scopes: &[String],
+    parameters: &'a [(String, String)],
+) -> Fields<'a> {
+    let mut fields = Vec::new();
+    if !scopes.is_empty() {
+        fields.push(("scope", scopes.join(" ")));
+    }
+    for (name, value) in parameters {
+        fields.push((name.as_str(), value.clone()));
+    }
+    fields
+}
+
 /// A client as its token endpoint knows it. One that an MCP server has registered is stored with its grant.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Client {
@@ -35,7 +50,7 @@ pub(super) struct Client {
     pub sends_json: bool,
     #[serde(skip)]
     pub refresh_url: Option<String>,
-    /// Whether a request says nothing of the client, as its grant does.
+    /// Whether requests leave `client_id` out, because their assertion names the client.
     #[serde(skip)]
     pub is_unnamed: bool,
 }
@@ -64,29 +79,23 @@ impl Client {
         verifier: Option<&str>,
     ) -> Result<Value> {
         let Some(code) = callback.parameter("code") else {
-            let said = json!({ "error": callback.parameter("error").unwrap_or("missing_code"), "error_description": callback.parameter("error_description") });
+            let said = json!({
+                "error": callback.parameter("error").unwrap_or("missing_code"),
+                "error_description": callback.parameter("error_description"),
+            });
             let refusal = Refusal::of(context, StatusCode::BAD_REQUEST, &said);
             return Err(Error::from(Failure::Refused(refusal)).with_flags(true, false));
         };
-        verifier
-            .into_iter()
-            .for_each(|verifier| context.keep_secret(verifier));
-        let fields = [
-            ("grant_type", "authorization_code"),
-            ("code", code),
-            ("redirect_uri", callback.attempt.redirect_uri()?),
+        let mut fields = vec![
+            ("grant_type", "authorization_code".to_owned()),
+            ("code", code.to_owned()),
+            ("redirect_uri", callback.attempt.redirect_uri()?.to_owned()),
         ];
-        let fields = fields
-            .into_iter()
-            .chain(verifier.map(|verifier| ("code_verifier", verifier)));
-        Ok(self
-            .ask_for_token(
-                context,
-                fields
-                    .map(|(name, value)| (name, value.to_owned()))
-                    .collect(),
-            )
-            .await?)
+        if let Some(verifier) = verifier {
+            context.keep_secret(verifier);
+            fields.push(("code_verifier", verifier.to_owned()));
+        }
+        Ok(self.ask_for_token(context, fields).await?)
     }
 
     pub async fn refresh(&self, context: &Context, refresh_token: &str) -> Result<Value, Failure> {
@@ -111,7 +120,8 @@ impl Client {
             .post(&self.token_url, Some(bearer), JSON, b"{}".to_vec())
             .await?;
         let mut reply = reply::read(context, status, &body)?;
-        (reply["access_token"], reply["expires_in"]) = (reply["token"].take(), 3_600.into());
+        reply["access_token"] = reply["token"].take();
+        reply["expires_in"] = 3_600.into();
         Ok(reply)
     }
 
@@ -121,19 +131,16 @@ impl Client {
             return Ok(());
         };
         let token = grant.refresh_token.as_ref().unwrap_or(&grant.access_token);
-        match self
+        let (status, _) = self
             .post(context, url, vec![("token", token.clone())])
-            .await?
-            .0
-        {
-            status if status.is_success() => Ok(()),
-            status => Err(Error::of(
-                ErrorKind::Transport,
-                format!(
-                    "the grant is deleted here, but its server answered {status} to the revocation"
-                ),
-            )),
+            .await?;
+        if !status.is_success() {
+            let message = format!(
+                "the grant is deleted here, but its server answered {status} to the revocation"
+            );
+            return Err(Error::of(ErrorKind::Transport, message));
         }
+        Ok(())
     }
 
     pub async fn ask_at(
@@ -142,7 +149,9 @@ impl Client {
         url: &str,
         mut fields: Fields<'_>,
     ) -> Result<Value, Failure> {
-        fields.extend(self.resource.clone().map(|resource| ("resource", resource)));
+        if let Some(resource) = &self.resource {
+            fields.push(("resource", resource.clone()));
+        }
         let (status, body) = self.post(context, url, fields).await?;
         reply::read(context, status, &body)
     }
@@ -154,16 +163,15 @@ impl Client {
         url: &str,
         mut fields: Fields<'_>,
     ) -> Result<(StatusCode, Vec<u8>)> {
-        self.secret
-            .iter()
-            .for_each(|secret| context.keep_secret(secret));
+        if let Some(secret) = &self.secret {
+            context.keep_secret(secret);
+        }
         let mut basic = None;
         match (&self.key, &self.secret) {
             (Some((key, own)), _) => {
-                let mut claims = Map::from_iter(
-                    [("aud", &self.token_url), ("sub", &self.id)]
-                        .map(|(name, text)| (name.to_owned(), text.as_str().into())),
-                );
+                let mut claims = Map::new();
+                claims.insert("aud".to_owned(), self.token_url.as_str().into());
+                claims.insert("sub".to_owned(), self.id.as_str().into());
                 claims.extend(own.clone());
                 let kind = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer".to_owned();
                 fields.extend([
@@ -182,31 +190,29 @@ impl Client {
             }
             (None, None) => {}
         }
-        fields
-            .extend((basic.is_none() && !self.is_unnamed).then(|| ("client_id", self.id.clone())));
-        let (kind, body) = match self.sends_json {
-            true => (JSON, to_bytes(&fields.into_iter().collect::<Value>())),
-            false => (
-                FORM,
-                form_urlencoded::Serializer::new(String::new())
-                    .extend_pairs(fields)
-                    .finish()
-                    .into_bytes(),
-            ),
-        };
-        self.http(context).post(url, basic, kind, body).await
+        if basic.is_none() && !self.is_unnamed {
+            fields.push(("client_id", self.id.clone()));
+        }
+        let http = self.http(context);
+        if self.sends_json {
+            let body: Value = fields.into_iter().collect();
+            return http.post(url, basic, JSON, to_bytes(&body)).await;
+        }
+        let body = form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(fields)
+            .finish();
+        http.post(url, basic, FORM, body.into_bytes()).await
     }
 
     /// An MCP server chose this client's URLs if it has a resource, and the app did otherwise.
     fn http(&self, context: &Context) -> Http {
-        Http(
-            context.clone(),
-            if self.resource.is_some() {
-                context.server_url_policy()
-            } else {
-                context.url_policy()
-            },
-        )
+        if self.resource.is_some() {
+            return Http::named_by_server(context);
+        }
+        Http {
+            context: context.clone(),
+            policy: context.url_policy(),
+        }
     }
 }
 
@@ -216,9 +222,20 @@ const SERVER_URL: &str = "a URL of the OAuth server";
 
 /// Carries requests to a provider over the registry's own clients, and so under its rules for URLs.
 #[derive(Clone)]
-pub(super) struct Http(pub Context, pub UrlPolicy);
+pub(super) struct Http {
+    context: Context,
+    policy: UrlPolicy,
+}
 
 impl Http {
+    /// For URLs that the connection's server has named.
+    pub fn named_by_server(context: &Context) -> Self {
+        Self {
+            context: context.clone(),
+            policy: context.server_url_policy(),
+        }
+    }
+
     pub async fn post(
         &self,
         url: &str,
@@ -231,7 +248,7 @@ impl Http {
             (CONTENT_TYPE, HeaderValue::from_static(kind)),
         ]);
         if let Some(text) = authorization {
-            self.0.keep_secret(&text);
+            self.context.keep_secret(&text);
             let mut value = HeaderValue::try_from(text).map_err(Error::other)?;
             value.set_sensitive(true);
             headers.insert(AUTHORIZATION, value);
@@ -252,7 +269,7 @@ impl Http {
     ) -> Result<http::Response<Vec<u8>>> {
         let mut request = Outgoing::new(
             method,
-            self.1.parse(url, SERVER_URL)?,
+            self.policy.parse(url, SERVER_URL)?,
             headers,
             Some(body.into()),
         );
@@ -260,24 +277,18 @@ impl Http {
             Some(rule) => transport::follow(&mut request, rule, &mut self.clone()).await?,
             None => self.clone().send(&request, 0).await?,
         };
-        let mut reply = http::Response::new(
-            transport::read(&mut response, transport::AUTH_BYTES, |_| {})
-                .await?
-                .into(),
-        );
-        (*reply.status_mut(), *reply.headers_mut()) =
-            (response.status(), response.headers().clone());
+        let body = transport::read(&mut response, transport::AUTH_BYTES, |_| {}).await?;
+        let mut reply = http::Response::new(body.into());
+        *reply.status_mut() = response.status();
+        *reply.headers_mut() = response.headers().clone();
         Ok(reply)
     }
 }
 
 impl Hop for Http {
     async fn send(&mut self, request: &Outgoing, _: usize) -> Result<reqwest::Response> {
-        let client = self
-            .0
-            .services()
-            .clients
-            .for_url(&self.1.parse(request.url.as_str(), SERVER_URL)?, self.1)?;
+        let url = self.policy.parse(request.url.as_str(), SERVER_URL)?;
+        let client = self.context.services().clients.for_url(&url, self.policy)?;
         let mut request = request.clone().into_reqwest()?;
         *request.timeout_mut() = Some(transport::AUTH_TIMEOUT);
         client

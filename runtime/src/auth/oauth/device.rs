@@ -12,6 +12,13 @@ use crate::auth::Challenge;
 use crate::base::{after, now};
 use crate::{Context, Error, Result};
 
+const DEVICE_GRANT: &str = "urn:ietf:params:oauth:grant-type:device_code";
+/// The members in which providers name the page to open, the best first.
+const PAGE_MEMBERS: [&str; 3] = [
+    "verification_uri_complete",
+    "verification_uri",
+    "verification_url",
+];
 const DEFAULT_INTERVAL: u64 = 5;
 const LONGEST_INTERVAL: u64 = 300;
 const LONGEST_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
@@ -29,16 +36,10 @@ pub(super) async fn start(
     context: &Context,
     client: &Client,
     url: &str,
-    asked: Fields<'_>,
+    fields: Fields<'_>,
 ) -> Result<Challenge> {
-    let reply = client.ask_at(context, url, asked).await?;
-    let page = [
-        "verification_uri_complete",
-        "verification_uri",
-        "verification_url",
-    ]
-    .iter()
-    .find_map(|key| reply.text(key));
+    let reply = client.ask_at(context, url, fields).await?;
+    let page = PAGE_MEMBERS.iter().find_map(|name| reply.text(name));
     let (Some(page), Some(user_code), Some(device_code)) =
         (page, reply.text("user_code"), reply.text("device_code"))
     else {
@@ -47,11 +48,9 @@ pub(super) async fn start(
     let life = seconds(&reply["expires_in"])
         .map_or(context.services().limits.sign_in, Duration::from_secs);
     let resume = json!({ "device_code": device_code, "interval": reply["interval"] });
-    let page = url::Url::parse(page)
-        .ok()
-        .filter(|url| url.scheme().starts_with("http"))
-        .map(|_| page)
-        .ok_or_else(unusable)?;
+    if !url::Url::parse(page).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
+        return Err(unusable());
+    }
     Ok(Challenge::new(page)
         .with_user_code(user_code)
         .polled()
@@ -61,35 +60,31 @@ pub(super) async fn start(
 
 /// Asks once whether the user has typed the code in.
 pub(super) async fn poll(context: &Context, client: &Client, resume: &Value) -> Result<Value> {
-    let (device_code, state) = (
-        resume.text("device_code").unwrap_or_default(),
-        &context.services().state,
-    );
+    let state = &context.services().state;
+    let device_code = resume.text("device_code").unwrap_or_default();
     context.keep_secret(device_code);
     let key = context.caller().tenant_key("pace") + &digest([device_code]);
     let first = Pace {
         not_before: 0,
         interval: seconds(&resume["interval"]).unwrap_or(DEFAULT_INTERVAL),
     };
-    let Pace {
-        not_before,
-        mut interval,
-    } = state.row(key.clone()).await?.value.unwrap_or(first);
-    match Duration::from_millis(not_before.saturating_sub(now())) {
-        wait if wait > LONGEST_WAIT => return Err(Error::authorization_required()),
-        wait => tokio::time::sleep(wait).await,
+    let pace = state
+        .replaceable_row(key.clone())
+        .await?
+        .value
+        .unwrap_or(first);
+    let wait = Duration::from_millis(pace.not_before.saturating_sub(now()));
+    if wait > LONGEST_WAIT {
+        return Err(Error::authorization_required());
     }
-    let grant = (
-        "grant_type",
-        "urn:ietf:params:oauth:grant-type:device_code".to_owned(),
-    );
-    match client
-        .ask_for_token(
-            context,
-            vec![grant, ("device_code", device_code.to_owned())],
-        )
-        .await
-    {
+    tokio::time::sleep(wait).await;
+
+    let mut interval = pace.interval;
+    let fields = vec![
+        ("grant_type", DEVICE_GRANT.to_owned()),
+        ("device_code", device_code.to_owned()),
+    ];
+    match client.ask_for_token(context, fields).await {
         Err(Failure::Refused(refusal)) if refusal.code == "authorization_pending" => {}
         Err(Failure::Refused(refusal)) if refusal.code == "slow_down" => {
             interval = refusal
@@ -105,15 +100,10 @@ pub(super) async fn poll(context: &Context, client: &Client, resume: &Value) -> 
         ended => return Ok(ended?),
     }
     let interval = interval.min(LONGEST_INTERVAL);
-    state
-        .put(
-            &key,
-            &Pace {
-                not_before: after(Duration::from_secs(interval)),
-                interval,
-            },
-            after(LONGEST_LIFE),
-        )
-        .await?;
+    let pace = Pace {
+        not_before: after(Duration::from_secs(interval)),
+        interval,
+    };
+    state.put(&key, &pace, after(LONGEST_LIFE)).await?;
     Err(Error::authorization_required())
 }

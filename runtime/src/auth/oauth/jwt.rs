@@ -37,8 +37,8 @@ pub struct SigningKey {
 
 enum Pair {
     Rsa(RsaKeyPair),
-    Curve(EcdsaKeyPair),
-    Edwards(Ed25519KeyPair),
+    Ecdsa(EcdsaKeyPair),
+    Ed25519(Ed25519KeyPair),
 }
 
 impl SigningKey {
@@ -60,16 +60,22 @@ impl SigningKey {
         issuer: &str,
         further: Map<String, Value>,
     ) -> Result<String> {
-        let (random, seconds) = (SystemRandom::new(), now() / 1_000);
+        let random = SystemRandom::new();
+        let seconds = now() / 1_000;
         let (algorithm, pair) = self.open(&random)?;
         let mut header = json!({ "alg": algorithm, "typ": "JWT" });
-        self.id
-            .iter()
-            .for_each(|id| header["kid"] = id.as_str().into());
-        let mut claims = json!({ "exp": seconds + LIFE_SECONDS, "iat": seconds - SKEW_SECONDS, "iss": issuer, "jti": random_id()? });
-        further
-            .into_iter()
-            .for_each(|(name, value)| claims[name] = value);
+        if let Some(id) = &self.id {
+            header["kid"] = id.as_str().into();
+        }
+        let mut claims = json!({
+            "exp": seconds + LIFE_SECONDS,
+            "iat": seconds - SKEW_SECONDS,
+            "iss": issuer,
+            "jti": random_id()?,
+        });
+        for (name, value) in further {
+            claims[name] = value;
+        }
         let message = [header, claims]
             .map(|part| URL_SAFE_NO_PAD.encode(part.to_string()))
             .join(".");
@@ -84,10 +90,10 @@ impl SigningKey {
                 )
                 .map(|()| signature)
             }
-            Pair::Curve(pair) => pair
+            Pair::Ecdsa(pair) => pair
                 .sign(&random, message.as_bytes())
                 .map(|signature| signature.as_ref().to_vec()),
-            Pair::Edwards(pair) => Ok(pair.sign(message.as_bytes()).as_ref().to_vec()),
+            Pair::Ed25519(pair) => Ok(pair.sign(message.as_bytes()).as_ref().to_vec()),
         };
         let signature =
             signature.map_err(|_| Error::configuration("the signing key cannot sign"))?;
@@ -99,26 +105,12 @@ impl SigningKey {
     fn open(&self, random: &SystemRandom) -> Result<(&'static str, Pair)> {
         // A key that was copied out of JSON into a variable has its line breaks still escaped.
         let pem = self.pem.reveal()?.replace("\\n", "\n");
-        let rsa = |pair| ("RS256", Pair::Rsa(pair));
         let pair = match PrivateKeyDer::from_pem_slice(pem.as_bytes()) {
             Ok(PrivateKeyDer::Pkcs1(key)) => {
-                RsaKeyPair::from_der(key.secret_pkcs1_der()).map(rsa).ok()
+                let pair = RsaKeyPair::from_der(key.secret_pkcs1_der()).ok();
+                pair.map(|pair| ("RS256", Pair::Rsa(pair)))
             }
-            Ok(PrivateKeyDer::Pkcs8(key)) => {
-                let der = key.secret_pkcs8_der();
-                let curve = |name, kind| {
-                    EcdsaKeyPair::from_pkcs8(kind, der, random)
-                        .map(|pair| (name, Pair::Curve(pair)))
-                };
-                (RsaKeyPair::from_pkcs8(der).map(rsa))
-                    .or_else(|_| curve("ES256", &signature::ECDSA_P256_SHA256_FIXED_SIGNING))
-                    .or_else(|_| curve("ES384", &signature::ECDSA_P384_SHA384_FIXED_SIGNING))
-                    .or_else(|_| {
-                        Ed25519KeyPair::from_pkcs8_maybe_unchecked(der)
-                            .map(|pair| ("EdDSA", Pair::Edwards(pair)))
-                    })
-                    .ok()
-            }
+            Ok(PrivateKeyDer::Pkcs8(key)) => from_pkcs8(key.secret_pkcs8_der(), random),
             _ => None,
         };
         pair.ok_or_else(|| {
@@ -128,4 +120,22 @@ impl SigningKey {
             )
         })
     }
+}
+
+/// The key pair, with the name of its algorithm.
+fn from_pkcs8(der: &[u8], random: &SystemRandom) -> Option<(&'static str, Pair)> {
+    if let Ok(pair) = RsaKeyPair::from_pkcs8(der) {
+        return Some(("RS256", Pair::Rsa(pair)));
+    }
+    let curves = [
+        ("ES256", &signature::ECDSA_P256_SHA256_FIXED_SIGNING),
+        ("ES384", &signature::ECDSA_P384_SHA384_FIXED_SIGNING),
+    ];
+    for (algorithm, curve) in curves {
+        if let Ok(pair) = EcdsaKeyPair::from_pkcs8(curve, der, random) {
+            return Some((algorithm, Pair::Ecdsa(pair)));
+        }
+    }
+    let pair = Ed25519KeyPair::from_pkcs8_maybe_unchecked(der).ok()?;
+    Some(("EdDSA", Pair::Ed25519(pair)))
 }

@@ -4,18 +4,18 @@ use std::collections::BTreeSet;
 
 use reqwest::StatusCode;
 use rmcp::transport::auth::{
-    AuthorizationMetadata, InMemoryStateStore, OAuthClientConfig, StateStore,
+    AuthorizationManager, AuthorizationMetadata, InMemoryStateStore, OAuthClientConfig, StateStore,
     StoredAuthorizationState, WWWAuthenticateParams,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use toolwire_spec::json::{Members, to_bytes};
+use toolwire_spec::json::to_bytes;
 
 use super::SigningKey;
-use super::client::{Client, Http, JSON};
+use super::client::{Client, Http, JSON, first_fields};
 use super::grants::{self, Grant};
 use super::mcp_server::{discover, failure, refusal, server};
-use super::reply::Refusal;
+use super::reply::{Refusal, nonempty_text};
 use crate::auth::{Attempt, Authorizer, Callback, Challenge, Token};
 use crate::{Context, Error, Result, Secret};
 
@@ -39,7 +39,7 @@ pub struct McpOAuth {
 
 /// What `complete` needs of `start`.
 #[derive(Serialize, Deserialize)]
-struct Started {
+struct Resume {
     client: Client,
     state: StoredAuthorizationState,
 }
@@ -147,44 +147,57 @@ impl McpOAuth {
         scopes: &[&str],
     ) -> Result<Client> {
         let field = |name: &str| metadata.additional_fields.get(name).unwrap_or(&Value::Null);
-        let (id, secret, method) = match (&self.client, &self.metadata_url) {
-            (Some((id, secret)), _) => (
-                id.clone(),
-                secret.as_ref().map(Secret::reveal).transpose()?,
-                None,
-            ),
-            (None, Some(url)) if *field("client_id_metadata_document_supported") == true => {
-                (url.clone(), None, None)
+        let mut client = Client::new("", &metadata.token_endpoint);
+        client.revocation_url = field("revocation_endpoint").as_str().map(str::to_owned);
+        client.secret_in_body =
+            offers(metadata, "client_secret_post") && !offers(metadata, "client_secret_basic");
+        if let Some((id, secret)) = &self.client {
+            client.id = id.clone();
+            client.secret = secret.as_ref().map(Secret::reveal).transpose()?;
+        } else if let Some(url) = &self.metadata_url
+            && *field("client_id_metadata_document_supported") == true
+        {
+            client.id = url.clone();
+        } else {
+            let reply = self
+                .register(context, metadata, redirect_uri, scopes)
+                .await?;
+            client.id = nonempty_text(&reply, "client_id").unwrap_or_default();
+            client.secret = nonempty_text(&reply, "client_secret");
+            match reply["token_endpoint_auth_method"].as_str() {
+                Some("client_secret_post") => client.secret_in_body = true,
+                Some("client_secret_basic") => client.secret_in_body = false,
+                _ => {}
             }
-            _ => {
-                let reply = self
-                    .register(context, metadata, redirect_uri, scopes)
-                    .await?;
-                let text = |key| {
-                    reply
-                        .text(key)
-                        .filter(|text| !text.is_empty())
-                        .map(str::to_owned)
-                };
-                (
-                    text("client_id").unwrap_or_default(),
-                    text("client_secret"),
-                    text("token_endpoint_auth_method"),
-                )
-            }
-        };
-        let secret_in_body = match method.as_deref() {
-            Some("client_secret_post") => true,
-            Some("client_secret_basic") => false,
-            _ => offers(metadata, "client_secret_post") && !offers(metadata, "client_secret_basic"),
-        };
-        let revocation_url = field("revocation_endpoint").as_str().map(str::to_owned);
-        Ok(Client {
-            secret,
-            secret_in_body,
-            revocation_url,
-            ..Client::new(&id, &metadata.token_endpoint)
-        })
+        }
+        Ok(client)
+    }
+
+    /// The scopes to ask for: the author's or else the server's, those that a refusal names, and those granted before.
+    async fn choose_scopes(
+        &self,
+        context: &Context,
+        manager: &AuthorizationManager,
+        metadata: &AuthorizationMetadata,
+        attempt: &Attempt,
+    ) -> Result<BTreeSet<String>> {
+        let mut scopes = BTreeSet::from_iter(self.scopes.clone());
+        if scopes.is_empty() {
+            scopes.extend(manager.select_initial_scopes(&[]).await);
+        }
+        let offered = metadata.scopes_supported.as_deref().unwrap_or_default();
+        if self.wants_offline_access && offered.iter().any(|scope| scope == "offline_access") {
+            scopes.insert("offline_access".to_owned());
+        }
+        if let Some(header) = &attempt.refusal
+            && let Some(wanted) = WWWAuthenticateParams::parse(header, server(context)?).scope
+        {
+            scopes.extend(wanted.split_whitespace().map(str::to_owned));
+        }
+        if let Some(grant) = grants::current(context).await? {
+            scopes.extend(grant.scopes);
+        }
+        Ok(scopes)
     }
 
     /// RFC 7591. rmcp's own request drops the method that the server chooses for the client.
@@ -199,15 +212,11 @@ impl McpOAuth {
             Error::authorization_failed("registration_failed", true)
                 .reworded(|message| format!("{message}: {what}"))
         };
-        let unoffered = || {
-            failed(
+        let Some(url) = &metadata.registration_endpoint else {
+            return Err(failed(
                 "the server registers no clients, so the app's author has to give one with `McpOAuth::client`",
-            )
+            ));
         };
-        let url = metadata
-            .registration_endpoint
-            .as_ref()
-            .ok_or_else(unoffered)?;
         let mut request = json!({
             "application_type": self.application_type.as_deref().unwrap_or("native"),
             "client_name": self.client_name.as_deref().unwrap_or("toolwire"),
@@ -219,7 +228,7 @@ impl McpOAuth {
         if !scopes.is_empty() {
             request["scope"] = scopes.join(" ").into();
         }
-        let http = Http(context.clone(), context.server_url_policy());
+        let http = Http::named_by_server(context);
         let (status, body) = http
             .post(url, None, JSON, to_bytes(&request))
             .await
@@ -240,12 +249,10 @@ impl McpOAuth {
         secret: Option<&Secret>,
     ) -> Result<Token> {
         let (_, metadata) = discover(context, refusal(context), self.issuer.as_deref()).await?;
-        let audience = Map::from_iter(
-            metadata
-                .issuer
-                .clone()
-                .map(|issuer| ("aud".to_owned(), issuer.into())),
-        );
+        let mut audience = Map::new();
+        if let Some(issuer) = &metadata.issuer {
+            audience.insert("aud".to_owned(), issuer.as_str().into());
+        }
         let client = Client {
             secret: secret.map(Secret::reveal).transpose()?,
             secret_in_body: offers(&metadata, "client_secret_post")
@@ -255,19 +262,9 @@ impl McpOAuth {
             ..Client::new(id, &metadata.token_endpoint)
         };
         let mut fields = vec![("grant_type", "client_credentials".to_owned())];
-        fields.extend((!self.scopes.is_empty()).then(|| ("scope", self.scopes.join(" "))));
-        fields.extend(
-            self.parameters
-                .iter()
-                .map(|(name, value)| (name.as_str(), value.clone())),
-        );
-        Ok(Grant::new(
-            context,
-            client.ask_for_token(context, fields).await?,
-            Vec::new(),
-            None,
-        )?
-        .token())
+        fields.extend(first_fields(&self.scopes, &self.parameters));
+        let reply = client.ask_for_token(context, fields).await?;
+        Ok(Grant::new(context, reply, Vec::new(), None)?.token())
     }
 }
 
@@ -295,37 +292,9 @@ impl Authorizer for McpOAuth {
         let redirect_uri = attempt.redirect_uri()?;
         let (mut manager, metadata) =
             discover(context, attempt.refusal.as_deref(), self.issuer.as_deref()).await?;
-        let server = server(context)?;
-        let wanted = attempt
-            .refusal
-            .as_ref()
-            .and_then(|header| WWWAuthenticateParams::parse(header, server).scope);
-        let mut scopes = if self.scopes.is_empty() {
-            manager.select_initial_scopes(&[]).await
-        } else {
-            self.scopes.clone()
-        };
-        let offered = metadata.scopes_supported.iter().flatten();
-        scopes.extend(
-            offered
-                .filter(|scope| self.wants_offline_access && *scope == "offline_access")
-                .cloned(),
-        );
-        // A step up must not lose what was granted before.
-        scopes.extend(
-            grants::current(context)
-                .await?
-                .into_iter()
-                .flat_map(|grant| grant.scopes),
-        );
-        scopes.extend(
-            wanted
-                .iter()
-                .flat_map(|wanted| wanted.split_whitespace())
-                .map(str::to_owned),
-        );
-        scopes.sort();
-        scopes.dedup();
+        let scopes = self
+            .choose_scopes(context, &manager, &metadata, attempt)
+            .await?;
         let scopes: Vec<&str> = scopes.iter().map(String::as_str).collect();
 
         let mut client = self
@@ -360,12 +329,12 @@ impl Authorizer for McpOAuth {
             state: Some(state.csrf_token.clone()),
             ..Challenge::new(url)
         };
-        Ok(challenge.with_resume(serde_json::to_value(Started { client, state })?))
+        Ok(challenge.with_resume(serde_json::to_value(Resume { client, state })?))
     }
 
     /// The code goes to the server that the user signed in at, whatever discovery would say now.
     async fn complete(&self, context: &Context, callback: &Callback) -> Result<Token> {
-        let Started { client, state } = serde_json::from_value(callback.resume.clone())?;
+        let Resume { client, state } = serde_json::from_value(callback.resume.clone())?;
         // RFC 9207: a code from another server must not be handed to this one.
         let is_from_there = match callback.parameter("iss") {
             Some(issuer) => state.expected_issuer.as_deref() == Some(issuer),

@@ -17,7 +17,10 @@ use crate::{Context, Error, Result};
 
 /// Whether the server now names another authorization server than the one that gave the grant.
 pub(crate) async fn has_moved(context: &Context) -> bool {
-    let Ok(Some(client)) = grants::current(context).await.map(|grant| grant?.client) else {
+    let Ok(Some(grant)) = grants::current(context).await else {
+        return false;
+    };
+    let Some(client) = grant.client else {
         return false;
     };
     discover(context, refusal(context), None)
@@ -44,10 +47,8 @@ pub(super) async fn discover(
     refusal: Option<&str>,
     accepted: Option<&str>,
 ) -> Result<(AuthorizationManager, AuthorizationMetadata)> {
-    let (server, http) = (
-        server(context)?,
-        Http(context.clone(), context.server_url_policy()),
-    );
+    let server = server(context)?;
+    let http = Http::named_by_server(context);
     let attempt = async |issuers| {
         let client = Arc::new(Discovery {
             http: http.clone(),
@@ -77,7 +78,7 @@ pub(super) async fn discover(
     Ok((manager, metadata))
 }
 
-/// The model reads no URL. The app finds them in the error's source.
+/// The message has its URLs taken out, as the model reads it. The app finds them in the error's source.
 pub(super) fn failure(error: AuthError) -> Error {
     let text = error.to_string();
     let words: Vec<&str> = text
@@ -113,7 +114,8 @@ impl OAuthHttpClient for Discovery {
         let follows = matches!(request.redirect_policy, OAuthHttpRedirectPolicy::Follow)
             && head.method == reqwest::Method::GET;
         Box::pin(async move {
-            let (url, redirects) = (head.uri.to_string(), follows.then_some(Follow::Anywhere));
+            let url = head.uri.to_string();
+            let redirects = follows.then_some(Follow::Anywhere);
             let mut reply = self
                 .http
                 .exchange(head.method, &url, head.headers, body, redirects)

@@ -19,13 +19,15 @@ use serde_json::{Map, Value, json};
 use super::{Attempt, Authorizer, Callback, Challenge, Token};
 use crate::base::random_id;
 use crate::{Context, Error, Result, Secret};
-use client::Client;
+use client::{Client, Fields};
 use grants::Grant;
 pub use jwt::SigningKey;
 #[cfg(feature = "mcp-oauth")]
 pub use mcp::McpOAuth;
 #[cfg(feature = "mcp-oauth")]
 pub(super) use mcp_server::has_moved;
+
+const JWT_BEARER_GRANT: &str = "urn:ietf:params:oauth:grant-type:jwt-bearer";
 
 /// An OAuth 2 client, for [`Auth::oauth`](crate::Auth::oauth). Grants are kept encrypted in the registry's store.
 ///
@@ -212,10 +214,8 @@ impl OAuth {
 
     /// Stored grants are found by this, so what it gives for existing settings must never change.
     pub(super) fn id(&self) -> String {
-        let (scopes, parameters) = (
-            BTreeSet::from_iter(&self.scopes),
-            BTreeSet::from_iter(&self.parameters),
-        );
+        let scopes = BTreeSet::from_iter(&self.scopes);
+        let parameters = BTreeSet::from_iter(&self.parameters);
         let id = format!(
             "oauth {}",
             json!([
@@ -257,109 +257,87 @@ impl OAuth {
     }
 
     /// The scopes and the further parameters of the flow's first request.
-    fn asked(&self) -> Vec<(&str, String)> {
-        let scope = (!self.scopes.is_empty()).then(|| ("scope", self.scopes.join(" ")));
-        scope
-            .into_iter()
-            .chain(
-                self.parameters
-                    .iter()
-                    .map(|(name, value)| (name.as_str(), value.clone())),
-            )
-            .collect()
+    fn first_fields(&self) -> Fields<'_> {
+        client::first_fields(&self.scopes, &self.parameters)
     }
 
     async fn token_of_the_app(&self, context: &Context) -> Result<Value> {
         let mut client = self.client()?;
-        let fields = match &self.flow {
+        let mut fields = Vec::new();
+        match &self.flow {
             Flow::GitHubApp(key) => return client.installation_token(context, key).await,
             Flow::JwtBearer(key) => {
-                let mut claims =
-                    Map::from_iter([("aud".to_owned(), self.token_url.as_str().into())]);
-                claims.extend(
-                    (!self.scopes.is_empty())
-                        .then(|| ("scope".to_owned(), self.scopes.join(" ").into())),
-                );
-                claims.extend(self.claims.clone());
-                let assertion = key.sign(context, &self.client_id, claims)?;
                 client.is_unnamed = client.secret.is_none() && client.key.is_none();
-                let grant = [
-                    (
-                        "grant_type",
-                        "urn:ietf:params:oauth:grant-type:jwt-bearer".to_owned(),
-                    ),
-                    ("assertion", assertion),
-                ];
-                grant
-                    .into_iter()
-                    .chain(
-                        self.asked()
-                            .into_iter()
-                            .filter(|(name, _)| *name != "scope"),
-                    )
-                    .collect()
+                fields.push(("grant_type", JWT_BEARER_GRANT.to_owned()));
+                fields.push(("assertion", self.assertion(context, key)?));
+                // The scopes are in the assertion.
+                fields.extend(
+                    self.first_fields()
+                        .into_iter()
+                        .filter(|(name, _)| *name != "scope"),
+                );
             }
-            _ => [
-                vec![("grant_type", "client_credentials".to_owned())],
-                self.asked(),
-            ]
-            .concat(),
-        };
+            _ => {
+                fields.push(("grant_type", "client_credentials".to_owned()));
+                fields.extend(self.first_fields());
+            }
+        }
         Ok(client.ask_for_token(context, fields).await?)
+    }
+
+    /// What a service account trades for its token.
+    fn assertion(&self, context: &Context, key: &SigningKey) -> Result<String> {
+        let mut claims = Map::new();
+        claims.insert("aud".to_owned(), self.token_url.as_str().into());
+        if !self.scopes.is_empty() {
+            claims.insert("scope".to_owned(), self.scopes.join(" ").into());
+        }
+        claims.extend(self.claims.clone());
+        key.sign(context, &self.client_id, claims)
+    }
+
+    /// The link of the authorization code flow, with the PKCE verifier as its resume value.
+    fn code_challenge(&self, context: &Context, url: &str, attempt: &Attempt) -> Result<Challenge> {
+        // The user is not sent to sign in if the code could not be exchanged afterwards.
+        context
+            .url_policy()
+            .parse(&self.token_url, "the token URL")?;
+        let mut url = context.url_policy().parse(url, "the authorization URL")?;
+        let mut fields = vec![
+            ("response_type", "code".to_owned()),
+            ("client_id", self.client_id.clone()),
+            ("state", attempt.state.clone()),
+        ];
+        let mut resume = Value::Null;
+        if self.uses_pkce {
+            let verifier = random_id()? + &random_id()?;
+            let hash = ring::digest::digest(&ring::digest::SHA256, verifier.as_bytes());
+            fields.push(("code_challenge", URL_SAFE_NO_PAD.encode(hash)));
+            fields.push(("code_challenge_method", "S256".to_owned()));
+            resume = verifier.into();
+        }
+        fields.push(("redirect_uri", attempt.redirect_uri()?.to_owned()));
+        fields.extend(self.first_fields());
+        url.query_pairs_mut().extend_pairs(fields);
+        Ok(Challenge::new(url).with_resume(resume))
     }
 }
 
 #[async_trait::async_trait]
 impl Authorizer for OAuth {
     async fn token(&self, context: &Context) -> Result<Token> {
-        match self.is_interactive() {
-            true => grants::token(context, Some(&self.client()?), false).await,
-            false => Ok(Grant::new(
-                context,
-                self.token_of_the_app(context).await?,
-                Vec::new(),
-                None,
-            )?
-            .token()),
+        if self.is_interactive() {
+            return grants::token(context, Some(&self.client()?), false).await;
         }
+        let reply = self.token_of_the_app(context).await?;
+        Ok(Grant::new(context, reply, Vec::new(), None)?.token())
     }
 
     async fn start(&self, context: &Context, attempt: &Attempt) -> Result<Challenge> {
         let client = self.client()?;
         match &self.flow {
-            Flow::Code(url) => {
-                // The user is not sent to sign in if the code could not be exchanged afterwards.
-                context
-                    .url_policy()
-                    .parse(&self.token_url, "the token URL")?;
-                let mut url = context.url_policy().parse(url, "the authorization URL")?;
-                let verifier = self
-                    .uses_pkce
-                    .then(|| Result::<String>::Ok(random_id()? + &random_id()?))
-                    .transpose()?;
-                let mut query = url.query_pairs_mut();
-                query.extend_pairs([
-                    ("response_type", "code"),
-                    ("client_id", &client.id),
-                    ("state", &attempt.state),
-                ]);
-                if let Some(verifier) = &verifier {
-                    let challenge = URL_SAFE_NO_PAD.encode(ring::digest::digest(
-                        &ring::digest::SHA256,
-                        verifier.as_bytes(),
-                    ));
-                    query.extend_pairs([
-                        ("code_challenge", challenge.as_str()),
-                        ("code_challenge_method", "S256"),
-                    ]);
-                }
-                query
-                    .append_pair("redirect_uri", attempt.redirect_uri()?)
-                    .extend_pairs(self.asked());
-                drop(query);
-                Ok(Challenge::new(url).with_resume(verifier))
-            }
-            Flow::Device(url) => device::start(context, &client, url, self.asked()).await,
+            Flow::Code(url) => self.code_challenge(context, url, attempt),
+            Flow::Device(url) => device::start(context, &client, url, self.first_fields()).await,
             _ => Err(Error::authorization_failed("token_rejected", false)),
         }
     }

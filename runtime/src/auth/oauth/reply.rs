@@ -6,7 +6,33 @@ use toolwire_spec::json::{Members, excerpt};
 
 use crate::{Context, Error, ErrorKind, EventKind};
 
+/// Stands for the code of a refusal that has none.
 const NO_CODE: &str = "refused";
+/// The members in which providers put an error's code, and its description.
+const CODE_MEMBERS: &[&str] = &["error", "error_code", "code", "type"];
+const DESCRIPTION_MEMBERS: &[&str] = &["error_description", "message", "msg", "reason", "detail"];
+/// A body that is not JSON is taken for a form only if it has one of these fields.
+const FORM_FIELDS: &[&str] = &["access_token", "device_code", "error"];
+/// Words that mark an error as temporary, in lower case and without spaces or underscores.
+const TEMPORARY_WORDS: &[&str] = &[
+    "temporar",
+    "unavailable",
+    "servererror",
+    "internal",
+    "timeout",
+    "ratelimit",
+    "toomany",
+    "fatalerror",
+    "tryagain",
+];
+/// Words with which the description of an `unauthorized_client` blames the client, and not the refresh token.
+const CLIENT_WORDS: &[&str] = &[
+    "client secret",
+    "client credentials",
+    "client authentication",
+];
+/// Codes that another attempt would get again.
+const FINAL_CODES: &[&str] = &["unauthorized_client", "invalid_scope"];
 
 /// Why a request to a provider gave nothing.
 pub(super) enum Failure {
@@ -15,7 +41,7 @@ pub(super) enum Failure {
     Other(Error),
 }
 
-/// A definite no.
+/// A provider's refusal of a request.
 pub(super) struct Refusal {
     status: StatusCode,
     /// The provider's code as a plain word. The model reads it.
@@ -27,19 +53,7 @@ pub(super) struct Refusal {
 
 /// The reply's members, unless it reports a failure. Any 2xx will do, and an error may come under any status.
 pub(super) fn read(context: &Context, status: StatusCode, body: &[u8]) -> Result<Value, Failure> {
-    let json = serde_json::from_slice::<Value>(body)
-        .ok()
-        .filter(Value::is_object);
-    let form = || {
-        let form: Value = url::form_urlencoded::parse(body)
-            .map(|(name, value)| (name, Value::from(value)))
-            .collect();
-        ["access_token", "device_code", "error"]
-            .iter()
-            .any(|name| form.get(name).is_some())
-            .then_some(form)
-    };
-    let reply = json.or_else(form);
+    let reply = members(body);
     let said = reply.as_ref().unwrap_or(&Value::Null);
     let has_error = said["ok"] == false
         || (said["access_token"].is_null()
@@ -51,35 +65,32 @@ pub(super) fn read(context: &Context, status: StatusCode, body: &[u8]) -> Result
     // A proxy in front of the provider answers with a page, and knows nothing of the grant.
     let is_definite = matches!(status.as_u16(), 200..300 | 400 | 401)
         || (matches!(status.as_u16(), 402..=407 | 409..=422) && reply.is_some());
-    let words = format!(
-        "{} {}",
-        refusal.code,
-        if refusal.code == NO_CODE {
-            refusal.description.as_deref().unwrap_or_default()
-        } else {
-            ""
-        }
-    );
-    let words = words.to_lowercase().replace(['_', ' '], "");
-    const PASSING: [&str; 9] = [
-        "temporar",
-        "unavailable",
-        "servererror",
-        "internal",
-        "timeout",
-        "ratelimit",
-        "toomany",
-        "fatalerror",
-        "tryagain",
-    ];
-    match is_definite && !PASSING.iter().any(|word| words.contains(word)) {
-        true => Err(Failure::Refused(refusal)),
-        false if refusal.code != NO_CODE => Err(Failure::Other(Failure::Refused(refusal).into())),
-        false => Err(Failure::Other(refusal.explain(Error::of(
+    if is_definite && !refusal.is_temporary() {
+        return Err(Failure::Refused(refusal));
+    }
+    let error = if refusal.code == NO_CODE {
+        refusal.explain(Error::of(
             ErrorKind::Transport,
             format!("the OAuth server answered {status}"),
-        )))),
+        ))
+    } else {
+        Failure::Refused(refusal).into()
+    };
+    Err(Failure::Other(error))
+}
+
+/// The members of a JSON object or of a form.
+fn members(body: &[u8]) -> Option<Value> {
+    if let Ok(object @ Value::Object(_)) = serde_json::from_slice(body) {
+        return Some(object);
     }
+    let form: Value = url::form_urlencoded::parse(body)
+        .map(|(name, value)| (name, Value::from(value)))
+        .collect();
+    FORM_FIELDS
+        .iter()
+        .any(|name| form.get(name).is_some())
+        .then_some(form)
 }
 
 pub(super) fn unusable() -> Error {
@@ -118,20 +129,15 @@ impl Refusal {
             context.mask().text(&mut text);
             Some(text)
         };
-        let code = text(&["error", "error_code", "code", "type"]).unwrap_or_default();
+        let mut code = text(CODE_MEMBERS).unwrap_or_default();
+        let mut description = text(DESCRIPTION_MEMBERS);
         // Some servers put a whole sentence there, which is not for the model.
-        let (code, sentence) = if code.contains(' ') {
-            (String::new(), Some(code))
-        } else {
-            (code, None)
-        };
-        let code: String = code
-            .chars()
-            .filter(|letter| letter.is_ascii_alphanumeric() || *letter == '_')
-            .take(48)
-            .collect();
-        let description =
-            text(&["error_description", "message", "msg", "reason", "detail"]).or(sentence);
+        if code.contains(' ') {
+            let sentence = std::mem::take(&mut code);
+            description = description.or(Some(sentence));
+        }
+        code.retain(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+        code.truncate(48);
         Self {
             status,
             code: if code.is_empty() {
@@ -144,6 +150,16 @@ impl Refusal {
         }
     }
 
+    /// Goes by the code, or by the description if there is no code.
+    fn is_temporary(&self) -> bool {
+        let text = match &self.description {
+            Some(description) if self.code == NO_CODE => description,
+            _ => &self.code,
+        };
+        let text = text.to_lowercase().replace(['_', ' '], "");
+        TEMPORARY_WORDS.iter().any(|word| text.contains(word))
+    }
+
     /// Whether it is the client that is refused, so that a new sign-in would fail in the same way.
     pub fn is_of_the_client(&self) -> bool {
         let description = self
@@ -154,13 +170,7 @@ impl Refusal {
             .replace('_', " ");
         match self.code.as_str() {
             // Gitea and Atlassian say this of a refresh token that is dead.
-            "unauthorized_client" => [
-                "client secret",
-                "client credentials",
-                "client authentication",
-            ]
-            .iter()
-            .any(|words| description.contains(words)),
+            "unauthorized_client" => CLIENT_WORDS.iter().any(|words| description.contains(words)),
             NO_CODE | "access_denied" if self.status == StatusCode::UNAUTHORIZED => {
                 !description.contains("token")
             }
@@ -175,8 +185,12 @@ impl Refusal {
         }
     }
 
+    /// Gives the error the provider's description as its source.
     pub fn explain(self, error: Error) -> Error {
-        self.description.into_iter().fold(error, Error::caused_by)
+        match self.description {
+            Some(description) => error.caused_by(description),
+            None => error,
+        }
     }
 }
 
@@ -192,15 +206,13 @@ impl From<Failure> for Error {
             Failure::Refused(refusal) => refusal,
             Failure::Other(error) => return error,
         };
-        let error = match refusal.code.as_str() {
-            "access_denied" if !refusal.is_of_the_client() => {
-                Self::authorization_failed("sign_in_cancelled", false)
-            }
-            code => Self::authorization_failed(
-                code,
-                !refusal.is_of_the_client()
-                    && !["unauthorized_client", "invalid_scope"].contains(&code),
-            ),
+        let code = refusal.code.as_str();
+        let error = if refusal.is_of_the_client() {
+            Self::authorization_failed(code, false)
+        } else if code == "access_denied" {
+            Self::authorization_failed("sign_in_cancelled", false)
+        } else {
+            Self::authorization_failed(code, !FINAL_CODES.contains(&code))
         };
         refusal.explain(error)
     }
