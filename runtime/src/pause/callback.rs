@@ -9,11 +9,13 @@ use crate::base::{identity, now};
 use crate::store::State;
 use crate::{Error, ErrorKind, Principal, Result};
 
+/// The start of the keys of callbacks, which name no tenant.
+pub(super) const PREFIX: &str = "callback/";
 const MOST_BYTES: usize = 64 << 10;
 
 /// Where the store says which pause a callback's state belongs to. The state itself is not stored in the clear.
 fn key(callback_state: &str) -> String {
-    format!("callback/{}", digest([callback_state]))
+    format!("{PREFIX}{}", digest([callback_state]))
 }
 
 /// Notes that a callback with this `state` parameter is for the pause.

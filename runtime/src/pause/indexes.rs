@@ -4,7 +4,6 @@
 //! that ends that need, or by the next reader if that deletion was lost.
 
 use super::record::Record;
-use super::stored::{FORMAT_1_KIND, prefix};
 use super::{Stage, StoredPause};
 use crate::Result;
 use crate::base::Caller;
@@ -14,13 +13,13 @@ const OPEN: &str = "open";
 const INBOX: &str = "inbox";
 const WAITING: &str = "waiting";
 
-/// Sorts by age. Pauses of format 1 do not know theirs, and come first.
+/// Sorts by age, and never changes. Pauses that have no time of creation come first.
 fn position(record: &Record) -> String {
-    let pause = &record.pause;
-    let (group, time) = pause
-        .created_at
-        .map_or((0, pause.expires_at), |time| (1, time));
-    format!("{group}{time:020}{}/entry", pause.id)
+    let id = &record.pause.id;
+    match record.pause.created_at {
+        None => format!("0{id}/entry"),
+        Some(created_at) => format!("1{created_at:020}{id}/entry"),
+    }
 }
 
 fn open_key(record: &Record) -> String {
@@ -28,62 +27,79 @@ fn open_key(record: &Record) -> String {
 }
 
 fn inbox_key(record: &Record) -> String {
-    Caller::requester_of(&record.pause).tenant_key(INBOX) + &position(record)
+    let pause = &record.pause;
+    let prefix = Caller::requester_of(pause).tenant_key(INBOX);
+    match pause.created_at {
+        // The expiry is the only sign of its age, and stays the same while it awaits approval.
+        None => format!("{prefix}0{:020}{}/entry", pause.expires_at, pause.id),
+        Some(_) => prefix + &position(record),
+    }
+}
+
+fn waiting_prefix(caller: &Caller, holder: &str) -> String {
+    format!("{}{holder}/", caller.tenant_key(WAITING))
+}
+
+fn is_settled(record: &Record) -> bool {
+    record.stage() == Stage::Settled
 }
 
 fn is_answered(record: &Record) -> bool {
-    record.approved.is_some() || record.stage() == Stage::Settled
+    record.approved.is_some() || is_settled(record)
 }
 
+/// Writes the entries that lead to a record that is not settled.
 pub(super) async fn enter(
     state: &State,
-    row: &str,
-    before: &Record,
-    after: &Record,
+    row_key: &str,
+    record: &Record,
     keep_until: u64,
 ) -> Result<()> {
-    let waits_anew =
-        after.stage() != Stage::Settled && after.pause.expires_at != before.pause.expires_at;
-    if after.format > 1 && (waits_anew || before.stage() == Stage::New) {
-        state.put(&open_key(after), &row, keep_until).await?;
-    }
-    if after.format > 1 && after.stage() == Stage::AwaitsApproval {
-        state.put(&inbox_key(after), &row, keep_until).await?;
+    state.put(&open_key(record), &row_key, keep_until).await?;
+    if record.stage() == Stage::AwaitsApproval {
+        state.put(&inbox_key(record), &row_key, keep_until).await?;
     }
     Ok(())
 }
 
+/// Deletes the entries that a step has made needless.
 pub(super) async fn leave(state: &State, before: &Record, after: &Record) {
-    let inbox = (before.stage() == Stage::AwaitsApproval).then(|| inbox_key(after));
-    let open = (after.stage() == Stage::Settled).then(|| open_key(after));
-    for key in inbox.into_iter().chain(open).filter(|_| after.format > 1) {
+    let mut keys = Vec::new();
+    if before.stage() == Stage::AwaitsApproval {
+        keys.push(inbox_key(before));
+    }
+    if is_settled(after) {
+        keys.push(open_key(before));
+    }
+    for key in keys {
         if let Err(error) = state.clear(&key).await {
             tracing::debug!(%error, "an index entry is left for its next reader");
         }
     }
 }
 
-/// The pause that the entry leads to. If it `is_past` needing the entry, that is deleted.
+/// The pause that the entry leads to. If `is_stale` says that it no longer needs the entry, that is deleted instead.
 async fn follow(
     state: &State,
     entry: Row<String>,
-    is_past: impl Fn(&Record) -> bool,
+    is_stale: fn(&Record) -> bool,
 ) -> Result<Option<StoredPause>> {
     let Some(key) = entry.value.clone() else {
         return Ok(None);
     };
-    match StoredPause::at(state, key).await? {
-        Some(stored) if is_past(&stored) => state.remove(entry).await.map(|_| None),
-        stored => Ok(stored),
+    let stored = StoredPause::at(state, key).await?;
+    if stored.as_deref().is_some_and(is_stale) {
+        state.remove(entry).await?;
+        return Ok(None);
     }
+    Ok(stored)
 }
 
 /// The caller's own pauses in their root session that are not settled.
 pub(crate) async fn unsettled(state: &State, caller: &Caller) -> Result<Vec<StoredPause>> {
-    let mut found = StoredPause::of_format_1(state, &prefix(caller, FORMAT_1_KIND)).await?;
-    found.retain(|stored| caller.is(stored.pause.requester.as_ref()));
+    let mut found = Vec::new();
     for entry in state.rows(&caller.own_key(OPEN)).await? {
-        found.extend(follow(state, entry, |record| record.stage() == Stage::Settled).await?);
+        found.extend(follow(state, entry, is_settled).await?);
     }
     Ok(found)
 }
@@ -95,33 +111,23 @@ pub(crate) async fn inbox(
     after: &str,
     limit: usize,
 ) -> Result<Vec<(String, Option<StoredPause>)>> {
+    let prefix = caller.tenant_key(INBOX);
+    let entries = state
+        .rows_after(&prefix, &format!("{prefix}{after}"), limit)
+        .await?;
     let mut found = Vec::new();
-    if after < "1" {
-        let old = StoredPause::of_format_1(state, &caller.tenant_key(FORMAT_1_KIND))
-            .await?
-            .into_iter();
-        found.extend(
-            old.map(|stored| (position(&stored), Some(stored)))
-                .filter(|(place, _)| place.as_str() > after),
-        );
-        found.sort_by(|(left, _), (right, _)| left.cmp(right));
-        found.truncate(limit);
-    }
-    let start = caller.tenant_key(INBOX);
-    for entry in state
-        .rows_after(&start, &format!("{start}{after}"), limit - found.len())
-        .await?
-    {
+    for entry in entries {
         let place = entry
             .key
-            .strip_prefix(&start)
+            .strip_prefix(&prefix)
             .unwrap_or_default()
             .to_owned();
-        found.push((place, follow(state, entry, is_answered).await?));
+        let stored = follow(state, entry, is_answered).await?;
+        found.push((
+            place,
+            stored.filter(|stored| stored.stage() == Stage::AwaitsApproval),
+        ));
     }
-    found.iter_mut().for_each(|(_, stored)| {
-        _ = stored.take_if(|stored| stored.stage() != Stage::AwaitsApproval)
-    });
     Ok(found)
 }
 
@@ -132,14 +138,8 @@ pub(crate) async fn expect_sign_in(
     holder: &str,
     until: u64,
 ) -> Result<()> {
-    let start = Caller::requester_of(&stored.pause).tenant_key(WAITING);
-    state
-        .put(
-            &format!("{start}{holder}/{}", position(stored)),
-            &stored.key(),
-            until,
-        )
-        .await
+    let key = waiting_prefix(&Caller::requester_of(&stored.pause), holder) + &position(stored);
+    state.put(&key, &stored.key(), until).await
 }
 
 /// The pauses of the caller's tenant that wait for this holder's grant.
@@ -149,12 +149,8 @@ pub(crate) async fn waiting_for(
     holder: &str,
 ) -> Result<Vec<StoredPause>> {
     let mut found = Vec::new();
-    for entry in state
-        .rows(&format!("{}{holder}/", caller.tenant_key(WAITING)))
-        .await?
-    {
-        if let Some(stored) =
-            follow(state, entry, |record| record.stage() == Stage::Settled).await?
+    for entry in state.rows(&waiting_prefix(caller, holder)).await? {
+        if let Some(stored) = follow(state, entry, is_settled).await?
             && stored.stage() == Stage::AwaitsSignIn
             && stored
                 .open_sign_in(state)?

@@ -3,6 +3,7 @@
 
 mod callback;
 mod indexes;
+mod migration;
 mod outcome;
 mod record;
 mod repeats;
@@ -11,6 +12,7 @@ mod stored;
 
 pub(crate) use callback::{deliver_callback, expect_callback};
 pub(crate) use indexes::{expect_sign_in, inbox, unsettled, waiting_for};
+pub(crate) use migration::with_migration;
 pub(crate) use record::{Binding, Question, SignIn};
 pub(crate) use repeats::{CallKey, Found, forget_ended_calls};
 pub(crate) use state::{Edit, Refusal, Stage, Step};

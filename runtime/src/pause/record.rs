@@ -12,8 +12,6 @@ use crate::{ErrorKind, Pause, Principal};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Record {
-    /// Format 1 has no such member, and none of those that have a default.
-    #[serde(default = "first_format")]
     pub format: u64,
     /// Without its challenge, which is in `sign_in`.
     pub pause: Pause,
@@ -28,6 +26,7 @@ pub(crate) struct Record {
     /// Until when one process is completing the sign-in.
     pub completing_until: u64,
     pub may_have_run: bool,
+    /// `None` unless an approval has been asked for.
     #[serde(default)]
     pub question: Option<Question>,
     /// Whether a sign-in for another call has given the grant that this one waited for.
@@ -48,10 +47,6 @@ pub(crate) struct Record {
 }
 
 pub(super) const FORMAT: u64 = 2;
-
-fn first_format() -> u64 {
-    1
-}
 
 /// What it takes to judge an answer while the tool's server is down.
 #[derive(Clone, Default, Serialize, Deserialize)]

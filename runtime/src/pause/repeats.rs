@@ -10,13 +10,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toolwire_spec::json::{digest, to_bytes};
 
-use super::stored::{AFTERLIFE, FORMAT_1_KIND, KIND, prefix};
+use super::stored::{AFTERLIFE, row_key};
 use super::{Binding, Stage, StoredPause};
-use crate::base::{Reading, after, now, random_id};
-use crate::{Context, Result};
+use crate::base::{Caller, Reading, after, now, random_id};
+use crate::store::State;
+use crate::{Context, Limits, Pause, Result};
 
 const CALL: &str = "call";
-/// For how long, at least, a call that has ended is not run again, if the app marks no new turn.
+/// For how long, at least, a call that has ended is not run again, unless the app calls `begin_turn`.
 const REPEAT_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Stands for the tenant, user, session, call id, tool and input.
@@ -37,62 +38,56 @@ pub(crate) enum Found {
 
 impl CallKey {
     pub fn new(context: &Context, input: &mut Value, all: bool) -> Self {
-        input.sort_all_objects();
-        let parts = [
-            context.session_id(),
+        Self::of(
+            context.caller(),
             context.call_id(),
             context.qualified_tool(),
-        ]
-        .map(str::as_bytes);
-        let input = to_bytes(input);
-        Self(
-            context.caller().own_key(CALL)
-                + &digest(
-                    parts
-                        .into_iter()
-                        .chain([&input[..]])
-                        .chain(all.then_some(&b"all"[..])),
-                ),
+            input,
+            all,
         )
     }
 
+    fn of(caller: &Caller, call_id: &str, tool: &str, input: &mut Value, all: bool) -> Self {
+        input.sort_all_objects();
+        let input = to_bytes(input);
+        let mut parts = vec![
+            caller.id.as_bytes(),
+            call_id.as_bytes(),
+            tool.as_bytes(),
+            &input,
+        ];
+        if all {
+            parts.push(b"all");
+        }
+        Self(caller.own_key(CALL) + &digest(parts))
+    }
+
     pub async fn find(&self, context: &Context) -> Result<Found> {
-        let Some(name) = context
-            .services()
-            .state
-            .row::<Name>(self.0.clone())
-            .await?
-            .value
-        else {
-            return Ok(Found::Nothing);
-        };
-        named(context, &name).await
+        let row = context.services().state.row::<Name>(self.0.clone()).await?;
+        match row.value {
+            Some(name) => named(context, &name).await,
+            None => Ok(Found::Nothing),
+        }
     }
 }
 
 async fn named(context: &Context, name: &Name) -> Result<Found> {
     let services = context.services();
-    let life = REPEAT_LIFE
-        .max(services.limits.outcome)
-        .as_millis()
-        .try_into()
-        .unwrap_or(u64::MAX);
-    Ok(
-        match StoredPause::at(
-            &services.state,
-            prefix(context.caller(), KIND) + &name.pause_id,
-        )
-        .await?
-        {
-            Some(stored) if stored.takes_repeats(now(), life) => Found::Earlier(Box::new(stored)),
-            Some(_) => Found::Nothing,
-            // The pause has been pruned, and its id must not serve another call.
-            None if Duration::from_millis(now().saturating_sub(name.created_at)) > AFTERLIFE => {
-                Found::Nothing
-            }
-            None => Found::Named,
-        },
-    )
+    let key = row_key(context.caller(), &name.pause_id);
+    let Some(stored) = StoredPause::at(&services.state, key).await? else {
+        // A name that is this old has outlived its pause, whose id must not serve another call.
+        let age = Duration::from_millis(now().saturating_sub(name.created_at));
+        return Ok(if age > AFTERLIFE {
+            Found::Nothing
+        } else {
+            Found::Named
+        });
+    };
+    let life = REPEAT_LIFE.max(services.limits.outcome);
+    if stored.takes_repeats(now(), life.as_millis().try_into().unwrap_or(u64::MAX)) {
+        return Ok(Found::Earlier(Box::new(stored)));
+    }
+    Ok(Found::Nothing)
 }
 
 impl StoredPause {
@@ -105,31 +100,13 @@ impl StoredPause {
         reading: &Reading,
         binding: Binding,
     ) -> Result<Result<Box<Self>, Box<Self>>> {
-        let (services, mut name) = (
-            context.services(),
-            Name {
-                pause_id: random_id()?,
-                created_at: now(),
-            },
-        );
-        let (state, limits) = (&services.state, &services.limits);
+        let state = &context.services().state;
+        let mut name = Name {
+            pause_id: random_id()?,
+            created_at: now(),
+        };
         if let Some(CallKey(key)) = key {
-            if let Some(earlier) = same_of_format_1(context, input).await? {
-                return Ok(Err(Box::new(earlier)));
-            }
-            // An approval can stand between two sign-ins, and a provider may give each of those up to a day.
-            let waits = [
-                limits.approval,
-                limits.sign_in,
-                limits.sign_in,
-                limits.outcome,
-                3 * REPEAT_LIFE,
-            ];
-            let keep_until = after(
-                waits
-                    .into_iter()
-                    .fold(Duration::ZERO, Duration::saturating_add),
-            );
+            let keep_until = after(life_of_a_name(&context.services().limits));
             loop {
                 let mut row = state.row::<Name>(key.clone()).await?;
                 if let Some(known) = row.value.take() {
@@ -147,40 +124,49 @@ impl StoredPause {
                 }
             }
         }
-        Ok(Ok(Box::new(Self::new(
+        let stored = Self::new(
             context,
             name.pause_id,
             name.created_at,
             input.clone(),
             reading,
             binding,
-        ))))
+        );
+        Ok(Ok(Box::new(stored)))
     }
 }
 
-async fn same_of_format_1(context: &Context, input: &Value) -> Result<Option<StoredPause>> {
-    let caller = context.caller();
-    let is_same = |stored: &StoredPause| {
-        let pause = &stored.pause;
-        let session = pause.child_session_id.as_ref().unwrap_or(&pause.session_id);
-        (
-            pause.call_id.as_str(),
-            pause.tool.as_str(),
-            session.as_str(),
-        ) == (
-            context.call_id(),
-            context.qualified_tool(),
-            context.session_id(),
-        ) && pause.input == *input
-            && caller.is(pause.requester.as_ref())
-            && (pause.expires_at > now() || stored.stage() != Stage::Running)
-    };
-    Ok(
-        StoredPause::of_format_1(&context.services().state, &prefix(caller, FORMAT_1_KIND))
-            .await?
-            .into_iter()
-            .find(is_same),
-    )
+/// An approval can stand between two sign-ins, and a provider may give each of those up to a day.
+fn life_of_a_name(limits: &Limits) -> Duration {
+    limits
+        .approval
+        .saturating_add(limits.sign_in.saturating_mul(2))
+        .saturating_add(limits.outcome)
+        .saturating_add(3 * REPEAT_LIFE)
+}
+
+/// Makes a call that looks like this pause's a repeat of it, unless another pause takes those repeats.
+pub(super) async fn name_unless_named(state: &State, pause: &Pause, keep_until: u64) -> Result<()> {
+    let mut caller = Caller::requester_of(pause);
+    if let Some(child) = &pause.child_session_id {
+        caller = caller.child(child.clone());
+    }
+    let CallKey(key) = CallKey::of(
+        &caller,
+        &pause.call_id,
+        &pause.tool,
+        &mut pause.input.clone(),
+        pause.all,
+    );
+    let mut row = state.row::<Name>(key).await?;
+    if row.value.is_none() {
+        let name = Name {
+            pause_id: pause.id.clone(),
+            created_at: now(),
+        };
+        state.replace(&mut row, name, keep_until).await?;
+    }
+    Ok(())
 }
 
 /// From now on a call that looks like one that has been sent or settled is a new call. One that still waits goes on

@@ -133,9 +133,12 @@ impl Record {
                     question,
                 },
             ) if self.approved.is_none() => {
-                let (prompt, expires_at) = (shown.prompt.clone(), shown.expires_at);
-                (next.pause, next.binding, next.question, next.sign_in) =
-                    (*shown, binding, Some(question), None);
+                let prompt = shown.prompt.clone();
+                let expires_at = shown.expires_at;
+                next.pause = *shown;
+                next.binding = binding;
+                next.question = Some(question);
+                next.sign_in = None;
                 next.wait(PauseKind::Approval, prompt, expires_at);
             }
             // A running call comes here when its server has refused the token, and so has done nothing.
@@ -151,47 +154,44 @@ impl Record {
                 next.sign_in = Some(sign_in);
             }
             (AwaitsApproval, Step::Approve { approver, edit }) => {
-                (next.pause.status, next.approved) = (
-                    PauseStatus::Ready,
-                    Some(Approved {
-                        approver,
-                        is_edited: edit.is_some(),
-                    }),
-                );
-                if let Some(Edit {
-                    input,
-                    fingerprints,
-                    shown,
-                    spellings,
-                }) = edit
-                {
-                    next.binding.spellings = spellings;
-                    (next.pause.input, next.binding.provided, next.pause.provided) =
-                        (input, Some(fingerprints), shown);
+                next.pause.status = PauseStatus::Ready;
+                next.approved = Some(Approved {
+                    approver,
+                    is_edited: edit.is_some(),
+                });
+                if let Some(edit) = edit {
+                    next.pause.input = edit.input;
+                    next.pause.provided = edit.shown;
+                    next.binding.provided = Some(edit.fingerprints);
+                    next.binding.spellings = edit.spellings;
                 }
             }
             (AwaitsSignIn, Step::ShareSignIn) if self.completing_until <= now => {
-                (next.pause.status, next.is_signed_in_elsewhere) = (PauseStatus::Ready, true);
+                next.pause.status = PauseStatus::Ready;
+                next.is_signed_in_elsewhere = true;
             }
             (AwaitsSignIn, Step::DeliverCallback { sign_in }) => {
-                (next.pause.status, next.sign_in) = (PauseStatus::Ready, Some(sign_in));
+                next.pause.status = PauseStatus::Ready;
+                next.sign_in = Some(sign_in);
             }
             (AwaitsSignIn | Ready, Step::StartCompleting { sign_in })
                 if self.completing_until <= now =>
             {
-                (next.sign_in, next.completing_until) =
-                    (Some(sign_in), now.saturating_add(LEASE_MILLIS));
+                next.sign_in = Some(sign_in);
+                next.completing_until = now.saturating_add(LEASE_MILLIS);
             }
             (AwaitsSignIn | Ready, Step::StopCompleting) => next.completing_until = 0,
-            // Without a callback the token comes from polling. A new record is sent when the same call is just
-            // being paused elsewhere, and this one has no need to wait.
+            // A call that awaits a sign-in is sent if polling has given the token. A new record is sent if the same
+            // call is being paused elsewhere, and this one has no need to wait.
             (New | AwaitsSignIn | Ready, Step::Send { until }) => {
-                (next.pause.status, next.sign_in, next.running_until) =
-                    (PauseStatus::Running, None, until);
+                next.pause.status = PauseStatus::Running;
+                next.sign_in = None;
+                next.running_until = until;
             }
             (AwaitsSignIn | Ready | Running, Step::Postpone) if self.approved.is_some() => {
-                (next.pause.status, next.sign_in, next.completing_until) =
-                    (PauseStatus::Ready, None, 0);
+                next.pause.status = PauseStatus::Ready;
+                next.sign_in = None;
+                next.completing_until = 0;
             }
             (
                 AwaitsSignIn | Ready | Running,
@@ -225,21 +225,24 @@ impl Record {
     }
 
     fn wait(&mut self, kind: PauseKind, prompt: String, expires_at: u64) {
-        (self.pause.kind, self.pause.status) = (kind, PauseStatus::Open);
-        (
-            self.pause.prompt,
-            self.pause.expires_at,
-            self.completing_until,
-        ) = (prompt, expires_at, 0);
+        self.pause.kind = kind;
+        self.pause.status = PauseStatus::Open;
+        self.pause.prompt = prompt;
+        self.pause.expires_at = expires_at;
+        self.completing_until = 0;
         self.is_signed_in_elsewhere = false;
     }
 
     /// Drops what an ended call no longer needs.
     fn settle(&mut self, failure: Option<ErrorKind>, now: u64) {
-        (self.pause.status, self.pause.input, self.pause.expires_at) =
-            (PauseStatus::Settled, Value::Null, now);
-        (self.sign_in, self.failure, self.pause.provided) = (None, failure, BTreeMap::new());
-        (self.binding.spellings, self.binding.uploads) = Default::default();
+        self.pause.status = PauseStatus::Settled;
+        self.pause.expires_at = now;
+        self.failure = failure;
+        self.pause.input = Value::Null;
+        self.pause.provided.clear();
+        self.sign_in = None;
+        self.binding.spellings.clear();
+        self.binding.uploads.clear();
     }
 }
 
@@ -276,13 +279,11 @@ mod tests {
     const LATER: u64 = 2_000;
 
     fn steps() -> [Step; 11] {
-        let (shown, sign_in) = (
-            Box::new(Pause {
-                expires_at: LATER,
-                ..new().pause
-            }),
-            String::new,
-        );
+        let shown = Box::new(Pause {
+            expires_at: LATER,
+            ..new().pause
+        });
+        let sign_in = String::new;
         [
             Step::AskApproval {
                 shown,
@@ -321,7 +322,7 @@ mod tests {
             "tenant": "", "session_id": "", "expires_at": 0,
         });
         let new = json!({
-            "pause": pause, "audience": "model", "binding": { "instance": "" }, "completing_until": 0, "may_have_run": false,
+            "format": 2, "pause": pause, "audience": "model", "binding": { "instance": "" }, "completing_until": 0, "may_have_run": false,
         });
         serde_json::from_value(new).unwrap()
     }

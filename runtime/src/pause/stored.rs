@@ -14,9 +14,6 @@ use crate::store::{Row, State};
 use crate::{Context, Error, ErrorKind, Pause, PauseKind, PauseStatus, Result};
 
 pub(super) const KIND: &str = "paused";
-/// Rows of format 1 have no entries in the indexes. They are found by listing this kind of key, under which nothing
-/// new is written.
-pub(super) const FORMAT_1_KIND: &str = "pause";
 /// How long a row outlives its pause, so that a late answer is told what became of it.
 pub(super) const AFTERLIFE: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
@@ -48,7 +45,7 @@ impl StoredPause {
             call_id: context.call_id().to_owned(),
             tenant: caller.tenant.clone(),
             session_id: caller.root.clone(),
-            child_session_id: Some(caller.id.clone()).filter(|id| *id != caller.root),
+            child_session_id: (caller.id != caller.root).then(|| caller.id.clone()),
             requester: caller.user.clone(),
             expires_at: 0,
             created_at: Some(created_at),
@@ -59,7 +56,7 @@ impl StoredPause {
             all: reading.all,
             program: reading.program.clone(),
         };
-        let row = Row::vacant(prefix(caller, KIND) + &pause.id);
+        let key = row_key(caller, &pause.id);
         let record = Record {
             format: FORMAT,
             pause,
@@ -77,17 +74,21 @@ impl StoredPause {
             has_expired: false,
             outcome_name: None,
         };
-        Self { record, row }
+        Self::unsaved(key, record)
+    }
+
+    pub(super) fn unsaved(key: String, record: Record) -> Self {
+        Self {
+            record,
+            row: Row::vacant(key),
+        }
     }
 
     /// The pause of this id in the caller's tenant and root session.
     pub async fn load(state: &State, caller: &Caller, id: &str) -> Result<Self> {
-        if id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            for kind in [KIND, FORMAT_1_KIND] {
-                if let Some(stored) = Self::at(state, prefix(caller, kind) + id).await? {
-                    return Ok(stored);
-                }
-            }
+        let is_an_id = id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+        if is_an_id && let Some(stored) = Self::at(state, row_key(caller, id)).await? {
+            return Ok(stored);
         }
         Err(Error::of(
             ErrorKind::UnknownPause,
@@ -96,34 +97,18 @@ impl StoredPause {
     }
 
     pub(super) async fn at(state: &State, key: String) -> Result<Option<Self>> {
-        Self::of(state.row(key).await?)
-    }
-
-    /// The rows of format 1 whose keys start so, other than the settled ones.
-    pub(super) async fn of_format_1(state: &State, prefix: &str) -> Result<Vec<Self>> {
-        let all = state
-            .rows(prefix)
-            .await?
-            .into_iter()
-            .filter_map(|row| Self::of(row).transpose());
-        all.filter(|each| {
-            !each
-                .as_ref()
-                .is_ok_and(|each| each.stage() == Stage::Settled)
-        })
-        .collect()
-    }
-
-    fn of(mut row: Row<Record>) -> Result<Option<Self>> {
-        match row.value.take() {
-            Some(Record { format, .. }) if format > FORMAT => Err(Error::of(
-                ErrorKind::Store,
-                format!(
-                    "a stored pause cannot be read: it has format version {format}; upgrade toolwire"
-                ),
-            )),
-            record => Ok(record.map(|record| Self { record, row })),
+        let mut row = state.row::<Record>(key).await?;
+        let Some(record) = row.value.take() else {
+            return Ok(None);
+        };
+        if record.format > FORMAT {
+            let message = format!(
+                "a stored pause cannot be read: it has format version {}; upgrade toolwire",
+                record.format
+            );
+            return Err(Error::of(ErrorKind::Store, message));
         }
+        Ok(Some(Self { record, row }))
     }
 
     pub fn reading(&self) -> Reading {
@@ -148,14 +133,10 @@ impl StoredPause {
     /// The context of the paused call: its own session and requester, whoever is looking. A requester who is present
     /// has the attributes that the app gives them now.
     pub fn context(&self, looking: &Context) -> Context {
-        let (pause, looker) = (&self.pause, looking.caller());
-        let mut caller = looker.child(
-            pause
-                .child_session_id
-                .as_ref()
-                .unwrap_or(&pause.session_id)
-                .clone(),
-        );
+        let pause = &self.pause;
+        let looker = looking.caller();
+        let session_id = pause.child_session_id.as_ref().unwrap_or(&pause.session_id);
+        let mut caller = looker.child(session_id.clone());
         caller.root = pause.session_id.clone();
         if looker.is_assumed || !looker.is(pause.requester.as_ref()) {
             caller.user = pause.requester.clone();
@@ -167,13 +148,11 @@ impl StoredPause {
 
     /// The pause as its requester sees it.
     pub fn shown(&self, state: &State) -> Result<Pause> {
-        let sign_in = self
-            .open_sign_in(state)?
-            .filter(|_| !self.is_signed_in_elsewhere);
-        Ok(Pause {
-            challenge: sign_in.map(|sign_in| sign_in.challenge),
-            ..self.pause.clone()
-        })
+        let mut pause = self.pause.clone();
+        if !self.is_signed_in_elsewhere {
+            pause.challenge = self.open_sign_in(state)?.map(|sign_in| sign_in.challenge);
+        }
+        Ok(pause)
     }
 
     /// A sign-in under a retired key counts as none, so that a new one is started.
@@ -200,12 +179,16 @@ impl StoredPause {
         state: &State,
         record: Record,
     ) -> Result<Result<(), Refusal>> {
-        let keep_until =
-            after(AFTERLIFE).saturating_add(record.pause.expires_at.saturating_sub(now()));
-        // An entry that leads nowhere does no harm, and a row that no entry leads to would be lost.
-        indexes::enter(state, self.key(), &self.record, &record, keep_until).await?;
-        let swapped = state.replace(&mut self.row, record, keep_until).await?;
-        let Some(record) = self.row.value.take().filter(|_| swapped) else {
+        let keep_until = keep_until(&record).max(after(AFTERLIFE));
+        let waits_anew =
+            record.stage() != Stage::Settled && record.pause.expires_at != self.pause.expires_at;
+        // The entries come first. One that leads nowhere does no harm, but a row that none leads to would be lost.
+        if waits_anew || self.stage() == Stage::New || record.stage() == Stage::AwaitsApproval {
+            indexes::enter(state, self.key(), &record, keep_until).await?;
+        }
+        state.replace(&mut self.row, record, keep_until).await?;
+        // The row has a value only if the swap has succeeded.
+        let Some(record) = self.row.value.take() else {
             return Ok(Err(Refusal::Taken));
         };
         let before = std::mem::replace(&mut self.record, record);
@@ -227,6 +210,19 @@ impl std::ops::Deref for StoredPause {
     }
 }
 
-pub(super) fn prefix(caller: &Caller, kind: &str) -> String {
-    format!("{}{}/", caller.tenant_key(kind), digest([&caller.root]))
+/// The key of a pause's row in the caller's tenant and root session.
+pub(super) fn row_key(caller: &Caller, pause_id: &str) -> String {
+    format!(
+        "{}{}/{pause_id}",
+        caller.tenant_key(KIND),
+        digest([&caller.root])
+    )
+}
+
+/// Until when the record's row is kept, at least.
+pub(super) fn keep_until(record: &Record) -> u64 {
+    record
+        .pause
+        .expires_at
+        .saturating_add(AFTERLIFE.as_secs() * 1_000)
 }

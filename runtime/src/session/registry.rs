@@ -11,6 +11,7 @@ use crate::base::{Caller, Listener};
 use crate::context::{Services, Setting, Source};
 use crate::engine::{Engine, Programs};
 use crate::middleware::Middleware;
+use crate::pause;
 use crate::store::{State, Store, TokenCache};
 use crate::transport::{self, Clients, UrlPolicy};
 use crate::{
@@ -153,8 +154,11 @@ impl RegistryBuilder {
         self
     }
 
-    /// A random text of at least 32 characters, which encrypts grants and sign-ins in the store. To rotate it, give
-    /// the new key first and then the old: the first key encrypts, and all are tried for reading.
+    /// A random text of at least 32 characters, which encrypts every value in the store. To rotate it, give the new
+    /// key first and then the old: the first key encrypts, and all are tried for reading.
+    ///
+    /// A value that no key opens is an [error](crate::ErrorKind::Store) until it expires, as it may be the only record
+    /// that a call was sent. A grant counts as absent instead, so that its user signs in again.
     pub fn encryption_key(mut self, key: Secret) -> Self {
         self.keys.push(key);
         self
@@ -242,13 +246,17 @@ impl RegistryBuilder {
             .map(|output| Programs::new(&engine, output, &self.limits))
             .transpose()?;
         let engine = Arc::new(engine);
-        let (mut store, mut keys) = (self.store, self.keys);
+        let mut store = self.store;
+        let mut keys = self.keys;
         if let Some(stand_in) = &self.stand_in {
             stand_in.learn_names(
                 &mut engine.connections.keys().chain(engine.locals.keys()),
                 engine.has_resolvers(),
             );
             stand_in.replace_storage(&mut store, &mut keys);
+        }
+        if let Some(apps_store) = store {
+            store = Some(pause::with_migration(apps_store, &keys)?);
         }
         let services = Services {
             callback_url: self

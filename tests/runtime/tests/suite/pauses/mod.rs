@@ -3,6 +3,7 @@ mod audit;
 mod edits;
 mod formats;
 mod inbox;
+mod migration;
 mod policies;
 mod pruning;
 mod races;

@@ -157,6 +157,10 @@ impl Store for Access {
     }
 
     async fn list(&self, prefix: &str) -> Result<Vec<(String, String)>> {
+        // A registry looks for pauses of format 1 only once, and a schedule must not depend on those that ran before it.
+        if prefix.ends_with("/pause/") {
+            return Ok(Vec::new());
+        }
         let list = |world: &mut World| {
             let keys = world.rows.keys().filter(|key| key.starts_with(prefix));
             keys.filter_map(|key| Some((key.clone(), world.read(key)?)))
