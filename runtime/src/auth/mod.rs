@@ -49,6 +49,7 @@ pub struct Auth {
     /// Tells this provider's tokens from another's.
     pub(crate) id: Arc<str>,
     for_user: bool,
+    needs_visitor: bool,
     pub(crate) sending: TokenRule,
     display_name: Option<String>,
     instructions: Option<String>,
@@ -181,6 +182,14 @@ impl Auth {
         self
     }
 
+    /// Lets this sign-in go ahead although toolwire cannot check who completes it: one by device code, or one in a
+    /// session without a user. A user who passes such a link on gets the grant of whoever follows it. See
+    /// [`require_visitor`](crate::RegistryBuilder::require_visitor).
+    pub fn without_visitor(mut self) -> Self {
+        self.needs_visitor = false;
+        self
+    }
+
     /// Sends the token as `Authorization: Bearer`.
     pub fn bearer(self) -> Self {
         self.placed(Placement::Bearer)
@@ -235,6 +244,7 @@ impl Auth {
             provider,
             id: id.into(),
             for_user: false,
+            needs_visitor: true,
             sending: TokenRule::default(),
             display_name: None,
             instructions: None,

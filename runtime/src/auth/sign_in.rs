@@ -4,7 +4,7 @@ use super::{Attempt, Auth, Callback, Challenge};
 use crate::base::{after, random_id};
 use crate::context::Holder;
 use crate::store::State;
-use crate::{Context, Error, Result};
+use crate::{Context, Error, ErrorKind, Result};
 
 /// A sign-in that a call needs. It travels in the error that asks for it.
 #[derive(Clone)]
@@ -35,15 +35,30 @@ impl SignInRequest {
             .authorizer()
             .ok_or_else(|| Error::authorization_failed("sign_in_unavailable", false))?;
         check_key(&services.state)?;
+        let needs_visitor = services.requires_visitor && auth.needs_visitor;
+        if needs_visitor && context.user().is_none() {
+            let message = "a sign-in is tied to the user who is asked, and the session has none; \
+                           name its user, or accept anyone with `Auth::without_visitor`";
+            return Err(
+                Error::of(ErrorKind::PrincipalRequired, message).with_reason("principal_required")
+            );
+        }
         let redirect_uri = services.callback_url.as_ref().map(ToString::to_string);
         let mut attempt = Attempt {
             state: random_id()? + &random_id()?,
             redirect_uri,
             refusal: self.holder.refusal.clone(),
+            needs_visitor: Some(needs_visitor),
         };
         let mut challenge = authorizer
             .start(&context.for_holder(&self.holder), &attempt)
             .await?;
+        if needs_visitor && challenge.polled {
+            return Err(Error::configuration(
+                "this sign-in is polled, so toolwire cannot check who completes it; \
+                 use one with a callback, or accept that with `Auth::without_visitor`",
+            ));
+        }
 
         attempt.state = challenge.state.take().unwrap_or(attempt.state);
         let name = match (&auth.display_name, challenge.display_name.take()) {

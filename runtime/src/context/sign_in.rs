@@ -47,6 +47,8 @@ pub struct Attempt {
     pub(crate) redirect_uri: Option<String>,
     /// The `WWW-Authenticate` header that led to it.
     pub(crate) refusal: Option<String>,
+    /// Whether only a callback that names the requester as its visitor can end it. Earlier releases did not store this.
+    pub(crate) needs_visitor: Option<bool>,
 }
 
 impl Attempt {

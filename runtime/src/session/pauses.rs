@@ -114,21 +114,18 @@ impl Registry {
     /// It returns the pause, now [ready](crate::PauseStatus::Ready). [Resume](Session::resume) it soon, as the code in
     /// a callback lasts only minutes.
     ///
-    /// If the app knows whose browser this is, it should pass them as `visitor`. That stops one user from tricking
-    /// another into signing in on their behalf.
+    /// `visitor` is the user whose browser this is, by the app's own login. The callback is refused unless that is the
+    /// user who was asked to sign in, and can then be delivered again. See
+    /// [`require_visitor`](crate::RegistryBuilder::require_visitor).
     pub async fn callback(
         &self,
         parameters: BTreeMap<String, String>,
         visitor: Option<&Principal>,
     ) -> Result<Pause> {
-        if visitor.is_none() && self.0.services.requires_visitor {
-            return Err(Error::of(
-                ErrorKind::NotAllowed,
-                "a callback has to come from a visitor who is logged in",
-            ));
-        }
         let state = &self.0.services.state;
-        let mut stored = pause::deliver_callback(state, parameters, visitor).await?;
+        let mut stored =
+            pause::deliver_callback(state, parameters, visitor, self.0.has_asked_for_visitor)
+                .await?;
         engine::check_waiting(&self.session_of(&stored.pause).context(), &mut stored).await?;
         stored.shown(state)
     }

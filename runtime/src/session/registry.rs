@@ -31,6 +31,8 @@ pub struct Registry(pub(super) Arc<Parts>);
 pub(super) struct Parts {
     pub engine: Arc<Engine>,
     pub services: Services,
+    /// Whether the app has called `require_visitor(true)`, which also holds for sign-ins that an earlier release began.
+    pub has_asked_for_visitor: bool,
     /// What it was built from, so that the command line can build it again with fakes.
     #[cfg(all(feature = "cli", feature = "testing"))]
     builder: RegistryBuilder,
@@ -101,7 +103,7 @@ pub struct RegistryBuilder {
     limits: Limits,
     listeners: Vec<Listener>,
     event_inputs: bool,
-    requires_visitor: bool,
+    requires_visitor: Option<bool>,
     store: Option<Arc<dyn Store>>,
     keys: Vec<Secret>,
     clients: Clients,
@@ -218,10 +220,14 @@ impl RegistryBuilder {
         self
     }
 
-    /// Refuses a sign-in's [callback](Registry::callback) that comes with no visitor. Without this, a user could pass
-    /// their link to someone who is not logged in to the app, and get that person's grant.
+    /// Whether a sign-in has to be completed by the user who was asked, as it has by default. A
+    /// [callback](Registry::callback) that names no visitor is then refused, and a sign-in that is polled or has no user
+    /// does not start.
+    ///
+    /// Turn it off only in a program that has one user. Otherwise a user could pass their link on, and get the grant of
+    /// whoever follows it. [`Auth::without_visitor`](crate::Auth::without_visitor) turns it off for one sign-in.
     pub fn require_visitor(mut self, require: bool) -> Self {
-        self.requires_visitor = require;
+        self.requires_visitor = Some(require);
         self
     }
 
@@ -265,7 +271,7 @@ impl RegistryBuilder {
                 .transpose()?,
             listeners: self.listeners,
             event_inputs: self.event_inputs,
-            requires_visitor: self.requires_visitor,
+            requires_visitor: self.requires_visitor.unwrap_or(true),
             is_offline: self.is_offline,
             fake_credential: self.fake_credential,
             state: State::new(store, &keys)?,
@@ -276,6 +282,7 @@ impl RegistryBuilder {
         Ok(Registry(Arc::new(Parts {
             engine,
             services,
+            has_asked_for_visitor: self.requires_visitor == Some(true),
             #[cfg(all(feature = "cli", feature = "testing"))]
             builder,
         })))

@@ -130,6 +130,8 @@ pub async fn sign_in(registry: &Registry, pause: &Pause) -> Result<Outcome> {
         pause.requester.as_ref().map_or("app", |user| user.id()),
     )
     .await;
-    let pause = registry.callback(parameters, None).await?;
+    let pause = registry
+        .callback(parameters, pause.requester.as_ref())
+        .await?;
     registry.session_of(&pause).resume(&pause.id).await
 }

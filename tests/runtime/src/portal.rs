@@ -87,7 +87,7 @@ pub fn parameters(
 /// Delivers a callback with this parameter, and resumes the call.
 pub async fn come_back(registry: &Registry, pause: &Pause, name: &str, value: &str) -> Outcome {
     let pause = registry
-        .callback(parameters(pause, name, value), None)
+        .callback(parameters(pause, name, value), pause.requester.as_ref())
         .await
         .unwrap();
     registry.session_of(&pause).resume(&pause.id).await.unwrap()

@@ -6,3 +6,4 @@ mod providers;
 mod service_accounts;
 mod sign_in;
 mod tokens;
+mod visitors;

@@ -150,9 +150,9 @@ async fn a_real_provider_takes_a_device_code_and_client_credentials() {
         provider.url("/device/auth"),
         provider.url("/token"),
     );
-    let user = session(notes(&server.url).auth(Auth::oauth(
-        device.client_secret(secret.clone()).scopes(["openid"]),
-    )));
+    let user = session(notes(&server.url).auth(
+        Auth::oauth(device.client_secret(secret.clone()).scopes(["openid"])).without_visitor(),
+    ));
     let pause = read(&user).await.paused();
     assert_eq!(user.resume(&pause.id).await.unwrap().paused(), pause);
     browse(&page_of(&pause), "u1").await;

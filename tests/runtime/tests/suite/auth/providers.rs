@@ -220,11 +220,9 @@ async fn the_device_flow_takes_pending_under_200_and_slows_down_when_it_is_told(
             Mock::start(move |seen| mock::json(200, replies[seen.index].clone())).await,
             Mock::ok().await,
         );
-        let session = session(notes(&server.url).auth(Auth::oauth(OAuth::device_code(
-            "agent",
-            &issuer.url,
-            &issuer.url,
-        ))));
+        let session = session(notes(&server.url).auth(
+            Auth::oauth(OAuth::device_code("agent", &issuer.url, &issuer.url)).without_visitor(),
+        ));
         let pause = read(&session).await.paused();
         for _ in 0..if is_done { 1 } else { 4 } {
             session.resume(&pause.id).await.unwrap().paused();

@@ -44,7 +44,10 @@ async fn a_call_waits_for_the_sign_in_and_its_callback_works_once() {
     assert_eq!(session.resume(&pause.id).await.unwrap().paused(), pause);
     assert!(
         registry
-            .callback(parameters(&pause, "state", "a-guess"), None)
+            .callback(
+                parameters(&pause, "state", "a-guess"),
+                pause.requester.as_ref()
+            )
             .await
             .is_err()
     );
@@ -57,7 +60,10 @@ async fn a_call_waits_for_the_sign_in_and_its_callback_works_once() {
     );
     assert!(
         registry
-            .callback(parameters(&pause, "code", "good-token"), None)
+            .callback(
+                parameters(&pause, "code", "good-token"),
+                pause.requester.as_ref()
+            )
             .await
             .is_err()
     );
@@ -155,7 +161,10 @@ async fn a_withdrawn_or_expired_sign_in_takes_no_callback() {
     session.withdraw(&pause.id).await.unwrap();
     assert!(
         registry
-            .callback(parameters(&pause, "code", "good-token"), None)
+            .callback(
+                parameters(&pause, "code", "good-token"),
+                pause.requester.as_ref()
+            )
             .await
             .is_err()
     );
@@ -166,7 +175,10 @@ async fn a_withdrawn_or_expired_sign_in_takes_no_callback() {
     tokio::time::sleep(Duration::from_millis(5)).await;
     assert!(
         registry
-            .callback(parameters(&pause, "code", "good-token"), None)
+            .callback(
+                parameters(&pause, "code", "good-token"),
+                pause.requester.as_ref()
+            )
             .await
             .is_err()
     );
@@ -241,6 +253,10 @@ async fn the_axum_route_delivers_once_and_only_for_the_right_visitor() {
             "/as-u2",
             route.clone().layer(axum::Extension(Principal::new("u2"))),
         )
+        .route(
+            "/as-u1",
+            route.clone().layer(axum::Extension(Principal::new("u1"))),
+        )
         .route("/callback", route);
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap();
@@ -248,7 +264,12 @@ async fn the_axum_route_delivers_once_and_only_for_the_right_visitor() {
 
     let pause = read(&session).await.paused();
     let state = &parameters(&pause, "", "")["state"];
-    for (path, status) in [("as-u2", 403), ("callback", 200), ("callback", 404)] {
+    for (path, status) in [
+        ("as-u2", 403),
+        ("callback", 403),
+        ("as-u1", 200),
+        ("as-u1", 404),
+    ] {
         let response = client()
             .post(format!("http://{address}/{path}?state={state}"))
             .body("code=good-token")

@@ -209,3 +209,21 @@ async fn the_policy_still_says_who_may_answer() {
         .await
         .unwrap();
 }
+
+#[tokio::test]
+async fn an_app_that_asked_for_a_visitor_needs_one_for_an_earlier_sign_in_too() {
+    let store = MemoryStore::new();
+    fill(&store).await;
+    let sign_in: Pause =
+        serde_json::from_slice(&std::fs::read(fixture("pause-1.json")).unwrap()).unwrap();
+    let builder = Registry::builder()
+        .store(store)
+        .encryption_key(Secret::new(KEY))
+        .require_visitor(true);
+    let refusal = builder
+        .build()
+        .unwrap()
+        .callback(parameters(&sign_in, "code", "a-code"), None)
+        .await;
+    assert_eq!(refusal.unwrap_err().kind(), ErrorKind::NotAllowed);
+}

@@ -119,7 +119,10 @@ async fn one_sign_in_readies_both_calls_and_the_second_link_runs_nothing_again()
     step(&elsewhere, "b").await.done();
     assert!(
         registry
-            .callback(parameters(&second, "code", "token"), None)
+            .callback(
+                parameters(&second, "code", "token"),
+                second.requester.as_ref()
+            )
             .await
             .is_err()
     );

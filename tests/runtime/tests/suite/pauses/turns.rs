@@ -99,7 +99,10 @@ async fn one_run_after_a_sign_in_ends_all_the_calls_that_waited_for_it() {
         panic!("nothing waits")
     };
     registry
-        .callback(parameters(&pauses[2], "code", "token"), None)
+        .callback(
+            parameters(&pauses[2], "code", "token"),
+            pauses[2].requester.as_ref(),
+        )
         .await
         .unwrap();
     assert!(matches!(

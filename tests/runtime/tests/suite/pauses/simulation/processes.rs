@@ -74,6 +74,7 @@ fn registry(access: Access, has_key: bool) -> Registry {
     builder
         .store(access)
         .callback_url(CALLBACK)
+        .require_visitor(false)
         .build()
         .unwrap()
 }
