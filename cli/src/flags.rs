@@ -102,6 +102,21 @@ impl ConnectionFlags {
         self.approval.is_some()
     }
 
+    /// A session with no connection, for a verb that works on the store alone.
+    pub async fn store_session(&self) -> Result<Session> {
+        self.access.session(self.registry()).await
+    }
+
+    /// Every session starts from this, as fakes keep their own rows in the store.
+    fn registry(&self) -> RegistryBuilder {
+        let builder = Registry::builder();
+        if self.fake {
+            builder.fakes(&Fakes::new())
+        } else {
+            builder
+        }
+    }
+
     /// Without `needs_tools` a remote document is not pulled, so that its server may be down.
     pub async fn session(&self, needs_tools: bool, runs_programs: bool) -> Result<Session> {
         let mut connection = match (&self.spec, &self.url) {
@@ -162,12 +177,7 @@ impl ConnectionFlags {
                 .approval(approval)
                 .description(format!("The {} service.", self.name)),
         );
-        let builder = Registry::builder().connection(&self.name, connection);
-        let builder = if self.fake {
-            builder.fakes(&Fakes::new())
-        } else {
-            builder
-        };
+        let builder = self.registry().connection(&self.name, connection);
         let output = if self.compact {
             ModelOutput::compact()
         } else {

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 use toolwire::__private::cli::{Verb, exit_code, is_of_a_program};
-use toolwire::{Error, Registry, Result};
+use toolwire::{Error, Result};
 
 /// Adds, pins, checks, searches, calls and serves OpenAPI and MCP connections.
 #[derive(Parser)]
@@ -57,15 +57,13 @@ async fn run(verb: AnyVerb) -> Result<ExitCode> {
                 Verb::Answer { id, flags, .. }
                     if verb.needs_only_the_store() && flags.names_a_service() =>
                 {
-                    let bare = flags.access.session(Registry::builder()).await?;
+                    let bare = flags.store_session().await?;
                     match is_of_a_program(&bare, id).await {
                         true => flags.session(true, true).await.unwrap_or(bare),
                         false => bare,
                     }
                 }
-                _ if verb.needs_only_the_store() => {
-                    verb.flags().access.session(Registry::builder()).await?
-                }
+                _ if verb.needs_only_the_store() => verb.flags().store_session().await?,
                 _ if verb.flags().names_a_service() => {
                     let needs_tools = !matches!(*verb, Verb::Pauses { .. } | Verb::SignOut { .. });
                     verb.flags()

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod calls;
+mod fakes;
 mod project;
 mod real_servers;
 mod tutorial;
