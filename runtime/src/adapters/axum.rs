@@ -24,7 +24,9 @@ const MOST_BYTES: usize = 64 << 10;
 /// ```no_run
 /// # fn example(registry: toolwire::Registry) {
 /// let (ready, mut to_resume) = tokio::sync::mpsc::unbounded_channel();
-/// let callback = toolwire::axum::callback(registry, move |pause| drop(ready.send(pause)));
+/// let callback = toolwire::axum::callback(registry, move |pause| {
+///     let _ = ready.send(pause);
+/// });
 /// let app: axum::Router = axum::Router::new().route("/sign-in/callback", callback);
 /// # }
 /// ```
@@ -41,10 +43,9 @@ where
             return page(StatusCode::PAYLOAD_TOO_LARGE, "This request is too large.");
         };
         let query = parts.uri.query().unwrap_or_default().as_bytes();
-        let parameters: BTreeMap<String, String> = [query, &form]
-            .into_iter()
-            .flat_map(|pairs| url::form_urlencoded::parse(pairs).into_owned())
-            .collect();
+        let mut parameters = BTreeMap::new();
+        parameters.extend(url::form_urlencoded::parse(query).into_owned());
+        parameters.extend(url::form_urlencoded::parse(&form).into_owned());
         match registry
             .callback(parameters, parts.extensions.get::<Principal>())
             .await
@@ -56,23 +57,27 @@ where
                     "You can close this page, and go back to the conversation.",
                 )
             }
-            Err(error) => match error.kind() {
-                ErrorKind::NotAllowed => page(
-                    StatusCode::FORBIDDEN,
-                    "Log in as the user for whom this sign-in was started, and load this page again.",
-                ),
-                ErrorKind::Store | ErrorKind::Configuration => page(
-                    StatusCode::SERVICE_UNAVAILABLE,
-                    "The sign-in cannot be saved now. Load this page again.",
-                ),
-                _ => page(
-                    StatusCode::NOT_FOUND,
-                    "This sign-in link is unknown, has expired or has been used.",
-                ),
-            },
+            Err(error) => refusal(error.kind()),
         }
     };
     get(handle.clone()).post(handle)
+}
+
+fn refusal(kind: ErrorKind) -> Response {
+    match kind {
+        ErrorKind::NotAllowed => page(
+            StatusCode::FORBIDDEN,
+            "Log in as the user for whom this sign-in was started, and load this page again.",
+        ),
+        ErrorKind::Store | ErrorKind::Configuration => page(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "The sign-in cannot be saved now. Load this page again.",
+        ),
+        _ => page(
+            StatusCode::NOT_FOUND,
+            "This sign-in link is unknown, has expired or has been used.",
+        ),
+    }
 }
 
 /// Nothing of the request is repeated in the page.
@@ -81,12 +86,7 @@ fn page(status: StatusCode, text: &'static str) -> Response {
         (header::CACHE_CONTROL, "no-store"),
         (header::REFERRER_POLICY, "no-referrer"),
     ];
-    (
-        status,
-        headers,
-        Html(format!(
-            "<!doctype html><meta charset=\"utf-8\"><title>Sign-in</title><p>{text}</p>"
-        )),
-    )
-        .into_response()
+    let html =
+        format!("<!doctype html><meta charset=\"utf-8\"><title>Sign-in</title><p>{text}</p>");
+    (status, headers, Html(html)).into_response()
 }

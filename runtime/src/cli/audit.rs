@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::verbs::note;
+use super::terminal::note;
 use crate::{Error, Event, EventKind, Result, Session};
 
 #[derive(Args)]
@@ -21,13 +21,13 @@ impl Audit {
     /// The file is opened first, so that nothing runs that could not be logged.
     pub(super) fn watch(&self, session: Session) -> Result<Session> {
         let Some(path) = &self.audit else {
-            return Ok(session.with_listener(tell));
+            return Ok(session.with_listener(print_note));
         };
         let file = OpenOptions::new().create(true).append(true).open(path);
         let file =
             file.map_err(|error| Error::new(format!("cannot open `{}`: {error}", path.display())))?;
         Ok(session.with_listener(move |event| {
-            tell(event);
+            print_note(event);
             // One write for each line keeps the lines of several processes whole.
             if let Err(error) = line(event).and_then(|line| (&file).write_all(line.as_bytes())) {
                 note(&format!(
@@ -38,8 +38,8 @@ impl Audit {
     }
 }
 
-/// Says on standard error what whoever set the connection up has to know, and the model is not told.
-fn tell(event: &Event) {
+/// Prints the events that concern whoever set the connection up. The model is not told of them.
+fn print_note(event: &Event) {
     match &event.kind {
         EventKind::TokenRefused {
             sent_as: Some(place),

@@ -7,7 +7,9 @@ mod output;
 mod pauses;
 mod signals;
 mod sync;
+mod terminal;
 mod timeout;
+mod tools;
 mod verbs;
 
 use std::path::PathBuf;
@@ -47,7 +49,7 @@ pub async fn run(registry: Registry) -> ExitCode {
             sync::sync(&caller.session(&registry), name.as_deref(), &options).await
         }
     };
-    verbs::exit_code(ended)
+    terminal::exit_code(ended)
 }
 
 /// Works with this agent's tools.
@@ -96,9 +98,10 @@ impl Caller {
         let session = self
             .timeout
             .apply(registry.session(&self.session).tenant(&self.tenant));
-        self.user
-            .iter()
-            .fold(session, |session, user| session.user(user.as_str()))
+        match &self.user {
+            Some(user) => session.user(user.as_str()),
+            None => session,
+        }
     }
 }
 
@@ -116,12 +119,11 @@ impl Flags {
     fn session(&self, registry: &Registry) -> crate::Result<Session> {
         #[cfg(feature = "testing")]
         if self.fake {
-            return Ok(self.caller.session(
-                &registry
-                    .to_builder()
-                    .fakes(&crate::testing::Fakes::new())
-                    .build()?,
-            ));
+            let faked = registry
+                .to_builder()
+                .fakes(&crate::testing::Fakes::new())
+                .build()?;
+            return Ok(self.caller.session(&faked));
         }
         Ok(self.caller.session(registry))
     }
@@ -131,8 +133,9 @@ impl Flags {
 #[doc(hidden)]
 pub mod internal {
     pub use super::sync::{SyncOptions, pull_document, sync};
+    pub use super::terminal::exit_code;
     pub use super::timeout::Timeout;
-    pub use super::verbs::{Verb, exit_code};
+    pub use super::verbs::Verb;
 
     /// Whether a program has made the paused calls of these ids, which have commas between them.
     pub async fn is_of_a_program(session: &crate::Session, pause_ids: &str) -> bool {

@@ -8,14 +8,15 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::signals::{end_at_a_signal, terminated};
-use super::verbs::{note, print, printable};
+use super::terminal::{note, print, printable};
 use crate::{
     Answer, Error, InboxQuery, Outcome, Pause, PauseKind, PauseStatus, Result, Session, ToolCall,
 };
 
 const PAUSED: u8 = 3;
-/// RFC 8628's default for a device code, and how often the store is asked whether a callback has come.
+/// How often a provider is asked about a device code. It is RFC 8628's default.
 const PROVIDER_POLL: Duration = Duration::from_secs(5);
+/// How often the store is asked whether a callback has come.
 const STORE_POLL: Duration = Duration::from_millis(200);
 
 /// Prints how the call ends, asking the user on the way if one is there. `file` is where the body goes.
@@ -36,7 +37,8 @@ pub(super) async fn finish(
                     Some(file) => super::output::save(session, output, file).await?,
                     None => output.into_value(),
                 };
-                return print(&format!("{shown:#}")).map(|()| ExitCode::SUCCESS);
+                print(&format!("{shown:#}"))?;
+                return Ok(ExitCode::SUCCESS);
             }
             Outcome::Failed(error) => {
                 if error.partial().is_some() || error.report().is_some() {
@@ -57,65 +59,80 @@ pub(super) async fn finish(
                 sign_in(session, &pause).await?
             }
             Outcome::Paused(pause) => {
-                let mut shown = json!({ "paused": pause });
-                let mut beside = if pause.program.is_some() {
-                    session.pauses().await?
-                } else {
-                    Vec::new()
-                };
-                beside.retain(|other| {
-                    other.program == pause.program
-                        && other.id != pause.id
-                        && other.status == PauseStatus::Open
-                });
-                if !beside.is_empty() {
-                    shown["beside"] = json!(beside);
-                }
-                return print(&format!("{shown:#}")).map(|()| ExitCode::from(PAUSED));
+                print_pause(session, &pause).await?;
+                return Ok(ExitCode::from(PAUSED));
             }
         };
     }
 }
 
-/// Approving a sign-in means going on with it. Denying a call that is past its approval withdraws it.
-pub(super) async fn answer(session: &Session, id: &str, answer: Answer) -> Result<Outcome> {
-    let pause = session
+/// Prints the pause, and under `beside` the other open pauses of its program.
+async fn print_pause(session: &Session, pause: &Pause) -> Result<()> {
+    let mut shown = json!({ "paused": pause });
+    if pause.program.is_some() {
+        let mut beside = session.pauses().await?;
+        beside.retain(|other| {
+            other.program == pause.program
+                && other.id != pause.id
+                && other.status == PauseStatus::Open
+        });
+        if !beside.is_empty() {
+            shown["beside"] = json!(beside);
+        }
+    }
+    print(&format!("{shown:#}"))
+}
+
+/// The pause with this id, unless it has ended.
+async fn find(session: &Session, id: &str) -> Result<Option<Pause>> {
+    Ok(session
         .pauses()
         .await?
         .into_iter()
-        .find(|pause| pause.id == id);
-    let (kind, status) = (
-        pause.as_ref().map(|pause| pause.kind),
-        pause.map(|pause| pause.status),
-    );
+        .find(|pause| pause.id == id))
+}
+
+/// Approving a sign-in means going on with it. Denying a call that is past its approval withdraws it.
+pub(super) async fn answer(session: &Session, id: &str, answer: Answer) -> Result<Outcome> {
+    let pause = find(session, id).await?;
+    let is_sign_in = pause
+        .as_ref()
+        .is_some_and(|pause| pause.kind == PauseKind::SignIn);
+    let is_ready = pause.is_some_and(|pause| pause.status == PauseStatus::Ready);
     let denies = matches!(answer, Answer::Deny | Answer::DenyWith(_));
-    if denies && kind == Some(PauseKind::SignIn) {
-        return session
-            .withdraw(id)
-            .await
-            .and(Err(Error::authorization_failed("sign_in_cancelled", false)));
+    if denies && is_sign_in {
+        session.withdraw(id).await?;
+        return Err(Error::authorization_failed("sign_in_cancelled", false));
     }
-    if denies && status == Some(PauseStatus::Ready) {
+    if denies && is_ready {
         session.withdraw(id).await?;
         return session.outcome(id).await;
     }
-    // Ending now would leave a call that has been sent with no record of its end.
+    // The first signal is ignored, as ending now would leave a call that has been sent with no record of its end.
     let listening = tokio::spawn(async {
         terminated().await;
         note("note: waiting for the call to end; interrupt again to give up");
     });
-    let answered = match kind {
-        Some(PauseKind::SignIn) if answer == Answer::Approve => session.resume(id).await,
-        _ => session.answer_together(id.split(','), answer).await,
+    let answered = if is_sign_in && answer == Answer::Approve {
+        session.resume(id).await
+    } else {
+        session.answer_together(id.split(','), answer).await
     };
     listening.abort();
     tokio::spawn(end_at_a_signal());
-    let status = session
-        .pauses()
-        .await
-        .ok()
-        .and_then(|pauses| Some(pauses.into_iter().find(|pause| pause.id == id)?.status));
-    match (&answered, status) {
+    explain_what_is_left(session, id, &answered, denies).await;
+    answered
+}
+
+/// Says what to do next, if an answer has not ended its call or program.
+async fn explain_what_is_left(
+    session: &Session,
+    id: &str,
+    answered: &Result<Outcome>,
+    denies: bool,
+) {
+    let pause = find(session, id).await.unwrap_or_default();
+    match (answered, pause.map(|pause| pause.status)) {
         (Err(_), Some(PauseStatus::Open)) => {
             note("note: the answer was not taken, and the pause is still open")
         }
@@ -130,7 +147,6 @@ pub(super) async fn answer(session: &Session, id: &str, answer: Answer) -> Resul
         ),
         _ => {}
     }
-    answered
 }
 
 /// A signal cancels the program, which then says what it has written, and leaves no call waiting.
@@ -149,17 +165,11 @@ pub(super) async fn run_program(session: &Session, call: ToolCall) -> Outcome {
 }
 
 pub(super) async fn list(session: &Session, inbox: bool, json: bool) -> Result<()> {
-    let mut pauses = if inbox {
-        Vec::new()
+    let pauses = if inbox {
+        whole_inbox(session).await?
     } else {
         session.pauses().await?
     };
-    let mut query = inbox.then(|| InboxQuery::new().answerable());
-    while let Some(wanted) = query {
-        let page = session.inbox(wanted.clone()).await?;
-        pauses.extend(page.pauses);
-        query = page.next.map(|next| wanted.after(next));
-    }
     if json {
         return print(&format!("{:#}", json!(pauses)));
     }
@@ -174,12 +184,26 @@ pub(super) async fn list(session: &Session, inbox: bool, json: bool) -> Result<(
         ..
     } in &pauses
     {
-        let (kind, status) = (word(json!(kind)), word(json!(status)));
+        let kind = word(json!(kind));
+        let status = word(json!(status));
         print(&printable(&format!(
             "{id}  {kind}, {status}, in session {session_id}\n    {tool} {input}"
         )))?;
     }
     print(&format!("{} paused", pauses.len()))
+}
+
+async fn whole_inbox(session: &Session) -> Result<Vec<Pause>> {
+    let mut pauses = Vec::new();
+    let mut query = InboxQuery::new().answerable();
+    loop {
+        let page = session.inbox(query.clone()).await?;
+        pauses.extend(page.pauses);
+        match page.next {
+            Some(next) => query = query.after(next),
+            None => return Ok(pauses),
+        }
+    }
 }
 
 /// Signs in to each connection that asks for it, since listing tools never does.
@@ -197,37 +221,34 @@ pub(super) async fn sign_in_everywhere(session: &Session) -> Result<()> {
 }
 
 fn ask(pause: &Pause) -> Result<Answer> {
-    [&pause.operation, &pause.summary]
-        .into_iter()
-        .flatten()
-        .for_each(|line| note(line));
-    pause
-        .provided
-        .iter()
-        .for_each(|(name, value)| note(&format!("{name} = {value}")));
+    for line in [&pause.operation, &pause.summary].into_iter().flatten() {
+        note(line);
+    }
+    for (name, value) in &pause.provided {
+        note(&format!("{name} = {value}"));
+    }
     note(&format!("{:#}\n{} [y/N]", pause.input, pause.prompt));
     let mut line = String::new();
     io::stdin().read_line(&mut line)?;
-    Ok(
-        if ["y", "yes"].contains(&line.trim().to_lowercase().as_str()) {
-            Answer::Approve
-        } else {
-            Answer::Deny
-        },
-    )
+    match line.trim().to_lowercase().as_str() {
+        "y" | "yes" => Ok(Answer::Approve),
+        _ => Ok(Answer::Deny),
+    }
 }
 
 async fn sign_in(session: &Session, pause: &Pause) -> Result<Outcome> {
     let challenge = pause.challenge.clone().unwrap_or_default();
     note(&pause.prompt);
-    [
+    for line in [
         &challenge.url,
         &challenge.user_code,
         &challenge.instructions,
     ]
     .into_iter()
     .flatten()
-    .for_each(|line| note(line));
+    {
+        note(line);
+    }
     loop {
         tokio::time::sleep(if challenge.polled {
             PROVIDER_POLL
@@ -235,13 +256,9 @@ async fn sign_in(session: &Session, pause: &Pause) -> Result<Outcome> {
             STORE_POLL
         })
         .await;
-        let waiting = session
-            .pauses()
-            .await?
-            .into_iter()
-            .find(|open| open.id == pause.id);
-        let waiting =
-            waiting.ok_or_else(|| Error::authorization_failed("sign_in_expired", true))?;
+        let Some(waiting) = find(session, &pause.id).await? else {
+            return Err(Error::authorization_failed("sign_in_expired", true));
+        };
         if challenge.polled || waiting.status != PauseStatus::Open {
             match session.resume(&pause.id).await? {
                 Outcome::Paused(again) if again.challenge == pause.challenge => {}

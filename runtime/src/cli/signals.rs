@@ -6,7 +6,7 @@ pub(super) async fn terminated() {
     tokio::spawn(end_at_a_signal());
 }
 
-/// Once a signal has been listened for, it no longer ends the process by itself.
+/// Ends the process at the next signal. Tokio never restores the default handler once it has listened for a signal.
 pub(super) async fn end_at_a_signal() {
     signal().await;
     std::process::exit(130)

@@ -13,7 +13,7 @@ use toolwire_spec::lower::{Lowered, Options};
 use toolwire_spec::pin::{self, Pin};
 
 use super::pauses::sign_in_everywhere;
-use super::verbs::{counted, note, print};
+use super::terminal::{note, print, tool_count};
 use crate::{Document, Error, Registry, Result, Session};
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(1);
@@ -43,7 +43,11 @@ pub async fn sync(
     let mut is_clean = true;
     for name in &names {
         match sync_one(session, name, options).await {
-            Ok(is_current) => is_clean &= is_current || !options.check,
+            Ok(was_current) => {
+                if options.check && !was_current {
+                    is_clean = false;
+                }
+            }
             Err(error) => {
                 is_clean = false;
                 note(&format!("error: {}", error.about_connection(name)));
@@ -72,39 +76,43 @@ async fn sync_one(session: &Session, name: &str, options: &SyncOptions) -> Resul
     let old_text = fs::read_to_string(&path).unwrap_or_default();
     let old = Pin::parse(&old_text).ok();
     if old.as_ref() == Some(&new) {
-        return print(&format!("{name}: up to date")).map(|()| true);
+        print(&format!("{name}: up to date"))?;
+        return Ok(true);
     }
-    let (text, lowered) = (new.to_text(), lower(new)?);
-    let lines = match old.and_then(|old| lower(old).ok()) {
-        Some(old) => Some(pin::drift(name, &old, &lowered))
-            .filter(|changes| !changes.is_empty())
-            .unwrap_or(vec!["changed, though no tool did".to_owned()]),
-        None => {
-            vec![format!(
-                "{} {}",
-                if options.check {
-                    "no pin for its"
-                } else {
-                    "pinned"
-                },
-                counted(lowered.tools.len())
-            )]
-        }
-    };
+    let text = new.to_text();
+    let changes = describe_changes(name, old, &lower(new)?, options.check);
     if !options.check {
         replace(&path, &text)
             .map_err(|error| Error::new(format!("cannot write `{}`: {error}", path.display())))?;
     }
-    lines
-        .iter()
-        .try_for_each(|line| print(&format!("{name}: {line}")))?;
+    for change in changes {
+        print(&format!("{name}: {change}"))?;
+    }
     // Names follow from the connection's file, as in a build. A connection that has no file has no generated names.
     let (project, _) = Project::scan(Path::new(""), &options.folder);
-    let files = project.connections.iter().filter(|file| file.name == name);
-    files
-        .flat_map(|file| build::changed_names(&project, file, &old_text, &text))
-        .for_each(|line| note(&format!("warning: {line}")));
+    for file in project.connections.iter().filter(|file| file.name == name) {
+        for warning in build::changed_names(&project, file, &old_text, &text) {
+            note(&format!("warning: {warning}"));
+        }
+    }
     Ok(false)
+}
+
+fn describe_changes(name: &str, old: Option<Pin>, new: &Lowered, only_checks: bool) -> Vec<String> {
+    let Some(Ok(old)) = old.map(lower) else {
+        let start = if only_checks {
+            "no pin for its"
+        } else {
+            "pinned"
+        };
+        return vec![format!("{start} {}", tool_count(new.tools.len()))];
+    };
+    let changes = pin::drift(name, &old, new);
+    if changes.is_empty() {
+        vec!["changed, though no tool did".to_owned()]
+    } else {
+        changes
+    }
 }
 
 /// Pulls a document for a connection that flags describe.
@@ -114,8 +122,8 @@ pub async fn pull_document(
     private_network: bool,
     timeout: super::Timeout,
 ) -> Result<()> {
-    timeout
-        .apply(Registry::builder().build()?.session(""))
+    let session = timeout.apply(Registry::builder().build()?.session(""));
+    session
         .pull_document(document, headers, private_network, &mut progress())
         .await
 }
@@ -153,11 +161,15 @@ fn lower(pin: Pin) -> Result<Lowered> {
 fn replace(path: &Path, text: &str) -> io::Result<()> {
     let draft = path.with_extension(format!("{}.draft", std::process::id()));
     fs::create_dir_all(path.parent().unwrap_or(path))?;
-    let written = fs::File::create(&draft).and_then(|mut file| {
-        file.write_all(text.as_bytes())
-            .and_then(|()| file.sync_all())
-    });
-    written
-        .and_then(|()| fs::rename(&draft, path))
-        .inspect_err(|_| drop(fs::remove_file(&draft)))
+    let replaced = write_to_disk(&draft, text).and_then(|()| fs::rename(&draft, path));
+    if replaced.is_err() {
+        let _ = fs::remove_file(&draft);
+    }
+    replaced
+}
+
+fn write_to_disk(path: &Path, text: &str) -> io::Result<()> {
+    let mut file = fs::File::create(path)?;
+    file.write_all(text.as_bytes())?;
+    file.sync_all()
 }

@@ -21,11 +21,8 @@ impl Timeout {
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let limit = text
-        .parse()
-        .ok()
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    limit
-        .filter(|limit| !limit.is_zero())
-        .ok_or("expected a number of seconds above 0, such as 30 or 0.5")
+    match text.parse().map(Duration::try_from_secs_f64) {
+        Ok(Ok(limit)) if !limit.is_zero() => Ok(limit),
+        _ => Err("expected a number of seconds above 0, such as 30 or 0.5"),
+    }
 }
