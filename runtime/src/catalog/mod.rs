@@ -1,6 +1,7 @@
 //! A table of tools, with what has been decoded and prepared from it so far.
 
 mod returned;
+pub(crate) mod routes;
 mod signature;
 mod validate;
 mod view;
@@ -36,6 +37,8 @@ pub(crate) struct Catalog {
     /// What fake replies are made from.
     #[cfg(feature = "testing")]
     pub samples: OnceLock<table::Samples>,
+    #[cfg_attr(not(feature = "openapi"), allow(dead_code))]
+    pub routes: routes::Routes,
     entries: Vec<OnceLock<Option<Arc<Entry>>>>,
     names: Mutex<LruCache<Selection, Arc<Names>>>,
 }
@@ -43,9 +46,6 @@ pub(crate) struct Catalog {
 /// One decoded tool.
 pub(crate) struct Entry {
     pub definition: Definition,
-    /// The path keys of the other operations that a value could turn this one's path into.
-    #[cfg_attr(not(feature = "openapi"), allow(dead_code))]
-    pub near_paths: OnceLock<Vec<String>>,
     /// The ids that it needs, once a search has shown it.
     pub needs: OnceLock<Vec<toolwire_spec::search::Need>>,
     views: Mutex<LruCache<(Filling, bool), Arc<View>>>,
@@ -76,6 +76,7 @@ impl Catalog {
             warnings,
             #[cfg(feature = "testing")]
             samples: OnceLock::new(),
+            routes: Default::default(),
             entries,
             names: bounded(MOST_VIEWS),
         })
@@ -136,7 +137,6 @@ impl Catalog {
         let decode = || {
             Some(Arc::new(Entry {
                 definition: self.table.tool(index)?,
-                near_paths: OnceLock::new(),
                 needs: OnceLock::new(),
                 views: bounded(MOST_VIEWS),
             }))

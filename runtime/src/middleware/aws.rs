@@ -47,8 +47,14 @@ pub struct AwsSigV4 {
 pub struct AwsCredentials {
     id: Secret,
     secret: Secret,
-    /// With whether it may be absent.
-    session_token: Option<(Secret, bool)>,
+    session_token: SessionToken,
+}
+
+#[derive(Clone, Debug)]
+enum SessionToken {
+    None,
+    IfSet(Secret),
+    Required(Secret),
 }
 
 impl AwsCredentials {
@@ -57,13 +63,13 @@ impl AwsCredentials {
         Self {
             id: Secret::new(access_key_id),
             secret: secret_access_key,
-            session_token: None,
+            session_token: SessionToken::None,
         }
     }
 
     /// The key in `AWS_ACCESS_KEY_ID`, `AWS_SECRET_ACCESS_KEY` and, if it is set, `AWS_SESSION_TOKEN`.
     pub fn from_env() -> Self {
-        let session_token = Some((Secret::env("AWS_SESSION_TOKEN"), true));
+        let session_token = SessionToken::IfSet(Secret::env("AWS_SESSION_TOKEN"));
         Self {
             id: Secret::env("AWS_ACCESS_KEY_ID"),
             secret: Secret::env("AWS_SECRET_ACCESS_KEY"),
@@ -73,21 +79,23 @@ impl AwsCredentials {
 
     /// Adds the token of a temporary key.
     pub fn session_token(mut self, token: Secret) -> Self {
-        self.session_token = Some((token, false));
+        self.session_token = SessionToken::Required(token);
         self
     }
 
     fn reveal(&self, context: &Context) -> Result<aws_credential_types::Credentials> {
         let token = match &self.session_token {
-            Some((token, true)) => context.reveal(token).ok(),
-            Some((token, false)) => Some(context.reveal(token)?),
-            None => None,
+            SessionToken::None => None,
+            SessionToken::IfSet(token) => context.reveal(token).ok(),
+            SessionToken::Required(token) => Some(context.reveal(token)?),
         };
-        let (id, secret) = (context.reveal(&self.id)?, context.reveal(&self.secret)?);
-        [&id, &secret]
-            .into_iter()
-            .chain(&token)
-            .for_each(|text| context.keep_secret(text));
+        let id = context.reveal(&self.id)?;
+        let secret = context.reveal(&self.secret)?;
+        context.keep_secret(&id);
+        context.keep_secret(&secret);
+        if let Some(token) = &token {
+            context.keep_secret(token);
+        }
         Ok(aws_credential_types::Credentials::new(
             id, secret, token, None, "toolwire",
         ))
@@ -135,9 +143,9 @@ impl Middleware for AwsSigV4 {
             .await?
             .reveal(&context)?
             .into();
-        OWN_HEADERS
-            .into_iter()
-            .for_each(|name| _ = request.headers_mut().remove(name));
+        for name in OWN_HEADERS {
+            request.headers_mut().remove(name);
+        }
         if self.is_s3() {
             // S3 signs a key with its slashes, and converted documents have lost the mark that keeps them.
             let path = request.url().path().replace("%2F", "/");
@@ -169,7 +177,8 @@ impl Middleware for AwsSigV4 {
             .map_err(|error| failed(&error))?;
         let (instructions, signature) = signed.into_parts();
         context.keep_secret(&signature);
-        for header in instructions.into_parts().0 {
+        let (signed_headers, _) = instructions.into_parts();
+        for header in signed_headers {
             let mut value =
                 HeaderValue::try_from(header.value()).map_err(|error| failed(&error))?;
             value.set_sensitive(header.sensitive() || header.name() == "authorization");

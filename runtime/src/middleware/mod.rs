@@ -23,7 +23,6 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use futures_util::future::Either;
 use reqwest::header::HeaderMap;
 use reqwest::{Response, StatusCode};
 
@@ -57,7 +56,8 @@ where
 /// A response that a middleware makes itself.
 pub fn respond(status: StatusCode, headers: HeaderMap, body: impl Into<reqwest::Body>) -> Response {
     let mut response = http::Response::new(body.into());
-    (*response.status_mut(), *response.headers_mut()) = (status, headers);
+    *response.status_mut() = status;
+    *response.headers_mut() = headers;
     response.into()
 }
 
@@ -74,29 +74,25 @@ pub struct Next {
 
 impl Next {
     /// Sends the request.
-    pub async fn run(self, request: Request) -> Result<Response> {
-        match self.chain.get(self.at).cloned() {
-            Some(middleware) => {
-                middleware
-                    .handle(
-                        self.context.clone(),
-                        request,
-                        Self {
-                            at: self.at + 1,
-                            ..self
-                        },
-                    )
-                    .await
-            }
-            None => {
-                let sending = execute(&self.context, request.into_outgoing()?);
-                // A middleware may stop waiting for it.
-                self.has_left.store(true, Ordering::Relaxed);
-                let (result, has_left) = sending.await;
-                self.has_left.store(has_left, Ordering::Relaxed);
-                result
-            }
+    pub async fn run(mut self, request: Request) -> Result<Response> {
+        if let Some(middleware) = self.chain.get(self.at).cloned() {
+            self.at += 1;
+            return middleware.handle(self.context.clone(), request, self).await;
         }
+        let request = request.into_outgoing()?.into_reqwest()?;
+        let client = self
+            .context
+            .services()
+            .clients
+            .for_url(request.url(), self.context.url_policy())?;
+        // This is set before the request leaves, since a middleware may stop waiting for the response.
+        self.has_left.store(true, Ordering::Relaxed);
+        client.execute(request).await.map_err(|error| {
+            if error.is_connect() {
+                self.has_left.store(false, Ordering::Relaxed);
+            }
+            transport::failure(&error)
+        })
     }
 
     /// Counts the request as one that a server may have seen, although it is not sent.
@@ -126,10 +122,8 @@ pub(crate) fn send(
     chain: &Chain,
     outgoing: Outgoing,
 ) -> impl Future<Output = (Result<Response>, bool)> + Send + use<> {
-    if chain.is_empty() {
-        return Either::Left(execute(context, outgoing));
-    }
-    let (context, has_left) = (context.without_approver(), Arc::<AtomicBool>::default());
+    let context = context.without_approver();
+    let has_left = Arc::new(AtomicBool::new(false));
     let next = Next {
         context: context.clone(),
         chain: chain.clone(),
@@ -137,31 +131,10 @@ pub(crate) fn send(
         has_left: has_left.clone(),
     };
     let running = Box::pin(next.run(Request::new(context, outgoing)));
-    Either::Right(async move {
+    async move {
         let result = running.await;
         // A middleware that has answered by itself may have acted on the request too.
         let may_be_seen = result.is_ok() || has_left.load(Ordering::Relaxed);
         (result, may_be_seen)
-    })
-}
-
-/// The same without a chain. The future does not hold the request, which keeps it small.
-fn execute(
-    context: &Context,
-    outgoing: Outgoing,
-) -> impl Future<Output = (Result<Response>, bool)> + Send + use<> {
-    let client = context
-        .services()
-        .clients
-        .for_url(&outgoing.url, context.url_policy());
-    let sending = client.and_then(|client| Ok(client.execute(outgoing.into_reqwest()?)));
-    async move {
-        match sending {
-            Ok(sending) => match sending.await {
-                Ok(response) => (Ok(response), true),
-                Err(error) => (Err(transport::failure(&error)), !error.is_connect()),
-            },
-            Err(error) => (Err(error), false),
-        }
     }
 }

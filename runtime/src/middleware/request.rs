@@ -52,7 +52,8 @@ impl Request {
             .parse(origin, "the URL that a middleware moves the request to")?;
         url.set_path(self.outgoing.url.path());
         url.set_query(self.outgoing.url.query());
-        (self.origin, self.outgoing.url) = (url.origin(), url);
+        self.origin = url.origin();
+        self.outgoing.url = url;
         Ok(())
     }
 
@@ -70,15 +71,12 @@ impl Request {
     /// [`Context::keep_secret`].
     pub fn set_secret_header(&mut self, name: &str, value: &str) -> Result<()> {
         self.context.keep_secret(value);
-        let header = HeaderName::try_from(name)
-            .ok()
-            .zip(HeaderValue::try_from(value).ok());
-        let unfit = || {
-            Error::configuration(format!(
+        let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value))
+        else {
+            return Err(Error::configuration(format!(
                 "the header `{name}` has a name or value that HTTP does not allow"
-            ))
+            )));
         };
-        let (name, mut value) = header.ok_or_else(unfit)?;
         value.set_sensitive(true);
         self.outgoing.headers.insert(name, value);
         Ok(())
@@ -86,10 +84,10 @@ impl Request {
 
     /// Its body, which is empty if it has none. `None` means that the body is an upload that is read while it is sent.
     pub fn body(&self) -> Option<&[u8]> {
-        self.outgoing
-            .streamed
-            .is_none()
-            .then(|| self.outgoing.body.as_deref().unwrap_or_default())
+        if self.outgoing.streamed.is_some() {
+            return None;
+        }
+        Some(self.outgoing.body.as_deref().unwrap_or_default())
     }
 
     /// Replaces its body.
@@ -98,16 +96,17 @@ impl Request {
         self.outgoing
             .headers
             .insert(CONTENT_LENGTH, body.len().into());
-        (self.outgoing.body, self.outgoing.streamed) = (Some(body), None);
+        self.outgoing.body = Some(body);
+        self.outgoing.streamed = None;
     }
 
     pub(crate) fn into_outgoing(self) -> Result<Outgoing> {
-        match self.outgoing.url.origin() == self.origin {
-            true => Ok(self.outgoing),
-            false => Err(Error::configuration(
+        if self.outgoing.url.origin() != self.origin {
+            return Err(Error::configuration(
                 "a middleware changed the request's origin, so it was not sent; `Request::move_to` allows that",
-            )),
+            ));
         }
+        Ok(self.outgoing)
     }
 }
 

@@ -20,12 +20,14 @@ pub(crate) fn events(
 ) -> BoxStream<'static, Result<Sse>> {
     let since_event = Arc::new(AtomicUsize::new(0));
     let counted = since_event.clone();
-    let chunks = chunks.map(move |chunk| match chunk {
+    let chunks = chunks.map(move |chunk| {
+        let chunk = chunk?;
         // What has come since the last event is in memory. That can be one chunk more than is counted.
-        Ok(chunk) if counted.fetch_add(chunk.len(), Ordering::Relaxed) > most_bytes => {
-            Err(too_large(most_bytes))
+        let held = counted.fetch_add(chunk.len(), Ordering::Relaxed);
+        if held > most_bytes {
+            return Err(too_large(most_bytes));
         }
-        chunk => chunk,
+        Ok(chunk)
     });
     // Some servers leave out the blank line after their last event.
     let chunks = chunks.chain(stream::iter([Ok(Bytes::from_static(b"\n\n"))]));
@@ -53,7 +55,7 @@ pub(crate) fn events(
     stream::unfold(Some(Box::pin(events)), async |events| {
         let mut events = events?;
         let event = events.next().await?;
-        let rest = event.is_ok().then_some(events);
+        let rest = if event.is_ok() { Some(events) } else { None };
         Some((event, rest))
     })
     .boxed()

@@ -25,36 +25,14 @@ pub(crate) fn prepare_json(
     most_values: usize,
     long_integers: LongIntegers,
 ) -> Result<Cow<'_, str>> {
-    // Most responses are too short to pass the limit and have nothing to replace, which takes less time to find out.
-    let bytes = text.as_bytes();
-    if bytes.len() < most_values / OBJECT_WEIGHT && !has_surrogate(bytes) && !has_many_digits(bytes)
-    {
-        return Ok(text.into());
-    }
-    scan(text, most_values, long_integers).map(|(text, _)| text)
-}
-
-fn has_surrogate(bytes: &[u8]) -> bool {
-    memchr::memchr_iter(b'\\', bytes).any(|at| matches!(bytes[at + 1..], [b'u', b'd' | b'D', ..]))
-}
-
-/// Whether there are as many digits in a row as a long integer has. Such a row covers one of the places looked at.
-fn has_many_digits(bytes: &[u8]) -> bool {
-    let is_digit = |byte: &&u8| byte.is_ascii_digit();
-    (0..bytes.len())
-        .step_by(LONG_DIGITS)
-        .filter(|at| bytes[*at].is_ascii_digit())
-        .any(|at| {
-            let (before, after) = bytes.split_at(at);
-            before.iter().rev().take_while(is_digit).count()
-                + after.iter().take_while(is_digit).count()
-                >= LONG_DIGITS
-        })
+    let (text, _) = scan(text, most_values, long_integers)?;
+    Ok(text)
 }
 
 /// How many values the text counts as, if that is at most `most_values`.
 pub(crate) fn count_values(text: &str, most_values: usize) -> Result<usize> {
-    scan(text, most_values, LongIntegers::Rounded).map(|(_, values)| values)
+    let (_, values) = scan(text, most_values, LongIntegers::Rounded)?;
+    Ok(values)
 }
 
 fn scan(
@@ -62,7 +40,9 @@ fn scan(
     most_values: usize,
     long_integers: LongIntegers,
 ) -> Result<(Cow<'_, str>, usize)> {
-    let (bytes, mut at, mut values) = (text.as_bytes(), 0, 1);
+    let bytes = text.as_bytes();
+    let mut at = 0;
+    let mut values = 1;
     let mut edited = Edited {
         text,
         done: String::new(),
@@ -94,14 +74,7 @@ fn scan(
             return Err(Error::of(ErrorKind::TooLarge, message));
         }
     }
-    Ok((
-        if edited.copied == 0 {
-            text.into()
-        } else {
-            (edited.done + &text[edited.copied..]).into()
-        },
-        values,
-    ))
+    Ok((edited.finish(), values))
 }
 
 /// Whether the text is the digits of an integer that fits neither `i64` nor `u64`.
@@ -123,10 +96,17 @@ struct Edited<'a> {
     copied: usize,
 }
 
-impl Edited<'_> {
+impl<'a> Edited<'a> {
+    fn finish(self) -> Cow<'a, str> {
+        if self.copied == 0 {
+            return Cow::Borrowed(self.text);
+        }
+        Cow::Owned(self.done + &self.text[self.copied..])
+    }
+
     fn replace(&mut self, range: Range<usize>, new: &str) {
-        self.done
-            .extend([&self.text[self.copied..range.start], new]);
+        self.done += &self.text[self.copied..range.start];
+        self.done += new;
         self.copied = range.end;
     }
 }
@@ -186,14 +166,10 @@ mod tests {
             ),
         ];
         for (text, expected) in changed {
-            // The quick look at a short text must find them at any place.
-            for indent in (0..LONG_DIGITS).map(|width| " ".repeat(width)) {
-                let text = indent.clone() + text;
-                assert_eq!(
-                    prepare_json(&text, 10_000, LongIntegers::AsText).unwrap(),
-                    indent + expected
-                );
-            }
+            assert_eq!(
+                prepare_json(text, 10_000, LongIntegers::AsText).unwrap(),
+                expected
+            );
         }
     }
 

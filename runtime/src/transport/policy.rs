@@ -23,16 +23,16 @@ pub(crate) enum UrlPolicy {
 impl UrlPolicy {
     /// Parses a URL. The error's text starts with `what`, and does not repeat the URL.
     pub fn parse(self, text: &str, what: &str) -> Result<Url> {
-        let url = endpoint::parse(text, self == Self::Private).and_then(|url| {
-            let is_private = endpoint::is_loopback(&url)
-                || endpoint::address(&url).is_some_and(|ip| !endpoint::is_public(ip));
-            if self == Self::Public && is_private {
-                Err(NOT_PUBLIC.to_owned())
-            } else {
-                Ok(url)
-            }
-        });
-        url.map_err(|reason| Error::configuration(format!("{what} cannot be used: {reason}")))
+        let unusable =
+            |reason: &str| Error::configuration(format!("{what} cannot be used: {reason}"));
+        let url =
+            endpoint::parse(text, self == Self::Private).map_err(|reason| unusable(&reason))?;
+        let is_private = endpoint::is_loopback(&url)
+            || endpoint::address(&url).is_some_and(|ip| !endpoint::is_public(ip));
+        if self == Self::Public && is_private {
+            return Err(unusable(NOT_PUBLIC));
+        }
+        Ok(url)
     }
 }
 
@@ -43,13 +43,13 @@ impl Resolve for PublicOnly {
     fn resolve(&self, name: Name) -> Resolving {
         Box::pin(async move {
             let addresses: Vec<_> = tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
-            match addresses
+            if !addresses
                 .iter()
                 .all(|address| endpoint::is_public(address.ip()))
             {
-                true => Ok(Box::new(addresses.into_iter()) as Addrs),
-                false => Err(NOT_PUBLIC.into()),
+                return Err(NOT_PUBLIC.into());
             }
+            Ok(Box::new(addresses.into_iter()) as Addrs)
         })
     }
 }

@@ -54,11 +54,11 @@ pub(crate) async fn follow(
     for redirects in 0..=MOST_REDIRECTS {
         let response = hop.send(request, redirects).await?;
         let status = response.status();
-        match location(&response, &request.url)
-            .filter(|next| rule.allows(status, &request.url, next))
-        {
-            Some(next) => request.redirect(status, next),
-            None => return Ok(response),
+        match location(&response, &request.url) {
+            Some(next) if rule.allows(status, &request.url, &next) => {
+                request.redirect(status, next)
+            }
+            _ => return Ok(response),
         }
     }
     Err(Error::of(
@@ -69,8 +69,8 @@ pub(crate) async fn follow(
 
 /// Where the response to a request for `url` points.
 pub(crate) fn location(response: &Response, url: &Url) -> Option<Url> {
-    url.join(std::str::from_utf8(response.headers().get(LOCATION)?.as_bytes()).ok()?)
-        .ok()
+    let header = response.headers().get(LOCATION)?;
+    url.join(std::str::from_utf8(header.as_bytes()).ok()?).ok()
 }
 
 impl Follow {
@@ -98,32 +98,13 @@ impl Outgoing {
         }
     }
 
-    /// A copy whose headers need not grow for the token and for those that the client adds.
-    pub fn with_room(&self) -> Self {
-        let mut headers = HeaderMap::try_with_capacity(self.headers.len() + 4).unwrap_or_default();
-        self.headers
-            .iter()
-            .for_each(|(name, value)| _ = headers.append(name, value.clone()));
-        let (method, url, body, streamed) = (
-            self.method.clone(),
-            self.url.clone(),
-            self.body.clone(),
-            self.streamed.clone(),
-        );
-        Self {
-            method,
-            url,
-            headers,
-            body,
-            streamed,
-        }
-    }
-
     pub fn into_reqwest(self) -> Result<reqwest::Request> {
         let mut request = reqwest::Request::new(self.method, self.url);
-        let streamed = self.streamed.map(|streamed| streamed.open()).transpose()?;
-        (*request.headers_mut(), *request.body_mut()) =
-            (self.headers, streamed.or(self.body.map(Into::into)));
+        *request.headers_mut() = self.headers;
+        *request.body_mut() = match self.streamed {
+            Some(streamed) => Some(streamed.open()?),
+            None => self.body.map(Into::into),
+        };
         Ok(request)
     }
 
@@ -135,7 +116,9 @@ impl Outgoing {
             _ => false,
         };
         if becomes_get {
-            (self.method, self.body, self.streamed) = (Method::GET, None, None);
+            self.method = Method::GET;
+            self.body = None;
+            self.streamed = None;
             self.headers.remove(CONTENT_TYPE);
             self.headers.remove(CONTENT_LENGTH);
         }

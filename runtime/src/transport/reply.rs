@@ -20,18 +20,22 @@ pub(crate) fn failure(error: &reqwest::Error) -> Error {
     } else {
         "the exchange with the server broke off"
     };
-    let host = error.url().and_then(Url::host_str).unwrap_or("\0");
-    Error::of(
-        kind,
-        format!("{what}: {}", causes(error).replace(host, "the server")),
-    )
+    let mut cause = root_cause(error);
+    if let Some(host) = error.url().and_then(Url::host_str) {
+        cause = cause.replace(host, "the server");
+    }
+    Error::of(kind, format!("{what}: {cause}"))
 }
 
 /// The innermost cause. reqwest's own text holds the URL.
-pub(super) fn causes(error: &reqwest::Error) -> String {
-    std::iter::successors(error.source(), |cause| (*cause).source())
-        .last()
-        .map_or_else(|| "no cause given".to_owned(), ToString::to_string)
+pub(super) fn root_cause(error: &reqwest::Error) -> String {
+    let Some(mut cause) = error.source() else {
+        return "no cause given".to_owned();
+    };
+    while let Some(deeper) = cause.source() {
+        cause = deeper;
+    }
+    cause.to_string()
 }
 
 /// Reads a body of at most `most` bytes, and tells `progress` how many have come.
@@ -46,25 +50,15 @@ pub(crate) async fn read(
     {
         return Err(too_large(most));
     }
-    // Most bodies are one chunk, which is kept as it is.
-    let (mut first, mut further, mut size) = (Bytes::new(), Vec::new(), 0);
+    let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(|error| failure(&error))? {
-        size += chunk.len();
-        if size > most {
+        if body.len() + chunk.len() > most {
             return Err(too_large(most));
         }
-        progress(size);
-        if first.is_empty() {
-            first = chunk
-        } else {
-            further.push(chunk)
-        }
+        body.extend_from_slice(&chunk);
+        progress(body.len());
     }
-    Ok(if further.is_empty() {
-        first
-    } else {
-        [vec![first], further].concat().concat().into()
-    })
+    Ok(body.into())
 }
 
 pub(crate) fn too_large(most: usize) -> Error {

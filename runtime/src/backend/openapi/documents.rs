@@ -17,6 +17,7 @@ use crate::transport::{self, Clients, Follow, Hop, Outgoing, UrlPolicy};
 use crate::{Context, Document, Error, ErrorKind, Limits, Result};
 
 const MOST_DOCUMENTS: usize = 64;
+const MISSING: &str = "the server answered 404 Not Found";
 
 type Lowering = Arc<OnceCell<Arc<Catalog>>>;
 
@@ -37,7 +38,8 @@ impl Cache {
         }
         let key = (context.url_policy(), document.key().to_owned());
         let cell = lock(&self.0).get_or_insert(key, Arc::default).clone();
-        let (document, context) = (document.clone(), context.clone());
+        let document = document.clone();
+        let context = context.clone();
         // The work goes on after a search has stopped waiting, so that the next one finds it done.
         let task = tokio::spawn(async move {
             cell.get_or_try_init(|| load(document, &context))
@@ -63,11 +65,9 @@ async fn load(document: Document, context: &Context) -> Result<Arc<Catalog>> {
         ),
         None => None,
     };
-    let lowered = tokio::task::spawn_blocking(move || {
-        bundle.map_or_else(
-            || document.local(&limits),
-            |bundle| document.lower(bundle, &limits),
-        )
+    let lowered = tokio::task::spawn_blocking(move || match bundle {
+        Some(bundle) => document.lower(bundle, &limits),
+        None => document.local(&limits),
     });
     lowered.await.map_err(Error::other)?
 }
@@ -79,12 +79,14 @@ pub(crate) fn check(
     is_dynamic: bool,
     limits: &Limits,
 ) -> Result<()> {
-    if let Some(url) = document.url_text().filter(|_| document.lowered().is_none()) {
-        return connection
+    if let Some(url) = document.url_text()
+        && document.lowered().is_none()
+    {
+        connection
             .account
             .url_policy
-            .parse(url, "its document's URL")
-            .map(drop);
+            .parse(url, "its document's URL")?;
+        return Ok(());
     }
     if is_dynamic {
         return Ok(());
@@ -114,7 +116,6 @@ pub(crate) async fn pull(
     headers: &HeaderMap,
     progress: &mut (dyn FnMut(usize) + Send),
 ) -> Result<Bundle> {
-    const MISSING: &str = "the server answered 404 Not Found";
     let limits = &context.services().limits;
     let url = policy.parse(url, "the document's URL")?;
     let mut puller = Puller {
@@ -124,41 +125,17 @@ pub(crate) async fn pull(
         headers,
         progress,
     };
-    let pulled = async {
-        let bytes = puller.fetch(&url, limits.document_bytes).await?;
-        let bytes = bytes.ok_or_else(|| Error::of(ErrorKind::Transport, MISSING))?;
-        // Parsing can take long, so it is kept off the threads that run tasks.
-        let (url, limits) = (url.clone(), bundle_limits(limits));
-        let parse = move || Bundle::new("the pulled document", Some(url), &bytes, limits);
-        let mut bundle = tokio::task::spawn_blocking(parse)
-            .await
-            .map_err(Error::other)?
-            .map_err(refused)?;
-        while let Some(part) = bundle.wants() {
-            let bytes = puller.fetch(&part, bundle.room()).await?;
-            let parse = move || {
-                bundle.add(part, bytes.ok_or(MISSING.to_owned()));
-                bundle
-            };
-            bundle = tokio::task::spawn_blocking(parse)
-                .await
-                .map_err(Error::other)?;
-        }
-        bundle.check().map(|()| bundle).map_err(refused)
-    };
-    let late = |_| {
-        Err(Error::of(
+    let pulled = match tokio::time::timeout(limits.call, puller.bundle(limits)).await {
+        Ok(pulled) => pulled,
+        Err(_) => Err(Error::of(
             ErrorKind::Timeout,
             format!("it took more than {:?}", limits.call),
-        ))
+        )),
     };
-    tokio::time::timeout(limits.call, pulled)
-        .await
-        .unwrap_or_else(late)
-        .map_err(|error: Error| match error.kind() {
-            ErrorKind::Configuration => error,
-            _ => error.reworded(|message| format!("the document cannot be pulled: {message}")),
-        })
+    pulled.map_err(|error| match error.kind() {
+        ErrorKind::Configuration => error,
+        _ => error.reworded(|message| format!("the document cannot be pulled: {message}")),
+    })
 }
 
 struct Puller<'a> {
@@ -171,6 +148,32 @@ struct Puller<'a> {
 }
 
 impl Puller<'_> {
+    async fn bundle(&mut self, limits: &Limits) -> Result<Bundle> {
+        let url = self.first.clone();
+        let Some(bytes) = self.fetch(&url, limits.document_bytes).await? else {
+            return Err(Error::of(ErrorKind::Transport, MISSING));
+        };
+        // Parsing can take long, so it is kept off the threads that run tasks.
+        let limits = bundle_limits(limits);
+        let parse = move || Bundle::new("the pulled document", Some(url), &bytes, limits);
+        let mut bundle = tokio::task::spawn_blocking(parse)
+            .await
+            .map_err(Error::other)?
+            .map_err(refused)?;
+        while let Some(part) = bundle.wants() {
+            let bytes = self.fetch(&part, bundle.room()).await?;
+            let parse = move || {
+                bundle.add(part, bytes.ok_or(MISSING.to_owned()));
+                bundle
+            };
+            bundle = tokio::task::spawn_blocking(parse)
+                .await
+                .map_err(Error::other)?;
+        }
+        bundle.check().map_err(refused)?;
+        Ok(bundle)
+    }
+
     /// The bytes at a URL, or `None` if the server has nothing there.
     async fn fetch(&mut self, url: &Url, most: usize) -> Result<Option<Vec<u8>>> {
         let mut request = Outgoing::new(Method::GET, url.clone(), HeaderMap::new(), None);
@@ -226,11 +229,7 @@ pub(super) async fn own_headers(
     }
     let mut headers = connection.settings.request_headers(context).await?;
     let credential = connection.credential(context).await?;
-    credential.apply(
-        context,
-        credential.placement(first, &connection.settings.header_names()),
-        &mut url,
-        &mut headers,
-    )?;
+    let placement = credential.placement(first, &connection.settings.header_names());
+    credential.apply(context, placement, &mut url, &mut headers)?;
     Ok(headers)
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::reserved::Reserved;
 
 /// The server's pairs replace the caller's of the same name, and never those that the app has set.
-pub(super) fn merge(own: &[String], linked: &[String], reserved: &Reserved<'_>) -> Vec<String> {
+pub(super) fn merge(own: &[String], linked: &[String], reserved: &Reserved) -> Vec<String> {
     let name = |pair: &str| {
         url::form_urlencoded::parse(pair.as_bytes())
             .next()

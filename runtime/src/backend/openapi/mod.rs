@@ -10,7 +10,7 @@ mod provided;
 mod request;
 mod reserved;
 mod response;
-mod rivals;
+mod route_collisions;
 mod send;
 mod style;
 mod waits;

@@ -1,7 +1,5 @@
 //! Fills a path's template. No value can lead out of it with dots, or by being empty.
 
-use std::borrow::Cow;
-
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use serde_json::Value;
 use toolwire_spec::definition::{Location, Parameter, Plan, Style, next_placeholder};
@@ -29,47 +27,48 @@ pub(super) fn path(plan: &Plan, template: &str, input: &Value) -> Result<String>
             "the path would be longer than {LONGEST_PATH} bytes, which no URL can hold"
         )));
     }
-    if !path.contains(['.', '%']) {
-        return Ok(path);
+    if has_dot_segment(&path) {
+        return Err(Error::invalid(
+            "the path would hold a `.` or `..` segment, which leads to another resource",
+        ));
+    }
+    Ok(path)
+}
+
+/// Whether any server could find a `.` or `..` segment in the path, which is percent-encoded.
+fn has_dot_segment(path: &str) -> bool {
+    let decoded = percent_decode_str(path).decode_utf8_lossy();
+    if decoded.split(['/', '\\']).any(is_dots) {
+        return true;
     }
     // Java's servers drop what follows a `;` in a segment.
-    let is_before_semicolon = |part: &str| {
-        part.split_once(';')
-            .is_some_and(|(name, _)| is_dots(&percent_decode_str(name).decode_utf8_lossy()))
-    };
-    let has_dots = percent_decode_str(&path)
-        .decode_utf8_lossy()
-        .split(['/', '\\'])
-        .any(is_dots);
-    match has_dots || (path.contains(';') && path.split('/').any(is_before_semicolon)) {
-        true => Err(Error::invalid(
-            "the path would hold a `.` or `..` segment, which leads to another resource",
-        )),
-        false => Ok(path),
-    }
+    path.split('/').any(|segment| {
+        let name = segment.split(';').next().unwrap_or(segment);
+        is_dots(&percent_decode_str(name).decode_utf8_lossy())
+    })
 }
 
 /// The template with its placeholders filled, or `None` if one is a query parameter, which is sent as such.
 pub(super) fn fill(plan: &Plan, template: &str, input: &Value) -> Result<Option<String>> {
-    let (mut filled, mut rest) = (String::with_capacity(template.len() + 32), template);
+    let mut filled = String::new();
+    let mut rest = template;
     while let Some((before, name, after)) = next_placeholder(rest) {
         filled.extend(utf8_percent_encode(before, IN_TEMPLATE));
-        let is_it =
-            |parameter: &&Parameter| parameter.location == Location::Path && parameter.name == name;
-        let Some(parameter) = plan.parameters.iter().find(is_it) else {
+        let mut in_path = plan
+            .parameters
+            .iter()
+            .filter(|parameter| parameter.location == Location::Path);
+        let Some(parameter) = in_path.find(|parameter| parameter.name == name) else {
             return Ok(None);
         };
-        let text = written(
-            parameter,
-            &input[&parameter.input],
-            after.is_empty() && filled.ends_with('/'),
-        )?;
-        // Azure's scopes start with a slash of their own.
-        filled += if filled == "/" && !after.is_empty() {
-            text.trim_start_matches('/')
+        let is_tail = after.is_empty() && filled.ends_with('/');
+        let text = write_value(parameter, &input[&parameter.input], is_tail)?;
+        if filled == "/" && !after.is_empty() {
+            // Azure's scopes start with a slash of their own.
+            filled += text.trim_start_matches('/');
         } else {
-            &text
-        };
+            filled += &text;
+        }
         rest = after;
     }
     filled.extend(utf8_percent_encode(rest, IN_TEMPLATE));
@@ -77,15 +76,20 @@ pub(super) fn fill(plan: &Plan, template: &str, input: &Value) -> Result<Option<
 }
 
 /// `is_tail` says that the value is all that follows the path's last slash.
-fn written<'a>(parameter: &Parameter, value: &'a Value, is_tail: bool) -> Result<Cow<'a, str>> {
+fn write_value(parameter: &Parameter, value: &Value, is_tail: bool) -> Result<String> {
     let is_blank = parameter.spans
         && value
             .as_str()
             .is_some_and(|text| text.trim_matches('/').is_empty());
-    let fault = match is_blank {
-        true if is_tail => return Ok("".into()),
-        true => Some(EMPTY),
-        false => path_fault(value).filter(|_| parameter.encoding.style != Style::Json),
+    if is_blank && is_tail {
+        return Ok(String::new());
+    }
+    let fault = if is_blank {
+        Some(EMPTY)
+    } else if parameter.encoding.style == Style::Json {
+        None
+    } else {
+        path_fault(value)
     };
     if let Some(fault) = fault {
         return Err(Error::invalid(format!(
@@ -93,13 +97,19 @@ fn written<'a>(parameter: &Parameter, value: &'a Value, is_tail: bool) -> Result
             parameter.input
         )));
     }
-    let escape = match (parameter.spans, parameter.encoding.allow_reserved) {
-        (true, true) => Escape::ReservedInPath,
-        (true, false) => Escape::Segments,
-        (false, _) => Escape::Percent,
+    let escape = if !parameter.spans {
+        Escape::Percent
+    } else if parameter.encoding.allow_reserved {
+        Escape::ReservedInPath
+    } else {
+        Escape::Segments
     };
-    let general = || style::single(&parameter.name, value, parameter.encoding, escape).into();
-    Ok(style::scalar(value, parameter.encoding, escape).unwrap_or_else(general))
+    Ok(style::single(
+        &parameter.name,
+        value,
+        parameter.encoding,
+        escape,
+    ))
 }
 
 const EMPTY: &str = "is empty";
@@ -111,7 +121,7 @@ fn path_fault(value: &Value) -> Option<&'static str> {
         Value::Object(members) if !members.is_empty() => members
             .iter()
             .find_map(|(key, member)| path_fault(&key.as_str().into()).or(path_fault(member))),
-        Value::String(text) if text.contains('.') && text.split(['/', '\\']).any(is_dots) => {
+        Value::String(text) if text.split(['/', '\\']).any(is_dots) => {
             Some("holds a `.` or `..` segment")
         }
         Value::String(text) if !text.is_empty() => None,

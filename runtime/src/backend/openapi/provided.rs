@@ -3,74 +3,76 @@
 use serde_json::Value;
 use toolwire_spec::definition::{BODY, Encoding, Field, Location, Plan, Style};
 
+use toolwire_spec::inputs;
+
 use super::style::plain;
 use crate::{Error, Result};
 
 /// `places` are those in `input` that the app filled.
 pub(super) fn check(plan: &Plan, input: &Value, places: &[&[String]]) -> Result<()> {
-    if let Some(fault) = places
-        .iter()
-        .find_map(|place| fault_at(plan, input, place, false))
-    {
-        return Err(Error::configuration(format!(
-            "an argument that the app has to provide {fault}"
-        )));
-    }
-    // Beside the app's member in one value, a member of the model's could spell a second one.
     for place in places {
-        let is_in_form = place.first().is_some_and(|holder| {
-            holder == BODY
-                || plan
-                    .parameters
-                    .iter()
-                    .any(|each| each.input == *holder && each.location == Location::QueryString)
-        });
-        if let Some(whole) = place
-            .get(..1 + usize::from(is_in_form))
-            .filter(|whole| whole.len() < place.len())
-            && fault_at(plan, input, whole, true) == Some(DELIMITER)
-        {
+        if let Some(fault) = fault_at(plan, input, place, inputs::get(input, place)) {
+            return Err(Error::configuration(format!(
+                "an argument that the app has to provide {fault}"
+            )));
+        }
+    }
+    // If the app's member is written in one value with the model's, one of those could hold a delimiter, and so be read
+    // as a second member of the app's name.
+    for place in places {
+        let depth = if is_in_form(plan, place) { 2 } else { 1 };
+        if place.len() <= depth {
+            continue;
+        }
+        let whole = &place[..depth];
+        let value = without_blanks(inputs::get(input, whole));
+        if fault_at(plan, input, whole, &value) == Some(DELIMITER) {
             return Err(Error::invalid(format!("`{}` {DELIMITER}", whole.join("."))));
         }
     }
     Ok(())
 }
 
+/// Whether the place is in the body or in a whole query string, whose fields are each written apart.
+fn is_in_form(plan: &Plan, place: &[String]) -> bool {
+    let Some(holder) = place.first() else {
+        return false;
+    };
+    holder == BODY
+        || plan.parameters.iter().any(|parameter| {
+            parameter.input == *holder && parameter.location == Location::QueryString
+        })
+}
+
 const EMPTY: &str = "is an empty list or object, so nothing would be sent for it";
 const DELIMITER: &str =
     "has an item that holds its style's delimiter, so the server would read other items";
 
-fn fault_at(
-    plan: &Plan,
-    input: &Value,
-    place: &[String],
-    may_be_empty: bool,
-) -> Option<&'static str> {
-    let value = place.iter().fold(input, |value, step| &value[step]);
-    let filled = may_be_empty.then(|| without_blanks(value));
-    let value = filled.as_ref().unwrap_or(value);
+/// What is wrong with `value` at that place of the input.
+fn fault_at(plan: &Plan, input: &Value, place: &[String], value: &Value) -> Option<&'static str> {
     let (holder, within) = place.split_first()?;
-    let fields = match (
-        plan.parameters
-            .iter()
-            .find(|parameter| parameter.input == *holder),
-        plan.body_for(&input[BODY]),
-    ) {
-        (Some(parameter), _) if parameter.location == Location::QueryString => &parameter.fields,
-        (Some(parameter), _) => {
+    let fields = match plan
+        .parameters
+        .iter()
+        .find(|parameter| parameter.input == *holder)
+    {
+        Some(parameter) if parameter.location == Location::QueryString => &parameter.fields,
+        Some(parameter) => {
             let is_one_text = matches!(parameter.location, Location::Path | Location::Header);
-            return styled(value, within.len(), parameter.encoding, is_one_text);
+            return style_fault(value, within.len(), parameter.encoding, is_one_text);
         }
-        (None, Some(body)) if holder == BODY && body.kind.is_form() => &body.fields,
-        (None, _) => return None,
+        None => match plan.body_for(&input[BODY]) {
+            Some(body) if holder == BODY && body.kind.is_form() => &body.fields,
+            _ => return None,
+        },
     };
     match (within, value) {
         ([], Value::Object(members)) if members.is_empty() => Some(EMPTY),
         ([], Value::Object(members)) => members
             .iter()
-            .find_map(|(name, member)| in_form(member, 0, fields.get(name))),
+            .find_map(|(name, member)| form_field_fault(member, 0, fields.get(name))),
         ([], _) => None,
-        ([name, deeper @ ..], _) => in_form(value, deeper.len(), fields.get(name)),
+        ([name, deeper @ ..], _) => form_field_fault(value, deeper.len(), fields.get(name)),
     }
 }
 
@@ -94,16 +96,19 @@ fn without_blanks(value: &Value) -> Value {
 }
 
 /// A field without a style is sent once for each item, and anything deeper as JSON.
-fn in_form(value: &Value, depth: usize, field: Option<&Field>) -> Option<&'static str> {
-    match field.and_then(|field| field.encoding) {
-        Some(encoding) => styled(value, depth, encoding, false),
-        None => (depth == 0 && value.as_array()?.iter().all(Value::is_null)).then_some(EMPTY),
+fn form_field_fault(value: &Value, depth: usize, field: Option<&Field>) -> Option<&'static str> {
+    if let Some(encoding) = field.and_then(|field| field.encoding) {
+        return style_fault(value, depth, encoding, false);
+    }
+    match value {
+        Value::Array(items) if depth == 0 && items.iter().all(Value::is_null) => Some(EMPTY),
+        _ => None,
     }
 }
 
 /// The fault of a value that stands `depth` levels inside a parameter. `is_one_text` says that the parameter's items
 /// are joined even if it is exploded.
-fn styled(
+fn style_fault(
     value: &Value,
     depth: usize,
     encoding: Encoding,
@@ -118,17 +123,16 @@ fn styled(
         (Style::Delimited(delimiter), _) => Some(delimiter),
         (Style::Label | Style::Matrix | Style::Cookie, _) => Some(','),
     };
-    let inner = encoding
-        .inner
-        .or(outer.and(Some(',')))
-        .filter(|_| depth > 1);
-    let splits = |text: &str| {
-        outer
-            .into_iter()
-            .chain(inner)
-            .any(|delimiter| text.contains(delimiter))
-    };
-    let deeper = |item: &Value| styled(item, depth + 1, encoding, is_one_text);
+    let mut delimiters = Vec::from_iter(outer);
+    if depth > 1 {
+        match encoding.inner {
+            Some(inner) => delimiters.push(inner),
+            None if outer.is_some() => delimiters.push(','),
+            None => {}
+        }
+    }
+    let splits = |text: &str| text.contains(delimiters.as_slice());
+    let deeper = |item: &Value| style_fault(item, depth + 1, encoding, is_one_text);
     match value {
         Value::Array(items) if items.iter().all(|item| item.is_null() || item == "") => Some(EMPTY),
         Value::Object(members) if members.values().all(Value::is_null) => Some(EMPTY),
@@ -146,7 +150,8 @@ fn styled(
                 }
             })
         }
-        scalar => (depth > 0 && splits(&plain(scalar))).then_some(DELIMITER),
+        scalar if depth > 0 && splits(&plain(scalar)) => Some(DELIMITER),
+        _ => None,
     }
 }
 
@@ -194,7 +199,7 @@ mod tests {
                 inner: None,
             };
             assert_eq!(
-                styled(&value, 0, encoding, is_one_text),
+                style_fault(&value, 0, encoding, is_one_text),
                 expected,
                 "{value} {style:?} {explode}"
             );

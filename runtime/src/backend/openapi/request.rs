@@ -9,15 +9,13 @@ use toolwire_spec::definition::{AutoFilled, BODY, Location, Parameter, Placement
 use url::Url;
 
 use super::path::{fill, path};
-use super::style::{self, Escape, Pair};
-use super::{body, linked, reserved, rivals};
+use super::reserved::Reserved;
+use super::style::{self, Escape};
+use super::{body, linked, provided, route_collisions};
 use crate::backend::Call;
 use crate::base::Upload;
 use crate::transport::{Outgoing, Streamed};
 use crate::{Error, Result};
-
-/// Nearly every request names this type, and a static value is never copied.
-const JSON: &str = "application/json";
 
 /// A request without its token.
 pub(crate) struct Request<'a> {
@@ -32,163 +30,67 @@ pub(crate) struct Request<'a> {
 impl<'a> Request<'a> {
     /// `own_headers` win over any of the model's.
     pub fn new(call: &Call<'_>, plan: &'a Plan, own_headers: HeaderMap) -> Result<Self> {
-        let Call {
-            connection,
-            input,
-            provided,
-            ..
-        } = *call;
-        super::provided::check(plan, input, provided)?;
-        let mut url = server(call, plan)?;
+        let input = call.input;
+        provided::check(plan, input, call.provided)?;
         let (template, written_query) = plan.template();
+        let mut url = server(call, plan)?;
         let path = path(plan, template, input)?;
-        rivals::check(call, plan, template, &path)?;
-        match url.path().trim_end_matches('/') {
-            "" if path.starts_with('/') => url.set_path(&path),
-            base => url.set_path(&[base, path.strip_prefix('/').unwrap_or(&path)].join("/")),
-        }
+        route_collisions::check(call, plan, template, &path)?;
+        let base = url.path().trim_end_matches('/');
+        url.set_path(&format!(
+            "{base}/{}",
+            path.strip_prefix('/').unwrap_or(&path)
+        ));
         url.set_fragment(None);
 
         let mut query: Vec<String> = url.query().into_iter().map(str::to_owned).collect();
-        for pair in written_query.split('&').filter(|pair| !pair.is_empty()) {
+        for pair in written_query.split('&') {
             query.extend(fill(plan, pair, input)?);
         }
         let placement = call
             .credential
-            .placement(Some(plan), &connection.settings.header_names())
+            .placement(Some(plan), &call.connection.settings.header_names())
             .cloned();
-        let reserved = reserved::Reserved::of(plan, input, provided, &query, placement.as_ref());
-        reserved.check(plan, input, provided)?;
+        let reserved = Reserved::of(plan, input, call.provided, &query, placement.as_ref());
+        reserved.check(plan, input, call.provided)?;
 
-        let (mut headers, mut cookies) = (HeaderMap::new(), Vec::new());
-        for parameter @ Parameter {
-            name,
-            location,
-            encoding,
-            ..
-        } in &plan.parameters
-        {
-            let Some(value) = input.get(&parameter.input).filter(|value| !value.is_null()) else {
-                continue;
-            };
-            match location {
-                Location::Path => {}
-                Location::QueryString if !value.is_object() || encoding.style == Style::Json => {
-                    query.push(style::single(name, value, *encoding, Escape::Percent))
-                }
-                Location::Query | Location::QueryString => query.push(in_query(parameter, value)),
-                Location::Header => {
-                    let text = HeaderValue::from_bytes(
-                        style::single(name, value, *encoding, Escape::None).as_bytes(),
-                    )
-                    .map_err(|_| unfit(parameter))?;
-                    headers.insert(
-                        HeaderName::try_from(name).map_err(|_| unfit(parameter))?,
-                        text,
-                    );
-                }
-                Location::Cookie => {
-                    for Pair { name: key, value } in pairs(parameter, value) {
-                        if value.contains(';') || value.contains(char::is_control) {
-                            return Err(unfit(parameter));
-                        }
-                        cookies.push(format!(
-                            "{}={value}",
-                            if key == *name {
-                                key.as_str().into()
-                            } else {
-                                Escape::Percent.text(&key)
-                            }
-                        ));
-                    }
-                }
-            }
-        }
+        let parameters = Parameters::write(plan, input)?;
+        query.extend(parameters.query);
         query.retain(|part| !part.is_empty());
         if !call.linked_query.is_empty() {
             query = linked::merge(&query, call.linked_query, &reserved);
         }
-        match &query[..] {
-            [] => url.set_query(None),
-            [only] => url.set_query(Some(only)),
-            several => url.set_query(Some(&several.join("&"))),
+        if query.is_empty() {
+            url.set_query(None);
+        } else {
+            url.set_query(Some(&query.join("&")));
         }
 
-        let body = input
-            .get(BODY)
-            .and_then(|value| Some(body::encode(plan.body_for(value)?, value, call.uploads)))
-            .transpose()?;
-        let own_cookies = own_headers
-            .get(COOKIE)
-            .map(|own| String::from_utf8_lossy(own.as_bytes()).into_owned());
-        let named = |cookie: &str| {
-            cookie
-                .split('=')
-                .next()
-                .unwrap_or_default()
-                .trim()
-                .to_owned()
-        };
-        cookies.retain(|cookie| {
-            !own_cookies
-                .iter()
-                .flat_map(|own| own.split(';'))
-                .any(|own| named(own) == named(cookie))
-        });
-        cookies.extend(own_cookies);
-        let cookies = Some(cookies.join("; ")).filter(|cookies| !cookies.is_empty());
-        let set = |headers: &mut HeaderMap, name: HeaderName, text: Option<&String>| {
-            let value = text
-                .map(|text| {
-                    if text == JSON {
-                        Ok(HeaderValue::from_static(JSON))
-                    } else {
-                        HeaderValue::try_from(text)
-                    }
-                })
-                .transpose()
-                .map_err(|_| {
-                    Error::invalid(format!("the `{name}` header cannot hold this value"))
-                })?;
-            value.map(|value| headers.insert(name, value));
-            Result::<()>::Ok(())
-        };
-        let accept = plan
-            .accept
-            .as_ref()
-            .filter(|_| !headers.contains_key(ACCEPT));
-        set(&mut headers, ACCEPT, accept)?;
-        set(
-            &mut headers,
-            CONTENT_TYPE,
-            body.as_ref().map(|(media_type, _)| media_type),
-        )?;
-        if !own_headers.is_empty() {
-            headers.extend(own_headers);
+        let mut headers = parameters.headers;
+        if let Some(accept) = &plan.accept
+            && !headers.contains_key(ACCEPT)
+        {
+            set_header(&mut headers, ACCEPT, accept)?;
         }
-        set(&mut headers, COOKIE, cookies.as_ref())?;
+        let mut body_parts = Vec::new();
+        if let Some(value) = input.get(BODY)
+            && let Some(declared) = plan.body_for(value)
+        {
+            let (media_type, parts) = body::encode(declared, value, call.uploads)?;
+            set_header(&mut headers, CONTENT_TYPE, &media_type)?;
+            body_parts = parts;
+        }
+        let cookies = with_own_cookies(parameters.cookies, &own_headers);
+        headers.extend(own_headers);
+        if !cookies.is_empty() {
+            set_header(&mut headers, COOKIE, &cookies)?;
+        }
 
         let method = Method::from_bytes(plan.method.as_bytes())
             .map_err(|_| Error::configuration("the operation's method is not valid HTTP"))?;
         let is_keyed = idempotency_key(call, plan, &method, &mut headers);
         let mut outgoing = Outgoing::new(method, url, headers, None);
-        match body.map(|(_, parts)| <[Upload; 1]>::try_from(parts)) {
-            Some(Ok([Upload::Bytes(bytes)])) => outgoing.body = Some(bytes),
-            Some(parts) => {
-                let streamed = Streamed::new(parts.map_or_else(|several| several, Vec::from))?;
-                outgoing.headers.extend(
-                    streamed
-                        .length()
-                        .map(|length| (CONTENT_LENGTH, length.into())),
-                );
-                outgoing.streamed = Some(Box::new(streamed));
-            }
-            // Some servers refuse these methods without a `Content-Length`.
-            None if [Method::POST, Method::PUT, Method::PATCH].contains(&outgoing.method) => {
-                outgoing.headers.insert(CONTENT_LENGTH, 0.into());
-            }
-            None => {}
-        }
+        set_body(&mut outgoing, body_parts)?;
         Ok(Self {
             plan,
             placement,
@@ -198,74 +100,141 @@ impl<'a> Request<'a> {
     }
 }
 
+/// What the input's parameters add to a request, apart from its path.
+#[derive(Default)]
+struct Parameters {
+    query: Vec<String>,
+    headers: HeaderMap,
+    cookies: Vec<String>,
+}
+
+impl Parameters {
+    fn write(plan: &Plan, input: &Value) -> Result<Self> {
+        let mut written = Self::default();
+        for parameter in &plan.parameters {
+            let value = &input[&parameter.input];
+            if !value.is_null() {
+                written.add(parameter, value)?;
+            }
+        }
+        Ok(written)
+    }
+
+    fn add(&mut self, parameter: &Parameter, value: &Value) -> Result<()> {
+        let Parameter { name, encoding, .. } = parameter;
+        match parameter.location {
+            Location::Path => {}
+            Location::QueryString if !value.is_object() || encoding.style == Style::Json => {
+                self.query
+                    .push(style::single(name, value, *encoding, Escape::Percent));
+            }
+            Location::Query | Location::QueryString => {
+                self.query
+                    .push(style::join(&body::parameter_pairs(parameter, value)));
+            }
+            Location::Header => {
+                let text = style::single(name, value, *encoding, Escape::None);
+                let header = HeaderName::try_from(name).map_err(|_| unfit(parameter))?;
+                let value =
+                    HeaderValue::from_bytes(text.as_bytes()).map_err(|_| unfit(parameter))?;
+                self.headers.insert(header, value);
+            }
+            Location::Cookie => {
+                for pair in body::parameter_pairs(parameter, value) {
+                    if pair.value.contains(';') || pair.value.contains(char::is_control) {
+                        return Err(unfit(parameter));
+                    }
+                    // Any other name is a key of an object, which the model has chosen.
+                    let escape = if pair.name == *name {
+                        Escape::None
+                    } else {
+                        Escape::Percent
+                    };
+                    self.cookies
+                        .push(format!("{}={}", escape.text(&pair.name), pair.value));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The `Cookie` header. A cookie of the app's replaces one of the model's that has its name.
+fn with_own_cookies(mut cookies: Vec<String>, own_headers: &HeaderMap) -> String {
+    fn name(cookie: &str) -> &str {
+        cookie.split('=').next().unwrap_or_default().trim()
+    }
+    if let Some(own) = own_headers.get(COOKIE) {
+        let own = String::from_utf8_lossy(own.as_bytes());
+        let own_names: Vec<&str> = own.split(';').map(name).collect();
+        cookies.retain(|cookie| !own_names.contains(&name(cookie)));
+        cookies.push(own.into_owned());
+    }
+    cookies.join("; ")
+}
+
+fn set_header(headers: &mut HeaderMap, name: HeaderName, text: &str) -> Result<()> {
+    let value = HeaderValue::try_from(text)
+        .map_err(|_| Error::invalid(format!("the `{name}` header cannot hold this value")))?;
+    headers.insert(name, value);
+    Ok(())
+}
+
+fn set_body(outgoing: &mut Outgoing, parts: Vec<Upload>) -> Result<()> {
+    match parts.as_slice() {
+        [] => {
+            // Some servers refuse these methods without a `Content-Length`.
+            if [Method::POST, Method::PUT, Method::PATCH].contains(&outgoing.method) {
+                outgoing.headers.insert(CONTENT_LENGTH, 0.into());
+            }
+        }
+        [Upload::Bytes(bytes)] => outgoing.body = Some(bytes.clone()),
+        _ => {
+            let streamed = Streamed::new(parts)?;
+            if let Some(length) = streamed.length() {
+                outgoing.headers.insert(CONTENT_LENGTH, length.into());
+            }
+            outgoing.streamed = Some(Box::new(streamed));
+        }
+    }
+    Ok(())
+}
+
 /// Where a fake's requests go if their document names no server that could be used.
 const NOWHERE: &str = "https://fake.invalid";
 
 fn server(call: &Call<'_>, plan: &Plan) -> Result<Url> {
     let account = &call.connection.account;
+    if let Some(base) = &account.endpoint {
+        return Ok(base.clone());
+    }
     let parse = |server| account.url_policy.parse(server, "the document's server");
-    let url = match (&account.endpoint, &plan.server) {
-        (Some(base), _) => return Ok(base.clone()),
-        (None, Some(server)) => parse(server),
-        (None, None) => Err(Error::configuration(
+    let url = match &plan.server {
+        Some(server) => parse(server),
+        None => Err(Error::configuration(
             "the document names no usable server; set a base URL",
         )),
     };
-    url.or_else(|error| {
-        if call.context.services().is_offline {
-            parse(NOWHERE)
-        } else {
-            Err(call.connection.blame(error))
-        }
-    })
+    match url {
+        Ok(url) => Ok(url),
+        Err(_) if call.context.services().is_offline => parse(NOWHERE),
+        Err(error) => Err(call.connection.blame(error)),
+    }
 }
 
 /// Sets the header that the author has named, and says whether the request has a key there or where its document says.
 fn idempotency_key(call: &Call<'_>, plan: &Plan, method: &Method, headers: &mut HeaderMap) -> bool {
-    let named = call
-        .connection
-        .settings
-        .idempotency_key
-        .as_ref()
-        .filter(|_| !method.is_safe());
-    if let Some((name, key)) = named.and_then(|name| {
-        Some((
-            HeaderName::try_from(name).ok()?,
-            call.context
-                .key_of_page(call.page.unwrap_or(0))
-                .try_into()
-                .ok()?,
-        ))
-    }) {
+    if let Some(name) = &call.connection.settings.idempotency_key
+        && !method.is_safe()
+        && let Ok(name) = HeaderName::try_from(name)
+        && let Ok(key) = HeaderValue::try_from(call.context.key_of_page(call.page.unwrap_or(0)))
+    {
         headers.entry(name).or_insert(key);
         return true;
     }
     plan.auto_filled
         .iter()
         .any(|(_, auto_filled)| *auto_filled == AutoFilled::IdempotencyKey)
-}
-
-fn in_query(parameter: &Parameter, value: &Value) -> String {
-    let escape = if parameter.encoding.allow_reserved {
-        Escape::AllowReserved
-    } else {
-        Escape::Percent
-    };
-    match style::scalar(value, parameter.encoding, escape) {
-        Some(text) => [&Escape::Percent.text(&parameter.name), "=", &text].concat(),
-        None => style::join(&pairs(parameter, value)),
-    }
-}
-
-/// What a parameter adds to the query or the cookies.
-pub(super) fn pairs(parameter: &Parameter, value: &Value) -> Vec<Pair> {
-    match (parameter.location, value) {
-        (Location::QueryString, Value::Object(members)) => members
-            .iter()
-            .flat_map(|(name, member)| body::form_pairs(name, member, parameter.fields.get(name)))
-            .collect(),
-        _ => style::pairs(&parameter.name, value, parameter.encoding, Escape::Percent),
-    }
 }
 
 fn unfit(parameter: &Parameter) -> Error {

@@ -133,7 +133,7 @@ impl Sender<'_> {
             span,
         ) = (&self.call, self.span(request));
         let sending = {
-            let mut signed = request.with_room();
+            let mut signed = request.clone();
             self.call.credential.apply(
                 context,
                 self.placement.as_ref(),

@@ -52,27 +52,24 @@ impl Escape {
             Self::None => text.into(),
             Self::Percent => utf8_percent_encode(text, ESCAPED).into(),
             Self::Segments => utf8_percent_encode(text, BEYOND_SLASHES).into(),
-            Self::AllowReserved | Self::ReservedInPath => {
-                let set = if self == Self::AllowReserved {
-                    BEYOND_RESERVED
-                } else {
-                    BEYOND_RESERVED_IN_PATH
-                };
-                // What is percent-encoded already passes as it is.
-                let mut parts = text.split('%');
-                let mut escaped =
-                    utf8_percent_encode(parts.next().unwrap_or_default(), set).to_string();
-                for part in parts {
-                    let is_triple = part.get(..2).is_some_and(|digits| {
-                        digits.bytes().all(|digit| digit.is_ascii_hexdigit())
-                    });
-                    escaped.push_str(if is_triple { "%" } else { "%25" });
-                    escaped.extend(utf8_percent_encode(part, set));
-                }
-                escaped.into()
-            }
+            Self::AllowReserved => encode_once(text, BEYOND_RESERVED).into(),
+            Self::ReservedInPath => encode_once(text, BEYOND_RESERVED_IN_PATH).into(),
         }
     }
+}
+
+/// Percent-encodes the text, but lets what is percent-encoded already pass as it is.
+fn encode_once(text: &str, set: &'static AsciiSet) -> String {
+    let mut parts = text.split('%');
+    let mut escaped = utf8_percent_encode(parts.next().unwrap_or_default(), set).to_string();
+    for part in parts {
+        let is_encoded = part
+            .get(..2)
+            .is_some_and(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()));
+        escaped.push_str(if is_encoded { "%" } else { "%25" });
+        escaped.extend(utf8_percent_encode(part, set));
+    }
+    escaped
 }
 
 /// One `name=value`. The value is escaped, and the name is not yet.
@@ -104,21 +101,23 @@ fn items(value: &Value, explode: bool, escape: Escape) -> Vec<String> {
             .map(text)
             .collect(),
         Value::Object(members) => {
-            let members = members
-                .iter()
-                .filter(|(_, member)| !member.is_null())
-                .map(|(key, member)| [escape.text(key).into_owned(), text(member)]);
-            if explode {
-                members.map(|pair| pair.join("=")).collect()
-            } else {
-                members.flatten().collect()
+            let mut items = Vec::new();
+            for (key, member) in members.iter().filter(|(_, member)| !member.is_null()) {
+                let key = escape.text(key).into_owned();
+                if explode {
+                    items.push(format!("{key}={}", text(member)));
+                } else {
+                    items.push(key);
+                    items.push(text(member));
+                }
             }
+            items
         }
         scalar => vec![text(scalar)],
     }
 }
 
-/// The value with each array inside it joined by the delimiter of its own that Swagger can give it.
+/// Swagger can give the arrays inside an array a delimiter of their own. This joins each of them by it.
 fn joined_within(value: &Value, encoding: Encoding) -> Cow<'_, Value> {
     let (Some(delimiter), Value::Array(items)) = (encoding.inner, value) else {
         return Cow::Borrowed(value);
@@ -143,26 +142,10 @@ fn separator(delimiter: char, escape: Escape) -> String {
     }
 }
 
-/// The text of a plain value in a style that adds nothing to it, which is the usual case.
-pub(super) fn scalar(value: &Value, encoding: Encoding, escape: Escape) -> Option<Cow<'_, str>> {
-    match (encoding.style, value) {
-        (Style::Delimited(_), Value::String(text)) => Some(escape.text(text)),
-        (Style::Delimited(_), Value::Number(number)) if !number.is_f64() => {
-            Some(number.to_string().into())
-        }
-        (Style::Delimited(_), Value::Number(_) | Value::Bool(_)) => {
-            Some(escape.text(&plain(value)).into_owned().into())
-        }
-        _ => None,
-    }
-}
-
 /// A value for a path or a header.
 pub(super) fn single(name: &str, value: &Value, encoding: Encoding, escape: Escape) -> String {
     let Encoding { style, explode, .. } = encoding;
-    if let Some(text) = scalar(value, encoding, escape) {
-        return text.into_owned();
-    }
+
     let items = items(&joined_within(value, encoding), explode, escape);
     match style {
         Style::Json => escape.text(&value.to_string()).into_owned(),
@@ -241,21 +224,8 @@ fn spread(key: &str, member: &Value, escape: Escape) -> Vec<Pair> {
 
 /// The pairs as a query or a form.
 pub(super) fn join(pairs: &[Pair]) -> String {
-    let mut joined = String::with_capacity(
-        pairs
-            .iter()
-            .map(|pair| pair.name.len() + pair.value.len() + 2)
-            .sum(),
-    );
-    for Pair { name, value } in pairs {
-        joined.extend([
-            if joined.is_empty() { "" } else { "&" },
-            &Escape::Percent.text(name),
-            "=",
-            value,
-        ]);
-    }
-    joined
+    let write = |pair: &Pair| format!("{}={}", Escape::Percent.text(&pair.name), pair.value);
+    pairs.iter().map(write).collect::<Vec<_>>().join("&")
 }
 
 #[cfg(test)]

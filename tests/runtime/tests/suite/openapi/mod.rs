@@ -12,7 +12,7 @@ mod rate_limits;
 mod requests;
 mod reserved;
 mod responses;
-mod rivals;
+mod route_collisions;
 mod sending;
 mod typed;
 mod values;
