@@ -274,7 +274,9 @@ impl Access {
         }
         let registry = if self.oauth {
             let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+            // The command has one user, and listens only on loopback.
             let registry = builder
+                .require_visitor(false)
                 .callback_url(format!("http://{}/callback", listener.local_addr()?))
                 .build()?;
             let app = axum::Router::new().route(

@@ -17,9 +17,9 @@ const MOST_BYTES: usize = 64 << 10;
 /// The handler for the registry's callback URL, for GET and POST. It delivers the callback, and hands the pause to
 /// `delivered`, which should see that it is [resumed](crate::Session::resume).
 ///
-/// If a layer has put a [`Principal`] into the request's extensions, that user has to be the one who was asked to
-/// sign in. A request without one is refused if the registry
-/// [requires a visitor](crate::RegistryBuilder::require_visitor), as it should.
+/// A layer has to put the [`Principal`] of the user who is logged in into the request's extensions. A request without
+/// one, or with another user than was asked, gets 403, unless the registry
+/// [requires no visitor](crate::RegistryBuilder::require_visitor).
 ///
 /// ```no_run
 /// # fn example(registry: toolwire::Registry) {
