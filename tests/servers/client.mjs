@@ -11,7 +11,7 @@ const questions = [];
 if (action !== "none") {
   client.setRequestHandler(ElicitRequestSchema, (request) => {
     questions.push(request.params.message);
-    return { action, content: {} };
+    return { action, content: { approve: true } };
   });
 }
 await client.connect(

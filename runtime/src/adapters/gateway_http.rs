@@ -20,6 +20,7 @@ use tokio::net::TcpListener;
 use super::gateway::Gateway;
 use super::serve::{Authenticate, Server};
 use crate::Session;
+use crate::base::lock;
 
 /// How long replies have to leave a server that is stopping, after its last call has ended.
 const LAST_REPLIES: Duration = Duration::from_secs(2);
@@ -27,17 +28,27 @@ const LAST_REPLIES: Duration = Duration::from_secs(2);
 /// A tenant and a user.
 type Owner = (String, String);
 
-/// A request holds a clone of its session's, which rmcp keeps for as long as it handles the request.
+/// Counts a session's requests in flight. Each carries a clone, which rmcp drops when it has handled the request.
 #[derive(Clone, Default)]
 struct InUse(Arc<()>);
+
+struct OpenSession {
+    owner: Owner,
+    in_use: InUse,
+}
+
+impl OpenSession {
+    fn is_idle(&self) -> bool {
+        Arc::strong_count(&self.in_use.0) == 1
+    }
+}
 
 pub(super) struct Endpoint {
     gateway: Gateway,
     authenticate: Option<Authenticate>,
     service: StreamableHttpService<Gateway, LocalSessionManager>,
     sessions: Arc<LocalSessionManager>,
-    /// Who opened each session.
-    owners: Mutex<LruCache<String, (Owner, InUse)>>,
+    open: Mutex<LruCache<String, OpenSession>>,
     most_sessions: usize,
 }
 
@@ -62,7 +73,8 @@ impl Endpoint {
         let mut sessions = LocalSessionManager::default();
         // rmcp would keep each result for a minute, in case its client wants it again.
         sessions.session_config.completed_cache_ttl = Duration::ZERO;
-        let (sessions, served) = (Arc::new(sessions), gateway.clone());
+        let sessions = Arc::new(sessions);
+        let served = gateway.clone();
         let service =
             StreamableHttpService::new(move || Ok(served.clone()), sessions.clone(), config);
         Self {
@@ -70,17 +82,15 @@ impl Endpoint {
             authenticate,
             service,
             sessions,
-            owners: Mutex::new(LruCache::unbounded()),
+            open: Mutex::new(LruCache::unbounded()),
             most_sessions,
         }
     }
 
     pub async fn serve(self, listener: TcpListener) -> std::io::Result<()> {
-        let (stop, calls, endpoint) = (
-            self.gateway.stop.clone(),
-            self.gateway.calls.clone(),
-            Arc::new(self),
-        );
+        let stop = self.gateway.stop.clone();
+        let calls = self.gateway.calls.clone();
+        let endpoint = Arc::new(self);
         let handle = move |request| async move {
             endpoint
                 .handle(request)
@@ -88,7 +98,9 @@ impl Endpoint {
                 .unwrap_or_else(|refusal| *refusal)
         };
         // A reply is several small writes, and the second would wait 40 ms for the first to be acknowledged.
-        let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+        let listener = listener.tap_io(|connection| {
+            let _ = connection.set_nodelay(true);
+        });
         let served = axum::serve(
             listener,
             axum::Router::new().route("/mcp", axum::routing::any(handle)),
@@ -109,35 +121,34 @@ impl Endpoint {
         let (mut head, body) = request.into_parts();
         let id = session_id(&head.headers);
         let session = self.caller(id.as_deref(), &head.headers).await?;
-        let (owner, method) = (session.identity(), head.method.clone());
+        let owner = session.identity();
+        let method = head.method.clone();
         if let Some(id) = &id {
-            let in_use = self
-                .owners()
-                .get(id)
-                .filter(|(known, _)| *known == owner)
-                .map(|(_, in_use)| in_use.clone());
-            let in_use = in_use.ok_or_else(|| {
-                Box::new((StatusCode::NOT_FOUND, "Session not found").into_response())
-            })?;
-            head.extensions.insert(in_use);
+            match lock(&self.open).get(id) {
+                Some(open) if open.owner == owner => head.extensions.insert(open.in_use.clone()),
+                _ => {
+                    return Err(Box::new(
+                        (StatusCode::NOT_FOUND, "Session not found").into_response(),
+                    ));
+                }
+            };
         }
-        let body = to_bytes(body, session.limits().input_bytes)
-            .await
-            .ok()
-            .filter(|body| session.can_parse(body));
-        let body = body.ok_or_else(|| Box::new(StatusCode::PAYLOAD_TOO_LARGE.into_response()))?;
+        let body = match to_bytes(body, session.limits().input_bytes).await {
+            Ok(body) if session.can_parse(&body) => body,
+            _ => return Err(Box::new(StatusCode::PAYLOAD_TOO_LARGE.into_response())),
+        };
         head.extensions.insert(session);
         let response = self
             .service
             .handle(Request::from_parts(head, Body::from(body)))
             .await
             .into_response();
-        match (id, session_id(response.headers())) {
-            (Some(id), _) if method == Method::DELETE && response.status().is_success() => {
-                drop(self.owners().pop(&id))
+        if let Some(id) = id {
+            if method == Method::DELETE && response.status().is_success() {
+                lock(&self.open).pop(&id);
             }
-            (None, Some(new)) => self.note_session(new, owner).await,
-            _ => {}
+        } else if let Some(new) = session_id(response.headers()) {
+            self.add_session(new, owner).await;
         }
         // A client's standing stream never ends by itself, and would keep the server from stopping.
         let stop = self.gateway.stop.clone();
@@ -175,35 +186,41 @@ impl Endpoint {
     }
 
     /// Past the limit, the owner who has the most sessions loses the oldest that has no call in flight.
-    async fn note_session(&self, id: String, owner: Owner) {
-        let closed = {
-            let mut owners = self.owners();
-            let mut counts = HashMap::<&Owner, usize>::new();
-            let is_full = owners.len() >= self.most_sessions;
-            owners
-                .iter()
-                .filter(|_| is_full)
-                .for_each(|(_, (owner, _))| *counts.entry(owner).or_default() += 1);
-            let idle = owners
-                .iter()
-                .filter(|(_, (_, in_use))| is_full && Arc::strong_count(&in_use.0) == 1);
-            let closed = idle
-                .max_by_key(|(_, (owner, _))| counts.get(owner))
-                .map(|(id, _)| id.clone());
-            closed.iter().for_each(|id| _ = owners.pop(id));
-            owners.put(id, (owner, InUse::default()));
-            closed
+    async fn add_session(&self, id: String, owner: Owner) {
+        let evicted = {
+            let mut open = lock(&self.open);
+            let evicted = if open.len() >= self.most_sessions {
+                evict(&mut open)
+            } else {
+                None
+            };
+            open.put(
+                id,
+                OpenSession {
+                    owner,
+                    in_use: InUse::default(),
+                },
+            );
+            evicted
         };
-        if let Some(closed) = closed {
-            let _ = self.sessions.close_session(&closed.into()).await;
+        if let Some(evicted) = evicted {
+            let _ = self.sessions.close_session(&evicted.into()).await;
         }
     }
+}
 
-    fn owners(&self) -> std::sync::MutexGuard<'_, LruCache<String, (Owner, InUse)>> {
-        self.owners
-            .lock()
-            .unwrap_or_else(std::sync::PoisonError::into_inner)
+/// Removes the oldest idle session of the owner who has the most, and gives its id.
+fn evict(open: &mut LruCache<String, OpenSession>) -> Option<String> {
+    let mut counts = HashMap::<&Owner, usize>::new();
+    for (_, session) in open.iter() {
+        *counts.entry(&session.owner).or_default() += 1;
     }
+    // The cache lists its oldest entry last, and of equal entries `max_by_key` takes the last.
+    let idle = open.iter().filter(|(_, session)| session.is_idle());
+    let (id, _) = idle.max_by_key(|(_, session)| counts[&session.owner])?;
+    let id = id.clone();
+    open.pop(&id);
+    Some(id)
 }
 
 fn session_id(headers: &HeaderMap) -> Option<String> {

@@ -6,7 +6,11 @@ pub mod axum;
 mod gateway;
 #[cfg(feature = "serve")]
 mod gateway_http;
+#[cfg(feature = "serve")]
+mod questions;
 #[cfg(feature = "rig")]
 pub mod rig;
+#[cfg(feature = "serve")]
+mod safe_keys;
 #[cfg(feature = "serve")]
 pub mod serve;

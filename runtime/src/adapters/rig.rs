@@ -5,6 +5,8 @@
 //!
 //! It needs the `rig` feature.
 
+use std::sync::Arc;
+
 use rig_core::DynModel;
 use rig_core::completion::message::{ImageMediaType, MimeType, ToolName, ToolResultContent};
 use rig_core::completion::{AssistantContent, CompletionRequest};
@@ -17,7 +19,7 @@ use serde_json::{Value, json};
 use toolwire_spec::json::Members;
 use toolwire_spec::names::{CALL_TOOL, RUN_TOOL, SEARCH_TOOL};
 
-use crate::model::{Dialect, ToolDefinition};
+use crate::model::{Dialect, ProviderTools, ToolDefinition};
 use crate::{Context, Error, ErrorKind, Outcome, Principal, Registry, Result, Session};
 
 const INSTRUCTIONS: &str = "You review one tool call that an AI agent wants to make. Answer with the one word `clear` if \
@@ -27,7 +29,9 @@ const INSTRUCTIONS: &str = "You review one tool call that an AI agent wants to m
 /// `connection_search` and `connection_call`, and `connection_run` if the registry has programs turned on.
 pub fn tools(registry: &Registry) -> Result<Vec<DynamicTool>> {
     let mut definitions = ToolDefinition::fixed();
-    definitions.extend(registry.runs_programs().then(ToolDefinition::program));
+    if registry.runs_programs() {
+        definitions.push(ToolDefinition::program());
+    }
     direct_tools(registry, &definitions)
 }
 
@@ -38,48 +42,82 @@ pub fn direct_tools(
     registry: &Registry,
     definitions: &[ToolDefinition],
 ) -> Result<Vec<DynamicTool>> {
-    let presented = std::sync::Arc::new(Dialect::Anthropic.present(definitions)?);
-    let names = || definitions.iter().map(|definition| definition.name.clone());
-    let has = |name: &str| names().any(|known| known == name);
-    let offered: Option<Vec<String>> = (!has(SEARCH_TOOL)).then(|| names().collect());
-    let tool = |definition: &Value| {
-        let offered = offered
-            .clone()
-            .filter(|_| definition["name"] == CALL_TOOL || definition["name"] == RUN_TOOL);
-        let text = |key: &str| definition[key].as_str().unwrap_or_default().to_owned();
-        let (registry, presented, name) = (registry.clone(), presented.clone(), text("name"));
-        let schema = definition["input_schema"].clone();
-        Ok(DynamicTool::new_with_context(
-            ToolName::new(text("name")).map_err(Error::other)?,
-            text("description"),
-            schema,
-            move |context, input| {
-                let session = session(&registry, context)
-                    .map(|session| offered.iter().fold(session, Session::confine));
-                let call = presented.call(&json!({ "name": name, "input": input }));
-                let presented = presented.clone();
-                Box::pin(async move {
-                    match session?.call(call.map_err(failure)?).await {
-                        Outcome::Failed(error) => Err(failure(error)),
-                        other => output(&other, &presented.result(&Value::Null, &other)),
-                    }
-                })
+    let presented = Arc::new(Dialect::Anthropic.present(definitions)?);
+    let names: Vec<String> = definitions
+        .iter()
+        .map(|definition| definition.name.clone())
+        .collect();
+    let has_search = names.iter().any(|name| name == SEARCH_TOOL);
+    let mut tools = Vec::new();
+    for definition in presented.definitions() {
+        let name = definition.text("name").unwrap_or_default();
+        let is_confined = !has_search && (name == CALL_TOOL || name == RUN_TOOL);
+        let tool = Arc::new(RigTool {
+            registry: registry.clone(),
+            presented: presented.clone(),
+            name: name.to_owned(),
+            reaches: if is_confined {
+                Some(names.clone())
+            } else {
+                None
             },
-        ))
-    };
-    presented.definitions().iter().map(tool).collect()
+        });
+        tools.push(DynamicTool::new_with_context(
+            ToolName::new(name.to_owned()).map_err(Error::other)?,
+            definition
+                .text("description")
+                .unwrap_or_default()
+                .to_owned(),
+            definition["input_schema"].clone(),
+            move |context, input| {
+                let session = session(&tool.registry, context);
+                let tool = tool.clone();
+                Box::pin(async move { tool.call(session?, input).await })
+            },
+        ));
+    }
+    Ok(tools)
+}
+
+struct RigTool {
+    registry: Registry,
+    presented: Arc<ProviderTools>,
+    /// Its name among `presented`.
+    name: String,
+    /// The only tools that it may call, if it is confined.
+    reaches: Option<Vec<String>>,
+}
+
+impl RigTool {
+    async fn call(
+        &self,
+        mut session: Session,
+        input: Value,
+    ) -> Result<ToolOutput, ToolExecutionError> {
+        if let Some(names) = &self.reaches {
+            session = session.confine(names);
+        }
+        // The call has no id, and so gets a random one. Some providers give every first call the id `call_0`.
+        let call = self
+            .presented
+            .call(&json!({ "name": self.name, "input": input }))
+            .map_err(failure)?;
+        match session.call(call).await {
+            Outcome::Failed(error) => Err(failure(error)),
+            outcome => output(&outcome, &self.presented.result(&Value::Null, &outcome)),
+        }
+    }
 }
 
 /// The tool context for one run, which carries the session's tenant and user through to its calls.
 /// [`Session::cancel`] does not reach them; drop the run's future to cancel.
 pub fn context(session: &Session) -> Result<ToolContext> {
-    let (root, tenant, user) = (session.root_id(), session.tenant_id(), session.principal());
     let mut context = ToolContext::default();
     let caller = Caller {
         id: session.id().to_owned(),
-        root: root.to_owned(),
-        tenant: tenant.to_owned(),
-        user: user.cloned(),
+        root: session.root_id().to_owned(),
+        tenant: session.tenant_id().to_owned(),
+        user: session.principal().cloned(),
         confinements: session.confinements().to_vec(),
     };
     context.insert(caller).map_err(Error::other)?;
@@ -114,41 +152,47 @@ fn session(registry: &Registry, context: &ToolContext) -> Result<Session, ToolEx
             "this run has no session: give it `toolwire::rig::context` as its tool context",
         )));
     };
-    let session = user
-        .into_iter()
-        .fold(registry.session(root).tenant(tenant), Session::user)
-        .child(id);
-    Ok(confinements.into_iter().fold(session, Session::confine))
+    let mut session = registry.session(root).tenant(tenant);
+    if let Some(user) = user {
+        session = session.user(user);
+    }
+    for patterns in confinements {
+        session = session.confine(patterns);
+    }
+    Ok(session.child(id))
 }
 
 /// `written` is Anthropic's form of the result, which has pictures apart and no base64 in its text.
 fn output(outcome: &Outcome, written: &Value) -> Result<ToolOutput, ToolExecutionError> {
-    let Some(blocks) = written["content"].as_array() else {
-        let (value, text) = (
-            outcome.to_model(),
-            written["content"].as_str().unwrap_or_default(),
-        );
-        return Ok(ToolOutput::json(if value.is_string() {
-            value
-        } else {
-            serde_json::from_str(text).unwrap_or(value)
-        }));
-    };
-    let block = |block: &Value| match (
-        block.text("text"),
-        block["source"]
-            .text("media_type")
-            .and_then(ImageMediaType::from_mime_type),
-    ) {
-        (Some(text), _) => ToolResultContent::text(text),
-        (None, Some(kind)) => ToolResultContent::image_base64(
-            block["source"].text("data").unwrap_or_default(),
+    if let Some(blocks) = written["content"].as_array() {
+        return ToolOutput::content(blocks.iter().map(content).collect());
+    }
+    let value = outcome.to_model();
+    if value.is_string() {
+        return Ok(ToolOutput::json(value));
+    }
+    let text = written.text("content").unwrap_or_default();
+    Ok(ToolOutput::json(
+        serde_json::from_str(text).unwrap_or(value),
+    ))
+}
+
+fn content(block: &Value) -> ToolResultContent {
+    if let Some(text) = block.text("text") {
+        return ToolResultContent::text(text);
+    }
+    let source = &block["source"];
+    match source
+        .text("media_type")
+        .and_then(ImageMediaType::from_mime_type)
+    {
+        Some(kind) => ToolResultContent::image_base64(
+            source.text("data").unwrap_or_default(),
             Some(kind),
             None,
         ),
-        (None, None) => ToolResultContent::text("[a document that cannot be shown here]"),
-    };
-    ToolOutput::content(blocks.iter().map(block).collect())
+        None => ToolResultContent::text("[a document that cannot be shown here]"),
+    }
 }
 
 fn failure(error: Error) -> ToolExecutionError {
@@ -196,15 +240,13 @@ impl crate::Judge for Judge {
             .call(CompletionRequest::new(call.to_string()).preamble(self.instructions.clone()))
             .await
             .map_err(Error::other)?;
-        let words = response.choice.iter().filter_map(|part| {
+        let mut words = String::new();
+        for part in response.choice.iter() {
             if let AssistantContent::Text(text) = part {
-                Some(text.text.as_str())
-            } else {
-                None
+                words += &text.text;
             }
-        });
+        }
         Ok(words
-            .collect::<String>()
             .trim_matches(|c: char| !c.is_alphabetic())
             .eq_ignore_ascii_case("clear"))
     }

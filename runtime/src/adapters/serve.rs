@@ -22,8 +22,8 @@ pub(super) type Authenticate =
 
 /// An MCP server that offers a registry's tools: `connection_search` and `connection_call`, or each tool itself.
 ///
-/// An approval goes to the client as an elicitation, and is refused if the client has none. Nothing that the model
-/// writes can answer it.
+/// An approval goes to the client as an elicitation, and is refused if the client has none. Its form has one required
+/// boolean, `approve`, and the call runs only if that is true. Nothing that the model writes can answer it.
 ///
 /// ```
 /// async fn serve(registry: toolwire::Registry) -> toolwire::Result<()> {
@@ -115,7 +115,8 @@ impl Server {
 
     /// Serves on standard input and output until the client leaves.
     pub async fn stdio(self) -> Result<()> {
-        let (stop, calls) = (self.gateway.stop.clone(), self.gateway.calls.clone());
+        let stop = self.gateway.stop.clone();
+        let calls = self.gateway.calls.clone();
         let service = tokio::select! {
             service = self.gateway.serve(rmcp::transport::stdio()) => service.map_err(broken)?,
             () = stop.clone() => return Ok(()),
@@ -128,7 +129,10 @@ impl Server {
             std::future::pending().await
         };
         tokio::select! {
-            ended = service.waiting() => ended.map(drop).map_err(broken),
+            ended = service.waiting() => match ended {
+                Ok(_) => Ok(()),
+                Err(error) => Err(broken(error)),
+            },
             never = stopped => never,
         }
     }
@@ -147,12 +151,12 @@ impl Server {
 
     /// Fails if the server may not listen there.
     pub(crate) fn check(&self, address: SocketAddr) -> Result<()> {
-        match address.ip().is_loopback() || self.authenticate.is_some() {
-            true => Ok(()),
-            false => Err(Error::configuration(format!(
+        if !address.ip().is_loopback() && self.authenticate.is_none() {
+            return Err(Error::configuration(format!(
                 "{address} is not on loopback, so the server needs an authenticator; see `Server::authenticate`"
-            ))),
+            )));
         }
+        Ok(())
     }
 }
 

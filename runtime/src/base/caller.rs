@@ -45,10 +45,9 @@ impl Caller {
 
     /// The root session's caller for a pause.
     pub fn requester_of(pause: &Pause) -> Self {
-        let (tenant, user) = (pause.tenant.clone(), pause.requester.clone());
         Self {
-            tenant,
-            user,
+            tenant: pause.tenant.clone(),
+            user: pause.requester.clone(),
             is_assumed: true,
             ..Self::new(pause.session_id.clone())
         }
@@ -69,10 +68,9 @@ impl Caller {
     }
 
     pub fn cancel(&self) {
-        self.cancellations
-            .last()
-            .into_iter()
-            .for_each(|own| own.notify_waiters());
+        if let Some(own) = self.cancellations.last() {
+            own.notify_waiters();
+        }
     }
 
     /// Whether another caller has the signal that [`cancel`](Self::cancel) gives.
@@ -84,10 +82,11 @@ impl Caller {
 
     /// Ends when this session or one of its ancestors is cancelled.
     pub async fn cancelled(&self) {
-        match &self.cancellations[..] {
-            [own] => own.notified().await,
-            all => drop(select_all(all.iter().map(|signal| Box::pin(signal.notified()))).await),
-        }
+        let signals = self
+            .cancellations
+            .iter()
+            .map(|signal| Box::pin(signal.notified()));
+        select_all(signals).await;
     }
 
     /// Whether `user` is the person that this caller acts for. Two absent users count as one.

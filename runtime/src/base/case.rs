@@ -2,13 +2,10 @@
 
 /// The same text for all names that Unicode's case folding, or Java's, .NET's or Go's comparison, takes as equal.
 pub(crate) fn fold_case(name: &str) -> String {
+    let upper = name.to_lowercase().to_uppercase();
+    let folded: String = upper.chars().flat_map(char::to_lowercase).collect();
     // The Turkish `İ` becomes `i` and a combining dot, which Java drops.
-    name.to_lowercase()
-        .to_uppercase()
-        .chars()
-        .flat_map(char::to_lowercase)
-        .collect::<String>()
-        .replace("i\u{307}", "i")
+    folded.replace("i\u{307}", "i")
 }
 
 #[cfg(test)]

@@ -156,11 +156,13 @@ impl Error {
     /// The message, and what had been read, for a model that takes a failure only as text.
     #[cfg(any(feature = "serve", feature = "rig"))]
     pub(crate) fn whole_text(&self) -> String {
-        let further = self
-            .partial()
-            .cloned()
-            .or_else(|| self.report().cloned().map(Value::Object));
-        further.map_or_else(|| self.to_string(), |further| format!("{self}\n{further}"))
+        if let Some(partial) = self.partial() {
+            format!("{self}\n{partial}")
+        } else if let Some(report) = self.report() {
+            format!("{self}\n{}", Value::Object(report.clone()))
+        } else {
+            self.to_string()
+        }
     }
 
     pub(crate) fn report(&self) -> Option<&Map<String, Value>> {
@@ -184,7 +186,8 @@ impl Error {
 
     /// Sets the flags, and leaves the message as it is.
     pub(crate) fn with_flags(mut self, retryable: bool, may_have_run: bool) -> Self {
-        (self.0.retryable, self.0.may_have_run) = (retryable, may_have_run);
+        self.0.retryable = retryable;
+        self.0.may_have_run = may_have_run;
         self
     }
 
@@ -241,7 +244,8 @@ impl Error {
 
     /// Marks the call as possibly done.
     pub(crate) fn after_sending(mut self) -> Self {
-        if !std::mem::replace(&mut self.0.may_have_run, true) {
+        if !self.0.may_have_run {
+            self.0.may_have_run = true;
             self.0.message += "; the call may have run, so check before repeating it";
         }
         self

@@ -11,14 +11,12 @@ pub(super) struct Unescaped {
 impl Unescaped {
     /// `None` if there is no escape.
     pub fn of(original: &[u8]) -> Option<Self> {
-        let (mut unescaped, mut copied, mut at) = (
-            Self {
-                bytes: Vec::new(),
-                ends: Vec::new(),
-            },
-            0,
-            0,
-        );
+        let mut unescaped = Self {
+            bytes: Vec::new(),
+            ends: Vec::new(),
+        };
+        let mut copied = 0;
+        let mut at = 0;
         while let Some(found) = memchr::memchr2(b'%', b'\\', &original[at..]) {
             let start = at + found;
             let mut buffer = [0; 4];
@@ -28,34 +26,34 @@ impl Unescaped {
             };
             unescaped.bytes.extend_from_slice(&original[copied..start]);
             unescaped.bytes.extend_from_slice(meaning);
-            (at, copied) = (start + length, start + length);
+            at = start + length;
+            copied = at;
             unescaped.ends.push((unescaped.bytes.len(), copied));
         }
-        (copied > 0).then(|| {
-            unescaped.bytes.extend_from_slice(&original[copied..]);
-            unescaped
-        })
+        if unescaped.ends.is_empty() {
+            return None;
+        }
+        unescaped.bytes.extend_from_slice(&original[copied..]);
+        Some(unescaped)
     }
 
     /// The stretch of the original that this stretch of `bytes` came from.
     pub fn origin(&self, range: Range<usize>) -> Range<usize> {
-        let place = |at: usize| match self.ends[..self.ends.partition_point(|(end, _)| *end <= at)]
-            .last()
-        {
-            Some((end, original)) => original + (at - end),
+        self.original_place(range.start)..self.original_place(range.end)
+    }
+
+    fn original_place(&self, at: usize) -> usize {
+        let escapes_before = self.ends.partition_point(|(end, _)| *end <= at);
+        match self.ends[..escapes_before].last() {
+            Some((end, original_end)) => original_end + (at - end),
             None => at,
-        };
-        place(range.start)..place(range.end)
+        }
     }
 }
 
 /// The length of the escape at the start of `bytes`, and what it stands for.
 fn escape<'a>(bytes: &[u8], buffer: &'a mut [u8; 4]) -> Option<(usize, &'a [u8])> {
-    let hex = |range: Range<usize>| {
-        bytes.get(range)?.iter().try_fold(0, |sum, digit| {
-            Some(sum * 16 + char::from(*digit).to_digit(16)?)
-        })
-    };
+    let hex = |range: Range<usize>| parse_hex(bytes.get(range)?);
     if bytes.first() == Some(&b'%') {
         buffer[0] = hex(1..3)? as u8;
         return Some((3, &buffer[..1]));
@@ -74,4 +72,12 @@ fn escape<'a>(bytes: &[u8], buffer: &'a mut [u8; 4]) -> Option<(usize, &'a [u8])
         _ => (slashes, '\\'),
     };
     Some((length, meaning.encode_utf8(buffer).as_bytes()))
+}
+
+fn parse_hex(digits: &[u8]) -> Option<u32> {
+    let mut number = 0;
+    for digit in digits {
+        number = number * 16 + char::from(*digit).to_digit(16)?;
+    }
+    Some(number)
 }

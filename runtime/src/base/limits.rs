@@ -66,7 +66,7 @@ pub struct Limits {
     pub program_calls_at_once: usize,
     /// The results that are recorded of a program, in bytes. Past that it cannot pause. The default is 16 MiB.
     pub program_record_bytes: usize,
-    /// How many programs run at once. Further ones wait their turn. The default is 16.
+    /// How many programs run at once. Further ones wait. The default is 16.
     pub programs: usize,
 }
 

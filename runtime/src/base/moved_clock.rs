@@ -11,17 +11,16 @@ static AHEAD: Mutex<Vec<(Id, u64)>> = Mutex::new(Vec::new());
 
 /// In milliseconds.
 pub(super) fn ahead() -> u64 {
-    let moves = lock(&AHEAD);
-    let Some(runtime) = (!moves.is_empty())
-        .then(Handle::try_current)
-        .and_then(Result::ok)
-    else {
+    let Ok(runtime) = Handle::try_current() else {
         return 0;
     };
-    moves
-        .iter()
-        .filter(|(id, _)| *id == runtime.id())
-        .fold(0, |sum, (_, millis)| millis.saturating_add(sum))
+    let mut total: u64 = 0;
+    for (id, millis) in lock(&AHEAD).iter() {
+        if *id == runtime.id() {
+            total = total.saturating_add(*millis);
+        }
+    }
+    total
 }
 
 pub(crate) fn advance(by: Duration) {

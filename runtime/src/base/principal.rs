@@ -79,8 +79,10 @@ impl From<String> for Principal {
 
 /// Stands for the person in stored keys, which outlive a change of attributes.
 pub(crate) fn identity(user: Option<&Principal>) -> String {
-    digest(
-        user.into_iter()
-            .flat_map(|user| [user.id()].into_iter().chain(user.issuer())),
-    )
+    let mut parts = Vec::new();
+    if let Some(user) = user {
+        parts.push(user.id());
+        parts.extend(user.issuer());
+    }
+    digest(parts)
 }

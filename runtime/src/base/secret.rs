@@ -22,10 +22,10 @@ pub(crate) const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
 /// assert_eq!(format!("{:?}", toolwire::Secret::env("STORE_KEY")), "[redacted]");
 /// ```
 #[derive(Clone)]
-pub struct Secret(Kept);
+pub struct Secret(Source);
 
 #[derive(Clone)]
-enum Kept {
+enum Source {
     Value(SecretString),
     Variable(String),
     File(PathBuf),
@@ -34,35 +34,35 @@ enum Kept {
 impl Secret {
     /// Marks a value as secret.
     pub fn new(value: impl Into<String>) -> Self {
-        Self(Kept::Value(value.into().into()))
+        Self(Source::Value(value.into().into()))
     }
 
     /// The value of an environment variable, read each time it is used.
     pub fn env(variable: impl Into<String>) -> Self {
-        Self(Kept::Variable(variable.into()))
+        Self(Source::Variable(variable.into()))
     }
 
     /// The content of a file, read each time it is used, so that it can be replaced while the app runs.
     pub fn file(path: impl Into<PathBuf>) -> Self {
-        Self(Kept::File(path.into()))
+        Self(Source::File(path.into()))
     }
 
     /// Whether it is read from the environment or a file.
     pub(crate) fn is_read(&self) -> bool {
-        !matches!(self.0, Kept::Value(_))
+        !matches!(self.0, Source::Value(_))
     }
 
     pub(crate) fn reveal(&self) -> Result<String> {
         match &self.0 {
-            Kept::Value(value) => Ok(value.expose_secret().to_owned()),
-            Kept::File(path) => match std::fs::read_to_string(path) {
+            Source::Value(value) => Ok(value.expose_secret().to_owned()),
+            Source::File(path) => match std::fs::read_to_string(path) {
                 Ok(text) => Ok(text.trim_start_matches('\u{feff}').trim().to_owned()),
                 Err(error) => Err(Error::configuration(
                     "a file that has to hold a credential cannot be read",
                 )
                 .caused_by(format!("`{}`: {error}", path.display()))),
             },
-            Kept::Variable(name) => match std::env::var(name) {
+            Source::Variable(name) => match std::env::var(name) {
                 // A file of secrets usually ends in a line break.
                 Ok(value) if !value.trim().is_empty() => Ok(value.trim().to_owned()),
                 _ => Err(Error::configuration(format!(

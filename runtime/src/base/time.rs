@@ -28,7 +28,7 @@ pub(crate) fn instant() -> std::time::Instant {
     tokio::time::Instant::now().into_std()
 }
 
-/// When a limit that began then will have passed. One that is too far off to be reckoned counts as a year.
+/// `start` plus `limit`. The limit is capped at a year, so that the sum cannot overflow.
 pub(crate) fn deadline(start: std::time::Instant, limit: Duration) -> std::time::Instant {
     start + limit.min(Duration::from_secs(365 * 24 * 60 * 60))
 }

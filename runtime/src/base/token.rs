@@ -59,7 +59,8 @@ impl Token {
     }
 
     pub(crate) fn until(mut self, expiry: u64) -> Self {
-        self.renew_at = Some(expiry - MARGIN_MILLIS.min(expiry.saturating_sub(now()) / 2));
+        let life = expiry.saturating_sub(now());
+        self.renew_at = Some(expiry - MARGIN_MILLIS.min(life / 2));
         self
     }
 

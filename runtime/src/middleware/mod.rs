@@ -84,7 +84,7 @@ impl Next {
             .context
             .services()
             .clients
-            .for_url(request.url(), self.context.url_policy())?;
+            .for_service(request.url(), self.context.url_policy())?;
         // This is set before the request leaves, since a middleware may stop waiting for the response.
         self.has_left.store(true, Ordering::Relaxed);
         client.execute(request).await.map_err(|error| {

@@ -38,20 +38,17 @@ impl Context {
     ///
     /// It needs the `testing` feature.
     pub fn builder() -> ContextBuilder {
-        let (registry, tenant, user, approver, call_id, tool, input, annotations, output) =
-            Default::default();
-        let session_id = "test".to_owned();
         ContextBuilder {
-            registry,
-            session_id,
-            tenant,
-            user,
-            approver,
-            call_id,
-            tool,
-            input,
-            annotations,
-            output,
+            registry: None,
+            session_id: "test".to_owned(),
+            tenant: String::new(),
+            user: None,
+            approver: None,
+            call_id: String::new(),
+            tool: String::new(),
+            input: Value::Null,
+            annotations: Value::Null,
+            output: Value::Null,
         }
     }
 }
@@ -133,27 +130,26 @@ impl ContextBuilder {
 
     /// The context.
     pub fn build(self) -> Result<Context> {
-        let registry = self
-            .registry
-            .map_or_else(|| Registry::builder().build(), Ok)?;
-        let session = registry.session(self.session_id).tenant(self.tenant);
-        let session = self
-            .user
-            .into_iter()
-            .fold(session, |session, user| session.user(user));
+        let registry = match self.registry {
+            Some(registry) => registry,
+            None => Registry::builder().build()?,
+        };
+        let mut session = registry.session(self.session_id).tenant(self.tenant);
+        if let Some(user) = self.user {
+            session = session.user(user);
+        }
         let name = self
             .tool
             .split_once(SEPARATOR)
             .map_or("", |(connection, _)| connection)
             .to_owned();
-        let (endpoint, place, instance_key, auth_id) = Default::default();
         let account = Account {
             name,
             url_policy: UrlPolicy::Secure,
-            endpoint,
-            place,
-            instance_key,
-            auth_id,
+            endpoint: None,
+            place: Default::default(),
+            instance_key: Default::default(),
+            auth_id: Default::default(),
         };
         let mut context = session
             .context()
@@ -161,9 +157,9 @@ impl ContextBuilder {
             .on(&Arc::new(account));
         context.set_input(Annotations::Stored(self.annotations), self.input);
         let context = context.with_output(self.output.into());
-        Ok(self.approver.map_or_else(
-            || context.clone(),
-            |approver| context.approved_by(Some(&approver)),
-        ))
+        match &self.approver {
+            Some(approver) => Ok(context.approved_by(Some(approver))),
+            None => Ok(context),
+        }
     }
 }

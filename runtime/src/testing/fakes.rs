@@ -115,14 +115,11 @@ impl Fakes {
             ))
         };
         let text = std::fs::read_to_string(&path).map_err(|error| unusable(error.to_string()))?;
-        let (fakes, recording) = (
-            Self::of(Mode::Replay),
-            Recording::parse(&text).map_err(unusable)?,
-        );
-        recording
-            .tools
-            .iter()
-            .for_each(|(connection, tools)| fakes.tools(connection, tools.clone()));
+        let recording = Recording::parse(&text).map_err(unusable)?;
+        let fakes = Self::of(Mode::Replay);
+        for (connection, tools) in &recording.tools {
+            fakes.tools(connection, tools.clone());
+        }
         *lock(&fakes.shared.recording) = recording;
         Ok(fakes)
     }
@@ -151,7 +148,7 @@ impl Fakes {
         }
     }
 
-    /// Answers the tool's requests with these replies in turn. The last one repeats. It replaces an earlier stub.
+    /// Answers the tool's requests with these replies in order. The last one repeats. It replaces an earlier stub.
     pub fn stub(&self, tool: &str, replies: impl IntoIterator<Item = Reply>) {
         let replies = Mutex::new(replies.into_iter().collect::<VecDeque<_>>());
         self.stub_with(tool, move |request| {
@@ -246,13 +243,12 @@ impl Fakes {
             ));
         }
         let text = lock(&self.shared.recording).to_text();
-        let written = path
-            .parent()
-            .map_or(Ok(()), std::fs::create_dir_all)
-            .and_then(|()| std::fs::write(path, text));
-        written.map_err(|error| {
-            Error::configuration(format!("cannot write `{}`: {error}", path.display()))
-        })
+        let unwritable =
+            |error| Error::configuration(format!("cannot write `{}`: {error}", path.display()));
+        if let Some(folder) = path.parent() {
+            std::fs::create_dir_all(folder).map_err(unwritable)?;
+        }
+        std::fs::write(path, text).map_err(unwritable)
     }
 
     pub(super) fn is_offline(&self) -> bool {
@@ -261,7 +257,11 @@ impl Fakes {
 
     /// What stands in for every token and every secret that would be read.
     pub(super) fn credential(&self) -> Option<&'static str> {
-        (self.is_offline() && !self.needs_credentials).then_some(CREDENTIAL)
+        if self.is_offline() && !self.needs_credentials {
+            Some(CREDENTIAL)
+        } else {
+            None
+        }
     }
 
     pub(super) fn note(&self, request: &Request) {

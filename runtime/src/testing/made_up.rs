@@ -35,7 +35,9 @@ impl Described {
             Body::Fake(changes) => {
                 let response = with_status.or(usual(&responses));
                 let mut value = self.fake(response, request);
-                merge(&mut value, changes);
+                if !changes.is_null() {
+                    merge(&mut value, changes);
+                }
                 (response, value)
             }
             Body::Json(value) if reply.status.is_none() => {
@@ -51,18 +53,17 @@ impl Described {
         reply.status = reply
             .status
             .or(response.and_then(|response| response.status));
-        let (body, media_type) = match response.filter(|_| self.entry.definition.plan().is_some()) {
-            Some(response) => encoded(value, response),
-            None => (Body::Json(value), None),
+        let is_operation = self.entry.definition.plan().is_some();
+        let (body, media_type) = match response {
+            Some(response) if is_operation => encoded(value, response),
+            _ => (Body::Json(value), None),
         };
-        if !reply
+        let has_media_type = reply
             .headers
             .iter()
-            .any(|(name, _)| name.eq_ignore_ascii_case("content-type"))
-        {
-            reply
-                .headers
-                .extend(media_type.map(|media_type| ("content-type".to_owned(), media_type)));
+            .any(|(name, _)| name.eq_ignore_ascii_case("content-type"));
+        if !has_media_type && let Some(media_type) = media_type {
+            reply.headers.push(("content-type".to_owned(), media_type));
         }
         Reply { body, ..reply }
     }
@@ -74,10 +75,11 @@ impl Described {
 
     /// The same tool, input and seed give the same body, whichever calls came before.
     fn fake(&self, response: Option<&Success>, request: &Request) -> Value {
-        let Some((samples, response)) = self.samples().zip(response) else {
+        let (Some(samples), Some(response)) = (self.samples(), response) else {
             return json!({});
         };
-        let (tool, mut input) = (&self.entry.definition, request.input.clone());
+        let tool = &self.entry.definition;
+        let mut input = request.input.clone();
         let mut is_further_page = !request.page.is_empty();
         // A walk that counts pages gets the same items again, and so ends.
         for page_input in tool
@@ -163,16 +165,13 @@ fn encoded(value: Value, response: &Success) -> (Body, Option<String>) {
 }
 
 fn merge(value: &mut Value, changes: Value) {
-    fn inner(value: &mut Value, changes: Value) {
-        match (value, changes) {
-            (Value::Object(members), Value::Object(changes)) => changes
-                .into_iter()
-                .for_each(|(key, change)| inner(members.entry(key).or_insert(Value::Null), change)),
-            (value, changes) => *value = changes,
+    match (value, changes) {
+        (Value::Object(members), Value::Object(changes)) => {
+            for (key, change) in changes {
+                merge(members.entry(key).or_insert(Value::Null), change);
+            }
         }
-    }
-    if !changes.is_null() {
-        inner(value, changes);
+        (value, changes) => *value = changes,
     }
 }
 

@@ -32,6 +32,7 @@ mod recording;
 mod reply;
 mod request;
 mod scrubber;
+mod secret_names;
 mod store;
 
 use std::time::Duration;

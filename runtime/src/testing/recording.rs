@@ -9,7 +9,7 @@ use toolwire_spec::selection::wildcard;
 
 use super::made_up::mistake;
 use super::recorded::Recorded;
-use super::scrubber::Scrubber;
+use super::scrubber::{Scrubber, for_each_string};
 use super::{Reply, Request};
 use crate::Context;
 use crate::base::MASK;
@@ -84,14 +84,12 @@ impl Recording {
         context: &Context,
         origin: &str,
     ) {
-        let (tool, call_id, request) = (
-            request.tool.clone(),
-            context.call_id().to_owned(),
-            self.key(request, origin),
-        );
+        let tool = request.tool.clone();
+        let call_id = context.call_id().to_owned();
+        let request = self.key(request, origin);
         self.scrubber.add(context.mask().clone());
         response.edit(&mut |value| {
-            replace(value, origin, ORIGIN);
+            replace_origin(value, origin, ORIGIN);
             self.scrubber.learn(value);
         });
         // A replay has no token to renew, so only the request that followed a refusal counts.
@@ -109,9 +107,10 @@ impl Recording {
         });
     }
 
-    /// Equal requests get their replies in turn. After that a read gets the last again, and a write fails.
+    /// Equal requests get their replies in order. After that a read gets the last again, and a write fails.
     pub fn replay(&mut self, request: &Request, origin: &str, is_read: bool) -> Reply {
-        let (tool, mut key) = (&request.tool, self.key(request, origin));
+        let tool = &request.tool;
+        let mut key = self.key(request, origin);
         self.scrubber.apply(&mut key);
         let is_exact = self
             .exchanges
@@ -130,21 +129,19 @@ impl Recording {
             .filter(|known| known.tool == *tool && is_the_same(&known.request))
             .collect();
         let count = same.len();
-        let Some(at) = same
-            .iter()
-            .position(|known| !known.is_used)
-            .or(count.checked_sub(1).filter(|_| is_read))
-        else {
-            return mistake(match count {
-                0 => self.nearest(tool, &key),
-                _ => format!(
+        let at = match same.iter().position(|known| !known.is_used) {
+            Some(unused) => unused,
+            None if count == 0 => return mistake(self.nearest(tool, &key)),
+            None if is_read => count - 1,
+            None => {
+                return mistake(format!(
                     "this request of `{tool}` is sent more often than it was recorded, which is {count}"
-                ),
-            });
+                ));
+            }
         };
         same[at].is_used = true;
         let mut response = same[at].response.clone();
-        response.edit(&mut |value| replace(value, ORIGIN, origin));
+        response.edit(&mut |value| replace_origin(value, ORIGIN, origin));
         response.into_reply()
     }
 
@@ -162,7 +159,7 @@ impl Recording {
         if !request.page.is_empty() {
             key["page"] = request.page.join("&").into();
         }
-        replace(&mut key, origin, ORIGIN);
+        replace_origin(&mut key, origin, ORIGIN);
         self.scrubber.learn(&mut key);
         key.sort_all_objects();
         key
@@ -221,11 +218,12 @@ fn matches(recorded: &Value, sent: &Value) -> bool {
 }
 
 fn compare(place: &str, sent: Option<&Value>, recorded: Option<&Value>, found: &mut Vec<String>) {
-    let inner = |step: &dyn ToString| {
-        [place, &step.to_string()]
-            .join(".")
-            .trim_start_matches('.')
-            .to_owned()
+    let inner = |key: &str| {
+        if place.is_empty() {
+            key.to_owned()
+        } else {
+            format!("{place}.{key}")
+        }
     };
     match (sent, recorded) {
         _ if sent == recorded => {}
@@ -238,8 +236,14 @@ fn compare(place: &str, sent: Option<&Value>, recorded: Option<&Value>, found: &
             }
         }
         (Some(Value::Array(sent)), Some(Value::Array(recorded))) => {
-            (0..sent.len().max(recorded.len()))
-                .for_each(|at| compare(&inner(&at), sent.get(at), recorded.get(at), found))
+            for at in 0..sent.len().max(recorded.len()) {
+                compare(
+                    &inner(&at.to_string()),
+                    sent.get(at),
+                    recorded.get(at),
+                    found,
+                );
+            }
         }
         _ => {
             let shown = |value: Option<&Value>| {
@@ -255,22 +259,19 @@ fn compare(place: &str, sent: Option<&Value>, recorded: Option<&Value>, found: &
 }
 
 /// Replaces an origin in each string. One that only starts the same, such as with a longer port, stays.
-fn replace(value: &mut Value, from: &str, to: &str) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| replace(item, from, to)),
-        Value::Object(members) => members
-            .values_mut()
-            .for_each(|member| replace(member, from, to)),
-        Value::String(text) if !from.is_empty() && !to.is_empty() && text.contains(from) => {
-            let mut parts = text.split(from);
-            let first = parts.next().unwrap_or_default().to_owned();
-            let goes_on = |rest: &str| {
-                rest.starts_with(|next: char| next.is_alphanumeric() || ".-:".contains(next))
-            };
-            *text = parts.fold(first, |done, rest| {
-                done + if goes_on(rest) { from } else { to } + rest
-            });
-        }
-        _ => {}
+fn replace_origin(value: &mut Value, from: &str, to: &str) {
+    if from.is_empty() || to.is_empty() {
+        return;
     }
+    for_each_string(value, &mut |text| {
+        let mut parts = text.split(from);
+        let mut replaced = parts.next().unwrap_or_default().to_owned();
+        for rest in parts {
+            let is_longer =
+                rest.starts_with(|next: char| next.is_alphanumeric() || ".-:".contains(next));
+            replaced += if is_longer { from } else { to };
+            replaced += rest;
+        }
+        *text = replaced;
+    });
 }

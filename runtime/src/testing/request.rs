@@ -77,10 +77,11 @@ impl Request {
 
     pub(super) fn masked(mut self, mask: &Mask) -> Self {
         mask.value(&mut self.input);
-        [&mut self.url, &mut self.path]
-            .into_iter()
-            .chain(&mut self.page)
-            .for_each(|text| _ = mask.text(text));
+        mask.text(&mut self.url);
+        mask.text(&mut self.path);
+        for part in &mut self.page {
+            mask.text(part);
+        }
         for value in self.headers.values_mut() {
             let mut text = String::from_utf8_lossy(value.as_bytes()).into_owned();
             mask.text(&mut text);

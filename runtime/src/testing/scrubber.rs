@@ -1,173 +1,270 @@
 //! Keeps secrets out of a recording: the calls' own, and whatever a member or a URL's parameter calls a secret.
 
-use std::ops::Range;
+use std::collections::BTreeSet;
 
+use percent_encoding::{percent_decode_str, utf8_percent_encode};
 use serde_json::Value;
-use toolwire_spec::page_plan::words::plain;
 
-use crate::base::{MASK, Mask};
+pub(super) use super::secret_names::is_secret;
+use super::secret_names::{holds_the_value, is_secret_number, named_secrets};
+use crate::base::{ESCAPED, MASK, Mask};
 
-/// A shorter value is taken out only where it is named as a secret, as it may be an ordinary word elsewhere.
-const SHORTEST_ELSEWHERE: usize = 8;
+/// A word or number that is shorter than this may stand in a sentence or a date by chance.
+const SHORTEST_IN_PROSE: usize = 8;
+/// A shorter secret is looked for only in the request or reply that names it, as it may be any id elsewhere.
+const SHORTEST_ELSEWHERE: usize = 4;
+/// What a server writes under a secret's name to say whether there is one.
+const PLACEHOLDERS: &[&str] = &["false", "none", "null", "true"];
+/// A URL inside a URL is percent-encoded once more.
+const MOST_ENCODINGS: usize = 3;
+/// How deep JSON text is read inside JSON text.
+const MOST_NESTING: usize = 4;
 
 #[derive(Default)]
-pub(super) struct Scrubber(Vec<Mask>);
+pub(super) struct Scrubber {
+    /// Secrets that are taken out wherever they stand.
+    masks: Vec<Mask>,
+    /// Short secrets, which are taken out wherever they are a whole value.
+    short: BTreeSet<String>,
+}
 
 impl Scrubber {
     /// Takes out what is named as a secret, and remembers it for [`apply`](Self::apply).
     pub fn learn(&mut self, value: &mut Value) {
+        let mut finder = Finder::default();
+        finder.scrub(value, Naming::Ordinary);
         let mut mask = Mask::default();
-        learn(value, false, &mut mask);
+        for secret in finder.secrets {
+            if !may_be_prose(&secret) {
+                mask.add(&secret);
+            }
+            if secret.len() < SHORTEST_IN_PROSE {
+                for_each_string(value, &mut |text| mask_whole_values(text, &secret));
+                if secret.len() >= SHORTEST_ELSEWHERE {
+                    self.short.insert(secret);
+                }
+            }
+        }
         self.add(mask);
     }
 
     pub fn add(&mut self, mask: Mask) {
-        if !self.0.contains(&mask) {
-            self.0.push(mask);
+        if !self.masks.contains(&mask) {
+            self.masks.push(mask);
         }
     }
 
     pub fn apply(&self, value: &mut Value) {
-        self.0.iter().for_each(|mask| _ = mask.value(value));
+        for mask in &self.masks {
+            mask.value(value);
+        }
+        for secret in &self.short {
+            for_each_string(value, &mut |text| mask_whole_values(text, secret));
+        }
     }
 }
 
-/// A page's token is no secret, and a replay needs it.
-pub(super) fn is_secret(name: &str) -> bool {
-    const ENDS: &str = "token secret password passwd passphrase credential credentials signature apikey accesskey \
-                        privatekey secretkey sig secrets passwords apikeys accesstokens";
-    const OF_PAGES: &str = "pagetoken nexttoken synctoken deltatoken skiptoken paginationtoken pagingtoken starttoken \
-                            startingtoken offsettoken resumptiontoken scrolltoken cursortoken continuationtoken \
-                            continuetoken";
-    let name = plain(name);
-    let ends_in = |words: &str| words.split(' ').any(|end| name.ends_with(end));
-    ends_in(ENDS) && !ends_in(OF_PAGES)
+fn may_be_prose(secret: &str) -> bool {
+    let mixes_letters_and_digits =
+        secret.contains(char::is_alphabetic) && secret.contains(char::is_numeric);
+    secret.len() < SHORTEST_IN_PROSE && !mixes_letters_and_digits
 }
 
-/// `is_named` says that the value stands under a secret's name.
-fn learn(value: &mut Value, is_named: bool, mask: &mut Mask) {
-    match value {
-        Value::Array(items) => items
-            .iter_mut()
-            .for_each(|item| learn(item, is_named, mask)),
-        Value::Object(members) => {
-            // An object that describes a secret also has its name, its scopes and its times.
-            let holds_it = |name| {
-                is_named
-                    && ["value", "key", "text", "data", "raw", "plaintext"]
-                        .contains(&plain(name).as_str())
-            };
-            members
-                .iter_mut()
-                .for_each(|(name, member)| learn(member, is_secret(name) || holds_it(name), mask));
-        }
-        Value::String(text) if is_named && !text.is_empty() => {
-            remember(&std::mem::replace(text, MASK.to_owned()), mask)
-        }
-        Value::String(text) => {
-            // JSON text, NDJSON or events. What stands deeper in them is taken out later, as any known secret is.
-            let parse = |json: &str| {
-                serde_json::from_str::<Value>(json)
-                    .ok()
-                    .filter(|it| it.is_object() || it.is_array())
-            };
-            let lines = || {
-                text.lines()
-                    .filter_map(|line| parse(line.strip_prefix("data:").unwrap_or(line)))
-                    .collect()
-            };
-            learn(&mut parse(text).unwrap_or_else(lines), false, mask);
-            let (mut scrubbed, mut copied) = (String::new(), 0);
-            for place in named_secrets(text) {
-                remember(&text[place.clone()], mask);
-                (scrubbed, copied) = (scrubbed + &text[copied..place.start] + MASK, place.end);
+/// What the name above a value says of it.
+#[derive(Clone, Copy, PartialEq)]
+enum Naming {
+    Ordinary,
+    SecretText,
+    SecretTextOrNumber,
+}
+
+/// Takes the secrets out of the places that name them, and collects them.
+#[derive(Default)]
+struct Finder {
+    secrets: BTreeSet<String>,
+    nesting: usize,
+}
+
+impl Finder {
+    fn scrub(&mut self, value: &mut Value, naming: Naming) {
+        match value {
+            Value::Array(items) => {
+                for item in items {
+                    self.scrub(item, naming);
+                }
             }
-            *text = scrubbed + &text[copied..];
+            Value::Object(members) => {
+                for (name, member) in members {
+                    let naming = if is_secret_number(name) {
+                        Naming::SecretTextOrNumber
+                    } else if is_secret(name) {
+                        Naming::SecretText
+                    } else if holds_the_value(name) {
+                        naming
+                    } else {
+                        Naming::Ordinary
+                    };
+                    self.scrub(member, naming);
+                }
+            }
+            Value::String(text) if naming == Naming::Ordinary => self.scrub_text(text),
+            Value::String(text) if !text.is_empty() => {
+                self.collect(text);
+                *text = MASK.to_owned();
+            }
+            // It stays a number, so that a replay still fits its type.
+            Value::Number(number)
+                if naming == Naming::SecretTextOrNumber
+                    && number.to_string().len() >= SHORTEST_ELSEWHERE =>
+            {
+                self.collect(&number.to_string());
+                *number = 0.into();
+            }
+            _ => {}
         }
+    }
+
+    fn scrub_text(&mut self, text: &mut String) {
+        let mut scrubbed = String::new();
+        let mut copied = 0;
+        for place in named_secrets(text) {
+            self.collect(&text[place.clone()]);
+            scrubbed += &text[copied..place.start];
+            scrubbed += MASK;
+            copied = place.end;
+        }
+        scrubbed += &text[copied..];
+        self.collect_from_inner_urls(&scrubbed);
+
+        // The text may be JSON, or have JSON on each line, as NDJSON and events do.
+        if let Some(json) = self.scrub_json(&scrubbed) {
+            *text = json;
+            return;
+        }
+        text.clear();
+        for line in scrubbed.split_inclusive('\n') {
+            let content = line.strip_prefix("data:").unwrap_or(line).trim();
+            match self.scrub_json(content) {
+                Some(json) => *text += &line.replacen(content, &json, 1),
+                None => *text += line,
+            }
+        }
+    }
+
+    /// The scrubbed text, if it is a JSON object or array. It is written anew only if it still held a secret.
+    fn scrub_json(&mut self, text: &str) -> Option<String> {
+        if self.nesting == MOST_NESTING || !text.trim_start().starts_with(['{', '[']) {
+            return None;
+        }
+        let original: Value = serde_json::from_str(text).ok()?;
+        let mut value = original.clone();
+        self.nesting += 1;
+        self.scrub(&mut value, Naming::Ordinary);
+        self.nesting -= 1;
+        Some(if value == original {
+            text.to_owned()
+        } else {
+            value.to_string()
+        })
+    }
+
+    fn collect_from_inner_urls(&mut self, text: &str) {
+        let mut text = text.to_owned();
+        for _ in 0..MOST_ENCODINGS {
+            let decoded = percent_decode_str(&text).decode_utf8_lossy().into_owned();
+            if decoded == text {
+                return;
+            }
+            for place in named_secrets(&decoded) {
+                self.collect(&decoded[place]);
+            }
+            text = decoded;
+        }
+    }
+
+    fn collect(&mut self, secret: &str) {
+        if secret.contains("redacted") || PLACEHOLDERS.contains(&secret.to_lowercase().as_str()) {
+            return;
+        }
+        self.secrets.insert(secret.to_owned());
+        // JSON text and URLs have the secret escaped, and another place may not.
+        if let Ok(unescaped) = serde_json::from_str(&format!("\"{secret}\"")) {
+            self.secrets.insert(unescaped);
+        }
+        self.secrets
+            .insert(percent_decode_str(secret).decode_utf8_lossy().into_owned());
+    }
+}
+
+/// Masks the secret where it is the whole text, or a whole value of a URL or of JSON text in it.
+fn mask_whole_values(text: &mut String, secret: &str) {
+    let mut forms = vec![secret.to_owned()];
+    for at in 0..MOST_ENCODINGS {
+        forms.push(utf8_percent_encode(&forms[at], ESCAPED).to_string());
+    }
+    forms.dedup();
+    for form in &forms {
+        let mut masked = String::new();
+        let mut copied = 0;
+        for (start, _) in text.match_indices(form) {
+            let end = start + form.len();
+            if is_whole_value(&text[..start], &text[end..]) {
+                masked += &text[copied..start];
+                masked += MASK;
+                copied = end;
+            }
+        }
+        *text = masked + &text[copied..];
+    }
+}
+
+/// Whether what stands between the two is a whole text, a JSON string, a segment of a path or a value of a query.
+fn is_whole_value(before: &str, after: &str) -> bool {
+    if before.is_empty() {
+        return after.is_empty();
+    }
+    if before.ends_with('"') {
+        let after_string = after.trim_start_matches('\\').strip_prefix('"');
+        return after_string.is_some_and(|rest| !rest.trim_start().starts_with(':'));
+    }
+    if before.ends_with("//") {
+        return false;
+    }
+    let last = last_letter_decoded(before);
+    match after.chars().next() {
+        _ if !matches!(last, Some('/' | '=' | '"')) => false,
+        None => true,
+        Some('.') => last == Some('/'),
+        Some(next) => next.is_whitespace() || "/?&#;,%\\\"'<>)".contains(next),
+    }
+}
+
+/// The last character of the text, or the one that a percent-escape at its end stands for.
+fn last_letter_decoded(text: &str) -> Option<char> {
+    // Each further encoding adds `25` to an escape.
+    let start = text.floor_char_boundary(text.len().saturating_sub(1 + 2 * MOST_ENCODINGS));
+    let mut end = text[start..].to_owned();
+    for _ in 0..MOST_ENCODINGS {
+        end = percent_decode_str(&end).decode_utf8_lossy().into_owned();
+    }
+    end.chars().last()
+}
+
+pub(super) fn for_each_string(value: &mut Value, edit: &mut dyn FnMut(&mut String)) {
+    match value {
+        Value::Array(items) => {
+            for item in items {
+                for_each_string(item, edit);
+            }
+        }
+        Value::Object(members) => {
+            for member in members.values_mut() {
+                for_each_string(member, edit);
+            }
+        }
+        Value::String(text) => edit(text),
         _ => {}
     }
-}
-
-fn remember(secret: &str, mask: &mut Mask) {
-    if secret.len() >= SHORTEST_ELSEWHERE && !secret.contains("redacted") {
-        mask.add(secret);
-    }
-}
-
-/// Where the text has a secret under its name, as a URL, JSON, YAML or XML would write it, or a password in a URL.
-fn named_secrets(text: &str) -> Vec<Range<usize>> {
-    let in_name = |letter: char| letter.is_ascii_alphanumeric() || "_-.".contains(letter);
-    let (mut places, mut at) = (Vec::new(), 0);
-    while let Some(start) = text[at..].find(in_name).map(|skipped| at + skipped) {
-        at = text[start..]
-            .find(|letter| !in_name(letter))
-            .map_or(text.len(), |length| start + length);
-        let (before, name, after) = (&text[..start], &text[start..at], &text[at..]);
-        let secret = match before.ends_with("://") && after.starts_with(':') {
-            true => password(&after[1..]).map(|length| 1..1 + length),
-            false => is_secret(name)
-                .then(|| value_after(before, after))
-                .flatten(),
-        };
-        if let Some(secret) = secret.filter(|secret| !secret.is_empty()) {
-            places.push(at + secret.start..at + secret.end);
-            at += secret.end;
-        }
-    }
-    places
-}
-
-/// The length of the password that follows a URL's user.
-fn password(rest: &str) -> Option<usize> {
-    rest.find(|letter: char| "@/\"".contains(letter) || letter.is_whitespace())
-        .filter(|end| rest[*end..].starts_with('@'))
-}
-
-/// The place in `after` of the value of the name that stands between the two.
-fn value_after(before: &str, after: &str) -> Option<Range<usize>> {
-    let from = |rest: &str, length: usize| {
-        Some(after.len() - rest.len()..after.len() - rest.len() + length)
-    };
-    let up_to = |rest: &str, ends: &str| {
-        rest.find(|letter| ends.contains(letter))
-            .unwrap_or(rest.len())
-    };
-    if let Some(rest) = after.strip_prefix('>').filter(|_| before.ends_with('<')) {
-        return from(rest, up_to(rest, "<"))
-            .filter(|place| !after[place.clone()].trim().is_empty());
-    }
-    let rest = after
-        .strip_prefix(['"', '\''])
-        .unwrap_or(after)
-        .trim_start_matches(' ')
-        .strip_prefix([':', '='])?;
-    let value = rest.trim_start_matches(' ');
-    if let Some(quote) = value
-        .chars()
-        .next()
-        .filter(|first| ['"', '\''].contains(first))
-    {
-        let mut is_escaped = false;
-        let closes = |letter| {
-            !std::mem::take(&mut is_escaped) && {
-                is_escaped = letter == '\\';
-                letter == quote
-            }
-        };
-        return from(&value[1..], value[1..].find(closes)?);
-    }
-    if after.starts_with('=') {
-        return from(rest, up_to(rest, "&#\"'<>;\\ \r\n"));
-    }
-    // In a sentence, a colon is followed by words and not by a secret.
-    let indented = before.trim_end_matches([' ', '-']);
-    if !after.starts_with(':') || !(indented.is_empty() || indented.ends_with('\n')) {
-        return None;
-    }
-    let line = value[..up_to(value, "\r\n")].trim_end();
-    from(value, line.len()).filter(|_| {
-        !line.contains(' ') && !["null", "~", "{}", "[]", "|", ">", "true", "false"].contains(&line)
-    })
 }
 
 #[cfg(test)]
@@ -220,5 +317,40 @@ mod tests {
             })
         };
         assert_eq!(scrubbed(with("a-longer-secret")), with(MASK));
+    }
+
+    #[test]
+    fn a_short_secret_goes_from_every_url_and_json_text() {
+        let shapes = [
+            r#"{"text": "{\"secrets\":[\"§\"]}"}"#,
+            r#"{"text": "{\"token\":{\"value\":\"§\"}}"}"#,
+            r#"{"text": "data: {\"passwords\":[\"§\"]}\n\ndata: [1]\n"}"#,
+            r#"{"text": "{\"inner\":\"{\\\"token\\\":\\\"§\\\"}\"}"}"#,
+            r#"{"url": "https://a.example/?next=https%3A%2F%2Fb.example%2F%3Ftoken%3D§%26x%3Dy"}"#,
+            r#"{"url": "https://a.example/?auth[token]=§&auth%5Bsecret%5D=§"}"#,
+            r#"{"input": {"token": "§"}, "target": "GET /invites/§/accept"}"#,
+            r#"{"token": "§", "url": "https://a.example/t/§.json?t=§", "echo": "{\"t\":\"§\"}"}"#,
+        ];
+        for shape in shapes {
+            let with = |secret| serde_json::from_str::<Value>(&shape.replace('§', secret)).unwrap();
+            for secret in ["q", "hush", "2042", "hunter2"] {
+                assert_eq!(scrubbed(with(secret)), with(MASK), "{shape}");
+            }
+        }
+        assert_eq!(
+            scrubbed(json!({ "password": 204281 })),
+            json!({ "password": 0 })
+        );
+    }
+
+    #[test]
+    fn a_short_secret_leaves_words_dates_and_counts_alone() {
+        let with = |word: &str, year: &str| {
+            json!({
+                "password": word, "secret": year, "max_token": 4096, "note": "the admin left on 2042-01-01",
+                "url": "https://admin.example/administrators/20420", "text": r#"{"admin": true}"#,
+            })
+        };
+        assert_eq!(scrubbed(with("admin", "2042")), with(MASK, MASK));
     }
 }

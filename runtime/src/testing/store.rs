@@ -9,11 +9,11 @@ const START: &str = "fake/";
 
 pub(super) struct Apart(pub Arc<dyn Store>);
 
-fn own(key: &str) -> String {
+fn prefixed(key: &str) -> String {
     format!("{START}{key}")
 }
 
-fn plain(rows: Vec<(String, String)>) -> Vec<(String, String)> {
+fn without_prefix(rows: Vec<(String, String)>) -> Vec<(String, String)> {
     rows.into_iter()
         .filter_map(|(key, value)| Some((key.strip_prefix(START)?.to_owned(), value)))
         .collect()
@@ -22,11 +22,11 @@ fn plain(rows: Vec<(String, String)>) -> Vec<(String, String)> {
 #[async_trait::async_trait]
 impl Store for Apart {
     async fn get(&self, key: &str) -> Result<Option<String>> {
-        self.0.get(&own(key)).await
+        self.0.get(&prefixed(key)).await
     }
 
     async fn list(&self, prefix: &str) -> Result<Vec<(String, String)>> {
-        self.0.list(&own(prefix)).await.map(plain)
+        self.0.list(&prefixed(prefix)).await.map(without_prefix)
     }
 
     async fn list_after(
@@ -36,13 +36,13 @@ impl Store for Apart {
         limit: usize,
     ) -> Result<Vec<(String, String)>> {
         self.0
-            .list_after(&own(prefix), &own(after), limit)
+            .list_after(&prefixed(prefix), &prefixed(after), limit)
             .await
-            .map(plain)
+            .map(without_prefix)
     }
 
     async fn swap(&self, key: &str, old: Option<&str>, new: Option<(&str, u64)>) -> Result<bool> {
-        self.0.swap(&own(key), old, new).await
+        self.0.swap(&prefixed(key), old, new).await
     }
 
     /// A test may have moved its clock, and must not expire real rows by that.

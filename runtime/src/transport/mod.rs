@@ -5,6 +5,8 @@
 )]
 
 mod clients;
+#[cfg(feature = "openapi")]
+mod encoding;
 mod events;
 mod json;
 mod policy;
@@ -14,7 +16,7 @@ mod streamed;
 
 use std::time::Duration;
 
-pub(crate) use clients::{Clients, install_tls_provider};
+pub(crate) use clients::{Clients, ServiceClient, install_tls_provider};
 pub(crate) use events::events;
 pub(crate) use json::{LongIntegers, count_values, prepare_json};
 pub(crate) use policy::UrlPolicy;

@@ -10,6 +10,7 @@ use rmcp::model::{
     ProtocolVersion, RequestId, SubscriptionFilter,
 };
 use rmcp::service::PeerRequestOptions;
+use rmcp::{Peer, RoleClient};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::task::AbortHandle;
@@ -68,7 +69,7 @@ impl Client {
     ) -> Result<Self, Failure> {
         let service = connect(&link, &handler, discovery).await?;
         // From 2026-07-28 on, a client has to ask to be told of changes.
-        let wants_asking = service.peer_info().is_some_and(|info| {
+        let must_subscribe = service.peer_info().is_some_and(|info| {
             info.protocol_version >= ProtocolVersion::NO_INITIALIZE
                 && info
                     .capabilities
@@ -76,18 +77,11 @@ impl Client {
                     .as_ref()
                     .is_some_and(|tools| tools.list_changed == Some(true))
         });
-        let peer = service.peer().clone();
-        let listen = async move {
-            let mut filter = SubscriptionFilter::default();
-            filter.tools_list_changed = Some(true);
-            let Ok(mut subscription) = peer.listen(filter).await else {
-                return;
-            };
-            while let Ok(Some(_)) = subscription.next().await {
-                handler.changes.fetch_add(1, Ordering::Relaxed);
-            }
-        };
-        let subscription = wants_asking.then(|| tokio::spawn(listen).abort_handle());
+        let mut subscription = None;
+        if must_subscribe {
+            let counting = count_changes(service.peer().clone(), handler);
+            subscription = Some(tokio::spawn(counting).abort_handle());
+        }
         Ok(Self {
             service,
             link,
@@ -104,7 +98,7 @@ impl Client {
     }
 
     /// Gives requests that belong to no call the newest token and headers.
-    pub fn stand_on(&self, route: Option<&Route>) {
+    pub fn set_standing_route(&self, route: Option<&Route>) {
         if let (Link::Http(own), Some(newest)) = (&self.link, route) {
             *lock(&own.standing) = newest.clone();
         }
@@ -118,23 +112,23 @@ impl Client {
         method: &str,
         params: Value,
     ) -> Result<Value, Failure> {
-        let mut request = typed(method, params);
-        route
-            .into_iter()
-            .for_each(|route| _ = request.extensions_mut().insert(route.clone()));
-        self.service
-            .service()
-            .has_served
-            .fetch_or(method == "tools/call", Ordering::Relaxed);
-        let mask = requester.context.mask().clone();
-        *lock(&self.service.service().newest) = mask;
+        let mut request = client_request(method, params);
+        if let Some(route) = route {
+            request.extensions_mut().insert(route.clone());
+        }
+        let handler = self.service.service();
+        if method == "tools/call" {
+            handler.has_served.store(true, Ordering::Relaxed);
+        }
+        let secrets = requester.context.mask().clone();
+        lock(&handler.sent_secrets).extend(secrets.by_line());
+        *lock(&handler.newest) = secrets;
         let exchange = async {
             let handle = self
                 .service
                 .send_cancellable_request(request, PeerRequestOptions::no_options())
                 .await?;
-            lock(&self.service.service().active)
-                .push((handle.progress_token.clone(), requester.clone()));
+            lock(&handler.active).push((handle.progress_token.clone(), requester.clone()));
             let mut in_flight = InFlight {
                 client: self,
                 token: handle.progress_token.clone(),
@@ -172,21 +166,21 @@ impl Client {
     ) -> Result<Arc<Listed>, Failure> {
         let mut known = self.listed.lock().await;
         let changes = self.service.service().changes.load(Ordering::Relaxed);
-        if let Some(listed) = known
-            .as_ref()
-            .filter(|listed| listed.changes == changes && listed.time.elapsed() < LISTING_LIFE)
+        if let Some(listed) = &*known
+            && listed.changes == changes
+            && listed.time.elapsed() < LISTING_LIFE
         {
             return Ok(listed.clone());
         }
         let tools = self.pages(requester, route).await?;
         let (fingerprints, tools) = run_blocking_if(true, move || {
-            (
-                tools
-                    .iter()
-                    .filter_map(|tool| Some((tool.text("name")?.to_owned(), fingerprint(tool))))
-                    .collect(),
-                tools,
-            )
+            let mut fingerprints = HashMap::new();
+            for tool in &tools {
+                if let Some(name) = tool.text("name") {
+                    fingerprints.insert(name.to_owned(), fingerprint(tool));
+                }
+            }
+            (fingerprints, tools)
         })
         .await?;
         let listed = Listed {
@@ -205,38 +199,43 @@ impl Client {
         requester: &Requester,
         route: Option<&Route>,
     ) -> Result<Vec<Value>, Failure> {
-        let (mut tools, mut names, mut cursors) = (Vec::new(), HashSet::new(), HashSet::new());
-        let (mut params, mut bytes, most_bytes) = (
-            json!({}),
-            0,
-            requester.context.services().limits.response_bytes,
-        );
-        let mut room = requester.context.services().limits.response_values;
+        let limits = &requester.context.services().limits;
+        let mut tools = Vec::new();
+        let mut names = HashSet::new();
+        let mut cursors = HashSet::new();
+        let mut params = json!({});
+        let mut bytes = 0;
+        let mut values_left = limits.response_values;
         for _ in 0..MOST_PAGES {
             let mut page = self.request(requester, route, "tools/list", params).await?;
             let text = page.to_string();
             bytes += text.len();
-            if bytes > most_bytes {
-                return Err(Failure::Answered(transport::too_large(most_bytes)));
+            if bytes > limits.response_bytes {
+                return Err(Failure::Answered(transport::too_large(
+                    limits.response_bytes,
+                )));
             }
-            room -= transport::count_values(&text, room).map_err(Failure::Answered)?;
+            values_left -=
+                transport::count_values(&text, values_left).map_err(Failure::Answered)?;
             // The list is cached and shown outside any call, so it is masked as it comes in.
-            page.get_mut("tools")
-                .into_iter()
-                .for_each(|tools| _ = requester.context.mask().tools(tools));
-            tools.extend(
-                page.list("tools")
-                    .iter()
-                    .filter(|tool| names.insert(tool["name"].to_string()))
-                    .cloned(),
-            );
-            match page
-                .text("nextCursor")
-                .filter(|cursor| cursors.insert((*cursor).to_owned()))
-            {
-                Some(cursor) => params = json!({ "cursor": cursor }),
-                None => return Ok(tools),
+            if let Some(listed) = page.get_mut("tools") {
+                requester.context.mask().tools(listed);
             }
+            let known_before = tools.len();
+            for tool in page.list("tools") {
+                if names.insert(tool["name"].to_string()) {
+                    tools.push(tool.clone());
+                }
+            }
+            let Some(cursor) = page.text("nextCursor") else {
+                return Ok(tools);
+            };
+            // A cursor may stay the same while the server moves on, so it ends the list only if nothing new came.
+            let is_new_cursor = cursors.insert(cursor.to_owned());
+            if !is_new_cursor && tools.len() == known_before {
+                return Ok(tools);
+            }
+            params = json!({ "cursor": cursor });
         }
         Err(Failure::Answered(Error::of(
             ErrorKind::TooLarge,
@@ -245,8 +244,19 @@ impl Client {
     }
 }
 
+async fn count_changes(peer: Peer<RoleClient>, handler: Handler) {
+    let mut filter = SubscriptionFilter::default();
+    filter.tools_list_changed = Some(true);
+    let Ok(mut subscription) = peer.listen(filter).await else {
+        return;
+    };
+    while let Ok(Some(_)) = subscription.next().await {
+        handler.changes.fetch_add(1, Ordering::Relaxed);
+    }
+}
+
 /// Reading it as any `ClientRequest` would compile a reader for each of the protocol's methods.
-fn typed(method: &str, params: Value) -> ClientRequest {
+fn client_request(method: &str, params: Value) -> ClientRequest {
     let mut message = json!({ "method": method, "params": params });
     let known = match method {
         "tools/call" => Deserialize::deserialize(&message).map(ClientRequest::CallToolRequest),
@@ -259,7 +269,9 @@ fn typed(method: &str, params: Value) -> ClientRequest {
 
 impl Drop for Client {
     fn drop(&mut self) {
-        self.subscription.iter().for_each(AbortHandle::abort);
+        if let Some(subscription) = &self.subscription {
+            subscription.abort();
+        }
     }
 }
 

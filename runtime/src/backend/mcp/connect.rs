@@ -32,14 +32,12 @@ pub(super) async fn connect(
     handler: &Handler,
     discovery: Option<Duration>,
 ) -> Result<Service, Failure> {
-    let late = |_| {
-        Err(Failure::broken(format_args!(
+    match tokio::time::timeout(TIMEOUT, with_fallbacks(link, handler, discovery)).await {
+        Ok(connected) => connected,
+        Err(_) => Err(Failure::broken(format_args!(
             "the handshake took more than {TIMEOUT:?}"
-        )))
-    };
-    tokio::time::timeout(TIMEOUT, with_fallbacks(link, handler, discovery))
-        .await
-        .unwrap_or_else(late)
+        ))),
+    }
 }
 
 async fn with_fallbacks(
@@ -47,98 +45,106 @@ async fn with_fallbacks(
     handler: &Handler,
     discovery: Option<Duration>,
 ) -> Result<Service, Failure> {
-    let newest = ProtocolVersion::KNOWN_VERSIONS
-        .iter()
-        .rev()
-        .filter(|version| **version >= ProtocolVersion::NO_INITIALIZE);
-    let auto = ClientLifecycleMode::Auto {
-        preferred_versions: newest.cloned().collect(),
-        legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
-    };
-    let (discover, patience, started) = (
-        discovery.is_some(),
-        discovery.unwrap_or_default(),
-        Instant::now(),
-    );
-    let mode = if discover {
-        auto.clone()
+    let discovers = discovery.is_some();
+    let discovery_timeout = discovery.unwrap_or_default();
+    let started = Instant::now();
+    let mode = if discovers {
+        newest_first()
     } else {
         ClientLifecycleMode::Initialize
     };
-    let error = match start(link, handler, mode, patience).await? {
+    let error = match start(link, handler, mode, discovery_timeout).await? {
         Ok(service) => return Ok(service),
         Err(error) => error,
     };
-    let initialized =
-        !discover || matches!(error, ClientInitializeError::LegacyFallbackFailed { .. });
+    let has_tried_initialize =
+        !discovers || matches!(error, ClientInitializeError::LegacyFallbackFailed { .. });
     let first = Failure::from(error);
-    let mut is_older = matches!(
-        first,
-        Failure::Broken(_, Some(400 | 404 | 405)) | Failure::Answered(_)
-    );
     if matches!(
         (&first, link),
         (Failure::Rejected(_), _) | (Failure::Unreached(_), Link::Http(_))
     ) {
         return Err(first);
     }
+    let mut may_speak_another_version =
+        is_unknown_request(&first) || matches!(first, Failure::Answered(_));
+
     // A server that has only the newest protocol may just have been slow to start.
-    if discover
-        && started.elapsed() >= patience
-        && is_older
-        && let Ok(service) = start(link, handler, auto, TIMEOUT).await?
+    if discovers
+        && may_speak_another_version
+        && started.elapsed() >= discovery_timeout
+        && let Ok(service) = start(link, handler, newest_first(), TIMEOUT).await?
     {
         return Ok(service);
     }
+
     // rmcp does not fall back after a 5xx or a version error, nor when the probe kills a child process.
-    let mut later = None;
-    if !initialized || (discover && matches!(link, Link::Stdio(_))) {
-        match start(link, handler, ClientLifecycleMode::Initialize, patience)
-            .await?
-            .map_err(Failure::from)
-        {
+    let mut second = None;
+    if !has_tried_initialize || (discovers && matches!(link, Link::Stdio(_))) {
+        let started = start(
+            link,
+            handler,
+            ClientLifecycleMode::Initialize,
+            discovery_timeout,
+        )
+        .await?;
+        match started.map_err(Failure::from) {
             Ok(service) => return Ok(service),
             Err(failure @ Failure::Rejected(_)) => return Err(failure),
             Err(failure) => {
-                is_older = matches!(failure, Failure::Broken(_, Some(400 | 404 | 405)));
-                later = Some(failure.into_error());
+                may_speak_another_version = is_unknown_request(&failure);
+                second = Some(failure.into_error());
             }
         }
     }
-    if let (Link::Http(http), true) = (link, is_older) {
-        let legacy = async {
-            Ok(serve(
-                Either::Duplex(sse::open(http.clone()).await?),
-                handler,
-                ClientLifecycleMode::Initialize,
-            )
-            .await?)
-        };
-        if let settled @ (Ok(_) | Err(Failure::Rejected(_))) = legacy.await {
-            return settled;
-        }
+
+    if may_speak_another_version
+        && let Link::Http(http) = link
+        && let settled @ (Ok(_) | Err(Failure::Rejected(_))) = start_over_sse(http, handler).await
+    {
+        return settled;
     }
-    let first = first.into_error();
-    let later = later
-        .map(|later| later.to_string())
-        .filter(|later| *later != first.to_string());
-    Err(Failure::Unreached(first.reworded(|first| {
-        later.map_or_else(
-            || first.to_owned(),
-            |later| format!("{first}; then, with `initialize`: {later}"),
-        )
-    })))
+
+    let mut error = first.into_error();
+    if let Some(second) = second
+        && second.to_string() != error.to_string()
+    {
+        error = error.reworded(|first| format!("{first}; then, with `initialize`: {second}"));
+    }
+    Err(Failure::Unreached(error))
+}
+
+/// Tries `server/discover`, and then `initialize`.
+fn newest_first() -> ClientLifecycleMode {
+    let newest = ProtocolVersion::KNOWN_VERSIONS
+        .iter()
+        .rev()
+        .filter(|version| **version >= ProtocolVersion::NO_INITIALIZE);
+    ClientLifecycleMode::Auto {
+        preferred_versions: newest.cloned().collect(),
+        legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
+    }
+}
+
+/// Whether the status is one with which a server of another protocol version would refuse a handshake.
+fn is_unknown_request(failure: &Failure) -> bool {
+    matches!(failure, Failure::Broken(_, Some(400 | 404 | 405)))
+}
+
+async fn start_over_sse(http: &Http, handler: &Handler) -> Result<Service, Failure> {
+    let transport = Either::Duplex(sse::open(http.clone()).await?);
+    Ok(serve(transport, handler, ClientLifecycleMode::Initialize).await?)
 }
 
 async fn start(
     link: &Link,
     handler: &Handler,
     mode: ClientLifecycleMode,
-    patience: Duration,
+    discovery_timeout: Duration,
 ) -> Result<Result<Service, ClientInitializeError>, Failure> {
     let transport = match link {
-        Link::Http(http) => Either::Streamable(streamable::transport(http, patience)),
-        Link::Stdio(stdio) => Either::Duplex(stdio.open(handler, patience)?),
+        Link::Http(http) => Either::Streamable(streamable::transport(http, discovery_timeout)),
+        Link::Stdio(stdio) => Either::Duplex(stdio.open(handler, discovery_timeout)?),
     };
     Ok(serve(transport, handler, mode).await)
 }
@@ -148,8 +154,9 @@ async fn serve(
     handler: &Handler,
     mode: ClientLifecycleMode,
 ) -> Result<Service, ClientInitializeError> {
-    handler
-        .clone()
-        .serve_with_lifecycle(Masked(transport, handler.clone()), mode)
-        .await
+    let transport = Masked {
+        inner: transport,
+        handler: handler.clone(),
+    };
+    handler.clone().serve_with_lifecycle(transport, mode).await
 }

@@ -14,7 +14,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::failure::{Failure, broken};
 use super::incoming::{Incoming, Pending, no_reply, not_discovered};
-use crate::Result;
+use crate::{Error, Result};
 
 pub(super) type SendMessage =
     Box<dyn Fn(&ClientJsonRpcMessage) -> BoxFuture<'static, Result<(), Failure>> + Send>;
@@ -26,25 +26,44 @@ pub(super) struct Duplex {
     received: Received,
     pending: Pending,
     ready: VecDeque<ServerJsonRpcMessage>,
-    patience: Duration,
+    discovery_timeout: Duration,
     /// The open `server/discover`, and when to give it up.
     probe: Option<(RequestId, Instant)>,
     has_ended: bool,
 }
 
 impl Duplex {
-    /// `patience` is how long to wait for an answer to `server/discover`.
-    pub fn new(send: SendMessage, received: Received, patience: Duration) -> Self {
-        let (pending, ready) = Default::default();
+    /// `discovery_timeout` is how long to wait for an answer to `server/discover`.
+    pub fn new(send: SendMessage, received: Received, discovery_timeout: Duration) -> Self {
         Self {
             send: Some(send),
             received,
-            pending,
-            ready,
-            patience,
+            pending: Pending::default(),
+            ready: VecDeque::new(),
+            discovery_timeout,
             probe: None,
             has_ended: false,
         }
+    }
+
+    /// Fails the requests that have waited too long.
+    fn time_out(&mut self) {
+        match self
+            .probe
+            .take_if(|(_, deadline)| *deadline <= Instant::now())
+        {
+            Some((id, _)) => {
+                if self.pending.abandon(&id) {
+                    self.ready.push_back(not_discovered(id));
+                }
+            }
+            None => self.ready.extend(self.pending.fail_all(&no_reply())),
+        }
+    }
+
+    fn end(&mut self, error: &Error) {
+        self.ready.extend(self.pending.fail_all(error));
+        self.has_ended = true;
     }
 }
 
@@ -59,42 +78,33 @@ impl Transport<RoleClient> for Duplex {
         if let JsonRpcMessage::Request(request) = &message
             && let ClientRequest::DiscoverRequest(_) = request.request
         {
-            self.probe = Some((request.id.clone(), Instant::now() + self.patience));
+            self.probe = Some((request.id.clone(), Instant::now() + self.discovery_timeout));
         }
-        let sent = self.send.as_ref().map(|send| send(&message));
+        let sending = self.send.as_ref().map(|send| send(&message));
         async move {
-            sent.ok_or_else(|| Failure::Unreached(broken("it has been closed")))?
-                .await
+            match sending {
+                Some(sending) => sending.await,
+                None => Err(Failure::Unreached(broken("it has been closed"))),
+            }
         }
     }
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         while self.ready.is_empty() && !self.has_ended {
             let probe_ends = self.probe.as_ref().map(|(_, deadline)| *deadline);
-            let next = match probe_ends.into_iter().chain(self.pending.doubt).min() {
+            let next = match probe_ends
+                .into_iter()
+                .chain(self.pending.reply_deadline)
+                .min()
+            {
                 Some(deadline) => timeout_at(deadline, self.received.recv()).await,
                 None => Ok(self.received.recv().await),
             };
             match next {
                 Ok(Some(Ok(incoming))) => self.ready.extend(self.pending.received(incoming)),
-                Ok(end) => {
-                    let error = end
-                        .and_then(Result::err)
-                        .unwrap_or_else(|| broken("it closed the connection"));
-                    self.ready.extend(self.pending.fail_all(&error));
-                    self.has_ended = true;
-                }
-                Err(_) if probe_ends.is_none_or(|deadline| Instant::now() < deadline) => {
-                    self.ready.extend(self.pending.fail_all(&no_reply()));
-                }
-                Err(_) => {
-                    let unanswered = self
-                        .probe
-                        .take()
-                        .map(|(id, _)| id)
-                        .filter(|id| self.pending.abandon(id));
-                    self.ready.extend(unanswered.map(not_discovered));
-                }
+                Ok(Some(Err(error))) => self.end(&error),
+                Ok(None) => self.end(&broken("it closed the connection")),
+                Err(_) => self.time_out(),
             }
         }
         self.ready.pop_front()

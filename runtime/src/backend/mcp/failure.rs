@@ -19,16 +19,13 @@ pub(super) type HttpError = StreamableHttpError<Failure>;
 /// The text's start. It does not end inside what could be a secret, since half of one would not be masked.
 pub(super) fn shortened(text: &str, most: usize) -> String {
     let start = excerpt(text, most);
-    match start.strip_suffix('…').filter(|start| !start.contains(' ')) {
-        Some(cut) => {
-            format!(
-                "{}…",
-                cut.trim_end_matches(
-                    |letter: char| letter.is_ascii_graphic() && !"\",;".contains(letter)
-                )
-            )
+    match start.strip_suffix('…') {
+        Some(cut) if !cut.contains(' ') => {
+            let may_be_secret =
+                |letter: char| letter.is_ascii_graphic() && !"\",;".contains(letter);
+            format!("{}…", cut.trim_end_matches(may_be_secret))
         }
-        None => start,
+        _ => start,
     }
 }
 
@@ -89,32 +86,32 @@ impl Failure {
         if let Some(own) = own_error(error) {
             return Self::Broken(own, None);
         }
-        let message = format!(
+        let mut message = format!(
             "the MCP server answered with error {}: {}",
             error.code.0,
             shortened(&error.message, 2000)
         );
-        let asked = error
-            .data
-            .iter()
-            .filter(|_| error.code.0 == URL_REQUIRED)
-            .flat_map(|data| data.list("elicitations"));
-        let pages = asked.take(MOST_PAGES).filter_map(|each| {
-            let url = each
-                .text("url")
-                .filter(|url| url.len() <= LONGEST_URL)
-                .and_then(|url| url::Url::parse(url).ok());
-            let url = url.filter(|url| ["https", "http"].contains(&url.scheme()))?;
-            Some(format!(
-                "\nThe user has to open {url} first. {}",
-                shortened(each.text("message").unwrap_or_default(), 300)
-            ))
-        });
-        Self::Answered(Error::of(
-            ErrorKind::Tool,
-            message + &pages.collect::<String>(),
-        ))
+        if error.code.0 == URL_REQUIRED
+            && let Some(data) = &error.data
+        {
+            for page in data.list("elicitations").iter().take(MOST_PAGES) {
+                if let Some(url) = page.text("url").and_then(web_url) {
+                    let reason = shortened(page.text("message").unwrap_or_default(), 300);
+                    message += &format!("\nThe user has to open {url} first. {reason}");
+                }
+            }
+        }
+        Self::Answered(Error::of(ErrorKind::Tool, message))
     }
+}
+
+fn web_url(text: &str) -> Option<url::Url> {
+    if text.len() > LONGEST_URL {
+        return None;
+    }
+    url::Url::parse(text)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "https" | "http"))
 }
 
 fn with_reply(message: &str, reply: &str) -> String {

@@ -15,7 +15,7 @@ use toolwire_spec::json::Members;
 use crate::backend::ResolvedConnection;
 use crate::base::{Mask, lock};
 use crate::context::Source;
-use crate::{Context, Error, EventKind};
+use crate::{Context, EventKind};
 
 /// Whom a request is for.
 #[derive(Clone)]
@@ -45,6 +45,8 @@ pub(super) struct Handler {
     pub has_served: Arc<AtomicBool>,
     /// The secrets of the newest request, whose answer may come before it is among the active ones.
     pub newest: Arc<Mutex<Mask>>,
+    /// The secrets of recent requests, line by line. A server may log one long after it has answered.
+    pub sent_secrets: Arc<Mutex<Mask>>,
 }
 
 impl Handler {
@@ -58,10 +60,25 @@ impl Handler {
             .collect()
     }
 
-    pub fn masked(&self, error: Error) -> Error {
-        self.masks()
+    /// Whom to ask about a form, which does not say what call it is for. It is the newest request's requester, unless
+    /// several callers have requests in flight.
+    fn sole_requester(&self) -> Option<Requester> {
+        let active = lock(&self.active);
+        let (_, newest) = active.last()?;
+        let scope = newest.context.caller().scope();
+        if active
             .iter()
-            .fold(error, |error, mask| mask.error(error))
+            .any(|(_, other)| other.context.caller().scope() != scope)
+        {
+            return None;
+        }
+        Some(newest.clone())
+    }
+
+    pub fn mask_text(&self, text: &mut String) {
+        for mask in self.masks() {
+            mask.text(text);
+        }
     }
 }
 
@@ -71,9 +88,9 @@ impl ClientHandler for Handler {
         // rmcp's default is a version that has no `initialize`, and this one is sent only there.
         config.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
         config.client_info = Implementation::new("toolwire", env!("CARGO_PKG_VERSION"));
-        config.capabilities.elicitation = self
-            .takes_forms
-            .then(|| serde_json::from_value(json!({ "form": {} })).unwrap_or_default());
+        if self.takes_forms {
+            config.capabilities.elicitation = serde_json::from_value(json!({ "form": {} })).ok();
+        }
         config
     }
 
@@ -99,25 +116,12 @@ impl ClientHandler for Handler {
         self.changes.fetch_add(1, Ordering::Relaxed);
     }
 
-    /// The request does not say which call it is for. The newest serves, unless the calls are several callers'.
     async fn create_elicitation(
         &self,
         question: ElicitRequestParams,
         _: RequestContext<RoleClient>,
     ) -> Result<ElicitResult, ErrorData> {
-        let requester = {
-            let active = lock(&self.active);
-            let newest = active.last().map(|(_, requester)| requester);
-            let scope = |requester: &Requester| requester.context.caller().scope();
-            newest
-                .filter(|newest| {
-                    active
-                        .iter()
-                        .all(|(_, other)| scope(other) == scope(newest))
-                })
-                .cloned()
-        };
-        let reply = match requester {
+        let reply = match self.sole_requester() {
             Some(requester) => {
                 fill_form(
                     &requester,
@@ -144,10 +148,9 @@ pub(super) async fn fill_form(requester: &Requester, question: Value) -> Value {
     {
         Ok(Value::Object(mut content)) => {
             for (name, field) in question["requestedSchema"].entries("properties") {
-                field
-                    .get("default")
-                    .into_iter()
-                    .for_each(|default| _ = content.entry(name).or_insert_with(|| default.clone()));
+                if let Some(default) = field.get("default") {
+                    content.entry(name).or_insert_with(|| default.clone());
+                }
             }
             json!({ "action": "accept", "content": content })
         }

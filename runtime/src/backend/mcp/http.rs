@@ -23,7 +23,7 @@ const ERROR_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub(super) struct Http {
-    pub client: reqwest::Client,
+    pub client: transport::ServiceClient,
     /// For requests that belong to no call, such as the handshake. It never holds an approver's header.
     pub standing: Arc<Mutex<Route>>,
     pub bounds: Bounds,
@@ -58,24 +58,21 @@ impl Http {
             ACCEPT,
             HeaderValue::from_static("text/event-stream, application/json"),
         );
-        headers.extend(
-            json.as_ref()
-                .map(|_| (CONTENT_TYPE, HeaderValue::from_static("application/json"))),
-        );
+        if json.is_some() {
+            headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        }
         let mut request = Outgoing::new(method, url, headers, json.map(Into::into));
-        let mut hop = Plain {
+        let mut hop = Sender {
             http: self,
             hook,
             has_connected: false,
         };
-        let response = transport::follow(&mut request, Follow::KeepingMethod, &mut hop).await;
-        let mut response = response.map_err(|error| {
-            if hop.has_connected {
-                Failure::Broken(error, None)
-            } else {
-                Failure::Unreached(error)
-            }
-        })?;
+        let mut response =
+            match transport::follow(&mut request, Follow::KeepingMethod, &mut hop).await {
+                Ok(response) => response,
+                Err(error) if hop.has_connected => return Err(Failure::Broken(error, None)),
+                Err(error) => return Err(Failure::Unreached(error)),
+            };
         let header = response
             .headers()
             .get(WWW_AUTHENTICATE)
@@ -88,18 +85,9 @@ impl Http {
             StatusCode::FORBIDDEN if header.is_some() => true,
             _ => return Ok(response),
         };
-        let page = tokio::time::timeout(
-            ERROR_TIME,
-            transport::read(&mut response, ERROR_BYTES, |_| {}),
-        )
-        .await;
-        let mut reply =
-            String::from_utf8_lossy(&page.ok().and_then(Result::ok).unwrap_or_default())
-                .into_owned();
-        self.handler
-            .masks()
-            .iter()
-            .for_each(|mask| _ = mask.text(&mut reply));
+        let page = tokio::time::timeout(ERROR_TIME, read_error_page(&mut response)).await;
+        let mut reply = page.unwrap_or_default();
+        self.handler.mask_text(&mut reply);
         Err(Failure::Rejected(Rejection {
             header,
             needs_scope,
@@ -112,32 +100,32 @@ impl Http {
         if response.status().is_success() {
             return Ok(response);
         }
-        let page = transport::read(&mut response, ERROR_BYTES, |_| {})
-            .await
-            .unwrap_or_default();
-        Err(self.status_failure(
-            response.status(),
-            String::from_utf8_lossy(&page).into_owned(),
-        ))
+        let page = read_error_page(&mut response).await;
+        Err(self.status_failure(response.status(), page))
     }
 
     /// rmcp logs a transport's errors, so the page is masked here.
     pub fn status_failure(&self, status: StatusCode, mut page: String) -> Failure {
-        self.handler
-            .masks()
-            .iter()
-            .for_each(|mask| _ = mask.text(&mut page));
+        self.handler.mask_text(&mut page);
         Failure::status(status.as_u16(), &page)
     }
 }
 
-struct Plain<'a> {
+/// The text of an error's body, which is empty if it cannot be read.
+async fn read_error_page(response: &mut Response) -> String {
+    let bytes = transport::read(response, ERROR_BYTES, |_| {})
+        .await
+        .unwrap_or_default();
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+struct Sender<'a> {
     http: &'a Http,
     hook: Option<(Chain, Context)>,
     has_connected: bool,
 }
 
-impl Hop for Plain<'_> {
+impl Hop for Sender<'_> {
     async fn send(&mut self, request: &Outgoing, _: usize) -> Result<Response> {
         if let Some((chain, context)) = &self.hook {
             let (result, may_be_seen) = middleware::send(context, chain, request.clone()).await;

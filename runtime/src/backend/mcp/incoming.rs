@@ -22,7 +22,7 @@ use crate::{Error, ErrorKind, Limits};
 const OWN_ERROR: &str = "toolwire/kind";
 /// How many requests that were given up may still be answered without that counting as a fault.
 const MOST_ABANDONED: usize = 1_024;
-/// How long a real reply has to come after one that is in doubt.
+/// After an unreadable line, wait this long for a valid reply.
 const GRACE: Duration = Duration::from_secs(3);
 
 /// Bounds on one message.
@@ -45,7 +45,7 @@ pub(super) enum Incoming {
     Message(Box<ServerJsonRpcMessage>),
     /// Something that is no message, such as a line of a log.
     Noise,
-    /// Something that may be a spoilt reply, or a log's copy of a good one.
+    /// Either a damaged reply, or a log line that quotes a valid one.
     Suspect,
     /// What looks like a reply, and cannot be used.
     Unreadable(Option<RequestId>, Error),
@@ -75,56 +75,73 @@ impl Incoming {
 
     fn parse(text: &str, bounds: Bounds) -> Self {
         let text = text.trim_start_matches('\u{feff}').trim();
-        let has = |key: &str| text.contains(key);
         if !text.starts_with('{') {
-            let is_reply = has("\"result\"") || has("\"error\"") || text.starts_with("\"jsonrpc\"");
-            return if is_reply && has("\"jsonrpc\"") {
+            let is_reply = text.contains("\"result\"")
+                || text.contains("\"error\"")
+                || text.starts_with("\"jsonrpc\"");
+            return if is_reply && text.contains("\"jsonrpc\"") {
                 Self::Suspect
             } else {
                 Self::Noise
             };
         }
-        let head = || serde_json::from_str::<Head>(text).ok();
-        let parsed =
-            prepare_json(text, bounds.values, LongIntegers::AsText).and_then(|mut json| {
-                // In a schema a long integer is a bound, which has to stay a number.
-                if json != text && head().and_then(|head| head.result?.tools).is_some() {
-                    json = prepare_json(text, bounds.values, LongIntegers::Rounded)?;
-                }
-                serde_json::from_str(&json)
-                    .map_err(|error| broken(format_args!("its reply cannot be read ({error})")))
-            });
-        let error = match parsed {
+        let error = match parse_message(text, bounds) {
             Ok(message) => return Self::Message(Box::new(message)),
             Err(error) => error,
         };
-        let Ok(members) = serde_json::from_str::<HashMap<String, IgnoredAny>>(text) else {
-            // It may be a reply that was cut short, or one line of a log entry that has several.
-            let first = text[1..].trim_start();
-            let starts_as_reply = ["\"jsonrpc\"", "\"result\"", "\"error\""]
-                .iter()
-                .any(|key| first.starts_with(key));
-            return match (
-                starts_as_reply && !has("\"method\""),
-                has("\"jsonrpc\"") || has("\"result\""),
-            ) {
-                (true, _) => Self::Unreadable(None, error),
-                (false, true) => Self::Suspect,
-                (false, false) => Self::Noise,
-            };
-        };
-        let is_bare =
-            members.len() == 2 && (members.contains_key("result") || members.contains_key("error"));
+        match serde_json::from_str(text) {
+            Ok(members) => Self::of_other_object(text, &members, error),
+            Err(_) => Self::of_broken_json(text, error),
+        }
+    }
+
+    /// Sorts a JSON object that is no message.
+    fn of_other_object(text: &str, members: &HashMap<String, IgnoredAny>, error: Error) -> Self {
+        let has = |key| members.contains_key(key);
+        if has("method") {
+            return Self::Noise;
+        }
         match serde_json::from_str::<Addressed>(text) {
-            _ if members.contains_key("method") => Self::Noise,
-            Ok(Addressed { id }) if members.contains_key("jsonrpc") => {
-                Self::Unreadable(Some(id), error)
-            }
-            Ok(_) if is_bare => Self::Suspect,
-            _ if members.contains_key("jsonrpc") => Self::Suspect,
+            Ok(Addressed { id }) if has("jsonrpc") => Self::Unreadable(Some(id), error),
+            Ok(_) if members.len() == 2 && (has("result") || has("error")) => Self::Suspect,
+            Err(_) if has("jsonrpc") => Self::Suspect,
             _ => Self::Noise,
         }
     }
+
+    /// Sorts text that only starts as an object: a reply that was cut short, or one line of a longer log entry.
+    fn of_broken_json(text: &str, error: Error) -> Self {
+        let first = text[1..].trim_start();
+        let starts_as_reply = ["\"jsonrpc\"", "\"result\"", "\"error\""]
+            .iter()
+            .any(|key| first.starts_with(key));
+        if starts_as_reply && !text.contains("\"method\"") {
+            Self::Unreadable(None, error)
+        } else if text.contains("\"jsonrpc\"") || text.contains("\"result\"") {
+            Self::Suspect
+        } else {
+            Self::Noise
+        }
+    }
+}
+
+fn parse_message(text: &str, bounds: Bounds) -> Result<ServerJsonRpcMessage, Error> {
+    let mut json = prepare_json(text, bounds.values, LongIntegers::AsText)?;
+    // In a schema a long integer is a bound, which has to stay a number.
+    if json != text && is_tool_list(text) {
+        json = prepare_json(text, bounds.values, LongIntegers::Rounded)?;
+    }
+    serde_json::from_str(&json)
+        .map_err(|error| broken(format_args!("its reply cannot be read ({error})")))
+}
+
+fn is_tool_list(text: &str) -> bool {
+    matches!(
+        serde_json::from_str(text),
+        Ok(Head {
+            result: Some(Listing { tools: Some(_) })
+        })
+    )
 }
 
 /// The error as the reply to a request, which is how rmcp lets a transport fail one.
@@ -138,9 +155,13 @@ pub(super) fn failed(id: RequestId, error: &Error) -> ServerJsonRpcMessage {
 
 /// The error that [`failed`] was given.
 pub(super) fn own_error(reply: &ErrorData) -> Option<Error> {
-    let kind = ErrorKind::deserialize(reply.data.as_ref()?.get(OWN_ERROR)?).ok();
-    let kind = kind.filter(|kind| matches!(kind, ErrorKind::Transport | ErrorKind::TooLarge))?;
-    Some(Error::of(kind, shortened(&reply.message, 2_000)))
+    let kind = reply.data.as_ref()?.get(OWN_ERROR)?;
+    match ErrorKind::deserialize(kind) {
+        Ok(kind @ (ErrorKind::Transport | ErrorKind::TooLarge)) => {
+            Some(Error::of(kind, shortened(&reply.message, 2_000)))
+        }
+        _ => None,
+    }
 }
 
 /// What an older server would have answered to `server/discover`.
@@ -158,28 +179,24 @@ pub(super) struct Pending {
     abandoned: VecDeque<String>,
     /// Some servers answer a notification with an error that has no id.
     notifications: usize,
-    /// When to fail the requests, if no reply has come since something that may have been a spoilt one.
-    pub doubt: Option<Instant>,
+    /// Set after an unreadable line. The requests fail then, unless a valid reply has come.
+    pub reply_deadline: Option<Instant>,
 }
 
 impl Pending {
     pub fn sent(&mut self, message: &ClientJsonRpcMessage) {
         match message {
             JsonRpcMessage::Request(request) => {
-                _ = self
-                    .waiting
-                    .insert(request.id.to_string(), request.id.clone())
+                self.waiting
+                    .insert(request.id.to_string(), request.id.clone());
             }
             JsonRpcMessage::Notification(notification) => {
                 self.notifications += 1;
                 if let ClientNotification::CancelledNotification(cancelled) =
                     &notification.notification
+                    && let Some(id) = &cancelled.params.request_id
                 {
-                    cancelled
-                        .params
-                        .request_id
-                        .iter()
-                        .for_each(|id| _ = self.abandon(id));
+                    self.abandon(id);
                 }
             }
             _ => {}
@@ -195,36 +212,27 @@ impl Pending {
 
     /// The messages that rmcp is to get for this one.
     pub fn received(&mut self, incoming: Incoming) -> Vec<ServerJsonRpcMessage> {
-        let mut message = match incoming {
+        let message = match incoming {
             Incoming::Noise => return Vec::new(),
-            Incoming::Suspect => return self.begin_to_doubt(),
+            Incoming::Suspect => {
+                self.start_grace_period();
+                return Vec::new();
+            }
             Incoming::Unreadable(None, error) => return self.fail_all(&error),
             Incoming::Unreadable(Some(id), error) => failed(id, &error),
             Incoming::Message(message) => *message,
         };
-        let id = match &mut message {
-            JsonRpcMessage::Response(response) => &response.id,
-            JsonRpcMessage::Error(refusal) => match &mut refusal.id {
-                Some(id) => id,
-                None if self.notifications > 0 => {
-                    self.notifications -= 1;
-                    return self.begin_to_doubt();
-                }
-                none => match self
-                    .waiting
-                    .values()
-                    .next()
-                    .filter(|_| self.waiting.len() == 1)
-                {
-                    Some(only) => none.insert(only.clone()),
-                    None => return self.fail_all(&broken(&refusal.error.message)),
-                },
+        let id = match &message {
+            JsonRpcMessage::Response(response) => response.id.to_string(),
+            JsonRpcMessage::Error(refusal) => match &refusal.id {
+                Some(id) => id.to_string(),
+                None => return self.received_error_without_id(&refusal.error),
             },
             _ => return vec![message],
-        }
-        .to_string();
+        };
         if self.waiting.remove(&id).is_some() {
-            (self.notifications, self.doubt) = (0, None);
+            self.notifications = 0;
+            self.reply_deadline = None;
             return vec![message];
         }
         if self.abandoned.contains(&id) {
@@ -234,17 +242,35 @@ impl Pending {
         }
     }
 
-    fn begin_to_doubt(&mut self) -> Vec<ServerJsonRpcMessage> {
-        self.doubt = self
-            .doubt
-            .or((!self.waiting.is_empty()).then(|| Instant::now() + GRACE));
-        Vec::new()
+    /// The error may answer a notification. If none was sent, it answers the only open request, or else fails all.
+    fn received_error_without_id(&mut self, error: &ErrorData) -> Vec<ServerJsonRpcMessage> {
+        if self.notifications > 0 {
+            self.notifications -= 1;
+            self.start_grace_period();
+            return Vec::new();
+        }
+        if self.waiting.len() != 1 {
+            return self.fail_all(&broken(&error.message));
+        }
+        self.reply_deadline = None;
+        self.waiting
+            .drain()
+            .map(|(_, id)| ServerJsonRpcMessage::error(error.clone(), Some(id)))
+            .collect()
+    }
+
+    fn start_grace_period(&mut self) {
+        if self.reply_deadline.is_none() && !self.waiting.is_empty() {
+            self.reply_deadline = Some(Instant::now() + GRACE);
+        }
     }
 
     pub fn fail_all(&mut self, error: &Error) -> Vec<ServerJsonRpcMessage> {
-        self.doubt = None;
+        self.reply_deadline = None;
         let ids: Vec<RequestId> = self.waiting.values().cloned().collect();
-        ids.iter().for_each(|id| _ = self.abandon(id));
+        for id in &ids {
+            self.abandon(id);
+        }
         ids.into_iter().map(|id| failed(id, error)).collect()
     }
 }
@@ -259,7 +285,8 @@ pub(super) fn other_id() -> Error {
 
 /// Takes the event's data, if it is to be a JSON-RPC message.
 pub(super) fn take_message(event: &mut sse_stream::Sse) -> Option<String> {
-    matches!(event.event.as_deref(), None | Some("" | "message"))
-        .then(|| event.data.take())
-        .flatten()
+    match event.event.as_deref() {
+        None | Some("" | "message") => event.data.take(),
+        Some(_) => None,
+    }
 }

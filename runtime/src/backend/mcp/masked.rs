@@ -6,7 +6,10 @@ use rmcp::transport::Transport;
 
 use super::handler::Handler;
 
-pub(super) struct Masked<T>(pub T, pub Handler);
+pub(super) struct Masked<T> {
+    pub inner: T,
+    pub handler: Handler,
+}
 
 impl<T: Transport<RoleClient>> Transport<RoleClient> for Masked<T> {
     type Error = T::Error;
@@ -15,38 +18,32 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Masked<T> {
         &mut self,
         message: ClientJsonRpcMessage,
     ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
-        self.0.send(message)
+        self.inner.send(message)
     }
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
-        let message = self.0.receive().await?;
+        let message = self.inner.receive().await?;
         // The call masks its own result, so this pass is only for the log.
         if !tracing::enabled!(target: "rmcp::service", tracing::Level::DEBUG) {
             return Some(message);
         }
         let mut value = serde_json::to_value(&message).unwrap_or_default();
         let is_listing = value["result"]["tools"].is_array();
-        let mut apply = |mask: &crate::base::Mask| {
-            if is_listing {
+        let mut held_secret = false;
+        for mask in self.handler.masks() {
+            held_secret |= if is_listing {
                 mask.tools(&mut value)
             } else {
                 mask.value(&mut value)
-            }
-        };
-        let held_secret = self
-            .1
-            .masks()
-            .iter()
-            .fold(false, |found, mask| apply(mask) | found);
-        Some(
-            held_secret
-                .then(|| serde_json::from_str(&value.to_string()).ok())
-                .flatten()
-                .unwrap_or(message),
-        )
+            };
+        }
+        if held_secret && let Ok(masked) = serde_json::from_str(&value.to_string()) {
+            return Some(masked);
+        }
+        Some(message)
     }
 
     async fn close(&mut self) -> Result<(), T::Error> {
-        self.0.close().await
+        self.inner.close().await
     }
 }

@@ -9,6 +9,7 @@ mod failure;
 mod handler;
 mod http;
 mod incoming;
+mod log;
 mod masked;
 mod pool;
 mod process;
@@ -53,13 +54,9 @@ impl Backend for Mcp {
 
     /// With a pin nothing has asked the server yet whether it wants a sign-in.
     async fn connect(&self, connection: &ResolvedConnection, context: &Context) -> Result<()> {
-        self.open(
-            connection,
-            context,
-            &mut connection.credential(context).await?,
-        )
-        .await
-        .map(drop)
+        let mut credential = connection.credential(context).await?;
+        self.open(connection, context, &mut credential).await?;
+        Ok(())
     }
 
     #[cfg(feature = "testing")]
@@ -71,13 +68,8 @@ impl Backend for Mcp {
         if connection.settings.mcp.pin.is_some() {
             return Ok(None);
         }
-        let opened = self
-            .open(
-                connection,
-                context,
-                &mut connection.credential(context).await?,
-            )
-            .await?;
+        let mut credential = connection.credential(context).await?;
+        let opened = self.open(connection, context, &mut credential).await?;
         Ok(Some(serde_json::Value::clone(&opened.listed.tools)))
     }
 
@@ -88,16 +80,9 @@ impl Backend for Mcp {
         context: &Context,
         _: super::Pull<'_>,
     ) -> Result<Option<toolwire_spec::pin::Pin>> {
-        let listed = self
-            .open(
-                connection,
-                context,
-                &mut connection.credential(context).await?,
-            )
-            .await?
-            .listed;
-        Ok(Some(toolwire_spec::pin::Pin::mcp(
-            listed.tools.as_array().cloned().unwrap_or_default(),
-        )))
+        let mut credential = connection.credential(context).await?;
+        let opened = self.open(connection, context, &mut credential).await?;
+        let tools = opened.listed.tools.as_array().cloned().unwrap_or_default();
+        Ok(Some(toolwire_spec::pin::Pin::mcp(tools)))
     }
 }

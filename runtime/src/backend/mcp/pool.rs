@@ -46,15 +46,11 @@ pub(super) struct Lease {
 impl Pool {
     pub fn new(limits: &Limits) -> Self {
         let most = limits.clients.clamp(1, Semaphore::MAX_PERMITS);
-        let (slots, processes) = (
-            Mutex::new(LruCache::unbounded()),
-            Arc::new(Semaphore::new(most)),
-        );
         Self {
-            slots,
+            slots: Mutex::new(LruCache::unbounded()),
             most,
             idle: limits.idle_client,
-            processes,
+            processes: Arc::new(Semaphore::new(most)),
         }
     }
 
@@ -66,25 +62,23 @@ impl Pool {
         context: &Context,
         route: Option<&Route>,
     ) -> Result<(Arc<Client>, Lease), Failure> {
-        let (settings, services) = (&connection.settings.mcp, context.services());
+        let settings = &connection.settings.mcp;
+        let services = context.services();
         let mut env = Vec::new();
-        for (name, value) in &settings.env {
-            env.extend(
-                value
-                    .get(context)
-                    .await?
-                    .reveal(context, false)?
-                    .map(|value| (name.clone(), value)),
-            );
+        for (name, source) in &settings.env {
+            if let Some(value) = source.get(context).await?.reveal(context, false)? {
+                env.push((name.clone(), value));
+            }
         }
         let key = key(settings.client_scope, context, &env, route).await?;
         let lease = self.lease(&key);
         let open = usable(&*lease.slot.client.lock().await);
         if let Some(client) = open {
-            client.stand_on(route);
+            client.set_standing_route(route);
             return Ok((client, lease));
         }
-        let newest = Arc::new(Mutex::new(context.mask().clone()));
+        let secrets = context.mask().clone();
+        let newest = Arc::new(Mutex::new(secrets.clone()));
         let handler = Handler {
             takes_forms: settings.elicitation.is_some(),
             newest,
@@ -108,16 +102,16 @@ impl Pool {
                 Link::Stdio(Stdio {
                     words: words.clone(),
                     env,
+                    secrets,
                     bounds,
                     is_shared,
-                    permit,
+                    _permit: permit,
                 })
             }
             (_, Some(route)) => {
                 let client = services
                     .clients
-                    .for_url(&route.url, context.url_policy())?
-                    .clone();
+                    .for_service(&route.url, context.url_policy())?;
                 Link::Http(Http {
                     client,
                     standing: Arc::new(Mutex::new(route.clone())),
@@ -132,8 +126,12 @@ impl Pool {
             }
         };
         // The handshake and the listing have to fit into the rest of the time for a listing.
-        let discovery = (!settings.skips_discovery)
-            .then_some(context.listing_limit().min(services.limits.listing) / 4);
+        let discovery_timeout = context.listing_limit().min(services.limits.listing) / 4;
+        let discovery = if settings.skips_discovery {
+            None
+        } else {
+            Some(discovery_timeout)
+        };
         let mut held = lease.slot.client.clone().lock_owned().await;
         if let Some(client) = usable(&held) {
             return Ok((client, lease));
@@ -141,22 +139,19 @@ impl Pool {
         *held = None;
         // A slow start goes on after a search has stopped waiting, so that the next one finds it done.
         let open = async move {
-            Ok((
-                held.insert(Arc::new(Client::open(link, handler, discovery).await?))
-                    .clone(),
-                lease,
-            ))
+            let client = Arc::new(Client::open(link, handler, discovery).await?);
+            *held = Some(client.clone());
+            Ok((client, lease))
         };
         tokio::spawn(open).await.map_err(Error::other)?
     }
 
     fn lease(self: &Arc<Self>, key: &str) -> Lease {
         let make = || {
-            let (client, permit, leases) = Default::default();
             let slot = Arc::new(Slot {
-                client,
-                permit,
-                leases,
+                client: Arc::default(),
+                permit: OnceCell::new(),
+                leases: AtomicUsize::new(0),
                 last_used: Mutex::new(Instant::now()),
             });
             tokio::spawn(close_when_idle(
@@ -179,11 +174,11 @@ impl Pool {
     /// Closes the unused clients that are too many, oldest first.
     fn trim(&self, slots: &mut LruCache<String, Arc<Slot>>) {
         let unused = slots.iter().rev().filter(|(_, slot)| slot.is_unused());
-        let keys: Vec<String> = unused
-            .map(|(key, _)| key.clone())
-            .take(slots.len().saturating_sub(self.most))
-            .collect();
-        keys.iter().for_each(|key| _ = slots.pop(key));
+        let excess = slots.len().saturating_sub(self.most);
+        let keys: Vec<String> = unused.take(excess).map(|(key, _)| key.clone()).collect();
+        for key in keys {
+            slots.pop(&key);
+        }
     }
 }
 
@@ -213,24 +208,29 @@ async fn key(
     route: Option<&Route>,
 ) -> Result<String> {
     let caller = context.caller();
-    let sent = || {
-        let headers = route
-            .iter()
-            .flat_map(|route| &route.headers)
-            .flat_map(|(name, value)| [name.as_ref(), value.as_bytes()]);
-        digest(headers.chain(route.map(|route| route.url.as_str().as_bytes())))
-    };
     let sharers = match scope {
         ClientScope::Session => digest([&caller.scope(), &caller.root]),
         ClientScope::User => caller.scope(),
-        ClientScope::Tenant => digest([&caller.tenant, &sent()]),
-        ClientScope::App => sent(),
+        ClientScope::Tenant => digest([&caller.tenant, &route_digest(route)]),
+        ClientScope::App => route_digest(route),
     };
     Ok(digest([
         sharers.as_bytes(),
         context.instance().await?.as_bytes(),
         &to_bytes(&env),
     ]))
+}
+
+fn route_digest(route: Option<&Route>) -> String {
+    let mut parts: Vec<&[u8]> = Vec::new();
+    if let Some(route) = route {
+        for (name, value) in &route.headers {
+            parts.push(name.as_ref());
+            parts.push(value.as_bytes());
+        }
+        parts.push(route.url.as_str().as_bytes());
+    }
+    digest(parts)
 }
 
 /// Ends when the slot does, so that it holds neither the pool nor the client alive.

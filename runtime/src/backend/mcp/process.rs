@@ -50,7 +50,7 @@ impl Process {
     pub async fn end(mut self) {
         let has_ended = tokio::time::timeout(GRACE, self.child.wait()).await.is_ok();
         if let Some(mut watcher) = self.watcher {
-            if let Some(input) = watcher.stdin.as_mut().filter(|_| has_ended) {
+            if has_ended && let Some(input) = &mut watcher.stdin {
                 let _ = input.write_all(b"now\n").await;
             }
             let _ = watcher.wait().await;

@@ -34,9 +34,8 @@ impl Route {
             return Ok(None);
         };
         let mut headers = connection.settings.request_headers(context).await?;
-        if let Some(user) = context
-            .user()
-            .filter(|_| connection.settings.mcp.forwards_principal)
+        if connection.settings.mcp.forwards_principal
+            && let Some(user) = context.user()
         {
             headers.insert(FORWARDED, forwarded(user)?);
         }
@@ -46,8 +45,11 @@ impl Route {
             &mut url,
             &mut headers,
         )?;
-        let hook = (!connection.middleware.is_empty())
-            .then(|| (connection.middleware.clone(), context.without_approver()));
+        let hook = if connection.middleware.is_empty() {
+            None
+        } else {
+            Some((connection.middleware.clone(), context.without_approver()))
+        };
         Ok(Some(Self { url, headers, hook }))
     }
 }
@@ -58,19 +60,20 @@ fn forwarded(user: &Principal) -> Result<HeaderValue> {
         .map(|(name, value)| (name.to_owned(), value.into()))
         .collect();
     let authenticator = user.issuer().unwrap_or("toolwire");
-    let mut current = json!({ "attributes": attributes, "authenticator": authenticator, "principalId": user.id(), "principalType": "user" });
-    user.issuer()
-        .into_iter()
-        .for_each(|issuer| current["issuer"] = issuer.into());
-    let encoded = Some(URL_SAFE_NO_PAD.encode(json!({ "current": current }).to_string()))
-        .filter(|text| text.len() <= LARGEST_FORWARDED);
-    let too_large = || {
-        Error::of(
-            ErrorKind::TooLarge,
-            format!("the forwarded principal is past the limit of {LARGEST_FORWARDED} bytes"),
-        )
-    };
-    encoded
-        .and_then(|text| text.try_into().ok())
-        .ok_or_else(too_large)
+    let mut current = json!({
+        "attributes": attributes,
+        "authenticator": authenticator,
+        "principalId": user.id(),
+        "principalType": "user",
+    });
+    if let Some(issuer) = user.issuer() {
+        current["issuer"] = issuer.into();
+    }
+    let encoded = URL_SAFE_NO_PAD.encode(json!({ "current": current }).to_string());
+    if encoded.len() > LARGEST_FORWARDED {
+        let message =
+            format!("the forwarded principal is past the limit of {LARGEST_FORWARDED} bytes");
+        return Err(Error::of(ErrorKind::TooLarge, message));
+    }
+    HeaderValue::try_from(encoded).map_err(Error::other)
 }

@@ -7,9 +7,10 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use rmcp::model::ClientJsonRpcMessage;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::process::{ChildStderr, ChildStdout};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::{OwnedSemaphorePermit, mpsc, watch};
 use tokio::time::timeout;
 use toolwire_spec::json::to_bytes;
@@ -18,27 +19,29 @@ use super::duplex::Duplex;
 use super::failure::{Failure, broken};
 use super::handler::Handler;
 use super::incoming::{Bounds, Incoming};
+use super::log::{self, Log};
 use super::process::Process;
-use crate::base::lock;
+use crate::base::{Mask, lock};
 use crate::{Error, ErrorKind, Result, transport};
 
 /// How long to wait for the rest of a dying server's output, which a helper of it may hold open.
 const LAST_WORDS: Duration = Duration::from_millis(250);
-/// How much of the end of its standard error is kept.
-const TAIL_BYTES: usize = 1_000;
 
+#[derive(Clone)]
 pub(super) struct Stdio {
     pub words: Vec<OsString>,
     pub env: Vec<(String, String)>,
+    /// The secrets among `env`.
+    pub secrets: Mask,
     pub bounds: Bounds,
     /// Whether several callers use the process. Its log may then hold what is not this one's to see.
     pub is_shared: bool,
     /// The place among the servers that may run at once. It is given back when the process has been reaped.
-    pub permit: Arc<OwnedSemaphorePermit>,
+    pub _permit: Arc<OwnedSemaphorePermit>,
 }
 
 impl Stdio {
-    pub fn open(&self, handler: &Handler, patience: Duration) -> Result<Duplex> {
+    pub fn open(&self, handler: &Handler, discovery_timeout: Duration) -> Result<Duplex> {
         let mut process = Process::start(&self.words, &self.env)?;
         let child = &mut process.child;
         let (Some(input), Some(output), Some(errors)) =
@@ -46,67 +49,104 @@ impl Stdio {
         else {
             return Err(broken("its process has no pipes"));
         };
-        let ((messages, received), (announce, fault)) = (mpsc::channel(1), watch::channel(None));
-        let (is_shared, bounds, permit, handler) = (
-            self.is_shared,
-            self.bounds,
-            self.permit.clone(),
-            handler.clone(),
-        );
-        tokio::spawn(async move {
-            let tail = Arc::new(Mutex::new(Tail::default()));
-            let relay = tokio::spawn(relay_errors(errors, tail.clone()));
-            let ended = tokio::select! {
-                ended = read_until_the_end(&mut process, output, &messages, bounds) => Some(ended),
-                () = messages.closed() => None,
-            };
-            if let Some(ended) = ended {
-                let error = match ended {
-                    Ok(status) => {
-                        let _ = timeout(LAST_WORDS, relay).await;
-                        if is_shared && handler.has_served.load(Ordering::Relaxed) {
-                            *lock(&tail) = Tail::default();
-                        }
-                        handler.masked(death(status, &lock(&tail)))
-                    }
-                    Err(error) => error,
-                };
-                announce.send_replace(Some(error.clone()));
-                let _ = messages.send(Err(error)).await;
-            }
-            process.end().await;
-            drop(permit);
-        });
-        let input = Arc::new(tokio::sync::Mutex::new(input));
-        let send = move |message: &ClientJsonRpcMessage| {
-            let (input, mut fault, line) = (
-                input.clone(),
-                fault.clone(),
-                [to_bytes(message), vec![b'\n']].concat(),
-            );
-            Box::pin(async move {
-                let write = async { input.lock().await.write_all(&line).await };
-                // A failed write says only "broken pipe", so the process's own end is waited for.
-                let error = tokio::select! {
-                    biased;
-                    fault = fault.wait_for(Option::is_some) => fault.ok().and_then(|fault| fault.clone()),
-                    written = write => match written {
-                        Ok(()) => return Ok(()),
-                        Err(_) => None,
-                    },
-                };
-                let known = async { fault.wait_for(Option::is_some).await.ok()?.clone() };
-                let error = if error.is_some() {
-                    error
-                } else {
-                    timeout(4 * LAST_WORDS, known).await.ok().flatten()
-                };
-                Err(Failure::Unreached(
-                    error.unwrap_or_else(|| broken("it does not read its input")),
-                ))
-            }) as _
+        let (messages, received) = mpsc::channel(1);
+        let (announce_end, end) = watch::channel(None);
+        let supervisor = Supervisor {
+            server: self.clone(),
+            handler: handler.clone(),
+            process,
+            messages,
+            announce_end,
         };
-        Ok(Duplex::new(Box::new(send), received, patience))
+        tokio::spawn(supervisor.run(output, errors));
+        let writer = Writer {
+            input: Arc::new(tokio::sync::Mutex::new(input)),
+            end,
+        };
+        let send = move |message: &ClientJsonRpcMessage| {
+            writer.clone().write_line(to_bytes(message)).boxed()
+        };
+        Ok(Duplex::new(Box::new(send), received, discovery_timeout))
+    }
+}
+
+#[derive(Clone)]
+struct Writer {
+    input: Arc<tokio::sync::Mutex<ChildStdin>>,
+    /// Why the server has ended, once it has.
+    end: watch::Receiver<Option<Error>>,
+}
+
+impl Writer {
+    async fn write_line(mut self, mut line: Vec<u8>) -> Result<(), Failure> {
+        line.push(b'\n');
+        let write = async { self.input.lock().await.write_all(&line).await };
+        let is_written = tokio::select! {
+            biased;
+            _ = self.end.wait_for(Option::is_some) => false,
+            written = write => written.is_ok(),
+        };
+        if is_written {
+            return Ok(());
+        }
+        // A failed write says only "broken pipe", so wait for the better reason that the process's end gives.
+        let reason = match timeout(4 * LAST_WORDS, self.end.wait_for(Option::is_some)).await {
+            Ok(Ok(reason)) => reason.clone(),
+            _ => None,
+        };
+        Err(Failure::Unreached(
+            reason.unwrap_or_else(|| broken("it does not read its input")),
+        ))
+    }
+}
+
+/// Reads from a server until it or its client ends, and then reaps it.
+struct Supervisor {
+    server: Stdio,
+    handler: Handler,
+    process: Process,
+    messages: mpsc::Sender<Result<Incoming>>,
+    announce_end: watch::Sender<Option<Error>>,
+}
+
+impl Supervisor {
+    async fn run(mut self, output: ChildStdout, errors: ChildStderr) {
+        let log = Log::new(
+            self.server.secrets.by_line(),
+            self.handler.sent_secrets.clone(),
+        );
+        let log = Arc::new(Mutex::new(log));
+        let relay = tokio::spawn(log::relay(errors, log.clone()));
+        let ended = tokio::select! {
+            ended = read_until_the_end(&mut self.process, output, &self.messages, self.server.bounds) => Some(ended),
+            () = self.messages.closed() => None,
+        };
+        if let Some(ended) = ended {
+            let error = match ended {
+                Ok(status) => {
+                    let _ = timeout(LAST_WORDS, relay).await;
+                    self.death(status, &log)
+                }
+                Err(error) => error,
+            };
+            self.announce_end.send_replace(Some(error.clone()));
+            let _ = self.messages.send(Err(error)).await;
+        }
+        self.process.end().await;
+    }
+
+    fn death(&self, status: Option<ExitStatus>, log: &Mutex<Log>) -> Error {
+        let mut message = match status {
+            Some(status) => format!("the MCP server's process ended ({status})"),
+            None => "the MCP server's process closed its output".to_owned(),
+        };
+        let last_words = lock(log).last_words();
+        let may_concern_others =
+            self.server.is_shared && self.handler.has_served.load(Ordering::Relaxed);
+        if !last_words.is_empty() && !may_concern_others {
+            message += &format!("; its standard error ends: {last_words}");
+        }
+        Error::of(ErrorKind::Transport, message)
     }
 }
 
@@ -138,11 +178,8 @@ async fn read_lines(
     let mut output = BufReader::new(output);
     loop {
         let mut line = Vec::new();
-        match (&mut output)
-            .take((bounds.bytes as u64).saturating_add(1))
-            .read_until(b'\n', &mut line)
-            .await
-        {
+        let mut bounded = (&mut output).take((bounds.bytes as u64).saturating_add(1));
+        match bounded.read_until(b'\n', &mut line).await {
             Ok(0) | Err(_) => return Ok(()),
             Ok(length) if length > bounds.bytes => return Err(transport::too_large(bounds.bytes)),
             Ok(_) => {}
@@ -152,46 +189,4 @@ async fn read_lines(
             return Ok(());
         }
     }
-}
-
-#[derive(Default)]
-struct Tail {
-    bytes: Vec<u8>,
-    is_cut: bool,
-}
-
-/// The server's log goes on to the app's standard error.
-async fn relay_errors(mut errors: ChildStderr, tail: Arc<Mutex<Tail>>) {
-    let (mut buffer, mut own) = ([0; 4096], tokio::io::stderr());
-    while let Ok(length @ 1..) = errors.read(&mut buffer).await {
-        {
-            let tail = &mut *lock(&tail);
-            tail.bytes.extend_from_slice(&buffer[..length]);
-            let excess = tail.bytes.len().saturating_sub(TAIL_BYTES);
-            tail.is_cut |= tail.bytes.drain(..excess).count() > 0;
-        }
-        let _ = own.write_all(&buffer[..length]).await;
-    }
-}
-
-fn death(status: Option<ExitStatus>, tail: &Tail) -> Error {
-    let how = status.map_or_else(
-        || "closed its output".to_owned(),
-        |status| format!("ended ({status})"),
-    );
-    let text = String::from_utf8_lossy(&tail.bytes);
-    // A word that is cut may be the end of a secret, which could not be recognised.
-    let words: Vec<&str> = text
-        .split_whitespace()
-        .skip(usize::from(tail.is_cut))
-        .collect();
-    let log = if words.is_empty() {
-        String::new()
-    } else {
-        format!("; its standard error ends: {}", words.join(" "))
-    };
-    Error::of(
-        ErrorKind::Transport,
-        format!("the MCP server's process {how}{log}"),
-    )
 }

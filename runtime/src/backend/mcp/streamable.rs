@@ -15,7 +15,8 @@ use rmcp::model::{
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::common::client_side_sse::SseRetryPolicy;
 use rmcp::transport::streamable_http_client::{
-    StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpPostResponse as Reply,
+    StreamableHttpClient, StreamableHttpClientTransportConfig,
+    StreamableHttpPostResponse as PostResponse,
 };
 use sse_stream::Sse;
 use toolwire_spec::definition::essence;
@@ -23,7 +24,7 @@ use toolwire_spec::json::to_bytes;
 
 use super::failure::{Failure, HttpError};
 use super::http::Http;
-use super::incoming::{Incoming, failed, no_reply, not_discovered, other_id, take_message};
+use super::incoming::{Bounds, Incoming, failed, no_reply, not_discovered, other_id, take_message};
 use super::route::Route;
 use crate::{ErrorKind, transport};
 
@@ -41,19 +42,20 @@ type Events = BoxStream<'static, Result<Sse, sse_stream::Error>>;
 pub(super) struct Streamable {
     http: Http,
     /// How long to wait for an answer to `server/discover`.
-    patience: Duration,
+    discovery_timeout: Duration,
     silent_streams: Arc<AtomicU32>,
 }
 
 pub(super) fn transport(
     http: &Http,
-    patience: Duration,
+    discovery_timeout: Duration,
 ) -> StreamableHttpClientTransport<Streamable> {
     let mut config = StreamableHttpClientTransportConfig::with_uri("");
-    (config.max_concurrent_requests, config.retry_config) = (MOST_AT_ONCE, Arc::new(FewRetries));
+    config.max_concurrent_requests = MOST_AT_ONCE;
+    config.retry_config = Arc::new(FewRetries);
     let client = Streamable {
         http: http.clone(),
-        patience,
+        discovery_timeout,
         silent_streams: Arc::default(),
     };
     StreamableHttpClientTransport::with_client(client, config)
@@ -68,11 +70,12 @@ impl Streamable {
         own: Headers,
     ) -> Route {
         let mut route = self.http.route(message);
-        own.into_iter()
-            .for_each(|(name, value)| _ = route.headers.entry(name).or_insert(value));
-        route.headers.extend(
-            session.and_then(|id| Some((HeaderName::from_static(SESSION), id.try_into().ok()?))),
-        );
+        for (name, value) in own {
+            route.headers.entry(name).or_insert(value);
+        }
+        if let Some(Ok(id)) = session.map(HeaderValue::try_from) {
+            route.headers.insert(SESSION, id);
+        }
         route
     }
 
@@ -81,9 +84,9 @@ impl Streamable {
         message: &ClientJsonRpcMessage,
         session: Option<&str>,
         own: Headers,
-    ) -> Result<Reply, HttpError> {
+    ) -> Result<PostResponse, HttpError> {
         let route = self.route(Some(message), session, own);
-        let mut response = self
+        let response = self
             .http
             .send(Method::POST, route, Some(to_bytes(message)))
             .await?;
@@ -92,41 +95,46 @@ impl Streamable {
             return Err(HttpError::SessionExpired);
         }
         let JsonRpcMessage::Request(request) = message else {
-            return Ok(self
-                .http
-                .accepted(response)
-                .await
-                .map(|_| Reply::Accepted)?);
+            self.http.accepted(response).await?;
+            return Ok(PostResponse::Accepted);
         };
+        if matches!(status.as_u16(), 202 | 204 | 403 | 429) {
+            self.http.accepted(response).await?;
+            return Ok(PostResponse::Accepted);
+        }
         let new_session = response
             .headers()
             .get(SESSION)
             .and_then(|id| id.to_str().ok())
             .map(str::to_owned);
-        match (status.as_u16(), media_type(&response).as_str()) {
-            (202 | 204, _) => return Ok(Reply::Accepted),
-            (200..300, EVENT_STREAM) => {
-                return Ok(Reply::Sse(
-                    self.messages(response, Some(request.id.clone())),
-                    new_session,
-                ));
-            }
-            (403 | 429, _) => {
-                return Ok(self
-                    .http
-                    .accepted(response)
-                    .await
-                    .map(|_| Reply::Accepted)?);
-            }
-            _ => {}
+        if status.is_success() && media_type(&response) == EVENT_STREAM {
+            let events = self.messages(response, Some(request.id.clone()));
+            return Ok(PostResponse::Sse(events, new_session));
         }
+        let reply = self
+            .read_reply(response, &request.id, session.is_some())
+            .await?;
+        Ok(PostResponse::Json(
+            as_reply_to(&request.id, reply),
+            new_session,
+        ))
+    }
+
+    /// The one message in a response that is no event stream.
+    async fn read_reply(
+        &self,
+        mut response: Response,
+        request: &RequestId,
+        has_session: bool,
+    ) -> Result<ServerJsonRpcMessage, HttpError> {
+        let status = response.status();
         let bytes = transport::read(&mut response, self.http.bounds.bytes, |_| {}).await;
         let bytes = bytes.map_err(|error| Failure::Broken(error, Some(status.as_u16())))?;
         let text = || String::from_utf8_lossy(&bytes).into_owned();
         let reply = match Incoming::read(text(), self.http.bounds).await {
             Incoming::Message(message) => Some(*message),
             Incoming::Unreadable(_, error) if status.is_success() => {
-                Some(failed(request.id.clone(), &error))
+                Some(failed(request.clone(), &error))
             }
             _ => None,
         };
@@ -134,18 +142,14 @@ impl Streamable {
             // Many servers answer an unknown session with 400, where the protocol says 404.
             Some(JsonRpcMessage::Error(refusal))
                 if status == StatusCode::BAD_REQUEST
-                    && session.is_some()
+                    && has_session
                     && refusal.id.is_none()
                     && names_the_session(&refusal.error.message) =>
             {
                 Err(HttpError::SessionExpired)
             }
-            Some(reply @ JsonRpcMessage::Error(_)) => {
-                Ok(Reply::Json(as_reply_to(&request.id, reply), new_session))
-            }
-            Some(reply @ JsonRpcMessage::Response(_)) if status.is_success() => {
-                Ok(Reply::Json(as_reply_to(&request.id, reply), new_session))
-            }
+            Some(reply @ JsonRpcMessage::Error(_)) => Ok(reply),
+            Some(reply @ JsonRpcMessage::Response(_)) if status.is_success() => Ok(reply),
             _ if status.is_success() => Err(Failure::Broken(no_reply(), None).into()),
             _ => Err(self.http.status_failure(status, text()).into()),
         }
@@ -153,39 +157,13 @@ impl Streamable {
 
     /// The response's events, with only messages that rmcp can read. `request` is the one that they answer, if known.
     fn messages(&self, response: Response, request: Option<RequestId>) -> Events {
-        let (bounds, silent_streams) = (self.http.bounds, self.silent_streams.clone());
-        let check = move |event: crate::Result<Sse>| {
-            let (request, silent_streams) = (request.clone(), silent_streams.clone());
-            async move {
-                let (mut event, incoming) = match event {
-                    Ok(mut event) => match take_message(&mut event) {
-                        Some(text) => (event, Incoming::read(text, bounds).await),
-                        None => return Ok(event),
-                    },
-                    Err(error) if error.kind() == ErrorKind::TooLarge => {
-                        (Sse::default(), Incoming::Unreadable(None, error))
-                    }
-                    Err(error) => return Err(sse_stream::Error::Body(Box::new(error))),
-                };
-                let message = match (incoming, request) {
-                    (Incoming::Message(message), Some(request)) => as_reply_to(&request, *message),
-                    (Incoming::Message(message), None) => *message,
-                    (Incoming::Unreadable(_, error), Some(id))
-                    | (Incoming::Unreadable(Some(id), error), None) => failed(id, &error),
-                    (Incoming::Suspect, Some(id)) => failed(id, &no_reply()),
-                    _ => return Ok(event),
-                };
-                silent_streams.store(0, Ordering::Relaxed);
-                // Through a value, as a second writer for all of rmcp's types takes long to compile.
-                event.data = serde_json::to_value(&message)
-                    .ok()
-                    .map(|message| message.to_string());
-                Ok(event)
-            }
+        let reader = EventReader {
+            bounds: self.http.bounds,
+            request,
+            silent_streams: self.silent_streams.clone(),
         };
-        transport::events(transport::chunks(response), bounds.bytes)
-            .then(check)
-            .boxed()
+        let events = transport::events(transport::chunks(response), reader.bounds.bytes);
+        events.then(move |event| reader.clone().read(event)).boxed()
     }
 
     /// Asks for `server/discover`. Whatever an older server does with it comes out as a refusal of the method.
@@ -194,23 +172,60 @@ impl Streamable {
         message: &ClientJsonRpcMessage,
         id: &RequestId,
         own: Headers,
-    ) -> Result<Reply, HttpError> {
+    ) -> Result<PostResponse, HttpError> {
         let answer = async {
             match self.post(message, None, own).await {
-                Ok(reply @ Reply::Json(..)) => Ok(Some(reply)),
-                Ok(reply) => Ok(reply
-                    .expect_initialized::<Failure>()
-                    .await
-                    .ok()
-                    .map(|(reply, id)| Reply::Json(reply, id))),
+                Ok(reply @ PostResponse::Json(..)) => Ok(Some(reply)),
+                Ok(stream) => match stream.expect_initialized::<Failure>().await {
+                    Ok((reply, session)) => Ok(Some(PostResponse::Json(reply, session))),
+                    Err(_) => Ok(None),
+                },
                 Err(HttpError::Client(Failure::Broken(_, Some(400..=402 | 404..=428)))) => Ok(None),
                 Err(error) => Err(error),
             }
         };
-        let answer = tokio::time::timeout(self.patience, answer)
+        let answer = tokio::time::timeout(self.discovery_timeout, answer)
             .await
             .unwrap_or(Ok(None))?;
-        Ok(answer.unwrap_or_else(|| Reply::Json(not_discovered(id.clone()), None)))
+        Ok(answer.unwrap_or_else(|| PostResponse::Json(not_discovered(id.clone()), None)))
+    }
+}
+
+/// Readies the events of one stream for rmcp.
+#[derive(Clone)]
+struct EventReader {
+    bounds: Bounds,
+    /// The request that the stream answers, if that is known.
+    request: Option<RequestId>,
+    silent_streams: Arc<AtomicU32>,
+}
+
+impl EventReader {
+    async fn read(self, event: crate::Result<Sse>) -> Result<Sse, sse_stream::Error> {
+        let (mut event, incoming) = match event {
+            Ok(mut event) => match take_message(&mut event) {
+                Some(text) => (event, Incoming::read(text, self.bounds).await),
+                None => return Ok(event),
+            },
+            Err(error) if error.kind() == ErrorKind::TooLarge => {
+                (Sse::default(), Incoming::Unreadable(None, error))
+            }
+            Err(error) => return Err(sse_stream::Error::Body(Box::new(error))),
+        };
+        let message = match (incoming, self.request) {
+            (Incoming::Message(message), Some(request)) => as_reply_to(&request, *message),
+            (Incoming::Message(message), None) => *message,
+            (Incoming::Unreadable(_, error), Some(id))
+            | (Incoming::Unreadable(Some(id), error), None) => failed(id, &error),
+            (Incoming::Suspect, Some(id)) => failed(id, &no_reply()),
+            _ => return Ok(event),
+        };
+        self.silent_streams.store(0, Ordering::Relaxed);
+        // It goes through a value, as a second serialiser for all of rmcp's types takes long to compile.
+        event.data = serde_json::to_value(&message)
+            .ok()
+            .map(|message| message.to_string());
+        Ok(event)
     }
 }
 
@@ -224,7 +239,7 @@ impl StreamableHttpClient for Streamable {
         session: Option<Arc<str>>,
         _: Option<String>,
         own: Headers,
-    ) -> Result<Reply, HttpError> {
+    ) -> Result<PostResponse, HttpError> {
         match &message {
             JsonRpcMessage::Request(request)
                 if matches!(request.request, ClientRequest::DiscoverRequest(_)) =>
@@ -261,12 +276,9 @@ impl StreamableHttpClient for Streamable {
             .saturating_sub(FREE_STREAMS)
             .min(LONGEST_WAIT_SECONDS);
         tokio::time::sleep(Duration::from_secs(wait.into())).await;
-        own.extend(last_event.and_then(|id| {
-            Some((
-                HeaderName::from_static("last-event-id"),
-                id.try_into().ok()?,
-            ))
-        }));
+        if let Some(Ok(id)) = last_event.map(HeaderValue::try_from) {
+            own.insert(HeaderName::from_static("last-event-id"), id);
+        }
         let response = self
             .http
             .send(Method::GET, self.route(None, session.as_deref(), own), None)

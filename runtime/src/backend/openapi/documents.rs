@@ -203,7 +203,7 @@ impl Hop for Puller<'_> {
             *request.headers_mut() = self.headers.clone();
         }
         self.clients
-            .for_url(&url, self.policy)?
+            .for_service(&url, self.policy)?
             .execute(request)
             .await
             .map_err(|error| transport::failure(&error))

@@ -51,9 +51,23 @@ async fn an_approval_is_an_elicitation_on_old_and_new_protocols() {
             .failed(),
             &["denied"],
         );
+        for form in [
+            json!({}),
+            json!({ "approve": false }),
+            json!({ "approve": "true" }),
+            json!({ "other": true }),
+        ] {
+            let careless = session(gateway.clone().elicitation(form));
+            assert_has(
+                call(&careless, "api__connection_call", write.clone())
+                    .await
+                    .failed(),
+                &["denied"],
+            );
+        }
         assert_eq!(server.count(), 0);
         call(
-            &session(gateway.elicitation(json!({}))),
+            &session(gateway.elicitation(json!({ "approve": true }))),
             "api__connection_call",
             write.clone(),
         )
@@ -275,7 +289,7 @@ async fn a_program_is_offered_only_on_request_and_its_approvals_are_elicitations
     );
     assert_eq!(
         call(
-            &session(open.elicitation(json!({}))),
+            &session(open.elicitation(json!({ "approve": true }))),
             "api__connection_run",
             code
         )
@@ -297,5 +311,89 @@ async fn direct_mode_lists_the_tool_that_its_handles_need() {
             .await
             .done()["value"],
         200
+    );
+}
+
+/// The result of a `tools/call` in protocol 2026-07-28, with these further parameters.
+async fn call_without_a_session(url: &str, name: &str, text: &str, mut params: Value) -> Value {
+    params["name"] = name.into();
+    params["arguments"] = json!({ "text": text });
+    params["_meta"] = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientInfo": { "name": "test", "version": "1" },
+        "io.modelcontextprotocol/clientCapabilities": { "elicitation": { "form": {} } },
+    });
+    let body = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params });
+    let request = client()
+        .post(url)
+        .header("accept", "application/json, text/event-stream")
+        .header("content-type", "application/json")
+        .header("mcp-protocol-version", "2026-07-28")
+        .header("mcp-method", "tools/call")
+        .header("mcp-name", name);
+    let reply = request
+        .body(body.to_string())
+        .send()
+        .await
+        .unwrap()
+        .text()
+        .await
+        .unwrap();
+    let message: Value = serde_json::from_str(
+        reply[reply.find('{').expect(&reply)..]
+            .lines()
+            .next()
+            .unwrap(),
+    )
+    .unwrap();
+    message.get("result").expect(&reply).clone()
+}
+
+#[tokio::test]
+async fn a_request_state_answers_only_the_call_that_it_was_given_for() {
+    let server = Mock::ok().await;
+    let inner = session(notes(&server.url).approval(Approval::always()));
+    let url = serve(Server::new(inner.clone()).direct(true)).await;
+    let asked = call_without_a_session(&url, "api__write", "one", json!({})).await;
+    let schema = &asked["inputRequests"]["toolwire"]["params"]["requestedSchema"];
+    assert_eq!(schema["required"], json!(["approve"]));
+    let state = asked["requestState"].as_str().unwrap();
+    let pause_id = inner.pauses().await.unwrap().remove(0).id;
+    let approving = |state: &str| {
+        let reply = json!({ "action": "accept", "content": { "approve": true } });
+        json!({ "requestState": state, "inputResponses": { "toolwire": reply } })
+    };
+
+    for (name, text, state) in [
+        ("api__write", "two", state),
+        ("api__read", "one", state),
+        ("api__write", "one", &pause_id),
+    ] {
+        let refused = call_without_a_session(&url, name, text, approving(state)).await;
+        assert_has(refused, &["not given for this call"]);
+    }
+    let again =
+        call_without_a_session(&url, "api__write", "one", json!({ "requestState": state })).await;
+    assert_eq!(again["requestState"], state);
+    assert_eq!(server.count(), 0);
+
+    for _ in 0..2 {
+        call_without_a_session(&url, "api__write", "one", approving(state)).await;
+        assert_eq!(server.count(), 1);
+    }
+}
+
+#[tokio::test]
+async fn a_request_id_that_is_used_again_is_a_new_write_with_a_new_key() {
+    let server = Mock::ok().await;
+    let inner = session(notes(&server.url).idempotency_key("Idempotency-Key"));
+    let url = serve(Server::new(inner).direct(true)).await;
+    for _ in 0..2 {
+        call_without_a_session(&url, "api__write", "one", json!({})).await;
+    }
+    let seen = server.seen();
+    assert_ne!(
+        seen[0].header("idempotency-key"),
+        seen[1].header("idempotency-key")
     );
 }

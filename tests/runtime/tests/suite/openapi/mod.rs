@@ -1,6 +1,7 @@
 mod bodies;
 mod by_name;
 mod bytes;
+mod compressed;
 mod corrections;
 mod inputs;
 mod lenient;

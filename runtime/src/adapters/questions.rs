@@ -1,0 +1,146 @@
+//! Puts a pause to an MCP client's user as a form, and acts on the reply.
+
+use serde_json::{Value, json};
+use toolwire_spec::json::digest;
+
+use crate::{Answer, Error, ErrorKind, Outcome, Pause, PauseKind, Result, Session, ToolCall};
+
+/// The form's one field. It is required and has no default, as some clients accept an empty form without showing it.
+const FIELD: &str = "approve";
+
+/// The request that asks about the pause.
+pub(super) fn elicitation(pause: &Pause) -> Value {
+    let mut lines = vec![pause.prompt.clone()];
+    let title = match &pause.challenge {
+        Some(challenge) => {
+            lines.extend(challenge.url.clone());
+            lines.extend(challenge.user_code.clone());
+            lines.extend(challenge.instructions.clone());
+            lines.push("Accept once you have signed in.".to_owned());
+            "I have signed in"
+        }
+        None => {
+            lines.extend(pause.operation.clone());
+            lines.extend(pause.summary.clone());
+            lines.push(format!("{:#}", pause.input));
+            "Approve this call"
+        }
+    };
+    let schema = json!({
+        "type": "object",
+        "properties": { FIELD: { "type": "boolean", "title": title } },
+        "required": [FIELD],
+    });
+    json!({
+        "method": "elicitation/create",
+        "params": { "mode": "form", "message": lines.join("\n"), "requestedSchema": schema },
+    })
+}
+
+/// What a client has been asked. A pause keeps its id from an approval to a sign-in, so the id alone does not say.
+pub(super) struct Question {
+    pub pause_id: String,
+    is_sign_in: bool,
+}
+
+impl Question {
+    pub fn about(pause: &Pause) -> Self {
+        Self {
+            pause_id: pause.id.clone(),
+            is_sign_in: pause.kind == PauseKind::SignIn,
+        }
+    }
+
+    /// The `requestState` that the client gives back when it makes `call` again with its reply. It needs no key, since
+    /// only those who were shown the pause know its random id, and any replica can check it.
+    pub fn to_state(&self, call: &ToolCall) -> String {
+        let mut input = call.input.clone();
+        input.sort_all_objects();
+        let kind = if self.is_sign_in {
+            "sign-in"
+        } else {
+            "approval"
+        };
+        let tie = digest([self.pause_id.as_str(), kind, &call.name, &input.to_string()]);
+        format!("{tie}.{}", self.pause_id)
+    }
+
+    /// Fails unless the state was made for a call of this tool with this input.
+    pub fn from_state(state: &str, call: &ToolCall) -> Result<Self> {
+        let (_, pause_id) = state.split_once('.').unwrap_or_default();
+        for is_sign_in in [false, true] {
+            let question = Self {
+                pause_id: pause_id.to_owned(),
+                is_sign_in,
+            };
+            if question.to_state(call) == state {
+                return Ok(question);
+            }
+        }
+        Err(Error::invalid(
+            "nothing ran: this `requestState` was not given for this call; repeat the call that it was given for, with \
+             the same arguments",
+        ))
+    }
+
+    /// Goes on with the call, or ends it, as the client's reply says.
+    pub async fn settle(&self, session: &Session, reply: &Value) -> Outcome {
+        let settled = if self.is_sign_in {
+            self.finish_sign_in(session, reply).await
+        } else {
+            session.answer(&self.pause_id, answer_in(reply)).await
+        };
+        match settled {
+            Ok(outcome) => outcome,
+            Err(error) => Outcome::Failed(with_report(session, &self.pause_id, error).await),
+        }
+    }
+
+    /// The field need not be set here, as resuming finds out whether the user has signed in.
+    async fn finish_sign_in(&self, session: &Session, reply: &Value) -> Result<Outcome> {
+        if reply["action"] != "accept" || reply["content"][FIELD] == false {
+            session.withdraw(&self.pause_id).await?;
+            return Err(Error::authorization_failed("sign_in_cancelled", false));
+        }
+        match session.resume(&self.pause_id).await? {
+            Outcome::Paused(pause) if pause.kind == PauseKind::SignIn => {
+                session.withdraw(&self.pause_id).await?;
+                Err(Error::authorization_failed("sign_in_incomplete", true))
+            }
+            outcome => Ok(outcome),
+        }
+    }
+}
+
+fn answer_in(reply: &Value) -> Answer {
+    if reply["action"] != "accept" {
+        return Answer::Deny;
+    }
+    match reply["content"][FIELD] {
+        Value::Bool(true) => Answer::Approve,
+        Value::Bool(false) => Answer::Deny,
+        _ => Answer::DenyWith(format!(
+            "The MCP client accepted the form without setting `{FIELD}` to true."
+        )),
+    }
+}
+
+/// Ends a pause that the client has no way to ask about.
+pub(super) async fn refuse(session: &Session, pause: &Pause) -> Outcome {
+    let _ = session.withdraw(&pause.id).await;
+    let message = format!(
+        "the call did not run: it needs the user, and this MCP client cannot ask them (no elicitation). {}",
+        pause.prompt
+    );
+    Outcome::Failed(with_report(session, &pause.id, Error::of(ErrorKind::Denied, message)).await)
+}
+
+/// If the pause was a program's, adds what the program had done before it, which the model has to know.
+async fn with_report(session: &Session, pause_id: &str, error: Error) -> Error {
+    match session.outcome(pause_id).await {
+        Ok(Outcome::Failed(ended)) if ended.report().is_some() => {
+            error.reworded(|message| format!("{message}\n{}", ended.whole_text()))
+        }
+        _ => error,
+    }
+}
