@@ -45,18 +45,23 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod adapters;
+mod answers;
 pub mod auth;
 mod backend;
 mod base;
+mod call;
 mod catalog;
 #[cfg(feature = "cli")]
 pub mod cli;
 mod connection;
 mod context;
-mod engine;
+mod directory;
 pub mod middleware;
 pub mod model;
 mod pause;
+#[cfg_attr(not(feature = "programs"), path = "program/absent.rs")]
+mod program;
+mod result;
 #[cfg(feature = "programs")]
 mod sandbox;
 mod session;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use toolwire_testing::imports::{files, paths_after, tokens};
 
 /// From the bottom up. The folders of one row do not import each other.
-const LAYERS: [&[&str]; 13] = [
+const LAYERS: [&[&str]; 16] = [
     &["base"],
     &["catalog", "sandbox", "store", "transport"],
     &["typed"],
@@ -15,8 +15,7 @@ const LAYERS: [&[&str]; 13] = [
     &["auth", "middleware"],
     &["connection"],
     &["backend", "pause"],
-    &["engine"],
-    &["model"],
+    &["result"], &["directory"], &["call", "model"], &["answers"], &["program"],
     &["session"],
     &["adapters", "testing"],
     &["cli"],

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::{Backend, Call, ResolvedConnection, Sending, Tools};
-use crate::base::Origin;
+use crate::auth::SignInRequest;
+use crate::base::Reply;
 use crate::catalog::Catalog;
 use crate::connection::Run;
-use crate::{Context, Output, Result};
+use crate::{Context, Result};
 
 pub(super) struct Local {
     pub catalog: Arc<Catalog>,
@@ -21,11 +22,14 @@ impl Backend for Local {
 
     async fn prepare<'a>(&'a self, call: Call<'a>) -> Result<Sending<'a>> {
         Ok(Box::pin(async move {
-            call.sent.attempt();
-            Ok(Output::new(
-                (self.run)(call.context.clone(), call.input.clone()).await?,
-                Origin::Value,
-            ))
+            let attempt = call.sent.attempt();
+            let result = (self.run)(call.context.clone(), call.input.clone()).await;
+            match &result {
+                // A function has to get its tokens before it does anything else.
+                Err(error) if SignInRequest::of(error).is_some() => attempt.did_nothing(),
+                _ => attempt.answered(),
+            }
+            Ok(Reply::Value(result?))
         }))
     }
 }

@@ -5,26 +5,30 @@ mod local;
 mod mcp;
 #[cfg(feature = "openapi")]
 mod openapi;
+mod prepared;
 mod resolved;
+mod sent;
 mod throttle;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+
 use std::time::Instant;
 
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use crate::auth::Credential;
-use crate::base::Uploads;
+use crate::base::{Reply, Uploads};
 use crate::catalog::{Catalog, Entry, Listing};
 use crate::connection::Kind;
 use crate::middleware::{Chain, Middleware};
 use crate::store::Store;
-use crate::{Connection, Context, Error, Limits, Output, Result, Secret};
+use crate::{Connection, Context, Error, Limits, Result, Secret};
 #[cfg(feature = "cli")]
 pub(crate) use openapi::documents::pull;
+pub(crate) use prepared::{Dispatch, PreparedCall};
 pub(crate) use resolved::ResolvedConnection;
+pub(crate) use sent::{Delivery, Sent};
 
 #[async_trait::async_trait]
 pub(crate) trait Backend: Send + Sync {
@@ -113,35 +117,8 @@ pub(crate) struct Call<'a> {
     pub sent: &'a Sent,
 }
 
-/// Sends a call, and gives its result with nothing masked yet.
-pub(crate) type Sending<'a> = BoxFuture<'a, Result<Output>>;
-
-/// Whether a server may have acted on the call. It is kept outside [`Sending`], which a timeout drops.
-#[derive(Default)]
-pub(crate) struct Sent {
-    may_have_run: AtomicBool,
-    attempts: AtomicU32,
-}
-
-impl Sent {
-    /// Notes that a request is about to leave.
-    pub fn attempt(&self) {
-        self.attempts.fetch_add(1, Ordering::Relaxed);
-        self.set(true);
-    }
-
-    pub fn set(&self, may_have_run: bool) {
-        self.may_have_run.store(may_have_run, Ordering::Relaxed);
-    }
-
-    pub fn get(&self) -> bool {
-        self.may_have_run.load(Ordering::Relaxed)
-    }
-
-    pub fn attempts(&self) -> u32 {
-        self.attempts.load(Ordering::Relaxed)
-    }
-}
+/// Sends a call, and gives its reply with nothing masked yet.
+pub(crate) type Sending<'a> = BoxFuture<'a, Result<Reply>>;
 
 /// How to pull a document for its pin.
 #[cfg(feature = "cli")]

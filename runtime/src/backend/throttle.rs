@@ -2,7 +2,7 @@
 //! service has asked for.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering};
+
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
@@ -21,8 +21,6 @@ const MOST_SHARES: usize = 10_000;
 #[derive(Default)]
 pub(crate) struct Throttle {
     shares: std::sync::OnceLock<Mutex<LruCache<String, Arc<Share>>>>,
-    /// Until a service has asked for a wait, no call has to look for one.
-    has_waits: AtomicBool,
 }
 
 #[cfg_attr(not(feature = "openapi"), allow(dead_code))]
@@ -47,20 +45,16 @@ pub(super) struct Wait {
 
 #[cfg_attr(not(feature = "openapi"), allow(dead_code))]
 impl Throttle {
-    /// Waits for the call's turn, which lasts while the permit is held.
-    pub async fn turn(
+    /// Waits until the call may run. It counts as running while the permit is held.
+    pub async fn permit(
         &self,
         connection: &ResolvedConnection,
         context: &Context,
         credential: &Credential,
     ) -> Option<OwnedSemaphorePermit> {
         connection.settings.max_concurrent?;
-        self.share(connection, key(connection, credential, &[context.tenant()]))
-            .running
-            .clone()
-            .acquire_owned()
-            .await
-            .ok()
+        let share = self.share(connection, key(connection, credential, &[context.tenant()]));
+        share.running.clone().acquire_owned().await.ok()
     }
 
     /// The call's share, if its service has asked for a wait.
@@ -70,17 +64,12 @@ impl Throttle {
         context: &Context,
         credential: &Credential,
     ) -> Option<Arc<Share>> {
-        let shares = self
-            .shares
-            .get()
-            .filter(|_| self.has_waits.load(Ordering::Relaxed))?;
-        let waits = |share: &&Arc<Share>| {
-            lock(&share.wait).is_some() || !lock(&share.long_waits).is_empty()
-        };
-        lock(shares)
-            .get(&key_of_waits(connection, context, credential))
-            .filter(waits)
-            .cloned()
+        let shares = self.shares.get()?;
+        let share = lock(shares)
+            .get(&key_of_waits(connection, context, credential))?
+            .clone();
+        let has_waits = lock(&share.wait).is_some() || !lock(&share.long_waits).is_empty();
+        has_waits.then_some(share)
     }
 
     /// The call's share, for a wait to be noted in it.
@@ -90,7 +79,6 @@ impl Throttle {
         context: &Context,
         credential: &Credential,
     ) -> Arc<Share> {
-        self.has_waits.store(true, Ordering::Relaxed);
         self.share(connection, key_of_waits(connection, context, credential))
     }
 
@@ -134,12 +122,10 @@ fn key(connection: &ResolvedConnection, credential: &Credential, caller: &[&str]
     let may_differ = settings.headers.is_some()
         || !settings.header_values.is_empty()
         || !connection.middleware.is_empty();
-    let who = credential.fingerprint().unwrap_or_else(|| {
-        if may_differ {
-            digest(caller)
-        } else {
-            String::new()
-        }
-    });
+    let who = match credential.fingerprint() {
+        Some(fingerprint) => fingerprint,
+        None if may_differ => digest(caller),
+        None => String::new(),
+    };
     digest([connection.name(), &connection.account.place, &who])
 }

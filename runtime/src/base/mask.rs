@@ -7,20 +7,19 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use memchr::memmem;
 use reqwest::header::HeaderValue;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use toolwire_spec::json::to_bytes;
 use toolwire_spec::names::{LONGEST_NAME, SEPARATOR};
 
 use super::escapes::Unescaped;
-use super::{BodyForm, Error, Origin, Output};
+use super::{BodyForm, Error, HttpReply, Reply};
 
 pub(crate) const MASK: &str = "[redacted]";
 /// Masking anything shorter would garble results, and protect nothing that a guess would not find.
 const SHORTEST: usize = 4;
 /// A secret of this many characters does not stand in other data by chance.
 const LONG: usize = 16;
-/// In fewer bytes than this, even the search for four is not worth preparing.
-const SHORT_TEXT: usize = 256;
+/// How many layers of escapes are read through.
 const MOST_ROUNDS: usize = 3;
 /// The longest string that is read as JSON, to leave its keys and numbers alone.
 const LONGEST_JSON: usize = 1 << 20;
@@ -46,58 +45,51 @@ enum Place {
     Other,
 }
 
+/// Says what kind of text a member holds, from its key and the kind of text around it.
+type PlaceOfMember<'a> = &'a dyn Fn(&str, Place) -> Place;
+
+fn same_place(_: &str, around: Place) -> Place {
+    around
+}
+
 impl Mask {
     /// Adds the secret, and what follows its scheme such as `Bearer`.
     pub fn add(&mut self, secret: &str) {
-        // The usual token has no other form.
-        if secret.len() >= LONG
-            && secret.is_ascii()
-            && memchr::memchr3(b' ', b'%', b'\\', secret.as_bytes()).is_none()
-        {
-            let is_known = self
-                .0
-                .iter()
-                .any(|hidden| hidden.is_long && hidden.text == secret);
-            return self.0.extend((!is_known).then(|| Hidden {
-                text: secret.to_owned(),
-                is_long: true,
-            }));
+        self.add_in_every_form(secret);
+        if let Some((_, after_scheme)) = secret.split_once(' ') {
+            self.add_in_every_form(after_scheme);
         }
-        for plain in [secret]
-            .into_iter()
-            .chain(secret.split_once(' ').map(|(_, rest)| rest))
+    }
+
+    fn add_in_every_form(&mut self, secret: &str) {
+        let is_long = secret.chars().count() >= LONG;
+        // A form writes a space as `+`.
+        let mut forms = vec![secret.to_owned(), secret.replace(' ', "+")];
+        // The search undoes the escapes in a text, and so also undoes what looks like one inside the secret.
+        if let Some(unescaped) = Unescaped::of(secret.as_bytes())
+            && let Ok(text) = String::from_utf8(unescaped.bytes)
         {
-            let (is_long, in_a_form) = (
-                plain.chars().nth(LONG - 1).is_some(),
-                plain.contains(' ').then(|| plain.replace(' ', "+")),
-            );
-            // Reading through the escapes around a secret also reads through what looks like one inside it.
-            let unescaped =
-                Unescaped::of(plain.as_bytes()).and_then(|read| String::from_utf8(read.bytes).ok());
-            for text in [plain.to_owned()]
-                .into_iter()
-                .chain(in_a_form)
-                .chain(unescaped)
-            {
-                let hidden = Hidden { text, is_long };
-                if hidden.text.len() >= SHORTEST && !self.0.contains(&hidden) {
-                    self.0.push(hidden);
-                }
+            forms.push(text);
+        }
+        for text in forms {
+            let hidden = Hidden { text, is_long };
+            if hidden.text.len() >= SHORTEST && !self.0.contains(&hidden) {
+                self.0.push(hidden);
             }
         }
     }
 
-    /// Adds the secrets of another.
+    /// Adds the secrets of another, and forgets the oldest if there are too many.
     #[cfg(feature = "mcp")]
     pub fn extend(&mut self, other: Self) {
         const MOST: usize = 256;
-        let further: Vec<Hidden> = other
-            .0
-            .into_iter()
-            .filter(|hidden| !self.0.contains(hidden))
-            .collect();
-        self.0.extend(further);
-        self.0.drain(..self.0.len().saturating_sub(MOST));
+        for hidden in other.0 {
+            if !self.0.contains(&hidden) {
+                self.0.push(hidden);
+            }
+        }
+        let surplus = self.0.len().saturating_sub(MOST);
+        self.0.drain(..surplus);
     }
 
     /// Masks the text, and says whether it held a secret.
@@ -107,7 +99,7 @@ impl Mask {
 
     /// Masks the value, and says whether it held a secret.
     pub fn value(&self, value: &mut Value) -> bool {
-        !self.0.is_empty() && self.walk(value, Place::Text, &|_, place| place)
+        self.walk(value, Place::Text, &same_place)
     }
 
     /// Masks bytes that may be no text.
@@ -119,165 +111,64 @@ impl Mask {
     /// Masks a list of tools. A short secret is masked only in what describes them, so that they can still be called.
     #[cfg_attr(not(feature = "mcp"), allow(dead_code))]
     pub fn tools(&self, tools: &mut Value) -> bool {
-        let place_of = |key: &str, _| {
-            if ["description", "title"].contains(&key) {
-                Place::Text
-            } else {
-                Place::Other
-            }
+        let place_of = |key: &str, _| match key {
+            "description" | "title" => Place::Text,
+            _ => Place::Other,
         };
-        !self.0.is_empty() && self.walk(tools, Place::Other, &place_of)
+        self.walk(tools, Place::Other, &place_of)
     }
 
-    fn walk(
-        &self,
-        value: &mut Value,
-        place: Place,
-        place_of: &dyn Fn(&str, Place) -> Place,
-    ) -> bool {
-        match value {
-            Value::String(text) => self.string(text, place),
-            Value::Number(number) if self.0.iter().any(Hidden::may_be_a_number) => {
-                let mut text = number.to_string();
-                self.string(&mut text, Place::Other)
-                    .then(|| *value = Value::String(text))
-                    .is_some()
+    /// Masks every form in which the reply holds the result.
+    pub fn reply(&self, reply: &mut Reply) {
+        match reply {
+            Reply::Value(value) => {
+                self.value(value);
             }
-            Value::Array(items) => items.iter_mut().fold(false, |found, item| {
-                self.walk(item, place, place_of) | found
-            }),
-            Value::Object(members) => {
-                let in_key = members
-                    .keys()
-                    .any(|key| !self.find(key.as_bytes(), Place::Other).is_empty());
-                if in_key {
-                    let masked =
-                        |(mut key, member)| (self.string(&mut key, Place::Other), key, member);
-                    *members = std::mem::take(members)
-                        .into_iter()
-                        .map(masked)
-                        .map(|(_, key, member)| (key, member))
-                        .collect();
-                }
-                let each = |found, (key, member): (&String, _)| {
-                    self.walk(member, place_of(key, place), place_of) | found
-                };
-                members.iter_mut().fold(in_key, each)
-            }
-            _ => false,
-        }
-    }
-
-    fn string(&self, text: &mut String, place: Place) -> bool {
-        let Cow::Owned(masked) = self.bytes(text.as_bytes(), place) else {
-            return false;
-        };
-        let masked = String::from_utf8_lossy(&masked).into_owned();
-        let may_be_json =
-            place == Place::Text && text.len() <= LONGEST_JSON && text.starts_with(['{', '[']);
-        let holds_long = || !self.find(text.as_bytes(), Place::Other).is_empty();
-        match (may_be_json && !holds_long()).then(|| serde_json::from_str::<Value>(text)) {
-            Some(Ok(mut value)) => self
-                .walk(&mut value, Place::InnerText, &|_, place| place)
-                .then(|| *text = value.to_string())
-                .is_some(),
-            _ => {
-                *text = masked;
-                true
-            }
-        }
-    }
-
-    fn bytes<'a>(&self, bytes: &'a [u8], place: Place) -> Cow<'a, [u8]> {
-        let (mut masked, mut copied) = (Vec::new(), 0);
-        for range in self.find(bytes, place) {
-            if range.start >= copied {
-                masked.extend_from_slice(&bytes[copied..range.start]);
-                masked.extend_from_slice(MASK.as_bytes());
-            }
-            copied = copied.max(range.end);
-        }
-        if copied == 0 {
-            bytes.into()
-        } else {
-            [&masked, &bytes[copied..]].concat().into()
-        }
-    }
-
-    /// Where secrets stand, in order: as they are, or behind the escapes of URLs and JSON, which a model can read.
-    fn find(&self, bytes: &[u8], place: Place) -> Vec<Range<usize>> {
-        let sought = || {
-            self.0.iter().filter(|hidden| {
-                hidden.text.len() <= bytes.len() && (hidden.is_long || place != Place::Other)
-            })
-        };
-        if sought().next().is_none() {
-            return Vec::new();
-        }
-        let mut found: Vec<_> = sought().flat_map(|hidden| hidden.places(bytes)).collect();
-        // A URL inside a URL, or inside JSON, is escaped once more.
-        let mut rounds: Vec<Unescaped> = Vec::new();
-        while rounds.len() < MOST_ROUNDS
-            && let Some(unescaped) = Unescaped::of(rounds.last().map_or(bytes, |last| &last.bytes))
-        {
-            let places: Vec<_> = sought()
-                .flat_map(|hidden| hidden.places(&unescaped.bytes))
-                .collect();
-            rounds.push(unescaped);
-            found.extend(places.into_iter().map(|range| {
-                rounds
-                    .iter()
-                    .rfold(range, |range, round| round.origin(range))
-            }));
-        }
-        found.sort_by_key(|range| range.start);
-        found
-    }
-
-    /// Masks every form in which the output holds the result.
-    pub fn output(&self, output: &mut Output) {
-        match &mut output.origin {
-            _ if self.0.is_empty() => {}
-            Origin::Value => _ = self.value(&mut output.value),
-            Origin::Parts(structured) => {
-                let place_of = |key: &str, _| {
-                    if ["data", "blob", "type", "mimeType"].contains(&key) {
-                        Place::Other
-                    } else {
-                        Place::Text
-                    }
-                };
-                self.walk(&mut output.value, Place::Text, &place_of);
-                structured
-                    .iter_mut()
-                    .for_each(|value| _ = self.value(value));
-            }
-            Origin::Http {
-                headers, raw, form, ..
+            Reply::Parts {
+                content,
+                structured,
             } => {
-                for value in headers.values_mut() {
-                    if let Cow::Owned(masked) = self.bytes(value.as_bytes(), Place::Text) {
-                        let is_sensitive = value.is_sensitive();
-                        *value =
-                            HeaderValue::try_from(masked).unwrap_or(HeaderValue::from_static(""));
-                        value.set_sensitive(is_sensitive);
-                    }
+                let place_of = |key: &str, _| match key {
+                    "data" | "blob" | "type" | "mimeType" => Place::Other,
+                    _ => Place::Text,
+                };
+                for part in content {
+                    self.walk(part, Place::Text, &place_of);
                 }
-                for member in ["headers", "location"] {
-                    output
-                        .value
-                        .get_mut(member)
-                        .into_iter()
-                        .for_each(|shown| _ = self.value(shown));
-                }
-                if let Some(masked) = output
-                    .value
-                    .get_mut("body")
-                    .and_then(|body| self.body(body, raw, *form))
-                {
-                    *raw = masked.into();
+                if let Some(structured) = structured {
+                    self.value(structured);
                 }
             }
+            Reply::Http(response) => self.response(response),
+        }
+    }
+
+    pub fn error(&self, mut error: Error) -> Error {
+        if let Some(reason) = error.reason() {
+            let mut reason = reason.to_owned();
+            self.text(&mut reason);
+            error = error.with_reason(reason);
+        }
+        error.reworded(|message| {
+            let masked = self.bytes(message.as_bytes(), Place::Text);
+            String::from_utf8_lossy(&masked).into_owned()
+        })
+    }
+
+    fn response(&self, response: &mut HttpReply) {
+        for value in response.headers.values_mut() {
+            if let Cow::Owned(masked) = self.bytes(value.as_bytes(), Place::Text) {
+                let is_sensitive = value.is_sensitive();
+                *value = HeaderValue::try_from(masked).unwrap_or(HeaderValue::from_static(""));
+                value.set_sensitive(is_sensitive);
+            }
+        }
+        self.members(&mut response.shown_headers, Place::Text, &same_place);
+        if let Some(location) = &mut response.location {
+            self.text(location);
+        }
+        if let Some(masked) = self.body(&mut response.body, &response.raw, response.form) {
+            response.raw = masked.into();
         }
     }
 
@@ -285,96 +176,194 @@ impl Mask {
     fn body(&self, body: &mut Value, raw: &[u8], form: BodyForm) -> Option<Vec<u8>> {
         if form == BodyForm::Binary {
             self.value(&mut body["contentType"]);
-            let Cow::Owned(masked) = self.bytes(raw, Place::Other) else {
-                return None;
-            };
+            let masked = self.changed_bytes(raw, Place::Other)?;
             body["base64"] = STANDARD.encode(&masked).into();
             return Some(masked);
         }
-        // A secret that is not in the bytes can be in the value only through an escape or another charset.
-        let is_in_bytes = self.0.iter().any(|hidden| hidden.may_be_in(raw));
-        let could_hold = is_in_bytes
-            || form == BodyForm::OtherCharset
-            || memchr::memchr2(b'\\', b'%', raw).is_some();
-        // The bytes of a file are masked as a file's, whatever the model is shown.
-        if could_hold && self.value(body) && form != BodyForm::Unlabelled {
-            return Some(
-                body.as_str()
-                    .map_or_else(|| to_bytes(body), |text| text.as_bytes().to_vec()),
-            );
+        let held_a_secret = self.value(body);
+        if held_a_secret && form != BodyForm::Unlabelled {
+            return Some(match body {
+                Value::String(text) => text.as_bytes().to_vec(),
+                json => to_bytes(json),
+            });
         }
-        // The bytes may hold more than the value, such as the first of two equal keys.
-        match (is_in_bytes || (could_hold && form == BodyForm::Unlabelled))
-            .then(|| self.bytes(raw, Place::Other))
-        {
-            Some(Cow::Owned(masked)) => Some(masked),
-            _ => None,
+        // Unlabelled bytes are masked as a file's are. Other bytes may hold more than their value does, such as the
+        // first of two equal keys.
+        self.changed_bytes(raw, Place::Other)
+    }
+
+    fn walk(&self, value: &mut Value, place: Place, place_of: PlaceOfMember<'_>) -> bool {
+        match value {
+            Value::String(text) => self.string(text, place),
+            Value::Number(number) if self.0.iter().any(Hidden::may_be_a_number) => {
+                let mut text = number.to_string();
+                let found = self.string(&mut text, Place::Other);
+                if found {
+                    *value = Value::String(text);
+                }
+                found
+            }
+            Value::Array(items) => {
+                let mut found = false;
+                for item in items {
+                    found |= self.walk(item, place, place_of);
+                }
+                found
+            }
+            Value::Object(members) => self.members(members, place, place_of),
+            _ => false,
         }
     }
 
-    pub fn error(&self, mut error: Error) -> Error {
-        if let Some(mut reason) = error.reason().map(str::to_owned)
-            && self.text(&mut reason)
-        {
-            error = error.with_reason(reason);
+    fn members(
+        &self,
+        members: &mut Map<String, Value>,
+        place: Place,
+        place_of: PlaceOfMember<'_>,
+    ) -> bool {
+        let mut found = members.keys().any(|key| self.holds_long_secret(key));
+        if found {
+            for (mut key, member) in std::mem::take(members) {
+                self.string(&mut key, Place::Other);
+                members.insert(key, member);
+            }
         }
-        error.reworded(|message| {
-            String::from_utf8_lossy(&self.bytes(message.as_bytes(), Place::Text)).into_owned()
-        })
+        for (key, member) in members {
+            found |= self.walk(member, place_of(key, place), place_of);
+        }
+        found
+    }
+
+    fn string(&self, text: &mut String, place: Place) -> bool {
+        let Some(masked) = self.changed_bytes(text.as_bytes(), place) else {
+            return false;
+        };
+        // In a text that is JSON, a short secret leaves the keys and numbers alone.
+        if place == Place::Text
+            && text.len() <= LONGEST_JSON
+            && text.starts_with(['{', '['])
+            && !self.holds_long_secret(text)
+            && let Ok(mut value) = serde_json::from_str::<Value>(text)
+        {
+            let found = self.walk(&mut value, Place::InnerText, &same_place);
+            if found {
+                *text = value.to_string();
+            }
+            return found;
+        }
+        *text = String::from_utf8_lossy(&masked).into_owned();
+        true
+    }
+
+    fn holds_long_secret(&self, text: &str) -> bool {
+        !self.find(text.as_bytes(), Place::Other).is_empty()
+    }
+
+    fn bytes<'a>(&self, bytes: &'a [u8], place: Place) -> Cow<'a, [u8]> {
+        match self.changed_bytes(bytes, place) {
+            Some(masked) => Cow::Owned(masked),
+            None => Cow::Borrowed(bytes),
+        }
+    }
+
+    /// The masked bytes, if they hold a secret.
+    fn changed_bytes(&self, bytes: &[u8], place: Place) -> Option<Vec<u8>> {
+        let found = self.find(bytes, place);
+        if found.is_empty() {
+            return None;
+        }
+        let mut masked = Vec::new();
+        let mut copied = 0;
+        for range in found {
+            // Ranges that overlap get one mask.
+            if range.start >= copied {
+                masked.extend_from_slice(&bytes[copied..range.start]);
+                masked.extend_from_slice(MASK.as_bytes());
+            }
+            copied = copied.max(range.end);
+        }
+        masked.extend_from_slice(&bytes[copied..]);
+        Some(masked)
+    }
+
+    /// Where secrets stand, in order: as they are, or behind the escapes of URLs and JSON, which a model can read.
+    fn find(&self, bytes: &[u8], place: Place) -> Vec<Range<usize>> {
+        if !self.0.iter().any(|hidden| hidden.may_be_in(bytes, place)) {
+            return Vec::new();
+        }
+        let mut found = self.find_as_written(bytes, place);
+        // A URL inside a URL, or inside JSON, is escaped once more.
+        let mut rounds: Vec<Unescaped> = Vec::new();
+        while rounds.len() < MOST_ROUNDS {
+            let escaped = rounds.last().map_or(bytes, |last| &last.bytes);
+            let Some(unescaped) = Unescaped::of(escaped) else {
+                break;
+            };
+            let ranges = self.find_as_written(&unescaped.bytes, place);
+            rounds.push(unescaped);
+            for mut range in ranges {
+                for round in rounds.iter().rev() {
+                    range = round.origin(range);
+                }
+                found.push(range);
+            }
+        }
+        found.sort_by_key(|range| range.start);
+        found
+    }
+
+    fn find_as_written(&self, bytes: &[u8], place: Place) -> Vec<Range<usize>> {
+        let mut found = Vec::new();
+        for hidden in &self.0 {
+            if !hidden.may_be_in(bytes, place) {
+                continue;
+            }
+            for start in memmem::find_iter(bytes, &hidden.text) {
+                let range = start..start + hidden.text.len();
+                if hidden.is_long || is_a_word(bytes, &range) {
+                    found.push(range);
+                }
+            }
+        }
+        found
     }
 }
 
 impl Hidden {
-    /// Preparing the search for a whole secret takes longer than reading a short text, so its end is looked for first.
-    fn may_be_in(&self, bytes: &[u8]) -> bool {
-        let end = &self.text.as_bytes()[self.text.len() - SHORTEST..];
-        match bytes.len() < SHORT_TEXT {
-            true => memchr::memchr_iter(end[0], bytes).any(|at| bytes[at..].starts_with(end)),
-            false => memmem::find(bytes, end).is_some(),
-        }
+    /// Whether it is masked in such a place, and fits into the bytes.
+    fn may_be_in(&self, bytes: &[u8], place: Place) -> bool {
+        self.text.len() <= bytes.len() && (self.is_long || place != Place::Other)
     }
 
     fn may_be_a_number(&self) -> bool {
         self.is_long && self.text.bytes().all(|byte| byte.is_ascii_digit())
     }
-
-    fn places<'a>(&'a self, bytes: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
-        let starts = self
-            .may_be_in(bytes)
-            .then(|| memmem::find_iter(bytes, &self.text))
-            .into_iter()
-            .flatten();
-        starts
-            .map(|start| start..start + self.text.len())
-            .filter(|range| self.is_long || is_a_word(bytes, range))
-    }
 }
 
 /// Whether the range is a whole word, and no part of a tool's qualified name.
 fn is_a_word(bytes: &[u8], range: &Range<usize>) -> bool {
-    let in_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-    let (before, after) = (&bytes[..range.start], &bytes[range.end..]);
-    let in_name = |byte: &&u8| in_word(byte) || **byte == b'-';
-    let is_qualified = |side: Vec<u8>| memmem::find(&side, SEPARATOR.as_bytes()).is_some();
-    !before.last().is_some_and(in_word)
-        && !after.first().is_some_and(in_word)
-        && !is_qualified(
-            before
-                .iter()
-                .rev()
-                .take(LONGEST_NAME)
-                .take_while(in_name)
-                .copied()
-                .collect(),
-        )
-        && !is_qualified(
-            after
-                .iter()
-                .take(LONGEST_NAME)
-                .take_while(in_name)
-                .copied()
-                .collect(),
-        )
+    let before = &bytes[..range.start];
+    let after = &bytes[range.end..];
+    !before.last().is_some_and(is_in_word)
+        && !after.first().is_some_and(is_in_word)
+        && !leads_to_separator(before.iter().rev())
+        && !leads_to_separator(after.iter())
+}
+
+fn is_in_word(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || *byte == b'_'
+}
+
+/// Whether the name that these bytes start with holds the separator of a connection and a tool.
+fn leads_to_separator<'a>(bytes: impl Iterator<Item = &'a u8>) -> bool {
+    let mut name = Vec::new();
+    for byte in bytes.take(LONGEST_NAME) {
+        if !is_in_word(byte) && *byte != b'-' {
+            break;
+        }
+        name.push(*byte);
+    }
+    memmem::find(&name, SEPARATOR.as_bytes()).is_some()
 }
 
 #[cfg(test)]

@@ -10,27 +10,32 @@ use toolwire_spec::json::Members;
 use crate::{Error, Output, Result, Session};
 
 /// Saves the body, and gives the rest of the result. An error's body is not what was asked for, so it stays.
-pub(super) async fn save(session: &Session, mut output: Output, file: &Path) -> Result<Value> {
-    let write = |bytes: &[u8]| {
-        let written = std::fs::write(file, bytes).map(|()| bytes.len() as u64);
-        written.map_err(|error| Error::new(format!("cannot write `{}`: {error}", file.display())))
+pub(super) async fn save(session: &Session, output: Output, file: &Path) -> Result<Value> {
+    let write = |bytes: &[u8]| match std::fs::write(file, bytes) {
+        Ok(()) => Ok(bytes.len() as u64),
+        Err(error) => Err(Error::new(format!(
+            "cannot write `{}`: {error}",
+            file.display()
+        ))),
     };
-    let is_joined = output.value()["body"] != output.whole()["body"];
-    let (bytes, mut rest) = match session.body_of(&mut output) {
-        Some(_) if !(200..300).contains(&output.whole()["status"].as_u64().unwrap_or(0)) => {
-            return Ok(output.into_value());
-        }
-        Some(_) if is_joined => (
-            write(output.value()["body"].to_string().as_bytes())?,
-            output.into_value(),
-        ),
-        Some(body) => (body.save(file).await?, output.into_value()),
-        None => (write(&content(&output))?, json!({})),
+    let Some(response) = output.reply().http() else {
+        let bytes = write(&content(&output))?;
+        return Ok(json!({ "saved": saved(bytes, file) }));
     };
-    rest.as_object_mut()
-        .and_then(|members| members.remove("body"));
-    rest["saved"] = json!({ "bytes": bytes, "file": file.display().to_string() });
-    Ok(rest)
+    if !response.is_success() {
+        return Ok(output.into_value());
+    }
+    let bytes = match output.shown_body() {
+        Some(body) if *body != response.body => write(body.to_string().as_bytes())?,
+        _ => session.download_of(&output).save(file).await?,
+    };
+    let mut rest = output.into_shown().without_body();
+    rest.insert("saved".to_owned(), saved(bytes, file));
+    Ok(rest.into())
+}
+
+fn saved(bytes: u64, file: &Path) -> Value {
+    json!({ "bytes": bytes, "file": file.display().to_string() })
 }
 
 /// An MCP tool's one picture or file, or else its text or JSON.

@@ -1,8 +1,9 @@
 //! Splits a result into text and media. Base64 in a text would cost many tokens, and mean nothing to the model.
 
 use serde_json::{Value, json};
-use toolwire_spec::json::{Members, to_bytes};
+use toolwire_spec::json::Members;
 
+use crate::base::Reply;
 use crate::{Outcome, Output};
 
 pub(super) const PDF: &str = "application/pdf";
@@ -34,49 +35,46 @@ pub(super) struct Content {
 impl Content {
     /// `takes` has the media types that the provider can show.
     pub fn of(outcome: &Outcome, takes: &[&str]) -> Self {
-        let output = if let Outcome::Done(output) = outcome {
-            Some(output)
-        } else {
-            None
+        let output = match outcome {
+            Outcome::Done(output) => Some(output),
+            _ => None,
         };
+        let status = output.and_then(Output::status);
         let is_error =
-            matches!(outcome, Outcome::Failed(_)) || output.and_then(Output::status) >= Some(400);
-        // Anthropic takes only text in an error.
+            matches!(outcome, Outcome::Failed(_)) || status.is_some_and(|status| status >= 400);
         let mut splitter = Splitter {
+            // Anthropic takes only text in an error.
             takes: if is_error { &[] } else { takes },
             blocks: Vec::new(),
             count: 0,
             bytes: 0,
         };
-        let value = match output.and_then(Output::parts) {
-            Some(parts) => {
-                parts.iter().for_each(|part| splitter.part(part));
-                None
+        let mut value = None;
+        if let Some(parts) = output.and_then(Output::parts) {
+            for part in parts {
+                splitter.part(part);
             }
-            None => {
-                let mut value = output
-                    .and_then(offloaded_file)
-                    .cloned()
-                    .unwrap_or_else(|| outcome.to_model());
-                splitter.files(&mut value);
-                splitter.blocks.insert(
-                    0,
-                    Block::Text(
-                        value
-                            .as_str()
-                            .map_or_else(|| value.to_string(), str::to_owned),
-                    ),
-                );
-                Some(value)
-            }
-        };
+        } else {
+            let mut result = match output {
+                // The model could read nothing but base64 through the handle of a file.
+                Some(output) if output.is_offloaded_whole && is_one_file(output) => {
+                    output.whole().clone()
+                }
+                _ => outcome.to_model(),
+            };
+            splitter.files(&mut result);
+            let text = match &result {
+                Value::String(text) => text.clone(),
+                other => other.to_string(),
+            };
+            splitter.blocks.insert(0, Block::Text(text));
+            value = Some(result);
+        }
         let mut blocks = splitter.blocks;
         blocks.retain(|block| !matches!(block, Block::Text(text) if text.trim().is_empty()));
-        blocks.extend(
-            blocks
-                .is_empty()
-                .then(|| Block::Text("(no content)".to_owned())),
-        );
+        if blocks.is_empty() {
+            blocks.push(Block::Text("(no content)".to_owned()));
+        }
         Self {
             value,
             blocks,
@@ -85,14 +83,13 @@ impl Content {
     }
 
     pub fn text(&self) -> String {
-        let texts = self.blocks.iter().filter_map(|block| {
+        let mut texts = Vec::new();
+        for block in &self.blocks {
             if let Block::Text(text) = block {
-                Some(text.as_str())
-            } else {
-                None
+                texts.push(text.as_str());
             }
-        });
-        texts.collect::<Vec<_>>().join("\n")
+        }
+        texts.join("\n")
     }
 
     /// Whether one text says it all.
@@ -101,12 +98,12 @@ impl Content {
     }
 }
 
-/// The result, if it was offloaded only for the size of its file. The model could read nothing of that but base64.
-fn offloaded_file(output: &Output) -> Option<&Value> {
-    let (shown, whole) = (output.value(), output.whole());
-    let is_a_file = is_file(whole) || is_file(&whole["body"]);
-    (is_a_file && shown["handle"].is_string() && shown["bytes"] == to_bytes(whole).len())
-        .then_some(whole)
+fn is_one_file(output: &Output) -> bool {
+    match output.reply() {
+        Reply::Value(value) => is_file(value),
+        Reply::Http(response) => is_file(&response.body),
+        Reply::Parts { .. } => false,
+    }
 }
 
 fn is_file(value: &Value) -> bool {
@@ -126,7 +123,8 @@ struct Splitter<'a> {
 
 impl Splitter<'_> {
     fn part(&mut self, part: &Value) {
-        let (holder, resource) = (part.get("resource").unwrap_or(part), &part["resource"]);
+        let holder = part.get("resource").unwrap_or(part);
+        let resource = &part["resource"];
         let text = match (
             part.text("text"),
             part.text("data").or(resource.text("blob")),
@@ -150,13 +148,14 @@ impl Splitter<'_> {
 
     /// Leaves the type and size of each file in its place.
     fn files(&mut self, value: &mut Value) {
-        if let Some(base64) = value.text("base64").filter(|_| is_file(value)) {
-            let (is_attached, bytes) =
-                (self.attach(value.text("contentType"), base64), size(base64));
-            value
-                .as_object_mut()
-                .into_iter()
-                .for_each(|members| members.retain(|key, _| key != "base64"));
+        if is_file(value)
+            && let Some(base64) = value.text("base64")
+        {
+            let is_attached = self.attach(value.text("contentType"), base64);
+            let bytes = size(base64);
+            if let Value::Object(members) = value {
+                members.retain(|key, _| key != "base64");
+            }
             value["bytes"] = bytes.into();
             value["content"] = json!(if is_attached {
                 "attached"
@@ -165,28 +164,32 @@ impl Splitter<'_> {
             });
         }
         match value {
-            Value::Array(items) => items.iter_mut().for_each(|item| self.files(item)),
-            Value::Object(members) => members.values_mut().for_each(|member| self.files(member)),
+            Value::Array(items) => {
+                for item in items {
+                    self.files(item);
+                }
+            }
+            Value::Object(members) => {
+                for member in members.values_mut() {
+                    self.files(member);
+                }
+            }
             _ => {}
         }
     }
 
     fn attach(&mut self, declared: Option<&str>, base64: &str) -> bool {
-        let seen = STARTS
-            .iter()
-            .find(|(start, _)| base64.starts_with(start))
-            .map(|(_, media_type)| *media_type);
-        let Some(media_type) = seen
-            .or(declared)
-            .filter(|media_type| self.takes.contains(media_type))
-        else {
+        let seen = STARTS.iter().find(|(start, _)| base64.starts_with(start));
+        let Some(media_type) = seen.map(|(_, media_type)| *media_type).or(declared) else {
             return false;
         };
         let has_room = self.count < MOST_MEDIA && self.bytes + base64.len() <= LARGEST_IN_ALL;
-        if base64.is_empty() || !has_room || (media_type != PDF && base64.len() > LARGEST_PICTURE) {
+        let is_too_large = media_type != PDF && base64.len() > LARGEST_PICTURE;
+        if !self.takes.contains(&media_type) || base64.is_empty() || !has_room || is_too_large {
             return false;
         }
-        (self.count, self.bytes) = (self.count + 1, self.bytes + base64.len());
+        self.count += 1;
+        self.bytes += base64.len();
         self.blocks.push(Block::Media {
             media_type: media_type.to_owned(),
             base64: base64.to_owned(),

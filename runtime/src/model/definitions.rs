@@ -8,7 +8,7 @@ use toolwire_spec::schema::self_contained;
 use toolwire_spec::selection::wildcard;
 
 use crate::base::Offered;
-use crate::engine::{Engine, Resolved, Surveyed, no_such_tool};
+use crate::directory::{Directory, Resolved, Surveyed, no_such_tool};
 use crate::{Context, Result};
 
 const LARGEST_SCHEMA: usize = 64 << 10;
@@ -32,12 +32,12 @@ pub struct ToolDefinition {
     pub annotations: Value,
 }
 
-pub(crate) async fn listing(engine: &Engine, session: &Context) -> Result<String> {
+pub(crate) async fn listing(directory: &Directory, session: &Context) -> Result<String> {
     let Resolved {
         connections,
         unavailable,
         ..
-    } = engine.resolve(session, None).await;
+    } = directory.resolve(session, None).await;
     let mut text = format!(
         "Find tools with `{SEARCH_TOOL}`, and call them with `{CALL_TOOL}`. These services are connected:"
     );
@@ -61,7 +61,7 @@ pub(crate) async fn listing(engine: &Engine, session: &Context) -> Result<String
             .collect();
         text += &format!("\nThese cannot be reached now: {}.", names.join(", "));
     }
-    let locals: Vec<&str> = engine
+    let locals: Vec<&str> = directory
         .locals
         .keys()
         .map(String::as_str)
@@ -78,7 +78,7 @@ pub(crate) async fn listing(engine: &Engine, session: &Context) -> Result<String
 /// `with_schemas` each tool's schema is null, which spares a walk through all that it refers to. A connection that
 /// could match and is unavailable is handed over as its error.
 pub(crate) async fn each_tool(
-    engine: &Engine,
+    directory: &Directory,
     session: &Context,
     patterns: &[&str],
     with_schemas: bool,
@@ -88,7 +88,7 @@ pub(crate) async fn each_tool(
         connections,
         unavailable,
         unknown,
-    } = engine.resolve(session, None).await;
+    } = directory.resolve(session, None).await;
     let may_match = |connection: &str, pattern: &str| Offered::may_match(pattern, connection);
     let is_wanted = |connection: &str| {
         patterns
@@ -99,7 +99,7 @@ pub(crate) async fn each_tool(
         let name = pattern
             .split_once(SEPARATOR)
             .map_or(*pattern, |(connection, _)| connection);
-        connections.contains_key(name) || engine.locals.contains_key(*pattern)
+        connections.contains_key(name) || directory.locals.contains_key(*pattern)
     };
     let failures = unavailable
         .iter()
@@ -113,8 +113,8 @@ pub(crate) async fn each_tool(
         .values()
         .filter(|connection| is_wanted(connection.name()))
         .collect();
-    let surveyed = engine
-        .survey(session, wanted.into_iter().chain(engine.locals.values()))
+    let surveyed = directory
+        .survey(session, wanted.into_iter().chain(directory.locals.values()))
         .await;
     let mut unmatched: Vec<&str> = patterns
         .iter()

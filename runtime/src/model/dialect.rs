@@ -133,7 +133,7 @@ impl ProviderTools {
     pub fn call(&self, call: &Value) -> Result<ToolCall> {
         let (id, name, input) = self.parts(call);
         let Some((tool, shape)) = self.tools.get(name) else {
-            return Err(crate::engine::no_such_tool(
+            return Err(crate::directory::no_such_tool(
                 name,
                 self.tools.keys().map(String::as_str),
             ));

@@ -1,15 +1,14 @@
 //! The two tools through which a model reaches all the others.
 
-use std::sync::Arc;
-
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use toolwire_spec::names::{CALL_TOOL, RUN_TOOL, SEARCH_TOOL};
 
 use super::ToolDefinition;
-use crate::base::{Audience, Origin};
-use crate::engine::{Engine, READ_TOOL};
+use crate::base::Reply;
+use crate::directory::Directory;
+use crate::result::READ_TOOL;
 use crate::{Context, Error, Outcome, Output, Result, ToolCall};
 
 const DEFAULT_LIMIT: usize = 10;
@@ -121,112 +120,90 @@ struct Call {
     select: Option<Vec<String>>,
 }
 
-/// Makes a model's call, which may be of one of the two fixed tools.
-pub(crate) async fn call(engine: &Arc<Engine>, session: &Context, call: ToolCall) -> Outcome {
-    if call.name == RUN_TOOL && engine.programs.is_some() {
-        return Box::pin(engine.start_program(session, call, false))
-            .await
-            .unwrap_or_else(Outcome::Failed);
-    }
-    match unwrapped(call) {
-        Ok(call) if call.name == SEARCH_TOOL => answer_search(engine, session, call.input).await,
-        Ok(call) => engine.start(session, call, Audience::Model).await,
-        Err(error) => Outcome::Failed(error),
-    }
+/// What a model's call asks for.
+pub(crate) enum ModelCall {
+    Tool(ToolCall),
+    /// With the input of `connection_search`.
+    Search(Value),
+    Program(ToolCall),
 }
 
-/// Like [`call`], for a call of a turn. See [`Engine::start_to_follow`].
-pub(super) async fn call_to_follow(
-    engine: &Arc<Engine>,
-    session: &Context,
-    call: ToolCall,
-) -> Result<Outcome> {
-    if call.name == RUN_TOOL && engine.programs.is_some() {
-        return Box::pin(engine.start_program(session, call, true)).await;
-    }
-    match unwrapped(call) {
-        Ok(call) if call.name == SEARCH_TOOL => {
-            Ok(answer_search(engine, session, call.input).await)
+impl ModelCall {
+    /// Unwraps `connection_call`, and tells the fixed tools from the others.
+    pub fn of(mut call: ToolCall, runs_programs: bool) -> Result<Self> {
+        if call.name == RUN_TOOL && runs_programs {
+            return Ok(Self::Program(call));
         }
-        Ok(call) => engine.start_to_follow(session, call).await,
-        Err(error) => Ok(Outcome::Failed(error)),
+        if call.name == CALL_TOOL {
+            call = inner_call(call)?;
+        }
+        if call.name == SEARCH_TOOL {
+            return Ok(Self::Search(call.input));
+        }
+        // Reading gives a part of a result, so the fields have to be selected before that part is cut.
+        if call.name == READ_TOOL && !call.select.is_empty() && call.input.is_object() {
+            call.input["select"] = std::mem::take(&mut call.select).into();
+        }
+        Ok(Self::Tool(call))
     }
 }
 
-/// The call that `connection_call` stands for. Any other is itself.
-fn unwrapped(call: ToolCall) -> Result<ToolCall> {
-    let mut call = if call.name == CALL_TOOL {
-        inner_call(call)?
-    } else {
-        call
-    };
-    // Reading gives one page, so the fields have to be selected before it, and not of it.
-    if call.name == READ_TOOL && !call.select.is_empty() && call.input.is_object() {
-        call.input["select"] = std::mem::take(&mut call.select).into();
+/// The call that `connection_call` stands for.
+fn inner_call(outer: ToolCall) -> Result<ToolCall> {
+    let mut given = outer.input;
+    // Models quote a flag or a list, and write one field for a list of one.
+    if let Some(all) = given.get_mut("all")
+        && let Some(text) = all.as_str()
+        && let Ok(flag) = text.parse()
+    {
+        *all = Value::Bool(flag);
     }
-    Ok(call)
-}
-
-fn inner_call(call: ToolCall) -> Result<ToolCall> {
-    let mut given = call.input;
-    if let Some(flag) = given.get_mut("all") {
-        *flag = flag
-            .as_str()
-            .and_then(|text| text.parse().ok())
-            .map_or_else(|| flag.clone(), Value::Bool);
+    if let Some(select) = given.get_mut("select")
+        && let Some(text) = select.as_str()
+    {
+        let fields: Vec<String> =
+            serde_json::from_str(text).unwrap_or_else(|_| vec![text.to_owned()]);
+        *select = fields.into();
     }
-    if let Some(fields @ Value::String(_)) = given.get_mut("select") {
-        let list = fields
-            .as_str()
-            .and_then(|text| serde_json::from_str::<Vec<String>>(text).ok());
-        *fields = list.map_or_else(|| json!([fields]), Value::from);
-    }
-    let Call {
-        name,
-        input,
-        all,
-        select,
-    } = read(
+    let inner: Call = read(
         given,
         "{ name: string; input?: object; all?: boolean; select?: string[] }",
     )?;
     Ok(ToolCall {
-        id: call.id,
-        name,
-        input,
-        all: all.unwrap_or(call.all),
-        select: select.unwrap_or(call.select),
+        id: outer.id,
+        name: inner.name,
+        input: inner.input,
+        all: inner.all.unwrap_or(outer.all),
+        select: inner.select.unwrap_or(outer.select),
     })
 }
 
-async fn answer_search(engine: &Arc<Engine>, session: &Context, input: Value) -> Outcome {
-    let search = async {
-        let Search { query, limit } = read(input, "{ query: string; limit?: number }")?;
-        let mut reply = serde_json::to_value(
-            super::search(
-                engine,
-                session,
-                &query,
-                limit.map_or(DEFAULT_LIMIT, |limit| (limit as usize).max(1)),
-            )
-            .await?,
-        )?;
-        reply.sort_all_objects();
-        Ok(Output {
-            tool: SEARCH_TOOL.to_owned(),
-            ..Output::new(reply, Origin::Value)
-        })
-    };
-    Box::pin(search)
-        .await
-        .map_or_else(Outcome::Failed, Outcome::Done)
+/// The outcome of a call of `connection_search`.
+pub(crate) async fn answer_search(
+    directory: &Directory,
+    session: &Context,
+    input: Value,
+) -> Outcome {
+    match search(directory, session, input).await {
+        Ok(found) => Outcome::Done(Output::new(SEARCH_TOOL, Reply::Value(found), None)),
+        Err(error) => Outcome::Failed(error),
+    }
 }
 
+async fn search(directory: &Directory, session: &Context, input: Value) -> Result<Value> {
+    let Search { query, limit } = read(input, "{ query: string; limit?: number }")?;
+    let limit = limit.map_or(DEFAULT_LIMIT, |limit| (limit as usize).max(1));
+    let found = super::search(directory, session, &query, limit).await?;
+    let mut found = serde_json::to_value(found)?;
+    found.sort_all_objects();
+    Ok(found)
+}
+
+/// Reads an input, which a model may have written as JSON text.
 fn read<T: DeserializeOwned>(input: Value, signature: &str) -> Result<T> {
-    let read = if let Value::String(text) = &input {
-        serde_json::from_str(text)
-    } else {
-        serde_json::from_value(input)
+    let read = match input {
+        Value::String(text) => serde_json::from_str(&text),
+        value => serde_json::from_value(value),
     };
     read.map_err(|error| {
         Error::invalid(format!(

@@ -8,7 +8,7 @@ use toolwire_spec::names::SEPARATOR;
 use toolwire_spec::search::{Query, Source};
 
 use crate::catalog::{Listing, short_return, signature, whole_return, whole_signature};
-use crate::engine::{Engine, Surveyed, unknown_connection};
+use crate::directory::{Directory, Surveyed, unknown_connection};
 use crate::{Context, Result};
 
 const MOST_RESULTS: usize = 50;
@@ -87,18 +87,18 @@ struct Match<'a> {
 }
 
 pub(crate) async fn search(
-    engine: &Engine,
+    directory: &Directory,
     session: &Context,
     query: &str,
     limit: usize,
 ) -> Result<SearchReply> {
     let query = query.trim();
-    let is_local = engine.locals.contains_key(query);
+    let is_local = directory.locals.contains_key(query);
     let namespace = query
         .split_once(SEPARATOR)
         .filter(|(name, _)| !is_local && !name.contains(char::is_whitespace));
     let only = namespace.map(|(name, _)| name.to_lowercase());
-    let mut resolved = engine.resolve(session, only.as_deref()).await;
+    let mut resolved = directory.resolve(session, only.as_deref()).await;
     let surveyed = match only {
         Some(name) => {
             let (connection, failure) = match resolved.get(&name) {
@@ -106,19 +106,22 @@ pub(crate) async fn search(
                 Ok(None) => {
                     return Err(unknown_connection(
                         &name,
-                        &engine.resolve(session, None).await.connections,
+                        &directory.resolve(session, None).await.connections,
                     ));
                 }
                 Err(error) => (None, Some((name, error))),
             };
             resolved.unavailable = failure.into_iter().collect();
-            engine.survey(session, connection.iter()).await
+            directory.survey(session, connection.iter()).await
         }
         None => {
-            engine
+            directory
                 .survey(
                     session,
-                    resolved.connections.values().chain(engine.locals.values()),
+                    resolved
+                        .connections
+                        .values()
+                        .chain(directory.locals.values()),
                 )
                 .await
         }

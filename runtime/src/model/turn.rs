@@ -1,19 +1,13 @@
 //! All the calls of one reply of the model's, of which some may pause.
 
-use std::sync::Arc;
-
-use futures_util::StreamExt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::ProviderTools;
-use super::fixed::call_to_follow;
 use crate::base::random_id;
-use crate::engine::Engine;
-use crate::{Context, Error, ErrorKind, Outcome, Pause, PauseKind, Result};
+use crate::{Error, ErrorKind, Pause, Result, ToolCall};
 
 const VERSION: u64 = 1;
-const MOST_AT_ONCE: usize = 16;
 
 /// The tool calls of one reply of the model's, and how far each is. Give it to
 /// [`Session::run_turn`](crate::Session::run_turn), and save it with the conversation while any call waits.
@@ -36,21 +30,21 @@ const MOST_AT_ONCE: usize = 16;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Turn {
     version: u64,
-    calls: Vec<TurnCall>,
+    pub(crate) calls: Vec<TurnCall>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct TurnCall {
+pub(crate) struct TurnCall {
     /// In the provider's form.
-    call: Value,
+    pub call: Value,
     /// The call's id if the provider gave it none.
     spare_id: String,
-    progress: Progress,
+    pub progress: Progress,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Progress {
+pub(crate) enum Progress {
     New,
     /// With the pause's id.
     Paused(String),
@@ -71,107 +65,55 @@ pub enum TurnState {
 impl Turn {
     /// A turn of these calls, each as [`ProviderTools::call`] takes it.
     pub fn new(calls: impl IntoIterator<Item = Value>) -> Self {
-        let one = |call| TurnCall {
-            call,
-            spare_id: random_id().unwrap_or_default(),
-            progress: Progress::New,
-        };
-        Self {
+        let mut turn = Self {
             version: VERSION,
-            calls: calls.into_iter().map(one).collect(),
+            calls: Vec::new(),
+        };
+        for call in calls {
+            turn.calls.push(TurnCall {
+                call,
+                spare_id: random_id().unwrap_or_default(),
+                progress: Progress::New,
+            });
         }
+        turn
     }
-}
 
-pub(crate) async fn run_turn(
-    engine: &Arc<Engine>,
-    session: &Context,
-    tools: &ProviderTools,
-    turn: &mut Turn,
-) -> Result<TurnState> {
-    if turn.version != VERSION {
-        return Err(Error::of(
-            ErrorKind::Store,
-            format!(
+    pub(crate) fn check_version(&self) -> Result<()> {
+        if self.version != VERSION {
+            let message = format!(
                 "the turn has format version {}; upgrade toolwire",
-                turn.version
-            ),
-        ));
-    }
-    let waiting_before = turn
-        .calls
-        .iter()
-        .filter(|call| matches!(call.progress, Progress::Paused(_)))
-        .count();
-    let mut pauses = advance_all(engine, session, tools, turn).await?;
-    // One call may have completed the sign-in that the others waited for, after they were looked at.
-    if pauses.iter().any(|pause| pause.kind == PauseKind::SignIn) && pauses.len() < waiting_before {
-        pauses = advance_all(engine, session, tools, turn).await?;
-    }
-    let result = |call: &TurnCall| {
-        if let Progress::Ended(result) = &call.progress {
-            Some(result.clone())
-        } else {
-            None
+                self.version
+            );
+            return Err(Error::of(ErrorKind::Store, message));
         }
-    };
-    Ok(if pauses.is_empty() {
-        TurnState::Ended(turn.calls.iter().filter_map(result).collect())
-    } else {
-        TurnState::Waiting(pauses)
-    })
-}
+        Ok(())
+    }
 
-/// Gives the pauses of the calls that have not ended.
-async fn advance_all(
-    engine: &Arc<Engine>,
-    session: &Context,
-    tools: &ProviderTools,
-    turn: &mut Turn,
-) -> Result<Vec<Pause>> {
-    let steps = turn.calls.iter_mut().enumerate();
-    let steps: Vec<_> = steps
-        .map(|(at, call)| async move { (at, call.advance(engine, session, tools).await) })
-        .collect();
-    let mut advanced: Vec<_> = futures_util::stream::iter(steps)
-        .buffer_unordered(MOST_AT_ONCE)
-        .collect()
-        .await;
-    advanced.sort_by_key(|(at, _)| *at);
-    advanced
-        .into_iter()
-        .filter_map(|(_, pause)| pause.transpose())
-        .collect()
+    /// How many of its calls have paused, and not ended.
+    pub(crate) fn waiting(&self) -> usize {
+        let has_paused = |call: &&TurnCall| matches!(call.progress, Progress::Paused(_));
+        self.calls.iter().filter(has_paused).count()
+    }
+
+    /// The results of the calls that have ended, in their order.
+    pub(crate) fn results(&self) -> Vec<Value> {
+        let mut results = Vec::new();
+        for call in &self.calls {
+            if let Progress::Ended(result) = &call.progress {
+                results.push(result.clone());
+            }
+        }
+        results
+    }
 }
 
 impl TurnCall {
-    /// Takes the call as far as it goes, and gives its pause if it has not ended.
-    async fn advance(
-        &mut self,
-        engine: &Arc<Engine>,
-        session: &Context,
-        tools: &ProviderTools,
-    ) -> Result<Option<Pause>> {
-        let outcome = match &self.progress {
-            Progress::Ended(_) => return Ok(None),
-            Progress::Paused(id) => engine.follow(session, id).await?,
-            Progress::New => match tools.call(&self.call) {
-                Ok(call) if call.id.is_empty() => {
-                    call_to_follow(engine, session, call.with_id(&self.spare_id)).await?
-                }
-                Ok(call) => call_to_follow(engine, session, call).await?,
-                Err(error) => Outcome::Failed(error),
-            },
-        };
-        match outcome {
-            Outcome::Paused(pause) => {
-                self.progress = Progress::Paused(pause.id.clone());
-                Ok(Some(pause))
-            }
-            ended => {
-                self.progress = Progress::Ended(tools.result(&self.call, &ended));
-                Ok(None)
-            }
+    pub fn to_tool_call(&self, tools: &ProviderTools) -> Result<ToolCall> {
+        let call = tools.call(&self.call)?;
+        if call.id.is_empty() {
+            return Ok(call.with_id(&self.spare_id));
         }
+        Ok(call)
     }
 }

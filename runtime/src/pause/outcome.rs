@@ -2,13 +2,13 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use reqwest::header::{HeaderName, HeaderValue, SET_COOKIE};
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue, SET_COOKIE};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toolwire_spec::json::to_bytes;
 
 use super::{Refusal, Stage, Step, StoredPause};
-use crate::base::{BodyForm, Caller, Origin, after, now, random_id};
+use crate::base::{Caller, HttpReply, Reply, Shown, after, now, random_id};
 use crate::context::Services;
 use crate::store::State;
 use crate::{Error, ErrorKind, Outcome, Output, Result};
@@ -16,18 +16,20 @@ use crate::{Error, ErrorKind, Outcome, Output, Result};
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Row {
-    Plain(Kept),
-    /// An encrypted [`Kept`].
+    Plain(KeptOutcome),
+    /// An encrypted [`KeptOutcome`].
     Sealed(String),
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Kept {
+enum KeptOutcome {
     Done {
         value: Value,
         whole: Option<Value>,
         origin: KeptOrigin,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_offloaded_whole: bool,
     },
     Failed {
         kind: ErrorKind,
@@ -81,7 +83,7 @@ impl StoredPause {
     /// The outcome has to be masked already. One that cannot be kept is only logged, as the call has ended either way.
     async fn write_outcome(&self, services: &Services, name: Option<&str>, outcome: &Outcome) {
         let (state, limits, key) = (&services.state, &services.limits, self.outcome_key(name));
-        let kept = Kept::of(outcome, limits.outcome_bytes)
+        let kept = KeptOutcome::of(outcome, limits.outcome_bytes)
             .filter(|kept| to_bytes(kept).len() <= limits.outcome_bytes);
         let Some(kept) = kept.filter(|_| !limits.outcome.is_zero()) else {
             return;
@@ -111,7 +113,7 @@ impl StoredPause {
         };
         let ended = |kind, message| Error::of(kind, message);
         Ok(kept
-            .map(|kept: Kept| kept.into_outcome(&self.pause.tool))
+            .map(|kept: KeptOutcome| kept.into_outcome(&self.pause.tool))
             .unwrap_or_else(|| {
                 Outcome::Failed(match self.failure {
                     _ if self.stage() == Stage::Running => Refusal::Running.into(),
@@ -134,51 +136,38 @@ impl StoredPause {
     }
 }
 
-impl Kept {
+impl KeptOutcome {
     fn of(outcome: &Outcome, most_bytes: usize) -> Option<Self> {
-        Some(match outcome {
-            Outcome::Done(Output {
-                value,
-                whole,
-                origin,
-                ..
-            }) => {
-                let origin = match origin {
-                    Origin::Value => KeptOrigin::Value,
-                    Origin::Parts(structured) => KeptOrigin::Parts(structured.clone()),
-                    Origin::Http { raw, .. } if raw.len() > most_bytes => return None,
-                    Origin::Http {
-                        status,
-                        headers,
-                        raw,
-                        ..
-                    } => {
-                        let headers = headers.iter().filter(|(name, _)| *name != SET_COOKIE);
-                        let headers = headers
-                            .map(|(name, value)| (name.to_string(), STANDARD.encode(value)))
-                            .collect();
-                        KeptOrigin::Http {
-                            status: *status,
-                            headers,
-                            body: STANDARD.encode(raw),
-                        }
-                    }
-                };
-                Self::Done {
-                    value: value.clone(),
-                    whole: whole.clone(),
-                    origin,
-                }
-            }
-            Outcome::Failed(error) => Self::Failed {
+        match outcome {
+            Outcome::Done(output) => Self::of_output(output, most_bytes),
+            Outcome::Failed(error) => Some(Self::Failed {
                 kind: error.kind(),
                 message: error.to_string(),
                 reason: error.reason().map(str::to_owned),
                 retryable: error.is_retryable(),
                 may_have_run: error.may_have_run(),
                 partial: error.partial().cloned(),
+            }),
+            Outcome::Paused(_) => None,
+        }
+    }
+
+    fn of_output(output: &Output, most_bytes: usize) -> Option<Self> {
+        let origin = match output.reply() {
+            Reply::Value(_) => KeptOrigin::Value,
+            Reply::Parts { structured, .. } => KeptOrigin::Parts(structured.clone()),
+            Reply::Http(response) if response.raw.len() > most_bytes => return None,
+            Reply::Http(response) => KeptOrigin::Http {
+                status: response.status,
+                headers: encode_headers(&response.headers),
+                body: STANDARD.encode(&response.raw),
             },
-            Outcome::Paused(_) => return None,
+        };
+        Some(Self::Done {
+            value: output.to_shown().into_json(),
+            whole: output.shown().map(|_| output.whole().clone()),
+            origin,
+            is_offloaded_whole: output.is_offloaded_whole,
         })
     }
 
@@ -188,40 +177,21 @@ impl Kept {
                 value,
                 whole,
                 origin,
+                is_offloaded_whole,
             } => {
-                let origin = match origin {
-                    KeptOrigin::Value => Origin::Value,
-                    KeptOrigin::Parts(structured) => Origin::Parts(structured),
-                    KeptOrigin::Http {
-                        status,
-                        headers,
-                        body,
-                    } => {
-                        let header = |(name, value): (String, String)| {
-                            Some((
-                                HeaderName::try_from(name).ok()?,
-                                HeaderValue::try_from(STANDARD.decode(value).ok()?).ok()?,
-                            ))
+                let mut output = match whole {
+                    None => Output::new(tool, origin.into_reply(value), None),
+                    Some(whole) => {
+                        let reply = origin.into_reply(whole);
+                        let shown = match reply {
+                            Reply::Http(_) => Shown::from_json(value),
+                            _ => Shown::Plain(value),
                         };
-                        let (headers, raw) = (
-                            headers.into_iter().filter_map(header).collect(),
-                            STANDARD.decode(body),
-                        );
-                        // The form matters only to masking, which has been done.
-                        Origin::Http {
-                            status,
-                            headers,
-                            raw: raw.unwrap_or_default().into(),
-                            form: BodyForm::Utf8,
-                            url: None,
-                        }
+                        Output::new(tool, reply, Some(shown))
                     }
                 };
-                Outcome::Done(Output {
-                    tool: tool.to_owned(),
-                    whole,
-                    ..Output::new(value, origin)
-                })
+                output.is_offloaded_whole = is_offloaded_whole;
+                Outcome::Done(output)
             }
             Self::Failed {
                 kind,
@@ -231,10 +201,65 @@ impl Kept {
                 may_have_run,
                 partial,
             } => {
-                let error = Error::of(kind, message).with_flags(retryable, may_have_run);
-                let error = partial.into_iter().fold(error, Error::with_partial);
-                Outcome::Failed(reason.into_iter().fold(error, Error::with_reason))
+                let mut error = Error::of(kind, message).with_flags(retryable, may_have_run);
+                if let Some(partial) = partial {
+                    error = error.with_partial(partial);
+                }
+                if let Some(reason) = reason {
+                    error = error.with_reason(reason);
+                }
+                Outcome::Failed(error)
             }
         }
     }
+}
+
+impl KeptOrigin {
+    /// `whole` is the reply in the form that a model gets.
+    fn into_reply(self, whole: Value) -> Reply {
+        match (self, whole) {
+            (Self::Parts(structured), Value::Array(content)) => Reply::Parts {
+                content,
+                structured,
+            },
+            (
+                Self::Http {
+                    status,
+                    headers,
+                    body,
+                },
+                whole,
+            ) => {
+                let raw = STANDARD.decode(body).unwrap_or_default();
+                let response =
+                    HttpReply::from_stored(status, decode_headers(headers), raw.into(), whole);
+                Reply::Http(Box::new(response))
+            }
+            (_, whole) => Reply::Value(whole),
+        }
+    }
+}
+
+/// Cookies are left out, as they may hold a session.
+fn encode_headers(headers: &HeaderMap) -> Vec<(String, String)> {
+    let mut encoded = Vec::new();
+    for (name, value) in headers {
+        if name != SET_COOKIE {
+            encoded.push((name.to_string(), STANDARD.encode(value)));
+        }
+    }
+    encoded
+}
+
+fn decode_headers(encoded: Vec<(String, String)>) -> HeaderMap {
+    let mut headers = HeaderMap::new();
+    for (name, value) in encoded {
+        if let Ok(name) = HeaderName::try_from(name)
+            && let Ok(bytes) = STANDARD.decode(value)
+            && let Ok(value) = HeaderValue::try_from(bytes)
+        {
+            headers.append(name, value);
+        }
+    }
+    headers
 }

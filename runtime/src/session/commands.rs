@@ -9,12 +9,11 @@ use super::Session;
 use crate::backend::{self, Pull};
 use crate::base::{Audience, Reading};
 use crate::connection::Kind;
+use crate::directory::unknown_connection;
 use crate::model::{self, ToolDefinition};
 use crate::pause::StoredPause;
 use crate::transport::UrlPolicy;
-use crate::{
-    Document, Download, Error, ErrorKind, Outcome, Output, Result, ToolCall, Undeclared, engine,
-};
+use crate::{Document, Error, ErrorKind, Outcome, Result, ToolCall, Undeclared};
 
 const MOST_NAMED: usize = 5;
 
@@ -36,8 +35,8 @@ impl Session {
 
     /// Like [`call`](Self::call), with nothing cut. The body of a single successful response is left to be read as it arrives.
     pub(crate) async fn call_to_download(&self, call: ToolCall) -> Outcome {
-        self.engine()
-            .start(
+        self.dispatcher()
+            .call(
                 &self.context(),
                 call,
                 Reading {
@@ -46,11 +45,6 @@ impl Session {
                 },
             )
             .await
-    }
-
-    /// The body that an operation's result has, or still waits for.
-    pub(crate) fn body_of(&self, output: &mut Output) -> Option<Download> {
-        output.bytes().is_some().then(|| self.download_of(output))
     }
 
     /// Whether a program has made the paused calls of these ids, which have commas between them. Only the calls of one
@@ -78,10 +72,10 @@ impl Session {
 
     /// The names of the static connections, or only `wanted`, which has to be one of them.
     pub(crate) fn connection_names(&self, wanted: Option<&str>) -> Result<Vec<String>> {
-        let connections = &self.engine().connections;
+        let connections = &self.directory().connections;
         match wanted {
             Some(name) if connections.contains_key(name) => Ok(vec![name.to_owned()]),
-            Some(name) => Err(engine::unknown_connection(name, connections)),
+            Some(name) => Err(unknown_connection(name, connections)),
             None => Ok(connections.keys().cloned().collect()),
         }
     }
@@ -93,7 +87,7 @@ impl Session {
         mut take: impl FnMut(ToolDefinition) -> Result<()>,
     ) -> Result<()> {
         model::each_tool(
-            self.engine(),
+            self.directory(),
             &self.context(),
             &["*"],
             with_schemas,
@@ -110,13 +104,13 @@ impl Session {
                 && !settings.provided.is_empty()
                 && !settings.is_compiled()
         };
-        let connections = self.engine().connections.values();
+        let connections = self.directory().connections.values();
         let wanted = connections.filter(|each| {
             matches!(each.settings.kind, Kind::Document(_)) || is_checked(&each.settings)
         });
         let mut warnings = Vec::new();
         for each in self
-            .engine()
+            .directory()
             .survey(&self.context(), wanted.collect::<Vec<_>>().into_iter())
             .await
         {
@@ -168,14 +162,14 @@ impl Session {
         headers: Option<&HeaderMap>,
         progress: &mut (dyn FnMut(usize) + Send),
     ) -> Result<Option<Pin>> {
-        let Some(connection) = self.engine().connections.get(name) else {
+        let Some(connection) = self.directory().connections.get(name) else {
             return Ok(None);
         };
         // A document is the same for every host.
         let is_mcp = matches!(connection.settings.kind, Kind::Mcp(_));
         let connection = &if is_mcp {
             connection
-                .at_callers_url(&self.context(), &self.engine().backends)
+                .at_callers_url(&self.context(), &self.directory().backends)
                 .await?
         } else {
             connection.clone()

@@ -2,10 +2,12 @@
 
 #[cfg(feature = "cli")]
 mod commands;
+mod dispatch;
 mod pages;
 mod pauses;
 mod registry;
 mod tools;
+mod turn;
 
 use std::fmt;
 use std::sync::Arc;
@@ -14,12 +16,13 @@ use serde_json::Value;
 
 use crate::base::{Audience, Caller, Offered, Reading};
 use crate::context::{Owner, Services};
-use crate::engine::Engine;
+use crate::directory::{Directory, unknown_connection};
 use crate::typed::with_uploads;
 use crate::{
     Connection, Context, Download, Outcome, Output, Principal, Response, Result, RunError, Tool,
-    ToolCall, model,
+    ToolCall,
 };
+use dispatch::Dispatcher;
 pub use pages::{Items, Pages};
 pub use registry::{Registry, RegistryBuilder};
 
@@ -97,7 +100,7 @@ impl Session {
     /// If the same call, with the same id, has paused before, this goes through that pause: it gives the pause, resumes
     /// it, or gives its outcome [again](Outcome::is_repeat).
     pub async fn call(&self, call: ToolCall) -> Outcome {
-        model::call(self.engine(), &self.context(), call).await
+        self.dispatcher().model_call(&self.context(), call).await
     }
 
     /// Makes a call from Rust, through the same checks and approvals as a model's. Dropping the future cancels it.
@@ -106,10 +109,8 @@ impl Session {
         tool: T,
     ) -> impl Future<Output = Result<Response<T::Output>, RunError>> + Send + use<T> {
         // The future holds only JSON, so that proving it `Send` never walks a large generated type.
-        let (outcome, decode) = (
-            self.start(T::NAME, tool.__connection(), &|| tool.__input(), false),
-            Outcome::typed::<T> as fn(Outcome) -> _,
-        );
+        let outcome = self.start(T::NAME, tool.__connection(), &|| tool.__input(), false);
+        let decode: fn(Outcome) -> _ = Outcome::typed::<T>;
         async move { decode(outcome.await) }
     }
 
@@ -119,16 +120,13 @@ impl Session {
         &self,
         tool: T,
     ) -> impl Future<Output = Result<Response<Download>, RunError>> + Send + use<T> {
-        let (outcome, session) = (
-            self.start(T::NAME, tool.__connection(), &|| tool.__input(), true),
-            self.clone(),
-        );
+        let outcome = self.start(T::NAME, tool.__connection(), &|| tool.__input(), true);
+        let session = self.clone();
         async move {
-            let mut outcome = outcome.await;
-            let body = if let Outcome::Done(output) = &mut outcome {
-                Some(session.download_of(output))
-            } else {
-                None
+            let outcome = outcome.await;
+            let body = match &outcome {
+                Outcome::Done(output) => session.download_of(output),
+                _ => Download::default(),
             };
             let (
                 Response {
@@ -143,7 +141,7 @@ impl Session {
                 status,
                 headers,
                 bytes,
-                body: body.unwrap_or_default(),
+                body,
             })
         }
     }
@@ -155,10 +153,8 @@ impl Session {
         input: &dyn Fn() -> Result<Value>,
         streams: bool,
     ) -> impl Future<Output = Outcome> + Send + use<> {
-        let (session, (input, uploads)) = (
-            self.unconfined(),
-            with_uploads(self.services().limits.input_bytes, input),
-        );
+        let session = self.unconfined();
+        let (input, uploads) = with_uploads(self.services().limits.input_bytes, input);
         let reading = Reading {
             streams,
             uploads,
@@ -168,8 +164,8 @@ impl Session {
             match session.typed_call(name, connection, input).await {
                 Ok(call) => {
                     session
-                        .engine()
-                        .start(&session.context(), call, reading)
+                        .dispatcher()
+                        .call(&session.context(), call, reading)
                         .await
                 }
                 Err(error) => Outcome::Failed(error),
@@ -185,14 +181,14 @@ impl Session {
     ) -> Result<ToolCall> {
         let name = match connection {
             Some(connection) => {
-                Box::pin(self.engine().name_on(&self.context(), name, &connection)).await?
+                Box::pin(self.directory().name_on(&self.context(), name, &connection)).await?
             }
             None => name.to_owned(),
         };
         Ok(ToolCall::new(name, input?))
     }
 
-    fn download_of(&self, output: &mut Output) -> Download {
+    pub(crate) fn download_of(&self, output: &Output) -> Download {
         let limits = &self.services().limits;
         Download::new(
             output,
@@ -220,7 +216,8 @@ impl Session {
     #[cfg(feature = "serve")]
     pub(crate) fn renamed(mut self, id: &str) -> Self {
         let caller = self.detach();
-        (caller.id, caller.root) = (id.to_owned(), id.to_owned());
+        caller.id = id.to_owned();
+        caller.root = id.to_owned();
         self
     }
 
@@ -263,8 +260,12 @@ impl Session {
         Arc::make_mut(&mut self.caller).detach()
     }
 
-    fn engine(&self) -> &Arc<Engine> {
-        &self.registry.0.engine
+    fn dispatcher(&self) -> &Dispatcher {
+        &self.registry.0.dispatcher
+    }
+
+    fn directory(&self) -> &Directory {
+        &self.dispatcher().directory
     }
 
     pub(crate) fn context(&self) -> Context {
@@ -309,11 +310,11 @@ impl Context {
     /// The registry's static connection of this name, with its policy and provided arguments. A resolver that replaces
     /// one starts from this, so that it keeps them.
     pub fn static_connection(&self, name: &str) -> Result<Connection> {
-        let connections = &self.session().engine().connections;
-        connections
-            .get(name)
-            .map(|found| found.settings.clone())
-            .ok_or_else(|| crate::engine::unknown_connection(name, connections))
+        let connections = &self.session().directory().connections;
+        match connections.get(name) {
+            Some(found) => Ok(found.settings.clone()),
+            None => Err(unknown_connection(name, connections)),
+        }
     }
 }
 

@@ -12,8 +12,9 @@ use toolwire_spec::paging::{Next, Page};
 
 use super::Session;
 use crate::backend::Sent;
-use crate::base::Origin;
-use crate::engine::{Pager, Read, refusal};
+use crate::base::{Audience, Reading, Reply};
+use crate::call::{self, Ending};
+use crate::result::{Pager, Read, refusal};
 use crate::typed::wire::{self, Payload};
 use crate::{Error, ErrorKind, Outcome, Output, Paged, Response, Result, RunError, Tool, ToolCall};
 
@@ -72,19 +73,32 @@ fn failed(error: Error) -> Step {
 }
 
 async fn first_page(session: Session, call: Result<ToolCall>) -> Step {
-    let mut opened = None;
-    let outcome = match call {
-        Ok(call) => {
-            session
-                .engine()
-                .open_stream(&session.context(), call, &mut opened)
-                .await
-        }
-        Err(error) => Outcome::Failed(error),
+    let call = match call {
+        Ok(call) => call.all_pages(),
+        Err(error) => return failed(error),
     };
-    match opened {
-        Some((pager, page)) => ((outcome, Some(page)), State::Further(pager)),
-        None => ((outcome, None), State::Ended),
+    let context = session.context();
+    let reading = Reading {
+        by_page: true,
+        ..Audience::Rust.into()
+    };
+    match call::start(
+        session.directory(),
+        &context,
+        call,
+        reading,
+        &Sent::default(),
+    )
+    .await
+    {
+        Ending::FirstPage(output, further) => (
+            (Outcome::Done(output), Some(further.first)),
+            State::Further(further.pager),
+        ),
+        ending => match ending.into_outcome(&context).await {
+            Ok(outcome) => ((outcome, None), State::Ended),
+            Err(error) => failed(error),
+        },
     }
 }
 
@@ -114,28 +128,31 @@ async fn further_page(mut pager: Box<Pager>) -> Option<Step> {
             () = context.caller().cancelled() => Err(Error::of(ErrorKind::Cancelled, "the call was cancelled")),
             read = pager.further(Duration::MAX, &sent) => read,
         };
-        return Some(match read.transpose()? {
-            Ok(Read {
-                output,
-                page: Some(page),
-            }) if page.known > 0 && page.known == listed(&output, &page).len() => {
-                continue;
-            }
-            Ok(Read {
-                output,
-                page: Some(page),
-            }) => ((Outcome::Done(output), Some(page)), State::Further(pager)),
-            Ok(Read { output, .. }) if output.status() >= Some(300) => {
-                ((Outcome::Done(output), None), State::Ended)
-            }
-            Ok(Read { output, .. }) => failed(refusal(&output)),
-            Err(error) => failed(error),
+        let Read { response, page } = match read.transpose()? {
+            Ok(read) => read,
+            Err(error) => return Some(failed(error)),
+        };
+        if page.is_none() && response.is_success() {
+            return Some(failed(refusal(&response)));
+        }
+        let output = Output::new(context.qualified_tool(), Reply::Http(response), None);
+        return Some(match page {
+            Some(page) if page.known > 0 && page.known == listed(&output, &page).len() => continue,
+            Some(page) => ((Outcome::Done(output), Some(page)), State::Further(pager)),
+            None => ((Outcome::Done(output), None), State::Ended),
         });
     }
 }
 
+fn body(output: &Output) -> &Value {
+    output
+        .reply()
+        .http()
+        .map_or(&Value::Null, |response| &response.body)
+}
+
 fn listed<'a>(output: &'a Output, page: &Page) -> &'a [Value] {
-    inputs::get(&output.value["body"], &page.list)
+    inputs::get(body(output), &page.list)
         .as_array()
         .map_or(&[], Vec::as_slice)
 }
@@ -159,12 +176,8 @@ fn item<T: Paged>(output: &Output, page: &Page, at: usize) -> Result<T::Item, Ru
             .iter()
             .map(|step| format!("/{}", step.replace('~', "~0").replace('/', "~1")));
         let place = format!("{}/{at}{}", steps.collect::<String>(), fault.place());
-        let raw = if let Origin::Http { raw, .. } = &output.origin {
-            Some(raw.clone())
-        } else {
-            None
-        };
-        RunError::mismatch(place, fault.expected, status, &output.value["body"], raw)
+        let raw = output.bytes().cloned();
+        RunError::mismatch(place, fault.expected, status, body(output), raw)
     })
 }
 

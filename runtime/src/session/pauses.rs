@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use super::{Registry, Session};
 use crate::base::run_to_the_end;
-use crate::model::{self, ProviderTools, Turn, TurnState};
+
 use crate::{
-    Answer, Error, ErrorKind, InboxPage, InboxQuery, Outcome, Pause, Principal, Result, engine,
-    pause,
+    Answer, Error, ErrorKind, InboxPage, InboxQuery, Outcome, Pause, Principal, Result, answers,
+    auth, call, pause,
 };
 
 impl Session {
     /// This user's paused calls in the session and its children, other than those that have ended.
     pub async fn pauses(&self) -> Result<Vec<Pause>> {
-        engine::pauses(&self.context()).await
+        answers::pauses(&self.context()).await
     }
 
     /// Answers an approval as this session's user, and runs the call if it is approved. The session must have the
@@ -25,11 +25,14 @@ impl Session {
     /// its end if this future is dropped. If it fails before anything was sent, the error is
     /// [retryable](crate::Error::is_retryable), and the pause stays ready.
     pub async fn answer(&self, pause_id: &str, answer: Answer) -> Result<Outcome> {
-        run_to_the_end(Box::pin(self.engine().clone().answer(
-            self.context(),
-            pause_id.to_owned(),
-            answer,
-        )))
+        let session = self.clone();
+        let pause_id = pause_id.to_owned();
+        run_to_the_end(Box::pin(async move {
+            session
+                .dispatcher()
+                .answer(&session.context(), &pause_id, answer)
+                .await
+        }))
         .await
     }
 
@@ -40,71 +43,82 @@ impl Session {
         pause_ids: impl IntoIterator<Item = impl Into<String>>,
         answer: Answer,
     ) -> Result<Outcome> {
-        let pause_ids = pause_ids.into_iter().map(Into::into).collect();
-        run_to_the_end(Box::pin(self.engine().clone().answer_together(
-            self.context(),
-            pause_ids,
-            answer,
-        )))
+        let session = self.clone();
+        let pause_ids: Vec<String> = pause_ids.into_iter().map(Into::into).collect();
+        run_to_the_end(Box::pin(async move {
+            session
+                .dispatcher()
+                .answer_together(&session.context(), &pause_ids, answer)
+                .await
+        }))
         .await
     }
 
     /// Only records an answer, so that a worker can [resume](Self::resume) the call. It gives the pause, which is then
     /// ready, or settled if it was denied.
     pub async fn decide(&self, pause_id: &str, answer: Answer) -> Result<Pause> {
-        run_to_the_end(Box::pin(self.engine().clone().decide(
-            self.context(),
-            pause_id.to_owned(),
-            answer,
-        )))
+        let session = self.clone();
+        let pause_id = pause_id.to_owned();
+        run_to_the_end(Box::pin(async move {
+            let decided =
+                answers::record_answer(session.directory(), &session.context(), &pause_id, answer)
+                    .await?;
+            Ok(decided.stored().pause.clone())
+        }))
         .await
     }
 
     /// What became of a paused call, for its requester or approver: its pause while it waits, and then its outcome. If
     /// that is not kept, or the call is still running, it is a failure that says so. This never runs the call.
     pub async fn outcome(&self, pause_id: &str) -> Result<Outcome> {
-        self.engine().outcome(&self.context(), pause_id).await
+        self.dispatcher().outcome(&self.context(), pause_id).await
     }
 
     /// The open approvals of this session's tenant, in all its sessions and of all its users, oldest first. The
     /// session's own id does not matter. The app decides who may see them.
     pub async fn inbox(&self, query: InboxQuery) -> Result<InboxPage> {
-        self.engine().inbox(&self.context(), query).await
-    }
-
-    /// Takes each of a turn's calls as far as it goes, side by side. While any waits, save the turn, and run it again
-    /// after an answer or a sign-in. An error means that the store failed: the turn keeps what has ended, and can be
-    /// run again.
-    pub async fn run_turn(&self, tools: &ProviderTools, turn: &mut Turn) -> Result<TurnState> {
-        model::run_turn(self.engine(), &self.context(), tools, turn).await
+        answers::inbox(self.directory(), &self.context(), query).await
     }
 
     /// Goes on with a paused call: after its sign-in's callback, to poll a device code, or after a crash that came
     /// between an approval and the request. If the person has not done their part, it stays paused.
     pub async fn resume(&self, pause_id: &str) -> Result<Outcome> {
-        run_to_the_end(Box::pin(
-            self.engine()
-                .clone()
-                .resume(self.context(), pause_id.to_owned()),
-        ))
+        let session = self.clone();
+        let pause_id = pause_id.to_owned();
+        run_to_the_end(Box::pin(async move {
+            session
+                .dispatcher()
+                .resume(&session.context(), &pause_id)
+                .await
+        }))
         .await
     }
 
     /// Ends a paused call without running it. A late answer or callback then does nothing. If the call is a
     /// program's, that ends too.
     pub async fn withdraw(&self, pause_id: &str) -> Result<()> {
-        self.engine().withdraw(&self.context(), pause_id).await
+        self.dispatcher().withdraw(&self.context(), pause_id).await
     }
 
     /// Marks the start of a turn: the work for one message from the user. A sign-in that they declined in the last
     /// turn may be asked for again, and a call that looks like one that has ended is a new call.
     pub async fn begin_turn(&self) -> Result<()> {
-        engine::begin_turn(&self.context()).await
+        self.dispatcher().begin_turn(&self.context()).await
     }
 
     /// Revokes the caller's grant for a connection, and forgets their token.
     pub async fn sign_out(&self, connection: &str) -> Result<()> {
-        self.engine().sign_out(&self.context(), connection).await
+        let context = self.context();
+        let resolved = self.directory().resolve(&context, Some(connection)).await;
+        let connection = resolved.require(connection)?;
+        let Some(source) = &connection.settings.auth else {
+            return Ok(());
+        };
+        let context = context.outside_call(&connection.account);
+        let auth = source.get(&context).await?;
+        auth::sign_out(&context, &auth)
+            .await
+            .map_err(|error| context.masked(error))
     }
 }
 
@@ -126,7 +140,7 @@ impl Registry {
         let mut stored =
             pause::deliver_callback(state, parameters, visitor, self.0.has_asked_for_visitor)
                 .await?;
-        engine::check_waiting(&self.session_of(&stored.pause).context(), &mut stored).await?;
+        call::check_waiting(&self.session_of(&stored.pause).context(), &mut stored).await?;
         stored.shown(state)
     }
 }

@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use toolwire_spec::names;
 
+use super::Dispatcher;
 use super::Session;
 use crate::backend::{Backends, StandIn};
 use crate::base::{Caller, Listener};
 use crate::context::{Services, Setting, Source};
-use crate::engine::{Engine, Programs};
+use crate::directory::Directory;
 use crate::middleware::Middleware;
 use crate::pause;
+use crate::program::Programs;
 use crate::store::{State, Store, TokenCache};
 use crate::transport::{self, Clients, UrlPolicy};
 use crate::{
@@ -29,7 +31,7 @@ use crate::{
 pub struct Registry(pub(super) Arc<Parts>);
 
 pub(super) struct Parts {
-    pub engine: Arc<Engine>,
+    pub dispatcher: Dispatcher,
     pub services: Services,
     /// Whether the app has called `require_visitor(true)`, which also holds for sign-ins that an earlier release began.
     pub has_asked_for_visitor: bool,
@@ -55,7 +57,7 @@ impl Registry {
 
     #[cfg(feature = "rig")]
     pub(crate) fn runs_programs(&self) -> bool {
-        self.0.engine.programs.is_some()
+        self.0.dispatcher.programs.is_on()
     }
 
     #[cfg(all(feature = "cli", feature = "testing"))]
@@ -78,7 +80,10 @@ impl Registry {
 impl fmt::Debug for Registry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Registry")
-            .field("connections", &self.0.engine.connections.keys())
+            .field(
+                "connections",
+                &self.0.dispatcher.directory.connections.keys(),
+            )
             .finish_non_exhaustive()
     }
 }
@@ -240,24 +245,21 @@ impl RegistryBuilder {
         }
         transport::install_tls_provider();
         let backends = Backends::new(&self.limits, self.middleware, self.stand_in.clone());
-        let mut engine = Engine::new(
+        let directory = Directory::new(
             self.connections,
             self.tools,
             self.approval,
             backends,
             &self.limits,
         )?;
-        engine.programs = self
-            .programs
-            .map(|output| Programs::new(&engine, output, &self.limits))
-            .transpose()?;
-        let engine = Arc::new(engine);
+        let directory = Arc::new(directory);
+        let programs = Programs::new(directory.clone(), self.programs, &self.limits)?;
         let mut store = self.store;
         let mut keys = self.keys;
         if let Some(stand_in) = &self.stand_in {
             stand_in.learn_names(
-                &mut engine.connections.keys().chain(engine.locals.keys()),
-                engine.has_resolvers(),
+                &mut directory.connections.keys().chain(directory.locals.keys()),
+                directory.has_resolvers(),
             );
             stand_in.replace_storage(&mut store, &mut keys);
         }
@@ -280,7 +282,10 @@ impl RegistryBuilder {
             limits: self.limits,
         };
         Ok(Registry(Arc::new(Parts {
-            engine,
+            dispatcher: Dispatcher {
+                directory,
+                programs,
+            },
             services,
             has_asked_for_visitor: self.requires_visitor == Some(true),
             #[cfg(all(feature = "cli", feature = "testing"))]

@@ -8,7 +8,7 @@ impl Session {
     /// Finds the tools that match a query, as `connection_search` does. A first word such as `linear__` confines it
     /// to that connection. It gives at most 50 results, and never starts a sign-in.
     pub async fn search(&self, query: &str, limit: usize) -> Result<SearchReply> {
-        model::search(self.engine(), &self.context(), query, limit).await
+        model::search(self.directory(), &self.context(), query, limit).await
     }
 
     /// The definitions of the tools whose qualified names match a pattern, in which `*` is a wildcard. A connection
@@ -16,7 +16,7 @@ impl Session {
     pub async fn tools(&self, patterns: &[&str]) -> Result<Vec<ToolDefinition>> {
         let mut tools = Vec::new();
         let keep = |tool: Result<_>| tool.map(|tool| tools.push(tool));
-        model::each_tool(self.engine(), &self.context(), patterns, true, keep).await?;
+        model::each_tool(self.directory(), &self.context(), patterns, true, keep).await?;
         Ok(tools)
     }
 
@@ -35,12 +35,12 @@ impl Session {
             }
             Ok(())
         };
-        model::each_tool(self.engine(), &self.context(), &["*"], true, keep).await?;
+        model::each_tool(self.directory(), &self.context(), &["*"], true, keep).await?;
         if let Some(failure) = failure.filter(|_| tools.is_empty()) {
             return Err(failure);
         }
         let may_cut = self
-            .engine()
+            .directory()
             .connections
             .values()
             .any(|each| each.settings.to_model_output.is_some());
@@ -50,11 +50,11 @@ impl Session {
 
     /// A short text for the prompt that names the caller's connections and the local tools. It changes only when they do.
     pub async fn listing(&self) -> Result<String> {
-        model::listing(self.engine(), &self.context()).await
+        model::listing(self.directory(), &self.context()).await
     }
 
     #[cfg(feature = "serve")]
     pub(crate) fn runs_programs(&self) -> bool {
-        self.engine().programs.is_some()
+        self.dispatcher().programs.is_on()
     }
 }

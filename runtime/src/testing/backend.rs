@@ -121,13 +121,17 @@ impl Backend for Faked {
             exchange.fakes.note(&request);
             let Some(real) = real else {
                 let reply = exchange.reply(request, context, "").await?;
-                sent.attempt();
-                sent.set(reply.is_reached());
-                return reply.into_output();
+                let attempt = sent.attempt();
+                if reply.is_reached() {
+                    attempt.answered();
+                } else {
+                    attempt.did_nothing();
+                }
+                return reply.into_tool_reply();
             };
             let result = real.await;
             exchange.record(&request, context, "", || {
-                Recorded::of_result(&result, sent.get())
+                Recorded::of_result(&result, sent.may_have_run())
             });
             result
         }))

@@ -13,9 +13,9 @@ use super::Reply;
 use super::made_up::mistake;
 use super::reply::{Body, Fault};
 use super::scrubber::is_secret;
-use crate::base::Origin;
+use crate::base;
 use crate::transport::{LongIntegers, prepare_json};
-use crate::{ErrorKind, Output, Result};
+use crate::{ErrorKind, Result};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -87,17 +87,16 @@ impl Recorded {
     }
 
     /// The result of an MCP tool, unless it is an error of toolwire's own.
-    pub fn of_result(result: &Result<Output>, was_sent: bool) -> Option<Self> {
+    pub fn of_result(result: &Result<base::Reply>, was_sent: bool) -> Option<Self> {
         let body = match result {
-            Ok(Output {
-                value,
-                origin: Origin::Parts(structured),
-                ..
+            Ok(base::Reply::Parts {
+                content,
+                structured,
             }) => Content::Parts {
-                content: value.clone(),
+                content: content.clone().into(),
                 structured: structured.clone(),
             },
-            Ok(output) => Content::Json(output.value.clone()),
+            Ok(reply) => Content::Json(reply.clone().into_shown().into_json()),
             Err(error) if error.kind() == ErrorKind::Tool => Content::Error(error.to_string()),
             Err(error) => Content::Fault(Fault::of(error, was_sent)?),
         };

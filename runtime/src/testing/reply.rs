@@ -6,8 +6,8 @@ use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::base::Origin;
-use crate::{Error, ErrorKind, Output, Result, middleware};
+use crate::base;
+use crate::{Error, ErrorKind, Result, middleware};
 
 /// A stub's answer: a body, an error status or a fault.
 ///
@@ -151,17 +151,21 @@ impl Reply {
     }
 
     /// The reply of an MCP or local tool.
-    pub(super) fn into_output(self) -> Result<Output> {
-        let origin = if let Body::Parts(_, structured) = &self.body {
-            Origin::Parts(structured.clone())
-        } else {
-            Origin::Value
-        };
-        match (self.body.into_value()?, self.status) {
-            (Value::String(text), Some(400..)) => Err(Error::of(ErrorKind::Tool, text)),
-            (value, Some(400..)) => Err(Error::of(ErrorKind::Tool, value.to_string())),
-            (value, _) => Ok(Output::new(value, origin)),
+    pub(super) fn into_tool_reply(self) -> Result<base::Reply> {
+        if self.status.is_some_and(|status| status >= 400) {
+            let message = match self.body.into_value()? {
+                Value::String(text) => text,
+                other => other.to_string(),
+            };
+            return Err(Error::of(ErrorKind::Tool, message));
         }
+        Ok(match self.body {
+            Body::Parts(Value::Array(content), structured) => base::Reply::Parts {
+                content,
+                structured,
+            },
+            body => base::Reply::Value(body.into_value()?),
+        })
     }
 }
 

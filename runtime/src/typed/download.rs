@@ -12,7 +12,7 @@ use futures_util::stream::{self, BoxStream, Stream, StreamExt, TryStreamExt};
 use serde::de::DeserializeOwned;
 use tokio::io::AsyncWriteExt;
 
-use crate::base::{Caller, random_id};
+use crate::base::{Caller, UnreadBody, random_id};
 use crate::{Error, ErrorKind, Output, Result, transport};
 
 /// A response's body as it arrives, from [`Session::download`](crate::Session::download). It is a [`Stream`] of chunks
@@ -55,38 +55,36 @@ pub struct ServerEvent {
 impl Download {
     /// The body that is still to be read, or else the one that has been.
     pub(crate) fn new(
-        output: &mut Output,
+        output: &Output,
         caller: Arc<Caller>,
         patience: Duration,
         most_bytes: usize,
     ) -> Self {
-        let Some(response) = output.take_unread() else {
-            let whole = output
-                .bytes()
-                .cloned()
-                .unwrap_or_else(|| output.whole().to_string().into());
+        let unread = output
+            .reply()
+            .http()
+            .and_then(|response| response.unread.as_ref());
+        let Some(chunks) = unread.and_then(UnreadBody::take) else {
+            let whole = match output.bytes() {
+                Some(bytes) => bytes.clone(),
+                None => output.whole().to_string().into(),
+            };
             return Self {
                 chunks: stream::iter([Ok(whole)]).boxed(),
                 most_bytes,
             };
         };
-        let chunks = stream::try_unfold(
-            (transport::chunks(response).boxed(), caller),
-            move |(mut chunks, caller)| async move {
-                let late = |_| {
-                    Error::of(
-                        ErrorKind::Timeout,
-                        format!("the server has sent nothing for {patience:?}"),
-                    )
-                };
-                let chunk = tokio::select! {
-                    biased;
-                    () = caller.cancelled() => Err(Error::of(ErrorKind::Cancelled, "the call was cancelled")),
-                    chunk = tokio::time::timeout(patience, chunks.try_next()) => chunk.map_err(late)?,
-                };
-                Ok(chunk?.map(|chunk| (chunk, (chunks, caller))))
-            },
-        );
+        let chunks = stream::try_unfold((chunks, caller), move |(mut chunks, caller)| async move {
+            let chunk = tokio::select! {
+                biased;
+                () = caller.cancelled() => Err(Error::of(ErrorKind::Cancelled, "the call was cancelled")),
+                chunk = chunks.try_next() => chunk,
+                () = tokio::time::sleep(patience) => {
+                    Err(Error::of(ErrorKind::Timeout, format!("the server has sent nothing for {patience:?}")))
+                }
+            };
+            Ok(chunk?.map(|chunk| (chunk, (chunks, caller))))
+        });
         Self {
             chunks: chunks.fuse().boxed(),
             most_bytes,

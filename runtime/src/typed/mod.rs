@@ -19,8 +19,8 @@ use serde_json::Value;
 use toolwire_spec::json::excerpt;
 use toolwire_spec::names::may_be_one_tool;
 
-use crate::base::Origin;
-use crate::{Error, ErrorKind, Outcome, Output, Pause};
+use crate::base::Reply;
+use crate::{Error, ErrorKind, Outcome, Pause};
 pub use download::{Download, Events, Lines, ServerEvent};
 pub use file::File;
 pub(crate) use file::with_uploads;
@@ -192,73 +192,59 @@ impl Outcome {
         name: &str,
         is_moved: bool,
     ) -> Result<(Response<Value>, Option<Bytes>), RunError> {
-        let Output {
-            tool,
-            value,
-            whole,
-            origin,
-            ..
-        } = match self {
+        let output = match self {
             Self::Done(output) => output,
             Self::Failed(error) => return Err(error.into()),
             Self::Paused(pause) => return Err(RunError::Paused(Box::new(pause))),
         };
-        if tool != name && !(is_moved && may_be_one_tool(&tool, name)) {
+        let tool = &output.tool;
+        let is_own = tool == name || (is_moved && may_be_one_tool(tool, name));
+        if !is_own {
             return Err(Error::configuration(format!(
                 "this is a result of `{tool}`, not of `{name}`"
             ))
             .into());
         }
-        let mut value = whole.unwrap_or(value);
-        let plain = |body| {
-            Ok((
-                Response {
-                    status: 200,
-                    headers: HeaderMap::new(),
-                    body,
-                    bytes: Bytes::new(),
-                },
-                None,
-            ))
-        };
-        match origin {
-            Origin::Value => plain(value),
-            Origin::Parts(structured) => plain(structured.unwrap_or(value)),
-            // A part of a list must not pass for the whole.
-            Origin::Http { .. } if value["more"].is_object() => {
-                let note = value["more"]["note"]
-                    .as_str()
-                    .unwrap_or_default()
-                    .to_owned();
-                Err(Error::of(ErrorKind::TooLarge, note)
-                    .with_partial(value)
-                    .into())
+        // A part of a list must not pass for the whole.
+        if let Some(more) = output.more() {
+            let error = Error::of(ErrorKind::TooLarge, &more.note);
+            return Err(error.with_partial(output.whole().clone()).into());
+        }
+        let reply = match output.into_reply() {
+            Reply::Http(reply) => reply,
+            Reply::Value(body)
+            | Reply::Parts {
+                structured: Some(body),
+                ..
+            } => {
+                return Ok((Response::without_http(body), None));
             }
-            Origin::Http {
-                status: status @ 200..300,
-                headers,
-                raw,
-                ..
-            } => Ok((
-                Response {
-                    status,
-                    headers,
-                    body: value["body"].take(),
-                    bytes: raw.clone(),
-                },
-                Some(raw),
-            )),
-            Origin::Http {
-                status,
-                headers,
-                raw,
-                ..
-            } => Err(RunError::Status(Box::new(Response {
-                status,
-                headers,
-                body: value["body"].take(),
-                bytes: raw,
-            }))),
+            Reply::Parts {
+                content,
+                structured: None,
+            } => return Ok((Response::without_http(content.into()), None)),
+        };
+        let is_success = reply.is_success();
+        let response = Response {
+            status: reply.status,
+            headers: reply.headers,
+            body: reply.body,
+            bytes: reply.raw.clone(),
+        };
+        if !is_success {
+            return Err(RunError::Status(Box::new(response)));
+        }
+        Ok((response, Some(reply.raw)))
+    }
+}
+
+impl Response<Value> {
+    fn without_http(body: Value) -> Self {
+        Self {
+            status: 200,
+            headers: HeaderMap::new(),
+            body,
+            bytes: Bytes::new(),
         }
     }
 }

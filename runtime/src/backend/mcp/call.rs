@@ -12,13 +12,14 @@ use super::client::{Client, Listed};
 use super::failure::Failure;
 use super::handler::{Requester, fill_form};
 use super::pool::Lease;
-use super::result::output;
+use super::result::reply;
 use super::route::Route;
 use crate::auth::{Credential, Rejection};
 use crate::backend::{Call, ResolvedConnection};
+use crate::base::Reply;
 use crate::catalog::Listing;
 use crate::context::Completion;
-use crate::{Context, Error, ErrorKind, EventKind, Output, Result};
+use crate::{Context, Error, ErrorKind, EventKind, Result};
 
 /// How often a server may ask for more input during one call.
 const MOST_ROUNDS: usize = 10;
@@ -40,13 +41,15 @@ impl Mcp {
         let mut has_reconnected = false;
         loop {
             let route = Route::of(context, connection, credential).await?;
-            let (failure, was_open) = match self
+            let route = route.as_ref();
+            let mut has_closed = false;
+            let failure = match self
                 .pool
-                .client(&self.server, connection, context, route.as_ref())
+                .client(&self.server, connection, context, route)
                 .await
             {
                 Ok((client, lease)) => match client
-                    .listed(&Requester::of(connection, context), route.as_ref())
+                    .listed(&Requester::of(connection, context), route)
                     .await
                 {
                     Ok(listed) => {
@@ -56,17 +59,23 @@ impl Mcp {
                             lease,
                         });
                     }
-                    Err(failure) => (failure, !client.is_usable()),
+                    Err(failure) => {
+                        has_closed = !client.is_usable();
+                        failure
+                    }
                 },
-                Err(failure) => (failure, false),
+                Err(failure) => failure,
             };
-            match failure {
-                Failure::Rejected(rejection)
-                    if credential.renew(context, rejection.clone()).await? => {}
-                // Listing changes nothing, so it may be tried again on a new client.
-                _ if was_open && !std::mem::replace(&mut has_reconnected, true) => {}
-                failure => return Err(ended(failure, context, credential)),
+            if let Failure::Rejected(rejection) = &failure
+                && credential.renew(context, rejection.clone()).await?
+            {
+                continue;
             }
+            // Listing changes nothing, so it may be tried once more on a new client.
+            if !has_closed || has_reconnected {
+                return Err(ended(failure, context, credential));
+            }
+            has_reconnected = true;
         }
     }
 }
@@ -121,46 +130,54 @@ impl<'a> Prepared<'a> {
         })
     }
 
-    pub async fn send(mut self) -> Result<Output> {
+    pub async fn send(mut self) -> Result<Reply> {
+        let Call { context, sent, .. } = self.call;
+        let limits = &context.services().limits;
+        loop {
+            let attempt = sent.attempt();
+            match self.rounds().await {
+                Ok(result) => {
+                    let Some(rejection) = challenge(&result) else {
+                        attempt.answered();
+                        return reply(result, limits).await;
+                    };
+                    attempt.did_nothing();
+                    if !self.renew(rejection).await? {
+                        return reply(result, limits).await;
+                    }
+                }
+                Err(failure) => {
+                    match &failure {
+                        Failure::Rejected(_) | Failure::Unreached(_) => attempt.did_nothing(),
+                        Failure::Answered(_) => attempt.answered(),
+                        Failure::Broken(..) => attempt.may_have_run(),
+                    }
+                    if let Failure::Rejected(rejection) = &failure
+                        && self.renew(rejection.clone()).await?
+                    {
+                        continue;
+                    }
+                    return Err(ended(failure, context, &self.call.credential));
+                }
+            }
+        }
+    }
+
+    /// Gets a fresh token and a client for it. False means that there is none to try.
+    async fn renew(&mut self, rejection: Rejection) -> Result<bool> {
         let Call {
             connection,
             context,
             with_approver,
-            sent,
             ..
         } = self.call;
-        loop {
-            sent.attempt();
-            let failure = match self.rounds().await {
-                Ok(result) => match challenge(&result) {
-                    Some(rejection) => (Failure::Rejected(rejection), Some(result)),
-                    None => return output(result, &context.services().limits).await,
-                },
-                Err(failure) => (failure, None),
-            };
-            sent.set(!matches!(
-                failure.0,
-                Failure::Rejected(_) | Failure::Unreached(_)
-            ));
-            match failure {
-                (Failure::Rejected(rejection), _)
-                    if self
-                        .call
-                        .credential
-                        .renew(context, rejection.clone())
-                        .await? =>
-                {
-                    self.opened = self
-                        .backend
-                        .open(connection, context, &mut self.call.credential)
-                        .await?;
-                    self.route =
-                        Route::of(with_approver, connection, &self.call.credential).await?;
-                }
-                (_, Some(result)) => return output(result, &context.services().limits).await,
-                (failure, None) => return Err(ended(failure, context, &self.call.credential)),
-            }
+        let credential = &mut self.call.credential;
+        if !credential.renew(context, rejection).await? {
+            return Ok(false);
         }
+        self.opened = self.backend.open(connection, context, credential).await?;
+        self.route = Route::of(with_approver, connection, credential).await?;
+        Ok(true)
     }
 
     /// Sends the call, and again with the answers each time that the server asks for input.
@@ -194,10 +211,9 @@ impl<'a> Prepared<'a> {
                 );
             }
             params = first.clone();
-            result
-                .get("requestState")
-                .into_iter()
-                .for_each(|state| params["requestState"] = state.clone());
+            if let Some(state) = result.get("requestState") {
+                params["requestState"] = state.clone();
+            }
             if !answers.is_empty() {
                 params["inputResponses"] = answers.into();
             }
@@ -215,12 +231,11 @@ fn ended(failure: Failure, context: &Context, credential: &Credential) -> Error 
         return failure.into_error();
     }
     credential.report_refusal(context, credential.placement(None, &[]));
-    match matches!(*context.completion(), Completion::Done { .. }) {
-        true => failure
-            .into_error()
-            .with_reason("token_rejected_after_authorization"),
-        false => failure.into_error(),
+    let error = failure.into_error();
+    if matches!(*context.completion(), Completion::Done { .. }) {
+        return error.with_reason("token_rejected_after_authorization");
     }
+    error
 }
 
 fn report_drift(context: &Context, pinned: &Listing, listed: &Listed) -> Result<()> {
@@ -239,9 +254,10 @@ fn report_drift(context: &Context, pinned: &Listing, listed: &Listed) -> Result<
 
 /// A server may refuse a credential inside a failed result.
 fn challenge(result: &Value) -> Option<Rejection> {
-    let given = result["_meta"]
-        .get("mcp/www_authenticate")
-        .filter(|_| result["isError"] == true)?;
+    if result["isError"] != true {
+        return None;
+    }
+    let given = result["_meta"].get("mcp/www_authenticate")?;
     let header = given.as_str().or(given[0].as_str()).map(str::to_owned);
     let needs_scope = header
         .as_ref()

@@ -3,89 +3,91 @@
 use serde_json::{Value, json};
 use toolwire_spec::json::Members;
 
-use crate::base::{MANY_BYTES, Origin, run_blocking_if};
+use crate::base::{MANY_BYTES, Reply, run_blocking_if};
 use crate::transport::{LongIntegers, prepare_json};
-use crate::{Error, ErrorKind, Limits, Output, Result};
+use crate::{Error, ErrorKind, Limits, Result};
 
-pub(super) async fn output(result: Value, limits: &Limits) -> Result<Output> {
-    let bytes: usize = result
-        .list("content")
+pub(super) async fn reply(result: Value, limits: &Limits) -> Result<Reply> {
+    let bytes: usize = texts(result.list("content"))
         .iter()
-        .filter_map(|part| part.text("text"))
-        .map(str::len)
+        .map(|text| text.len())
         .sum();
     let most_values = limits.response_values;
     run_blocking_if(bytes > MANY_BYTES, move || read(result, most_values)).await?
 }
 
-fn read(mut result: Value, most_values: usize) -> Result<Output> {
-    let mut take = |key: &str| {
-        result
-            .get_mut(key)
-            .map(Value::take)
-            .filter(|value| !value.is_null())
+fn read(mut result: Value, most_values: usize) -> Result<Reply> {
+    let structured = take(&mut result, "structuredContent");
+    let mut content = match take(&mut result, "content") {
+        Some(Value::Array(parts)) => parts,
+        _ => Vec::new(),
     };
-    let (structured, content) = (take("structuredContent"), take("content"));
-    let mut parts = if let Some(Value::Array(parts)) = content {
-        parts
-    } else {
-        Vec::new()
+    let texts = texts(&content);
+    let text = texts.join("\n");
+    let has_only_text = content.iter().all(|part| part["type"] == "text");
+    // The structured content, if no text says the same.
+    let unsaid = match &structured {
+        Some(structured) if !says(&texts, structured, most_values) => Some(structured.to_string()),
+        _ => None,
     };
-    let texts: Vec<&str> = parts.iter().filter_map(|part| part.text("text")).collect();
-    let (text, has_only_text) = (
-        texts.join("\n"),
-        parts.iter().all(|part| part["type"] == "text"),
-    );
-    let is_said = structured
-        .as_ref()
-        .is_some_and(|structured| says(&texts, structured, most_values));
 
     if result["isError"] == true {
-        let other = |part: &Value| {
-            Some(
-                part["resource"]
-                    .text("text")
-                    .or(part.text("uri"))?
-                    .to_owned(),
-            )
-        };
-        let details = structured
-            .filter(|_| !is_said)
-            .map(|value| value.to_string());
-        let words = Some(text)
-            .filter(|text| !text.is_empty())
-            .into_iter()
-            .chain(parts.iter().filter_map(other))
-            .chain(details)
-            .collect::<Vec<_>>()
-            .join("\n");
-        let words = if words.is_empty() {
-            "the tool failed, and gave no reason".to_owned()
-        } else {
-            words
-        };
-        return Err(Error::of(ErrorKind::Tool, words));
+        return Err(failure(text, &content, unsaid));
     }
     Ok(match structured {
-        Some(structured) if has_only_text && (is_said || text.trim().is_empty()) => {
-            Output::new(structured, Origin::Value)
+        Some(structured) if has_only_text && (unsaid.is_none() || text.trim().is_empty()) => {
+            Reply::Value(structured)
         }
         // Many servers put JSON into a text part, and the model reads it better without the escapes.
-        None if has_only_text => {
-            let parsed =
-                parse(&text, most_values).filter(|value| value.is_object() || value.is_array());
-            Output::new(parsed.unwrap_or(Value::String(text)), Origin::Value)
-        }
+        None if has_only_text => match parse(&text, most_values) {
+            Some(json @ (Value::Object(_) | Value::Array(_))) => Reply::Value(json),
+            _ => Reply::Value(text.into()),
+        },
         structured => {
-            let unsaid = structured.as_ref().filter(|_| !is_said);
-            parts.extend(unsaid.map(|value| json!({ "text": value.to_string(), "type": "text" })));
-            Output::new(parts.into(), Origin::Parts(structured))
+            if let Some(unsaid) = unsaid {
+                content.push(json!({ "text": unsaid, "type": "text" }));
+            }
+            Reply::Parts {
+                content,
+                structured,
+            }
         }
     })
 }
 
+fn take(result: &mut Value, key: &str) -> Option<Value> {
+    match result.get_mut(key)?.take() {
+        Value::Null => None,
+        value => Some(value),
+    }
+}
+
+fn texts(parts: &[Value]) -> Vec<&str> {
+    parts.iter().filter_map(|part| part.text("text")).collect()
+}
+
+/// The error for a result that reports one, with all that the result says.
+fn failure(text: String, parts: &[Value], details: Option<String>) -> Error {
+    let mut lines = Vec::new();
+    if !text.is_empty() {
+        lines.push(text);
+    }
+    for part in parts {
+        if let Some(other) = part["resource"].text("text").or(part.text("uri")) {
+            lines.push(other.to_owned());
+        }
+    }
+    lines.extend(details);
+    let message = lines.join("\n");
+    if message.is_empty() {
+        return Error::of(ErrorKind::Tool, "the tool failed, and gave no reason");
+    }
+    Error::of(ErrorKind::Tool, message)
+}
+
 fn parse(text: &str, most_values: usize) -> Option<Value> {
-    serde_json::from_str(&prepare_json(text, most_values, LongIntegers::AsText).ok()?).ok()
+    let json = prepare_json(text, most_values, LongIntegers::AsText).ok()?;
+    serde_json::from_str(&json).ok()
 }
 
 /// Whether the text parts say the same as the structured content. SDKs wrap a value that is no object in one member,
@@ -95,20 +97,19 @@ fn says(texts: &[&str], structured: &Value, most_values: usize) -> bool {
         value.as_str() == Some(text)
             || parse(text, most_values).is_some_and(|parsed| are_equal(&parsed, value))
     };
-    let wrapped = structured
-        .as_object()
-        .filter(|members| members.len() == 1)
-        .and_then(|members| members.values().next());
-    [Some(structured), wrapped]
-        .into_iter()
-        .flatten()
-        .any(|value| match (texts, value) {
-            ([only], value) if same(only, value) => true,
-            ([_, ..], Value::Array(items)) if items.len() == texts.len() => {
-                texts.iter().zip(items).all(|(text, item)| same(text, item))
-            }
-            _ => false,
-        })
+    let mut readings = vec![structured];
+    if let Value::Object(members) = structured
+        && members.len() == 1
+    {
+        readings.extend(members.values());
+    }
+    readings.into_iter().any(|value| match (texts, value) {
+        ([only], value) if same(only, value) => true,
+        ([_, ..], Value::Array(items)) if items.len() == texts.len() => {
+            texts.iter().zip(items).all(|(text, item)| same(text, item))
+        }
+        _ => false,
+    })
 }
 
 /// Like `==`, where `1.0` is `1`.

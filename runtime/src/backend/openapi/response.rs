@@ -1,4 +1,4 @@
-//! A response as the model gets it: `{status, statusText, body, headers?, location?}`.
+//! Reads a response: its body as a value, and the headers that a model gets.
 
 use std::borrow::Cow;
 
@@ -7,21 +7,44 @@ use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use encoding_rs::{Encoding, UTF_8};
 use reqwest::Response;
-use reqwest::header::{
-    CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LINK, RETRY_AFTER, SET_COOKIE,
-};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, LINK, RETRY_AFTER, SET_COOKIE};
 use serde_json::{Map, Value, json};
 use toolwire_spec::definition::{Plan, essence, is_json, is_text};
 use url::Url;
 
 use crate::backend::Call;
-use crate::base::{BodyForm, MANY_BYTES, Origin, run_blocking_if};
+use crate::base::{BodyForm, HttpReply, MANY_BYTES, run_blocking_if};
 use crate::transport::{LongIntegers, prepare_json};
-use crate::{Output, Result, transport};
+use crate::{Result, transport};
 
 /// Bounds on the headers that are shown although the document does not declare them.
 const MOST_UNDECLARED: usize = 24;
 const LONGEST_UNDECLARED: usize = 4_000;
+/// Parts of the names of headers that tell of totals, pages, rate limits, the request's id or an operation that goes on.
+const USEFUL_HEADERS: [&str; 13] = [
+    "total",
+    "pagination",
+    "-page",
+    "cursor",
+    "continuation",
+    "ratelimit",
+    "rate-limit",
+    "request-id",
+    "requestid",
+    "correlation-id",
+    "operation-location",
+    "asyncoperation",
+    "content-range",
+];
+/// How the media types start that are never text.
+const MEDIA: [&str; 6] = [
+    "image/",
+    "audio/",
+    "video/",
+    "font/",
+    "application/pdf",
+    "application/zip",
+];
 
 /// `url` is the one that the response is for. With `streams`, the body of a success is left unread.
 pub(super) async fn read(
@@ -30,70 +53,84 @@ pub(super) async fn read(
     plan: &Plan,
     url: &Url,
     streams: bool,
-) -> Result<Output> {
+) -> Result<HttpReply> {
     let limits = &call.context.services().limits;
-    let raw = match streams && response.status().is_success() {
-        true => Bytes::new(),
-        false => transport::read(response, limits.response_bytes, |_| {}).await?,
-    };
-    let (content_type, most_values) =
-        (response.headers().get(CONTENT_TYPE), limits.response_values);
-    let (body, form) = if raw.len() > MANY_BYTES {
-        let (bytes, content_type) = (raw.clone(), content_type.cloned());
-        Box::pin(run_blocking_if(true, move || {
-            body(&bytes, content_type.as_ref(), most_values)
-        }))
-        .await??
+    let raw = if streams && response.status().is_success() {
+        Bytes::new()
     } else {
-        body(&raw, content_type, most_values)?
+        transport::read(response, limits.response_bytes, |_| {}).await?
     };
-    let location = transport::location(response, url);
-    let (status, mut headers) = (response.status(), std::mem::take(response.headers_mut()));
-    headers
-        .iter_mut()
-        .for_each(|(name, value)| value.set_sensitive(name == SET_COOKIE));
+    let decode = {
+        let bytes = raw.clone();
+        let content_type = response.headers().get(CONTENT_TYPE).cloned();
+        let most_values = limits.response_values;
+        move || body(&bytes, content_type.as_ref(), most_values)
+    };
+    let (body, form) = run_blocking_if(raw.len() > MANY_BYTES, decode).await??;
 
-    let mut result = Map::new();
-    result.insert("body".to_owned(), body);
-    let shown = shown_headers(&headers, plan, url);
-    if !shown.is_empty() {
-        result.insert("headers".to_owned(), shown.into());
+    let location = transport::location(response, url);
+    let mut headers = std::mem::take(response.headers_mut());
+    for (name, value) in &mut headers {
+        value.set_sensitive(name == SET_COOKIE);
     }
-    if let Some(location) = location {
-        result.insert(
-            "location".to_owned(),
-            relative(location.as_str(), url).into(),
-        );
-    }
-    result.insert("status".to_owned(), status.as_u16().into());
-    result.insert(
-        "statusText".to_owned(),
-        status.canonical_reason().unwrap_or_default().into(),
-    );
-    let url = call.page.map(|_| Box::new(url.clone()));
-    Ok(Output::new(
-        result.into(),
-        Origin::Http {
-            status: status.as_u16(),
-            headers,
-            raw,
-            form,
-            url,
-        },
-    ))
+    Ok(HttpReply {
+        status: response.status().as_u16(),
+        shown_headers: shown_headers(&headers, plan, url),
+        headers,
+        location: location.map(|location| relative(location.as_str(), url)),
+        body,
+        raw,
+        form,
+        url: call.page.is_some().then(|| url.clone()),
+        unread: None,
+        more: None,
+    })
 }
 
 /// Whether the body may be an error, though a download was asked for.
 pub(super) fn is_small_json(response: &Response) -> bool {
-    let name = response
-        .headers()
-        .get(CONTENT_TYPE)
-        .and_then(|value| value.to_str().ok())
-        .map(essence);
-    name.is_some_and(|name| is_json(&name))
-        && response
-            .content_length()
-            .is_some_and(|length| length <= MANY_BYTES as u64)
+    let Some(content_type) = response.headers().get(CONTENT_TYPE) else {
+        return false;
+    };
+    let is_small = response
+        .content_length()
+        .is_some_and(|length| length <= MANY_BYTES as u64);
+    is_small
+        && content_type
+            .to_str()
+            .is_ok_and(|text| is_json(&essence(text)))
+}
+
+/// What a response's `Content-Type` says of its bytes.
+#[derive(PartialEq)]
+enum Label {
+    /// They are JSON, or there is no label.
+    MaybeJson,
+    Text,
+    /// They are a picture or the like.
+    Media,
+    /// The type is none of those, such as `application/octet-stream`.
+    Other,
+}
+
+impl Label {
+    fn of(media_type: Option<&str>, has_charset: bool) -> Self {
+        let Some(media_type) = media_type else {
+            return Self::MaybeJson;
+        };
+        if is_json(media_type) {
+            Self::MaybeJson
+        } else if is_text(media_type) {
+            Self::Text
+        } else if MEDIA.iter().any(|start| media_type.starts_with(start)) {
+            // Some servers put a charset on every type.
+            Self::Media
+        } else if has_charset && !media_type.ends_with("/octet-stream") {
+            Self::Text
+        } else {
+            Self::Other
+        }
+    }
 }
 
 fn body(
@@ -101,59 +138,33 @@ fn body(
     content_type: Option<&HeaderValue>,
     most_values: usize,
 ) -> Result<(Value, BodyForm)> {
-    let content_type = content_type.and_then(|value| value.to_str().ok());
     if bytes.is_empty() {
         return Ok((Value::Null, BodyForm::Utf8));
     }
-    // Nearly every response is this.
-    if matches!(
-        content_type,
-        Some("application/json" | "application/json; charset=utf-8")
-    ) && let Ok(text) = std::str::from_utf8(bytes)
-        && let Ok(value) =
-            serde_json::from_str(&prepare_json(text, most_values, LongIntegers::AsText)?)
-    {
-        return Ok((value, BodyForm::Utf8));
-    }
-    let name = content_type.map(essence);
+    let content_type = content_type.and_then(|value| value.to_str().ok());
+    let media_type = content_type.map(essence);
     let charset = content_type.and_then(charset);
-    let may_be_json = name.as_deref().is_none_or(is_json);
-    let may_be_text = may_be_json
-        || name.as_deref().is_some_and(is_text)
-        || (charset.is_some()
-            && !name
-                .as_deref()
-                .is_some_and(|name| is_media(name) || name.ends_with("/octet-stream")));
-    let is_unlabelled = !may_be_text && !name.as_deref().is_some_and(is_media);
-    let text = match is_unlabelled {
-        true => std::str::from_utf8(bytes)
-            .ok()
-            .filter(|text| !text.contains(is_binary))
-            .map(|text| (text.into(), UTF_8)),
-        false => may_be_text
-            .then(|| decoded(bytes, charset, name.is_some()))
-            .flatten(),
+    let label = Label::of(media_type.as_deref(), charset.is_some());
+    let text = match label {
+        Label::MaybeJson | Label::Text => decoded(bytes, charset, media_type.is_some()),
+        Label::Other => match std::str::from_utf8(bytes) {
+            Ok(text) if !text.contains(is_binary) => Some((text.into(), BodyForm::Unlabelled)),
+            _ => None,
+        },
+        Label::Media => None,
     };
-    let Some((text, encoding)) = text else {
-        let content_type = name.as_deref().unwrap_or("application/octet-stream");
-        return Ok((
-            json!({ "base64": STANDARD.encode(bytes), "contentType": content_type }),
-            BodyForm::Binary,
-        ));
+    let Some((text, form)) = text else {
+        let content_type = media_type.as_deref().unwrap_or("application/octet-stream");
+        let file = json!({ "base64": STANDARD.encode(bytes), "contentType": content_type });
+        return Ok((file, BodyForm::Binary));
     };
-    let json = may_be_json
-        .then(|| prepare_json(&text, most_values, LongIntegers::AsText))
-        .transpose()?;
-    let parsed = json.and_then(|json| serde_json::from_str(&json).ok());
-    let form = match encoding == UTF_8 {
-        _ if is_unlabelled => BodyForm::Unlabelled,
-        true => BodyForm::Utf8,
-        false => BodyForm::OtherCharset,
-    };
-    Ok((
-        parsed.unwrap_or_else(|| Value::String(text.into_owned())),
-        form,
-    ))
+    if label == Label::MaybeJson {
+        let json = prepare_json(&text, most_values, LongIntegers::AsText)?;
+        if let Ok(value) = serde_json::from_str(&json) {
+            return Ok((value, form));
+        }
+    }
+    Ok((Value::String(text.into_owned()), form))
 }
 
 /// The text, unless it has more than a few bad bytes. Without a type that says that it is text, it may have none.
@@ -161,11 +172,20 @@ fn decoded<'a>(
     bytes: &'a [u8],
     charset: Option<&'static Encoding>,
     has_type: bool,
-) -> Option<(Cow<'a, str>, &'static Encoding)> {
+) -> Option<(Cow<'a, str>, BodyForm)> {
     let (text, encoding, is_malformed) = charset.unwrap_or(UTF_8).decode(bytes);
-    let has_few =
-        || !text.contains(is_binary) && text.matches('\u{fffd}').count() <= 1 + bytes.len() / 10;
-    (!is_malformed || (has_type && has_few())).then_some((text, encoding))
+    if is_malformed {
+        let bad_bytes = text.matches(char::REPLACEMENT_CHARACTER).count();
+        if !has_type || text.contains(is_binary) || bad_bytes > 1 + bytes.len() / 10 {
+            return None;
+        }
+    }
+    let form = if encoding == UTF_8 {
+        BodyForm::Utf8
+    } else {
+        BodyForm::OtherCharset
+    };
+    Some((text, form))
 }
 
 /// Logs hold line ends, tabs and the escape of colours, and no other control character.
@@ -174,90 +194,62 @@ fn is_binary(c: char) -> bool {
 }
 
 pub(super) fn charset(media_type: &str) -> Option<&'static Encoding> {
-    media_type.split(';').find_map(|parameter| {
-        let (key, label) = parameter.split_once('=')?;
-        Encoding::for_label(label.trim().trim_matches('"').as_bytes())
-            .filter(|_| key.trim().eq_ignore_ascii_case("charset"))
-    })
-}
-
-/// Some servers put a charset on every type.
-fn is_media(essence: &str) -> bool {
-    [
-        "image/",
-        "audio/",
-        "video/",
-        "font/",
-        "application/pdf",
-        "application/zip",
-    ]
-    .iter()
-    .any(|start| essence.starts_with(start))
+    for parameter in media_type.split(';') {
+        if let Some((key, label)) = parameter.split_once('=')
+            && key.trim().eq_ignore_ascii_case("charset")
+            && let Some(encoding) = Encoding::for_label(label.trim().trim_matches('"').as_bytes())
+        {
+            return Some(encoding);
+        }
+    }
+    None
 }
 
 fn shown_headers(headers: &HeaderMap, plan: &Plan, url: &Url) -> Map<String, Value> {
     let mut shown = Map::new();
-    let is_shown = |(name, value): &(&HeaderName, &HeaderValue)| {
-        value.len() <= LONGEST_UNDECLARED && is_useful(name.as_str())
-    };
-    let useful = headers
-        .iter()
-        .filter(is_shown)
-        .map(|(name, _)| name)
-        .take(MOST_UNDECLARED);
-    let is_named = |name: &&HeaderName| {
-        [LINK, RETRY_AFTER].contains(name)
-            || plan
-                .response_headers
-                .iter()
-                .any(|declared| declared == name.as_str())
-    };
-    for name in headers
-        .keys()
-        .filter(is_named)
-        .chain(useful)
-        .filter(|name| *name != SET_COOKIE)
-    {
-        let values: Vec<_> = headers
-            .get_all(name)
+    let mut undeclared = 0;
+    for name in headers.keys() {
+        let is_declared = plan
+            .response_headers
             .iter()
-            .map(|value| String::from_utf8_lossy(value.as_bytes()))
-            .collect();
-        shown.insert(name.to_string(), relative(&values.join(", "), url).into());
+            .any(|declared| declared == name.as_str());
+        let is_named = is_declared || name == LINK || name == RETRY_AFTER;
+        let is_useful = USEFUL_HEADERS
+            .iter()
+            .any(|part| name.as_str().contains(part));
+        if name == SET_COOKIE || !(is_named || is_useful) {
+            continue;
+        }
+        let mut values = Vec::new();
+        for value in headers.get_all(name) {
+            values.push(String::from_utf8_lossy(value.as_bytes()));
+        }
+        let text = values.join(", ");
+        if !is_named {
+            if undeclared == MOST_UNDECLARED || text.len() > LONGEST_UNDECLARED {
+                continue;
+            }
+            undeclared += 1;
+        }
+        shown.insert(name.to_string(), relative(&text, url).into());
     }
     shown.sort_keys();
     shown
-}
-
-/// Whether the header tells of totals, pages, rate limits, the request's id or an operation that goes on.
-fn is_useful(name: &str) -> bool {
-    const PARTS: [&str; 13] = [
-        "total",
-        "pagination",
-        "-page",
-        "cursor",
-        "continuation",
-        "ratelimit",
-        "rate-limit",
-        "request-id",
-        "requestid",
-        "correlation-id",
-        "operation-location",
-        "asyncoperation",
-        "content-range",
-    ];
-    !["content-type", "content-length", "date", "server"].contains(&name)
-        && PARTS.iter().any(|part| name.contains(part))
 }
 
 /// The text with URLs on the connection's origin made relative.
 fn relative(text: &str, url: &Url) -> String {
     let origin = url.origin().ascii_serialization();
     let mut parts = text.split(origin.as_str());
-    let first = parts.next().unwrap_or_default().to_owned();
-    parts.fold(first, |done, rest| match rest.chars().next() {
-        Some('/') => done + rest,
-        None | Some('?' | '#' | '>') => done + "/" + rest,
-        Some(_) => done + &origin + rest,
-    })
+    let mut relative = parts.next().unwrap_or_default().to_owned();
+    for after_origin in parts {
+        match after_origin.chars().next() {
+            Some('/') => {}
+            None | Some('?' | '#' | '>') => relative.push('/'),
+            // It is another host or port that only starts like the origin.
+            Some(_) => relative.push_str(&origin),
+        }
+        relative.push_str(after_origin);
+    }
+    relative
 }

@@ -1,7 +1,8 @@
 //! Sends a request: redirects, a new token after a refusal, and the retries of a request that is safe to repeat.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use futures_util::StreamExt;
 use reqwest::header::WWW_AUTHENTICATE;
 use reqwest::{Method, Response, StatusCode};
 use toolwire_spec::definition::{Placement, Plan};
@@ -9,9 +10,12 @@ use tracing::field::Empty;
 use tracing::{Instrument, Span};
 
 use super::pace::Pace;
+use super::waits::is_rate_limit;
 use super::{Request, response};
 use crate::auth::Rejection;
+use crate::backend::sent::Attempt;
 use crate::backend::{Call, Sending};
+use crate::base::{Reply, UnreadBody};
 use crate::context::Source;
 use crate::transport::{self, Follow, Hop, Outgoing};
 use crate::{ErrorKind, Result, middleware};
@@ -26,36 +30,15 @@ impl<'a> Request<'a> {
         } else {
             !call.is_approved
         };
-        let pace = Pace::new(if may_retry { retry.times } else { 0 }, is_write);
-        let Self {
-            plan,
-            placement,
-            mut outgoing,
-            ..
-        } = self;
-        let mut sender = Sender {
+        let retries = if may_retry { retry.times } else { 0 };
+        let sender = Sender {
             call,
-            plan,
-            placement,
-            pace,
-            may_have_run: false,
+            plan: self.plan,
+            placement: self.placement,
+            pace: Pace::new(retries, is_write),
+            answered: Vec::new(),
         };
-        Box::pin(async move {
-            let mut response =
-                transport::follow(&mut outgoing, Follow::WithinOrigin, &mut sender).await?;
-            let mut output = response::read(
-                &mut response,
-                &sender.call,
-                sender.plan,
-                &outgoing.url,
-                sender.call.streams,
-            )
-            .await?;
-            if sender.call.streams && response.status().is_success() {
-                output.unread = Some(Arc::new(Mutex::new(Some(response))));
-            }
-            Ok(output)
-        })
+        Box::pin(sender.run(self.outgoing))
     }
 }
 
@@ -64,103 +47,112 @@ struct Sender<'a> {
     plan: &'a Plan,
     placement: Option<Placement>,
     pace: Pace,
-    /// Whether the server may have acted on an earlier request of this call.
-    may_have_run: bool,
+    /// The requests of this chain of redirects that have a response, and of which it is still open what they did.
+    answered: Vec<Attempt<'a>>,
 }
 
 impl Hop for Sender<'_> {
     async fn send(&mut self, request: &Outgoing, redirects: usize) -> Result<Response> {
-        self.may_have_run |= redirects > 0;
         if redirects == 0 {
             self.pace.wait_for_service(&self.call, false).await?;
         }
         loop {
-            let result = self.attempt(request).await;
-            let can_go_again = request.streamed.as_ref().is_none_or(|body| body.is_whole());
-            if !can_go_again {
-                self.pace.retries = 0;
-            }
-            if self.pace.goes_again(&self.call, &result).await {
-                self.may_have_run |=
-                    self.call.sent.get() && !result.is_ok_and(|it| it.status().is_client_error());
-                self.call.sent.set(self.may_have_run);
-                continue;
-            }
+            let response = self.send_with_retries(request).await?;
             let (is_refused, response) = match &self.call.connection.settings.refused_token {
-                Some(rule) => Box::pin(self.judge(rule, result?, request)).await?,
-                None => result
-                    .map(|response| (response.status() == StatusCode::UNAUTHORIZED, response))?,
+                Some(rule) => Box::pin(self.judge(rule, response, request)).await?,
+                None => (response.status() == StatusCode::UNAUTHORIZED, response),
             };
-            // After a redirect the first request has been acted on, so a sign-in must not lead to it being sent again.
-            if !is_refused || (redirects > 0 && request.method.as_str() != self.plan.method) {
+            // A redirect that changes the method follows a request that the server has acted on.
+            let was_acted_on = request.method.as_str() != self.plan.method && redirects > 0;
+            if !is_refused || was_acted_on {
                 return Ok(response);
             }
-            let header = response
-                .headers()
-                .get(WWW_AUTHENTICATE)
-                .and_then(|header| header.to_str().ok())
-                .map(str::to_owned);
-            self.call.sent.set(false);
-            let rejection = Rejection {
-                header,
-                needs_scope: false,
-                reply: String::new(),
-            };
-            let is_renewed =
-                Box::pin(self.call.credential.renew(self.call.context, rejection)).await?;
-            if !is_renewed {
-                self.call
-                    .credential
-                    .report_refusal(self.call.context, self.placement.as_ref());
+            for attempt in self.answered.drain(..) {
+                attempt.did_nothing();
             }
-            if !is_renewed || !can_go_again {
+            if !Box::pin(self.renew(&response)).await? || !can_be_sent_again(request) {
                 return Ok(response);
             }
         }
     }
 }
 
+/// A body that was read while it was sent is gone.
+fn can_be_sent_again(request: &Outgoing) -> bool {
+    request.streamed.as_ref().is_none_or(|body| body.is_whole())
+}
+
 impl Sender<'_> {
-    async fn attempt(&self, request: &Outgoing) -> Result<Response> {
-        let (
-            Call {
-                connection,
-                context,
-                sent,
-                middleware,
-                ..
-            },
-            span,
-        ) = (&self.call, self.span(request));
-        let sending = {
-            let mut signed = request.clone();
-            self.call.credential.apply(
-                context,
-                self.placement.as_ref(),
-                &mut signed.url,
-                &mut signed.headers,
-            )?;
-            sent.attempt();
-            middleware::send(
-                context,
-                middleware.as_ref().unwrap_or(&connection.middleware),
-                signed,
-            )
-        };
-        let (result, may_be_seen) = sending.instrument(span.clone()).await;
-        sent.set(self.may_have_run || may_be_seen);
-        match result.as_ref().map(Response::status) {
-            Ok(status) if status.as_u16() < 400 => {
-                span.record("http.response.status_code", status.as_u16())
+    async fn run(mut self, mut request: Outgoing) -> Result<Reply> {
+        let mut response = transport::follow(&mut request, Follow::WithinOrigin, &mut self).await?;
+        let streams = self.call.streams;
+        let mut reply =
+            response::read(&mut response, &self.call, self.plan, &request.url, streams).await?;
+        for attempt in self.answered {
+            attempt.answered();
+        }
+        if streams && reply.is_success() {
+            reply.unread = Some(UnreadBody::new(transport::chunks(response).boxed()));
+        }
+        Ok(Reply::Http(Box::new(reply)))
+    }
+
+    async fn send_with_retries(&mut self, request: &Outgoing) -> Result<Response> {
+        loop {
+            let result = self.send_once(request).await;
+            if !can_be_sent_again(request) {
+                self.pace.retries = 0;
             }
-            Ok(status) => span
-                .record("http.response.status_code", status.as_u16())
-                .record("error.type", status.as_str()),
-            Err(error) if error.kind() == ErrorKind::Timeout => {
-                span.record("error.type", "timeout")
+            // A rate limit is a refusal. That is noted before the wait, which the call's deadline may cut short.
+            let is_limited = result
+                .as_ref()
+                .is_ok_and(|response| is_rate_limit(response.status(), response.headers()));
+            if is_limited && let Some(attempt) = self.answered.pop() {
+                attempt.did_nothing();
             }
-            Err(_) => span.record("error.type", "transport"),
-        };
+            if !self.pace.goes_again(&self.call, &result).await {
+                return result;
+            }
+            if result.is_ok()
+                && !is_limited
+                && let Some(attempt) = self.answered.pop()
+            {
+                attempt.may_have_run();
+            }
+        }
+    }
+
+    async fn send_once(&mut self, request: &Outgoing) -> Result<Response> {
+        let Call {
+            connection,
+            context,
+            sent,
+            ..
+        } = self.call;
+        let mut signed = request.clone();
+        self.call.credential.apply(
+            context,
+            self.placement.as_ref(),
+            &mut signed.url,
+            &mut signed.headers,
+        )?;
+
+        let span = self.span(request);
+        let chain = self
+            .call
+            .middleware
+            .as_ref()
+            .unwrap_or(&connection.middleware);
+        let attempt = sent.attempt();
+        let (result, may_be_seen) = middleware::send(context, chain, signed)
+            .instrument(span.clone())
+            .await;
+        match &result {
+            Ok(_) => self.answered.push(attempt),
+            Err(_) if may_be_seen => attempt.may_have_run(),
+            Err(_) => attempt.did_nothing(),
+        }
+        record_end(&span, &result);
         result
     }
 
@@ -171,26 +163,51 @@ impl Sender<'_> {
         mut response: Response,
         request: &Outgoing,
     ) -> Result<(bool, Response)> {
-        let (status, headers) = (response.status(), response.headers().clone());
+        let status = response.status();
+        let headers = response.headers().clone();
         let streams = self.call.streams && !response::is_small_json(&response);
-        let output =
+        let reply =
             response::read(&mut response, &self.call, self.plan, &request.url, streams).await?;
         if streams && status.is_success() {
             *response.headers_mut() = headers;
         } else {
-            response =
-                middleware::respond(status, headers, output.bytes().cloned().unwrap_or_default());
+            response = middleware::respond(status, headers, reply.raw.clone());
         }
-        Ok((
-            rule.get(&self.call.context.with_output(Arc::new(output.value)))
-                .await?,
-            response,
-        ))
+        let shown = Reply::Http(Box::new(reply)).into_shown().into_json();
+        let is_refused = rule
+            .get(&self.call.context.with_output(Arc::new(shown)))
+            .await?;
+        Ok((is_refused, response))
+    }
+
+    /// Gets a fresh token after a refusal. False means that there is none to try.
+    async fn renew(&mut self, refusal: &Response) -> Result<bool> {
+        let header = refusal
+            .headers()
+            .get(WWW_AUTHENTICATE)
+            .and_then(|header| header.to_str().ok());
+        let rejection = Rejection {
+            header: header.map(str::to_owned),
+            needs_scope: false,
+            reply: String::new(),
+        };
+        let is_renewed = self
+            .call
+            .credential
+            .renew(self.call.context, rejection)
+            .await?;
+        if !is_renewed {
+            self.call
+                .credential
+                .report_refusal(self.call.context, self.placement.as_ref());
+        }
+        Ok(is_renewed)
     }
 
     /// OpenTelemetry's span for an HTTP client. It has the template in place of the URL, which may hold a token.
     fn span(&self, request: &Outgoing) -> Span {
-        let (method, template) = (request.method.as_str(), self.plan.template().0);
+        let method = request.method.as_str();
+        let template = self.plan.template().0;
         tracing::info_span!(
             "http_request",
             otel.name = %format_args!("{method} {template}"),
@@ -204,5 +221,23 @@ impl Sender<'_> {
             "error.type" = Empty,
             tenant = self.call.context.tenant(),
         )
+    }
+}
+
+fn record_end(span: &Span, result: &Result<Response>) {
+    match result {
+        Ok(response) => {
+            let status = response.status();
+            span.record("http.response.status_code", status.as_u16());
+            if status.as_u16() >= 400 {
+                span.record("error.type", status.as_str());
+            }
+        }
+        Err(error) if error.kind() == ErrorKind::Timeout => {
+            span.record("error.type", "timeout");
+        }
+        Err(_) => {
+            span.record("error.type", "transport");
+        }
     }
 }

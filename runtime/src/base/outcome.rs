@@ -1,0 +1,215 @@
+//! How a call ends.
+
+use std::sync::OnceLock;
+
+use bytes::Bytes;
+use serde_json::{Value, json};
+
+use super::{More, Reply, Shown};
+use crate::{Error, Pause};
+
+/// How a call ended.
+///
+/// ```
+/// use toolwire::Outcome;
+///
+/// fn show(outcome: Outcome) {
+///     match outcome {
+///         Outcome::Paused(pause) => println!("ask the user: {}", pause.prompt),
+///         done_or_failed => println!("tell the model: {}", done_or_failed.to_model()),
+///     }
+/// }
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+#[allow(
+    clippy::large_enum_variant,
+    reason = "a `Box` would keep patterns from reaching into the pause"
+)]
+pub enum Outcome {
+    /// The tool answered. For an operation that includes an error status.
+    Done(Output),
+    /// It was refused, or failed.
+    Failed(Error),
+    /// It waits for a person.
+    Paused(Pause),
+}
+
+impl Outcome {
+    /// Whether nothing ran this time: the same call had been made before, and this is what became of it.
+    pub fn is_repeat(&self) -> bool {
+        match self {
+            Self::Done(output) => output.is_repeat,
+            Self::Failed(error) => error.is_repeat(),
+            Self::Paused(_) => false,
+        }
+    }
+
+    pub(crate) fn repeated(self) -> Self {
+        match self {
+            Self::Done(output) => Self::Done(Output {
+                is_repeat: true,
+                ..output
+            }),
+            Self::Failed(error) => Self::Failed(error.repeated()),
+            paused => paused,
+        }
+    }
+
+    /// What to hand to the model: the result, `{"error": ..}`, or a note that the call is waiting. A sign-in's URL is
+    /// for the user alone, so it is not in the note.
+    pub fn to_model(&self) -> Value {
+        match self {
+            Self::Done(output) => output.to_shown().into_json(),
+            Self::Failed(error) => {
+                let mut value = json!({ "error": error.to_string() });
+                if let Some(partial) = error.partial() {
+                    value["partial"] = partial.clone();
+                }
+                for (key, member) in error.report().into_iter().flatten() {
+                    value[key] = member.clone();
+                }
+                value
+            }
+            Self::Paused(pause) => {
+                json!({ "paused": format!("The call has not run, and waits for the user. {}", pause.prompt) })
+            }
+        }
+    }
+}
+
+/// The result of a call that is done.
+#[derive(Clone)]
+pub struct Output {
+    pub(crate) tool: String,
+    /// With its secrets masked.
+    reply: Reply,
+    /// What the model gets, unless that is the whole reply.
+    shown: Option<Shown>,
+    /// Whether the model gets a handle in the place of the whole, unchanged reply.
+    pub(crate) is_offloaded_whole: bool,
+    pub(crate) is_repeat: bool,
+    /// The JSON of `reply` and of `shown`, each written when it is first asked for.
+    whole_json: OnceLock<Value>,
+    shown_json: OnceLock<Value>,
+}
+
+impl Output {
+    pub(crate) fn new(tool: &str, reply: Reply, shown: Option<Shown>) -> Self {
+        Self {
+            tool: tool.to_owned(),
+            reply,
+            shown,
+            is_offloaded_whole: false,
+            is_repeat: false,
+            whole_json: OnceLock::new(),
+            shown_json: OnceLock::new(),
+        }
+    }
+
+    pub(crate) fn reply(&self) -> &Reply {
+        &self.reply
+    }
+
+    pub(crate) fn into_reply(self) -> Reply {
+        self.reply
+    }
+
+    /// What the model gets, if that differs from the reply.
+    pub(crate) fn shown(&self) -> Option<&Shown> {
+        self.shown.as_ref()
+    }
+
+    /// The body that the model gets, if the result has been shaped and is still a response.
+    #[cfg(feature = "cli")]
+    pub(crate) fn shown_body(&self) -> Option<&Value> {
+        match self.shown()? {
+            Shown::Response(envelope) => Some(&envelope.body),
+            Shown::Plain(_) => None,
+        }
+    }
+
+    /// What the model gets.
+    pub(crate) fn to_shown(&self) -> Shown {
+        match &self.shown {
+            Some(shown) => shown.clone(),
+            None => self.reply.clone().into_shown(),
+        }
+    }
+
+    /// What the model gets.
+    pub(crate) fn into_shown(self) -> Shown {
+        match self.shown {
+            Some(shown) => shown,
+            None => self.reply.into_shown(),
+        }
+    }
+
+    /// Tells the model something beside the result. Among MCP content parts it is one more text.
+    pub(crate) fn add_note(&mut self, name: &str, note: Value) {
+        if let (Reply::Parts { content, .. }, None) = (&mut self.reply, &self.shown) {
+            content.push(json!({ "text": json!({ name: note }).to_string(), "type": "text" }));
+        } else {
+            let mut shown = self.to_shown();
+            shown.add_notes(vec![(name, note)]);
+            self.shown = Some(shown);
+        }
+        self.whole_json = OnceLock::new();
+        self.shown_json = OnceLock::new();
+    }
+
+    pub(crate) fn status(&self) -> Option<u16> {
+        self.reply.status()
+    }
+
+    /// Why the result is only a part of its list, if it is.
+    pub(crate) fn more(&self) -> Option<&More> {
+        self.reply.http()?.more.as_ref()
+    }
+
+    /// What the model gets.
+    pub fn value(&self) -> &Value {
+        match &self.shown {
+            Some(Shown::Plain(value)) => value,
+            Some(shown) => self.shown_json.get_or_init(|| shown.to_json()),
+            None => self.whole(),
+        }
+    }
+
+    /// What the model gets.
+    pub fn into_value(self) -> Value {
+        self.into_shown().into_json()
+    }
+
+    /// The whole result, whatever `to_model_output` made of it.
+    pub fn whole(&self) -> &Value {
+        match &self.reply {
+            Reply::Value(value) => value,
+            reply => self
+                .whole_json
+                .get_or_init(|| reply.clone().into_shown().into_json()),
+        }
+    }
+
+    /// The bytes of an operation's response, after decompression and with secrets masked.
+    pub fn bytes(&self) -> Option<&Bytes> {
+        Some(&self.reply.http()?.raw)
+    }
+
+    /// The MCP content parts, if the model's result is a list of them because it holds an image, audio or a resource.
+    pub fn parts(&self) -> Option<&[Value]> {
+        match (&self.reply, &self.shown) {
+            (Reply::Parts { content, .. }, None) => Some(content),
+            _ => None,
+        }
+    }
+}
+
+impl std::fmt::Debug for Output {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Output")
+            .field("tool", &self.tool)
+            .field("value", self.value())
+            .finish_non_exhaustive()
+    }
+}
