@@ -9,6 +9,7 @@ use toolwire_spec::pin::Pin;
 use toolwire_spec::rules::filling::Filling;
 use toolwire_spec::rules::provided::check_taken;
 use toolwire_spec::selection::{Filter, Selection};
+use toolwire_spec::widen::widen;
 use toolwire_spec::{endpoint, inputs, openapi, table};
 use toolwire_syntax::{Pair, Protocol, Undeclared};
 
@@ -84,22 +85,22 @@ pub(crate) fn connection(
                 .map(|message| Diagnostic::new(message).at(&file.source, tool.span(), "")),
         );
     }
-    errors.extend(check_provided(file, &lowered, &mut warnings));
     errors.extend(check_servers(file, &lowered));
     if !errors.is_empty() {
         return Err(errors);
     }
-    warnings.extend(lowered.warnings.iter().map(ToString::to_string));
-    let (table, samples, lowered) = (
-        table::write(&lowered),
-        table::Samples::write(&lowered),
-        lowered.as_written(),
-    );
+    // The types are made first, as they follow the document to the letter while a tool takes more.
     let model = model(file, &selection, &lowered);
-    let (code, schemas) = (
-        emit::module(&file.name, &model),
-        table::write_schemas(&emit::schemas(&model, &lowered)),
-    );
+    let code = emit::module(&file.name, &model);
+    let schemas = table::write_schemas(&emit::schemas(&model, &lowered));
+    widen(&mut lowered);
+    let errors = check_provided(file, &lowered, &mut warnings);
+    if !errors.is_empty() {
+        return Err(errors);
+    }
+    warnings.extend(lowered.warnings.iter().map(ToString::to_string));
+    let table = table::write(&lowered);
+    let samples = table::Samples::write(&lowered);
     Ok(Compiled {
         code,
         table,
@@ -151,7 +152,7 @@ fn lower(loader: &mut Loader, options: Options) -> Result<Option<Lowered>, Diagn
         }
     };
     loader.correct(&mut bundle)?;
-    openapi::lower(&bundle, options)
+    openapi::read(&bundle, options)
         .map(Some)
         .map_err(|refusal| loader.error(spec, format!("cannot use the document {refusal}")))
 }
@@ -204,11 +205,11 @@ pub(crate) fn model_of_pin(
             let mut bundle =
                 Bundle::from_pin("the pin", &url, documents).map_err(Diagnostic::new)?;
             loader.correct(&mut bundle)?;
-            openapi::lower(&bundle, options)
+            openapi::read(&bundle, options)
                 .map_err(|refusal| Diagnostic::new(refusal.to_string()))?
         }
     };
-    Ok(model(file, &selection, &lowered.as_written()))
+    Ok(model(file, &selection, &lowered))
 }
 
 /// The types of the tools, without the inputs that the app fills.
@@ -223,7 +224,7 @@ fn model(file: &ConnectionFile, selection: &Selection, lowered: &Lowered) -> typ
             names(&connection.headers),
             has_auth,
         );
-        inputs::without_in_types(
+        inputs::remove(
             &definition.schema,
             &filling.hidden(definition, definitions),
             definitions,

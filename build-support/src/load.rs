@@ -233,7 +233,7 @@ impl Loader<'_> {
         options: Options,
     ) -> Result<Lowered, Diagnostic> {
         self.with_overlays(|overlays| {
-            toolwire_spec::mcp::lower_corrected(name, tools, overlays, options)
+            toolwire_spec::mcp::read_corrected(name, tools, overlays, options)
         })
     }
 

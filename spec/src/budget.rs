@@ -86,10 +86,11 @@ impl<'a> Budget<'a> {
     }
 
     fn covers(&self, total: usize) -> bool {
-        let limit = || {
-            let size: usize = self.documents.iter().map(|document| weight(document)).sum();
-            self.floor.saturating_add(size.saturating_mul(self.times))
-        };
-        total <= self.floor || total <= *self.limit.get_or_init(limit)
+        total <= self.floor || total <= *self.limit.get_or_init(|| self.full_limit())
+    }
+
+    fn full_limit(&self) -> usize {
+        let size: usize = self.documents.iter().map(|document| weight(document)).sum();
+        self.floor.saturating_add(size.saturating_mul(self.times))
     }
 }

@@ -9,6 +9,8 @@ use crate::page_plan::Paging;
 
 /// The input that holds the request body.
 pub const BODY: &str = "body";
+/// The input that chooses the type of the response, where an operation offers several.
+pub const ACCEPT: &str = "Accept";
 
 /// A place in a tool's input: a top-level name, then any names within it.
 pub type InputPath = Vec<String>;
@@ -107,11 +109,11 @@ impl Plan {
 
     /// Where the token goes. Of an API that wants two keys, the app sets one among its own `headers`.
     pub fn credential(&self, headers: &[String]) -> &Placement {
-        let is_set = |placement: &&Placement| matches!(placement, Placement::Key(Location::Header, name) if headers.iter().any(|own| own.eq_ignore_ascii_case(name)));
-        self.credentials
-            .iter()
-            .min_by_key(is_set)
-            .unwrap_or(&Placement::Bearer)
+        let is_set = |placement: &&Placement| match placement {
+            Placement::Key(Location::Header, name) => headers.iter().any(|own| own.eq_ignore_ascii_case(name)),
+            _ => false,
+        };
+        self.credentials.iter().min_by_key(is_set).unwrap_or(&Placement::Bearer)
     }
 }
 
@@ -176,17 +178,8 @@ pub(crate) fn is_false(flag: &bool) -> bool {
 
 /// See [`Plan::template`].
 pub fn split_path_key(key: &str) -> (&str, &str) {
-    let (template, rest) = key.split_at(
-        key.bytes()
-            .position(|byte| matches!(byte, b'?' | b'#'))
-            .unwrap_or(key.len()),
-    );
-    (
-        template,
-        rest.strip_prefix('?')
-            .and_then(|query| query.split('#').next())
-            .unwrap_or_default(),
-    )
+    let without_fragment = key.split('#').next().unwrap_or_default();
+    without_fragment.split_once('?').unwrap_or((without_fragment, ""))
 }
 
 /// A stretch of a path template.
@@ -211,13 +204,9 @@ pub fn pieces(mut template: &str) -> Vec<Piece<'_>> {
 
 /// The text before the template's first placeholder, its name, and the text after it.
 pub fn next_placeholder(template: &str) -> Option<(&str, &str, &str)> {
-    let open = template.bytes().position(|byte| byte == b'{')?;
-    let close = open + template[open..].bytes().position(|byte| byte == b'}')?;
-    Some((
-        &template[..open],
-        &template[open + 1..close],
-        &template[close + 1..],
-    ))
+    let (before, rest) = template.split_once('{')?;
+    let (name, after) = rest.split_once('}')?;
+    Some((before, name, after))
 }
 
 /// One path, query, header or cookie parameter.
@@ -242,21 +231,12 @@ pub struct Parameter {
 impl Parameter {
     /// A parameter whose input has its own name.
     pub fn new(name: &str, location: Location, encoding: Encoding) -> Self {
-        let (input, name) = (name.to_owned(), name.to_owned());
-        Self {
-            input,
-            name,
+        Self { input: name.to_owned(), name: name.to_owned(),
             location,
             encoding,
             fields: BTreeMap::new(),
             spans: false,
         }
-    }
-
-    /// For a placeholder such as `{+name}`, the whole of its text, which generated types have as the input's name.
-    pub fn other_input(&self) -> Option<&str> {
-        let is_renamed = self.location == Location::Path && self.input.len() < self.name.len();
-        is_renamed.then_some(&self.name)
     }
 }
 
@@ -360,9 +340,10 @@ pub struct Field {
 impl Field {
     /// Whether this value of the field, or this item of its list, is a file.
     pub fn is_file(&self, item: &Value) -> bool {
-        match self.mixed {
-            true => is_encoded_file(item) || (self.file && item.is_string()),
-            false => self.file && !item.is_null(),
+        if self.mixed {
+            is_encoded_file(item) || (self.file && item.is_string())
+        } else {
+            self.file && !item.is_null()
         }
     }
 }

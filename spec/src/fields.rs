@@ -1,6 +1,6 @@
 //! What a field is for, as far as its name tells. The words are those of APIs in general, and of no one vendor.
 
-pub use crate::search::words::split as words;
+pub use crate::words::split as words;
 
 /// What a field is for. The order is that of their use to a model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,7 +61,8 @@ impl Role {
     /// The role of the field with this name.
     pub fn of(key: &str) -> Self {
         let words = words(key);
-        let (last, is_alone) = (words.last().map_or("", String::as_str), words.len() == 1);
+        let last = words.last().map_or("", String::as_str);
+let is_alone = words.len() == 1;
         match last {
             _ if is_alone && IDS.contains(&last) => Self::Id,
             "number" | "code" | "uri" if is_alone => Self::Name,

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 pub use crate::definition::InputPath;
 use crate::definition::{BODY, Definition, Location, Placement};
@@ -13,15 +13,6 @@ use crate::schema::{self, Definitions, Walk};
 pub fn locate(key: &str, tool: &Definition, definitions: &dyn Definitions) -> Option<InputPath> {
     if tool.schema["properties"].get(key).is_some() {
         return Some(vec![key.to_owned()]);
-    }
-    let mut renamed = tool.plan().into_iter().flat_map(|plan| &plan.parameters);
-    if let Some(names) = renamed
-        .find_map(|each| Some([each.other_input()?, &each.input]).filter(|it| it.contains(&key)))
-        && let Some(name) = names
-            .into_iter()
-            .find(|name| tool.schema["properties"].get(name).is_some())
-    {
-        return Some(vec![name.to_owned()]);
     }
     if let Some(input) = filled_by(tool, Location::Header, key) {
         return Some(input);
@@ -42,17 +33,22 @@ fn descend<'a>(
     walk: &Walk,
     tried: &mut HashSet<(&'a str, Value)>,
 ) -> Option<InputPath> {
-    walk.all_properties(schema)
-        .into_iter()
-        .find_map(|(name, child)| match key.strip_prefix(name.as_str())? {
-            "" => Some(vec![name]),
-            rest => {
-                let rest = rest
-                    .strip_prefix('.')
-                    .filter(|rest| tried.insert((rest, child.clone())))?;
-                Some([vec![name], descend(&child, rest, walk, tried)?].concat())
-            }
-        })
+    for (name, child) in walk.all_properties(schema) {
+        let Some(rest) = key.strip_prefix(name.as_str()) else {
+            continue;
+        };
+        if rest.is_empty() {
+            return Some(vec![name]);
+        }
+        if let Some(rest) = rest.strip_prefix('.')
+            && tried.insert((rest, child.clone()))
+            && let Some(mut path) = descend(&child, rest, walk, tried)
+        {
+            path.insert(0, name);
+            return Some(path);
+        }
+    }
+    None
 }
 
 /// The input for the parameter of this wire name, if there is one.
@@ -88,18 +84,15 @@ pub fn keys(tool: &Value, definitions: &dyn Definitions) -> Vec<String> {
         .collect()
 }
 
-/// The schema without the inputs at `hidden`.
+/// The schema that a caller sees when the app fills the inputs at `hidden`. An object that then needs nothing from the
+/// caller becomes optional, as the app creates it.
 pub fn without(schema: &Value, hidden: &[InputPath], definitions: &dyn Definitions) -> Value {
-    edited(schema, hidden, definitions, Edit::Remove)
+    remove(&optional(schema, hidden, definitions), hidden, definitions)
 }
 
-/// As [`without`], for generated types. In those an input that is a union stays required, whatever is taken out of it.
-pub fn without_in_types(
-    schema: &Value,
-    hidden: &[InputPath],
-    definitions: &dyn Definitions,
-) -> Value {
-    edited(schema, hidden, definitions, Edit::RemoveInTypes)
+/// The schema with the inputs at `places` taken out. A required union stays required, as a branch has to be chosen.
+pub fn remove(schema: &Value, places: &[InputPath], definitions: &dyn Definitions) -> Value {
+    edited(schema, places, definitions, Edit::Remove)
 }
 
 /// The schema in which the inputs at `places` are not required.
@@ -132,17 +125,16 @@ pub fn get<'v>(input: &'v Value, path: &[String]) -> &'v Value {
 /// Removes the value at a place, and gives it.
 pub fn take(input: &mut Value, path: &[String]) -> Option<Value> {
     let (name, parents) = path.split_last()?;
-    parents
-        .iter()
-        .try_fold(input, |value, step| value.get_mut(step))?
-        .as_object_mut()?
-        .remove(name)
+    let mut holder = input;
+    for step in parents {
+        holder = holder.get_mut(step)?;
+    }
+    holder.as_object_mut()?.remove(name)
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Edit {
     Remove,
-    RemoveInTypes,
     MakeOptional,
 }
 
@@ -161,37 +153,38 @@ fn edited(
 
 fn apply(schema: &mut Value, path: &[String], walk: &Walk, edit: Edit) {
     let [name, rest @ ..] = path else { return };
-    let removes = edit != Edit::MakeOptional;
     walk.edit_objects(schema, &mut |object| {
         // Samples of the whole object would show the hidden name.
         object.retain(|keyword, _| keyword != "examples" && keyword != "default");
-        for bound in ["minProperties", "maxProperties"]
-            .into_iter()
-            .filter(|_| removes && rest.is_empty())
-        {
-            let Some(count) = object.get(bound).and_then(Value::as_u64) else {
-                continue;
-            };
-            object.insert(bound.to_owned(), count.saturating_sub(1).into());
-        }
-        let properties = object.get_mut("properties").and_then(Value::as_object_mut);
-        let still_required = match properties {
-            Some(properties) if rest.is_empty() => {
-                properties.retain(|other, _| !removes || other != name);
-                false
+        let mut stays_required = false;
+        if rest.is_empty() {
+            if edit == Edit::Remove {
+                remove_property(object, name);
             }
-            Some(properties) => properties.get_mut(name).is_some_and(|child| {
+        } else if let Some(Value::Object(properties)) = object.get_mut("properties") {
+            if let Some(child) = properties.get_mut(name) {
                 apply(child, rest, walk, edit);
-                // The app creates the object when the model has nothing to add to it.
-                needs_a_member(child)
-                    || (edit == Edit::RemoveInTypes && !child.list("anyOf").is_empty())
-            }),
-            None => !rest.is_empty(),
-        };
-        if !still_required && let Some(Value::Array(required)) = object.get_mut("required") {
+                let is_union = !child.list("anyOf").is_empty();
+                stays_required = needs_a_member(child) || (edit == Edit::Remove && is_union);
+            }
+        } else {
+            stays_required = true;
+        }
+        if !stays_required && let Some(Value::Array(required)) = object.get_mut("required") {
             required.retain(|other| other != name);
         }
     });
+}
+
+fn remove_property(object: &mut Map<String, Value>, name: &str) {
+    for bound in ["minProperties", "maxProperties"] {
+        if let Some(count) = object.get(bound).and_then(Value::as_u64) {
+            object.insert(bound.to_owned(), count.saturating_sub(1).into());
+        }
+    }
+    if let Some(Value::Object(properties)) = object.get_mut("properties") {
+        properties.retain(|other, _| other != name);
+    }
 }
 
 /// Whether the flattened schema refuses an empty object for what it lacks.

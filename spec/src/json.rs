@@ -34,12 +34,10 @@ impl Members for Value {
     }
 
     fn entries(&self, key: &str) -> impl Iterator<Item = (&String, &Value)> {
-        let mut entries: Vec<_> = self
-            .get(key)
-            .and_then(Value::as_object)
-            .into_iter()
-            .flatten()
-            .collect();
+        let mut entries = Vec::new();
+        if let Some(Value::Object(members)) = self.get(key) {
+            entries.extend(members);
+        }
         entries.sort_by_key(|(name, _)| *name);
         entries.into_iter()
     }
@@ -50,7 +48,8 @@ pub fn from_bounded<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> 
     let mut reader = serde_json::Deserializer::from_slice(bytes);
     reader.disable_recursion_limit();
     let value = T::deserialize(&mut reader)?;
-    reader.end().map(|()| value)
+    reader.end()?;
+    Ok(value)
 }
 
 /// Compact JSON of one of our own types, all of which have text keys and so always serialise.
@@ -63,14 +62,20 @@ pub fn canonicalize(value: &mut Value) {
     match value {
         Value::Object(members) => {
             members.sort_keys();
-            members.values_mut().for_each(canonicalize);
+            for member in members.values_mut() {
+                canonicalize(member);
+            }
         }
-        Value::Array(items) => items.iter_mut().for_each(canonicalize),
+        Value::Array(items) => {
+            for item in items {
+                canonicalize(item);
+            }
+        }
         Value::Number(number) if number.is_f64() => {
-            let whole = number
-                .as_f64()
-                .filter(|float| float.fract() == 0.0 && float.abs() < i64::MAX as f64);
-            if let Some(float) = whole {
+            if let Some(float) = number.as_f64()
+                && float.fract() == 0.0
+                && float.abs() < i64::MAX as f64
+            {
                 *value = Value::from(float as i64);
             }
         }
@@ -90,12 +95,13 @@ pub fn sha256<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> [u8; 32] {
 
 /// [`sha256`] in hex.
 pub fn digest<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> String {
-    let digits = sha256(parts)
-        .into_iter()
-        .flat_map(|byte| [byte >> 4, byte & 15]);
-    digits
-        .map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)]))
-        .collect()
+    const DIGITS: &[u8; 16] = b"0123456789abcdef";
+    let mut hex = String::with_capacity(64);
+    for byte in sha256(parts) {
+        hex.push(char::from(DIGITS[usize::from(byte >> 4)]));
+        hex.push(char::from(DIGITS[usize::from(byte & 15)]));
+    }
+    hex
 }
 
 /// The text's first `most` characters on one line, with an ellipsis if more followed.

@@ -9,6 +9,8 @@ pub mod definition;
 #[cfg(feature = "openapi")]
 pub mod document;
 pub mod endpoint;
+#[cfg(feature = "openapi")]
+mod extensions;
 #[cfg(feature = "fake")]
 pub mod fake;
 pub mod fields;
@@ -23,6 +25,7 @@ pub mod packed;
 pub mod page_plan;
 pub mod paging;
 pub mod pin;
+pub mod rank;
 mod references;
 pub mod replies;
 pub mod rules;
@@ -36,3 +39,5 @@ pub mod table;
 mod tests;
 #[cfg(feature = "validate")]
 pub mod validate;
+pub mod widen;
+mod words;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::definition::Definition;
+use crate::json::excerpt;
 use crate::names::Head;
 pub use crate::references::{Loss, Warning};
 use crate::replies::{Reply, Type};
@@ -33,42 +34,13 @@ pub struct Lowered {
     pub reply_types: BTreeMap<String, Type>,
     /// The flaws that were worked around.
     pub warnings: Vec<Warning>,
-    /// How many of the last heads are of operations that stand outside `paths`. They yield every name to the others.
+    /// How many of the last heads are of operations that stand outside `paths`. In a clash of names, the others win.
     pub extra: usize,
-    /// The input schemas as the document wrote them, if types are wanted.
-    pub(crate) written: Option<Written>,
+    /// The examples of named input schemas that have a null in them, by the schema's name. Widening uses them.
+    pub(crate) examples_with_null: Vec<(String, Value)>,
 }
 
-/// Each tool's input schema, and the definitions.
-pub(crate) type Written = (Vec<Value>, BTreeMap<String, Value>);
-
 impl Lowered {
-    /// The tools with the inputs that the document wrote, which generated types follow. The runtime takes more.
-    pub fn as_written(mut self) -> Self {
-        if let Some((schemas, definitions)) = self.written.take() {
-            self.tools
-                .iter_mut()
-                .zip(schemas)
-                .for_each(|(tool, schema)| tool.definition.schema = schema);
-            self.input_schemas = definitions;
-        }
-        self
-    }
-
-    /// Whether any response has a [bare list](crate::schema::is_bare_list).
-    pub fn has_bare_lists(&self) -> bool {
-        let own = self
-            .tools
-            .iter()
-            .flat_map(|tool| &tool.responses)
-            .filter_map(|response| match &response.content {
-                Content::Json(schema) => Some(schema),
-                _ => None,
-            });
-        own.chain(self.output_schemas.values())
-            .any(crate::schema::has_bare_list)
-    }
-
     /// Gives the tool with this id or name another description. One that the filter has dropped counts as found.
     pub fn describe(
         &mut self,
@@ -77,14 +49,12 @@ impl Lowered {
         description: &str,
     ) -> Result<(), String> {
         selection.check_matches(tool, &self.heads)?;
-        for each in self
-            .tools
-            .iter_mut()
-            .filter(|each| selection.is_among(&each.head, &[tool]))
-        {
-            each.definition.description = description.trim().to_owned();
-            each.summary =
-                crate::json::excerpt(description.split(". ").next().unwrap_or_default(), 120);
+        let first_sentence = description.split(". ").next().unwrap_or_default();
+        for each in &mut self.tools {
+            if selection.is_among(&each.head, &[tool]) {
+                each.definition.description = description.trim().to_owned();
+                each.summary = excerpt(first_sentence, 120);
+            }
         }
         Ok(())
     }
@@ -96,19 +66,15 @@ pub fn brief(warnings: &[Warning], shown_by: &str) -> Vec<String> {
     let (harmless, costly): (Vec<_>, Vec<_>) = warnings
         .iter()
         .partition(|warning| warning.loss == Loss::Detail);
-    let counted = harmless.first().map(|Warning { file, .. }| {
-        let (count, flaws) = (
-            harmless.len(),
-            if harmless.len() == 1 { "flaw" } else { "flaws" },
-        );
-        format!("{file} has {count} small {flaws}, but no tool or input is lost; {shown_by}")
-            .replace(char::is_control, " ")
-    });
-    costly
-        .iter()
-        .map(ToString::to_string)
-        .chain(counted)
-        .collect()
+    let mut lines: Vec<String> = costly.iter().map(ToString::to_string).collect();
+    if let Some(Warning { file, .. }) = harmless.first() {
+        let count = harmless.len();
+        let flaws = if count == 1 { "flaw" } else { "flaws" };
+        let line =
+            format!("{file} has {count} small {flaws}, but no tool or input is lost; {shown_by}");
+        lines.push(line.replace(char::is_control, " "));
+    }
+    lines
 }
 
 /// One lowered tool.
@@ -130,6 +96,19 @@ pub struct Tool {
     pub reply: Option<Arc<Reply>>,
     /// The inputs of other operations that its document says it supplies.
     pub links: Vec<Link>,
+    /// What it takes besides its schema, until widening puts that into the schema.
+    pub(crate) alternatives: Alternatives,
+}
+
+/// What an operation's document offers beside the usual form of a call.
+#[derive(Debug, Default)]
+pub(crate) struct Alternatives {
+    /// The schemas of the bodies that are sent under another media type.
+    pub bodies: Vec<Value>,
+    /// The media types that the input `Accept` chooses among. Empty if there is no choice.
+    pub response_types: Vec<String>,
+    /// The examples of the body that have a null in them.
+    pub examples_with_null: Vec<Value>,
 }
 
 /// An input that a tool's response supplies.

@@ -6,149 +6,137 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use crate::budget::weight;
-use crate::convert::{Dialect, Direction, Schemas, marks};
+use crate::convert::{Dialect, Direction, Schemas};
 use crate::definition::{Definition, Target};
+#[cfg(feature = "openapi")]
+use crate::document::{Overlay, Refusal};
 use crate::json::{Members, canonicalize, digest, excerpt};
 use crate::lower::{Content, Lowered, Options, Success, Tool};
 use crate::names::{Head, mark_shared};
 use crate::references::{Budgets, Flaws, OVERDRAWN, Scope};
 use crate::replies::Replies;
 use crate::schema::{Walk, flatten, types};
+use crate::widen::widen;
 
 /// Lowers `tools`, the array from `tools/list`. `source` names it in warnings.
 pub fn lower(source: &str, tools: &Value, options: Options) -> Lowered {
+    let mut lowered = read(source, tools, options);
+    widen(&mut lowered);
+    lowered
+}
+
+/// All of [`lower`] but its last step, [`widen`].
+fn read(source: &str, tools: &Value, options: Options) -> Lowered {
     let flaws = Flaws::default();
-    let mut seen = HashSet::new();
-    let mut listed: Vec<(&str, &Value)> = Vec::new();
-    for tool in tools.as_array().into_iter().flatten() {
-        match tool.text("name") {
-            Some(name) if seen.insert(name) => listed.push((name, tool)),
-            Some(name) => flaws.skip(
-                tool,
-                "this tool",
-                &format!("an earlier one is also called `{name}`"),
-            ),
-            None => flaws.skip(tool, "this tool", "it has no name"),
-        }
-    }
-    listed.sort_by_key(|(name, _)| *name);
-    let mut heads: Vec<Head> = listed.iter().map(|(name, _)| Head::remote(name)).collect();
+    let listed = by_name(tools, &flaws);
+    let mut heads: Vec<Head> = listed.keys().map(|name| Head::remote(name)).collect();
     mark_shared(&mut heads);
+    let kept = options.kept(&heads);
 
     let budgets = Rc::new(Budgets::of(vec![tools], options.responses));
     let scope = Rc::new(Scope::new(&Value::Null, HashMap::new(), budgets.clone()));
-    let schemas = |direction| Schemas::new(scope.clone(), &flaws, direction, Dialect::Modern);
-    let (mut inputs, mut outputs) = (schemas(Direction::Input), schemas(Direction::Output));
-    let (mut lowered, mut returned) = (Lowered::default(), Vec::new());
-    for (((name, tool), head), _) in listed
-        .into_iter()
-        .zip(&heads)
-        .zip(options.kept(&heads))
-        .filter(|(_, kept)| *kept)
-    {
-        let schema = tool
-            .get("inputSchema")
-            .map_or_else(|| json!({}), |raw| own_document(&mut inputs, raw));
-        let output = tool
-            .get("outputSchema")
-            .filter(|_| options.responses)
-            .map(|raw| own_document(&mut outputs, raw));
+    let mut inputs = Schemas::new(scope.clone(), &flaws, Direction::Input, Dialect::Modern);
+    let mut outputs = Schemas::new(scope, &flaws, Direction::Output, Dialect::Modern);
+    let mut lowered = Lowered::default();
+    let mut raw_outputs = Vec::new();
+    for (index, (name, raw)) in listed.into_iter().enumerate() {
+        if !kept[index] {
+            continue;
+        }
+        let schema = match raw.get("inputSchema") {
+            Some(schema) => own_document(&mut inputs, schema),
+            None => json!({}),
+        };
+        let mut responses = Vec::new();
+        if options.responses && let Some(schema) = raw.get("outputSchema") {
+            responses.push(Success {
+                status: None,
+                content: Content::Json(own_document(&mut outputs, schema)),
+                media_type: String::new(),
+                examples: Vec::new(),
+            });
+        }
         let schema = object_root(&schema, &inputs);
         if budgets.work.is_overdrawn() {
-            flaws.skip(
-                tool,
-                &format!("`{name}`, with each tool after it by name,"),
-                OVERDRAWN,
-            );
+            flaws.skip(raw, &format!("`{name}`, with each tool after it by name,"), OVERDRAWN);
             break;
         }
-        let title = tool.text("title").or(tool["annotations"].text("title"));
-        let description = tool.text("description").or(title).unwrap_or_default();
-        lowered.tools.push(Tool {
-            head: head.clone(),
-            definition: Definition {
-                description: description.trim().to_owned(),
-                schema,
-                annotations: tool
-                    .get("annotations")
-                    .filter(|value| value.is_object())
-                    .cloned()
-                    .unwrap_or(json!({})),
-                target: Target::Named {
-                    name: name.to_owned(),
-                    fingerprint: fingerprint(tool),
-                },
-            },
-            summary: title.map_or_else(
-                || excerpt(description.split(". ").next().unwrap_or_default(), 80),
-                str::to_owned,
-            ),
-            tags: Vec::new(),
-            deprecated: false,
-            responses: output
-                .map(|schema| Success {
-                    status: None,
-                    content: Content::Json(schema),
-                    media_type: String::new(),
-                    examples: Vec::new(),
-                })
-                .into_iter()
-                .collect(),
-            reply: None,
-            links: Vec::new(),
-        });
-        returned.push(tool.get("outputSchema"));
+        lowered.tools.push(tool(name, raw, heads[index].clone(), schema, responses));
+        raw_outputs.push(raw.get("outputSchema"));
     }
     let mut replies = Replies::new(&inputs.definitions);
-    for (tool, schema) in lowered.tools.iter_mut().zip(returned) {
-        tool.reply = schema.and_then(|raw| {
-            replies.of(
-                &Scope::new(raw, HashMap::new(), budgets.clone()),
-                raw,
-                &tool.head.stem,
-            )
-        });
+    for (tool, schema) in lowered.tools.iter_mut().zip(raw_outputs) {
+        if let Some(schema) = schema {
+            let scope = Scope::new(schema, HashMap::new(), budgets.clone());
+            tool.reply = replies.of(&scope, schema, &tool.head.stem);
+        }
     }
     lowered.reply_types = replies.types;
-    lowered.written = options
-        .responses
-        .then(|| marks::written(&lowered.tools, &inputs.definitions));
-    marks::edit_inputs(&mut lowered.tools, &mut inputs.definitions, marks::apply);
-    (lowered.input_schemas, lowered.output_schemas) = (inputs.definitions, outputs.definitions);
+    lowered.input_schemas = inputs.definitions;
+    lowered.output_schemas = outputs.definitions;
     lowered.heads = heads;
     lowered.warnings = flaws.locate([(source, tools)]);
     lowered
 }
 
-/// Lowers a pin's tools as the overlays correct them. They see `{"tools": [..]}`, as `tools/list` gives it.
+/// The first tool of each name.
+fn by_name<'a>(tools: &'a Value, flaws: &Flaws) -> BTreeMap<&'a str, &'a Value> {
+    let mut listed = BTreeMap::new();
+    for tool in tools.as_array().into_iter().flatten() {
+        match tool.text("name") {
+            Some(name) if listed.contains_key(name) => {
+                flaws.skip(tool, "this tool", &format!("an earlier one is also called `{name}`"));
+            }
+            Some(name) => {
+                listed.insert(name, tool);
+            }
+            None => flaws.skip(tool, "this tool", "it has no name"),
+        }
+    }
+    listed
+}
+
+fn tool(name: &str, raw: &Value, head: Head, schema: Value, responses: Vec<Success>) -> Tool {
+    let title = raw.text("title").or(raw["annotations"].text("title"));
+    let description = raw.text("description").or(title).unwrap_or_default();
+    let summary = match title {
+        Some(title) => title.to_owned(),
+        None => excerpt(description.split(". ").next().unwrap_or_default(), 80),
+    };
+    let annotations = raw["annotations"].as_object().cloned().unwrap_or_default();
+    Tool {
+        head,
+        definition: Definition {
+            description: description.trim().to_owned(),
+            schema,
+            annotations: annotations.into(),
+            target: Target::Named { name: name.to_owned(), fingerprint: fingerprint(raw) },
+        },
+        summary,
+        tags: Vec::new(),
+        deprecated: false,
+        responses,
+        reply: None,
+        links: Vec::new(),
+        alternatives: Default::default(),
+    }
+}
+
+/// Reads a pin's tools as the overlays correct them, and leaves them to be [widened](widen). The overlays see
+/// `{"tools": [..]}`, as `tools/list` gives it.
 #[cfg(feature = "openapi")]
-pub fn lower_corrected(
-    source: &str,
-    tools: &Value,
-    overlays: &[crate::document::Overlay],
-    options: Options,
-) -> Result<Lowered, crate::document::Refusal> {
+pub fn read_corrected(source: &str, tools: &Value, overlays: &[Overlay], options: Options) -> Result<Lowered, Refusal> {
     let mut listed = json!({ "tools": tools });
-    overlays
-        .iter()
-        .try_for_each(|overlay| overlay.apply(&mut listed))?;
-    let mut lowered = lower(source, &listed["tools"], options);
-    crate::document::Refusal::check(&lowered.warnings)?;
+    for overlay in overlays {
+        overlay.apply(&mut listed)?;
+    }
+    Refusal::check(&crate::extensions::flaws_of_tools(source, &listed["tools"]))?;
+    let mut lowered = read(source, &listed["tools"], options);
+    Refusal::check(&lowered.warnings)?;
     // The server is compared with what it listed, and not with the corrections.
-    let pinned = tools
-        .as_array()
-        .filter(|_| !overlays.is_empty())
-        .into_iter()
-        .flatten();
-    let pinned: HashMap<&str, &Value> = pinned
-        .rev()
-        .filter_map(|tool| Some((tool.text("name")?, tool)))
-        .collect();
+    let pinned = by_name(tools, &Flaws::default());
     for tool in &mut lowered.tools {
-        if let Target::Named {
-            name,
-            fingerprint: own,
-        } = &mut tool.definition.target
+        if let Target::Named { name, fingerprint: own } = &mut tool.definition.target
             && let Some(pinned) = pinned.get(name.as_str())
         {
             *own = fingerprint(pinned);
@@ -174,40 +162,29 @@ fn object_root(schema: &Value, schemas: &Schemas) -> Value {
         root = json!({});
     }
     let walk = Walk::new(&schemas.definitions);
-    let (offered, mut seen) = (walk.all_properties(&root), HashSet::new());
+    let offered = walk.all_properties(&root);
     schemas
         .scope
         .budgets
         .work
         .spend(walk.copies.spent() + weight(&root));
     let mut shapes: BTreeMap<String, Vec<Value>> = BTreeMap::new();
-    for (name, property) in offered.iter().filter(|offer| seen.insert(*offer)) {
-        shapes
-            .entry(name.clone())
-            .or_default()
-            .push(property.clone());
-    }
+    let mut seen = HashSet::new();
+for (name, property) in &offered { if seen.insert((name, property)) { shapes.entry(name.clone()).or_default().push(property.clone()); } }
     for name in root.list("required").iter().filter_map(Value::as_str) {
         shapes
             .entry(name.to_owned())
             .or_insert_with(|| vec![json!({})]);
     }
     let closed = root.get("properties").is_some() || !shapes.is_empty();
-    let one = |mut shapes: Vec<Value>| {
-        if shapes.len() == 1 {
-            shapes.remove(0)
-        } else {
-            json!({ "anyOf": shapes })
-        }
-    };
-    let mut properties: serde_json::Map<_, _> = shapes
-        .into_iter()
-        .map(|(name, shapes)| (name, one(shapes)))
-        .collect();
-    properties.extend(
-        root.entries("properties")
-            .map(|(name, property)| (name.clone(), property.clone())),
-    );
+    let mut properties = serde_json::Map::new();
+    for (name, mut shapes) in shapes {
+        let property = if shapes.len() == 1 { shapes.remove(0) } else { json!({ "anyOf": shapes }) };
+        properties.insert(name, property);
+    }
+    for (name, property) in root.entries("properties") {
+        properties.insert(name.clone(), property.clone());
+    }
     root["properties"] = properties.into();
     root["type"] = "object".into();
     if closed

@@ -51,32 +51,36 @@ pub fn check_tool(name: &str) -> Result<(), String> {
 }
 
 fn check_not_reserved(name: &str) -> Result<(), String> {
-    match [SEARCH_TOOL, CALL_TOOL].contains(&name) {
-        true => Err(format!(
+    if [SEARCH_TOOL, CALL_TOOL].contains(&name) {
+        return Err(format!(
             "`{name}` is reserved for the built-in tool of that name: choose another"
-        )),
-        false => Ok(()),
+        ));
     }
+    Ok(())
 }
 
 /// Whether `name` is the connection's own or lies in `<connection>__*`. `-` and `_` count as one, as they do in Rust.
 pub fn in_namespace(connection: &str, name: &str) -> bool {
-    let (connection, name) = (connection.replace('-', "_"), name.replace('-', "_"));
+    let connection = connection.replace('-', "_");
+    let name = name.replace('-', "_");
     name.strip_prefix(&connection)
         .is_some_and(|rest| rest.is_empty() || rest.starts_with(SEPARATOR))
 }
 
-/// What stands before the hash, if the name ends as one does that [`Head::name`] has cut.
+/// The name without its hash, if it ends in one like those that [`Head::name`] adds.
 pub fn before_hash(name: &str) -> Option<&str> {
     let (start, hash) = name.rsplit_once('_')?;
     (hash.len() == HASH_LENGTH && hash.bytes().all(|byte| byte.is_ascii_hexdigit()))
         .then_some(start)
 }
 
-/// Whether two qualified names may be of one tool on two connections, whose names leave it more or less room.
+/// Whether two qualified names may be the same tool on two connections. A longer connection name leaves less room, so
+/// one of the two may have been cut.
 pub fn may_be_one_tool(first: &str, second: &str) -> bool {
-    let [first, second] =
-        [first, second].map(|name| name.split_once(SEPARATOR).map_or(name, |(_, tool)| tool));
+    let first = first.split_once(SEPARATOR).map_or(first, |(_, tool)| tool);
+    let second = second
+        .split_once(SEPARATOR)
+        .map_or(second, |(_, tool)| tool);
     let is_cut_from =
         |short: &str, long: &str| before_hash(short).is_some_and(|start| long.starts_with(start));
     first == second || is_cut_from(first, second) || is_cut_from(second, first)
@@ -190,23 +194,23 @@ pub fn nearest<'a>(
         .chars()
         .take(2 * LONGEST_NAME)
         .collect();
-    let (length, furthest) = (wanted.chars().count(), (wanted.len() / 3).max(1));
-    let mut close: Vec<(usize, &str)> = candidates
-        .into_iter()
-        .filter_map(|candidate| {
-            let lower = candidate.to_lowercase();
-            let overlaps = wanted.len().min(lower.len()) > 2
-                && (lower.contains(&wanted) || wanted.contains(&lower));
-            // No distance is less than this, and it is just this where one name holds the other.
-            let least = length.abs_diff(lower.chars().count());
-            let distance = if overlaps || least > furthest {
-                least
-            } else {
-                strsim::osa_distance(&wanted, &lower)
-            };
-            (overlaps || distance <= furthest).then_some((distance, candidate))
-        })
-        .collect();
+    let length = wanted.chars().count();
+    let furthest = (wanted.len() / 3).max(1);
+    let mut close: Vec<(usize, &str)> = Vec::new();
+    for candidate in candidates {
+        let lower = candidate.to_lowercase();
+        // The edit distance is at least this, and exactly this if one name contains the other.
+        let length_difference = length.abs_diff(lower.chars().count());
+        if wanted.len().min(lower.len()) > 2 && (lower.contains(&wanted) || wanted.contains(&lower))
+        {
+            close.push((length_difference, candidate));
+        } else if length_difference <= furthest {
+            let distance = strsim::osa_distance(&wanted, &lower);
+            if distance <= furthest {
+                close.push((distance, candidate));
+            }
+        }
+    }
     close.sort_unstable();
     close.dedup();
     close

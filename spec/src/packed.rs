@@ -1,7 +1,7 @@
 //! A list of keyed byte strings that is read in place.
 //!
-//! Layout: a count, then for each entry the offsets at which its key and its value end, then the keys and values in
-//! turn. Numbers are little-endian `u32`.
+//! Layout: a count, then for each entry the offsets at which its key and its value end, then each key followed
+//! by its value. Numbers are little-endian `u32`.
 
 /// A view of bytes that [`write()`] made. Other bytes read as empty entries.
 #[derive(Clone, Copy)]
@@ -9,14 +9,17 @@ pub struct PackedList<'a>(pub &'a [u8]);
 
 /// Writes the entries in the order given. [`PackedList::find`] needs them sorted by key.
 pub fn write<K: AsRef<[u8]>, V: AsRef<[u8]>>(entries: impl IntoIterator<Item = (K, V)>) -> Vec<u8> {
-    let (mut ends, mut content) = (Vec::new(), Vec::new());
+    let mut count: u32 = 0;
+    let mut ends = Vec::new();
+    let mut content = Vec::new();
     for (key, value) in entries {
+        count += 1;
         for bytes in [key.as_ref(), value.as_ref()] {
             content.extend_from_slice(bytes);
             ends.extend((content.len() as u32).to_le_bytes());
         }
     }
-    [&(ends.len() as u32 / 8).to_le_bytes()[..], &ends, &content].concat()
+    [&count.to_le_bytes()[..], &ends, &content].concat()
 }
 
 impl<'a> PackedList<'a> {
@@ -37,13 +40,14 @@ impl<'a> PackedList<'a> {
 
     /// The index of the first key that is not less than `key`.
     pub fn seek(self, key: &str) -> usize {
-        let (mut low, mut high) = (0, self.count());
+        let mut low = 0;
+        let mut high = self.count();
         while low < high {
             let middle = low.midpoint(high);
             if self.slot(2 * middle) < key.as_bytes() {
-                low = middle + 1
+                low = middle + 1;
             } else {
-                high = middle
+                high = middle;
             }
         }
         low
@@ -51,7 +55,8 @@ impl<'a> PackedList<'a> {
 
     /// The index of exactly this key.
     pub fn find(self, key: &str) -> Option<usize> {
-        Some(self.seek(key)).filter(|&index| index < self.count() && self.key(index) == key)
+        let index = self.seek(key);
+        (index < self.count() && self.key(index) == key).then_some(index)
     }
 
     fn slot(self, slot: usize) -> &'a [u8] {

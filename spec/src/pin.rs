@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::json::{digest, to_bytes};
-use crate::lower::Lowered;
+use crate::lower::{Content, Lowered};
 use crate::schema::self_contained;
 
 /// The folder of the pins, inside the folder of the connections.
@@ -79,37 +79,36 @@ impl Pin {
 
 /// One line for each tool that was added, removed or changed.
 pub fn drift(connection: &str, old: &Lowered, new: &Lowered) -> Vec<String> {
-    let (old, new) = (digests(connection, old), digests(connection, new));
-    let added = new
-        .keys()
-        .filter(|name| !old.contains_key(*name))
-        .map(|name| ("added", name));
-    let removed = old
-        .keys()
-        .filter(|name| !new.contains_key(*name))
-        .map(|name| ("removed", name));
-    let changed = old
-        .iter()
-        .filter(|(name, was)| new.get(*name).is_some_and(|now| now != *was));
-    let changes = added
-        .chain(removed)
-        .chain(changed.map(|(name, _)| ("changed", name)));
-    changes
-        .map(|(change, name)| format!("{change} {connection}__{name}"))
-        .collect()
+    let old = digests(connection, old);
+    let new = digests(connection, new);
+    let mut lines = Vec::new();
+    for name in new.keys() {
+        if !old.contains_key(name) {
+            lines.push(format!("added {connection}__{name}"));
+        }
+    }
+    for name in old.keys() {
+        if !new.contains_key(name) {
+            lines.push(format!("removed {connection}__{name}"));
+        }
+    }
+    for (name, was) in &old {
+        if new.get(name).is_some_and(|now| now != was) {
+            lines.push(format!("changed {connection}__{name}"));
+        }
+    }
+    lines
 }
 
+/// A digest of each tool's definition, inputs and responses, by the tool's name.
 fn digests(connection: &str, lowered: &Lowered) -> BTreeMap<String, String> {
-    let of = |tool: &crate::lower::Tool| {
-        let mut parts = vec![to_bytes(&tool.definition)];
-        parts.push(to_bytes(&self_contained(
-            &tool.definition.schema,
-            &lowered.input_schemas,
-            usize::MAX,
-        )));
+    let mut digests = BTreeMap::new();
+    for tool in &lowered.tools {
+        let input = self_contained(&tool.definition.schema, &lowered.input_schemas, usize::MAX);
+        let mut parts = vec![to_bytes(&tool.definition), to_bytes(&input)];
         for response in &tool.responses {
             parts.push(to_bytes(&response.status));
-            if let crate::lower::Content::Json(schema) = &response.content {
+            if let Content::Json(schema) = &response.content {
                 parts.push(to_bytes(&self_contained(
                     schema,
                     &lowered.output_schemas,
@@ -117,7 +116,7 @@ fn digests(connection: &str, lowered: &Lowered) -> BTreeMap<String, String> {
                 )));
             }
         }
-        (tool.head.name(connection), digest(parts))
-    };
-    lowered.tools.iter().map(of).collect()
+        digests.insert(tool.head.name(connection), digest(parts));
+    }
+    digests
 }

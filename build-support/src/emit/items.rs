@@ -39,8 +39,8 @@ pub(crate) fn module(connection: &str, model: &Model) -> String {
         let item = &model.items[tool.item];
         emitter.item(item, &tool.name);
         let output = emitter.kind(&tool.output);
-        let bare = if model.has_bare_lists {
-            ", has_bare_lists = true"
+        let bare = if tool.has_bare_list {
+            ", decode_bare"
         } else {
             ""
         };
@@ -214,15 +214,18 @@ impl Emitter<'_> {
             self.by_name(name, &required);
         }
         self.out.open("__toolwire::object!");
-        line!(
-            self.out,
-            "{name}, {};",
-            if item.origin == Origin::Tool && rest.is_none() {
-                "close"
-            } else {
-                "finish"
+        let end = if item.origin == Origin::Tool && rest.is_none() {
+            "close"
+        } else {
+            "finish"
+        };
+        let mut bare_lists = String::new();
+        for (_, field) in &fields {
+            if field.has_bare_list {
+                bare_lists += &format!(", bare {:?}", field.key);
             }
-        );
+        }
+        line!(self.out, "{name}, {end}{bare_lists};");
         for (ident, field) in required {
             line!(self.out, "{ident} = {:?},", field.key);
         }

@@ -99,7 +99,17 @@ pub(super) fn merge_identical(model: &mut Model) {
     }
     for (index, kept) in stand_in.into_iter().filter(|(index, kept)| index != kept) {
         model.items[kept].is_input |= model.items[index].is_input;
-        model.items[index].shape = Shape::Alias(Type::Item(kept));
+        let merged = std::mem::replace(
+            &mut model.items[index].shape,
+            Shape::Alias(Type::Item(kept)),
+        );
+        if let Shape::Struct { fields: merged, .. } = merged
+            && let Shape::Struct { fields, .. } = &mut model.items[kept].shape
+        {
+            for (field, other) in fields.iter_mut().zip(merged) {
+                field.has_bare_list |= other.has_bare_list;
+            }
+        }
     }
 }
 

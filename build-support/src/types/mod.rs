@@ -18,8 +18,6 @@ pub(crate) use changes::changes;
 pub(crate) struct Model {
     pub items: Vec<Item>,
     pub tools: Vec<TypedTool>,
-    /// Whether a response may have one item where its type has a list.
-    pub has_bare_lists: bool,
 }
 
 pub(crate) struct TypedTool {
@@ -28,6 +26,8 @@ pub(crate) struct TypedTool {
     /// The item that holds its inputs.
     pub item: usize,
     pub output: Type,
+    /// Whether its output is a [bare list](toolwire_spec::schema::is_bare_list), or holds one other than in a named field.
+    pub has_bare_list: bool,
     /// The place of the items in its output, if it gives a list.
     pub list: Option<Vec<String>>,
     /// Its input schema, without what the app fills.
@@ -72,6 +72,10 @@ pub(crate) enum Shape {
 
 pub(crate) struct Field {
     pub key: String,
+    /// What its Rust name is made from.
+    pub label: String,
+    /// As [`TypedTool::has_bare_list`].
+    pub has_bare_list: bool,
     pub presence: Presence,
     pub kind: Type,
     pub doc: String,

@@ -57,7 +57,7 @@ pub(super) fn tool_names(lowered: &Lowered, selection: &Selection) -> Vec<(Strin
 pub(crate) fn fields(fields: &[Field], has_rest: bool) -> Vec<String> {
     let wanted: Vec<(String, &str)> = fields
         .iter()
-        .map(|field| (snake(&field.key), field.key.as_str()))
+        .map(|field| (snake(&field.label), field.label.as_str()))
         .collect();
     distinct(
         &wanted,
@@ -235,7 +235,6 @@ mod tests {
         let mut model = Model {
             items,
             tools: Vec::new(),
-            has_bare_lists: false,
         };
         name_items(&mut model);
         model.items
@@ -364,6 +363,8 @@ mod tests {
     fn of_fields_that_want_one_name_only_the_exact_one_keeps_it() {
         let field = |key: &&str| Field {
             key: (*key).into(),
+            label: (*key).into(),
+            has_bare_list: false,
             presence: Presence::Optional,
             kind: Type::Any,
             doc: String::new(),

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use serde_json::{Value, json};
-use toolwire_spec::definition::BODY;
+use toolwire_spec::definition::{BODY, Location};
 use toolwire_spec::json::Members;
 use toolwire_spec::lower::{Content, Lowered, Tool};
 use toolwire_spec::schema::{self, FILE, choices, flatten, implied_types, requires, target};
@@ -33,10 +33,8 @@ const DEEPEST: usize = 40;
 pub(super) fn shape(lowered: &Lowered, selection: &Selection, schemas: Vec<Value>) -> Model {
     let mut items = Vec::new();
     let names = naming::tool_names(lowered, selection);
-    let extra: HashSet<&str> = lowered.heads[lowered.heads.len() - lowered.extra..]
-        .iter()
-        .map(|head| &*head.hash)
-        .collect();
+    let extra_heads = &lowered.heads[lowered.heads.len() - lowered.extra..];
+    let extra: HashSet<&str> = extra_heads.iter().map(|head| &*head.hash).collect();
     let standard = lowered
         .tools
         .iter()
@@ -52,33 +50,54 @@ pub(super) fn shape(lowered: &Lowered, selection: &Selection, schemas: Vec<Value
         names.len(),
         |shaper, at| shaper.output(&lowered.tools[at], &names[at].1),
     );
-    let lists = lowered.tools.iter().map(|tool| {
-        tool.definition
-            .plan()?
-            .paging
-            .as_ref()?
-            .lists
-            .first()
-            .cloned()
-    });
-    let tools = names
-        .into_iter()
-        .zip(structs)
-        .zip(outputs)
-        .zip(schemas)
-        .zip(lists);
-    let tools = tools.map(|(((((name, _), item), output), schema), list)| TypedTool {
-        name,
-        item,
-        output,
-        list,
-        schema,
-    });
-    Model {
-        items,
-        tools: tools.collect(),
-        has_bare_lists: lowered.has_bare_lists(),
+    let mut tools = Vec::new();
+    for (at, (schema, output)) in schemas.into_iter().zip(outputs).enumerate() {
+        let tool = &lowered.tools[at];
+        let paging = tool.definition.plan().and_then(|plan| plan.paging.as_ref());
+        let has_bare_list = tool
+            .responses
+            .iter()
+            .any(|response| match &response.content {
+                Content::Json(schema) => has_bare_list(schema, &lowered.output_schemas),
+                _ => false,
+            });
+        tools.push(TypedTool {
+            name: names[at].0.clone(),
+            item: structs[at],
+            output,
+            has_bare_list,
+            list: paging.and_then(|paging| paging.lists.first().cloned()),
+            schema,
+        });
     }
+    Model { items, tools }
+}
+
+/// Whether the schema is a bare list, or has one among its items, branches or unnamed properties.
+fn has_bare_list(schema: &Value, definitions: &BTreeMap<String, Value>) -> bool {
+    let mut seen = HashSet::new();
+    let mut pending = vec![schema];
+    while let Some(schema) = pending.pop() {
+        if schema::is_bare_list(schema) {
+            return true;
+        }
+        if let Some(name) = target(schema)
+            && seen.insert(name)
+        {
+            pending.extend(definitions.get(name));
+        }
+        for keyword in ["allOf", "anyOf", "prefixItems"] {
+            pending.extend(schema.list(keyword));
+        }
+        pending.extend(schema.get("items"));
+        pending.extend(schema.get("additionalProperties"));
+        pending.extend(
+            schema
+                .entries("patternProperties")
+                .map(|(_, values)| values),
+        );
+    }
+    false
 }
 
 /// Where a schema stands, which is what an unnamed type is named after.
@@ -169,11 +188,25 @@ impl<'a> Shaper<'a> {
         let place = Place::top(name.to_owned(), name);
         let mut shape = self.object(schema, &place);
         if let Shape::Struct { fields, .. } = &mut shape {
+            // A placeholder that spells out its input's name, as `{id}` and `{+name}` do, gives the field its name.
+            let parameters = tool
+                .definition
+                .plan()
+                .map_or(&[][..], |plan| &plan.parameters);
+            for parameter in parameters {
+                if parameter.location == Location::Path
+                    && parameter.name.contains(&parameter.input)
+                    && let Some(field) =
+                        fields.iter_mut().find(|field| field.key == parameter.input)
+                {
+                    field.label = parameter.name.clone();
+                }
+            }
             // This is the order of `new`'s arguments, which must not change when a document lists them otherwise.
             let path = tool.definition.plan().map_or("", |plan| plan.path.as_str());
             fields.sort_by_key(|field| {
                 let place = path
-                    .find(&format!("{{{}}}", field.key))
+                    .find(&format!("{{{}}}", field.label))
                     .unwrap_or(usize::MAX);
                 (
                     field.presence != Presence::Required,
@@ -462,6 +495,8 @@ impl<'a> Shaper<'a> {
             };
             Field {
                 key: key.to_owned(),
+                label: key.to_owned(),
+                has_bare_list: !self.is_input && has_bare_list(child, self.definitions),
                 presence,
                 kind,
                 doc: doc(child),

@@ -169,14 +169,6 @@ impl View {
 
     fn tidy(&self, input: &mut Value, plan: Option<&Plan>) {
         if let (Some(plan), Value::Object(inputs)) = (plan, &mut *input) {
-            for parameter in &plan.parameters {
-                if let Some(value) = parameter
-                    .other_input()
-                    .and_then(|other| inputs.remove(other))
-                {
-                    inputs.entry(&parameter.input).or_insert(value);
-                }
-            }
             // No parameter or form field can carry a null, so there it means "absent".
             let schema = self.accepted();
             inputs.retain(|name, value| {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use toolwire_spec::json::excerpt;
 use toolwire_spec::names::SEPARATOR;
-use toolwire_spec::search::{Query, Source};
+use toolwire_spec::rank::{Query, Source};
 
 use crate::catalog::{Listing, short_return, signature, whole_return, whole_signature};
 use crate::directory::{Directory, Surveyed, unknown_connection};

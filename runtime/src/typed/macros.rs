@@ -5,7 +5,7 @@
 #[macro_export]
 macro_rules! __object {
     (
-        $name:ident, $end:ident;
+        $name:ident, $end:ident $(, bare $bare:literal)*;
         $($required:ident = $required_key:literal,)*;
         $($mode:ident $optional:ident = $optional_key:literal,)*;
         $($rest:ident)?
@@ -25,7 +25,7 @@ macro_rules! __object {
             #[allow(unused_mut, irrefutable_let_patterns)]
             fn from_json(value: &$crate::Value, reader: &mut $crate::__private::Reader<'_>) -> ::core::option::Option<Self> {
                 use ::core::option::Option::{None, Some};
-                let Some(mut fields) = $crate::__private::Fields::open(value, reader) else { return None };
+                let Some(mut fields) = $crate::__private::Fields::open(value, reader, &[$($bare),*]) else { return None };
                 // One exit for all the fields. A `?` after each would add a copy of the clean-up for those before it.
                 let ($(Some($required),)*) = ($(fields.required($required_key),)*) else { return None };
                 let decoded = Self { $($required,)* $($optional: fields.$mode($optional_key),)* $($rest: fields.rest(),)? };
@@ -168,10 +168,12 @@ macro_rules! __forward {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __typed_tool {
-    ($name:ident, $qualified:literal, $output:ty $(, has_bare_lists = $bare:literal)?) => {
+    ($name:ident, $qualified:literal, $output:ty) => {
+        $crate::__typed_tool!($name, $qualified, $output, decode);
+    };
+    ($name:ident, $qualified:literal, $output:ty, $decode:ident) => {
         impl $crate::Tool for $name {
             const NAME: &'static str = $qualified;
-            $(const __HAS_BARE_LISTS: bool = $bare;)?
             type Output = $output;
 
             #[inline]
@@ -180,8 +182,10 @@ macro_rules! __typed_tool {
             }
 
             #[inline]
-            fn __output(payload: &$crate::__private::Payload<'_>) -> $crate::__private::Decoded<$output> {
-                $crate::__private::decode(payload)
+            fn __output(
+                payload: &$crate::__private::Payload<'_>,
+            ) -> $crate::__private::Decoded<$output> {
+                $crate::__private::$decode(payload)
             }
         }
     };

@@ -34,7 +34,6 @@ impl<T: Tool> On<T> {
 impl<T: Tool> Tool for On<T> {
     const NAME: &'static str = T::NAME;
     const __IS_MOVED: bool = true;
-    const __HAS_BARE_LISTS: bool = T::__HAS_BARE_LISTS;
     type Output = T::Output;
 
     fn __input(&self) -> crate::Result<Value> {

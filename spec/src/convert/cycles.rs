@@ -1,5 +1,5 @@
-//! Cuts references that lead back to their own definition without passing into a property or an item. Nothing that
-//! reads a lowered schema could come to an end on those.
+//! Cuts references that lead back to their own definition without passing into a property or an item. Whatever
+//! reads a lowered schema would follow those for ever.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -41,11 +41,12 @@ struct Walk<'a> {
 impl Walk<'_> {
     /// The longest run from this definition on, or `None` if a reference to it must go.
     fn height(&mut self, name: &str, depth: usize) -> Option<usize> {
-        if let Some(known) = self.heights.get(name) {
-            return known.filter(|height| depth + height <= LONGEST_RUN);
-        }
-        if depth > LONGEST_RUN {
-            return None;
+        match self.heights.get(name) {
+            Some(Some(height)) if depth + height <= LONGEST_RUN => return Some(*height),
+            // The run would be too long, or it has come back to a definition that is still being walked.
+            Some(_) => return None,
+            None if depth > LONGEST_RUN => return None,
+            None => {}
         }
         let mut definition = self.definitions.get_mut(name)?.take();
         self.heights.insert(name.to_owned(), None);
@@ -55,16 +56,21 @@ impl Walk<'_> {
         Some(height)
     }
 
+    /// Follows the keywords that apply to the same value as `schema`, and gives the longest run through them.
     fn in_place(&mut self, owner: &str, schema: &mut Value, depth: usize) -> usize {
         let reached = target(schema).map(|name| self.height(name, depth + 1));
         let Value::Object(keywords) = schema else {
             return 0;
         };
-        if reached == Some(None) {
-            keywords.remove("$ref");
-            self.cut.push(owner.to_owned());
+        let mut height = 0;
+        match reached {
+            Some(Some(below)) => height = below + 1,
+            Some(None) => {
+                keywords.remove("$ref");
+                self.cut.push(owner.to_owned());
+            }
+            None => {}
         }
-        let mut height = reached.flatten().map_or(0, |height| height + 1);
         for (keyword, value) in keywords {
             let inner: Vec<&mut Value> = match (keyword.as_str(), value) {
                 ("allOf" | "anyOf", Value::Array(members)) => members.iter_mut().collect(),

@@ -33,7 +33,7 @@ struct Variant<'a> {
 
 #[derive(Default)]
 pub(super) struct Hiding<'a> {
-    /// The copies that are being made, each with its run. To meet one of them again is to go round for ever.
+    /// The copies that are being made, each with its run. Starting one of them again would never end.
     open: Vec<(Variant<'a>, usize)>,
     inner_copies: usize,
     /// Whether a variant is being converted. It holds no copies.
@@ -51,58 +51,76 @@ impl<'a> Schemas<'a> {
         absent: &NameSet<'a>,
         run: usize,
     ) -> Value {
-        if absent.len() > 0
-            && run < LONGEST_RUN
-            && let Some(reference) = member.text("$ref")
-            && let Ok(named) = self.scope.follow(member)
-            && let without = self.names_to_take_out(named, absent)
-            && !without.is_empty()
-        {
-            let variant = Variant {
-                schema: address(named),
-                role,
-                without,
-            };
-            if let Some(name) = self.hiding.names.get(&variant) {
-                self.scope.budgets.work.spend(name.len());
-                return schema::reference(name);
-            }
-            let weight = *self
-                .hiding
-                .weights
-                .entry(variant.schema)
-                .or_insert_with(|| weight(named));
-            if self.may_copy(&variant, run) && self.scope.budgets.copies.afford(weight) {
-                self.hiding.inner_copies = if self.hiding.open.is_empty() {
-                    0
-                } else {
-                    self.hiding.inner_copies + 1
-                };
-                self.hiding.open.push((variant, run));
-                let copy = self.convert_within(named, role, absent, run + 1);
-                self.hiding.open.pop();
-                return copy;
-            }
-            if self
-                .scope
-                .budgets
-                .variants
-                .afford(weight + STEP * variant.without.len())
-            {
-                let name = self.namer.free(reference, "Part");
-                let absent = NameSet::union(&[], variant.without.clone(), &self.scope.budgets.work);
-                self.pending.push(Pending {
-                    name: name.clone(),
-                    raw: named,
-                    role,
-                    hiding: Some((absent, run + 1)),
-                });
-                return schema::reference(self.hiding.names.entry(variant).or_insert(name));
-            }
-            self.flaws
-                .note(member, "a property that its sibling hides is left in: too many schemas are extended this way");
+        match self.member_without(member, role, absent, run) {
+            Some(schema) => schema,
+            None => self.convert_within(member, role, absent, run),
         }
-        self.convert_within(member, role, absent, run)
+    }
+
+    /// A copy or a variant of the schema that the member refers to, if that has properties to take out.
+    fn member_without(
+        &mut self,
+        member: &'a Value,
+        role: Role,
+        absent: &NameSet<'a>,
+        run: usize,
+    ) -> Option<Value> {
+        if absent.len() == 0 || run >= LONGEST_RUN {
+            return None;
+        }
+        let reference = member.text("$ref")?;
+        let named = self.scope.follow(member).ok()?;
+        let without = self.names_to_take_out(named, absent);
+        if without.is_empty() {
+            return None;
+        }
+        let variant = Variant {
+            schema: address(named),
+            role,
+            without,
+        };
+        if let Some(name) = self.hiding.names.get(&variant) {
+            self.scope.budgets.work.spend(name.len());
+            return Some(schema::reference(name));
+        }
+        let weight = *self
+            .hiding
+            .weights
+            .entry(variant.schema)
+            .or_insert_with(|| weight(named));
+        if self.may_copy(&variant, run) && self.scope.budgets.copies.afford(weight) {
+            if self.hiding.open.is_empty() {
+                self.hiding.inner_copies = 0;
+            } else {
+                self.hiding.inner_copies += 1;
+            }
+            self.hiding.open.push((variant, run));
+            let copy = self.convert_within(named, role, absent, run + 1);
+            self.hiding.open.pop();
+            return Some(copy);
+        }
+        if self
+            .scope
+            .budgets
+            .variants
+            .afford(weight + STEP * variant.without.len())
+        {
+            let name = self.namer.free(reference, "Part");
+            let absent = NameSet::union(&[], variant.without.clone(), &self.scope.budgets.work);
+            self.pending.push(Pending {
+                name: name.clone(),
+                raw: named,
+                role,
+                hiding: Some((absent, run + 1)),
+            });
+            self.hiding.names.insert(variant, name.clone());
+            return Some(schema::reference(&name));
+        }
+        self.flaws.note(
+            member,
+            "a property that its sibling hides is left in: too many schemas are extended this way",
+        );
+        None
     }
 
     /// Converts the definition of a variant.
@@ -120,17 +138,15 @@ impl<'a> Schemas<'a> {
     }
 
     fn may_copy(&self, variant: &Variant, run: usize) -> bool {
-        let Hiding {
-            open,
-            inner_copies,
-            in_variant,
-            ..
-        } = &self.hiding;
-        let is_open = open
+        let hiding = &self.hiding;
+        if hiding.in_variant || self.depth >= DEEPEST_COPY {
+            return false;
+        }
+        let is_open = hiding
+            .open
             .iter()
-            .any(|(other, other_run)| (other, *other_run) == (variant, run));
-        let has_room = open.is_empty() || (*inner_copies < MOST_INNER_COPIES && !is_open);
-        has_room && !in_variant && self.depth < DEEPEST_COPY
+            .any(|(other, other_run)| other == variant && *other_run == run);
+        hiding.open.is_empty() || (hiding.inner_copies < MOST_INNER_COPIES && !is_open)
     }
 
     /// Those of `absent` that the schema mentions and does not hide itself, in order.
@@ -141,21 +157,23 @@ impl<'a> Schemas<'a> {
         if further == 0 {
             return Vec::new();
         }
-        let (mentioned, none) = (
-            self.inherited.ask(Question::Mentioned, named, &self.scope),
-            NameSet::default(),
-        );
-        let fewest = if mentioned.len() < further {
+        let mentioned = self.inherited.ask(Question::Mentioned, named, &self.scope);
+        // Either set may be huge, so go through the smaller one.
+        let none = NameSet::default();
+        let candidates = if mentioned.len() < further {
             mentioned.unshared(&none)
         } else {
             absent.unshared(&hidden)
         };
-        let mut names: Vec<&str> = fewest
-            .take_while(|name| self.scope.budgets.work.spend(text_weight(name)))
-            .filter(|name| {
-                absent.contains(name) && mentioned.contains(name) && !hidden.contains(name)
-            })
-            .collect();
+        let mut names = Vec::new();
+        for name in candidates {
+            if !self.scope.budgets.work.spend(text_weight(name)) {
+                break;
+            }
+            if absent.contains(name) && mentioned.contains(name) && !hidden.contains(name) {
+                names.push(name);
+            }
+        }
         names.sort_unstable();
         names
     }

@@ -1,6 +1,6 @@
 //! What a schema says together with all that it refers to or extends. Each answer is worked out once.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use serde_json::Value;
 
@@ -22,7 +22,7 @@ pub(super) enum Question {
     Mentioned,
     /// Which properties list their values.
     Enumerated,
-    /// Which of the hiding mark, `enum` and `const` the schema has.
+    /// Which of the hiding keyword, `enum` and `const` the schema has.
     Keywords,
 }
 
@@ -34,16 +34,16 @@ struct Answer<'a> {
 }
 
 pub(super) struct Inherited<'a> {
-    /// The keyword that hides a property.
-    mark: &'static str,
+    /// `readOnly` for requests, and `writeOnly` for responses.
+    hiding_keyword: &'static str,
     /// `None` while a schema waits for those that it extends.
     answers: HashMap<(usize, Question), Option<Answer<'a>>>,
 }
 
 impl<'a> Inherited<'a> {
-    pub fn new(mark: &'static str) -> Self {
+    pub fn new(hiding_keyword: &'static str) -> Self {
         Self {
-            mark,
+            hiding_keyword,
             answers: HashMap::new(),
         }
     }
@@ -53,34 +53,34 @@ impl<'a> Inherited<'a> {
         if let Some(Some(known)) = self.answers.get(&key(raw)) {
             return known.names.clone();
         }
-        // A list stands in for the stack, as a run can be as long as the document.
+        // This does not recurse, as a run can be as long as the document. Each schema is pushed twice: first to find
+        // its bases, and then with them, to be answered after they are.
         let mut pending: Vec<(&Value, Option<Vec<&Value>>)> = vec![(raw, None)];
-        let (mut answered, mut has_loop) = (Vec::new(), false);
+        let mut answered = Vec::new();
+        let mut has_loop = false;
         while let Some((schema, bases)) = pending.pop() {
-            match (bases, self.answers.get(&key(schema))) {
-                (Some(bases), _) => {
-                    self.answer(question, schema, &bases, scope);
-                    answered.push((schema, bases));
-                }
-                (None, Some(known)) => has_loop |= known.is_none(),
-                (None, None) => {
-                    self.answers.insert(key(schema), None);
-                    let bases: Vec<&Value> = bases_of(schema, scope).collect();
-                    pending.push((schema, Some(bases.clone())));
-                    pending.extend(bases.into_iter().map(|base| (base, None)));
-                }
+            if let Some(bases) = bases {
+                self.answer(question, schema, &bases, scope);
+                answered.push((schema, bases));
+            } else if let Some(known) = self.answers.get(&key(schema)) {
+                has_loop |= known.is_none();
+            } else {
+                self.answers.insert(key(schema), None);
+                let bases: Vec<&Value> = bases_of(schema, scope).collect();
+                pending.push((schema, Some(bases.clone())));
+                pending.extend(bases.into_iter().map(|base| (base, None)));
             }
         }
-        // A schema in a loop was answered before one that it extends.
-        for (schema, bases) in answered.into_iter().filter(|_| has_loop) {
-            self.answer(question, schema, &bases, scope);
+        // In a loop, some schema was answered before one that it extends, so answer them all again.
+        if has_loop {
+            for (schema, bases) in answered {
+                self.answer(question, schema, &bases, scope);
+            }
         }
-        self.answers
-            .get(&key(raw))
-            .cloned()
-            .flatten()
-            .unwrap_or_default()
-            .names
+        match self.answers.get(&key(raw)) {
+            Some(Some(answer)) => answer.names.clone(),
+            _ => NameSet::default(),
+        }
     }
 
     fn answer(
@@ -91,12 +91,16 @@ impl<'a> Inherited<'a> {
         scope: &Scope<'a>,
     ) {
         let own = self.own(question, schema, scope);
-        let known = bases
-            .iter()
-            .filter_map(|base| self.answers.get(&(address(base), question))?.as_ref());
-        let near = known.filter(|answer| answer.run < LONGEST_RUN);
-        let run = near.clone().map(|answer| answer.run + 1).max().unwrap_or(0);
-        let sets: Vec<NameSet> = near.map(|answer| answer.names.clone()).collect();
+        let mut run = 0;
+        let mut sets = Vec::new();
+        for base in bases {
+            if let Some(Some(answer)) = self.answers.get(&(address(base), question))
+                && answer.run < LONGEST_RUN
+            {
+                run = run.max(answer.run + 1);
+                sets.push(answer.names.clone());
+            }
+        }
         let names = NameSet::union(&sets, own, &scope.budgets.work);
         self.answers
             .insert((address(schema), question), Some(Answer { names, run }));
@@ -104,61 +108,71 @@ impl<'a> Inherited<'a> {
 
     /// The answer for the schema alone.
     fn own(&mut self, question: Question, schema: &'a Value, scope: &Scope<'a>) -> Vec<&'a str> {
-        let mark = self.mark;
         let properties = schema
             .get("properties")
             .and_then(Value::as_object)
             .into_iter()
             .flatten();
-        let properties = properties.map(|(name, property)| (name.as_str(), property));
-        let mut having = |keywords: &[&str], property: &'a Value| {
-            let found = self.ask(Question::Keywords, property, scope);
-            keywords.iter().any(|keyword| found.contains(keyword))
-        };
+        let mut names = Vec::new();
         match question {
             Question::Hidden => {
-                let extends = |property: &Value| {
-                    property.get("$ref").is_some() || property.get("allOf").is_some()
-                };
-                let hidden = properties.filter(|(_, property)| {
-                    property
-                        .flag(mark)
-                        .unwrap_or_else(|| extends(property) && having(&[mark], property))
-                });
-                hidden.map(|(name, _)| name).collect()
+                for (name, property) in properties {
+                    if self.is_hidden(property, scope) {
+                        names.push(name.as_str());
+                    }
+                }
             }
-            Question::Mentioned => properties
-                .map(|(name, _)| name)
-                .chain(schema.list("required").iter().filter_map(Value::as_str))
-                .collect(),
-            Question::Enumerated => properties
-                .filter(|(_, property)| having(&["enum", "const"], property))
-                .map(|(name, _)| name)
-                .collect(),
+            Question::Mentioned => {
+                names.extend(properties.map(|(name, _)| name.as_str()));
+                names.extend(schema.list("required").iter().filter_map(Value::as_str));
+            }
+            Question::Enumerated => {
+                for (name, property) in properties {
+                    let keywords = self.ask(Question::Keywords, property, scope);
+                    if keywords.contains("enum") || keywords.contains("const") {
+                        names.push(name.as_str());
+                    }
+                }
+            }
             Question::Keywords => {
-                let listing = ["enum", "const"]
-                    .into_iter()
-                    .filter(|keyword| schema.get(keyword).is_some());
-                listing
-                    .chain((schema.flag(mark) == Some(true)).then_some(mark))
-                    .collect()
+                names.extend(
+                    ["enum", "const"]
+                        .into_iter()
+                        .filter(|keyword| schema.get(keyword).is_some()),
+                );
+                if schema.flag(self.hiding_keyword) == Some(true) {
+                    names.push(self.hiding_keyword);
+                }
             }
         }
+        names
+    }
+
+    fn is_hidden(&mut self, property: &'a Value, scope: &Scope<'a>) -> bool {
+        if let Some(stated) = property.flag(self.hiding_keyword) {
+            return stated;
+        }
+        let inherits = property.get("$ref").is_some() || property.get("allOf").is_some();
+        inherits
+            && self
+                .ask(Question::Keywords, property, scope)
+                .contains(self.hiding_keyword)
     }
 }
 
 /// Whether the schema is `ancestor`, or refers to or extends it in any number of steps.
 pub(super) fn descends<'a>(raw: &'a Value, ancestor: &Value, scope: &Scope<'a>) -> bool {
-    let mut seen = std::collections::HashSet::new();
-    let mut pending = std::collections::VecDeque::from([raw]);
-    while let Some(part) = pending
-        .pop_front()
-        .filter(|_| scope.budgets.work.spend(STEP))
-    {
+    let work = &scope.budgets.work;
+    let mut seen = HashSet::new();
+    let mut pending = VecDeque::from([raw]);
+    while let Some(part) = pending.pop_front() {
+        if !work.spend(STEP) {
+            break;
+        }
         if address(part) == address(ancestor) {
             return true;
         }
-        if seen.insert(address(part)) && scope.budgets.work.spend(STEP * part.list("allOf").len()) {
+        if seen.insert(address(part)) && work.spend(STEP * part.list("allOf").len()) {
             pending.extend(bases_of(part, scope));
         }
     }
@@ -167,9 +181,8 @@ pub(super) fn descends<'a>(raw: &'a Value, ancestor: &Value, scope: &Scope<'a>) 
 
 /// What the schema itself extends or refers to.
 fn bases_of<'a>(schema: &'a Value, scope: &Scope<'a>) -> impl Iterator<Item = &'a Value> {
-    schema.list("allOf").iter().chain(
-        schema
-            .text("$ref")
-            .and_then(|reference| scope.resolve(reference).ok()),
-    )
+    let referred = schema
+        .text("$ref")
+        .and_then(|reference| scope.resolve(reference).ok());
+    schema.list("allOf").iter().chain(referred)
 }

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use crate::json::Members;
 use crate::references::Flaws;
-use crate::schema::{admits, pattern, type_of};
+use crate::schema::{INT_OR_STRING, OPEN_ENUM, admits, pattern, type_keyword, type_of};
 
 type Object = Map<String, Value>;
 
@@ -16,12 +16,13 @@ const TYPES: [&str; 7] = [
 
 /// Copies one such keyword if it is sound. Keywords that mean nothing to a tool are passed over.
 pub(super) fn copy(keyword: &str, value: &Value, out: &mut Object, flaws: &Flaws) {
-    let (sound, expected) = match keyword {
+    let (is_sound, expected) = match keyword {
         "description" | "title" | "format" | "contentMediaType" | "contentEncoding" => {
             (value.is_string(), "text")
         }
         "deprecated" | "uniqueItems" => (value.is_boolean(), "true or false"),
         "minimum" | "maximum" => (value.is_number(), "a number"),
+        // `settle` reads the boolean form of older drafts.
         "exclusiveMinimum" | "exclusiveMaximum" if value.is_boolean() => return,
         "exclusiveMinimum" | "exclusiveMaximum" => (value.is_number(), "a number"),
         "multipleOf" => (
@@ -30,37 +31,49 @@ pub(super) fn copy(keyword: &str, value: &Value, out: &mut Object, flaws: &Flaws
         ),
         "minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties" | "maxProperties"
         | "minContains" | "maxContains" => (value.is_u64(), "a whole number"),
-        "pattern" => {
-            match value
-                .as_str()
-                .map(pattern::without_slashes)
-                .map(|bare| pattern::translate(&bare).map(|_| bare))
-            {
-                Some(Err(reason)) => {
-                    return flaws.note(value, format!("`pattern` is dropped: {reason}"));
-                }
-                Some(Ok(bare)) if *value != *bare => {
-                    return drop(out.insert(keyword.to_owned(), bare.into()));
-                }
-                other => (other.is_some(), "text"),
-            }
-        }
+        "pattern" => return copy_pattern(value, out, flaws),
         "dependentRequired" => (
             value
                 .as_object()
                 .is_some_and(|map| map.values().all(is_name_list)),
             "lists of names",
         ),
-        "const" => (true, ""),
+        "const" => (true, "any value"),
         _ => return,
     };
-    if !sound {
+    if !is_sound {
         flaws.note(
             value,
             format!("`{keyword}` is dropped: it should be {expected}"),
         );
     } else if value != "" || keyword == "const" {
         out.insert(keyword.to_owned(), value.clone());
+    }
+}
+
+fn copy_pattern(value: &Value, out: &mut Object, flaws: &Flaws) {
+    let Some(written) = value.as_str() else {
+        return flaws.note(value, "`pattern` is dropped: it should be text");
+    };
+    let bare = pattern::without_slashes(written);
+    if let Err(reason) = pattern::translate(&bare) {
+        flaws.note(value, format!("`pattern` is dropped: {reason}"));
+    } else if !bare.is_empty() {
+        out.insert("pattern".to_owned(), bare.into());
+    }
+}
+
+/// Copies the keywords outside JSON Schema by which a document says that an input takes more than its schema allows.
+/// Widening later turns them into JSON Schema.
+pub(super) fn copy_loosening(raw: &Value, out: &mut Object) {
+    if raw.text("format") == Some("int-or-string") || raw.flag(INT_OR_STRING) == Some(true) {
+        out.insert(INT_OR_STRING.to_owned(), true.into());
+    } else if raw[OPEN_ENUM].flag("modelAsString") == Some(true) && out.contains_key("enum") {
+        out.insert(OPEN_ENUM.to_owned(), json!({ "modelAsString": true }));
+    }
+    if raw.get("example").is_some_and(Value::is_null) || raw.list("examples").contains(&Value::Null)
+    {
+        out.insert("example".to_owned(), Value::Null);
     }
 }
 
@@ -82,11 +95,9 @@ pub(super) fn settle(raw: &Value, nullable: bool, out: &mut Object, flaws: &Flaw
     if let Some(listed) = raw.get("enum") {
         settle_enum(listed, &types, nullable, out, flaws);
     }
-    match types[..] {
-        [] => None,
-        [name] => out.insert("type".to_owned(), name.into()),
-        _ => out.insert("type".to_owned(), types.clone().into()),
-    };
+    if !types.is_empty() {
+        out.insert("type".to_owned(), type_keyword(&types));
+    }
     for (exclusive, bound) in [
         ("exclusiveMinimum", "minimum"),
         ("exclusiveMaximum", "maximum"),
@@ -97,33 +108,40 @@ pub(super) fn settle(raw: &Value, nullable: bool, out: &mut Object, flaws: &Flaw
             out.insert(exclusive.to_owned(), limit);
         }
     }
-    let samples = [
-        ("default", raw.get("default")),
-        (
-            "example",
-            raw.get("example").or(raw.list("examples").first()),
-        ),
-    ];
-    for (keyword, sample) in samples {
-        let Some(sample) = sample else { continue };
-        let listed = out
-            .get("enum")
-            .and_then(Value::as_array)
-            .is_none_or(|values| values.contains(sample));
-        if !admits(&types, type_of(sample)) || !listed {
-            if !sample.is_null() {
-                flaws.note(
-                    sample,
-                    format!("`{keyword}` is dropped: it does not fit its own schema"),
-                );
-            }
-        } else if keyword == "default" {
-            out.insert(keyword.to_owned(), sample.clone());
-        } else if !sample.is_object() {
-            // A whole sample object is long, and repeats read-only and provided properties.
-            out.insert("examples".to_owned(), json!([sample]));
-        }
+    if let Some(default) = raw.get("default")
+        && check_sample("default", default, &types, out, flaws)
+    {
+        out.insert("default".to_owned(), default.clone());
     }
+    // An object is left out as an example: it is long, and repeats read-only and provided properties.
+    if let Some(example) = raw.get("example").or(raw.list("examples").first())
+        && check_sample("example", example, &types, out, flaws)
+        && !example.is_object()
+    {
+        out.insert("examples".to_owned(), json!([example]));
+    }
+}
+
+/// Whether a default or an example fits its schema's type and enum. Notes a flaw if it does not, unless it is null.
+fn check_sample(
+    keyword: &str,
+    sample: &Value,
+    types: &[&str],
+    out: &Object,
+    flaws: &Flaws,
+) -> bool {
+    let is_listed = out
+        .get("enum")
+        .and_then(Value::as_array)
+        .is_none_or(|values| values.contains(sample));
+    let fits = is_listed && admits(types, type_of(sample));
+    if !fits && !sample.is_null() {
+        flaws.note(
+            sample,
+            format!("`{keyword}` is dropped: it does not fit its own schema"),
+        );
+    }
+    fits
 }
 
 fn declared_types(raw: &Value, out: &mut Object, flaws: &Flaws) -> Vec<&'static str> {
@@ -166,14 +184,14 @@ fn declared_types(raw: &Value, out: &mut Object, flaws: &Flaws) -> Vec<&'static 
 
 fn settle_enum(listed: &Value, types: &[&str], nullable: bool, out: &mut Object, flaws: &Flaws) {
     let mut seen = HashSet::new();
-    let fitted = listed
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(|value| fit(value, types));
-    let mut values: Vec<Value> = fitted
-        .filter(|value| seen.insert(value.to_string()))
-        .collect();
+    let mut values = Vec::new();
+    for written in listed.as_array().into_iter().flatten() {
+        if let Some(value) = fit(written, types)
+            && seen.insert(value.to_string())
+        {
+            values.push(value);
+        }
+    }
     if values.iter().all(Value::is_null) && listed != &json!([null]) {
         return flaws.note(
             listed,
@@ -190,13 +208,15 @@ fn settle_enum(listed: &Value, types: &[&str], nullable: bool, out: &mut Object,
 
 /// The value as the schema's type. Authors forget the quotes around `1.0` and `true`, or add them.
 fn fit(value: &Value, types: &[&str]) -> Option<Value> {
-    let turned = match value {
-        _ if admits(types, type_of(value)) => return Some(value.clone()),
+    if admits(types, type_of(value)) {
+        return Some(value.clone());
+    }
+    let converted = match value {
         Value::Number(_) | Value::Bool(_) => Value::String(value.to_string()),
         Value::String(text) => serde_json::from_str(text).ok()?,
         _ => return None,
     };
-    admits(types, type_of(&turned)).then_some(turned)
+    admits(types, type_of(&converted)).then_some(converted)
 }
 
 /// Lets a schema that has no `type` of its own to extend take null as well.

@@ -5,7 +5,6 @@ mod cycles;
 mod hiding;
 mod inherited;
 mod keywords;
-pub(crate) mod marks;
 mod name_set;
 mod namer;
 mod polymorphism;

@@ -24,22 +24,19 @@ impl<'a> NameSet<'a> {
             .max_by_key(|set| set.len())
             .cloned()
             .unwrap_or_default();
-        let others = sets
-            .iter()
-            .flat_map(|set| set.unshared(&below))
-            .take_while(|name| work.spend(text_weight(name)));
-        let names: HashSet<&str> = others
-            .chain(own)
-            .filter(|name| !below.contains(name))
-            .collect();
+        let mut names: HashSet<&str> = own.into_iter().collect();
+        for name in sets.iter().flat_map(|set| set.unshared(&below)) {
+            if !work.spend(text_weight(name)) {
+                break;
+            }
+            names.insert(name);
+        }
+        names.retain(|name| !below.contains(name));
         if names.is_empty() {
             return below;
         }
-        Self(Some(Rc::new(Layer {
-            len: below.len() + names.len(),
-            names,
-            below,
-        })))
+        let len = below.len() + names.len();
+        Self(Some(Rc::new(Layer { names, below, len })))
     }
 
     pub fn len(&self) -> usize {
@@ -50,7 +47,7 @@ impl<'a> NameSet<'a> {
         self.layers().any(|layer| layer.names.contains(name))
     }
 
-    /// The names, in no order, except those that are plainly in `other` because the two sets share them.
+    /// The names, in no order, except those in the layers that this set shares with `other`.
     pub fn unshared(&self, other: &Self) -> impl Iterator<Item = &'a str> {
         let own = self
             .layers()

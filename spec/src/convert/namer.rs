@@ -21,32 +21,29 @@ impl Namer {
         }
     }
 
-    /// A name that is still free, from the last telling step of a reference.
+    /// A name that is still free, made from the last part of the reference that says what the schema is.
     pub fn free(&mut self, reference: &str, suffix: &str) -> String {
-        const PLUMBING: [&str; 7] = ["", "schema", "content", "items", "allOf", "anyOf", "oneOf"];
         let reference = percent_decode_str(reference).decode_utf8_lossy();
-        let telling = |step: &&str| {
-            !PLUMBING.contains(step) && !step.contains("~1") && step.parse::<u32>().is_err()
-        };
-        let step = reference
+        let part = reference
             .rsplit(['/', '#'])
-            .find(telling)
+            .find(|part| is_meaningful(part))
             .unwrap_or_default();
-        let step = [".json", ".yaml", ".yml"]
+        let part = [".json", ".yaml", ".yml"]
             .iter()
-            .find_map(|end| step.strip_suffix(end))
-            .unwrap_or(step);
-        let stem = Some(safe(step))
-            .filter(|stem| !stem.is_empty())
-            .unwrap_or_else(|| "Schema".to_owned())
-            + suffix;
+            .find_map(|end| part.strip_suffix(end))
+            .unwrap_or(part);
+        let mut stem = safe(part);
+        if stem.is_empty() {
+            stem.push_str("Schema");
+        }
+        stem.push_str(suffix);
         if self.taken.insert(stem.clone()) {
             return stem;
         }
-        // The place of a file on disk must not reach a name.
+        // Only the pointer is hashed, so that a name does not depend on where the files are on disk.
         let hash = short_hash(&[reference
             .rsplit_once('#')
-            .map_or(step, |(_, pointer)| pointer)]);
+            .map_or(part, |(_, pointer)| pointer)]);
         let hashed = format!("{stem}_{hash}");
         let attempt = self.attempts.entry(hashed.clone()).or_default();
         loop {
@@ -61,6 +58,15 @@ impl Namer {
             }
         }
     }
+}
+
+/// Keywords, indexes, paths and media types say nothing of what a schema is.
+fn is_meaningful(part: &str) -> bool {
+    const KEYWORDS: [&str; 6] = ["schema", "content", "items", "allOf", "anyOf", "oneOf"];
+    !part.is_empty()
+        && !KEYWORDS.contains(&part)
+        && !part.contains("~1")
+        && part.parse::<u32>().is_err()
 }
 
 /// The name with only such characters as need no escape in a reference.

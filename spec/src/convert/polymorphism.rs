@@ -1,13 +1,13 @@
 //! Unions, and the subtypes behind a discriminator.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use serde_json::{Map, Value, json};
 
+use super::Schemas;
 use super::inherited::{Question, descends};
 use super::name_set::NameSet;
 use super::schemas::{Direction, Role};
-use super::{Schemas, marks};
 use crate::budget::{Budget, OBJECT, STEP, text_weight};
 use crate::json::Members;
 use crate::references::Scope;
@@ -33,20 +33,18 @@ impl<'a> Families<'a> {
                 scope.root.entries("definitions").collect(),
             ),
         };
+        let mut names = HashMap::new();
         let mut children: HashMap<usize, Vec<&Value>> = HashMap::new();
-        for (_, child) in &named {
-            for parent in child
-                .list("allOf")
-                .iter()
-                .filter_map(|member| scope.resolve(member.text("$ref")?).ok())
-            {
-                children.entry(address(parent)).or_default().push(child);
+        for (name, schema) in named {
+            names.insert(address(schema), name.as_str());
+            for member in schema.list("allOf") {
+                if let Some(reference) = member.text("$ref")
+                    && let Ok(parent) = scope.resolve(reference)
+                {
+                    children.entry(address(parent)).or_default().push(schema);
+                }
             }
         }
-        let names = named
-            .into_iter()
-            .map(|(name, schema)| (address(schema), name.as_str()))
-            .collect();
         Self {
             names,
             prefix,
@@ -64,28 +62,31 @@ impl<'a> Families<'a> {
 
     /// Whether the schema has a discriminator and subtypes, so that using it and extending it differ.
     pub fn is_parent(&self, raw: &Value) -> bool {
-        tag_property(raw).is_some()
-            && (self.children.contains_key(&address(raw))
-                || (!lists_branches(raw)
-                    && raw["discriminator"]["mapping"]
-                        .as_object()
-                        .is_some_and(|map| !map.is_empty())))
+        if tag_property(raw).is_none() {
+            return false;
+        }
+        let has_mapping = raw["discriminator"]["mapping"]
+            .as_object()
+            .is_some_and(|mapping| !mapping.is_empty());
+        self.children.contains_key(&address(raw)) || (has_mapping && !lists_branches(raw))
     }
 
     fn descendants(&self, raw: &'a Value, work: &Budget) -> Vec<&'a Value> {
-        let (mut found, mut seen) = (vec![raw], HashSet::from([address(raw)]));
-        let mut next = 0;
-        while let Some(parent) = found.get(next) {
-            let children = self
-                .children
-                .get(&address(parent))
-                .into_iter()
-                .flatten()
-                .take_while(|_| work.spend(STEP));
-            found.extend(children.filter(|child| seen.insert(address(child))));
-            next += 1;
+        let mut found = Vec::new();
+        let mut seen = HashSet::from([address(raw)]);
+        let mut pending = VecDeque::from([raw]);
+        while let Some(parent) = pending.pop_front() {
+            for &child in self.children.get(&address(parent)).into_iter().flatten() {
+                if !work.spend(STEP) {
+                    return found;
+                }
+                if seen.insert(address(child)) {
+                    found.push(child);
+                    pending.push_back(child);
+                }
+            }
         }
-        found.split_off(1)
+        found
     }
 
     fn reference(&self, name: &str) -> String {
@@ -109,6 +110,13 @@ fn lists_branches(raw: &Value) -> bool {
     !raw.list("oneOf").is_empty() || !raw.list("anyOf").is_empty()
 }
 
+#[derive(Default)]
+struct Mapping<'a> {
+    subtypes: Vec<Subtype<'a>>,
+    /// The tags whose schema could not be found.
+    unresolved: Vec<&'a str>,
+}
+
 struct Subtype<'a> {
     raw: &'a Value,
     reference: String,
@@ -127,19 +135,48 @@ impl Subtype<'_> {
 impl<'a> Schemas<'a> {
     /// Converts a named schema. A parent that is used stands for each of its subtypes, or for itself with another tag.
     pub(super) fn definition(&mut self, raw: &'a Value, role: Role) -> Value {
-        let open_parent =
-            role == Role::Used && self.families.is_parent(raw) && !lists_branches(raw);
-        let (Some(property), Some(name), true) =
-            (tag_property(raw), self.families.name_of(raw), open_parent)
-        else {
-            return self.convert_within(raw, role, &Default::default(), 0);
-        };
-        let (mut subtypes, _) = self.mapped(raw);
+        if role == Role::Used
+            && self.families.is_parent(raw)
+            && !lists_branches(raw)
+            && let Some(property) = tag_property(raw)
+            && let Some(name) = self.families.name_of(raw)
+        {
+            return self.union_of_subtypes(raw, name, property);
+        }
+        self.convert_within(raw, role, &NameSet::default(), 0)
+    }
+
+    fn union_of_subtypes(&mut self, parent: &'a Value, name: &str, property: &str) -> Value {
+        let mut branches = Vec::new();
+        let mut all_tags = Vec::new();
+        for subtype in self.subtypes(parent) {
+            self.scope.budgets.work.spend(subtype.weight(property));
+            if let Ok(branch) = self.refer(&subtype.reference, Role::Extended) {
+                branches.push(tagged(branch, property, json!({ "enum": subtype.tags })));
+                all_tags.extend(subtype.tags);
+            }
+        }
+        if let Ok(mut itself) = self.refer(&self.families.reference(name), Role::Extended) {
+            if !all_tags.is_empty() {
+                itself["properties"] = json!({ property: { "not": { "enum": all_tags } } });
+            }
+            branches.push(itself);
+        }
+        let mut union = json!({ "anyOf": branches });
+        if let Some(description) = parent.text("description") {
+            union["description"] = description.into();
+        }
+        union
+    }
+
+    /// The schemas that the parent's mapping names, and then the others that extend it.
+    fn subtypes(&self, parent: &'a Value) -> Vec<Subtype<'a>> {
+        let mut subtypes = self.mapping(parent).subtypes;
         let mapped: HashSet<usize> = subtypes
             .iter()
             .map(|subtype| address(subtype.raw))
             .collect();
-        for child in self.families.descendants(raw, &self.scope.budgets.work) {
+        for child in self.families.descendants(parent, &self.scope.budgets.work) {
             if let Some(name) = self.families.name_of(child)
                 && !mapped.contains(&address(child))
             {
@@ -154,26 +191,8 @@ impl<'a> Schemas<'a> {
                 });
             }
         }
-        subtypes.retain(|subtype| address(subtype.raw) != address(raw));
-        let (mut branches, mut all_tags) = (Vec::new(), Vec::new());
-        for subtype in subtypes {
-            self.scope.budgets.work.spend(subtype.weight(property));
-            if let Ok(branch) = self.refer(&subtype.reference, Role::Extended) {
-                branches.push(tagged(branch, property, json!({ "enum": subtype.tags })));
-                all_tags.extend(subtype.tags);
-            }
-        }
-        if let Ok(mut itself) = self.refer(&self.families.reference(name), Role::Extended) {
-            if !all_tags.is_empty() {
-                itself["properties"] = json!({ property: { "not": { "enum": all_tags } } });
-            }
-            branches.push(itself);
-        }
-        let mut union = json!({ "anyOf": branches });
-        if let Some(description) = raw.text("description") {
-            union["description"] = description.into();
-        }
-        union
+        subtypes.retain(|subtype| address(subtype.raw) != address(parent));
+        subtypes
     }
 
     /// Writes `anyOf` and `oneOf` alike as `anyOf`, since the branches of real documents overlap.
@@ -191,31 +210,39 @@ impl<'a> Schemas<'a> {
             let Some(listed) = raw.get(keyword) else {
                 continue;
             };
-            if raw.list(keyword).is_empty() {
+            let written = raw.list(keyword);
+            if written.is_empty() {
                 self.malformed(keyword, listed);
                 continue;
             }
-            let (mapped, unplaced) = self.mapped(raw);
-            if let Some(property) = tag_property(raw)
-                .filter(|_| self.direction == Direction::Input && !unplaced.is_empty())
+            let mapping = self.mapping(raw);
+            // No branch shows a tag whose subtype was not found, so the discriminator is kept for the model to see.
+            if self.direction == Direction::Input
+                && !mapping.unresolved.is_empty()
+                && let Some(property) = tag_property(raw)
             {
-                let tags = mapped
-                    .iter()
-                    .flat_map(|subtype| &subtype.tags)
-                    .chain(&unplaced);
-                marks::note_tags(property, &tags.copied().collect::<Vec<_>>(), out);
+                let resolved = mapping.subtypes.iter().flat_map(|subtype| &subtype.tags);
+                let tags: Vec<&str> = resolved.chain(&mapping.unresolved).copied().collect();
+                out.insert(
+                    "discriminator".to_owned(),
+                    json!({ "propertyName": property, "x-tags": tags }),
+                );
             }
-            let mapped = mapped
+            let mapped = mapping
+                .subtypes
                 .into_iter()
                 .map(|subtype| (address(subtype.raw), subtype))
                 .collect();
-            let branches: Vec<Value> = raw
-                .list(keyword)
+            let branches: Vec<Value> = written
                 .iter()
                 .map(|branch| self.branch(raw, branch, absent, &mapped))
                 .collect();
-            let inherits = |branch: &'a Value| descends(branch, raw, &self.scope);
-            if self.families.is_parent(raw) && raw.list(keyword).iter().all(inherits) {
+            // Branches that extend the parent repeat all that it says.
+            if self.families.is_parent(raw)
+                && written
+                    .iter()
+                    .all(|branch| descends(branch, raw, &self.scope))
+            {
                 out.retain(|keyword, _| keyword == "description");
             }
             if !out.contains_key("anyOf") {
@@ -244,33 +271,35 @@ impl<'a> Schemas<'a> {
         } else {
             Role::Used
         };
-        let schema = self.convert_within(branch, role, &Default::default(), 0);
+        let schema = self.convert_within(branch, role, &NameSet::default(), 0);
         let subtype = mapped.get(&address(target));
-        if !self.scope.budgets.work.spend(
-            subtype.map_or_else(|| 2 * text_weight(property), |known| known.weight(property)),
-        ) {
+        let cost = match subtype {
+            Some(subtype) => subtype.weight(property),
+            None => 2 * text_weight(property),
+        };
+        if !self.scope.budgets.work.spend(cost) {
             return schema;
         }
-        let tag = match (subtype, self.families.name_of(target)) {
-            (Some(subtype), _) => json!({ "enum": subtype.tags }),
+        let tag = if let Some(subtype) = subtype {
+            json!({ "enum": subtype.tags })
+        } else if let Some(name) = self.families.name_of(target)
+            && !self
+                .inherited
+                .ask(Question::Enumerated, target, &self.scope)
+                .contains(property)
+        {
             // The standard makes the schema's name the tag, but too many documents mean otherwise to enforce it.
-            (None, Some(name))
-                if !self
-                    .inherited
-                    .ask(Question::Enumerated, target, &self.scope)
-                    .contains(property) =>
-            {
-                json!({ "examples": [name] })
-            }
-            (None, _) => json!({}),
+            json!({ "examples": [name] })
+        } else {
+            json!({})
         };
         tagged(schema, property, tag)
     }
 
-    /// The subtypes that the discriminator's `mapping` names, and the tags that lead nowhere.
-    fn mapped(&self, raw: &'a Value) -> (Vec<Subtype<'a>>, Vec<&'a str>) {
-        let (mut subtypes, mut places, mut unplaced) =
-            (Vec::<Subtype>::new(), HashMap::new(), Vec::new());
+    /// Reads the discriminator's `mapping`.
+    fn mapping(&self, raw: &'a Value) -> Mapping<'a> {
+        let mut mapping = Mapping::default();
+        let mut positions: HashMap<usize, usize> = HashMap::new();
         for (tag, value) in raw["discriminator"].entries("mapping") {
             let text = value.as_str().unwrap_or_default();
             let reference = if text.contains(['#', '/']) {
@@ -279,22 +308,25 @@ impl<'a> Schemas<'a> {
                 self.families.reference(text)
             };
             match self.scope.resolve(&reference) {
-                Ok(target) => match *places.entry(address(target)).or_insert(subtypes.len()) {
-                    place if place < subtypes.len() => subtypes[place].tags.push(tag),
-                    _ => subtypes.push(Subtype {
-                        raw: target,
-                        reference,
-                        tags: vec![tag],
-                    }),
+                Ok(target) => match positions.get(&address(target)) {
+                    Some(&position) => mapping.subtypes[position].tags.push(tag),
+                    None => {
+                        positions.insert(address(target), mapping.subtypes.len());
+                        mapping.subtypes.push(Subtype {
+                            raw: target,
+                            reference,
+                            tags: vec![tag],
+                        });
+                    }
                 },
                 // A bundler that copies the branches in leaves the mapping pointing to their files. No subtype is lost.
-                Err(_) if lists_branches(raw) => unplaced.push(tag.as_str()),
+                Err(_) if lists_branches(raw) => mapping.unresolved.push(tag),
                 Err(reason) => self
                     .flaws
                     .note(value, format!("this subtype is dropped: {reason}")),
             }
         }
-        (subtypes, unplaced)
+        mapping
     }
 }
 

@@ -10,11 +10,10 @@ use super::inherited::{Inherited, Question};
 use super::name_set::NameSet;
 use super::namer::{Namer, safe};
 use super::polymorphism::Families;
-use super::{cycles, keywords, marks};
+use super::{cycles, keywords};
 use crate::budget::weight;
 use crate::json::Members;
-use crate::references::address;
-use crate::references::{Flaws, Scope};
+use crate::references::{Flaws, OVERDRAWN, Scope, address};
 use crate::schema::{self, FILE, MAPS, SINGLE};
 
 type Object = Map<String, Value>;
@@ -102,8 +101,7 @@ impl<'a> Schemas<'a> {
 
     /// Converts a schema and every definition that it reaches. If that overdraws the work, the result is not whole.
     pub fn lower(&mut self, raw: &'a Value) -> Value {
-        let budgets = self.scope.budgets.clone();
-        if budgets.work.is_overdrawn() || !budgets.work.spend(weight(raw)) {
+        if !self.spend_on(raw) {
             return json!({});
         }
         let schema = self.convert(raw);
@@ -115,13 +113,15 @@ impl<'a> Schemas<'a> {
             hiding,
         }) = self.pending.pop()
         {
-            let definition = match hiding {
-                _ if budgets.work.is_overdrawn() || !budgets.work.spend(weight(raw)) => json!({}),
-                Some((absent, run)) => self.variant(raw, role, &absent, run),
-                None => self.definition(raw, role),
+            let definition = if !self.spend_on(raw) {
+                json!({})
+            } else if let Some((absent, run)) = hiding {
+                self.variant(raw, role, &absent, run)
+            } else {
+                self.definition(raw, role)
             };
             self.definitions.insert(name.clone(), definition);
-            if raw.get("example").or(raw.get("examples")).is_some() {
+            if raw.get("example").is_some() || raw.get("examples").is_some() {
                 self.with_examples.push((name.clone(), raw));
             }
             fresh.insert(name, raw);
@@ -135,6 +135,13 @@ impl<'a> Schemas<'a> {
             }
         }
         schema
+    }
+
+    /// Counts the work of converting a schema, and says whether the budget holds. Weighing is work too, so it is left
+    /// out once the budget is overdrawn.
+    fn spend_on(&self, raw: &Value) -> bool {
+        let work = &self.scope.budgets.work;
+        !work.is_overdrawn() && work.spend(weight(raw))
     }
 
     /// Makes a lowered schema a definition, and returns the name that it got.
@@ -157,18 +164,18 @@ impl<'a> Schemas<'a> {
         absent: &NameSet<'a>,
         run: usize,
     ) -> Value {
-        let Value::Object(keywords) = raw else {
-            if !raw.is_boolean() {
+        let keywords = match raw {
+            Value::Object(keywords) => keywords,
+            Value::Bool(true) => return json!({}),
+            Value::Bool(false) => return json!({ "not": {} }),
+            _ => {
                 self.flaws
                     .note(raw, "this is not a schema, so any value is taken here");
+                return json!({});
             }
-            return if raw == false {
-                json!({ "not": {} })
-            } else {
-                json!({})
-            };
         };
         let annotations_only = self.dialect == Dialect::Draft4 && raw.text("$ref").is_some();
+        let nullable = raw.flag("nullable").or_else(|| raw.flag("x-nullable")) == Some(true);
         let mut absent = absent.clone();
         if keywords.contains_key("properties")
             || keywords.contains_key("allOf")
@@ -186,32 +193,30 @@ impl<'a> Schemas<'a> {
                 self.keyword(keyword, value, role, &absent, &mut out);
             }
         }
-        if let (members @ [_, ..], false) = (raw.list("allOf"), annotations_only) {
-            let role = if self.extends(raw) {
-                Role::Extended
-            } else {
-                Role::Used
-            };
-            let members = members
-                .iter()
-                .map(|member| self.member(member, role, &absent, run))
-                .collect();
-            out.insert("allOf".to_owned(), members);
-        }
-        let nullable = raw.flag("nullable").or_else(|| raw.flag("x-nullable")) == Some(true);
         if !annotations_only {
+            let members = raw.list("allOf");
+            if !members.is_empty() {
+                let role = if self.extends(raw) {
+                    Role::Extended
+                } else {
+                    Role::Used
+                };
+                let members = members
+                    .iter()
+                    .map(|member| self.member(member, role, &absent, run))
+                    .collect();
+                out.insert("allOf".to_owned(), members);
+            }
             keywords::settle(raw, nullable, &mut out, self.flaws);
             require_marked_properties(raw, &absent, &mut out);
             self.unions(raw, role, &absent, &mut out);
         }
         self.depth -= 1;
-        let mut out = if nullable {
-            keywords::or_null(out)
-        } else {
-            out
-        };
+        if nullable {
+            out = keywords::or_null(out);
+        }
         if self.direction == Direction::Input {
-            marks::note(raw, &mut out);
+            keywords::copy_loosening(raw, &mut out);
         }
         out.sort_keys();
         Value::Object(out)
@@ -309,19 +314,16 @@ impl<'a> Schemas<'a> {
         };
         if let Some(name) = self.names.get(&(address(raw), role)) {
             // A short reference can stand for a long name.
-            let fits = self.scope.budgets.work.spend(name.len());
-            return if fits {
-                Ok(schema::reference(name))
-            } else {
-                Err(crate::references::OVERDRAWN.to_owned())
-            };
+            if !self.scope.budgets.work.spend(name.len()) {
+                return Err(OVERDRAWN.to_owned());
+            }
+            return Ok(schema::reference(name));
         }
-        let own = self
-            .families
-            .name_of(raw)
-            .filter(|name| role == Role::Used && *name != FILE && safe(name) == *name);
-        let suffix = if role == Role::Extended { "Base" } else { "" };
-        let name = own.map_or_else(|| self.namer.free(reference, suffix), str::to_owned);
+        let name = match (role, self.families.name_of(raw)) {
+            (Role::Used, Some(own)) if own != FILE && safe(own) == own => own.to_owned(),
+            (Role::Used, _) => self.namer.free(reference, ""),
+            (Role::Extended, _) => self.namer.free(reference, "Base"),
+        };
         self.names.insert((address(raw), role), name.clone());
         self.pending.push(Pending {
             name: name.clone(),
@@ -335,22 +337,18 @@ impl<'a> Schemas<'a> {
 
 /// JSON Schema's third draft, still common in documents, puts `required: true` on the property itself.
 fn require_marked_properties(raw: &Value, absent: &NameSet, out: &mut Object) {
-    let mut listed: Option<HashSet<&str>> = None;
-    let list = || {
-        raw.list("required")
-            .iter()
-            .filter_map(Value::as_str)
-            .collect()
+    let Some(Value::Object(properties)) = raw.get("properties") else {
+        return;
     };
-    for (name, property) in raw
-        .get("properties")
-        .and_then(Value::as_object)
-        .into_iter()
-        .flatten()
-    {
+    let listed: HashSet<&str> = raw
+        .list("required")
+        .iter()
+        .filter_map(Value::as_str)
+        .collect();
+    for (name, property) in properties {
         if property.get("required") == Some(&Value::Bool(true))
             && !absent.contains(name)
-            && !listed.get_or_insert_with(list).contains(name.as_str())
+            && !listed.contains(name.as_str())
             && let Value::Array(required) = out.entry("required").or_insert_with(|| json!([]))
         {
             required.push(name.as_str().into());

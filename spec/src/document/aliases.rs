@@ -20,14 +20,22 @@ impl Default for Aliases {
 impl Aliases {
     /// Takes off what a file of `length` bytes has expanded to.
     pub fn take_off(&mut self, document: &Value, length: usize) {
-        let (mut events, mut text, mut pending) = (0_usize, 0, vec![document]);
+        let mut events: usize = 0;
+        let mut text: usize = 0;
+        let mut pending = vec![document];
         while let Some(value) = pending.pop() {
             events += 1;
-            text += value.as_str().map_or(0, str::len);
-            pending.extend(value.as_array().into_iter().flatten());
-            for (key, child) in value.as_object().into_iter().flatten() {
-                (events, text) = (events + 1, text + key.len());
-                pending.push(child);
+            match value {
+                Value::String(string) => text += string.len(),
+                Value::Array(items) => pending.extend(items),
+                Value::Object(members) => {
+                    for (key, child) in members {
+                        events += 1;
+                        text += key.len();
+                        pending.push(child);
+                    }
+                }
+                _ => {}
             }
         }
         self.events = self.events.saturating_sub(events.saturating_sub(length));
@@ -36,6 +44,7 @@ impl Aliases {
 
     /// What a file that failed has expanded to is unknown, so it counts as half of what is left.
     pub fn halve(&mut self) {
-        (self.events, self.text) = (self.events / 2, self.text / 2);
+        self.events /= 2;
+        self.text /= 2;
     }
 }

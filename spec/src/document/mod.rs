@@ -5,6 +5,8 @@
 mod aliases;
 mod overlay;
 mod parse;
+mod repeats;
+mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -19,9 +21,11 @@ use crate::pin::Pin;
 use crate::references::{Budgets, Scope};
 use aliases::Aliases;
 pub use overlay::Overlay;
+use values::Repeats;
 
-/// How many other files a document may refer to, if they are on disk and if each takes a request.
+/// How many other files a document on disk may refer to.
 const MOST_FILES: usize = 20_000;
+/// The same for a remote document, where each takes a request.
 const MOST_PULLED_FILES: usize = 5_000;
 /// Each reference to or within a file comes to hold the file's URL. What a URL has beyond this counts towards the size.
 const USUAL_URL: usize = 500;
@@ -87,10 +91,13 @@ pub struct Bundle {
     others: BTreeMap<String, Result<Value, String>>,
     wanted: BTreeSet<Url>,
     limits: Limits,
-    /// How many files were handed over after the first, and the size of all.
+    /// How many files were handed over after the first.
     files: usize,
+    /// The bytes of all files together.
     size: usize,
     aliases: Aliases,
+    /// The flaws that were found while parsing.
+    warnings: Vec<Warning>,
 }
 
 impl Bundle {
@@ -101,34 +108,42 @@ impl Bundle {
         bytes: &[u8],
         limits: Limits,
     ) -> Result<Self, Refusal> {
-        let mut bundle = Self {
-            size: bytes.len(),
-            ..Self::empty(name, url, limits)
-        };
+        let mut bundle = Self::empty(name, url, limits);
+        bundle.size = bytes.len();
         bundle.check()?;
-        let root = parse::parse(name, bytes, limits.nesting, &mut bundle.aliases)?;
-        check_is_openapi(&root).map_err(|message| Refusal {
-            file: name.to_owned(),
-            place: None,
-            message,
-        })?;
+        let root = bundle.parse(name, bytes)?;
+        check_is_openapi(&root).map_err(|message| bundle.refusal(message))?;
         bundle.root = bundle.linked(bundle.url.clone(), root);
         Ok(bundle)
     }
 
     fn empty(name: &str, url: Option<Url>, limits: Limits) -> Self {
-        let (others, wanted, aliases) = Default::default();
         Self {
             name: name.to_owned(),
             url,
             root: Value::Null,
-            others,
-            wanted,
+            others: BTreeMap::new(),
+            wanted: BTreeSet::new(),
             limits,
             files: 0,
             size: 0,
-            aliases,
+            aliases: Aliases::default(),
+            warnings: Vec::new(),
         }
+    }
+
+    fn parse(&mut self, name: &str, bytes: &[u8]) -> Result<Value, Refusal> {
+        let parsed = parse::parse(
+            name,
+            bytes,
+            self.limits.nesting,
+            Repeats::Report,
+            &mut self.aliases,
+        )?;
+        for pointer in parsed.repeated {
+            self.warnings.push(repeats::warning(name, pointer));
+        }
+        Ok(parsed.value)
     }
 
     /// The bundle that a pin saved.
@@ -137,20 +152,16 @@ impl Bundle {
         url: &str,
         mut documents: BTreeMap<String, Value>,
     ) -> Result<Self, String> {
-        let mut root = documents
+        let mut bundle = Self::empty(name, Url::parse(url).ok(), Limits::default());
+        bundle.root = documents
             .remove(url)
             .ok_or("it lacks its document; run `toolwire sync` to write it again")?;
-        root.sort_all_objects();
-        documents.values_mut().for_each(Value::sort_all_objects);
-        let others = documents
-            .into_iter()
-            .map(|(url, document)| (url, Ok(document)))
-            .collect();
-        Ok(Self {
-            root,
-            others,
-            ..Self::empty(name, Url::parse(url).ok(), Limits::default())
-        })
+        bundle.root.sort_all_objects();
+        for (url, mut document) in documents {
+            document.sort_all_objects();
+            bundle.others.insert(url, Ok(document));
+        }
+        Ok(bundle)
     }
 
     /// Corrects the first document, which may then want further files.
@@ -164,20 +175,23 @@ impl Bundle {
     /// A pin of the documents that were read.
     pub fn into_pin(self) -> Pin {
         let url = self.url.map(String::from).unwrap_or_default();
-        let others = self
-            .others
-            .into_iter()
-            .filter_map(|(url, document)| Some((url, document.ok()?)));
-        Pin::OpenApi {
-            documents: others.chain([(url.clone(), self.root)]).collect(),
-            url,
+        let mut documents = BTreeMap::new();
+        for (url, document) in self.others {
+            if let Ok(document) = document {
+                documents.insert(url, document);
+            }
         }
+        documents.insert(url.clone(), self.root);
+        Pin::OpenApi { url, documents }
     }
 
     /// The next document to read. A local document wants only files, and a pulled one only its own origin.
     /// Past a limit nothing more is wanted, and [`check`](Self::check) fails.
     pub fn wants(&mut self) -> Option<Url> {
-        self.check().ok().and_then(|()| self.wanted.pop_first())
+        if self.check().is_err() {
+            return None;
+        }
+        self.wanted.pop_first()
     }
 
     /// How many more bytes the bundle takes.
@@ -193,48 +207,51 @@ impl Bundle {
         if self.size > self.limits.bytes {
             return;
         }
+        // With this entry, the file's references to itself do not make it wanted again.
         self.others.insert(url.to_string(), Ok(Value::Null));
-        let parsed = bytes.and_then(|bytes| {
-            parse::parse(&name, &bytes, self.limits.nesting, &mut self.aliases)
-                .map_err(|why| why.to_string())
-        });
+        let parsed =
+            bytes.and_then(|bytes| self.parse(&name, &bytes).map_err(|why| why.to_string()));
         let document = parsed.map(|document| self.linked(Some(url.clone()), document));
         self.others.insert(url.into(), document);
     }
 
     /// Fails if the files are too large together, or too many. Some are then missing, so the bundle must not be used.
     pub fn check(&self) -> Result<(), Refusal> {
-        let most_files = if self.remote_url().is_some() {
-            MOST_PULLED_FILES
-        } else {
-            MOST_FILES
-        };
-        let message = if self.size > self.limits.bytes {
+        if self.size > self.limits.bytes {
             let what = if self.files == 0 {
                 "the document is"
             } else {
                 "the document and its files are"
             };
-            format!(
-                "{what} past the size limit of {} bytes; raise the limit to read it",
-                self.limits.bytes
-            )
-        } else if self.files + self.wanted.len() > most_files {
-            format!(
-                "the document refers to more than {most_files} other files; bundle it into fewer"
-            )
+            let most = self.limits.bytes;
+            return Err(self.refusal(format!(
+                "{what} past the size limit of {most} bytes; raise the limit to read it"
+            )));
+        }
+        let most = if self.remote_url().is_some() {
+            MOST_PULLED_FILES
         } else {
-            return Ok(());
+            MOST_FILES
         };
-        Err(Refusal {
+        if self.files + self.wanted.len() > most {
+            return Err(self.refusal(format!(
+                "the document refers to more than {most} other files; bundle it into fewer"
+            )));
+        }
+        Ok(())
+    }
+
+    /// The flaws that were found while parsing, which a pin of the bundle no longer shows.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    pub(crate) fn refusal(&self, message: String) -> Refusal {
+        Refusal {
             file: self.name.clone(),
             place: None,
             message,
-        })
-    }
-
-    pub(crate) fn name(&self) -> &str {
-        &self.name
+        }
     }
 
     /// The URL that relative servers start from.
@@ -257,23 +274,23 @@ impl Bundle {
 
     /// Every document with the name that messages give it.
     pub(crate) fn documents(&self) -> Vec<(String, &Value)> {
-        let others = self
-            .others
-            .iter()
-            .filter_map(|(url, document)| Some((self.name_of(url), document.as_ref().ok()?)));
-        [(self.name.clone(), &self.root)]
-            .into_iter()
-            .chain(others)
-            .collect()
+        let mut documents = vec![(self.name.clone(), &self.root)];
+        for (url, document) in &self.others {
+            if let Ok(document) = document {
+                documents.push((self.name_of(url), document));
+            }
+        }
+        documents
     }
 
     fn name_of(&self, url: &str) -> String {
-        let relative = self
-            .url
-            .as_ref()
-            .zip(Url::parse(url).ok())
-            .and_then(|(root, url)| root.make_relative(&url));
-        relative.unwrap_or_else(|| url.to_owned())
+        if let Some(root) = &self.url
+            && let Ok(url) = Url::parse(url)
+            && let Some(relative) = root.make_relative(&url)
+        {
+            return relative;
+        }
+        url.to_owned()
     }
 
     /// Rewrites references so that they mean the same from anywhere: `#/...` into the first document, else a full URL.
@@ -286,32 +303,15 @@ impl Bundle {
                 Value::Array(items) => pending.extend(items),
                 Value::Object(members) => {
                     for (key, child) in members {
-                        match (key.as_str(), child) {
-                            ("$ref", Value::String(text))
-                                if !(is_root && text.starts_with('#')) =>
-                            {
-                                self.link(&base, text)
-                            }
-                            ("discriminator", Value::Object(inner))
-                                if inner.contains_key("propertyName") =>
-                            {
-                                let mapping =
-                                    inner.get_mut("mapping").and_then(Value::as_object_mut);
-                                for target in
-                                    mapping.into_iter().flat_map(|mapping| mapping.values_mut())
-                                {
-                                    match target {
-                                        Value::String(text) if names_a_place(text) => {
-                                            self.link(&base, text)
-                                        }
-                                        _ => {}
-                                    }
-                                }
-                            }
-                            (_, child @ (Value::Object(_) | Value::Array(_))) => {
-                                pending.push(child)
-                            }
-                            _ => {}
+                        if key == "discriminator" && child.get("propertyName").is_some() {
+                            self.link_mapping(&base, child);
+                        } else if child.is_object() || child.is_array() {
+                            pending.push(child);
+                        } else if let Value::String(reference) = child
+                            && key == "$ref"
+                            && !(is_root && reference.starts_with('#'))
+                        {
+                            self.link(&base, reference);
                         }
                     }
                 }
@@ -319,6 +319,19 @@ impl Bundle {
             }
         }
         document
+    }
+
+    fn link_mapping(&mut self, base: &Url, discriminator: &mut Value) {
+        let Some(Value::Object(mapping)) = discriminator.get_mut("mapping") else {
+            return;
+        };
+        for target in mapping.values_mut() {
+            if let Value::String(reference) = target
+                && names_a_place(reference)
+            {
+                self.link(base, reference);
+            }
+        }
     }
 
     fn link(&mut self, base: &Url, reference: &mut String) {

@@ -6,13 +6,18 @@ use serde_json::Value;
 use serde_saphyr::Spanned;
 
 use super::aliases::Aliases;
+use super::values::Repeats;
 use super::{Limits, Refusal, parse};
 use crate::budget::{Budget, weight};
+use crate::extensions::is_meant_for_toolwire;
 use crate::json::{Members, excerpt};
+use crate::names::suggestion;
 
 /// A JSONPath is parsed by recursion.
 const MOST_BRACKETS: usize = 32;
 const LONGEST_PATH: usize = 4_000;
+
+const ACTION_KEYS: [&str; 5] = ["target", "description", "update", "copy", "remove"];
 
 /// An overlay that has been parsed.
 pub struct Overlay {
@@ -40,7 +45,7 @@ enum Change {
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum Step {
+enum Segment {
     Key(String),
     Index(usize),
 }
@@ -62,47 +67,24 @@ impl Overlay {
                 ),
             ));
         }
-        let root = parse::parse(name, bytes, limits.nesting, &mut Aliases::default())?;
-        let version = root
-            .get("overlay")
-            .map(|version| version.to_string().replace('"', ""));
-        match version
-            .as_deref()
-            .map(|version| version.split('.').take(2).collect::<Vec<_>>())
-            .as_deref()
-        {
-            Some(["1"] | ["1", "0" | "1"]) => {}
-            Some(_) => {
-                return Err(refuse(
-                    None,
-                    "this version is not supported: use Overlay 1.0 or 1.1".to_owned(),
-                ));
-            }
-            None => {
-                return Err(refuse(
-                    None,
-                    "this is not an overlay: it has no `overlay: 1.1.0` at the top".to_owned(),
-                ));
+        let root = parse::parse(
+            name,
+            bytes,
+            limits.nesting,
+            Repeats::Refuse,
+            &mut Aliases::default(),
+        )?
+        .value;
+        check_root(&root).map_err(|message| refuse(None, message))?;
+        let places = places(bytes);
+        let mut actions = Vec::new();
+        for (index, raw) in root.list("actions").iter().enumerate() {
+            let place = places.get(index).copied().flatten();
+            match Action::read(raw, place) {
+                Ok(action) => actions.push(action),
+                Err(fault) => return Err(refuse(place, format!("action {}: {fault}", index + 1))),
             }
         }
-        if root.list("actions").is_empty() {
-            return Err(refuse(
-                None,
-                "the overlay has no list of `actions`".to_owned(),
-            ));
-        }
-        let places = places(bytes).into_iter().chain(std::iter::repeat(None));
-        let action = |(at, (raw, place))| {
-            Action::read(raw, place)
-                .map_err(|fault| refuse(place, format!("action {}: {fault}", at + 1_usize)))
-        };
-        let actions = root
-            .list("actions")
-            .iter()
-            .zip(places)
-            .enumerate()
-            .map(action)
-            .collect::<Result<_, _>>()?;
         Ok(Self {
             name: name.to_owned(),
             actions,
@@ -138,17 +120,67 @@ fn places(bytes: &[u8]) -> Vec<Option<(usize, usize)>> {
     struct Placed {
         target: Option<Spanned<String>>,
     }
-    let file = serde_saphyr::from_str::<File>(&encoding_rs::UTF_8.decode(bytes).0);
-    let place = |action: Placed| {
-        action.target.map(|it| {
-            (
-                it.referenced.line() as usize,
-                it.referenced.column() as usize,
-            )
-        })
+    let Ok(file) = serde_saphyr::from_str::<File>(&encoding_rs::UTF_8.decode(bytes).0) else {
+        return Vec::new();
     };
-    file.map(|file| file.actions.into_iter().map(place).collect())
-        .unwrap_or_default()
+    let place = |target: Spanned<String>| {
+        (
+            target.referenced.line() as usize,
+            target.referenced.column() as usize,
+        )
+    };
+    file.actions
+        .into_iter()
+        .map(|action| action.target.map(place))
+        .collect()
+}
+
+fn check_root(root: &Value) -> Result<(), String> {
+    let Some(version) = root.get("overlay") else {
+        return Err("this is not an overlay: it has no `overlay: 1.1.0` at the top".to_owned());
+    };
+    let version = version.to_string().replace('"', "");
+    let major_and_minor: Vec<&str> = version.split('.').take(2).collect();
+    if !matches!(major_and_minor[..], ["1"] | ["1", "0" | "1"]) {
+        return Err("this version is not supported: use Overlay 1.0 or 1.1".to_owned());
+    }
+    if root.list("actions").is_empty() {
+        return Err("the overlay has no list of `actions`".to_owned());
+    }
+    for (key, value) in root.as_object().into_iter().flatten() {
+        let is_part_of_action = key != "description" && ACTION_KEYS.contains(&key.as_str());
+        let holds_actions = root
+            .list(key)
+            .iter()
+            .chain([value])
+            .any(|item| item.get("target").is_some());
+        if is_part_of_action || (holds_actions && key != "actions" && !key.starts_with("x-")) {
+            return Err(format!(
+                "`{}` at the top would not be applied; move it into `actions`",
+                excerpt(key, 100)
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// A key that an action does not have is a misspelt one, or a part of its update with too little indentation.
+fn check_keys(action: &Value) -> Result<(), String> {
+    for (key, _) in action.as_object().into_iter().flatten() {
+        let is_extension =
+            key.starts_with("x-") && key != "x-multi-segment" && !is_meant_for_toolwire(key);
+        if !is_extension && !ACTION_KEYS.contains(&key.as_str()) {
+            let mut advice = suggestion(key, ACTION_KEYS);
+            if advice.is_empty() {
+                advice.push_str("; if it is part of the change, put it under `update`");
+            }
+            return Err(format!(
+                "an action has no key `{}`{advice}",
+                excerpt(key, 100)
+            ));
+        }
+    }
+    Ok(())
 }
 
 impl Action {
@@ -157,10 +189,15 @@ impl Action {
             raw.text("target")
                 .ok_or("it needs a `target`, which is a JSONPath")?,
         )?;
-        let change = match (raw.flag("remove"), raw.get("update"), raw.text("copy")) {
+        check_keys(raw)?;
+        if raw.get("remove").is_some() && raw.flag("remove").is_none() {
+            return Err("`remove` has to be `true` or `false`".to_owned());
+        }
+        let change = match (raw.flag("remove"), raw.get("update"), raw.get("copy")) {
+            // The standard lets a removal win.
             (Some(true), ..) => Change::Remove,
             (_, Some(update), None) => Change::Update(update.clone()),
-            (_, None, Some(source)) => Change::Copy(Query::parse(source)?),
+            (_, None, Some(Value::String(source))) => Change::Copy(Query::parse(source)?),
             _ => {
                 return Err(
                     "it needs exactly one of `update`, `copy` and `remove: true`".to_owned(),
@@ -176,6 +213,8 @@ impl Action {
 
     fn apply(&self, document: &mut Value, room: &Budget, nesting: usize) -> Result<(), String> {
         let mut places = self.target.places(document)?;
+        // From the end, so that no change moves a place that is still to be changed.
+        places.reverse();
         let update = match &self.change {
             Change::Update(update) => update.clone(),
             Change::Copy(source) => match &source.places(document)?[..] {
@@ -190,20 +229,22 @@ impl Action {
                 }
             },
             Change::Remove => {
-                // From the end, so that no removal moves what is still to be removed.
-                places.reverse();
-                return places.iter().try_for_each(|place| remove(document, place));
+                for place in &places {
+                    remove(document, place)?;
+                }
+                return Ok(());
             }
         };
-        let (size, levels) = (weight(&update), depth(&update));
-        for place in places.iter().rev() {
+        let size = weight(&update);
+        let levels = depth(&update);
+        for place in &places {
             if !room.spend(size) || place.len() + levels >= nesting {
                 return Err("this makes the document too large, or nest too deep".to_owned());
             }
-            match (at(document, place), &update) {
-                (Some(Value::Array(items)), one) if !one.is_array() => items.push(one.clone()),
-                (Some(target), _) => merge(target, &update)?,
-                (None, _) => {}
+            match at(document, place) {
+                Some(Value::Array(items)) if !update.is_array() => items.push(update.clone()),
+                Some(target) => merge(target, &update)?,
+                None => {}
             }
         }
         Ok(())
@@ -212,68 +253,62 @@ impl Action {
 
 impl Query {
     fn parse(text: &str) -> Result<Self, String> {
-        let open = |open: &mut usize, c| {
-            *open = if matches!(c, '(' | '[') {
-                *open + 1
-            } else {
-                open.saturating_sub(matches!(c, ')' | ']').into())
-            };
-            Some(*open)
-        };
-        if text.len() > LONGEST_PATH || text.chars().scan(0, open).any(|open| open > MOST_BRACKETS)
-        {
+        if text.len() > LONGEST_PATH || bracket_depth(text) > MOST_BRACKETS {
             return Err("its JSONPath is too long, or nests too deep".to_owned());
         }
-        let path = JsonPath::parse(text).map_err(|error| {
-            format!(
-                "`{}` is no JSONPath of RFC 9535 ({error}); write a name with `/` or `-` as `['name']`",
-                excerpt(text, 200)
-            )
-        })?;
-        Ok(Self {
-            text: excerpt(text, 200),
-            path,
-        })
+        let shown = excerpt(text, 200);
+        match JsonPath::parse(text) {
+            Ok(path) => Ok(Self { text: shown, path }),
+            Err(error) => Err(format!(
+                "`{shown}` is no JSONPath of RFC 9535 ({error}); write a name with `/` or `-` as `['name']`"
+            )),
+        }
     }
 
     /// The places that it matches, in order and each once.
-    fn places(&self, document: &Value) -> Result<Vec<Vec<Step>>, String> {
-        let step = |element: &Element| match element {
-            Element::Name(name) => Step::Key(name.to_string()),
-            Element::Index(index) => Step::Index(*index),
+    fn places(&self, document: &Value) -> Result<Vec<Vec<Segment>>, String> {
+        let segment = |element: &Element| match element {
+            Element::Name(name) => Segment::Key(name.to_string()),
+            Element::Index(index) => Segment::Index(*index),
         };
         let found = self.path.query(document);
-        let mut places: Vec<Vec<Step>> = found
+        let mut places: Vec<Vec<Segment>> = found
             .paths()
-            .map(|path| path.elements().iter().map(step).collect())
+            .map(|path| path.elements().iter().map(segment).collect())
             .collect();
-        places.sort();
-        places.dedup();
-        match places.is_empty() {
-            true => Err(format!(
+        if places.is_empty() {
+            return Err(format!(
                 "`{}` matches nothing; if the document has changed, correct or delete this action",
                 self.text
-            )),
-            false => Ok(places),
+            ));
         }
+        places.sort();
+        places.dedup();
+        Ok(places)
     }
 }
 
-fn at<'a>(document: &'a mut Value, place: &[Step]) -> Option<&'a mut Value> {
-    place.iter().try_fold(document, |value, step| match step {
-        Step::Key(key) => value.get_mut(key),
-        Step::Index(index) => value.get_mut(index),
-    })
+fn at<'a>(document: &'a mut Value, place: &[Segment]) -> Option<&'a mut Value> {
+    let mut value = document;
+    for segment in place {
+        value = match segment {
+            Segment::Key(key) => value.get_mut(key)?,
+            Segment::Index(index) => value.get_mut(index)?,
+        };
+    }
+    Some(value)
 }
 
-fn remove(document: &mut Value, place: &[Step]) -> Result<(), String> {
+fn remove(document: &mut Value, place: &[Segment]) -> Result<(), String> {
     let (last, holder) = place
         .split_last()
         .ok_or("the whole document cannot be removed")?;
     match (at(document, holder), last) {
-        (Some(Value::Object(members)), Step::Key(key)) => drop(members.remove(key)),
-        (Some(Value::Array(items)), Step::Index(index)) if *index < items.len() => {
-            drop(items.remove(*index))
+        (Some(Value::Object(members)), Segment::Key(key)) => {
+            members.remove(key);
+        }
+        (Some(Value::Array(items)), Segment::Index(index)) if *index < items.len() => {
+            items.remove(*index);
         }
         _ => {}
     }
@@ -285,13 +320,14 @@ fn merge(target: &mut Value, update: &Value) -> Result<(), String> {
     match (target, update) {
         (Value::Object(members), Value::Object(updates)) => {
             for (key, update) in updates {
-                match members.get_mut(key).filter(|member| {
-                    member.is_object() == update.is_object()
-                        && member.is_array() == update.is_array()
-                }) {
-                    Some(member) => merge(member, update)?,
-                    // This is how `type: string` becomes `type: [string, "null"]`.
-                    None => drop(members.insert(key.clone(), update.clone())),
+                if let Some(member) = members.get_mut(key)
+                    && member.is_object() == update.is_object()
+                    && member.is_array() == update.is_array()
+                {
+                    merge(member, update)?;
+                } else {
+                    // A member of another kind is replaced. This is how `type: string` becomes `type: [string, "null"]`.
+                    members.insert(key.clone(), update.clone());
                 }
             }
         }
@@ -305,10 +341,24 @@ fn merge(target: &mut Value, update: &Value) -> Result<(), String> {
 }
 
 fn depth(value: &Value) -> usize {
-    let inner = value
-        .as_array()
-        .into_iter()
-        .flatten()
-        .chain(value.as_object().into_iter().flat_map(|it| it.values()));
-    inner.map(|inner| 1 + depth(inner)).max().unwrap_or(0)
+    let below = match value {
+        Value::Array(items) => items.iter().map(depth).max(),
+        Value::Object(members) => members.values().map(depth).max(),
+        _ => None,
+    };
+    below.map_or(0, |below| below + 1)
+}
+
+fn bracket_depth(path: &str) -> usize {
+    let mut open: usize = 0;
+    let mut deepest = 0;
+    for letter in path.chars() {
+        match letter {
+            '(' | '[' => open += 1,
+            ')' | ']' => open = open.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(open);
+    }
+    deepest
 }

@@ -1,127 +1,138 @@
 //! Bytes to a JSON value, from JSON or YAML 1.2, within limits.
 
-use std::fmt;
-
-use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
-use serde_json::{Map, Value};
+use serde_json::Value;
+use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
 
+use super::Refusal;
 use super::aliases::Aliases;
-use super::{Limits, Refusal};
-use crate::json::from_bounded;
+use super::values::{Builder, Repeats, nesting_message, repeat_message};
 
-type Fault = (Option<(usize, usize)>, String);
+const IS_HTML: &str = "this is an HTML or XML page, not an OpenAPI document; use the address of the raw JSON or YAML, \
+                       and check whether it needs a sign-in";
+const EXPANDS: &str =
+    "the YAML's aliases expand to far more than the file holds; write the repeated parts as `$ref`";
+
+/// One file.
+pub(super) struct Parsed {
+    pub value: Value,
+    /// The pointers of the keys that are written twice with different values.
+    pub repeated: Vec<String>,
+}
+
+/// Why a text does not parse.
+struct Fault {
+    place: Option<(usize, usize)>,
+    message: String,
+}
 
 /// Parses one file, and takes what its aliases add off their allowance.
 pub(super) fn parse(
     file: &str,
     bytes: &[u8],
     nesting: usize,
+    repeats: Repeats,
     aliases: &mut Aliases,
-) -> Result<Value, Refusal> {
-    let refuse = |(place, message): Fault| Refusal {
+) -> Result<Parsed, Refusal> {
+    let refuse = |place, message: &str| Refusal {
         file: file.to_owned(),
         place,
-        message,
+        message: message.to_owned(),
     };
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    if malformed {
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if is_malformed {
         let place = text.find('\u{fffd}').map(|offset| place_of(&text, offset));
-        return Err(refuse((
+        return Err(refuse(
             place,
-            "the text is not valid UTF-8; save the file as UTF-8".to_owned(),
-        )));
+            "the text is not valid UTF-8; save the file as UTF-8",
+        ));
     }
-    let mut value = match text.trim_start().chars().next() {
-        None => Err((None, "the document is empty".to_owned())),
-        Some('<') => Err((
-            None,
-            "this is an HTML or XML page, not an OpenAPI document; use the address of the raw JSON \
-                                 or YAML, and check whether it needs a sign-in"
-                .to_owned(),
-        )),
-        Some('{' | '[') => json(&text, nesting, aliases),
-        Some(_) if file.ends_with(".json") => json(&text, nesting, aliases),
-        Some(_) => yaml(&text, nesting, aliases),
-    }
-    .map_err(refuse)?;
-    value.sort_all_objects();
-    Ok(value)
-}
-
-fn json(text: &str, nesting: usize, aliases: &mut Aliases) -> Result<Value, Fault> {
-    // serde_json's own bound is the default limit, and spares a pass over the text.
-    let parsed = match nesting == Limits::default().nesting {
-        true => serde_json::from_str(text).ok(),
-        false => None,
+    let builder = Builder::new(nesting, repeats);
+    let value = match text.trim_start().chars().next() {
+        None => return Err(refuse(None, "the document is empty")),
+        Some('<') => return Err(refuse(None, IS_HTML)),
+        Some('{' | '[') => json(&text, &builder, aliases),
+        Some(_) if file.ends_with(".json") => json(&text, &builder, aliases),
+        Some(_) => yaml(&text, &builder, aliases),
     };
-    if let Some(value) = parsed {
-        return Ok(value);
-    }
-    if let Some(offset) = too_deep(text.as_bytes(), nesting) {
-        return Err((Some(place_of(text, offset)), nesting_message(nesting)));
-    }
-    from_bounded(text.as_bytes()).or_else(|error| {
-        let place = Some((error.line(), error.column().max(1)));
-        if error.is_eof() {
-            return Err((
-                place,
-                "the JSON ends too early; the file seems to be cut short".to_owned(),
-            ));
-        }
-        // YAML may start with a brace too.
-        let reason = error.to_string();
-        yaml(text, nesting, aliases).map_err(|_| {
-            (
-                place,
-                format!(
-                    "invalid JSON: {}",
-                    reason.split(" at line").next().unwrap_or(&reason)
-                ),
-            )
-        })
+    let mut value = value.map_err(|fault| refuse(fault.place, &fault.message))?;
+    value.sort_all_objects();
+    Ok(Parsed {
+        value,
+        repeated: builder.repeated.take(),
     })
 }
 
-/// The offset at which JSON text nests deeper than `most`.
-fn too_deep(text: &[u8], most: usize) -> Option<usize> {
-    let (mut depth, mut in_string, mut escaped) = (0_usize, false, false);
-    text.iter().position(|byte| {
-        match (byte, in_string) {
-            _ if escaped => escaped = false,
-            (b'\\', true) => escaped = true,
-            (b'"', _) => in_string = !in_string,
-            (b'{' | b'[', false) => depth += 1,
-            (b'}' | b']', false) => depth = depth.saturating_sub(1),
-            _ => {}
+fn json(text: &str, builder: &Builder, aliases: &mut Aliases) -> Result<Value, Fault> {
+    let mut parser = serde_json::Deserializer::from_str(text);
+    // The builder bounds the nesting.
+    parser.disable_recursion_limit();
+    let error = match builder.build(&mut parser) {
+        Ok(value) => match parser.end() {
+            Ok(()) => return Ok(value),
+            Err(error) => error,
+        },
+        Err(error) => error,
+    };
+    let place = Some((error.line(), error.column().max(1)));
+    if let Some(message) = builder.fault.take() {
+        return Err(Fault { place, message });
+    }
+    if error.is_eof() {
+        let message = "the JSON ends too early; the file seems to be cut short".to_owned();
+        return Err(Fault { place, message });
+    }
+    // YAML may start with a brace too.
+    builder.repeated.borrow_mut().clear();
+    yaml(text, builder, aliases).map_err(|fault| {
+        if builder.fault.borrow().is_some() {
+            return fault;
         }
-        depth > most
+        Fault {
+            place,
+            message: format!("invalid JSON: {}", without_place(&error.to_string())),
+        }
     })
 }
 
-fn nesting_message(nesting: usize) -> String {
-    format!(
-        "the document nests deeper than the limit of {nesting} levels; raise the limit to read it"
-    )
+fn yaml(text: &str, builder: &Builder, aliases: &mut Aliases) -> Result<Value, Fault> {
+    let options = yaml_options(text, builder, aliases);
+    let parsed = serde_saphyr::with_deserializer_from_str_with_options(text, options, |parser| {
+        builder.build(parser)
+    });
+    // Without an anchor there is no alias.
+    if text.contains('&') {
+        match &parsed {
+            Ok(value) => aliases.take_off(value, text.len()),
+            Err(_) => aliases.halve(),
+        }
+    }
+    parsed.map_err(|error| {
+        if let serde_saphyr::Error::DuplicateMappingKey { key, .. } = &error {
+            builder
+                .fault
+                .replace(Some(repeat_message(key.as_deref().unwrap_or("a key"))));
+        }
+        let place = error
+            .location()
+            .map(|place| (place.line() as usize, place.column() as usize));
+        let message = builder
+            .fault
+            .borrow()
+            .clone()
+            .unwrap_or_else(|| yaml_message(&error, builder.nesting));
+        Fault { place, message }
+    })
 }
 
-fn place_of(text: &str, offset: usize) -> (usize, usize) {
-    let before = text.get(..offset).unwrap_or(text);
-    (
-        before.matches('\n').count() + 1,
-        before
-            .rsplit('\n')
-            .next()
-            .unwrap_or_default()
-            .chars()
-            .count()
-            + 1,
-    )
-}
-
-fn yaml(text: &str, nesting: usize, aliases: &mut Aliases) -> Result<Value, Fault> {
+fn yaml_options(text: &str, builder: &Builder, aliases: &Aliases) -> serde_saphyr::Options {
+    let nesting = builder.nesting;
+    let duplicate_keys = match builder.repeats {
+        Repeats::Refuse => DuplicateKeyPolicy::Error,
+        Repeats::Report => DuplicateKeyPolicy::PassThrough,
+    };
     let events = 2 * text.len() + aliases.events;
-    let options = serde_saphyr::options! {
+    serde_saphyr::options! {
         budget: serde_saphyr::budget! {
             max_events: events,
             max_nodes: events,
@@ -136,92 +147,41 @@ fn yaml(text: &str, nesting: usize, aliases: &mut Aliases) -> Result<Value, Faul
             enforce_alias_anchor_ratio: false,
         },
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: text.len() + aliases.events },
-        duplicate_keys: DuplicateKeyPolicy::LastWins,
+        duplicate_keys: duplicate_keys,
         strict_booleans: true,
         leading_zero_numbers_as_strings: true,
         allow_numeric_underscores: false,
         non_finite_float_policy: NonFiniteFloatPolicy::AsString,
         with_snippet: false,
-    };
-    let parsed = serde_saphyr::from_str_with_options(text, options).map(|Node(value)| value);
-    match &parsed {
-        _ if !text.contains('&') => {}
-        Ok(value) => aliases.take_off(value, text.len()),
-        Err(_) => aliases.halve(),
-    }
-    parsed.map_err(|error| {
-        let place = error.location().map(|place| (place.line() as usize, place.column() as usize));
-        let reason = error.to_string();
-        let message = match error.budget_breach() {
-            Some(serde_saphyr::budget::BudgetBreach::Depth { .. }) => nesting_message(nesting),
-            None if reason.contains("recursion limit") => nesting_message(nesting),
-            None if !reason.contains("replay") => {
-                format!("invalid YAML: {}", reason.split(" at line").next().unwrap_or(&reason))
-            }
-            _ => "the YAML's aliases expand to far more than the file holds; write the repeated parts as `$ref`"
-                .to_owned(),
-        };
-        (place, message)
-    })
-}
-
-/// A JSON value that also takes integers beyond 64 bits, as floats.
-struct Node(Value);
-
-impl<'de> Deserialize<'de> for Node {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(NodeVisitor).map(Node)
     }
 }
 
-struct NodeVisitor;
-
-macro_rules! scalars {
-    ($($method:ident($given:ty) as $kept:ty;)*) => {$(
-        fn $method<E: de::Error>(self, value: $given) -> Result<Value, E> {
-            Ok(Value::from(value as $kept))
-        }
-    )*};
+fn yaml_message(error: &serde_saphyr::Error, nesting: usize) -> String {
+    let reason = error.to_string();
+    match error.budget_breach() {
+        Some(BudgetBreach::Depth { .. }) => nesting_message(nesting),
+        Some(_) => EXPANDS.to_owned(),
+        None if reason.contains("recursion limit") => nesting_message(nesting),
+        None if reason.contains("replay") => EXPANDS.to_owned(),
+        None => format!("invalid YAML: {}", without_place(&reason)),
+    }
 }
 
-impl<'de> Visitor<'de> for NodeVisitor {
-    type Value = Value;
+/// A parser's message without the line and column at its end.
+fn without_place(message: &str) -> &str {
+    message.split(" at line").next().unwrap_or(message)
+}
 
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a value that JSON can hold")
-    }
-
-    scalars! {
-        visit_bool(bool) as bool;
-        visit_i64(i64) as i64;
-        visit_u64(u64) as u64;
-        visit_i128(i128) as f64;
-        visit_u128(u128) as f64;
-        visit_f64(f64) as f64;
-        visit_str(&str) as &str;
-    }
-
-    fn visit_unit<E: de::Error>(self) -> Result<Value, E> {
-        Ok(Value::Null)
-    }
-
-    fn visit_none<E: de::Error>(self) -> Result<Value, E> {
-        Ok(Value::Null)
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
-        let mut items = Vec::new();
-        while let Some(Node(item)) = access.next_element()? {
-            items.push(item);
-        }
-        Ok(Value::Array(items))
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
-        let mut members = Map::new();
-        while let Some((key, Node(value))) = access.next_entry::<Option<String>, Node>()? {
-            members.insert(key.unwrap_or_else(|| "null".to_owned()), value);
-        }
-        Ok(Value::Object(members))
-    }
+/// The line and column of a byte, from 1.
+fn place_of(text: &str, offset: usize) -> (usize, usize) {
+    let before = text.get(..offset).unwrap_or(text);
+    let line = before.matches('\n').count() + 1;
+    let column = before
+        .rsplit('\n')
+        .next()
+        .unwrap_or_default()
+        .chars()
+        .count()
+        + 1;
+    (line, column)
 }

@@ -19,7 +19,7 @@ const BYTES: &str = "application/octet-stream";
 
 /// What a body's schema says of its bytes.
 #[derive(Clone, Copy)]
-pub(super) struct Content {
+pub(super) struct Bytes {
     is_binary: bool,
     is_string: bool,
     /// Whether it is a string of base64 or the like.
@@ -32,13 +32,7 @@ impl<'a> Reader<'a> {
         operation: &Operation<'a>,
         declared: &[Declared<'a>],
     ) -> Result<Option<(Body, Input)>, Broken<'a>> {
-        let consumes = self.consumes(operation);
-        let form: Vec<&Declared> = declared
-            .iter()
-            .filter(|each| each.place == "formData")
-            .collect();
-
-        let (holder, offered, media) = if let Some(written) = operation.raw.get("requestBody") {
+        if let Some(written) = operation.raw.get("requestBody") {
             let holder = self.follow(written)?;
             let offered: Vec<&str> = self
                 .entries(holder, "content")
@@ -47,40 +41,48 @@ impl<'a> Reader<'a> {
             let Some(media_type) = choose(&offered) else {
                 return Ok(None);
             };
-            (
-                holder,
-                offered,
-                self.follow(&holder["content"][media_type])?,
-            )
-        } else if let Some(parameter) = declared.iter().find(|each| each.place == "body") {
-            // Swagger has one schema for all the types, and bytes are no JSON where another type is offered.
-            let is_binary = parameter.raw["schema"].text("format") == Some("binary");
-            let raw: Vec<&str> = consumes
-                .iter()
-                .copied()
-                .filter(|name| kind_of(&essence(name)) == BodyKind::Raw)
-                .collect();
-            (
+            let media = self.follow(&holder["content"][media_type])?;
+            return Ok(Some(self.body_input(holder, &offered, media)));
+        }
+        let mut offered = self.consumes(operation);
+        if let Some(parameter) = declared.iter().find(|each| each.place == "body") {
+            // Swagger has one schema for all the types. If it is binary, a type other than JSON is the one meant.
+            let is_raw = |name: &&str| kind_of(&essence(name)) == BodyKind::Raw;
+            if parameter.raw["schema"].text("format") == Some("binary")
+                && offered.iter().any(is_raw)
+            {
+                offered.retain(is_raw);
+            }
+            return Ok(Some(self.body_input(
                 parameter.raw,
-                if is_binary && !raw.is_empty() {
-                    raw
-                } else {
-                    consumes
-                },
+                &offered,
                 parameter.raw,
-            )
-        } else {
-            return Ok((!form.is_empty()).then(|| self.form_data(&form, &consumes)));
-        };
+            )));
+        }
+        let form: Vec<&Declared> = declared
+            .iter()
+            .filter(|each| each.place == "formData")
+            .collect();
+        if form.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(self.form_data(&form, &offered)))
+    }
+
+    /// `holder` has the body's description and `required`, and `media` has its schema.
+    fn body_input(
+        &mut self,
+        holder: &'a Value,
+        offered: &[&str],
+        media: &'a Value,
+    ) -> (Body, Input) {
         let schema = self.input_schema(media.get("schema"), "Body");
-        let (body, schema) = self.encoded(&offered, media, schema);
-        Ok(Some((
-            body,
-            Input {
-                schema: self.described(schema, holder),
-                required: holder.flag("required") == Some(true),
-            },
-        )))
+        let (body, schema) = self.encoded(offered, media, schema);
+        let input = Input {
+            schema: self.described(schema, holder),
+            required: holder.flag("required") == Some(true),
+        };
+        (body, input)
     }
 
     /// Swagger's media types for the body.
@@ -96,48 +98,39 @@ impl<'a> Reader<'a> {
             .collect()
     }
 
+    /// How the body is sent under the best of `all` media types, and the schema of what the caller then gives.
     pub(super) fn encoded(
         &mut self,
         all: &[&str],
         media: &'a Value,
         mut schema: Value,
     ) -> (Body, Value) {
-        let offered = choose(all).unwrap_or(JSON);
-        let Content {
-            is_binary,
-            is_string,
-            is_encoded,
-        } = self.content_of(&schema);
-        let name = essence(offered);
+        let chosen = choose(all).unwrap_or(JSON);
+        let bytes = self.bytes_of(&schema);
+        let name = essence(chosen);
         let (kind, fallback) = match kind_of(&name) {
-            BodyKind::Json if is_binary => {
+            BodyKind::Json if bytes.is_binary => {
                 (BodyKind::Raw, if name == "*/*" { BYTES } else { JSON })
             }
             BodyKind::Json => (BodyKind::Json, JSON),
-            BodyKind::Form if is_string => (BodyKind::Raw, BYTES),
+            BodyKind::Form if bytes.is_string => (BodyKind::Raw, BYTES),
             BodyKind::Raw => (
                 BodyKind::Raw,
                 if is_text(&name) { "text/plain" } else { BYTES },
             ),
             kind => (kind, MULTIPART),
         };
-        let sendable = name.contains('/')
-            && !name.contains('*')
-            && offered.bytes().all(|byte| (b' '..=b'~').contains(&byte));
-        let media_type = match kind {
-            _ if !sendable => fallback.to_owned(),
-            // The boundary is ours to choose.
-            BodyKind::Multipart => name.clone(),
-            _ => offered
-                .split(',')
-                .next()
-                .unwrap_or(offered)
-                .trim()
-                .to_owned(),
+        let media_type = if !name.contains('/') || name.contains('*') || !is_printable(chosen) {
+            fallback
+        } else if kind == BodyKind::Multipart {
+            // Without its parameters, as the boundary is ours to choose.
+            &name
+        } else {
+            chosen.split(',').next().unwrap_or(chosen).trim()
         };
 
         let mut body = Body {
-            media_type,
+            media_type: media_type.to_owned(),
             kind,
             fields: self.encodings(media),
             others_are_files: false,
@@ -146,61 +139,66 @@ impl<'a> Reader<'a> {
         match kind {
             BodyKind::Multipart => {
                 // Some documents describe only the file, and not the part that carries it.
-                if is_string {
-                    let part = json!({ "format": "binary" });
-                    schema = json!({ "type": "object", "description": "Each part by its name.", "additionalProperties": part });
+                if bytes.is_string {
+                    schema = json!({
+                        "type": "object",
+                        "description": "Each part by its name.",
+                        "additionalProperties": { "format": "binary" },
+                    });
                 }
                 // Before 3.1 a part has no style. Servers such as Stripe's expect it all the same, unless it has a type.
-                for field in body
-                    .fields
-                    .values_mut()
-                    .filter(|field| !self.modern && field.content_type.is_some())
-                {
-                    field.encoding = None;
+                for field in body.fields.values_mut() {
+                    if !self.modern && field.content_type.is_some() {
+                        field.encoding = None;
+                    }
                 }
                 self.mark_files(&mut schema, &mut body);
             }
-            BodyKind::Raw if is_binary || !(is_text(&name) || is_encoded) => {
-                (schema, body.offered) =
-                    (self.file(), all.iter().map(|name| essence(name)).collect());
+            BodyKind::Raw if bytes.is_binary || !(is_text(&name) || bytes.is_encoded) => {
+                schema = self.file();
+                body.offered = all.iter().map(|name| essence(name)).collect();
             }
-            BodyKind::Raw if !is_string => {
-                schema = json!({ "type": "string", "description": format!("The body as {} text.", body.media_type) });
+            BodyKind::Raw if !bytes.is_string => {
+                let description = format!("The body as {} text.", body.media_type);
+                schema = json!({ "type": "string", "description": description });
             }
             _ => {}
         }
         (body, schema)
     }
 
-    fn content_of(&mut self, schema: &Value) -> Content {
+    fn bytes_of(&mut self, schema: &Value) -> Bytes {
         let find = || {
+            let wanted = ["format", "contentEncoding"];
             let flat = outline(
                 schema,
                 &self.inputs.definitions,
-                &["format", "contentEncoding"],
+                &wanted,
                 &self.scope.budgets.work,
             );
             let is_string = implied_types(&flat) == ["string"];
-            Content {
+            Bytes {
                 is_binary: flat.text("format") == Some("binary"),
                 is_string,
                 is_encoded: is_string && !is_unencoded(&flat),
             }
         };
-        match target(schema).filter(|_| {
-            schema
+        // Many operations may refer to one large definition, so its answer is kept.
+        if let Some(name) = target(schema)
+            && schema
                 .as_object()
                 .is_some_and(|keywords| keywords.len() == 1)
-        }) {
-            Some(name) => *self.contents.entry(name.to_owned()).or_insert_with(find),
-            None => find(),
+        {
+            return *self.contents.entry(name.to_owned()).or_insert_with(find);
         }
+        find()
     }
 
     /// Swagger's `formData` parameters, as one object.
     fn form_data(&mut self, parameters: &[&Declared<'a>], consumes: &[&str]) -> (Body, Input) {
-        let (mut properties, mut required, mut fields) =
-            (Map::new(), Vec::<&str>::new(), BTreeMap::new());
+        let mut properties = Map::new();
+        let mut required: Vec<&str> = Vec::new();
+        let mut fields = BTreeMap::new();
         for Declared { name, raw, .. } in parameters {
             let (schema, encoding) = self.value_of(raw, name, Location::Query);
             properties.insert((*name).to_owned(), self.described(schema, raw));
@@ -211,7 +209,9 @@ impl<'a> Reader<'a> {
                     ..Field::default()
                 },
             );
-            required.extend((raw.flag("required") == Some(true)).then_some(*name));
+            if raw.flag("required") == Some(true) {
+                required.push(name);
+            }
         }
         let mut schema =
             json!({ "type": "object", "properties": properties, "additionalProperties": false });
@@ -228,7 +228,8 @@ impl<'a> Reader<'a> {
         self.mark_files(&mut schema, &mut body);
         let offers = |wanted| consumes.iter().any(|offered| essence(offered) == wanted);
         if body.fields.values().any(|field| field.file) || (offers(MULTIPART) && !offers(FORM)) {
-            (body.media_type, body.kind) = (MULTIPART.to_owned(), BodyKind::Multipart);
+            body.media_type = MULTIPART.to_owned();
+            body.kind = BodyKind::Multipart;
         }
         (
             body,
@@ -242,27 +243,26 @@ impl<'a> Reader<'a> {
     /// Turns the binary fields of a multipart body into files.
     fn mark_files(&mut self, schema: &mut Value, body: &mut Body) {
         let file = self.file();
-        let (key, fields) = (
-            to_bytes(&(&*schema, &body.fields)),
-            std::mem::take(&mut body.fields),
-        );
+        let key = to_bytes(&(&*schema, &body.fields));
+        let fields = std::mem::take(&mut body.fields);
         let (marked, files) = self
             .multiparts
             .get(key, "Form", &mut self.inputs, |inputs| {
                 with_files(schema.take(), fields, file, self.modern, inputs)
             });
-        let weight = |(name, field): (&String, &Field)| {
-            OBJECT / 4 + text_weight(name) + field.content_type.as_deref().map_or(0, text_weight)
-        };
-        self.scope
-            .budgets
-            .work
-            .spend(files.fields.iter().map(weight).sum());
-        (*schema, body.fields, body.others_are_files) =
-            (marked, files.fields, files.others_are_files);
+        for (name, field) in &files.fields {
+            let content_type = field.content_type.as_deref().map_or(0, text_weight);
+            self.scope
+                .budgets
+                .work
+                .spend(OBJECT / 4 + text_weight(name) + content_type);
+        }
+        *schema = marked;
+        body.fields = files.fields;
+        body.others_are_files = files.others_are_files;
     }
 
-    /// The schema of a file.
+    /// The schema of a file, which this also defines.
     pub(super) fn file(&mut self) -> Value {
         let text = json!({ "type": "string" });
         let encoded = json!({
@@ -281,13 +281,20 @@ impl<'a> Reader<'a> {
 }
 
 pub(super) fn kind_of(essence: &str) -> BodyKind {
-    match essence {
-        "*/*" | "application/*" => BodyKind::Json,
-        FORM => BodyKind::Form,
-        _ if is_json(essence) => BodyKind::Json,
-        _ if essence.starts_with("multipart/") => BodyKind::Multipart,
-        _ => BodyKind::Raw,
+    if matches!(essence, "*/*" | "application/*") || is_json(essence) {
+        BodyKind::Json
+    } else if essence == FORM {
+        BodyKind::Form
+    } else if essence.starts_with("multipart/") {
+        BodyKind::Multipart
+    } else {
+        BodyKind::Raw
     }
+}
+
+/// Whether the text can be the value of a header.
+pub(super) fn is_printable(text: &str) -> bool {
+    text.bytes().all(|byte| (b' '..=b'~').contains(&byte))
 }
 
 /// JSON if any is offered, else a form, else multipart, else text, else whatever there is.

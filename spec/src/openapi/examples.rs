@@ -27,44 +27,50 @@ impl Examples {
 }
 
 impl<'a> Reader<'a> {
+    /// The first few examples of a response's media type, as indexes.
     pub(super) fn examples_of(
         &mut self,
         response: &'a Value,
-        (media_type, schema): (&str, Option<&'a Value>),
+        media_type: &str,
+        schema: Option<&'a Value>,
     ) -> Vec<usize> {
         let media = self
             .scope
             .follow(&response["content"][media_type])
             .unwrap_or(&Value::Null);
+        let mut examples: Vec<&Value> = Vec::new();
+        examples.extend(media.get("example"));
         // They are sorted for each operation that shares the response, so a very long list is passed over.
-        let named = media["examples"]
+        if media["examples"]
             .as_object()
-            .filter(|named| named.len() < 100)
-            .map(|_| media.entries("examples"));
-        let named = named
+            .is_some_and(|named| named.len() < 100)
+        {
+            let named = media
+                .entries("examples")
+                .filter_map(|(_, named)| self.scope.follow(named).ok()?.get("value"));
+            examples.extend(named.take(MOST_OF_A_RESPONSE));
+        }
+        // Swagger has them on the response.
+        examples.extend(response["examples"].get(media_type));
+        examples.extend(schema.and_then(of_schema));
+        examples.truncate(MOST_OF_A_RESPONSE);
+        examples
             .into_iter()
-            .flatten()
-            .filter_map(|(_, named)| self.scope.follow(named).ok()?.get("value"));
-        let swaggers = response["examples"].get(media_type);
-        let all = media
-            .get("example")
-            .into_iter()
-            .chain(named)
-            .chain(swaggers)
-            .chain(schema.and_then(of_schema));
-        all.take(MOST_OF_A_RESPONSE)
             .map(|example| self.examples.add(example))
             .collect()
     }
 
     pub(super) fn schema_examples(&mut self) -> BTreeMap<String, usize> {
-        let named = self
-            .outputs
-            .iter()
-            .flat_map(|outputs| &outputs.with_examples);
-        named
-            .filter_map(|(name, raw)| Some((name.clone(), self.examples.add(of_schema(raw)?))))
-            .collect()
+        let mut indexes = BTreeMap::new();
+        let Some(outputs) = &self.outputs else {
+            return indexes;
+        };
+        for (name, raw) in &outputs.with_examples {
+            if let Some(example) = of_schema(raw) {
+                indexes.insert(name.clone(), self.examples.add(example));
+            }
+        }
+        indexes
     }
 }
 

@@ -17,6 +17,7 @@ mod servers;
 #[cfg(test)]
 mod tests;
 
+use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
@@ -24,13 +25,15 @@ use serde_json::{Map, Value, json};
 use url::Url;
 
 use crate::budget::{OBJECT, text_weight};
-use crate::convert::{Dialect, Direction, Schemas, marks};
+use crate::convert::{Dialect, Direction, Schemas};
 use crate::definition::{BODY, Definition, Placement, Plan, Target};
 use crate::document::{Bundle, Refusal};
+use crate::extensions::{self, Allowed};
 use crate::json::Members;
 use crate::lower::{Loss, Lowered, Options, Tool};
 use crate::names::{Head, mark_shared};
-use crate::references::{Flaws, OVERDRAWN, Scope};
+use crate::references::{Flaws, OVERDRAWN, Scope, address};
+use crate::widen::widen;
 use parameters::Declared;
 use reuse::Reused;
 
@@ -40,139 +43,83 @@ const METHODS: [&str; 9] = [
 
 /// Lowers the bundle's operations. It is refused only if it is past a limit, or has some and every one is broken.
 pub fn lower(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
-    bundle.check()?;
-    let (scope, flaws) = (Rc::new(bundle.scope(options)), Flaws::default());
-    let version = scope
-        .root
-        .get("openapi")
-        .map(|version| version.to_string().replace('"', ""));
-    let modern = version
-        .as_ref()
-        .is_some_and(|version| version != "3" && !version.starts_with("3.0"));
-    let schemas = |direction| {
-        Schemas::new(
-            scope.clone(),
-            &flaws,
-            direction,
-            if modern {
-                Dialect::Modern
-            } else {
-                Dialect::Draft4
-            },
-        )
-    };
-    let mut reader = Reader {
-        scope: scope.clone(),
-        flaws: &flaws,
-        swagger: version.is_none(),
-        modern,
-        url: bundle.remote_url(),
-        inputs: schemas(Direction::Input),
-        outputs: options.responses.then(|| schemas(Direction::Output)),
-        input_schemas: Reused::default(),
-        output_schemas: Reused::default(),
-        multiparts: Reused::default(),
-        contents: HashMap::new(),
-        texts: HashSet::new(),
-        servers: HashMap::new(),
-        credentials: HashMap::new(),
-        replies: HashMap::new(),
-        examples: Default::default(),
-    };
+    let mut lowered = read(bundle, options)?;
+    widen(&mut lowered);
+    Ok(lowered)
+}
 
-    let mut broken = 0;
-    let mut operations = reader.operations("paths", &mut broken);
+/// All of [`lower`] but its last step, [`widen`]. The inputs are still as the document wrote them.
+pub fn read(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
+    bundle.check()?;
+    let scope = Rc::new(bundle.scope(options));
+    let flaws = Flaws::default();
+    let mut reader = Reader::new(scope.clone(), &flaws, bundle.remote_url(), options);
+
+    let mut operations = reader.operations("paths");
     let standard = operations.len();
     // Azure's place for the operations that differ only in their query.
-    let known: HashSet<(String, &str)> = operations
-        .iter()
-        .map(|each| (each.method.clone(), each.path))
-        .collect();
-    let extra = reader.operations("x-ms-paths", &mut broken);
-    operations.extend(
-        extra
-            .into_iter()
-            .filter(|each| !known.contains(&(each.method.clone(), each.path))),
-    );
+    let known: HashSet<(String, &str)> = operations.iter().map(Operation::route).collect();
+    for operation in reader.operations("x-ms-paths") {
+        if !known.contains(&operation.route()) {
+            operations.push(operation);
+        }
+    }
     if scope.budgets.work.is_overdrawn() {
-        return Err(Refusal {
-            file: bundle.name().to_owned(),
-            place: None,
-            message: OVERDRAWN.to_owned(),
-        });
+        return Err(bundle.refusal(OVERDRAWN.to_owned()));
     }
-    let mut heads: Vec<Head> = operations.iter().map(Operation::head).collect();
-    mark_shared(&mut heads);
-    if standard < heads.len() {
-        heads[..standard]
-            .iter_mut()
-            .for_each(|head| head.shared = false);
-        mark_shared(&mut heads[..standard]);
+    if operations.is_empty() && reader.skipped.get() == 0 {
+        flaws.note(scope.root, "the document has no operations");
     }
-    let (mut tools, mut sources) = (Vec::new(), Vec::new());
-    for ((operation, head), kept) in operations.iter().zip(&heads).zip(options.kept(&heads)) {
-        match kept.then(|| reader.tool(operation, head)) {
-            Some(_) if scope.budgets.work.is_overdrawn() => {
-                broken += 1;
-                let what = format!(
-                    "`{} {}`, with each operation after it,",
-                    operation.method, operation.path
-                );
-                flaws.skip(operation.raw, &what, OVERDRAWN);
-                break;
-            }
-            Some(Ok((tool, declared))) => {
+    let heads = heads(&operations, standard);
+
+    let mut tools = Vec::new();
+    let mut sources = Vec::new();
+    for (index, is_kept) in options.kept(&heads).into_iter().enumerate() {
+        if !is_kept {
+            continue;
+        }
+        let operation = &operations[index];
+        let outcome = reader.tool(operation, &heads[index]);
+        let Operation { method, path, .. } = operation;
+        if scope.budgets.work.is_overdrawn() {
+            let what = format!("`{method} {path}`, with each operation after it,");
+            reader.skip(operation.raw, &what, OVERDRAWN);
+            break;
+        }
+        match outcome {
+            Ok((tool, declared)) => {
                 tools.push(tool);
                 sources.push((operation, declared));
             }
-            Some(Err((node, reason))) => {
-                broken += 1;
-                flaws.skip(
-                    node,
-                    &format!("`{} {}`", operation.method, operation.path),
-                    &reason,
-                );
-            }
-            None => {}
+            Err((node, reason)) => reader.skip(node, &format!("`{method} {path}`"), &reason),
         }
     }
-    if operations.is_empty() && broken == 0 {
-        flaws.note(scope.root, "the document has no operations");
-    }
 
-    let written = options
-        .responses
-        .then(|| marks::written(&tools, &reader.inputs.definitions));
     reader.make_lenient(&mut tools, &sources);
+    let examples_with_null = reader.schema_examples_with_null();
     let reply_types = reader.describe_replies(&mut tools, &sources);
-
-    let routes = operations
-        .iter()
-        .map(|operation| (operation.method.clone(), operation.path.to_owned()))
-        .collect();
-    let (schema_examples, examples) = (reader.schema_examples(), reader.examples.texts);
+    let schema_examples = reader.schema_examples();
+    let examples = reader.examples.texts;
     let input_schemas = reader.inputs.definitions;
-    let output_schemas = reader
-        .outputs
-        .map(|outputs| outputs.definitions)
-        .unwrap_or_default();
+    let output_schemas = reader.outputs.map(|outputs| outputs.definitions).unwrap_or_default();
+    let skipped = reader.skipped.get();
+    let routes = operations.iter().map(|each| (each.method.clone(), each.path.to_owned())).collect();
+
     let documents = bundle.documents();
-    let warnings = flaws.locate(
+    check_extension_names(&documents, &operations, &flaws);
+    let mut warnings = flaws.locate(
         documents
             .iter()
             .map(|(name, document)| (name.as_str(), *document)),
     );
+    warnings.extend_from_slice(bundle.warnings());
     Refusal::check(&warnings)?;
     if let Some(first) = warnings.iter().find(|warning| warning.loss == Loss::Tool)
         && tools.is_empty()
     {
         let message =
-            format!("no operation can be used, of {broken}; the first fault is at {first}");
-        return Err(Refusal {
-            file: bundle.name().to_owned(),
-            place: None,
-            message,
-        });
+            format!("no operation can be used, of {skipped}; the first fault is at {first}");
+        return Err(bundle.refusal(message));
     }
     let extra = heads.len() - standard;
     Ok(Lowered {
@@ -186,8 +133,40 @@ pub fn lower(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
         reply_types,
         warnings,
         extra,
-        written,
+        examples_with_null,
     })
+}
+
+/// The head of each operation. The first `standard` are those of `paths`, whose names the others do not affect.
+fn heads(operations: &[Operation], standard: usize) -> Vec<Head> {
+    let mut heads: Vec<Head> = operations.iter().map(Operation::head).collect();
+    mark_shared(&mut heads);
+    if standard < heads.len() {
+        for head in &mut heads[..standard] {
+            head.shared = false;
+        }
+        mark_shared(&mut heads[..standard]);
+    }
+    heads
+}
+
+fn check_extension_names(documents: &[(String, &Value)], operations: &[Operation], flaws: &Flaws) {
+    let known: HashSet<usize> = operations
+        .iter()
+        .map(|operation| address(operation.raw))
+        .collect();
+    // The second test lets through the operations that are no tools, such as webhooks.
+    let is_operation = |key: &str, node: &Value| {
+        known.contains(&address(node)) || (METHODS.contains(&key) && node.get("$ref").is_none())
+    };
+    let allowed = Allowed {
+        names: &extensions::KNOWN,
+        holder: "an operation",
+        is_holder: &is_operation,
+    };
+    for (_, document) in documents {
+        extensions::check_names(document, &allowed, flaws);
+    }
 }
 
 /// The node that breaks an operation, and how.
@@ -203,13 +182,15 @@ struct Reader<'a> {
     inputs: Schemas<'a>,
     outputs: Option<Schemas<'a>>,
     examples: examples::Examples,
+/// How many paths and operations are broken.
+skipped: Cell<usize>,
 
     // What operations share, mostly by its address in the document.
     input_schemas: Reused<usize>,
     output_schemas: Reused<usize>,
     multiparts: Reused<Vec<u8>, parts::Files>,
     /// By the name of a definition.
-    contents: HashMap<String, body::Content>,
+    contents: HashMap<String, body::Bytes>,
     /// The long texts that have been used once.
     texts: HashSet<usize>,
     servers: HashMap<usize, servers::Choice>,
@@ -225,7 +206,9 @@ struct Operation<'a> {
     raw: &'a Value,
 }
 
-impl Operation<'_> {
+impl<'a> Operation<'a> {
+fn route(&self) -> (String, &'a str) { (self.method.clone(), self.path) }
+
     fn head(&self) -> Head {
         Head::operation(
             self.raw.text("operationId").unwrap_or_default(),
@@ -242,70 +225,95 @@ struct Input {
 }
 
 impl<'a> Reader<'a> {
+    fn new(scope: Rc<Scope<'a>>, flaws: &'a Flaws, url: Option<&'a Url>, options: Options) -> Self {
+        let version = scope.root.get("openapi").map(|version| version.to_string().replace('"', ""));
+        let modern = version.as_ref().is_some_and(|version| version != "3" && !version.starts_with("3.0"));
+        let dialect = if modern { Dialect::Modern } else { Dialect::Draft4 };
+        let schemas = |direction| Schemas::new(scope.clone(), flaws, direction, dialect);
+        Self {
+            scope: scope.clone(),
+            flaws,
+            swagger: version.is_none(),
+            modern,
+            url,
+            inputs: schemas(Direction::Input),
+            outputs: options.responses.then(|| schemas(Direction::Output)),
+            examples: Default::default(),
+            skipped: Cell::new(0),
+            input_schemas: Reused::default(),
+            output_schemas: Reused::default(),
+            multiparts: Reused::default(),
+            contents: HashMap::new(),
+            texts: HashSet::new(),
+            servers: HashMap::new(),
+            credentials: HashMap::new(),
+            replies: HashMap::new(),
+        }
+    }
+
     fn follow(&self, node: &'a Value) -> Result<&'a Value, Broken<'a>> {
         self.scope.follow(node).map_err(|reason| (node, reason))
     }
 
-    fn operations(&self, key: &str, broken: &mut usize) -> Vec<Operation<'a>> {
-        let mut found: Vec<Operation> = Vec::new();
-        let paths = self
-            .scope
-            .root
-            .get(key)
-            .and_then(|paths| self.scope.follow(paths).ok()?.as_object());
-        for (path, written) in paths
-            .into_iter()
-            .flatten()
-            .filter(|(path, _)| !path.starts_with("x-"))
-        {
-            let mut skip = |node, reason: &str| {
-                *broken += 1;
-                self.flaws.skip(node, &format!("`{path}`"), reason);
-            };
-            let referred = self
-                .scope
-                .follow(written)
-                .inspect_err(|reason| skip(written, reason));
-            let mut methods = HashSet::new();
-            // Operations may stand beside a path item's `$ref` as well as behind it.
-            let items = [written, referred.unwrap_or(written)];
-            for item in items {
-                let standard = METHODS
-                    .iter()
-                    .filter_map(|method| Some((method.to_uppercase(), item.get(method)?)));
-                for (method, raw) in standard.chain(
-                    self.entries(item, "additionalOperations")
-                        .map(|(method, raw)| (method.clone(), raw)),
-                ) {
-                    let followed = self.scope.follow(raw);
-                    let id = followed
-                        .as_ref()
-                        .ok()
-                        .and_then(|raw| raw.text("operationId"))
-                        .unwrap_or_default();
-                    if !self
-                        .scope
-                        .budgets
-                        .work
-                        .spend(OBJECT + 2 * (text_weight(path) + text_weight(id)))
-                    {
-                        return found;
-                    }
-                    match followed {
-                        _ if methods.contains(&method) => {}
-                        Ok(raw) if raw.is_object() => {
-                            methods.insert(method.clone());
-                            found.push(Operation {
-                                method,
-                                path,
-                                items,
-                                raw,
-                            });
-                        }
-                        Ok(_) => skip(raw, &format!("its {method} operation is not an object")),
-                        Err(reason) => skip(raw, &reason),
-                    }
+    fn skip(&self, node: &Value, what: &str, reason: &str) {
+        self.skipped.set(self.skipped.get() + 1);
+        self.flaws.skip(node, what, reason);
+    }
+
+    /// The operations under this key of the document.
+    fn operations(&self, key: &str) -> Vec<Operation<'a>> {
+        let mut found = Vec::new();
+        let Ok(Value::Object(paths)) = self.scope.follow(&self.scope.root[key]) else {
+            return found;
+        };
+        for (path, written) in paths {
+            if self.scope.budgets.work.is_overdrawn() {
+                break;
+            }
+            if !path.starts_with("x-") {
+                found.extend(self.operations_of_path(path, written));
+            }
+        }
+        found
+    }
+
+    fn operations_of_path(&self, path: &'a str, written: &'a Value) -> Vec<Operation<'a>> {
+        let skip = |node: &Value, reason: &str| self.skip(node, &format!("`{path}`"), reason);
+        let referred = self.scope.follow(written).unwrap_or_else(|reason| {
+            skip(written, &reason);
+            written
+        });
+        // Operations may stand beside a path item's `$ref` as well as behind it.
+        let items = [written, referred];
+        let mut listed = Vec::new();
+        for item in items {
+            for method in METHODS {
+                if let Some(raw) = item.get(method) {
+                    listed.push((method.to_uppercase(), raw));
                 }
+            }
+            for (method, raw) in self.entries(item, "additionalOperations") {
+                listed.push((method.clone(), raw));
+            }
+        }
+        let mut found = Vec::new();
+        let mut methods = HashSet::new();
+        for (method, raw) in listed {
+            let followed = self.scope.follow(raw);
+            let id = followed.as_ref().ok().and_then(|raw| raw.text("operationId")).unwrap_or_default();
+            if !self.scope.budgets.work.spend(OBJECT + 2 * (text_weight(path) + text_weight(id))) {
+                break;
+            }
+            if methods.contains(&method) {
+                continue;
+            }
+            match followed {
+                Ok(raw) if raw.is_object() => {
+                    methods.insert(method.clone());
+                    found.push(Operation { method, path, items, raw });
+                }
+                Ok(_) => skip(raw, &format!("its {method} operation is not an object")),
+                Err(reason) => skip(raw, &reason),
             }
         }
         found
@@ -320,10 +328,8 @@ impl<'a> Reader<'a> {
         let declared = self.declared_parameters(operation)?;
         let body = self.body(operation, &declared)?;
         let (parameters, mut inputs) = self.parameters(operation, &declared, body.is_some());
-        let body = body.map(|(body, input)| {
-            inputs.push((BODY.to_owned(), input));
-            body
-        });
+        let (body, body_input) = body.unzip();
+if let Some(input) = body_input { inputs.push((BODY.to_owned(), input)); }
         let responses = self.responses(operation);
         let plan = Plan {
             method: operation.method.clone(),
@@ -340,13 +346,8 @@ impl<'a> Reader<'a> {
             response_headers: responses.headers,
         };
 
-        let [summary, details] = ["summary", "description"].map(|key| {
-            let levels = [operation.raw, operation.items[0], operation.items[1]];
-            levels
-                .into_iter()
-                .find_map(|level| self.prose(level, key))
-                .unwrap_or_default()
-        });
+        let summary = self.prose_of(operation, "summary");
+        let details = self.prose_of(operation, "description");
         let deprecated = operation.raw.flag("deprecated") == Some(true);
         let description = match (summary.trim(), details.trim()) {
             ("", "") => format!("{} {}", operation.method, operation.path),
@@ -377,11 +378,18 @@ impl<'a> Reader<'a> {
             responses: responses.successes,
             reply: None,
             links: Vec::new(),
+            alternatives: Default::default(),
         };
         Ok((tool, declared))
     }
 
-    /// Puts the description of a parameter or body on its schema.
+    /// A text of the operation, or else of its path item.
+fn prose_of(&mut self, operation: &Operation<'a>, key: &str) -> String {
+    let levels = [operation.raw, operation.items[0], operation.items[1]];
+    levels.into_iter().find_map(|level| self.prose(level, key)).unwrap_or_default().into()
+}
+
+/// Puts the description of a parameter or body on its schema.
     fn described(&mut self, schema: Value, holder: &'a Value) -> Value {
         described(schema, self.prose(holder, "description").as_deref(), holder)
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::{Value, json};
 
-use super::lenient::Marked;
+use super::lenient::Placeholder;
 use super::{Broken, Input, Operation, Reader};
 use crate::budget::{OBJECT, text_weight};
 use crate::definition::{
@@ -38,16 +38,15 @@ impl<'a> Reader<'a> {
         &self,
         operation: &Operation<'a>,
     ) -> Result<Vec<Declared<'a>>, Broken<'a>> {
-        let (mut declared, mut positions) = (Vec::new(), HashMap::new());
         let [beside, referred] = operation.items;
-        let levels = [
-            Some(referred).filter(|referred| !std::ptr::eq(*referred, beside)),
-            Some(beside),
-            Some(operation.raw),
-        ];
+        let mut levels = vec![beside, operation.raw];
+        if !std::ptr::eq(referred, beside) {
+            levels.insert(0, referred);
+        }
+        let mut declared = Vec::new();
+        let mut positions = HashMap::new();
         for written in levels
             .into_iter()
-            .flatten()
             .flat_map(|level| self.list(level, "parameters"))
         {
             let raw = self.follow(written)?;
@@ -90,37 +89,34 @@ impl<'a> Reader<'a> {
         has_body: bool,
     ) -> (Vec<Parameter>, Vec<(String, Input)>) {
         let (path, query) = split_path_key(operation.path);
+        let in_query: HashSet<&str> = declared
+            .iter()
+            .filter(|each| each.place == "query")
+            .map(|each| each.name)
+            .collect();
         let mut placeholders = placeholders_of(path);
-        if query.contains('{') {
-            let in_query: HashSet<&str> = declared
-                .iter()
-                .filter(|each| each.place == "query")
-                .map(|each| each.name)
-                .collect();
-            placeholders.extend(
-                placeholders_of(query)
-                    .into_iter()
-                    .filter(|name| !in_query.contains(name)),
-            );
-        }
+        placeholders.extend(
+            placeholders_of(query)
+                .into_iter()
+                .filter(|name| !in_query.contains(name)),
+        );
         let mut unfilled: HashSet<&str> = placeholders.iter().copied().collect();
         self.scope.budgets.work.spend(OBJECT * unfilled.len());
-        // A placeholder such as `{+name}` gets its parameter when the tool is made lenient.
-        let marked: HashSet<&str> = placeholders
+        // A placeholder such as `{+name}` is joined with its parameter later, in `lenient`.
+        let with_operator: HashSet<&str> = placeholders
             .iter()
-            .filter_map(|text| Some(Marked::read(text)?.name))
+            .filter_map(|text| Some(Placeholder::read(text)?.name))
             .collect();
-        let fixed = query
-            .split('&')
-            .filter(|pair| !pair.contains('{'))
-            .filter_map(|pair| pair.split('=').next());
-        let fixed: HashSet<&str> = fixed.collect();
+        let fixed_pairs = query.split('&').filter(|pair| !pair.contains('{'));
+        let fixed: HashSet<&str> = fixed_pairs
+            .filter_map(|pair| pair.split('=').next())
+            .collect();
 
         let mut found: Vec<(Parameter, Input)> = Vec::new();
         for Declared { name, place, raw } in declared {
             let location = match *place {
                 "path" if unfilled.remove(name) => Location::Path,
-                "path" if marked.contains(name) => continue,
+                "path" if with_operator.contains(name) => continue,
                 "query" if !fixed.contains(name) => Location::Query,
                 "querystring" => Location::QueryString,
                 "header" if RESERVED_HEADERS.contains(&name.to_ascii_lowercase().as_str()) => {
@@ -137,25 +133,7 @@ impl<'a> Reader<'a> {
                     continue;
                 }
             };
-            let (schema, encoding) = self.value_of(raw, name, location);
-            let required = location == Location::Path || raw.flag("required") == Some(true);
-            let media = (location == Location::QueryString)
-                .then(|| self.entries(raw, "content").next())
-                .flatten();
-            let fields = media
-                .map(|(_, media)| self.encodings(self.scope.follow(media).unwrap_or(media)))
-                .unwrap_or_default();
-            let parameter = Parameter {
-                fields,
-                ..Parameter::new(name, location, encoding)
-            };
-            found.push((
-                parameter,
-                Input {
-                    schema: self.described(schema, raw),
-                    required,
-                },
-            ));
+            found.push(self.parameter(name, location, raw));
         }
         for name in placeholders {
             if unfilled.remove(name) {
@@ -171,10 +149,31 @@ impl<'a> Reader<'a> {
             }
         }
         name_inputs(&mut found, has_body);
-        found
-            .into_iter()
-            .map(|(parameter, input)| (parameter.clone(), (parameter.input, input)))
-            .unzip()
+        let mut parameters = Vec::new();
+        let mut inputs = Vec::new();
+        for (parameter, input) in found {
+            inputs.push((parameter.input.clone(), input));
+            parameters.push(parameter);
+        }
+        (parameters, inputs)
+    }
+
+    fn parameter(&mut self, name: &str, location: Location, raw: &'a Value) -> (Parameter, Input) {
+        let (schema, encoding) = self.value_of(raw, name, location);
+        let mut parameter = Parameter::new(name, location, encoding);
+        if location == Location::QueryString
+            && let Some((_, media)) = self.entries(raw, "content").next()
+        {
+            parameter.fields = self.encodings(self.scope.follow(media).unwrap_or(media));
+        }
+        let required = location == Location::Path || raw.flag("required") == Some(true);
+        (
+            parameter,
+            Input {
+                schema: self.described(schema, raw),
+                required,
+            },
+        )
     }
 
     /// A parameter's schema, and how its value is written.
@@ -203,7 +202,11 @@ impl<'a> Reader<'a> {
             );
         }
         // Swagger writes the schema's keywords on the parameter itself.
-        let schema = self.input_schema(raw.get("schema").or(raw.get("type").and(Some(raw))), name);
+        let written = match raw.get("schema") {
+            None if raw.get("type").is_some() => Some(raw),
+            written => written,
+        };
+        let schema = self.input_schema(written, name);
         (
             schema,
             if self.swagger {
@@ -216,36 +219,37 @@ impl<'a> Reader<'a> {
 
     /// A media type's `encoding`, by field.
     pub(super) fn encodings(&self, media: &'a Value) -> BTreeMap<String, Field> {
-        let field = |written: &Value| {
-            let has_style = ["style", "explode", "allowReserved"]
-                .iter()
-                .any(|key| written.get(key).is_some());
-            let content_type = written.text("contentType").map(str::to_owned);
+        let mut fields = BTreeMap::new();
+        for (name, written) in self.entries(media, "encoding") {
+            let content_type = written.text("contentType");
             self.scope
                 .budgets
                 .work
-                .spend(OBJECT / 4 + content_type.as_deref().map_or(0, text_weight));
-            Field {
-                encoding: has_style.then(|| styled(written, Location::Query)),
-                content_type,
+                .spend(OBJECT / 4 + content_type.map_or(0, text_weight));
+            let mut field = Field {
+                content_type: content_type.map(str::to_owned),
                 ..Field::default()
+            };
+            if ["style", "explode", "allowReserved"]
+                .iter()
+                .any(|key| written.get(key).is_some())
+            {
+                field.encoding = Some(styled(written, Location::Query));
             }
-        };
-        self.entries(media, "encoding")
-            .map(|(name, written)| (name.clone(), field(written)))
-            .collect()
+            fields.insert(name.clone(), field);
+        }
+        fields
     }
 }
 
 fn placeholders_of(template: &str) -> Vec<&str> {
-    let name = |piece| {
+    let mut names = Vec::new();
+    for piece in pieces(template) {
         if let Piece::Placeholder(name) = piece {
-            Some(name)
-        } else {
-            None
+            names.push(name);
         }
-    };
-    pieces(template).into_iter().filter_map(name).collect()
+    }
+    names
 }
 
 fn is_token(name: &str) -> bool {
@@ -295,7 +299,10 @@ fn collected(raw: &Value) -> Encoding {
 fn name_inputs(found: &mut [(Parameter, Input)], has_body: bool) {
     let mut order: Vec<usize> = (0..found.len()).collect();
     order.sort_by_key(|&index| found[index].0.location);
-    let mut taken: HashSet<String> = has_body.then(|| BODY.to_owned()).into_iter().collect();
+    let mut taken = HashSet::new();
+    if has_body {
+        taken.insert(BODY.to_owned());
+    }
     let mut clashing = Vec::new();
     for index in order {
         let (parameter, _) = &found[index];

@@ -43,20 +43,17 @@ pub(super) fn with_files(
         file,
         untyped_are_files,
     };
-    let (walk, mut edited, mut others_are_files) =
-        (Walk::new(parts.definitions), schema.clone(), false);
+    let walk = Walk::new(parts.definitions);
+    let mut edited = schema.clone();
+    let mut others_are_files = false;
     walk.edit_objects(&mut edited, &mut |object| {
-        for (name, property) in object
-            .get_mut("properties")
-            .and_then(Value::as_object_mut)
-            .into_iter()
-            .flatten()
-        {
-            parts.mark(property, fields.entry(name.clone()).or_default());
+        if let Some(Value::Object(properties)) = object.get_mut("properties") {
+            for (name, property) in properties {
+                parts.mark(property, fields.entry(name.clone()).or_default());
+            }
         }
-        if let Some(others) = object
-            .get_mut("additionalProperties")
-            .filter(|others| others.get("format").is_some())
+        if let Some(others) = object.get_mut("additionalProperties")
+            && others.get("format").is_some()
         {
             let mut field = Field::default();
             parts.mark(others, &mut field);
@@ -64,10 +61,13 @@ pub(super) fn with_files(
         }
     });
     parts.work.spend(walk.copies.spent());
-    fields.retain(|_, field| others_are_files || *field != Field::default());
+    if !others_are_files {
+        fields.retain(|_, field| *field != Field::default());
+    }
     let has_files = others_are_files || fields.values().any(|field| field.file && !field.mixed);
+    let schema = if has_files { edited } else { schema };
     (
-        if has_files { edited } else { schema },
+        schema,
         Files {
             fields,
             others_are_files,
@@ -88,62 +88,68 @@ impl Parts<'_> {
     /// Notes the property's media type in its field. If it holds files, it gets their schema.
     fn mark(&self, property: &mut Value, field: &mut Field) {
         let forms = self.forms(property);
-        let items: Vec<Value> = forms
-            .iter()
-            .filter_map(|form| form.get("items"))
-            .flat_map(|items| self.forms(items))
-            .collect();
-        let contents: Vec<&Value> = forms
-            .iter()
-            .filter(|form| form.get("items").is_none())
-            .chain(&items)
-            .collect();
+        let contents = self.contents(&forms);
         if field.content_type.is_none() {
-            let named = contents.iter().filter(|content| is_unencoded(content));
-            field.content_type = named
-                .filter_map(|content| content.text("contentMediaType"))
-                .next()
+            let mut unencoded = contents.iter().filter(|content| is_unencoded(content));
+            field.content_type = unencoded
+                .find_map(|content| content.text("contentMediaType"))
                 .map(str::to_owned);
         }
-        if contents.is_empty() || !contents.iter().all(|content| self.is_file(content, field)) {
-            let is_binary = |content: &&Value| content.text("format") == Some("binary");
-            if !field.file && contents.iter().any(is_binary) {
-                let takes_text = |content: &&Value| {
-                    !is_binary(content) && admits(&implied_types(content), "string")
-                };
-                (field.mixed, field.file) = (true, !contents.iter().any(takes_text));
-            }
-            return;
+        if !contents.is_empty() && contents.iter().all(|content| self.is_file(content, field)) {
+            let flat = outline(
+                property,
+                self.definitions,
+                &["deprecated", "description"],
+                self.work,
+            );
+            *property = described(self.files_in(&forms), flat.text("description"), &flat);
+            field.file = true;
+            field.mixed = false;
+        } else if !field.file && contents.iter().any(is_binary) {
+            let takes_text =
+                |content: &Value| !is_binary(content) && admits(&implied_types(content), "string");
+            field.mixed = true;
+            field.file = !contents.iter().any(takes_text);
         }
-        let shape = |form: &Value| {
-            let bounds = ["maxItems", "minItems"]
-                .into_iter()
-                .filter_map(|key| Some((key, form.get(key)?.clone())));
-            let array = bounds.chain([("items", self.file.clone()), ("type", "array".into())]);
-            if form.get("items").is_some() {
-                array.collect()
-            } else {
-                self.file.clone()
+    }
+
+    /// What one part may hold: each form that is no list, and the forms of the items of each that is.
+    fn contents(&self, forms: &[Value]) -> Vec<Value> {
+        let mut contents: Vec<Value> = forms
+            .iter()
+            .filter(|form| form.get("items").is_none())
+            .cloned()
+            .collect();
+        for form in forms {
+            if let Some(items) = form.get("items") {
+                contents.extend(self.forms(items));
             }
-        };
-        let mut shapes: Vec<Value> = forms.iter().map(shape).collect();
+        }
+        contents
+    }
+
+    /// The schema that has a file, or a list of files, for each form.
+    fn files_in(&self, forms: &[Value]) -> Value {
+        let mut shapes = Vec::new();
+        for form in forms {
+            if form.get("items").is_none() {
+                shapes.push(self.file.clone());
+                continue;
+            }
+            let mut list = json!({ "items": self.file, "type": "array" });
+            for bound in ["maxItems", "minItems"] {
+                if let Some(count) = form.get(bound) {
+                    list[bound] = count.clone();
+                }
+            }
+            shapes.push(list);
+        }
         shapes.dedup();
-        let shape = if shapes.len() == 1 {
+        if shapes.len() == 1 {
             shapes.remove(0)
         } else {
             json!({ "anyOf": shapes })
-        };
-        let flat = outline(
-            property,
-            self.definitions,
-            &["deprecated", "description"],
-            self.work,
-        );
-        (*property, field.file, field.mixed) = (
-            described(shape, flat.text("description"), &flat),
-            true,
-            false,
-        );
+        }
     }
 
     /// The schema's branches other than null, or else itself, each in outline.
@@ -170,8 +176,12 @@ impl Parts<'_> {
             Some(name) if !is_text(&name) => says_nothing || types.contains(&"string"),
             _ => says_nothing && self.untyped_are_files && field.encoding.is_none(),
         };
-        content.text("format") == Some("binary") || (is_bytes && is_unencoded(content))
+        is_binary(content) || (is_bytes && is_unencoded(content))
     }
+}
+
+fn is_binary(schema: &Value) -> bool {
+    schema.text("format") == Some("binary")
 }
 
 /// Whether a string is the content itself, and not its base64.

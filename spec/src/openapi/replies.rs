@@ -22,16 +22,16 @@ impl<'a> Reader<'a> {
         sources: &[(&Operation<'a>, Vec<Declared<'a>>)],
     ) -> BTreeMap<String, Type> {
         let mut replies = Replies::new(&self.inputs.definitions);
-        for (tool, (operation, _)) in tools
-            .iter_mut()
-            .zip(sources)
-            .take_while(|_| !self.scope.budgets.work.is_overdrawn())
-        {
+        for (tool, (operation, _)) in tools.iter_mut().zip(sources) {
+            if self.scope.budgets.work.is_overdrawn() {
+                break;
+            }
             let Some(response) = self.first_success(operation) else {
                 continue;
             };
-            let schema = json_schema(&self.offered(operation, response)).flatten();
-            tool.reply = schema.and_then(|schema| replies.of(&self.scope, schema, &tool.head.stem));
+            if let Some(Some(schema)) = json_schema(&self.offered(operation, response)) {
+                tool.reply = replies.of(&self.scope, schema, &tool.head.stem);
+            }
             let links = response["links"]
                 .as_object()
                 .into_iter()
@@ -57,41 +57,43 @@ impl<'a> Reader<'a> {
         let Ok(link) = self.scope.follow(link) else {
             return Vec::new();
         };
-        let by_place = || {
-            let place = percent_decode_str(link.text("operationRef")?.split_once("#/paths/")?.1)
-                .decode_utf8_lossy();
-            let (path, method) = place.rsplit_once('/')?;
-            Some(format!(
-                "{} {}",
-                method.to_uppercase(),
-                path.replace("~1", "/").replace("~0", "~")
-            ))
-        };
-        let Some(operation) = link
-            .text("operationId")
-            .map(str::to_owned)
-            .or_else(by_place)
-        else {
+        let Some(operation) = linked_operation(link) else {
             return Vec::new();
         };
-        let filled = self
-            .entries(link, "parameters")
-            .filter(|(_, from)| from.as_str().is_some_and(|from| from.contains("$response")));
-        let plain = |name: &str| {
-            ["path.", "query."]
-                .iter()
-                .find_map(|place| name.strip_prefix(place))
-                .unwrap_or(name)
-                .to_owned()
-        };
-        filled
-            .take(MOST_LINKS)
-            .map(|(name, _)| Link {
-                operation: operation.clone(),
-                input: plain(name),
-            })
-            .collect()
+        let mut links = Vec::new();
+        for (name, source) in self.entries(link, "parameters") {
+            if links.len() < MOST_LINKS
+                && source
+                    .as_str()
+                    .is_some_and(|source| source.contains("$response"))
+            {
+                let input = name
+                    .strip_prefix("path.")
+                    .or(name.strip_prefix("query."))
+                    .unwrap_or(name);
+                links.push(Link {
+                    operation: operation.clone(),
+                    input: input.to_owned(),
+                });
+            }
+        }
+        links
     }
+}
+
+/// The id of the operation that a link leads to, or else its method and path.
+fn linked_operation(link: &Value) -> Option<String> {
+    if let Some(id) = link.text("operationId") {
+        return Some(id.to_owned());
+    }
+    let (_, pointer) = link.text("operationRef")?.split_once("#/paths/")?;
+    let pointer = percent_decode_str(pointer).decode_utf8_lossy();
+    let (path, method) = pointer.rsplit_once('/')?;
+    Some(format!(
+        "{} {}",
+        method.to_uppercase(),
+        path.replace("~1", "/").replace("~0", "~")
+    ))
 }
 
 /// `Some` if JSON is offered, with its schema if it has one.

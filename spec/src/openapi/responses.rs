@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde_json::{Value, json};
 
+use super::body::is_printable;
 use super::{Operation, Reader};
 use crate::definition::{essence, is_json, is_text};
 use crate::lower::{Content, Success};
@@ -20,62 +21,70 @@ impl<'a> Reader<'a> {
             .entries(operation.raw, "responses")
             .filter(|(code, _)| !code.starts_with("x-"))
             .collect();
-        let any_success = declared.iter().any(|(code, _)| code.starts_with('2'));
-        let (mut headers, mut accept, mut successes) = (BTreeSet::new(), Vec::new(), Vec::new());
+        let has_success = declared.iter().any(|(code, _)| code.starts_with('2'));
+        let mut headers = BTreeSet::new();
+        let mut successes = Vec::new();
         for (code, written) in declared {
             let followed = self.scope.follow(written);
-            let response = followed.as_ref().map_or(&Value::Null, |response| *response);
-            headers.extend(
-                self.entries(response, "headers")
-                    .map(|(name, _)| name.to_ascii_lowercase()),
-            );
-            if !code.starts_with('2') && (any_success || code != "default") {
+            if let Ok(response) = followed {
+                headers.extend(
+                    self.entries(response, "headers")
+                        .map(|(name, _)| name.to_ascii_lowercase()),
+                );
+            }
+            if !code.starts_with('2') && (has_success || code != "default") {
                 continue;
             }
-            let chosen =
-                self.offered(operation, response)
-                    .into_iter()
-                    .min_by_key(|(media_type, _)| {
-                        let name = essence(media_type);
-                        (
-                            name != "application/json",
-                            !is_json(&name),
-                            !name.contains('*'),
-                        )
-                    });
-            accept.extend(chosen.map(|(media_type, _)| media_type));
-            let content = match followed {
-                Ok(_) if operation.method == "HEAD" || code == "204" => Content::Empty,
-                Ok(_) => self.content(chosen),
+            let mut success = Success {
+                status: code.parse().ok(),
+                content: Content::Empty,
+                media_type: String::new(),
+                examples: Vec::new(),
+            };
+            match followed {
+                Ok(response) => self.read_success(operation, response, &mut success),
                 Err(reason) => {
                     self.flaws
                         .note(written, format!("this response is left untyped: {reason}"));
-                    Content::Json(json!({}))
+                    success.content = Content::Json(json!({}));
                 }
-            };
-            let examples = chosen
-                .filter(|_| self.outputs.is_some())
-                .map(|chosen| self.examples_of(response, chosen));
-            let media_type = chosen
-                .map(|(media_type, _)| media_type.to_owned())
-                .unwrap_or_default();
-            successes.push(Success {
-                status: code.parse().ok(),
-                content,
-                media_type,
-                examples: examples.unwrap_or_default(),
-            });
+            }
+            successes.push(success);
         }
-        let mut seen = HashSet::new();
-        accept.retain(|media_type| {
-            seen.insert(*media_type)
-                && media_type.contains('/')
-                && media_type.bytes().all(|byte| (b' '..=b'~').contains(&byte))
-        });
         Responses {
-            accept: (!accept.is_empty()).then(|| accept.join(", ")),
+            accept: accept_header(&successes),
             headers: headers.into_iter().collect(),
             successes,
+        }
+    }
+
+    /// Chooses the response's media type, with JSON first. Its content and examples are read only if they were asked for.
+    fn read_success(
+        &mut self,
+        operation: &Operation<'a>,
+        response: &'a Value,
+        success: &mut Success,
+    ) {
+        let chosen = self
+            .offered(operation, response)
+            .into_iter()
+            .min_by_key(|(media_type, _)| {
+                let name = essence(media_type);
+                (
+                    name != "application/json",
+                    !is_json(&name),
+                    !name.contains('*'),
+                )
+            });
+        let Some((media_type, schema)) = chosen else {
+            return;
+        };
+        success.media_type = media_type.to_owned();
+        if operation.method != "HEAD" && success.status != Some(204) {
+            success.content = self.content(media_type, schema);
+        }
+        if self.outputs.is_some() {
+            success.examples = self.examples_of(response, media_type, schema);
         }
     }
 
@@ -115,8 +124,8 @@ impl<'a> Reader<'a> {
         names.into_iter().map(|name| (name, Some(schema))).collect()
     }
 
-    fn content(&mut self, chosen: Option<(&str, Option<&'a Value>)>) -> Content {
-        let (Some((media_type, schema)), Some(outputs)) = (chosen, &mut self.outputs) else {
+    fn content(&mut self, media_type: &str, schema: Option<&'a Value>) -> Content {
+        let Some(outputs) = &mut self.outputs else {
             return Content::Empty;
         };
         let name = essence(media_type);
@@ -126,14 +135,28 @@ impl<'a> Reader<'a> {
         if raw["format"] == "binary" || raw["type"] == "file" {
             Content::Bytes
         } else if is_json(&name) || name == "*/*" {
-            Content::Json(schema.map_or_else(
-                || json!({}),
-                |schema| self.output_schemas.lower(schema, "Response", outputs),
-            ))
+            match schema {
+                Some(schema) => {
+                    Content::Json(self.output_schemas.lower(schema, "Response", outputs))
+                }
+                None => Content::Json(json!({})),
+            }
         } else if is_text(&name) {
             Content::Text
         } else {
             Content::Bytes
         }
     }
+}
+
+/// The media types of the successful responses, each once.
+fn accept_header(successes: &[Success]) -> Option<String> {
+    let mut seen = HashSet::new();
+    let mut names = Vec::new();
+    for Success { media_type, .. } in successes {
+        if media_type.contains('/') && is_printable(media_type) && seen.insert(media_type) {
+            names.push(media_type.as_str());
+        }
+    }
+    (!names.is_empty()).then(|| names.join(", "))
 }

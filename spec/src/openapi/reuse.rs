@@ -20,9 +20,9 @@ const LIGHT: usize = 3 * OBJECT;
 const SHORT_TEXT: usize = 300;
 
 /// Lowered schemas by what they were made from, each with whatever else was found on the way.
-pub(super) struct Reused<K, T = ()>(HashMap<K, Option<Kept<T>>>);
+pub(super) struct Reused<K, T = ()>(HashMap<K, Option<Cached<T>>>);
 
-struct Kept<T> {
+struct Cached<T> {
     schema: Value,
     weight: usize,
     rest: T,
@@ -43,33 +43,31 @@ impl<K: Eq + Hash, T: Clone> Reused<K, T> {
         schemas: &mut Schemas<'a>,
         make: impl FnOnce(&mut Schemas<'a>) -> (Value, T),
     ) -> (Value, T) {
-        let kept = match self.0.entry(key) {
-            // Most are used only once, and need not be kept.
+        let cached = match self.0.entry(key) {
+            // Most are used only once, so nothing is cached until the second use.
             Entry::Vacant(unseen) => {
                 unseen.insert(None);
                 return make(schemas);
             }
             Entry::Occupied(seen) => seen.into_mut().get_or_insert_with(|| {
                 let (schema, rest) = make(schemas);
-                Kept {
+                Cached {
                     weight: weight(&schema),
                     schema,
                     rest,
                 }
             }),
         };
-        if kept.weight > LIGHT && schemas.scope.budgets.copies.afford(kept.weight) {
-            return (kept.schema.clone(), kept.rest.clone());
+        if cached.weight > LIGHT {
+            if schemas.scope.budgets.copies.afford(cached.weight) {
+                return (cached.schema.clone(), cached.rest.clone());
+            }
+            let wanted: String = name.chars().take(64).collect();
+            cached.schema = reference(&schemas.define(&wanted, cached.schema.take()));
+            cached.weight = weight(&cached.schema);
         }
-        if kept.weight > LIGHT {
-            kept.schema = reference(&schemas.define(
-                &name.chars().take(64).collect::<String>(),
-                kept.schema.take(),
-            ));
-            kept.weight = weight(&kept.schema);
-        }
-        schemas.scope.budgets.work.spend(kept.weight);
-        (kept.schema.clone(), kept.rest.clone())
+        schemas.scope.budgets.work.spend(cached.weight);
+        (cached.schema.clone(), cached.rest.clone())
     }
 }
 
@@ -86,43 +84,44 @@ impl Reused<usize> {
 impl<'a> Reader<'a> {
     /// The schema of a parameter or body, or any value if it has none.
     pub(super) fn input_schema(&mut self, raw: Option<&'a Value>, name: &str) -> Value {
-        raw.map_or_else(
-            || serde_json::json!({}),
-            |raw| self.input_schemas.lower(raw, name, &mut self.inputs),
-        )
+        match raw {
+            Some(raw) => self.input_schemas.lower(raw, name, &mut self.inputs),
+            None => serde_json::json!({}),
+        }
     }
 
     /// A summary or description. One that has been copied past the budget is cut short.
     pub(super) fn prose(&mut self, holder: &'a Value, key: &str) -> Option<Cow<'a, str>> {
         let node = holder.get(key)?;
         let text = node.as_str()?;
-        match text.char_indices().nth(SHORT_TEXT) {
-            Some((end, _))
-                if !self.texts.insert(address(node))
-                    && !self.scope.budgets.copies.afford(text_weight(text)) =>
-            {
-                self.flaws.note(
-                    node,
-                    "this text is cut short in some tools: too many operations share it",
-                );
-                Some(format!("{}…", &text[..end]).into())
-            }
-            _ => Some(text.into()),
+        let Some((end, _)) = text.char_indices().nth(SHORT_TEXT) else {
+            return Some(text.into());
+        };
+        let is_first_use = self.texts.insert(address(node));
+        if is_first_use || self.scope.budgets.copies.afford(text_weight(text)) {
+            return Some(text.into());
         }
+        self.flaws.note(
+            node,
+            "this text is cut short in some tools: too many operations share it",
+        );
+        Some(format!("{}…", &text[..end]).into())
     }
 
     /// The elements of a list that any number of operations may read, at the cost of work. Past the budget there are none.
     pub(super) fn list(&self, holder: &'a Value, key: &str) -> &'a [Value] {
         let items = holder.list(key);
-        let work = &self.scope.budgets.work;
-        if items
-            .iter()
-            .all(|item| work.spend(item.as_str().map_or(STEP, text_weight)))
-        {
-            items
-        } else {
-            &[]
+        for item in items {
+            if !self
+                .scope
+                .budgets
+                .work
+                .spend(item.as_str().map_or(STEP, text_weight))
+            {
+                return &[];
+            }
         }
+        items
     }
 
     /// As [`Self::list`], for the members of an object.
@@ -131,12 +130,14 @@ impl<'a> Reader<'a> {
         holder: &'a Value,
         key: &'a str,
     ) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
-        let mut names = holder
-            .get(key)
-            .and_then(Value::as_object)
-            .into_iter()
-            .flat_map(|members| members.keys());
-        let fits = names.all(|name| self.scope.budgets.work.spend(STEP + text_weight(name)));
-        fits.then(|| holder.entries(key)).into_iter().flatten()
+        static NOTHING: Value = Value::Null;
+        if let Some(Value::Object(members)) = holder.get(key) {
+            for name in members.keys() {
+                if !self.scope.budgets.work.spend(STEP + text_weight(name)) {
+                    return NOTHING.entries(key);
+                }
+            }
+        }
+        holder.entries(key)
     }
 }

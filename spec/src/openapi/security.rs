@@ -14,7 +14,7 @@ const MOST_PLACEMENTS: usize = 32;
 impl<'a> Reader<'a> {
     /// Bearer if it is offered or nothing is said, else an API key, else basic.
     pub(super) fn credentials(&mut self, operation: &Operation<'a>) -> Vec<Placement> {
-        // An operation that needs no token would refuse one in a place that the API does not know.
+        // An operation that needs no token may still be sent one, so it takes the place that the whole API uses.
         let level = if operation.raw.list("security").is_empty() {
             self.scope.root
         } else {
@@ -37,30 +37,26 @@ impl<'a> Reader<'a> {
         let schemes = root
             .get("securityDefinitions")
             .unwrap_or(&root["components"]["securitySchemes"]);
-        let named = requirements.iter().filter_map(Value::as_object).flatten();
-        let offered = named.filter_map(|(name, requirement)| {
-            let scheme = schemes
+        let mut offered = Vec::new();
+        for (name, requirement) in requirements.iter().filter_map(Value::as_object).flatten() {
+            let Some(scheme) = schemes
                 .get(name)
-                .and_then(|scheme| self.scope.follow(scheme).ok());
-            if scheme.is_none() {
+                .and_then(|scheme| self.scope.follow(scheme).ok())
+            else {
                 self.flaws.note(
                     requirement,
                     format!("the security scheme `{name}` is ignored: it is not defined"),
                 );
+                continue;
+            };
+            let Some(placement) = placement(scheme) else {
+                continue;
+            };
+            if !self.scope.budgets.work.spend(weight(&placement)) {
+                break;
             }
-            placement(scheme?)
-        });
-        let rank = |placement: &Placement| match placement {
-            Placement::Bearer => 0,
-            Placement::Key(Location::Header, _) => 1,
-            Placement::Key(Location::Cookie, _) => 2,
-            // A URL ends up in logs.
-            Placement::Key(..) => 3,
-            Placement::Basic => 4,
-        };
-        let mut offered: Vec<Placement> = offered
-            .take_while(|each| self.scope.budgets.work.spend(weight(each)))
-            .collect();
+            offered.push(placement);
+        }
         offered.sort_by_key(rank);
         offered.dedup();
         offered.truncate(MOST_PLACEMENTS);
@@ -69,10 +65,21 @@ impl<'a> Reader<'a> {
 }
 
 fn weight(placement: &Placement) -> usize {
-    if let Placement::Key(_, name) = placement {
-        text_weight(name)
-    } else {
-        STEP
+    match placement {
+        Placement::Key(_, name) => text_weight(name),
+        Placement::Bearer | Placement::Basic => STEP,
+    }
+}
+
+/// The lowest is the best.
+fn rank(placement: &Placement) -> u8 {
+    match placement {
+        Placement::Bearer => 0,
+        Placement::Key(Location::Header, _) => 1,
+        Placement::Key(Location::Cookie, _) => 2,
+        // A URL ends up in logs.
+        Placement::Key(..) => 3,
+        Placement::Basic => 4,
     }
 }
 

@@ -10,60 +10,79 @@ use crate::endpoint;
 use crate::json::Members;
 use crate::references::address;
 
-/// Of some servers, the first that any connection may use, and the first that one on a private network may.
-pub(super) type Choice = [Option<Url>; 2];
+/// The usable servers of one level of the document.
+pub(super) struct Choice {
+    /// The first that any connection may use.
+    public: Option<Url>,
+    /// The first that a connection on a private network may use.
+    private: Option<Url>,
+}
 
 impl<'a> Reader<'a> {
     /// The first usable server of the operation, the path, then the document. Plain http comes last, and serves only
     /// a connection on a private network.
     pub(super) fn server(&mut self, operation: &Operation<'a>) -> Option<String> {
-        let root = self.scope.root;
-        let mut levels = vec![operation.raw, operation.items[0], operation.items[1], root];
-        if self.swagger {
-            levels = vec![if operation.raw.get("schemes").is_some() {
-                operation.raw
-            } else {
-                root
-            }];
-        } else if levels.iter().any(|level| !level.list("servers").is_empty()) {
-            levels.retain(|level| !level.list("servers").is_empty());
-        } else {
-            levels = vec![root];
-        }
+        let levels = self.levels_with_servers(operation);
         for level in &levels {
             if !self.servers.contains_key(&address(level)) {
                 self.servers.insert(address(level), self.choice(level));
             }
         }
-        let first = |kind: usize| {
-            levels
-                .iter()
-                .find_map(|level| self.servers[&address(level)][kind].as_ref())
-        };
-        let url = first(0).or_else(|| first(1))?.to_string();
+        let choices: Vec<&Choice> = levels
+            .iter()
+            .map(|level| &self.servers[&address(level)])
+            .collect();
+        let public = choices.iter().find_map(|choice| choice.public.as_ref());
+        let private = choices.iter().find_map(|choice| choice.private.as_ref());
+        let url = public.or(private)?.to_string();
         self.scope.budgets.work.spend(text_weight(&url));
         Some(url)
     }
 
+    /// Those of the operation, its path and the document that name servers, or else the document alone.
+    fn levels_with_servers(&self, operation: &Operation<'a>) -> Vec<&'a Value> {
+        let root = self.scope.root;
+        if self.swagger {
+            return vec![if operation.raw.get("schemes").is_some() {
+                operation.raw
+            } else {
+                root
+            }];
+        }
+        let mut levels = vec![operation.raw, operation.items[0], operation.items[1], root];
+        levels.retain(|level| !level.list("servers").is_empty());
+        if levels.is_empty() {
+            levels.push(root);
+        }
+        levels
+    }
+
     fn choice(&self, level: &Value) -> Choice {
-        let written = match level.list("servers") {
-            _ if self.swagger => self.swagger_servers(level),
-            [] => vec!["/".to_owned()],
-            servers => servers
+        let servers = level.list("servers");
+        let written = if self.swagger {
+            self.swagger_servers(level)
+        } else if servers.is_empty() {
+            vec!["/".to_owned()]
+        } else {
+            servers
                 .iter()
                 .filter_map(|server| with_defaults(server, &self.scope.budgets.work))
-                .collect(),
+                .collect()
         };
         let absolute: Vec<Url> = written
             .iter()
             .filter_map(|text| Url::options().base_url(self.url).parse(text).ok())
             .collect();
-        [false, true].map(|private| {
+        let first_usable = |private_network| {
             absolute
                 .iter()
-                .find(|url| endpoint::parse(url.as_str(), private).is_ok())
+                .find(|url| endpoint::parse(url.as_str(), private_network).is_ok())
                 .cloned()
-        })
+        };
+        Choice {
+            public: first_usable(false),
+            private: first_usable(true),
+        }
     }
 
     fn swagger_servers(&self, level: &Value) -> Vec<String> {
@@ -93,16 +112,16 @@ impl<'a> Reader<'a> {
 
 /// The server's URL with each variable at its default, if each has one.
 fn with_defaults(server: &Value, work: &Budget) -> Option<String> {
-    let filled = |piece| match piece {
-        Piece::Literal(text) => Some(text.to_owned()),
-        Piece::Placeholder(name) => match &server["variables"][name]["default"] {
-            Value::String(text) => work.spend(text_weight(text)).then(|| text.clone()),
-            Value::Number(number) => Some(number.to_string()),
-            _ => None,
-        },
-    };
-    pieces(server.text("url")?.trim())
-        .into_iter()
-        .map(filled)
-        .collect()
+    let mut url = String::new();
+    for piece in pieces(server.text("url")?.trim()) {
+        match piece {
+            Piece::Literal(text) => url.push_str(text),
+            Piece::Placeholder(name) => match &server["variables"][name]["default"] {
+                Value::String(text) if work.spend(text_weight(text)) => url.push_str(text),
+                Value::Number(number) => url.push_str(&number.to_string()),
+                _ => return None,
+            },
+        }
+    }
+    Some(url)
 }

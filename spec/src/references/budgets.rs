@@ -8,7 +8,7 @@ use crate::budget::Budget;
 pub(crate) const OVERDRAWN: &str = "the shared parts expand to far more than is written; \
                                     split the document or the list, or share less among its tools";
 
-/// Sharing a schema renames its generated types, so a build gets this many times as much.
+/// A schema that is shared gets other names for its generated types, so a build copies this many times as much first.
 const FOR_TYPES: usize = 8;
 
 pub(crate) struct Budgets<'a> {

@@ -66,20 +66,9 @@ impl Flaws {
         );
     }
 
-    /// Notes a flaw in how an author has stated paging. They have to hear of it, as of a lost input.
-    #[cfg(feature = "openapi")]
-    #[allow(dead_code)]
-    pub fn drop_paging(&self, node: &Value, reason: &str) {
-        self.add(
-            node,
-            Loss::Input,
-            format!("a part of this paging is passed over: {reason}"),
-        );
-    }
-
     /// Notes a fault in what the author has told toolwire, such as a malformed `x-toolwire-…` value. Going on without
     /// it would do what they have ruled out, so the document is refused.
-    #[allow(dead_code)]
+    #[cfg_attr(not(feature = "openapi"), allow(dead_code))]
     pub fn refuse(&self, node: &Value, message: impl Into<String>) {
         self.add(node, Loss::Document, message.into());
     }
@@ -118,11 +107,13 @@ impl Flaws {
 
 struct Search<'a> {
     flaws: BTreeMap<usize, BTreeSet<(Loss, String)>>,
-    path: Vec<Step<'a>>,
+    path: Vec<Token<'a>>,
     found: Vec<Warning>,
 }
 
-enum Step<'a> {
+/// One part of a JSON pointer.
+#[derive(Clone, Copy)]
+pub(crate) enum Token<'a> {
     Key(&'a str),
     Index(usize),
 }
@@ -133,7 +124,7 @@ impl<'a> Search<'a> {
             return;
         }
         for (loss, message) in self.flaws.remove(&address(node)).unwrap_or_default() {
-            let pointer = self.pointer();
+            let pointer = pointer(&self.path);
             self.found.push(Warning {
                 file: file.to_owned(),
                 pointer,
@@ -142,42 +133,43 @@ impl<'a> Search<'a> {
             });
         }
         match node {
-            Value::Object(members) => members
-                .iter()
-                .for_each(|(key, child)| self.enter(file, Step::Key(key), child)),
-            Value::Array(items) => items
-                .iter()
-                .enumerate()
-                .for_each(|(at, child)| self.enter(file, Step::Index(at), child)),
+            Value::Object(members) => {
+                for (key, child) in members {
+                    self.enter(file, Token::Key(key), child);
+                }
+            }
+            Value::Array(items) => {
+                for (index, child) in items.iter().enumerate() {
+                    self.enter(file, Token::Index(index), child);
+                }
+            }
             _ => {}
         }
     }
 
-    fn pointer(&self) -> String {
-        let mut pointer = String::new();
-        for step in &self.path {
-            pointer += &match step {
-                Step::Key(key) => {
-                    format!(
-                        "/{}",
-                        key[..key.floor_char_boundary(LONGEST_POINTER)]
-                            .replace('~', "~0")
-                            .replace('/', "~1")
-                    )
-                }
-                Step::Index(index) => format!("/{index}"),
-            };
-            if pointer.len() > LONGEST_POINTER {
-                pointer.truncate(pointer.floor_char_boundary(LONGEST_POINTER));
-                return pointer + "…";
-            }
-        }
-        pointer
-    }
-
-    fn enter(&mut self, file: &str, step: Step<'a>, child: &'a Value) {
-        self.path.push(step);
+    fn enter(&mut self, file: &str, token: Token<'a>, child: &'a Value) {
+        self.path.push(token);
         self.walk(file, child);
         self.path.pop();
     }
+}
+
+/// The JSON pointer of a path, cut short if it is very long.
+pub(crate) fn pointer(path: &[Token]) -> String {
+    let mut pointer = String::new();
+    for token in path {
+        pointer.push('/');
+        match token {
+            Token::Key(key) => {
+                let start = &key[..key.floor_char_boundary(LONGEST_POINTER)];
+                pointer += &start.replace('~', "~0").replace('/', "~1");
+            }
+            Token::Index(index) => pointer += &index.to_string(),
+        }
+        if pointer.len() > LONGEST_POINTER {
+            pointer.truncate(pointer.floor_char_boundary(LONGEST_POINTER));
+            return pointer + "…";
+        }
+    }
+    pointer
 }

@@ -7,4 +7,6 @@ mod scope;
 pub(crate) use budgets::{Budgets, OVERDRAWN};
 pub(crate) use flaws::Flaws;
 pub use flaws::{Loss, Warning};
+#[cfg(feature = "openapi")]
+pub(crate) use flaws::{Token, pointer};
 pub(crate) use scope::{Scope, address};

@@ -1,4 +1,4 @@
-//! Follows references, and keeps track of flaws by the place they were found.
+//! Follows references, within a document and to its other files.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
@@ -59,26 +59,38 @@ impl<'a> Scope<'a> {
 
     fn find(&self, reference: &str) -> Result<&'a Value, String> {
         let (file, pointer) = reference.split_once('#').unwrap_or((reference, ""));
-        let anchored = |key: &str| {
-            self.anchors
-                .get_or_init(|| anchors(self.root))
-                .get(key)
-                .copied()
-        };
-        let document = match self.others.get(file) {
-            _ if file.is_empty() => self.root,
-            Some(Ok(document)) => document,
-            other => anchored(file).ok_or_else(|| match other {
-                Some(Err(reason)) => format!("`{reference}` cannot be read: {reason}"),
-                _ => format!("`{reference}` points outside the document"),
-            })?,
-        };
+        let document = self.document(file, reference)?;
         // A pointer is a URL fragment, though many documents leave it unescaped.
         document
             .pointer(&percent_decode_str(pointer).decode_utf8_lossy())
             .or_else(|| document.pointer(pointer))
-            .or_else(|| anchored(reference))
+            .or_else(|| self.anchored(reference))
             .ok_or_else(|| format!("`{reference}` points to nothing"))
+    }
+
+    /// The document, or the schema with an `$id`, that the first part of a reference names.
+    fn document(&self, file: &str, reference: &str) -> Result<&'a Value, String> {
+        if file.is_empty() {
+            return Ok(self.root);
+        }
+        let other = self.others.get(file);
+        if let Some(Ok(document)) = other {
+            return Ok(document);
+        }
+        if let Some(schema) = self.anchored(file) {
+            return Ok(schema);
+        }
+        match other {
+            Some(Err(reason)) => Err(format!("`{reference}` cannot be read: {reason}")),
+            _ => Err(format!("`{reference}` points outside the document")),
+        }
+    }
+
+    fn anchored(&self, key: &str) -> Option<&'a Value> {
+        self.anchors
+            .get_or_init(|| anchors(self.root))
+            .get(key)
+            .copied()
     }
 
     /// The end of a chain of references.
@@ -100,19 +112,17 @@ fn anchors(root: &Value) -> HashMap<String, &Value> {
     let mut found = HashMap::new();
     let mut pending = vec![root];
     while let Some(value) = pending.pop() {
-        found.extend(value.text("$id").map(|id| (id.to_owned(), value)));
-        found.extend(
-            value
-                .text("$anchor")
-                .map(|name| (format!("#{name}"), value)),
-        );
-        pending.extend(
-            value
-                .as_object()
-                .into_iter()
-                .flat_map(|members| members.values()),
-        );
-        pending.extend(value.as_array().into_iter().flatten());
+        if let Some(id) = value.text("$id") {
+            found.insert(id.to_owned(), value);
+        }
+        if let Some(name) = value.text("$anchor") {
+            found.insert(format!("#{name}"), value);
+        }
+        match value {
+            Value::Object(members) => pending.extend(members.values()),
+            Value::Array(items) => pending.extend(items),
+            _ => {}
+        }
     }
     found
 }

@@ -88,17 +88,36 @@ pub(crate) fn outline(
 
 /// The schema and all that it refers to or extends, the outer ones first.
 fn parts<'a>(schema: &'a Value, definitions: &'a dyn Definitions) -> Vec<&'a Value> {
-    let (mut parts, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![schema]);
+    let mut parts = Vec::new();
+    let mut seen = HashSet::new();
+    let mut pending = vec![schema];
     while let Some(part) = pending.pop() {
         parts.push(part);
         pending.extend(part.list("allOf").iter().rev());
-        pending.extend(
-            target(part)
-                .filter(|name| seen.insert(*name))
-                .and_then(|name| definitions.definition(name)),
-        );
+        if let Some(name) = target(part)
+            && seen.insert(name)
+            && let Some(definition) = definitions.definition(name)
+        {
+            pending.push(definition);
+        }
     }
     parts
+}
+
+/// As [`flatten_counting`], and also counts the copy. Past the budget the result is null.
+pub(crate) fn flatten_within<'a>(
+    schema: &'a Value,
+    definitions: &'a dyn Definitions,
+    work: &Budget,
+) -> Cow<'a, Value> {
+    if work.is_overdrawn() {
+        return Cow::Borrowed(&Value::Null);
+    }
+    let flat = flatten_counting(schema, definitions, work);
+    if let Cow::Owned(copy) = &flat {
+        work.spend(weight(copy));
+    }
+    flat
 }
 
 struct Merger {
@@ -106,7 +125,7 @@ struct Merger {
     /// The names in `required`, once a second member has some.
     required: HashSet<Value>,
     joining: Budget<'static>,
-    /// The steps over members that repeat one another.
+    /// The work of comparing keywords that several members have.
     read: usize,
 }
 
@@ -140,11 +159,11 @@ impl Merger {
                 if self.required.is_empty() {
                     self.required.extend(old.iter().cloned());
                 }
-                old.extend(
-                    new.iter()
-                        .filter(|name| self.required.insert((*name).clone()))
-                        .cloned(),
-                );
+                for name in new {
+                    if self.required.insert(name.clone()) {
+                        old.push(name.clone());
+                    }
+                }
             }
             ("enum", Value::Array(old), Value::Array(new))
                 if self.joining.afford(STEP * old.len()) =>
@@ -161,7 +180,9 @@ impl Merger {
                     .afford(old.len().saturating_mul(OBJECT + weight(new))) =>
             {
                 let further = json!({ "anyOf": new });
-                old.iter_mut().for_each(|branch| both(branch, &further));
+                for branch in old {
+                    both(branch, &further);
+                }
             }
             ("items" | "additionalProperties", old @ Value::Object(_), new @ Value::Object(_)) => {
                 both(old, new)
@@ -173,10 +194,12 @@ impl Merger {
 
 /// Leaves the types that two `type` keywords have in common, if there are any.
 fn narrow(old: &mut Value, new: &Value) {
-    let (left, right) = (json!({ "type": old }), json!({ "type": new }));
-    let (left, right) = (types(&left), types(&right));
-    let mut common: Vec<&str> = left.iter().chain(&right).copied().collect();
-    common.retain(|name| admits(&left, name) && admits(&right, name));
+    let old_schema = json!({ "type": old });
+    let new_schema = json!({ "type": new });
+    let old_types = types(&old_schema);
+    let new_types = types(&new_schema);
+    let mut common: Vec<&str> = old_types.iter().chain(&new_types).copied().collect();
+    common.retain(|name| admits(&old_types, name) && admits(&new_types, name));
     common.sort_unstable();
     common.dedup();
     match common[..] {
@@ -186,13 +209,13 @@ fn narrow(old: &mut Value, new: &Value) {
     }
 }
 
+/// Makes `known` a schema that requires both itself and `further`.
 fn both(known: &mut Value, further: &Value) {
     if known == further {
         return;
     }
-    let is_deep = std::iter::successors(Some(&*known), |join| join.list("allOf").first())
-        .nth(DEEPEST_JOIN)
-        .is_some();
+    let mut nested_joins = std::iter::successors(Some(&*known), |join| join.list("allOf").first());
+    let is_deep = nested_joins.nth(DEEPEST_JOIN).is_some();
     match known.get_mut("allOf") {
         Some(Value::Array(members)) if is_deep => members.push(further.clone()),
         _ => *known = Value::from_iter([("allOf", vec![known.take(), further.clone()])]),

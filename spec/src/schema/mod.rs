@@ -12,13 +12,16 @@ use serde_json::{Value, json};
 pub(crate) use branches::Walk;
 pub use branches::{all_properties, edit_objects};
 pub use flatten::flatten;
-#[cfg(feature = "openapi")]
-pub(crate) use flatten::flatten_counting;
-pub(crate) use flatten::outline;
+pub(crate) use flatten::{flatten_within, outline};
 pub use present::self_contained;
 
 /// The name of the definition that stands for a file in a request.
 pub const FILE: &str = "FileUpload";
+
+/// Kubernetes' keyword for an input that takes either type.
+pub(crate) const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
+/// Azure's keyword for an enum, which lowering keeps only if the enum also takes any other text.
+pub(crate) const OPEN_ENUM: &str = "x-ms-enum";
 
 const PREFIX: &str = "#/$defs/";
 /// Keywords that hold one schema.
@@ -75,6 +78,14 @@ pub fn types(schema: &Value) -> Vec<&str> {
     }
 }
 
+/// The value of `type` for these names.
+pub(crate) fn type_keyword(names: &[&str]) -> Value {
+    match names {
+        [name] => json!(name),
+        _ => json!(names),
+    }
+}
+
 /// The names in `type`; without any, those that the other keywords imply.
 pub fn implied_types(schema: &Value) -> Vec<&str> {
     let mut names = types(schema);
@@ -97,8 +108,8 @@ pub fn implied_types(schema: &Value) -> Vec<&str> {
     names
 }
 
-/// Whether the schema has `items` and does not say that it is an array. Its generated type is a list, but Slack's document
-/// writes a union of single values like this.
+/// Whether the schema has `items` and does not say that it is an array. Some documents mean a list by that, and others,
+/// such as Slack's, a single value. Its generated type is a list, which also reads a single value.
 pub fn is_bare_list(schema: &Value) -> bool {
     schema.get("items").is_some_and(Value::is_object)
         && ["type", "anyOf", "allOf", "$ref"]
@@ -106,21 +117,12 @@ pub fn is_bare_list(schema: &Value) -> bool {
             .all(|key| schema.get(key).is_none())
 }
 
-/// Whether the schema, or one inside it, is a [bare list](is_bare_list).
-pub fn has_bare_list(schema: &Value) -> bool {
-    let mut is_found = is_bare_list(schema);
-    children(schema, &mut |child| {
-        is_found = is_found || has_bare_list(child)
-    });
-    is_found
-}
-
 /// The values of `const` or `enum`.
 pub fn choices(schema: &Value) -> Option<&[Value]> {
-    schema
-        .get("const")
-        .map(std::slice::from_ref)
-        .or_else(|| schema.get("enum")?.as_array().map(Vec::as_slice))
+    if let Some(only) = schema.get("const") {
+        return Some(std::slice::from_ref(only));
+    }
+    schema.get("enum")?.as_array().map(Vec::as_slice)
 }
 
 /// Whether `required` lists the name.
@@ -153,15 +155,23 @@ pub fn admits(types: &[&str], name: &str) -> bool {
 
 /// Calls `visit` on the schemas directly inside this one.
 pub fn children<'a>(schema: &'a Value, visit: &mut dyn FnMut(&'a Value)) {
-    for (keyword, value) in schema.as_object().into_iter().flatten() {
+    let Value::Object(keywords) = schema else {
+        return;
+    };
+    for (keyword, value) in keywords {
+        let keyword = keyword.as_str();
         match value {
-            Value::Array(items) if LISTS.contains(&keyword.as_str()) => {
-                items.iter().for_each(&mut *visit)
+            Value::Array(items) if LISTS.contains(&keyword) => {
+                for item in items {
+                    visit(item);
+                }
             }
-            Value::Object(map) if MAPS.contains(&keyword.as_str()) => {
-                map.values().for_each(&mut *visit)
+            Value::Object(map) if MAPS.contains(&keyword) => {
+                for member in map.values() {
+                    visit(member);
+                }
             }
-            Value::Object(_) if SINGLE.contains(&keyword.as_str()) => visit(value),
+            Value::Object(_) if SINGLE.contains(&keyword) => visit(value),
             _ => {}
         }
     }
@@ -173,10 +183,14 @@ pub fn edit_all(schema: &mut Value, edit: &mut dyn FnMut(&mut Value)) {
         let keyword = keyword.as_str();
         match value {
             Value::Array(items) if LISTS.contains(&keyword) => {
-                items.iter_mut().for_each(|item| edit_all(item, edit))
+                for item in items {
+                    edit_all(item, edit);
+                }
             }
             Value::Object(map) if MAPS.contains(&keyword) => {
-                map.values_mut().for_each(|item| edit_all(item, edit))
+                for member in map.values_mut() {
+                    edit_all(member, edit);
+                }
             }
             Value::Object(_) if SINGLE.contains(&keyword) => edit_all(value, edit),
             _ => {}

@@ -9,20 +9,22 @@ use regex_syntax::hir::translate::Translator;
 const SPACE: &str =
     r"\t-\r \x{a0}\x{1680}\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{205f}\x{3000}\x{feff}";
 
-/// What a pattern that is written as JavaScript's literal, `/[a-z]+/i`, has between its slashes. That matches all that
-/// the whole would, in case the slashes were meant.
+/// The pattern without the slashes and flags of a JavaScript literal such as `/[a-z]+/i`. If the slashes were meant
+/// literally, the result still matches all that the original does.
 pub fn without_slashes(pattern: &str) -> Cow<'_, str> {
-    let literal = pattern
+    let Some((bare, flags)) = pattern
         .strip_prefix('/')
-        .and_then(|rest| rest.rsplit_once('/'));
-    match literal.filter(|(bare, flags)| {
-        !bare.is_empty()
-            && !bare.starts_with('^')
-            && flags.chars().all(|flag| "gimsu".contains(flag))
-    }) {
-        Some((bare, flags)) if flags.contains('i') => format!("(?i){bare}").into(),
-        Some((bare, _)) => bare.into(),
-        None => pattern.into(),
+        .and_then(|rest| rest.rsplit_once('/'))
+    else {
+        return pattern.into();
+    };
+    let are_flags = flags.chars().all(|flag| "gimsu".contains(flag));
+    if bare.is_empty() || bare.starts_with('^') || !are_flags {
+        pattern.into()
+    } else if flags.contains('i') {
+        format!("(?i){bare}").into()
+    } else {
+        bare.into()
     }
 }
 
@@ -59,7 +61,9 @@ pub fn translate(pattern: &str) -> Result<String, String> {
     if pattern.starts_with("/^") {
         return Err("it is written between slashes, and so matches nothing".to_owned());
     }
-    let (mut out, mut letters, mut in_class) = (String::new(), pattern.chars().peekable(), false);
+    let mut out = String::new();
+    let mut letters = pattern.chars().peekable();
+    let mut in_class = false;
     while let Some(letter) = letters.next() {
         if letter != '\\' {
             in_class = letter == '[' || (in_class && letter != ']');
@@ -104,10 +108,10 @@ struct UnicodeClasses<'a>(&'a str);
 
 impl UnicodeClasses<'_> {
     fn check(&self, class: &ClassUnicode) -> Result<(), String> {
-        let translated = Translator::new().translate(self.0, &Ast::class_unicode(class.clone()));
-        translated
-            .map(drop)
-            .map_err(|error| error.kind().to_string())
+        match Translator::new().translate(self.0, &Ast::class_unicode(class.clone())) {
+            Ok(_) => Ok(()),
+            Err(error) => Err(error.kind().to_string()),
+        }
     }
 }
 

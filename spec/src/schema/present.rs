@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Definitions, implied_types, outline, references};
 use crate::budget::Budget;
+use crate::json::Members;
 
 /// The bytes that a definition takes besides its name and text.
 const ENTRY: usize = r#""":,"#.len();
@@ -16,47 +17,36 @@ const STAND_IN: usize = r#"{"type":["integer","null"]}"#.len();
 /// The schema with the definitions that it reaches under `$defs`. Those nearest the top come first, and the ones that
 /// would take it past `most_bytes` keep only their type.
 pub fn self_contained(schema: &Value, definitions: &dyn Definitions, most_bytes: usize) -> Value {
-    let mut found = Vec::new();
-    references(schema, &mut found);
     let mut seen: HashSet<&str> = HashSet::new();
-    let mut pending: VecDeque<&str> = in_order(found, &seen).into();
-    seen.extend(&pending);
-    let reserve = |names: &[&str]| {
-        names
-            .iter()
-            .map(|name| name.len() + ENTRY + STAND_IN)
-            .sum::<usize>()
-    };
-    let mut used =
-        length(schema, most_bytes) + r#","$defs":{}"#.len() + reserve(pending.make_contiguous());
+    let first = unseen_references(schema, &seen);
+    let mut used = length(schema, most_bytes) + r#","$defs":{}"#.len() + room_for_stand_ins(&first);
+    seen.extend(&first);
+    let mut pending = VecDeque::from(first);
     let mut shown = Map::new();
-    let mut full = false;
+    let mut is_full = false;
     while let Some(name) = pending.pop_front() {
         let Some(definition) = definitions.definition(name) else {
             continue;
         };
-        if !full {
-            let with_it = used + length(definition, most_bytes) - STAND_IN;
-            let mut found = Vec::new();
-            if with_it <= most_bytes {
-                references(definition, &mut found);
-            }
-            let further = in_order(found, &seen);
-            used = with_it + reserve(&further);
-            full = used > most_bytes;
-            if !full {
+        if !is_full {
+            used = used + length(definition, most_bytes) - STAND_IN;
+            is_full = used > most_bytes;
+        }
+        if !is_full {
+            let further = unseen_references(definition, &seen);
+            used += room_for_stand_ins(&further);
+            is_full = used > most_bytes;
+            if !is_full {
                 seen.extend(&further);
                 pending.extend(further);
             }
         }
-        shown.insert(
-            name.to_owned(),
-            if full {
-                stand_in(definition, definitions)
-            } else {
-                definition.clone()
-            },
-        );
+        let entry = if is_full {
+            stand_in(definition, definitions)
+        } else {
+            definition.clone()
+        };
+        shown.insert(name.to_owned(), entry);
     }
     let mut whole = schema.clone();
     if !shown.is_empty() && whole.is_object() {
@@ -64,6 +54,10 @@ pub fn self_contained(schema: &Value, definitions: &dyn Definitions, most_bytes:
     }
     whole.sort_all_objects();
     whole
+}
+
+fn room_for_stand_ins(names: &[&str]) -> usize {
+    names.iter().map(|name| name.len() + ENTRY + STAND_IN).sum()
 }
 
 /// The length of the schema as JSON. Counting stops past `most`, as many tools may share one large definition.
@@ -89,42 +83,40 @@ fn length(schema: &Value, most: usize) -> usize {
     }
 
     let mut counter = Counter { count: 0, most };
-    // The only error is the counter's own.
-    let _ = serde_json::to_writer(&mut counter, schema);
-    counter.count
+    match serde_json::to_writer(&mut counter, schema) {
+        Ok(()) => counter.count,
+        // Only the counter fails, once it is past `most`.
+        Err(_) => most.saturating_add(1),
+    }
 }
 
-fn in_order<'a>(mut names: Vec<&'a str>, seen: &HashSet<&str>) -> Vec<&'a str> {
+/// The names that the schema refers to and that are not in `seen`, sorted.
+fn unseen_references<'a>(schema: &'a Value, seen: &HashSet<&str>) -> Vec<&'a str> {
+    let mut names = Vec::new();
+    references(schema, &mut names);
     names.retain(|name| !seen.contains(name));
     names.sort_unstable();
     names.dedup();
     names
 }
 
+/// A schema that has only the definition's type.
 fn stand_in(definition: &Value, definitions: &dyn Definitions) -> Value {
-    // Most definitions state their type themselves or in a member, which spares merging them.
-    let members = definition
-        .get("allOf")
-        .and_then(Value::as_array)
-        .into_iter()
-        .flatten();
-    let stated = [definition]
-        .into_iter()
-        .chain(members)
-        .map(implied_types)
-        .find(|names| !names.is_empty());
-    let of = |names: &[&str]| match names {
+    // Most definitions state their type themselves or in a member, and then nothing has to be merged.
+    for part in [definition].into_iter().chain(definition.list("allOf")) {
+        let names = implied_types(part);
+        if !names.is_empty() {
+            return of_types(&names);
+        }
+    }
+    let merged = outline(definition, definitions, &[], &Budget::fixed(usize::MAX));
+    of_types(&implied_types(&merged))
+}
+
+fn of_types(names: &[&str]) -> Value {
+    match names {
         [name] => json!({ "type": name }),
         [_, _] => json!({ "type": names }),
         _ => json!({}),
-    };
-    match stated {
-        Some(names) => of(&names),
-        None => of(&implied_types(&outline(
-            definition,
-            definitions,
-            &[],
-            &Budget::fixed(usize::MAX),
-        ))),
     }
 }

@@ -11,7 +11,7 @@ use crate::lower::Tool;
 use crate::packed;
 
 /// The term that lists deprecated tools. No word can be empty.
-pub(super) const DEPRECATED: &str = "";
+pub(crate) const DEPRECATED: &str = "";
 
 const ID: usize = 0;
 const SUMMARY: usize = 1;
@@ -30,7 +30,7 @@ const DESCRIPTION_LENGTH: usize = 500;
 
 /// One tool that has a term.
 #[derive(Clone, Copy)]
-pub(super) struct Posting {
+pub(crate) struct Posting {
     pub tool: usize,
     /// How strongly the tool's text has the term, from 0 to 1.
     pub strength: f32,
@@ -165,7 +165,7 @@ pub(crate) fn write_index(tools: &[Tool]) -> Vec<u8> {
 }
 
 /// The term that lists the tools about this kind of thing. It sorts after the other marks, and before every word.
-pub(super) fn subject_term(noun: &Noun) -> String {
+pub(crate) fn subject_term(noun: &Noun) -> String {
     format!("#{}", noun.head)
 }
 

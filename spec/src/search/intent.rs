@@ -5,7 +5,7 @@ use crate::lower::Tool;
 
 /// What a tool does, as its method and path or its annotations tell.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Effect {
+pub(crate) enum Effect {
     Creates,
     Deletes,
     GetsOne,
@@ -16,7 +16,7 @@ pub(super) enum Effect {
 
 /// What a query wants done.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Intent {
+pub(crate) enum Intent {
     Read,
     ReadMany,
     Create,

@@ -1,13 +1,11 @@
-//! Finds tools by what they do: an inverted index in each table, and one ranking over all of them.
+//! What a table holds so that its tools can be found: an inverted index, and which tools supply each one's inputs.
 
-mod index;
-mod intent;
-mod nouns;
-mod rank;
+pub(crate) mod index;
+pub(crate) mod intent;
+pub(crate) mod nouns;
 mod suppliers;
 pub(crate) mod words;
 
 pub(crate) use index::write_index;
-pub use rank::{Query, Source};
 pub use suppliers::Need;
 pub(crate) use suppliers::needs;

@@ -16,7 +16,7 @@ const LONGEST_NAME: usize = 200;
 
 /// A kind of thing, in the singular.
 #[derive(Clone, PartialEq)]
-pub(super) struct Noun {
+pub(crate) struct Noun {
     /// Its last word: `intent`.
     pub head: String,
     /// All of its words: `paymentintent`.
@@ -72,14 +72,14 @@ impl Noun {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Segment<'a> {
+pub(crate) enum Segment<'a> {
     Literal(&'a str),
     /// With the name of its first placeholder.
     Value(&'a str),
 }
 
 /// None for a tool that is no operation.
-pub(super) fn segments(tool: &Tool) -> Vec<Segment<'_>> {
+pub(crate) fn segments(tool: &Tool) -> Vec<Segment<'_>> {
     let template = tool.definition.plan().map_or("", |plan| plan.template().0);
     let segment = |text| match pieces(text)[..] {
         [_, Piece::Placeholder(name), ..] => Segment::Value(name),

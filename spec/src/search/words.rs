@@ -3,6 +3,7 @@
 use rust_stemmers::{Algorithm, Stemmer};
 
 use super::intent::Intent::{self, Act, Create, Read, ReadMany, Remove, Update};
+pub(crate) use crate::words::split;
 
 const FILLERS: &str = "a about all an and any are as at be by can do does for from has have how i if in into is it its \
                        me my of on or our please some that the their them these this to want was we what when where \
@@ -11,30 +12,7 @@ const FILLERS: &str = "a about all an and any are as at be by can do does for fr
 /// The stemmer's cost grows with the square of a word's length.
 const LONGEST_STEMMED: usize = 1_000;
 
-/// Splits at anything but letters and digits, and where the case turns: `getHTTPStatus` is `get http status`.
-pub fn split(text: &str) -> Vec<String> {
-    let mut words = Vec::new();
-    for run in text
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|run| !run.is_empty())
-    {
-        let letters: Vec<(usize, char)> = run.char_indices().collect();
-        let mut start = 0;
-        for (index, pair) in letters.windows(2).enumerate() {
-            let ((_, before), (offset, letter)) = (pair[0], pair[1]);
-            // The `s` of `URLs` starts no word.
-            let word_follows = letters.len() > index + 3 && letters[index + 2].1.is_lowercase();
-            if letter.is_uppercase() && (!before.is_uppercase() || word_follows) {
-                words.push(run[start..offset].to_lowercase());
-                start = offset;
-            }
-        }
-        words.push(run[start..].to_lowercase());
-    }
-    words
-}
-
-pub(super) fn is_filler(word: &str) -> bool {
+pub(crate) fn is_filler(word: &str) -> bool {
     let is_version = word
         .strip_prefix('v')
         .is_some_and(|digits| digits.parse::<u8>().is_ok());
@@ -43,7 +21,7 @@ pub(super) fn is_filler(word: &str) -> bool {
         || FILLERS.split(' ').any(|filler| filler == word)
 }
 
-pub(super) fn stem(word: &str) -> String {
+pub(crate) fn stem(word: &str) -> String {
     if word.len() > LONGEST_STEMMED {
         return word.to_owned();
     }
@@ -51,7 +29,7 @@ pub(super) fn stem(word: &str) -> String {
 }
 
 /// Words that name one action. The first of a row is the one that APIs use most.
-pub(super) const ACTIONS: [(Intent, &[&str]); 19] = [
+pub(crate) const ACTIONS: [(Intent, &[&str]); 19] = [
     (
         Create,
         &[

@@ -27,27 +27,24 @@ pub struct Samples {
 impl Samples {
     /// The bytes for tools that were lowered with their responses.
     pub fn write(lowered: &Lowered) -> Vec<u8> {
-        let mut responses: Vec<Cow<'_, [Success]>> = lowered
-            .tools
-            .iter()
-            .map(|tool| tool.responses.as_slice().into())
-            .collect();
-        let mut schemas = Cow::Borrowed(&lowered.output_schemas);
-        if lowered.has_bare_lists() {
-            let mut items = BTreeMap::new();
-            let own = responses
-                .iter_mut()
-                .flat_map(Cow::to_mut)
-                .filter_map(|response| match &mut response.content {
-                    Content::Json(schema) => Some(schema),
-                    _ => None,
-                });
-            own.chain(schemas.to_mut().values_mut())
-                .for_each(|schema| edit_all(schema, &mut |each| narrow(each, &mut items)));
-            schemas.to_mut().extend(items);
+        let mut items = BTreeMap::new();
+        let mut responses = Vec::new();
+        for tool in &lowered.tools {
+            let mut own = tool.responses.clone();
+            for response in &mut own {
+                if let Content::Json(schema) = &mut response.content {
+                    edit_all(schema, &mut |each| narrow(each, &mut items));
+                }
+            }
+            responses.push(to_bytes(&own));
         }
+        let mut schemas = lowered.output_schemas.clone();
+        for schema in schemas.values_mut() {
+            edit_all(schema, &mut |each| narrow(each, &mut items));
+        }
+        schemas.extend(items);
         let sections = [
-            packed::write(responses.iter().map(|responses| ("", to_bytes(responses)))),
+            packed::write(responses.iter().map(|responses| ("", responses))),
             packed::write(lowered.examples.iter().map(|example| ("", example))),
             by_name(&lowered.schema_examples),
             write_schemas(&schemas),

@@ -23,7 +23,8 @@ const LARGE_PENALTY: usize = 100;
 /// The penalty for a body where the document has none, since the body is dropped.
 const DROPPED_BODY_PENALTY: usize = 10_000;
 
-/// How often one value may be wrapped in a list. A type that is a list of itself would otherwise recurse for ever.
+/// How often a value may be wrapped in a list where the document has a bare list, which is `items` without `type: array`.
+/// A type that is a list of itself would otherwise recurse for ever.
 const MAX_WRAPS: usize = 16;
 
 /// A type that converts to and from JSON.
@@ -41,8 +42,6 @@ pub struct Payload<'a> {
     pub(crate) status: u16,
     pub(crate) raw: Option<&'a [u8]>,
     pub(crate) content_type: Option<&'a str>,
-    /// Whether the document has lists that do not say that they are arrays, so that one item may stand for a list.
-    pub(crate) has_bare_lists: bool,
 }
 
 impl<'a> Payload<'a> {
@@ -53,7 +52,6 @@ impl<'a> Payload<'a> {
             status: 0,
             raw: None,
             content_type: None,
-            has_bare_lists: false,
         }
     }
 
@@ -107,20 +105,20 @@ pub struct Reader<'a> {
     /// How badly the value fits so far, for choosing among a union's variants.
     penalty: usize,
     budget: unions::Budget,
-    /// How many single values were wrapped in a list on the way to this one.
-    wraps: usize,
+    /// How many more times a single value may be read as a list of one. It is zero outside a bare list.
+    wraps_left: usize,
     /// Whether the null that is being read stands for a missing field.
     in_missing_field: bool,
 }
 
 impl<'a> Reader<'a> {
-    fn new(payload: Payload<'a>) -> Self {
+    fn new(payload: Payload<'a>, wraps_left: usize) -> Self {
         Self {
             payload,
             fault: None,
             penalty: 0,
             budget: unions::Budget::default(),
-            wraps: 0,
+            wraps_left,
             in_missing_field: false,
         }
     }
@@ -153,8 +151,8 @@ impl<'a> Reader<'a> {
                 self.penalty += LARGE_PENALTY;
                 return Some(&[]);
             }
-        } else if self.payload.has_bare_lists && self.wraps < MAX_WRAPS {
-            self.wraps += 1;
+        } else if self.wraps_left > 0 {
+            self.wraps_left -= 1;
             self.penalty += LARGE_PENALTY;
             return Some(std::slice::from_ref(value));
         }
@@ -163,9 +161,9 @@ impl<'a> Reader<'a> {
 
     /// Decodes a field or an item. If that fails, its key or index is added to the fault's path.
     fn child<T: Wire>(&mut self, value: &Value, segment: &dyn ToString) -> Option<T> {
-        let wraps = self.wraps;
+        let wraps_left = self.wraps_left;
         let decoded = T::from_json(value, self);
-        self.wraps = wraps;
+        self.wraps_left = wraps_left;
         self.extend_fault_path(segment);
         decoded
     }
@@ -182,21 +180,33 @@ impl<'a> Reader<'a> {
 }
 
 pub fn decode<T: Wire>(payload: &Payload<'_>) -> Decoded<T> {
-    let decoded = decode_once(*payload);
+    decode_wrapping(payload, 0)
+}
+
+/// As [`decode`], for a value that may be a bare list, so that a single value is read as a list of one.
+pub fn decode_bare<T: Wire>(payload: &Payload<'_>) -> Decoded<T> {
+    decode_wrapping(payload, MAX_WRAPS)
+}
+
+fn decode_wrapping<T: Wire>(payload: &Payload<'_>, wraps: usize) -> Decoded<T> {
+    let decoded = decode_once(*payload, wraps);
     // Servers send the JSON that their document promises under other content types too.
     if decoded.is_err()
         && let Some(value) = payload.reparsed()
     {
-        return decode_once(Payload {
-            value: &value,
-            ..*payload
-        });
+        return decode_once(
+            Payload {
+                value: &value,
+                ..*payload
+            },
+            wraps,
+        );
     }
     decoded
 }
 
-fn decode_once<T: Wire>(payload: Payload<'_>) -> Decoded<T> {
-    let mut reader = Reader::new(payload);
+fn decode_once<T: Wire>(payload: Payload<'_>, wraps: usize) -> Decoded<T> {
+    let mut reader = Reader::new(payload, wraps);
     match T::from_json(payload.value, &mut reader) {
         Some(decoded) => Ok(decoded),
         None => Err(reader.into_fault()),

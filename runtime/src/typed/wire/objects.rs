@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use super::{Reader, SMALL_PENALTY, Wire};
+use super::{MAX_WRAPS, Reader, SMALL_PENALTY, Wire};
 
 /// Reads an object's fields. After a fault the remaining ones are skipped.
 pub struct Fields<'v, 'r, 'p> {
@@ -12,10 +12,16 @@ pub struct Fields<'v, 'r, 'p> {
     reader: &'r mut Reader<'p>,
     /// The keys of the members that a field has taken.
     taken: Vec<&'static str>,
+    /// The keys of the fields that the document writes as bare lists.
+    bare_lists: &'static [&'static str],
 }
 
 impl<'v, 'r, 'p> Fields<'v, 'r, 'p> {
-    pub fn open(value: &'v Value, reader: &'r mut Reader<'p>) -> Option<Self> {
+    pub fn open(
+        value: &'v Value,
+        reader: &'r mut Reader<'p>,
+        bare_lists: &'static [&'static str],
+    ) -> Option<Self> {
         let Value::Object(members) = value else {
             return reader.fail("an object");
         };
@@ -23,6 +29,7 @@ impl<'v, 'r, 'p> Fields<'v, 'r, 'p> {
             members,
             reader,
             taken: Vec::with_capacity(members.len()),
+            bare_lists,
         })
     }
 
@@ -43,10 +50,23 @@ impl<'v, 'r, 'p> Fields<'v, 'r, 'p> {
         Some(value)
     }
 
+    /// Decodes a named field, in which a single value stands for a list only if that field is a bare list.
+    fn field<T: Wire>(&mut self, value: &Value, key: &'static str) -> Option<T> {
+        let outer = self.reader.wraps_left;
+        self.reader.wraps_left = if self.bare_lists.contains(&key) {
+            MAX_WRAPS
+        } else {
+            0
+        };
+        let decoded = self.reader.child(value, &key);
+        self.reader.wraps_left = outer;
+        decoded
+    }
+
     /// A missing member reads as null, which an `Option` takes.
     pub fn required<T: Wire>(&mut self, key: &'static str) -> Option<T> {
         let value = self.start_required(key)?;
-        let decoded = self.reader.child(value, &key);
+        let decoded = self.field(value, key);
         self.end_required();
         decoded
     }
@@ -76,14 +96,14 @@ impl<'v, 'r, 'p> Fields<'v, 'r, 'p> {
     pub fn optional<T: Wire>(&mut self, key: &'static str) -> Option<T> {
         match self.take(key) {
             None | Some(Value::Null) => None,
-            Some(value) => self.reader.child(value, &key),
+            Some(value) => self.field(value, key),
         }
     }
 
     /// An optional field whose type tells null from missing.
     pub fn distinct<T: Wire>(&mut self, key: &'static str) -> Option<T> {
         let value = self.take(key)?;
-        self.reader.child(value, &key)
+        self.field(value, key)
     }
 
     /// The members that no field has taken.

@@ -89,7 +89,7 @@ pub fn choose<T>(value: &Value, reader: &mut Reader<'_>, variants: &[Variant<T>]
     }
 
     let outer_penalty = reader.penalty;
-    let outer_wraps = reader.wraps;
+    let outer_wraps = reader.wraps_left;
     let mut best = None;
     let mut best_penalty = usize::MAX;
     // If no variant fits, the one that got furthest into the value explains best why.
@@ -98,7 +98,7 @@ pub fn choose<T>(value: &Value, reader: &mut Reader<'_>, variants: &[Variant<T>]
         if !reader.budget.spend(reader.payload.value) {
             return reader.fail("a value whose variant takes less work to find");
         }
-        reader.wraps = outer_wraps;
+        reader.wraps_left = outer_wraps;
         reader.penalty = hint.penalty_if_not_picked();
         let decoded = decode(value, reader);
         if let Some(fault) = reader.fault.take()

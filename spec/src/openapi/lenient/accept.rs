@@ -1,19 +1,19 @@
 //! Which type of response is asked for.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Draft;
-use crate::definition::{AutoFilled, Location, Parameter, essence, is_json};
+use crate::definition::{ACCEPT, AutoFilled, Location, Parameter, essence, is_json};
 use crate::json::Members;
-use crate::openapi::Reader;
+use crate::openapi::body::is_printable;
 use crate::openapi::parameters::styled;
+use crate::openapi::{Operation, Reader};
 
-const ACCEPT: &str = "Accept";
 const MOST_TYPES: usize = 16;
 
 impl<'a> Reader<'a> {
     /// Sends what a declared `Accept` header says, and lets the caller ask for any other type that is offered.
-    pub(super) fn offer_other_replies(&mut self, draft: &mut Draft<'_, 'a>) {
+    pub(super) fn offer_other_responses(&mut self, draft: &mut Draft<'_, 'a>) {
         let header = draft
             .declared
             .iter()
@@ -28,107 +28,114 @@ impl<'a> Reader<'a> {
             .iter()
             .filter_map(Value::as_str)
             .collect();
-        let usual = draft.plan.accept.clone();
-        let usual = usual.as_deref();
-        let declared = [schema.text("const"), schema.text("default")]
-            .into_iter()
-            .flatten()
-            .chain(usual.filter(|usual| listed.contains(usual)));
-        let declared = declared.chain(
-            listed
-                .iter()
-                .copied()
-                .min_by_key(|name| !is_json(&essence(name))),
-        );
-        let is_required = raw.flag("required") == Some(true);
-        let example = raw
-            .text("example")
-            .or(schema.text("example"))
-            .filter(|_| is_required);
-        // An optional default of another kind is what the server sends if it is not asked, and not what the types expect.
-        let fits = |name: &&str| is_required || usual.is_none() || is_json(&essence(name));
-        if let Some(name) = declared
-            .chain(example)
-            .find(|name| is_media_type(name))
-            .filter(fits)
-        {
-            draft.plan.accept = Some(name.to_owned());
+        if let Some(name) = declared_type(raw, schema, &listed, draft.plan.accept.as_deref()) {
+            draft.plan.accept = Some(name);
         }
 
-        let responses = self
-            .entries(draft.operation.raw, "responses")
-            .filter(|(code, _)| code.starts_with('2'));
-        let offered = responses.filter_map(|(_, response)| self.scope.follow(response).ok());
-        let offered: Vec<&str> = offered
-            .flat_map(|response| self.offered(draft.operation, response))
-            .map(|(name, _)| name)
-            .collect();
-        // GitHub names its diffs only in the description.
-        let text = draft
-            .operation
-            .raw
-            .text("description")
-            .filter(|text| self.scope.budgets.work.spend(text.len() / 16));
-        let quoted = text
+        let names = self.response_types(draft.operation, listed);
+        let usual: Vec<&str> = draft
+            .plan
+            .accept
+            .as_deref()
             .unwrap_or_default()
-            .split('`')
-            .skip(1)
-            .step_by(2)
-            .filter(|word| word.starts_with("application/vnd."));
-        let mut names: Vec<&str> = Vec::new();
-        for name in offered
-            .into_iter()
-            .chain(listed)
-            .chain(quoted)
-            .filter(|name| is_media_type(name) && !name.contains('*'))
-        {
-            if names.len() < MOST_TYPES && !names.contains(&name) {
-                names.push(name);
-            }
-        }
-        let is_other = |name: &&&str| {
-            draft
-                .plan
-                .accept
-                .as_deref()
-                .is_none_or(|usual| !usual.split(", ").any(|each| each == **name))
-        };
-        if !names.iter().any(|name| is_other(&name))
-            || draft.schema["properties"].get(ACCEPT).is_some()
-        {
+            .split(", ")
+            .collect();
+        let others: Vec<&str> = names
+            .iter()
+            .copied()
+            .filter(|name| !usual.contains(name))
+            .collect();
+        if others.is_empty() || draft.schema["properties"].get(ACCEPT).is_some() {
             return;
         }
-        let is_same_data = |name: &str| {
-            is_json(name)
-                || name.ends_with("xml")
-                || ["text/plain", "text/javascript"].contains(&name)
-        };
-        if names
+        if others
             .iter()
-            .filter(is_other)
-            .all(|name| is_same_data(&essence(name)))
+            .all(|name| is_same_data_as_json(&essence(name)))
         {
             draft
                 .plan
                 .auto_filled
                 .push((vec![ACCEPT.to_owned()], AutoFilled::Rare));
         }
-        draft.schema["properties"][ACCEPT] =
-            json!({ "description": "The type of the response.", "enum": names, "type": "string" });
-        draft.schema["properties"]
-            .as_object_mut()
-            .into_iter()
-            .for_each(serde_json::Map::sort_keys);
-        draft.plan.parameters.push(Parameter::new(
-            ACCEPT,
-            Location::Header,
-            styled(&Value::Null, Location::Header),
-        ));
+        draft.alternatives.response_types = names.into_iter().map(str::to_owned).collect();
+        let encoding = styled(&Value::Null, Location::Header);
+        draft
+            .plan
+            .parameters
+            .push(Parameter::new(ACCEPT, Location::Header, encoding));
+    }
+
+    /// The types of the successful responses, those `listed` for the header, and those that the description quotes.
+    fn response_types(&self, operation: &Operation<'a>, listed: Vec<&'a str>) -> Vec<&'a str> {
+        let mut mentioned = Vec::new();
+        for (code, response) in self.entries(operation.raw, "responses") {
+            if code.starts_with('2')
+                && let Ok(response) = self.scope.follow(response)
+            {
+                mentioned.extend(
+                    self.offered(operation, response)
+                        .into_iter()
+                        .map(|(name, _)| name),
+                );
+            }
+        }
+        mentioned.extend(listed);
+        // GitHub names its diffs only in the description.
+        if let Some(text) = operation.raw.text("description")
+            && self.scope.budgets.work.spend(text.len() / 16)
+        {
+            let quoted = text.split('`').skip(1).step_by(2);
+            mentioned.extend(quoted.filter(|word| word.starts_with("application/vnd.")));
+        }
+        let mut names = Vec::new();
+        for name in mentioned {
+            if names.len() < MOST_TYPES
+                && is_media_type(name)
+                && !name.contains('*')
+                && !names.contains(&name)
+            {
+                names.push(name);
+            }
+        }
+        names
     }
 }
 
+/// The value that a declared `Accept` header should have. `usual` is what the responses would make it.
+fn declared_type(
+    header: &Value,
+    schema: &Value,
+    listed: &[&str],
+    usual: Option<&str>,
+) -> Option<String> {
+    let is_required = header.flag("required") == Some(true);
+    let mut candidates: Vec<&str> = Vec::new();
+    candidates.extend(schema.text("const"));
+    candidates.extend(schema.text("default"));
+    candidates.extend(usual.filter(|usual| listed.contains(usual)));
+    candidates.extend(
+        listed
+            .iter()
+            .copied()
+            .min_by_key(|name| !is_json(&essence(name))),
+    );
+    if is_required {
+        candidates.extend(header.text("example").or(schema.text("example")));
+    }
+    let name = candidates.into_iter().find(|name| is_media_type(name))?;
+    // An optional header's default only says what the server sends unasked. The types expect JSON, so ask for that.
+    if !is_required && usual.is_some() && !is_json(&essence(name)) {
+        return None;
+    }
+    Some(name.to_owned())
+}
+
+fn is_same_data_as_json(essence: &str) -> bool {
+    is_json(essence)
+        || essence.ends_with("xml")
+        || ["text/plain", "text/javascript"].contains(&essence)
+}
+
 fn is_media_type(name: &str) -> bool {
-    name.contains('/')
-        && name.len() <= 200
-        && name.bytes().all(|byte| (b' '..=b'~').contains(&byte))
+    name.contains('/') && name.len() <= 200 && is_printable(name)
 }

@@ -1,16 +1,17 @@
 //! The inputs that a caller need not give: those with one value or a default, those that repeat the credential, and
 //! idempotency keys.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::Draft;
 use crate::budget::weight;
-use crate::definition::{AutoFilled, BODY, Location};
-use crate::inputs::{self, InputPath};
-use crate::json::Members;
+use crate::definition::{AutoFilled, BODY, InputPath, Location, Plan};
+use crate::json::{Members, excerpt};
 use crate::openapi::Reader;
 use crate::page_plan::words::plain;
-use crate::schema::{choices, requires};
+use crate::schema::{INT_OR_STRING, OPEN_ENUM, admits, choices, requires, target, types};
 
 const TOKEN_NAMES: [&str; 5] = [
     "token",
@@ -19,8 +20,11 @@ const TOKEN_NAMES: [&str; 5] = [
     "authtoken",
     "apitoken",
 ];
-/// The names of idempotency keys, beside those that end in that.
+/// The names of idempotency keys, besides those that end in `idempotencykey`.
 const KEY_NAMES: [&str; 3] = ["idempotencytoken", "idempotencekey", "paypalrequestid"];
+/// The key that toolwire makes is a UUID.
+const KEY_LENGTH: u64 = 36;
+/// How many of a body's members are searched for an idempotency key.
 const MOST_MEMBERS: usize = 200;
 /// What the description of a credential says.
 const OF_CREDENTIALS: [&str; 8] = [
@@ -33,7 +37,7 @@ const OF_CREDENTIALS: [&str; 8] = [
     "bearer",
     "credential",
 ];
-/// What an operation, or the description, says where a token is data.
+/// What an operation or a description says if its token is not the credential.
 const OF_OTHER_TOKENS: [&str; 13] = [
     "revok",
     "introspect",
@@ -51,48 +55,41 @@ const OF_OTHER_TOKENS: [&str; 13] = [
 ];
 
 impl<'a> Reader<'a> {
-    pub(super) fn spare_parameters(&self, draft: &mut Draft<'_, 'a>) {
+    /// Finds the required parameters that have a default, or only one possible value.
+    pub(super) fn fill_presets(&self, draft: &mut Draft<'_, 'a>) {
         let root = &*draft.schema;
-        let required: std::collections::HashSet<&str> = root
+        let required: HashSet<&str> = root
             .list("required")
             .iter()
             .filter_map(Value::as_str)
             .collect();
-        let parameters = draft
-            .plan
-            .parameters
-            .iter()
-            .filter(|each| required.contains(each.input.as_str()));
-        let parameters = parameters.map(|each| {
-            (
-                vec![each.input.clone()],
-                &root["properties"][&each.input],
-                each.location,
-            )
-        });
+        let mut presets: Vec<(InputPath, AutoFilled)> = Vec::new();
+        for parameter in &draft.plan.parameters {
+            if required.contains(parameter.input.as_str())
+                && let Some(preset) =
+                    self.preset(&root["properties"][&parameter.input], parameter.location)
+            {
+                presets.push((vec![parameter.input.clone()], preset));
+            }
+        }
         let form = &root["properties"][BODY];
-        let fields = draft
-            .declared
-            .iter()
-            .filter(|each| each.place == "formData" && each.raw.flag("required") == Some(true));
-        let fields = fields.map(|each| {
-            (
-                vec![BODY.to_owned(), each.name.to_owned()],
-                &form["properties"][each.name],
-                Location::Query,
-            )
-        });
-        let auto_filled: Vec<(InputPath, AutoFilled)> = parameters
-            .chain(fields)
-            .filter_map(|(place, schema, location)| Some((place, self.preset(schema, location)?)))
-            .collect();
-        // Each place costs a walk of the schema.
-        let cost = || auto_filled.len().saturating_mul(weight(root) / 16);
-        if !auto_filled.is_empty() && self.scope.budgets.work.afford(cost()) {
-            let places: Vec<InputPath> =
-                auto_filled.iter().map(|(place, _)| place.clone()).collect();
-            *draft.schema = inputs::optional(root, &places, &self.inputs.definitions);
-            draft.plan.auto_filled = auto_filled;
+        for field in draft.declared {
+            if field.place == "formData"
+                && field.raw.flag("required") == Some(true)
+                && let Some(preset) = self.preset(&form["properties"][field.name], Location::Query)
+            {
+                presets.push((vec![BODY.to_owned(), field.name.to_owned()], preset));
+            }
+        }
+        // Making each of them optional will cost a walk of the schema.
+        if !presets.is_empty()
+            && self
+                .scope
+                .budgets
+                .work
+                .afford(presets.len().saturating_mul(weight(root) / 16))
+        {
+            draft.plan.auto_filled = presets;
         }
     }
 
@@ -100,119 +97,87 @@ impl<'a> Reader<'a> {
         let flat = self.flat(schema);
         let is_usable =
             |value: &&Value| !value.is_null() && (location != Location::Path || *value != "");
-        let mut values = choices(&flat).into_iter().flatten().filter(is_usable);
-        let is_open = crate::convert::marks::is_widened(&flat);
-        let auto_filled = match (values.next(), values.next()) {
-            (Some(only), None) if is_open => AutoFilled::Default(only.clone()),
-            (Some(only), None) => AutoFilled::Constant(only.clone()),
-            _ => AutoFilled::Default(flat.get("default").filter(is_usable)?.clone()),
+        let listed: Vec<&Value> = choices(&flat)
+            .into_iter()
+            .flatten()
+            .filter(is_usable)
+            .take(2)
+            .collect();
+        let takes_others = flat.get(OPEN_ENUM).is_some() || flat.get(INT_OR_STRING).is_some();
+        let (value, is_constant) = match listed[..] {
+            [only] => (only, !takes_others),
+            _ => (flat.get("default").filter(is_usable)?, false),
         };
-        let (AutoFilled::Default(value) | AutoFilled::Constant(value)) = &auto_filled else {
+        if !self.scope.budgets.work.afford(weight(value)) {
             return None;
-        };
-        self.scope
-            .budgets
-            .work
-            .afford(weight(value))
-            .then_some(auto_filled)
-    }
-
-    pub(super) fn spare_idempotency_key(&self, draft: &mut Draft<'_, 'a>) {
-        let is_key = |name: &str| {
-            name.len() < 40
-                && (plain(name).ends_with("idempotencykey")
-                    || KEY_NAMES.contains(&plain(name).as_str()))
-        };
-        // A key is a UUID, which not every schema takes.
-        let takes_it = |schema: &Value| {
-            let flat = self.flat(schema);
-            let is_text = crate::schema::admits(&crate::schema::types(&flat), "string")
-                && choices(&flat).is_none();
-            is_text
-                && flat["maxLength"].as_u64().is_none_or(|most| most >= 36)
-                && flat["minLength"].as_u64() <= Some(36)
-        };
-        let root = &draft.schema["properties"];
-        let parameters = draft
-            .plan
-            .parameters
-            .iter()
-            .filter(|each| each.location != Location::Path && is_key(&each.name));
-        let mut place = parameters
-            .filter(|each| takes_it(&root[&each.input]))
-            .map(|each| vec![each.input.clone()])
-            .next();
-        if place.is_none() && draft.plan.body.is_some() {
-            // Only the body's own members are looked at, as flattening every body would cost too much.
-            let named = crate::schema::target(&root[BODY])
-                .and_then(|name| self.inputs.definitions.get(name));
-            let members = named.unwrap_or(&root[BODY])["properties"]
-                .as_object()
-                .into_iter()
-                .flatten()
-                .take(MOST_MEMBERS);
-            let mut keys = members.filter(|(name, schema)| {
-                name.starts_with(['i', 'I']) && is_key(name) && takes_it(schema)
-            });
-            place = keys
-                .next()
-                .map(|(name, _)| vec![BODY.to_owned(), name.clone()]);
         }
-        let is_write = !["GET", "HEAD", "OPTIONS"].contains(&draft.plan.method.as_str());
-        let is_new = |place: &InputPath| {
-            draft
-                .plan
-                .auto_filled
-                .iter()
-                .all(|(known, _)| known != place)
-        };
-        let place = place.filter(|place| is_write && is_new(place));
-        draft
-            .plan
-            .auto_filled
-            .extend(place.map(|place| (place, AutoFilled::IdempotencyKey)));
+        Some(if is_constant {
+            AutoFilled::Constant(value.clone())
+        } else {
+            AutoFilled::Default(value.clone())
+        })
     }
 
-    pub(super) fn spare_tokens(&self, draft: &mut Draft<'_, 'a>) {
+    pub(super) fn fill_idempotency_key(&self, draft: &mut Draft<'_, 'a>) {
+        if ["GET", "HEAD", "OPTIONS"].contains(&draft.plan.method.as_str()) {
+            return;
+        }
+        if let Some(place) = self.idempotency_key(draft) {
+            add(draft.plan, place, AutoFilled::IdempotencyKey);
+        }
+    }
+
+    fn idempotency_key(&self, draft: &Draft<'_, 'a>) -> Option<InputPath> {
+        let inputs = &draft.schema["properties"];
+        for parameter in &draft.plan.parameters {
+            if parameter.location != Location::Path
+                && is_key_name(&parameter.name)
+                && self.takes_key(&inputs[&parameter.input])
+            {
+                return Some(vec![parameter.input.clone()]);
+            }
+        }
+        draft.plan.body.as_ref()?;
+        // Only the body's own members are looked at, as flattening every body would cost too much.
+        let named = target(&inputs[BODY]).and_then(|name| self.inputs.definitions.get(name));
+        let members = named.unwrap_or(&inputs[BODY])["properties"].as_object()?;
+        for (name, schema) in members.iter().take(MOST_MEMBERS) {
+            if name.starts_with(['i', 'I']) && is_key_name(name) && self.takes_key(schema) {
+                return Some(vec![BODY.to_owned(), name.clone()]);
+            }
+        }
+        None
+    }
+
+    fn takes_key(&self, schema: &Value) -> bool {
+        let flat = self.flat(schema);
+        admits(&types(&flat), "string")
+            && choices(&flat).is_none()
+            && flat["maxLength"]
+                .as_u64()
+                .is_none_or(|most| most >= KEY_LENGTH)
+            && flat["minLength"]
+                .as_u64()
+                .is_none_or(|least| least <= KEY_LENGTH)
+    }
+
+    /// Finds the parameters and form fields that only repeat the connection's credential.
+    pub(super) fn fill_repeated_tokens(&self, draft: &mut Draft<'_, 'a>) {
         if draft.plan.credentials.is_empty() {
             return;
         }
         let root = &*draft.schema;
-        let about = format!(
-            "{} {}",
-            draft.plan.path,
-            draft.operation.raw.text("operationId").unwrap_or_default()
-        )
-        .to_lowercase();
-        let is_named = |name: &str| name.len() < 20 && TOKEN_NAMES.contains(&plain(name).as_str());
-        let repeats = |schema: &Value, is_needed: bool| {
-            let flat = self.flat(schema);
-            let description =
-                crate::json::excerpt(flat.text("description").unwrap_or_default(), 100)
-                    .to_lowercase();
-            let has = |text: &str, words: &[&str]| words.iter().any(|word| text.contains(word));
-            // What follows the first sentence is often a scope, which may be about anything.
-            match description.split(". ").next().unwrap_or_default() {
-                "" => is_needed && !about.contains("token") && !has(&about, &OF_OTHER_TOKENS),
-                sentence => {
-                    has(sentence, &OF_CREDENTIALS)
-                        && !has(sentence, &OF_OTHER_TOKENS)
-                        && !(is_needed && about.contains("token"))
-                }
-            }
-        };
+        let id = draft.operation.raw.text("operationId").unwrap_or_default();
+        let operation = format!("{} {id}", draft.plan.path).to_lowercase();
         let mut places = Vec::new();
-        for each in draft
-            .plan
-            .parameters
-            .iter()
-            .filter(|each| each.location != Location::Path && is_named(&each.name))
-        {
-            if repeats(
-                &root["properties"][&each.input],
-                each.location == Location::Header || requires(root, &each.input),
-            ) {
-                places.push(vec![each.input.clone()]);
+        for parameter in &draft.plan.parameters {
+            if parameter.location == Location::Path || !is_token_name(&parameter.name) {
+                continue;
+            }
+            let is_needed =
+                parameter.location == Location::Header || requires(root, &parameter.input);
+            if self.is_credential(&root["properties"][&parameter.input], is_needed, &operation) {
+                places.push(vec![parameter.input.clone()]);
             }
         }
         if draft
@@ -222,22 +187,57 @@ impl<'a> Reader<'a> {
             .is_some_and(|body| body.kind.is_form())
         {
             let form = self.flat(&root["properties"][BODY]);
-            let fields = form["properties"].as_object().into_iter().flatten();
-            let fields = fields
-                .filter(|(name, schema)| is_named(name) && repeats(schema, requires(&form, name)));
-            places.extend(fields.map(|(name, _)| vec![BODY.to_owned(), name.clone()]));
+            for (name, schema) in form["properties"].as_object().into_iter().flatten() {
+                if is_token_name(name)
+                    && self.is_credential(schema, requires(&form, name), &operation)
+                {
+                    places.push(vec![BODY.to_owned(), name.clone()]);
+                }
+            }
         }
-        places.retain(|place| {
-            !draft
-                .plan
-                .auto_filled
-                .iter()
-                .any(|(known, _)| known == place)
-        });
-        draft.plan.auto_filled.extend(
-            places
-                .into_iter()
-                .map(|place| (place, AutoFilled::RepeatsToken)),
-        );
+        for place in places {
+            add(draft.plan, place, AutoFilled::RepeatsToken);
+        }
     }
+
+    /// Whether an input that is named like a token is the credential. `operation` is the path and id, in lower case.
+    fn is_credential(&self, schema: &Value, is_needed: bool, operation: &str) -> bool {
+        // An operation about tokens that needs one, such as revoking, takes it as data.
+        if is_needed && operation.contains("token") {
+            return false;
+        }
+        let description = excerpt(
+            self.flat(schema).text("description").unwrap_or_default(),
+            100,
+        )
+        .to_lowercase();
+        // What follows the first sentence is often a scope, which may be about anything.
+        match description.split(". ").next().unwrap_or_default() {
+            "" => is_needed && !has_any(operation, &OF_OTHER_TOKENS),
+            sentence => has_any(sentence, &OF_CREDENTIALS) && !has_any(sentence, &OF_OTHER_TOKENS),
+        }
+    }
+}
+
+/// An input that is filled already stays as it is.
+fn add(plan: &mut Plan, place: InputPath, filled: AutoFilled) {
+    if plan.auto_filled.iter().all(|(known, _)| *known != place) {
+        plan.auto_filled.push((place, filled));
+    }
+}
+
+fn is_key_name(name: &str) -> bool {
+    if name.len() >= 40 {
+        return false;
+    }
+    let name = plain(name);
+    name.ends_with("idempotencykey") || KEY_NAMES.contains(&name.as_str())
+}
+
+fn is_token_name(name: &str) -> bool {
+    name.len() < 20 && TOKEN_NAMES.contains(&plain(name).as_str())
+}
+
+fn has_any(text: &str, words: &[&str]) -> bool {
+    words.iter().any(|word| text.contains(word))
 }

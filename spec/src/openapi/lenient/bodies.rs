@@ -3,20 +3,33 @@
 use serde_json::{Value, json};
 
 use super::Draft;
-use crate::convert::marks::add_branch;
 use crate::definition::{BODY, Body, BodyKind, When, essence, is_json, is_text};
 use crate::json::Members;
-use crate::openapi::Operation;
-use crate::openapi::Reader;
 use crate::openapi::body::{choose, kind_of};
 use crate::openapi::parameters::Declared;
-use crate::schema::{Walk, implied_types};
+use crate::openapi::{Operation, Reader};
+use crate::schema::implied_types;
+use crate::widen::take_files_in_unions;
 
 const JSON_PATCH: &str = "application/json-patch+json";
 const MERGE_PATCH: &str = "application/merge-patch+json";
 
-/// One media type of a body: its name as it is written, and what holds its schema.
-type Offer<'a> = (&'a str, &'a Value);
+/// One media type of a body.
+#[derive(Clone, Copy)]
+pub(super) struct Offer<'a> {
+    /// As it is written.
+    name: &'a str,
+    /// What holds its schema and examples.
+    pub media: &'a Value,
+}
+
+/// A body that is sent in place of the usual one.
+struct OtherBody {
+    when: When,
+    body: Body,
+    /// What it takes, unless the usual schema takes that already.
+    schema: Option<Value>,
+}
 
 impl<'a> Reader<'a> {
     pub(super) fn offers(
@@ -24,208 +37,189 @@ impl<'a> Reader<'a> {
         operation: &Operation<'a>,
         declared: &[Declared<'a>],
     ) -> Vec<Offer<'a>> {
-        if let Some(holder) = operation
-            .raw
-            .get("requestBody")
-            .and_then(|holder| self.scope.follow(holder).ok())
+        let mut offers = Vec::new();
+        if let Some(holder) = operation.raw.get("requestBody")
+            && let Ok(holder) = self.scope.follow(holder)
         {
-            let media = |(name, media): (&'a String, _)| {
-                Some((name.as_str(), self.scope.follow(media).ok()?))
-            };
-            return self.entries(holder, "content").filter_map(media).collect();
+            for (name, media) in self.entries(holder, "content") {
+                if let Ok(media) = self.scope.follow(media) {
+                    offers.push(Offer { name, media });
+                }
+            }
+        } else if let Some(parameter) = declared.iter().find(|each| each.place == "body") {
+            let mut names = self.consumes(operation);
+            if names.is_empty() {
+                names.push("application/json");
+            }
+            offers.extend(names.into_iter().map(|name| Offer {
+                name,
+                media: parameter.raw,
+            }));
         }
-        let Some(parameter) = declared.iter().find(|each| each.place == "body") else {
-            return Vec::new();
-        };
-        let names = Some(self.consumes(operation))
-            .filter(|names| !names.is_empty())
-            .unwrap_or(vec!["application/json"]);
-        names
-            .into_iter()
-            .map(|name| (name, parameter.raw))
-            .collect()
+        offers
     }
 
     pub(super) fn offer_other_bodies(&mut self, draft: &mut Draft<'_, 'a>) {
-        let Some(body) = draft.plan.body.clone() else {
+        let Some(usual) = draft.plan.body.clone() else {
             return;
         };
         let offers = self.offers(draft.operation, draft.declared);
-        let find = |wanted: &dyn Fn(&str) -> bool| {
-            offers
-                .iter()
-                .copied()
-                .find(|(name, _)| wanted(&essence(name)))
-        };
-        let (own, schema) = (
-            essence(&body.media_type),
-            &mut draft.schema["properties"][BODY],
-        );
-        self.take_files_in_unions(schema, &body);
-        draft.plan.takes_nulls = body.kind == BodyKind::Json
-            && find(&|name| name.ends_with("merge-patch+json")).is_some();
-        if own.ends_with("xml") && body.kind == BodyKind::Raw && schema["type"] == "string" {
-            find(&|name| name == own)
-                .into_iter()
-                .for_each(|(_, media)| self.describe_xml(schema, media));
+        let usual_type = essence(&usual.media_type);
+        let schema = &mut draft.schema["properties"][BODY];
+        let offers_merge_patch = find(&offers, |name| name.ends_with("merge-patch+json")).is_some();
+        draft.plan.takes_nulls = usual.kind == BodyKind::Json && offers_merge_patch;
+        if usual_type.ends_with("xml")
+            && usual.kind == BodyKind::Raw
+            && schema["type"] == "string"
+            && let Some(offer) = find(&offers, |name| name == usual_type)
+        {
+            self.describe_xml(schema, offer.media);
         }
-        if offers.len() < 2 && own != JSON_PATCH && !is_lines(&own) {
+        if offers.len() < 2 && usual_type != JSON_PATCH && !is_lines(&usual_type) {
             return;
         }
 
         let flat = self.flat(schema).into_owned();
-        let takes = |kind: &str| implied_types(&flat).contains(&kind);
-        let (is_structured, mut others) = (
-            matches!(body.kind, BodyKind::Json | BodyKind::Form),
-            Vec::new(),
-        );
-        if let Some(offer) = find(&|name| name.starts_with("multipart/")).filter(|_| is_structured)
-        {
-            others.extend(self.with_files(offer, &flat));
+        let usual_takes = implied_types(&flat);
+        let mut others = Vec::new();
+        if matches!(usual.kind, BodyKind::Json | BodyKind::Form) {
+            others.extend(self.body_with_files(&offers, &flat));
+            if flat["properties"].get("base64").is_none() {
+                others.extend(self.body_of_a_file(&offers));
+            }
         }
-        let is_bytes =
-            |name: &str| kind_of(name) == BodyKind::Raw && !is_text(name) && !is_lines(name);
-        let of_files: Vec<&str> = offers
-            .iter()
-            .map(|(name, _)| *name)
-            .filter(|name| is_bytes(&essence(name)))
-            .collect();
-        // A type such as MessagePack's has the same schema as the JSON, and is no file.
-        let holds_file = |(name, media): &Offer| {
-            is_bytes(&essence(name))
-                && (media.get("schema").is_none() || media["schema"]["format"] == "binary")
-        };
-        if is_structured
-            && flat["properties"].get("base64").is_none()
-            && offers.iter().any(holds_file)
-        {
-            let (other, file) =
-                self.encoded(&of_files, &Value::Null, json!({ "format": "binary" }));
-            let encoded = self.flat(&file)["anyOf"][1].clone();
-            others.push((When::File, other, Some(encoded)));
+        if !usual_takes.contains(&"array") {
+            let is_patch = draft.plan.method == "PATCH" || usual_type == JSON_PATCH;
+            others.extend(self.body_of_a_list(&offers, &usual, is_patch));
         }
-        let is_patch = draft.plan.method == "PATCH" || own == JSON_PATCH;
-        if let Some((name, media)) = find(&is_lines).filter(|_| !takes("array")) {
-            let lines = Body {
-                media_type: name.to_owned(),
-                kind: BodyKind::Lines,
-                ..body.clone()
-            };
-            others.push((When::List, lines, Some(self.lines_schema(media))));
-        } else if let Some(offer) =
-            find(&|name| name == JSON_PATCH).filter(|_| is_patch && !takes("array"))
-        {
-            let (other, schema) = self.as_json(offer, &body);
-            let is_list = implied_types(&self.flat(&schema)).contains(&"array");
-            others.push((
-                When::List,
-                other,
-                Some(if is_list { schema } else { json_patch() }),
-            ));
+        if usual_type == JSON_PATCH {
+            others.extend(self.body_of_an_object(&offers, &usual, usual_takes.contains(&"object")));
         }
-        let for_objects = || {
-            let names: Vec<&str> = offers
-                .iter()
-                .map(|(name, _)| *name)
-                .filter(|name| is_json(&essence(name)) && essence(name) != JSON_PATCH)
-                .collect();
-            find(&|name| name == MERGE_PATCH).or_else(|| {
-                find(&|name| choose(&names).is_some_and(|chosen| essence(chosen) == name))
-            })
-        };
-        if let Some(offer) =
-            for_objects().filter(|(name, _)| own == JSON_PATCH && !name.contains('*'))
-        {
-            let (other, schema) = self.as_json(offer, &body);
-            let is_list = implied_types(&self.flat(&schema)).contains(&"array");
-            let schema = if is_list {
-                json!({ "type": "object" })
-            } else {
-                schema
-            };
-            others.push((
-                When::Object,
-                other,
-                Some(schema).filter(|_| !takes("object")),
-            ));
+        for other in others {
+            draft.alternatives.bodies.extend(other.schema);
+            draft.plan.other_bodies.push((other.when, other.body));
         }
-        for (when, other, branch) in others {
-            branch
-                .into_iter()
-                .for_each(|branch| add_branch(schema, branch));
-            draft.plan.other_bodies.push((when, other));
-        }
-    }
-
-    fn as_json(&mut self, (name, media): Offer<'a>, usual: &Body) -> (Body, Value) {
-        let body = Body {
-            media_type: essence(name),
-            kind: BodyKind::Json,
-            ..usual.clone()
-        };
-        (body, self.input_schema(media.get("schema"), "Body"))
     }
 
     /// The multipart body, for an input that holds a file. `usual` is the schema of the body that is sent otherwise.
-    fn with_files(
-        &mut self,
-        (name, media): Offer<'a>,
-        usual: &Value,
-    ) -> Option<(When, Body, Option<Value>)> {
-        let schema = self.input_schema(media.get("schema"), "Body");
-        let (body, mut schema) = self.encoded(&[name], media, schema);
-        self.take_files_in_unions(&mut schema, &body);
-        let files: Vec<&String> = body
-            .fields
-            .iter()
-            .filter(|(_, field)| field.file || field.mixed)
-            .map(|(name, _)| name)
-            .collect();
-        let is_binary = |schema: &Value| {
-            [schema, &schema["items"]]
-                .iter()
-                .any(|it| self.flat(it).text("format") == Some("binary"))
-        };
-        let takes_text = files.iter().filter(|name| {
-            usual["properties"]
-                .get(name)
-                .is_some_and(|own| !is_binary(own))
-        });
-        let when = When::HoldsFile(takes_text.map(|name| (*name).clone()).collect());
-        let needs: Vec<Value> = files
-            .iter()
-            .map(|name| json!({ "required": [name] }))
-            .collect();
-        let schema = match &needs[..] {
+    fn body_with_files(&mut self, offers: &[Offer<'a>], usual: &Value) -> Option<OtherBody> {
+        let offer = find(offers, |name| name.starts_with("multipart/"))?;
+        let schema = self.input_schema(offer.media.get("schema"), "Body");
+        let (body, mut schema) = self.encoded(&[offer.name], offer.media, schema);
+        take_files_in_unions(
+            &mut schema,
+            &body,
+            &self.inputs.definitions,
+            &self.scope.budgets.work,
+        );
+        let mut has_a_file = Vec::new();
+        let mut takes_text = Vec::new();
+        for (name, field) in &body.fields {
+            if !field.file && !field.mixed {
+                continue;
+            }
+            has_a_file.push(json!({ "required": [name] }));
+            if let Some(own) = usual["properties"].get(name)
+                && !self.is_binary(own)
+                && !self.is_binary(&own["items"])
+            {
+                takes_text.push(name.clone());
+            }
+        }
+        let schema = match &has_a_file[..] {
             [] => return None,
             [only] => json!({ "allOf": [schema, only] }),
-            _ => json!({ "allOf": [schema, { "anyOf": needs }] }),
+            _ => json!({ "allOf": [schema, { "anyOf": has_a_file }] }),
         };
-        Some((when, body, Some(schema)))
+        Some(OtherBody {
+            when: When::HoldsFile(takes_text),
+            body,
+            schema: Some(schema),
+        })
     }
 
-    /// Lets each part that is either a file or something else take a file.
-    fn take_files_in_unions(&mut self, schema: &mut Value, body: &Body) {
-        if body.kind != BodyKind::Multipart || !body.fields.values().any(|field| field.mixed) {
-            return;
+    /// The body for an input that is one file.
+    fn body_of_a_file(&mut self, offers: &[Offer<'a>]) -> Option<OtherBody> {
+        let of_bytes: Vec<&Offer> = offers
+            .iter()
+            .filter(|offer| is_bytes(&essence(offer.name)))
+            .collect();
+        // A type such as MessagePack's has the same schema as the JSON, and is no file.
+        let is_file =
+            |media: &Value| media.get("schema").is_none() || media["schema"]["format"] == "binary";
+        if !of_bytes.iter().any(|offer| is_file(offer.media)) {
+            return None;
         }
-        let (file, walk) = (self.file(), Walk::new(&self.inputs.definitions));
-        walk.edit_objects(schema, &mut |object| {
-            let properties = object
-                .get_mut("properties")
-                .and_then(Value::as_object_mut)
-                .into_iter()
-                .flatten();
-            for (_, property) in properties
-                .filter(|(name, _)| body.fields.get(*name).is_some_and(|field| field.mixed))
-            {
-                match property.get_mut("items") {
-                    Some(items) => add_branch(items, file.clone()),
-                    None => add_branch(property, file.clone()),
-                }
-            }
-        });
-        self.scope.budgets.work.spend(walk.copies.spent());
+        let names: Vec<&str> = of_bytes.iter().map(|offer| offer.name).collect();
+        let (body, file) = self.encoded(&names, &Value::Null, json!({ "format": "binary" }));
+        // Only a file's second form, the object with `base64`, can be told from the usual body.
+        let as_object = self.flat(&file)["anyOf"][1].clone();
+        Some(OtherBody {
+            when: When::File,
+            body,
+            schema: Some(as_object),
+        })
+    }
+
+    /// Newline-delimited JSON, or else JSON Patch.
+    fn body_of_a_list(
+        &mut self,
+        offers: &[Offer<'a>],
+        usual: &Body,
+        is_patch: bool,
+    ) -> Option<OtherBody> {
+        if let Some(offer) = find(offers, is_lines) {
+            let body = Body {
+                media_type: offer.name.to_owned(),
+                kind: BodyKind::Lines,
+                ..usual.clone()
+            };
+            return Some(OtherBody {
+                when: When::List,
+                body,
+                schema: Some(self.lines_schema(offer.media)),
+            });
+        }
+        if !is_patch {
+            return None;
+        }
+        let offer = find(offers, |name| name == JSON_PATCH)?;
+        let mut schema = self.input_schema(offer.media.get("schema"), "Body");
+        if !self.is_list(&schema) {
+            schema = json_patch();
+        }
+        Some(OtherBody {
+            when: When::List,
+            body: as_json(offer, usual),
+            schema: Some(schema),
+        })
+    }
+
+    /// Where the usual body is JSON Patch, an object is sent as a merge patch or as other JSON.
+    fn body_of_an_object(
+        &mut self,
+        offers: &[Offer<'a>],
+        usual: &Body,
+        usual_takes_it: bool,
+    ) -> Option<OtherBody> {
+        let mut names: Vec<&str> = offers.iter().map(|offer| offer.name).collect();
+        names.retain(|name| is_json(&essence(name)) && essence(name) != JSON_PATCH);
+        let best = essence(choose(&names)?);
+        let offer = find(offers, |name| name == MERGE_PATCH)
+            .or_else(|| find(offers, |name| name == best))?;
+        if offer.name.contains('*') {
+            return None;
+        }
+        let mut schema = self.input_schema(offer.media.get("schema"), "Body");
+        if self.is_list(&schema) {
+            schema = json!({ "type": "object" });
+        }
+        let schema = if usual_takes_it { None } else { Some(schema) };
+        Some(OtherBody {
+            when: When::Object,
+            body: as_json(offer, usual),
+            schema,
+        })
     }
 
     /// A document gives the schema of the whole list, or of one line.
@@ -237,6 +231,34 @@ impl<'a> Reader<'a> {
             _ => json!({ "items": schema, "type": "array" }),
         }
     }
+
+    fn is_list(&self, schema: &Value) -> bool {
+        implied_types(&self.flat(schema)).contains(&"array")
+    }
+
+    fn is_binary(&self, schema: &Value) -> bool {
+        self.flat(schema).text("format") == Some("binary")
+    }
+}
+
+/// The first offer whose [`essence`] is wanted.
+fn find<'a>(offers: &[Offer<'a>], is_wanted: impl Fn(&str) -> bool) -> Option<Offer<'a>> {
+    offers
+        .iter()
+        .copied()
+        .find(|offer| is_wanted(&essence(offer.name)))
+}
+
+fn as_json(offer: Offer, usual: &Body) -> Body {
+    Body {
+        media_type: essence(offer.name),
+        kind: BodyKind::Json,
+        ..usual.clone()
+    }
+}
+
+fn is_bytes(essence: &str) -> bool {
+    kind_of(essence) == BodyKind::Raw && !is_text(essence) && !is_lines(essence)
 }
 
 fn is_lines(essence: &str) -> bool {
@@ -246,11 +268,15 @@ fn is_lines(essence: &str) -> bool {
 }
 
 fn json_patch() -> Value {
-    let (text, operations) = (
-        json!({ "type": "string" }),
-        ["add", "remove", "replace", "move", "copy", "test"],
-    );
-    let properties =
-        json!({ "from": text, "op": { "enum": operations }, "path": text, "value": {} });
-    json!({ "items": { "properties": properties, "required": ["op", "path"], "type": "object" }, "type": "array" })
+    let operation = json!({
+        "properties": {
+            "from": { "type": "string" },
+            "op": { "enum": ["add", "remove", "replace", "move", "copy", "test"] },
+            "path": { "type": "string" },
+            "value": {},
+        },
+        "required": ["op", "path"],
+        "type": "object",
+    });
+    json!({ "items": operation, "type": "array" })
 }

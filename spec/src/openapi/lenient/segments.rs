@@ -1,23 +1,24 @@
 //! Path values that span segments, and so keep their slashes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
 use super::Draft;
-use crate::definition::{Location, Piece, pieces};
+use crate::definition::{Location, Parameter, Piece, pieces};
 use crate::json::Members;
 use crate::openapi::Reader;
+use crate::schema::implied_types;
 use crate::schema::pattern::demands_slash;
 
-/// A placeholder that says more than its name.
+/// A placeholder that has an operator or a shape beside its name.
 #[derive(Debug, PartialEq)]
-pub(in crate::openapi) struct Marked<'a> {
+pub(in crate::openapi) struct Placeholder<'a> {
     pub name: &'a str,
     spans: bool,
 }
 
-impl<'a> Marked<'a> {
+impl<'a> Placeholder<'a> {
     /// Reads `+name`, `name+`, `*name`, `name*` and `name=shelves/*`.
     pub fn read(text: &'a str) -> Option<Self> {
         let (name, spans) = match text.split_once('=') {
@@ -29,74 +30,98 @@ impl<'a> Marked<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn mark_segments(&mut self, draft: &mut Draft<'_, 'a>) {
+    pub(super) fn find_multi_segment_values(&mut self, draft: &mut Draft<'_, 'a>) {
         let in_path = draft.declared.iter().filter(|each| each.place == "path");
         let declared: HashMap<&str, &'a Value> =
             in_path.map(|each| (each.name, each.raw)).collect();
-        let path = draft.operation.path;
-        let pieces = pieces(path);
-        let before = |pair: &[Piece<'a>]| match *pair {
-            [Piece::Literal(before), Piece::Placeholder(name)] => Some((name, before)),
-            _ => None,
-        };
-        let before: HashMap<&str, &str> = pieces.windows(2).filter_map(before).collect();
+        let after_version = placeholders_after_version(draft.operation.path);
         let is_googles = self.is_googles(draft.plan.server.as_deref());
-        let has_reserved = self
+        let has_allow_reserved = self
             .scope
             .root
             .text("openapi")
             .is_some_and(|version| version >= "3.2");
 
-        for parameter in draft
-            .plan
-            .parameters
-            .iter_mut()
-            .filter(|each| each.location == Location::Path)
-        {
-            let (text, marked) = (parameter.name.clone(), Marked::read(&parameter.name));
-            let (mut spans, mut raw) = (
-                marked.as_ref().is_some_and(|it| it.spans),
-                declared.get(text.as_str()).copied(),
-            );
-            if let (Some(name), None) = (marked.map(|marked| marked.name.to_owned()), raw) {
-                raw = declared.get(name.as_str()).copied();
-                if let Some(raw) = raw {
-                    let (schema, _) = self.value_of(raw, &name, Location::Path);
-                    let schema = self.described(schema, raw);
-                    // The placeholder has always taken text, which generated types send.
-                    if crate::schema::implied_types(&self.flat(&schema)) == ["string"] {
-                        draft.schema["properties"][&parameter.input] = schema;
-                    }
-                }
-                if parameter.input == text && draft.schema["properties"].get(&name).is_none() {
-                    rename(draft.schema, &text, &name);
-                    parameter.input = name;
+        for parameter in &mut draft.plan.parameters {
+            if parameter.location != Location::Path {
+                continue;
+            }
+            let text = parameter.name.clone();
+            let mut raw = declared.get(text.as_str()).copied();
+            let mut has_operator = false;
+            if let Some(placeholder) = Placeholder::read(&text) {
+                has_operator = placeholder.spans;
+                if raw.is_none() {
+                    raw = declared.get(placeholder.name).copied();
+                    self.use_plain_name(parameter, placeholder.name, raw, draft.schema);
                 }
             }
-            let (raw, flat) = (
-                raw.unwrap_or(&Value::Null),
-                self.flat(&draft.schema["properties"][&parameter.input]),
-            );
+            let raw = raw.unwrap_or(&Value::Null);
             parameter.encoding.allow_reserved =
-                has_reserved && raw.flag("allowReserved") == Some(true);
-            let stated = ["x-multi-segment", "x-ms-skip-url-encoding"]
-                .iter()
-                .find_map(|key| raw.flag(key).or(raw["schema"].flag(key)));
+                has_allow_reserved && raw.flag("allowReserved") == Some(true);
+            if let Some(stated) = self.stated_spanning(raw) {
+                parameter.spans = stated;
+                continue;
+            }
+            let flat = self.flat(&draft.schema["properties"][&parameter.input]);
             // AWS wants the slashes of an ARN encoded.
-            spans |= flat
+            let needs_slash = flat
                 .text("pattern")
                 .is_some_and(|pattern| !pattern.contains("arn") && demands_slash(pattern));
-            spans |= parameter.encoding.allow_reserved;
-            let follows_version = before
-                .get(text.as_str())
-                .is_some_and(|before| ends_in_version(before));
-            spans |= match (is_googles, follows_version) {
+            // Being Google's and following the version are two signs. With only one, the description decides.
+            let is_resource_name = match (is_googles, after_version.contains(text.as_str())) {
                 (true, true) => true,
                 (false, false) => false,
                 _ => raw.text("description").is_some_and(shows_resource_name),
             };
-            parameter.spans = stated.unwrap_or(spans);
+            parameter.spans = has_operator
+                || parameter.encoding.allow_reserved
+                || needs_slash
+                || is_resource_name;
         }
+    }
+
+    /// Makes `name` the input of a placeholder such as `{+name}`, with the schema of the parameter of that name.
+    fn use_plain_name(
+        &mut self,
+        parameter: &mut Parameter,
+        name: &str,
+        raw: Option<&'a Value>,
+        inputs: &mut Value,
+    ) {
+        if let Some(raw) = raw {
+            let (schema, _) = self.value_of(raw, name, Location::Path);
+            let schema = self.described(schema, raw);
+            // Whatever the document says, a value of several segments is text.
+            if implied_types(&self.flat(&schema)) == ["string"] {
+                inputs["properties"][&parameter.input] = schema;
+            }
+        }
+        if parameter.input == parameter.name && inputs["properties"].get(name).is_none() {
+            rename(inputs, &parameter.input, name);
+            parameter.input = name.to_owned();
+        }
+    }
+
+    /// What an extension says. A value that is no boolean counts as `false`, as encoding the slashes is the safe side.
+    fn stated_spanning(&self, raw: &Value) -> Option<bool> {
+        for key in ["x-multi-segment", "x-ms-skip-url-encoding"] {
+            let Some(holder) = [raw, &raw["schema"]]
+                .into_iter()
+                .find(|holder| holder.get(key).is_some())
+            else {
+                continue;
+            };
+            let stated = holder.flag(key);
+            if stated.is_none() {
+                self.flaws.note(
+                    &holder[key],
+                    format!("`{key}` is read as false: it should be true or false"),
+                );
+            }
+            return Some(stated.unwrap_or(false));
+        }
+        None
     }
 
     /// Google's APIs name a resource by its whole path, and converted documents have lost the mark that says so.
@@ -108,24 +133,31 @@ impl<'a> Reader<'a> {
 }
 
 fn rename(schema: &mut Value, from: &str, to: &str) {
-    if let Some(property) = schema["properties"]
-        .as_object_mut()
-        .and_then(|properties| properties.remove(from))
+    if let Value::Object(properties) = &mut schema["properties"]
+        && let Some(property) = properties.remove(from)
     {
-        schema["properties"][to] = property;
-        schema["properties"]
-            .as_object_mut()
-            .into_iter()
-            .for_each(serde_json::Map::sort_keys);
+        properties.insert(to.to_owned(), property);
+        properties.sort_keys();
     }
-    let required = schema
-        .get_mut("required")
-        .and_then(Value::as_array_mut)
-        .into_iter()
-        .flatten();
-    required
-        .filter(|name| *name == from)
-        .for_each(|name| *name = to.into());
+    if let Some(Value::Array(required)) = schema.get_mut("required") {
+        for name in required {
+            if name == from {
+                *name = to.into();
+            }
+        }
+    }
+}
+
+fn placeholders_after_version(path: &str) -> HashSet<&str> {
+    let mut names = HashSet::new();
+    for pair in pieces(path).windows(2) {
+        if let [Piece::Literal(before), Piece::Placeholder(name)] = *pair
+            && ends_in_version(before)
+        {
+            names.insert(name);
+        }
+    }
+    names
 }
 
 /// Whether the text ends in a segment such as `v1beta2/`, so that no collection's name comes before the value.
@@ -151,5 +183,6 @@ fn shows_resource_name(description: &str) -> bool {
         })
     };
     let start = &description[..description.floor_char_boundary(2_000)];
+    // This is in "encode", "Encoded" and "encoding".
     start.split_whitespace().any(is_form) && !start.contains("ncod")
 }

@@ -15,69 +15,60 @@ impl<'a> Reader<'a> {
         let Some(written) = media.get("schema") else {
             return;
         };
-        let members = self.members(written);
         let is_list = self
             .scope
             .follow(written)
             .is_ok_and(|raw| raw.get("items").is_some());
-        if members.is_empty() && !is_list {
+        if self.members(written).is_empty() && !is_list {
             return;
         }
-        let mut text = String::new();
-        self.element(
-            written,
-            written
-                .text("$ref")
-                .and_then(|target| target.rsplit('/').next())
-                .unwrap_or("root"),
-            0,
-            &mut text,
-        );
-        let own = schema
-            .text("description")
-            .filter(|own| !own.starts_with("The body as "))
-            .map(|own| format!(" {own}"));
-        schema["description"] = format!(
-            "XML text with these elements: {text}{}",
-            own.unwrap_or_default()
-        )
-        .into();
+        let name = written
+            .text("$ref")
+            .and_then(|target| target.rsplit('/').next())
+            .unwrap_or("root");
+        let mut elements = String::new();
+        self.element(written, name, 0, &mut elements);
+        let mut description = format!("XML text with these elements: {elements}");
+        if let Some(own) = schema.text("description")
+            && !own.starts_with("The body as ")
+        {
+            description += &format!(" {own}");
+        }
+        schema["description"] = description.into();
         schema["contentMediaType"] = "application/xml".into();
     }
 
+    /// Appends a sketch of the element for this schema, which stands under `key`.
     fn element(&self, written: &'a Value, key: &str, depth: usize, text: &mut String) {
-        let raw = self.scope.follow(written).unwrap_or(&Value::Null);
         let name = self.xml_name(written, key);
         if let Some(items) = self.xml_part(written, "items") {
             let is_wrapped = depth == 0
                 || self
                     .xml_part(written, "xml")
                     .is_some_and(|xml| xml.flag("wrapped") == Some(true));
-            let mut inner = String::new();
+            let mut item = String::new();
             if depth < DEEPEST && text.len() < LONGEST {
                 self.element(
                     items,
                     if is_wrapped { &name } else { key },
                     depth + 1,
-                    &mut inner,
+                    &mut item,
                 );
             }
-            return text.push_str(&if is_wrapped {
-                format!("<{name}>{inner}…</{name}>")
+            if is_wrapped {
+                *text += &format!("<{name}>{item}…</{name}>");
             } else {
-                inner + "…"
-            });
+                *text += &format!("{item}…");
+            }
+            return;
         }
-        let is_attribute = |(_, member): &(&str, &'a Value)| {
-            self.xml_part(member, "xml").is_some_and(|xml| {
-                xml.flag("attribute") == Some(true) || xml["nodeType"] == "attribute"
-            })
-        };
+        let members = self.members(written).into_iter();
         let (attributes, children): (Vec<_>, Vec<_>) =
-            self.members(written).into_iter().partition(is_attribute);
+            members.partition(|(_, member)| self.is_attribute(member));
         *text += &format!("<{name}");
-        if let Some(namespace) = raw["xml"].text("namespace") {
-            let prefix = raw["xml"]
+        let xml = &self.scope.follow(written).unwrap_or(&Value::Null)["xml"];
+        if let Some(namespace) = xml.text("namespace") {
+            let prefix = xml
                 .text("prefix")
                 .map(|prefix| format!(":{}", excerpt(prefix, 40)))
                 .unwrap_or_default();
@@ -104,19 +95,26 @@ impl<'a> Reader<'a> {
         *text += &format!("</{name}>");
     }
 
+    fn is_attribute(&self, written: &'a Value) -> bool {
+        let Some(xml) = self.xml_part(written, "xml") else {
+            return false;
+        };
+        xml.flag("attribute") == Some(true) || xml["nodeType"] == "attribute"
+    }
+
     /// The schema and the members of its `allOf`, one level deep.
     fn xml_parts(&self, written: &'a Value) -> Vec<&'a Value> {
         let raw = self.scope.follow(written).unwrap_or(&Value::Null);
-        let members = self
-            .list(raw, "allOf")
-            .iter()
-            .filter_map(|member| self.scope.follow(member).ok());
-        [written]
-            .into_iter()
-            .filter(|written| !std::ptr::eq(*written, raw))
-            .chain([raw])
-            .chain(members)
-            .collect()
+        let mut parts = vec![written];
+        if !std::ptr::eq(written, raw) {
+            parts.push(raw);
+        }
+        parts.extend(
+            self.list(raw, "allOf")
+                .iter()
+                .filter_map(|member| self.scope.follow(member).ok()),
+        );
+        parts
     }
 
     fn xml_part(&self, written: &'a Value, keyword: &str) -> Option<&'a Value> {
@@ -126,16 +124,15 @@ impl<'a> Reader<'a> {
     }
 
     fn members(&self, written: &'a Value) -> Vec<(&'a str, &'a Value)> {
-        let members = self
-            .xml_parts(written)
-            .into_iter()
-            .flat_map(|part| self.entries(part, "properties"));
-        let members = members.filter(|(_, member)| {
-            self.scope.budgets.work.spend(STEP) && member.flag("readOnly") != Some(true)
-        });
+        let mut members = Vec::new();
+        for part in self.xml_parts(written) {
+            for (key, member) in self.entries(part, "properties") {
+                if self.scope.budgets.work.spend(STEP) && member.flag("readOnly") != Some(true) {
+                    members.push((key.as_str(), member));
+                }
+            }
+        }
         members
-            .map(|(key, member)| (key.as_str(), member))
-            .collect()
     }
 
     fn xml_name(&self, written: &'a Value, key: &str) -> String {
@@ -156,19 +153,19 @@ impl<'a> Reader<'a> {
             .and_then(Value::as_array)
             .into_iter()
             .flatten();
-        match listed
+        let values = listed
             .filter_map(Value::as_str)
             .take(8)
             .collect::<Vec<_>>()
-            .join("|")
-        {
-            values if !values.is_empty() => excerpt(&values, 120),
-            _ => excerpt(
-                self.xml_part(written, "type")
-                    .and_then(Value::as_str)
-                    .unwrap_or("string"),
-                10,
-            ),
+            .join("|");
+        if !values.is_empty() {
+            return excerpt(&values, 120);
         }
+        excerpt(
+            self.xml_part(written, "type")
+                .and_then(Value::as_str)
+                .unwrap_or("string"),
+            10,
+        )
     }
 }

@@ -4,12 +4,12 @@ use serde_json::Value;
 
 use super::Candidate;
 use crate::definition::BODY;
-use crate::json::Members;
+use crate::json::{Members, excerpt};
 use crate::page_plan::{PageInput, Paging, Role};
 use crate::references::Flaws;
 
 /// `false`, `true`, or an object of [`MEMBERS`].
-pub(super) const KEY: &str = "x-toolwire-paging";
+pub(super) const KEY: &str = crate::extensions::PAGING;
 const MEMBERS: [&str; 7] = [
     "items", "next", "cursor", "page", "offset", "after", "first",
 ];
@@ -40,7 +40,7 @@ pub(super) fn apply(
         next,
         input,
         first,
-    }) = own(operation, flaws).or_else(|| of_generators(operation))
+    }) = own(operation).or_else(|| of_generators(operation))
     else {
         return false;
     };
@@ -73,32 +73,48 @@ pub(super) fn apply(
             }];
         }
         None if operation.get(KEY).is_some() => {
-            flaws.drop_paging(
-                &operation[KEY],
-                &format!("the operation has no input `{name}`"),
-            );
+            let name = excerpt(name, 100);
+flaws.refuse(&operation[KEY], format!("`{KEY}` names `{name}`, but the operation has no such input"));
         }
         None => {}
     }
     true
 }
 
-fn own<'a>(operation: &'a Value, flaws: &Flaws) -> Option<Stated<'a>> {
-    let stated = operation.get(KEY)?;
-    let unknown = stated
-        .as_object()
-        .into_iter()
-        .flatten()
-        .find(|(key, _)| !MEMBERS.contains(&key.as_str()));
-    if unknown.is_some() || !(stated.is_object() || stated.is_boolean()) {
-        flaws.drop_paging(
-            stated,
-            &format!(
-                "it takes `true`, `false`, or an object of `{}`",
-                MEMBERS.join("`, `")
-            ),
-        );
+/// What is wrong with the value of toolwire's own extension, if anything.
+pub(super) fn check(stated: &Value) -> Result<(), String> {
+    let known = MEMBERS.join("`, `");
+    let members = match stated {
+        Value::Bool(_) => return Ok(()),
+        Value::Object(members) if !members.is_empty() => members,
+        _ => return Err(format!("`{KEY}` takes `true` or `false` without quotes, or an object with some of `{known}`")),
+    };
+    for (key, value) in members {
+        let (is_sound, expected) = match key.as_str() {
+            "items" | "next" => {
+                // An empty path is the reply itself, which may be the list but not its cursor.
+                let path = value.as_str().and_then(place);
+                (path.is_some_and(|path| key == "items" || !path.is_empty()), "a path in the reply, such as `result.rows`")
+            }
+            "first" => (value.is_i64(), "a whole number"),
+            "cursor" | "page" | "offset" | "after" => (value.is_string(), "the name of an input"),
+            _ => return Err(format!("`{KEY}` has no member `{}`; it has `{known}`", excerpt(key, 100))),
+        };
+        if !is_sound {
+            return Err(format!("`{key}` of `{KEY}` has to be {expected}"));
+        }
     }
+    if ROLES.iter().filter(|(key, _)| members.contains_key(*key)).count() > 1 {
+        return Err(format!("`{KEY}` takes only one of `cursor`, `page`, `offset` and `after`"));
+    }
+    if members.contains_key("first") && !members.contains_key("page") && !members.contains_key("offset") {
+        return Err(format!("`first` of `{KEY}` has no effect without `page` or `offset`"));
+    }
+    Ok(())
+}
+
+fn own(operation: &Value) -> Option<Stated<'_>> {
+    let stated = operation.get(KEY)?;
     let input = ROLES
         .iter()
         .find_map(|(key, role)| Some((stated.text(key)?, *role)));

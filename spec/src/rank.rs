@@ -1,9 +1,9 @@
 //! Scores tools against a query: BM25F, raised by how much of the query a tool answers and of its name the query covers.
 
-use super::index::{DEPRECATED, Posting, subject_term};
-use super::intent::{Effect, Intent};
-use super::nouns::Noun;
-use super::words::{self, ACTIONS};
+use crate::search::index::{DEPRECATED, Posting, subject_term};
+use crate::search::intent::{Effect, Intent};
+use crate::search::nouns::Noun;
+use crate::search::words::{self, ACTIONS};
 use crate::table::Table;
 
 const MOST_WORDS: usize = 32;
