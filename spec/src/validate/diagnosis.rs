@@ -20,7 +20,7 @@ pub(super) struct Diagnosis<'a> {
     listing: Option<Listing>,
     /// How many of its properties have a listed value.
     right_tags: u32,
-    /// The property that says most against the schema by not having one.
+    /// Of the properties whose value is not listed, the one that counts most against the schema.
     wrong_tag: Option<(Listing, Address)>,
 }
 
@@ -40,14 +40,10 @@ impl<'a> Diagnosis<'a> {
         }
     }
 
-    /// The least is the branch most likely meant. A right tag outweighs any number of faults further in.
+    /// The branch with the least distance is the one most likely meant. A right tag outweighs any number of faults further in.
     fn distance(&self) -> impl Ord + use<> {
         let lacks_its_tag = matches!(self.wrong_tag, Some((Listing::NotTheOne, _)));
-        let tags = (
-            lacks_its_tag,
-            Reverse(self.right_tags),
-            self.wrong_tag.is_some(),
-        );
+        let tags = (lacks_its_tag, Reverse(self.right_tags), self.wrong_tag.is_some());
         (!self.passes(), self.wanted.is_some(), tags, self.faults)
     }
 
@@ -79,63 +75,54 @@ impl<'a> Verdict<'a> for Diagnosis<'a> {
 
     fn include(&mut self, other: &Self) {
         self.keep(&other.problems, other.faults);
-        other.wanted.into_iter().for_each(|types| self.want(types));
-        other
-            .listing
-            .into_iter()
-            .for_each(|listing| self.note(listing));
+        if let Some(types) = other.wanted {
+            self.want(types);
+        }
+        if let Some(listing) = other.listing {
+            self.note(listing);
+        }
         self.right_tags = self.right_tags.saturating_add(other.right_tags);
         self.note_tag(other.wrong_tag);
     }
 
-    fn include_property(&mut self, at: Address, property: &Self) {
-        self.include_item(property);
+    fn include_property(&mut self, position: usize, at: Address, property: &Self) {
+        self.include_item(position, property);
         match property.listing {
             Some(Listing::Listed) => self.right_tags = self.right_tags.saturating_add(1),
             listing => self.note_tag(listing.map(|listing| (listing, at))),
         }
     }
 
-    fn include_item(&mut self, item: &Self) {
+    fn include_item(&mut self, _: usize, item: &Self) {
         self.keep(&item.problems, item.faults);
     }
 
-    fn include_union<'v>(
-        &mut self,
-        at: Address,
-        union: Id,
-        branches: impl Iterator<Item = &'v Self> + Clone,
-    ) where
+    fn include_union<'v>(&mut self, at: Address, union: Id, branches: impl Iterator<Item = &'v Self> + Clone)
+    where
         'a: 'v,
     {
-        let Some(closest) = branches.clone().min_by_key(|branch| branch.distance()) else {
-            return;
-        };
+        let Some(closest) = branches.clone().min_by_key(|branch| branch.distance()) else { return };
         if closest.passes() {
-            return self.include(closest);
+            self.include(closest);
+            return;
         }
-        let mut rivals = branches.clone().filter(|branch| branch.wanted.is_none());
-        let has_rivals = rivals.clone().nth(1).is_some();
+        // The branches that are about values of this type.
+        let mut candidates = branches.clone().filter(|branch| branch.wanted.is_none());
+        let has_several = candidates.clone().nth(1).is_some();
         let tag_of = |branch: &Self| branch.wrong_tag.map(|(_, tag)| tag);
-        let shared_tag =
-            tag_of(closest).filter(|tag| rivals.clone().all(|rival| tag_of(rival) == Some(*tag)));
         // Where no branch stands out, the problems of any one of them would mislead.
-        let mut summary = Self {
-            problems: Vec::new(),
-            ..*closest
-        };
+        let mut summary = Self { problems: Vec::new(), ..*closest };
         let problem = if closest.wanted.is_some() {
-            let types = branches
-                .filter_map(|branch| branch.wanted)
-                .fold(Types::NONE, |all, types| all | types);
+            let types = branches.filter_map(|branch| branch.wanted).fold(Types::NONE, |all, types| all | types);
             summary.wanted = Some(types);
             (at, Fault::Type(types))
-        } else if let Some(tag) = shared_tag.filter(|_| has_rivals) {
+        } else if has_several && let Some(tag) = tag_of(closest) && candidates.clone().all(|branch| tag_of(branch) == Some(tag)) {
             (tag, Fault::UnknownTag(union))
-        } else if has_rivals && rivals.all(Self::is_unlisted) {
+        } else if has_several && candidates.all(Self::is_unlisted) {
             (at, Fault::Unlisted(union))
         } else {
-            return self.include(closest);
+            self.include(closest);
+            return;
         };
         summary.problems.push(problem);
         self.include(&summary);

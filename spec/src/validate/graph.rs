@@ -35,34 +35,25 @@ pub(super) struct Nodes<'a> {
 
 impl Graph {
     pub fn new(schema: &Value) -> Self {
-        let (mut graph, mut index) = (
-            Self {
-                blocks: Default::default(),
-                index: Mutex::default(),
-            },
-            Index::default(),
-        );
+        let mut graph = Self { blocks: Default::default(), index: Mutex::default() };
+        let mut index = Index::default();
         graph.add(ROOT, schema, &mut index);
         graph.index = Mutex::new(index);
         graph
     }
 
     fn add(&self, id: Id, schema: &Value, index: &mut Index) {
-        let mut reading = Reading {
-            index,
-            pending: vec![(id, schema)],
-        };
+        let mut reading = Reading { index, pending: vec![(id, schema)] };
         while let Some((id, schema)) = reading.pending.pop() {
-            self.slot(id)
-                .get_or_init(|| Node::read(schema, &mut reading));
+            self.slot(id).get_or_init(|| Node::read(schema, &mut reading));
         }
     }
 
     fn slot(&self, id: Id) -> &OnceLock<Node> {
         let block = (id + 1).ilog2() as usize;
         let length = 1 << block;
-        &self.blocks[block].get_or_init(|| (0..length).map(|_| OnceLock::new()).collect())
-            [id + 1 - length]
+        let slots = self.blocks[block].get_or_init(|| (0..length).map(|_| OnceLock::new()).collect());
+        &slots[id + 1 - length]
     }
 }
 
@@ -71,44 +62,24 @@ impl<'a> Nodes<'a> {
         self.graph.slot(id).get().unwrap_or_else(|| self.read(id))
     }
 
-    #[cold]
     fn read(self, id: Id) -> &'a Node {
-        let mut index = self
-            .graph
-            .index
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut index = self.graph.index.lock().unwrap_or_else(PoisonError::into_inner);
         // Another thread may have read it while this one waited.
-        if let Some(schema) = index
-            .unread
-            .remove(&id)
-            .and_then(|name| self.definitions.definition(&name))
-        {
+        if let Some(schema) = index.unread.remove(&id).and_then(|name| self.definitions.definition(&name)) {
             self.graph.add(id, schema, &mut index);
         }
-        self.graph.slot(id).get_or_init(|| Node {
-            is_missing: true,
-            ..Node::default()
-        })
+        self.graph.slot(id).get_or_init(|| Node { is_missing: true, ..Node::default() })
     }
 
     /// These nodes, and all that they lead to through the links that `follows` picks. Each comes once.
-    pub fn reach(
-        self,
-        from: impl IntoIterator<Item = Id>,
-        follows: impl Fn(&Link) -> bool,
-    ) -> Vec<&'a Node> {
-        let (mut found, mut seen, mut pending) = (Vec::new(), HashSet::new(), Vec::from_iter(from));
+    pub fn reach(self, from: impl IntoIterator<Item = Id>, follows: impl Fn(&Link) -> bool) -> Vec<&'a Node> {
+        let mut found = Vec::new();
+        let mut seen = HashSet::new();
+        let mut pending = Vec::from_iter(from);
         while let Some(id) = pending.pop() {
             if seen.insert(id) {
                 let node = self.get(id);
-                pending.extend(
-                    node.links
-                        .iter()
-                        .rev()
-                        .filter(|(link, _)| follows(link))
-                        .map(|(_, id)| *id),
-                );
+                pending.extend(node.links.iter().rev().filter(|(link, _)| follows(link)).map(|(_, id)| *id));
                 found.push(node);
             }
         }
@@ -132,12 +103,7 @@ impl<'a> Reader<'a> for Reading<'_, 'a> {
     }
 
     fn definition(&mut self, name: &str) -> Id {
-        let Index {
-            last,
-            definitions,
-            unread,
-            ..
-        } = &mut *self.index;
+        let Index { last, definitions, unread, .. } = &mut *self.index;
         *definitions.entry(name.to_owned()).or_insert_with(|| {
             *last += 1;
             unread.insert(*last, name.to_owned());
@@ -146,10 +112,6 @@ impl<'a> Reader<'a> for Reading<'_, 'a> {
     }
 
     fn pattern(&mut self, written: &str) -> Arc<Pattern> {
-        self.index
-            .patterns
-            .entry(written.to_owned())
-            .or_insert_with(|| Arc::new(Pattern::new(written)))
-            .clone()
+        self.index.patterns.entry(written.to_owned()).or_insert_with(|| Arc::new(Pattern::new(written))).clone()
     }
 }

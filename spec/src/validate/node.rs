@@ -1,9 +1,11 @@
 //! One schema's keywords, in a form that is quick to check. The schemas inside it are nodes of their own.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::{Number, Value};
 
+use super::near_miss::FoldedKey;
 use super::order::compare;
 use super::pattern::Pattern;
 use super::types::Types;
@@ -89,6 +91,12 @@ pub(super) struct ObjectRules {
     pub patterns: Vec<(Arc<Pattern>, Id)>,
     pub is_closed: bool,
     pub others: Option<Id>,
+    /// Whether `additionalProperties` describes values, so that any key is meant to be taken.
+    pub is_map: bool,
+    /// Whether `additionalProperties` is there and takes anything.
+    pub expects_others: bool,
+    /// The names in `properties` and `required`, ready to be compared with a key that is not among them.
+    pub folded_keys: Vec<(String, FoldedKey)>,
     pub names: Option<Id>,
 }
 
@@ -101,26 +109,19 @@ pub(super) trait Reader<'a> {
 
 /// The definition that the schema refers to, if it does nothing else.
 pub(super) fn alias(schema: &Value) -> Option<&str> {
-    let adds_nothing =
-        |keyword: &String| keyword == "$ref" || ANNOTATIONS.contains(&keyword.as_str());
-    target(schema).filter(|_| {
-        schema
-            .as_object()
-            .is_some_and(|keywords| keywords.keys().all(adds_nothing))
-    })
+    let adds_nothing = |keyword: &String| keyword == "$ref" || is_annotation(keyword);
+    if schema.as_object()?.keys().all(adds_nothing) { target(schema) } else { None }
+}
+
+fn is_annotation(keyword: &str) -> bool {
+    ANNOTATIONS.contains(&keyword)
 }
 
 impl Node {
     pub fn read<'a>(schema: &'a Value, reader: &mut impl Reader<'a>) -> Self {
         let has = |keywords: &[&str]| keywords.iter().any(|keyword| schema.get(keyword).is_some());
-        let stated = types(schema)
-            .into_iter()
-            .map(Types::named)
-            .reduce(|all, one| all | one);
-        let lists = [
-            schema.get("const").map(std::slice::from_ref),
-            schema["enum"].as_array().map(Vec::as_slice),
-        ];
+        let stated = types(schema).into_iter().map(Types::named).reduce(|all, one| all | one);
+        let lists = [schema.get("const").map(std::slice::from_ref), schema["enum"].as_array().map(Vec::as_slice)];
         let implied = if has(&["properties", "additionalProperties", "patternProperties"]) {
             Types::OBJECT
         } else if has(&["items", "prefixItems"]) {
@@ -129,33 +130,34 @@ impl Node {
             Types::NONE
         };
         let has_object_rules = implied == Types::OBJECT
-            || has(&[
-                "required",
-                "dependentRequired",
-                "propertyNames",
-                "minProperties",
-                "maxProperties",
-            ]);
-        Self {
+            || has(&["required", "dependentRequired", "propertyNames", "minProperties", "maxProperties"]);
+        let links = links(schema, reader);
+        let array = ArrayRules::read(schema, reader);
+        let mut node = Self {
             is_missing: false,
-            types: if schema == false {
-                Some(Types::NONE)
-            } else {
-                stated
-            },
+            types: if schema == false { Some(Types::NONE) } else { stated },
             lists: lists.into_iter().flatten().map(List::of).collect(),
-            links: links(schema, reader),
+            links,
             bounds: bounds(schema),
             length: Counts::read(schema, "minLength", "maxLength"),
-            pattern: schema
-                .text("pattern")
-                .map(|written| reader.pattern(written)),
-            array: Some(ArrayRules::read(schema, reader))
-                .filter(|rules| *rules != ArrayRules::default())
-                .map(Box::new),
-            object: has_object_rules.then(|| Box::new(ObjectRules::read(schema, reader))),
+            pattern: schema.text("pattern").map(|written| reader.pattern(written)),
+            array: None,
+            object: None,
             implied,
+        };
+        if array != ArrayRules::default() {
+            node.array = Some(Box::new(array));
         }
+        if has_object_rules {
+            node.object = Some(Box::new(ObjectRules::read(schema, reader)));
+        }
+        node
+    }
+
+    /// The types that `type`, `const` and `enum` leave, if it has any of these.
+    pub fn stated_types(&self) -> Option<Types> {
+        let listed = self.lists.iter().map(|list| list.types);
+        listed.chain(self.types).reduce(|all, one| all & one)
     }
 
     pub fn properties(&self) -> &[(String, Id)] {
@@ -164,10 +166,7 @@ impl Node {
 
     pub fn property(&self, name: &str) -> Option<Id> {
         let properties = self.properties();
-        properties
-            .binary_search_by(|(known, _)| known.as_str().cmp(name))
-            .ok()
-            .map(|index| properties[index].1)
+        properties.binary_search_by(|(known, _)| known.as_str().cmp(name)).ok().map(|index| properties[index].1)
     }
 
     pub fn required(&self) -> &[String] {
@@ -176,30 +175,18 @@ impl Node {
 }
 
 fn links<'a>(schema: &'a Value, reader: &mut impl Reader<'a>) -> Vec<(Link, Id)> {
-    let mut inner: Vec<(Link, &Value)> = schema
-        .list("anyOf")
-        .iter()
-        .map(|branch| (Link::Branch, branch))
-        .collect();
+    let mut inner: Vec<(Link, &Value)> = schema.list("anyOf").iter().map(|branch| (Link::Branch, branch)).collect();
     inner.extend(schema.list("allOf").iter().map(|part| (Link::Part, part)));
     inner.extend(schema.get("not").map(|refused| (Link::Not, refused)));
     if schema.get("if").is_some() {
-        let steps = [(Link::If, "if"), (Link::Then, "then"), (Link::Else, "else")];
-        inner.extend(
-            steps
-                .into_iter()
-                .filter_map(|(link, keyword)| Some((link, schema.get(keyword)?))),
-        );
+        for (link, keyword) in [(Link::If, "if"), (Link::Then, "then"), (Link::Else, "else")] {
+            if let Some(clause) = schema.get(keyword) {
+                inner.push((link, clause));
+            }
+        }
     }
-    inner.extend(
-        schema
-            .entries("dependentSchemas")
-            .map(|(name, schema)| (Link::With(name.clone()), schema)),
-    );
-    let mut links: Vec<_> = inner
-        .into_iter()
-        .map(|(link, schema)| (link, reader.inner(schema)))
-        .collect();
+    inner.extend(schema.entries("dependentSchemas").map(|(name, schema)| (Link::With(name.clone()), schema)));
+    let mut links: Vec<_> = inner.into_iter().map(|(link, schema)| (link, reader.inner(schema))).collect();
     links.extend(target(schema).map(|name| (Link::Part, reader.definition(name))));
     links
 }
@@ -212,13 +199,15 @@ fn bounds(schema: &Value) -> Vec<(Bound, Number)> {
         (Bound::Below, "exclusiveMaximum"),
         (Bound::MultipleOf, "multipleOf"),
     ];
-    let given = keywords
-        .into_iter()
-        .filter_map(|(bound, keyword)| Some((bound, schema[keyword].as_number()?.clone())));
-    // In binary floating point 19.99 is no multiple of 0.01.
-    given
-        .filter(|(bound, limit)| *bound != Bound::MultipleOf || limit.is_u64())
-        .collect()
+    let mut bounds = Vec::new();
+    for (bound, keyword) in keywords {
+        let Some(limit) = schema[keyword].as_number() else { continue };
+        // In binary floating point 19.99 is no multiple of 0.01, so only whole steps are checked.
+        if bound != Bound::MultipleOf || limit.is_u64() {
+            bounds.push((bound, limit.clone()));
+        }
+    }
+    bounds
 }
 
 fn sorted(value: &Value) -> Value {
@@ -228,43 +217,25 @@ fn sorted(value: &Value) -> Value {
 }
 
 fn names(list: &Value) -> impl Iterator<Item = String> {
-    list.as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str)
-        .map(str::to_owned)
+    list.as_array().into_iter().flatten().filter_map(Value::as_str).map(str::to_owned)
 }
 
 impl List {
     fn of(values: &[Value]) -> Self {
         let mut values: Vec<Value> = values.iter().map(sorted).collect();
         values.sort_unstable_by(compare);
-        Self {
-            types: values
-                .iter()
-                .fold(Types::NONE, |all, value| all | Types::of(value)),
-            values,
-        }
+        Self { types: values.iter().fold(Types::NONE, |all, value| all | Types::of(value)), values }
     }
 
     pub fn has(&self, value: &Value) -> bool {
-        self.values
-            .binary_search_by(|listed| compare(listed, value))
-            .is_ok()
+        self.values.binary_search_by(|listed| compare(listed, value)).is_ok()
     }
 }
 
 impl Counts {
     fn read(schema: &Value, least: &str, most: &str) -> Self {
-        let count = |keyword: &str| {
-            schema[keyword]
-                .as_u64()
-                .map(|count| count.try_into().unwrap_or(usize::MAX))
-        };
-        Self {
-            least: count(least).unwrap_or(0),
-            most: count(most),
-        }
+        let count = |keyword: &str| schema[keyword].as_u64().map(|count| count.try_into().unwrap_or(usize::MAX));
+        Self { least: count(least).unwrap_or(0), most: count(most) }
     }
 
     pub fn allow(self, count: usize) -> bool {
@@ -275,24 +246,16 @@ impl Counts {
 impl ArrayRules {
     fn read<'a>(schema: &'a Value, reader: &mut impl Reader<'a>) -> Self {
         let contains = schema.get("contains").map(|wanted| {
-            let counts = Counts::read(schema, "minContains", "maxContains");
-            (
-                reader.inner(wanted),
-                if schema["minContains"].is_u64() {
-                    counts
-                } else {
-                    Counts { least: 1, ..counts }
-                },
-            )
+            let mut counts = Counts::read(schema, "minContains", "maxContains");
+            if !schema["minContains"].is_u64() {
+                counts.least = 1;
+            }
+            (reader.inner(wanted), counts)
         });
         Self {
             count: Counts::read(schema, "minItems", "maxItems"),
             is_unique: schema["uniqueItems"] == true,
-            prefix: schema
-                .list("prefixItems")
-                .iter()
-                .map(|item| reader.inner(item))
-                .collect(),
+            prefix: schema.list("prefixItems").iter().map(|item| reader.inner(item)).collect(),
             items: schema.get("items").map(|items| reader.inner(items)),
             contains,
         }
@@ -301,31 +264,40 @@ impl ArrayRules {
 
 impl ObjectRules {
     fn read<'a>(schema: &'a Value, reader: &mut impl Reader<'a>) -> Self {
+        let required: Vec<String> = names(&schema["required"]).collect();
+        let mut companions = Vec::new();
+        for (name, list) in schema.entries("dependentRequired") {
+            companions.extend(names(list).map(|companion| (name.clone(), companion)));
+        }
+        let mut properties = Vec::new();
+        let mut tags = Vec::new();
+        for (name, property) in schema.entries("properties") {
+            properties.push((name.clone(), reader.inner(property)));
+            if let Some([only]) = choices(property) {
+                tags.push((name.clone(), sorted(only)));
+            }
+        }
+        let mut patterns = Vec::new();
+        for (written, property) in schema.entries("patternProperties") {
+            patterns.push((reader.pattern(written), reader.inner(property)));
+        }
+        let keys: BTreeSet<&String> = properties.iter().map(|(name, _)| name).chain(&required).collect();
+        let folded_keys = keys.into_iter().map(|key| (key.clone(), FoldedKey::new(key))).collect();
+
         let others = &schema["additionalProperties"];
-        let companions =
-            |(name, list): (&'a String, &'a Value)| names(list).map(|other| (name.clone(), other));
-        let tag = |(name, property): (&String, &Value)| match choices(property)? {
-            [only] => Some((name.clone(), sorted(only))),
-            _ => None,
-        };
-        let properties = || schema.entries("properties");
+        let is_map = others.as_object().is_some_and(|keywords| !keywords.keys().all(|keyword| is_annotation(keyword)));
         Self {
             count: Counts::read(schema, "minProperties", "maxProperties"),
-            required: names(&schema["required"]).collect(),
-            companions: schema
-                .entries("dependentRequired")
-                .flat_map(companions)
-                .collect(),
-            properties: properties()
-                .map(|(name, property)| (name.clone(), reader.inner(property)))
-                .collect(),
-            tags: properties().filter_map(tag).collect(),
-            patterns: schema
-                .entries("patternProperties")
-                .map(|(written, property)| (reader.pattern(written), reader.inner(property)))
-                .collect(),
+            required,
+            companions,
+            properties,
+            tags,
+            patterns,
             is_closed: others == false,
             others: others.is_object().then(|| reader.inner(others)),
+            is_map,
+            expects_others: others == true || (others.is_object() && !is_map),
+            folded_keys,
             names: schema.get("propertyNames").map(|names| reader.inner(names)),
         }
     }

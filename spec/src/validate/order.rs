@@ -5,37 +5,23 @@
 
 use std::cmp::Ordering;
 
-use serde_json::{Number, Value};
+use serde_json::Value;
 
-use super::types::float;
+use super::numbers::compare_numbers;
 
 pub(super) fn compare(left: &Value, right: &Value) -> Ordering {
     match (left, right) {
         (Value::Bool(left), Value::Bool(right)) => left.cmp(right),
-        (Value::Number(left), Value::Number(right)) => {
-            let roughly = float(left)
-                .partial_cmp(&float(right))
-                .unwrap_or(Ordering::Equal);
-            roughly.then_with(|| whole_part(left).cmp(&whole_part(right)))
-        }
+        (Value::Number(left), Value::Number(right)) => compare_numbers(left, right),
         (Value::String(left), Value::String(right)) => left.cmp(right),
         (Value::Array(left), Value::Array(right)) => {
-            let items = left
-                .iter()
-                .zip(right)
-                .map(|(left, right)| compare(left, right));
-            left.len()
-                .cmp(&right.len())
-                .then_with(|| first_difference(items))
+            let items = left.iter().zip(right).map(|(left, right)| compare(left, right));
+            left.len().cmp(&right.len()).then_with(|| first_difference(items))
         }
         (Value::Object(left), Value::Object(right)) => {
-            let members = left
-                .iter()
-                .zip(right)
-                .map(|(left, right)| left.0.cmp(right.0).then_with(|| compare(left.1, right.1)));
-            left.len()
-                .cmp(&right.len())
-                .then_with(|| first_difference(members))
+            let members =
+                left.iter().zip(right).map(|((left_name, left), (right_name, right))| left_name.cmp(right_name).then_with(|| compare(left, right)));
+            left.len().cmp(&right.len()).then_with(|| first_difference(members))
         }
         _ => rank(left).cmp(&rank(right)),
     }
@@ -43,29 +29,14 @@ pub(super) fn compare(left: &Value, right: &Value) -> Ordering {
 
 /// The positions of two items that are equal.
 pub(super) fn duplicate(items: &[Value]) -> Option<(usize, usize)> {
-    if items.len() < 2 {
-        return None;
-    }
     let mut positions: Vec<usize> = (0..items.len()).collect();
     positions.sort_unstable_by(|left, right| compare(&items[*left], &items[*right]));
-    let pair = positions
-        .windows(2)
-        .find(|pair| compare(&items[pair[0]], &items[pair[1]]).is_eq())?;
+    let pair = positions.windows(2).find(|pair| compare(&items[pair[0]], &items[pair[1]]).is_eq())?;
     Some((pair[0].min(pair[1]), pair[0].max(pair[1])))
 }
 
 fn first_difference(mut orders: impl Iterator<Item = Ordering>) -> Ordering {
-    orders
-        .find(|order| order.is_ne())
-        .unwrap_or(Ordering::Equal)
-}
-
-fn whole_part(number: &Number) -> i128 {
-    let exact = number
-        .as_i64()
-        .map(i128::from)
-        .or(number.as_u64().map(i128::from));
-    exact.unwrap_or_else(|| float(number) as i128)
+    orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
 }
 
 fn rank(value: &Value) -> u8 {

@@ -26,25 +26,19 @@ enum Matcher {
 
 impl Pattern {
     pub fn new(written: &str) -> Self {
-        Self {
-            written: written.to_owned(),
-            matcher: OnceLock::new(),
-            is_checked: OnceLock::new(),
-        }
+        Self { written: written.to_owned(), matcher: OnceLock::new(), is_checked: OnceLock::new() }
     }
 
     /// A pattern that is not checked matches everything.
     pub fn matches(&self, text: &str) -> bool {
         match self.matcher() {
             Some(Matcher::Whole(regex)) => regex.is_match(text),
-            Some(Matcher::Narrowed(regex, alphabet)) => {
-                regex.is_match(&alphabet.spell(text)) || !self.is_checked()
-            }
+            Some(Matcher::Narrowed(regex, alphabet)) => regex.is_match(&alphabet.spell(text)) || !self.is_checked(),
             None => !self.is_checked(),
         }
     }
 
-    /// Whether the pattern as written is within the limit. What is refused does not depend on how well it narrows.
+    /// Whether the pattern is within the limit. This goes by the pattern as written, not by its narrowed form.
     pub fn is_checked(&self) -> bool {
         *self.is_checked.get_or_init(|| {
             let is_checked = match self.matcher() {
@@ -55,35 +49,33 @@ impl Pattern {
             };
             if !is_checked {
                 let pattern = excerpt(&self.written, 200);
-                tracing::warn!(
-                    pattern,
-                    "a pattern is not checked, as it is too large to compile"
-                );
+                tracing::warn!(pattern, "a pattern is not checked, as it is too large to compile");
             }
             is_checked
         })
     }
 
     fn matcher(&self) -> Option<&Matcher> {
-        let prepare = || {
-            let translated = translate(&self.written).ok()?;
-            let whole = |most_bytes| compile(&translated, most_bytes).map(Matcher::Whole);
-            let narrowed = || {
-                let (pattern, alphabet) = Alphabet::narrow(&translated)?;
-                Some(Matcher::Narrowed(
-                    compile(&pattern, LARGEST / 10)?,
-                    alphabet,
-                ))
-            };
-            whole(SMALL).or_else(narrowed).or_else(|| whole(LARGEST))
-        };
-        self.matcher.get_or_init(prepare).as_ref()
+        self.matcher.get_or_init(|| Matcher::new(&self.written)).as_ref()
+    }
+}
+
+impl Matcher {
+    /// Nothing if the pattern cannot be read, or is too large in any form.
+    fn new(written: &str) -> Option<Self> {
+        let translated = translate(written).ok()?;
+        if let Some(regex) = compile(&translated, SMALL) {
+            return Some(Self::Whole(regex));
+        }
+        if let Some((narrowed, alphabet)) = Alphabet::narrow(&translated)
+            && let Some(regex) = compile(&narrowed, LARGEST / 10)
+        {
+            return Some(Self::Narrowed(regex, alphabet));
+        }
+        compile(&translated, LARGEST).map(Self::Whole)
     }
 }
 
 fn compile(pattern: &str, most_bytes: usize) -> Option<Regex> {
-    RegexBuilder::new(pattern)
-        .size_limit(most_bytes)
-        .build()
-        .ok()
+    RegexBuilder::new(pattern).size_limit(most_bytes).build().ok()
 }

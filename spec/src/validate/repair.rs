@@ -1,13 +1,19 @@
 //! Mends the slips that models make most.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde_json::{Number, Value};
 
 use super::graph::{Nodes, ROOT};
-use super::places::{Place, Places};
+use super::marks::Marks;
+use super::node::{Id, Link, Node};
+use super::slips::{Slip, Slips, is_json_text};
 use super::types::{Types, is_rounded};
+use super::walk::judge;
 use crate::json::canonicalize;
+
+/// Mending a value can show slips inside it, as when JSON text is decoded. This bounds how often they are looked for.
+const MOST_PASSES: usize = 6;
 
 /// Quoted numbers that are to be sent as they were given, by JSON pointer: a number has no zeros at its ends.
 pub type Spellings = BTreeMap<String, String>;
@@ -20,217 +26,247 @@ pub type IsText<'a> = &'a dyn Fn(&[String]) -> bool;
 pub struct Repaired {
     /// The numbers that are written otherwise than they were given.
     pub spellings: Spellings,
-    /// The integers that are past 64 bits. The input has the nearest that fits in their place, only to be validated.
-    pub too_long: Spellings,
+    /// The JSON pointers of the integers that are past 64 bits. They stay quoted in the input.
+    pub long_integers: Vec<String>,
     pub(super) steps: usize,
-}
-
-/// The number that a text of plain digits stands for. One that is past 64 bits is rounded.
-pub fn number_in(text: &str) -> Option<Value> {
-    let digits = text.strip_prefix('-').unwrap_or(text);
-    if !digits
-        .splitn(2, '.')
-        .all(|run| !run.is_empty() && run.bytes().all(|byte| byte.is_ascii_digit()))
-    {
-        return None;
-    }
-    let exact = text
-        .parse::<i64>()
-        .map(Number::from)
-        .or(text.parse::<u64>().map(Number::from));
-    let number = exact
-        .ok()
-        .or_else(|| Number::from_f64(text.parse().ok()?))?;
-    let (is_rounded, mut value) = (is_rounded(&number), number.into());
-    if !is_rounded {
-        canonicalize(&mut value);
-    }
-    Some(value)
 }
 
 /// Repairs the input in place.
 pub(super) fn repair(nodes: Nodes, input: &mut Value, is_text: IsText) -> Repaired {
     let mut mender = Mender {
-        places: Places::new(nodes),
+        root: nodes.get(ROOT),
         is_text,
         path: Vec::new(),
-        found: Repaired::default(),
+        converted: BTreeSet::new(),
+        may_decode: true,
+        has_changed: false,
+        repaired: Repaired::default(),
     };
-    drop_needless_nulls(input, nodes, &mut mender.places);
-    if let Some(root) = mender.places.of_schema(ROOT) {
-        mender.mend(
-            input,
-            root,
-            May {
-                decode: true,
-                wrap: false,
-            },
-        );
+    for _ in 0..MOST_PASSES {
+        let (slips, steps) = judge::<Slips>(nodes, input, &[]);
+        mender.repaired.steps += steps;
+        mender.has_changed = false;
+        mender.drop_or_mend_inputs(input, &slips.marks);
+        // Text inside decoded text is not decoded, so only the first pass decodes.
+        if mender.may_decode {
+            mender.decode_untyped_inputs(input, nodes);
+            mender.may_decode = false;
+        }
+        if !mender.has_changed {
+            break;
+        }
+        input.sort_all_objects();
     }
-    Repaired {
-        steps: mender.found.steps + mender.places.steps,
-        ..mender.found
-    }
+    mender.repaired
 }
 
 /// Takes out of the value at this top-level input each null member that its schema does not take.
 pub(super) fn drop_deleting_nulls(nodes: Nodes, input: &mut Value, name: &str) {
-    fn drop_within(value: &mut Value, place: Place, places: &mut Places) {
-        let Value::Object(members) = value else {
-            return;
-        };
-        members.retain(|name, member| {
-            let Some(inner) = places.property(place, name) else {
-                return true;
-            };
-            drop_within(member, inner, places);
-            !member.is_null() || places.takes(inner).has(Types::NULL)
-        });
-    }
-    let mut places = Places::new(nodes);
-    if let Some((value, place)) = input.get_mut(name).zip(
-        places
-            .of_schema(ROOT)
-            .and_then(|root| places.property(root, name)),
-    ) {
-        drop_within(value, place, &mut places);
+    let (slips, _) = judge::<Slips>(nodes, input, &[]);
+    let Value::Object(inputs) = input else { return };
+    for (position, (input_name, value)) in inputs.iter_mut().enumerate() {
+        if input_name == name
+            && let Some(marks) = slips.marks.at(position)
+        {
+            drop_marked_nulls(value, marks);
+        }
     }
 }
 
-/// What may still be done to a value. Each is done once, so that mending ends.
-#[derive(Clone, Copy)]
-struct May {
-    decode: bool,
-    wrap: bool,
+fn drop_marked_nulls(value: &mut Value, marks: &Marks<Types>) {
+    let Value::Object(members) = value else { return };
+    let mut dropped = HashSet::new();
+    for (position, (name, member)) in members.iter_mut().enumerate() {
+        let Some(marks) = marks.at(position) else { continue };
+        if member.is_null() {
+            dropped.insert(name.clone());
+        } else {
+            drop_marked_nulls(member, marks);
+        }
+    }
+    members.retain(|name, _| !dropped.contains(name));
 }
 
 struct Mender<'a> {
-    places: Places<'a>,
+    root: &'a Node,
     is_text: IsText<'a>,
+    /// The place of the value that is being mended.
     path: Vec<String>,
-    found: Repaired,
+    /// The JSON pointers of the plain values that have been converted. None is converted twice, or moved.
+    converted: BTreeSet<String>,
+    may_decode: bool,
+    has_changed: bool,
+    repaired: Repaired,
 }
 
 impl Mender<'_> {
-    fn mend(&mut self, value: &mut Value, place: Place, mut may: May) {
-        self.found.steps += 1;
-        let mut is_wrapped = false;
-        if !self.places.admits(place, value) {
-            let takes = self.places.takes(place);
-            if let Some(text) = value
-                .as_str()
-                .filter(|text| text.trim_start().starts_with(['{', '[']))
-            {
-                let Some(decoded) = serde_json::from_str(text).ok().filter(|_| may.decode) else {
-                    return;
-                };
-                (*value, may.decode) = (decoded, false);
-            } else if let Some(meant) = self.meant(value, takes) {
-                return *value = meant;
-            }
-            // A text with a comma may be one item or several.
-            let is_one_item = !matches!(value, Value::Null | Value::Array(_))
-                && value
-                    .as_str()
-                    .is_none_or(|text| !text.is_empty() && !text.contains(','));
-            if may.wrap
-                && is_one_item
-                && takes.has(Types::ARRAY)
-                && !self.places.admits(place, value)
-            {
-                (*value, is_wrapped) = (Value::Array(vec![value.take()]), true);
+    /// Mends the whole input. A null for an optional input that takes none means that it is left out.
+    fn drop_or_mend_inputs(&mut self, input: &mut Value, marks: &Marks<Types>) {
+        let mut dropped = HashSet::new();
+        for (position, (name, value)) in input.as_object().into_iter().flatten().enumerate() {
+            let is_refused_null = value.is_null() && marks.at(position).is_some();
+            if is_refused_null && self.root.property(name).is_some() {
+                dropped.insert(name.clone());
             }
         }
-        let may = May {
-            wrap: !is_wrapped,
-            ..may
-        };
+        for name in self.root.required() {
+            dropped.remove(name);
+        }
+        self.mend(input, marks, false);
+        if let Value::Object(inputs) = input {
+            inputs.retain(|name, _| !dropped.contains(name));
+            self.has_changed |= !dropped.is_empty();
+        }
+    }
+
+    fn mend(&mut self, value: &mut Value, marks: &Marks<Types>, is_member: bool) {
+        if let Some(wanted) = marks.own() {
+            if let Some(meant) = self.meant(value, wanted, is_member) {
+                *value = meant;
+                self.has_changed = true;
+            }
+            return;
+        }
         match value {
             Value::Object(members) => {
-                for (name, member) in members {
-                    let inner = self.places.property(place, name);
-                    self.mend_within(name.clone(), member, inner, may);
+                for (position, (name, member)) in members.iter_mut().enumerate() {
+                    let Some(marks) = marks.at(position) else { continue };
+                    self.path.push(name.clone());
+                    self.mend(member, marks, true);
+                    self.path.pop();
                 }
             }
             Value::Array(items) => {
-                for (index, item) in items.iter_mut().enumerate() {
-                    let inner = self.places.item(place);
-                    self.mend_within(index.to_string(), item, inner, may);
+                for (position, item) in items.iter_mut().enumerate() {
+                    let Some(marks) = marks.at(position) else { continue };
+                    self.path.push(position.to_string());
+                    self.mend(item, marks, false);
+                    self.path.pop();
                 }
             }
             _ => {}
         }
     }
 
-    fn mend_within(&mut self, step: String, value: &mut Value, place: Option<Place>, may: May) {
-        let Some(place) = place else {
-            return self.found.steps += 1;
-        };
-        self.path.push(step);
-        self.mend(value, place, may);
-        self.path.pop();
-    }
-
-    /// The plain value of another type that was meant. Each kind of slip is one arm.
-    fn meant(&mut self, value: &Value, takes: Types) -> Option<Value> {
-        match value {
-            Value::String(text)
-                if takes.has(Types::BOOLEAN) && ["true", "false"].contains(&text.as_str()) =>
-            {
-                Some((text == "true").into())
-            }
-            Value::String(text) if takes.has(Types::NUMBER) => self.number(text, takes),
-            // Of any other number, the digits as they were written are not known.
-            Value::Number(number)
-                if takes.has(Types::STRING) && !takes.has(Types::INTEGER) && !number.is_f64() =>
-            {
-                Some(number.to_string().into())
-            }
-            Value::Bool(flag) if takes.has(Types::STRING) && !takes.has(Types::BOOLEAN) => {
-                Some(flag.to_string().into())
-            }
-            _ => None,
+    /// The value that was meant, if it is clear.
+    fn meant(&mut self, value: &Value, wanted: Types, is_member: bool) -> Option<Value> {
+        let pointer = self.pointer();
+        if self.holds_converted(&pointer) {
+            return None;
         }
+        let converted = match Slip::of(value, wanted)? {
+            Slip::JsonText if self.may_decode => return decode(value),
+            // An item is not wrapped: for a list of lists, `[1, 2]` may mean `[[1, 2]]` or `[[1], [2]]`.
+            Slip::OneItem if is_member => return Some(Value::Array(vec![value.clone()])),
+            Slip::JsonText | Slip::OneItem | Slip::Null => return None,
+            Slip::QuotedBoolean => Some(Value::Bool(value == "true")),
+            Slip::QuotedNumber => self.unquote(value.as_str()?, wanted, &pointer),
+            Slip::Unquoted => Some(Value::String(value.to_string())),
+        };
+        self.converted.insert(pointer);
+        converted
     }
 
-    fn number(&mut self, text: &str, takes: Types) -> Option<Value> {
-        let number = number_in(text)?;
+    /// Whether the value at this pointer, or one inside it, has been converted.
+    fn holds_converted(&self, pointer: &str) -> bool {
+        let inside = format!("{pointer}/");
+        let next = self.converted.range(inside.clone()..).next();
+        self.converted.contains(pointer) || next.is_some_and(|next| next.starts_with(&inside))
+    }
+
+    /// The number for a quoted one, unless sending it would lose digits.
+    fn unquote(&mut self, text: &str, wanted: Types, pointer: &str) -> Option<Value> {
         let is_text = (self.is_text)(&self.path);
-        let pointer = || {
-            self.path
-                .iter()
-                .map(|step| format!("/{}", step.replace('~', "~0").replace('/', "~1")))
-                .collect()
-        };
-        if number.as_number().is_some_and(is_rounded) && !text.contains('.') {
-            is_text.then(|| self.found.too_long.insert(pointer(), text.to_owned()))?;
-            return Some(if text.starts_with('-') {
-                i64::MIN.into()
-            } else {
-                u64::MAX.into()
-            });
+        let has_point = text.contains('.');
+        let number = parse_number(text)?;
+        if is_rounded(&number) && !has_point {
+            if is_text {
+                self.repaired.long_integers.push(pointer.to_owned());
+            }
+            return None;
         }
         // A server that wants an integer would refuse the point.
-        let is_sendable = takes & Types::NUMBER == Types::NUMBER || !text.contains('.');
-        let written = number.to_string();
-        if is_text && is_sendable && written != text {
-            self.found.spellings.insert(pointer(), text.to_owned());
+        let is_sent_as_given = is_text && (wanted.includes(Types::NUMBER) || !has_point);
+        if !is_sent_as_given && !has_same_digits(&number, text) {
+            return None;
         }
-        Some(number)
+        let mut value = Value::Number(number.clone());
+        if !is_rounded(&number) {
+            canonicalize(&mut value);
+        }
+        let written = value.to_string();
+        if is_sent_as_given && written != text {
+            self.repaired.spellings.insert(pointer.to_owned(), text.to_owned());
+        }
+        Some(value)
+    }
+
+    fn pointer(&self) -> String {
+        let mut pointer = String::new();
+        for step in &self.path {
+            pointer.push('/');
+            pointer.push_str(&step.replace('~', "~0").replace('/', "~1"));
+        }
+        pointer
+    }
+
+    /// A schema with `properties` or `items` and no `type` lets JSON text pass, so such text is not found as a slip.
+    fn decode_untyped_inputs(&mut self, input: &mut Value, nodes: Nodes) {
+        let Value::Object(inputs) = input else { return };
+        for (name, value) in inputs {
+            if !is_json_text(value) {
+                continue;
+            }
+            let parts = nodes.reach([ROOT], |link| *link == Link::Part);
+            let schemas = parts.iter().filter_map(|part| part.property(name)).collect();
+            if implies_no_text(schemas, nodes)
+                && let Some(decoded) = decode(value)
+            {
+                *value = decoded;
+                self.has_changed = true;
+            }
+        }
     }
 }
 
-/// A null for an optional input that takes none means that it is left out.
-fn drop_needless_nulls(input: &mut Value, nodes: Nodes, places: &mut Places) {
-    let Value::Object(inputs) = input else { return };
-    let root = nodes.get(ROOT);
-    let required: HashSet<&String> = root.required().iter().collect();
-    inputs.retain(|name, value| {
-        let optional = root
-            .property(name)
-            .filter(|_| value.is_null() && !required.contains(name));
-        optional
-            .and_then(|id| places.of_schema(id))
-            .is_none_or(|place| places.takes(place).has(Types::NULL))
-    });
+/// Whether these schemas are written for objects or arrays, and none of their branches for text.
+fn implies_no_text(schemas: Vec<Id>, nodes: Nodes) -> bool {
+    let all = nodes.reach(schemas, |link| matches!(link, Link::Part | Link::Branch));
+    for node in &all {
+        if node.stated_types().is_some_and(|types| types.has(Types::STRING)) {
+            return false;
+        }
+        for (link, id) in &node.links {
+            if *link == Link::Branch && takes_anything(nodes.get(*id)) {
+                return false;
+            }
+        }
+    }
+    all.iter().any(|node| node.implied != Types::NONE)
+}
+
+fn takes_anything(node: &Node) -> bool {
+    node.stated_types().is_none() && node.implied == Types::NONE && node.links.is_empty() && node.required().is_empty()
+}
+
+fn decode(text: &Value) -> Option<Value> {
+    serde_json::from_str(text.as_str()?).ok()
+}
+
+/// An integer of 64 bits if the digits are one, and otherwise the nearest float.
+fn parse_number(text: &str) -> Option<Number> {
+    if let Ok(integer) = text.parse::<i64>() {
+        return Some(integer.into());
+    }
+    if let Ok(integer) = text.parse::<u64>() {
+        return Some(integer.into());
+    }
+    Number::from_f64(text.parse().ok()?)
+}
+
+/// Whether the number, written out, has the digits of the text, apart from zeros at either end.
+fn has_same_digits(number: &Number, text: &str) -> bool {
+    let Some(float) = number.as_f64() else { return false };
+    let ends = ['-', '0', '.'];
+    !number.is_f64() || float.to_string().trim_matches(ends) == text.trim_matches(ends)
 }

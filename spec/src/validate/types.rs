@@ -35,19 +35,14 @@ impl Types {
     ];
 
     pub fn named(name: &str) -> Self {
-        Self::NAMES
-            .into_iter()
-            .find(|(known, _)| *known == name)
-            .map_or(Self::ALL, |(_, types)| types)
+        Self::NAMES.into_iter().find(|(known, _)| *known == name).map_or(Self::ALL, |(_, types)| types)
     }
 
     pub fn of(value: &Value) -> Self {
         match value {
             Value::Null => Self::NULL,
             Value::Bool(_) => Self::BOOLEAN,
-            Value::Number(number) if is_rounded(number) || float(number).fract() != 0.0 => {
-                Self::FLOAT
-            }
+            Value::Number(number) if is_rounded(number) || float(number).fract() != 0.0 => Self::FLOAT,
             Value::Number(_) => Self::INTEGER,
             Value::String(_) => Self::STRING,
             Value::Array(_) => Self::ARRAY,
@@ -58,6 +53,11 @@ impl Types {
     /// Whether the two share a type.
     pub fn has(self, other: Self) -> bool {
         self.0 & other.0 != 0
+    }
+
+    /// Whether this has every type of the other.
+    pub fn includes(self, other: Self) -> bool {
+        self & other == other
     }
 }
 
@@ -88,18 +88,14 @@ impl BitAnd for Types {
 
 impl fmt::Display for Types {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let numeric = if self.has(Self::FLOAT) {
-            Self::NUMBER
-        } else {
-            Self::INTEGER
-        };
-        let is_shown =
-            |types: Types| self.has(types) && (types == numeric || !types.has(Self::NUMBER));
-        let names: Vec<&str> = Self::NAMES
-            .iter()
-            .filter(|(_, types)| is_shown(*types))
-            .map(|(name, _)| *name)
-            .collect();
+        // Of "number" and "integer", only one is named.
+        let numeric = if self.has(Self::FLOAT) { Self::NUMBER } else { Self::INTEGER };
+        let mut names = Vec::new();
+        for (name, types) in Self::NAMES {
+            if self.has(types) && (types == numeric || !types.has(Self::NUMBER)) {
+                names.push(name);
+            }
+        }
         f.write_str(&names.join(" or "))
     }
 }

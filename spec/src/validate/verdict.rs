@@ -1,12 +1,13 @@
 //! What a walk finds out about one value under one schema.
 
-use serde_json::{Number, Value};
+use serde_json::{Map, Number, Value};
 
+use super::misspelling::KeyMark;
 use super::node::{Bound, Counts, Id};
 use super::types::Types;
 
 /// Names a value of the input by where it lies in memory. Paths are worked out only for the problems that are shown.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Address(usize);
 
 impl Address {
@@ -37,6 +38,8 @@ pub(super) enum Fault<'a> {
     Companion(&'a str, &'a str),
     /// It is a property that this schema does not take.
     Undeclared(Id),
+    /// It is a property whose name is a near miss of this one.
+    Misspelt(&'a str),
     /// It is a property whose name is not allowed.
     Name,
     MissingDefinition,
@@ -46,29 +49,39 @@ pub(super) enum Fault<'a> {
 pub(super) trait Verdict<'a>: Clone + Default {
     /// Whether checking goes on after the first fault.
     const IS_THOROUGH: bool;
+    /// Whether the walk looks for near misses among keys, and tells [`Self::note_key`].
+    const READS_KEYS: bool = false;
 
     fn passes(&self) -> bool;
 
     fn fail(&mut self, at: Address, fault: Fault<'a>);
 
+    /// Fails a value that is not of the `wanted` types, or not among the listed values.
+    fn misfit(&mut self, value: &Value, _wanted: Types, fault: Fault<'a>) {
+        self.fail(Address::of(value), fault);
+    }
+
+    /// Fails an object whose members lack a required key.
+    fn lack(&mut self, at: Address, required: &'a str, _members: &Map<String, Value>) {
+        self.fail(at, Fault::Required(required));
+    }
+
     /// Adds the verdict of another schema on the same value.
     fn include(&mut self, other: &Self);
 
-    fn include_property(&mut self, _: Address, property: &Self) {
-        self.include(property);
+    /// Adds the verdict on the member at this position.
+    fn include_property(&mut self, position: usize, _: Address, property: &Self) {
+        self.include_item(position, property);
     }
 
-    fn include_item(&mut self, item: &Self) {
+    /// Adds the verdict on the item at this position.
+    fn include_item(&mut self, _position: usize, item: &Self) {
         self.include(item);
     }
 
     /// Adds the verdicts of a union's branches, of which one has to pass.
-    fn include_union<'v>(
-        &mut self,
-        at: Address,
-        union: Id,
-        branches: impl Iterator<Item = &'v Self> + Clone,
-    ) where
+    fn include_union<'v>(&mut self, at: Address, union: Id, branches: impl Iterator<Item = &'v Self> + Clone)
+    where
         Self: 'v;
 
     /// Notes how the value compares with a `const` or an `enum`, which shows what branch of a union is meant.
@@ -76,6 +89,9 @@ pub(super) trait Verdict<'a>: Clone + Default {
 
     /// Notes that the value has none of the types that the schema is about.
     fn want(&mut self, _: Types) {}
+
+    /// Notes what the schema says about the key of the member at this position.
+    fn note_key(&mut self, _position: usize, _: KeyMark<'a>) {}
 
     /// Whether nothing that is still to be checked could change the verdict.
     fn is_final(&self) -> bool {
@@ -116,12 +132,7 @@ impl Verdict<'_> for Passed {
         self.0 &= other.0;
     }
 
-    fn include_union<'v>(
-        &mut self,
-        _: Address,
-        _: Id,
-        mut branches: impl Iterator<Item = &'v Self> + Clone,
-    ) {
+    fn include_union<'v>(&mut self, _: Address, _: Id, mut branches: impl Iterator<Item = &'v Self> + Clone) {
         self.0 &= branches.any(|branch| branch.0);
     }
 }

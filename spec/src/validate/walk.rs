@@ -4,12 +4,14 @@
 //! all that the tasks ask of it, and at last joins the tasks' verdicts. Only that descent recurses, so the stack grows
 //! with the input's depth alone, and memory with that depth times the schema's size.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use serde_json::{Map, Value};
 
 use super::graph::{Nodes, ROOT};
 use super::keywords::Subject;
+use super::misspelling::KeyMark;
 use super::node::{Id, Link, Node};
 use super::open::{Applied, declared_beside};
 use super::verdict::{Address, Fault, Listing, Verdict};
@@ -17,12 +19,13 @@ use super::verdict::{Address, Fault, Listing, Verdict};
 /// Stands for the task of a link that does not apply, and so passes.
 const NO_TASK: usize = usize::MAX;
 
-/// The verdict on the input, and the steps that it took.
-pub(super) fn judge<'a, V: Verdict<'a>>(nodes: Nodes<'a>, input: &Value) -> (V, usize) {
+/// The verdict on the input, and the steps that it took. `long_integers` is sorted, and names texts that count as integers.
+pub(super) fn judge<'a, V: Verdict<'a>>(nodes: Nodes<'a>, input: &Value, long_integers: &[Address]) -> (V, usize) {
     let mut walk = Walk {
         nodes,
-        questions: Vec::with_capacity(8),
-        tasks: Vec::with_capacity(8),
+        long_integers: long_integers.to_vec(),
+        questions: Vec::new(),
+        tasks: Vec::new(),
         links: Vec::new(),
         order: Vec::new(),
         opening: Vec::new(),
@@ -37,6 +40,7 @@ pub(super) fn judge<'a, V: Verdict<'a>>(nodes: Nodes<'a>, input: &Value) -> (V, 
 /// The lists are stacks: a visit adds to their ends, and takes its part off again.
 struct Walk<'a, V> {
     nodes: Nodes<'a>,
+    long_integers: Vec<Address>,
     questions: Vec<Question<V>>,
     tasks: Vec<Task<'a, V>>,
     /// The task for each link of each open task.
@@ -81,40 +85,29 @@ struct Task<'a, V> {
 
 impl<'a, V: Verdict<'a>> Walk<'a, V> {
     fn ask(&mut self, asker: usize, id: Id, purpose: Purpose) {
-        self.questions.push(Question {
-            asker,
-            id,
-            purpose,
-            task: NO_TASK,
-            verdict: V::default(),
-        });
+        self.questions.push(Question { asker, id, purpose, task: NO_TASK, verdict: V::default() });
     }
 
     /// Answers the questions from `first` on, which are all about this value.
     fn visit(&mut self, value: &Value, first: usize) {
-        let (subject, questions) = (Subject::new(value), first..self.questions.len());
+        let questions = first..self.questions.len();
         self.steps += 1 + questions.len();
-        match &mut self.questions[first..] {
-            [] => return,
-            [only] if !value.is_object() && !value.is_array() => {
-                let node = self.nodes.get(only.id);
-                if node.links.is_empty() {
-                    only.verdict = subject.check(only.id, node).0;
-                    return;
-                }
-            }
-            _ => {}
+        if questions.is_empty() {
+            return;
         }
-        let (tasks, links, order) = (self.tasks.len(), self.links.len(), self.order.len());
+        let is_long_integer = self.long_integers.binary_search(&Address::of(value)).is_ok();
+        let subject = Subject::new(value, is_long_integer);
+        // Where this visit's part of each stack starts.
+        let tasks = self.tasks.len();
+        let links = self.links.len();
+        let order = self.order.len();
         for question in questions.clone() {
             self.questions[question].task = self.open(self.questions[question].id, &subject, tasks);
             self.follow_links(&subject, tasks);
         }
         match value {
             Value::Object(members) => self.visit_members(members, tasks..self.tasks.len(), order),
-            Value::Array(items) => {
-                self.visit_items(items, Address::of(value), tasks..self.tasks.len())
-            }
+            Value::Array(items) => self.visit_items(items, Address::of(value), tasks..self.tasks.len()),
             _ => {}
         }
         for position in order..self.order.len() {
@@ -138,20 +131,13 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
         if known >= first && self.tasks.get(known).is_some_and(|task| task.id == id) {
             return known;
         }
-        let (node, task) = (self.nodes.get(id), self.tasks.len());
+        let node = self.nodes.get(id);
+        let task = self.tasks.len();
         let (verdict, goes_on) = subject.check(id, node);
-        self.tasks.push(Task {
-            id,
-            node,
-            verdict,
-            goes_on,
-            links: self.links.len(),
-            contained: 0,
-        });
+        self.tasks.push(Task { id, node, verdict, goes_on, links: self.links.len(), contained: 0 });
         self.latest[id] = task;
         if goes_on && !node.links.is_empty() {
-            self.links
-                .resize(self.links.len() + node.links.len(), NO_TASK);
+            self.links.resize(self.links.len() + node.links.len(), NO_TASK);
             self.opening.push((task, 0));
         }
         task
@@ -166,7 +152,11 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
                 continue;
             };
             self.opening.push((task, followed + 1));
-            if !matches!(link, Link::With(name) if subject.value.get(name).is_none()) {
+            let applies = match link {
+                Link::With(name) => subject.value.get(name).is_some(),
+                _ => true,
+            };
+            if applies {
                 self.links[links + followed] = self.open(*id, subject, first);
             }
         }
@@ -175,10 +165,14 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
     /// The tasks' part of [`Self::order`] starts at `order`.
     fn visit_members(&mut self, members: &Map<String, Value>, tasks: Range<usize>, order: usize) {
         let first = self.questions.len();
-        for (name, member) in members {
+        for (position, (name, member)) in members.iter().enumerate() {
             self.steps += tasks.len();
             let at = Address::of(member);
-            let (mut checks_names, mut refusing) = (false, Vec::new());
+            if V::READS_KEYS {
+                self.mark_key(members, position, name, tasks.clone());
+            }
+            let mut checks_names = false;
+            let mut refusing = Vec::new();
             for task in tasks.clone() {
                 checks_names |= self.ask_about_member(task, name, &mut refusing);
             }
@@ -187,7 +181,7 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
             }
             self.visit(member, first);
             for Question { asker, verdict, .. } in self.questions.drain(first..) {
-                self.tasks[asker].verdict.include_property(at, &verdict);
+                self.tasks[asker].verdict.include_property(position, at, &verdict);
             }
             if checks_names {
                 self.visit_name(name, at, tasks.clone());
@@ -195,62 +189,49 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
         }
     }
 
-    /// Fails the closed schemas that do not declare the name, unless one that applies with them does.
-    fn refuse_member(
-        &mut self,
-        name: &str,
-        at: Address,
-        refusing: Vec<usize>,
-        tasks: Range<usize>,
-        order: usize,
-    ) {
-        let applied = |at: usize| {
-            let Task {
-                node,
-                links,
-                goes_on,
-                ..
-            } = self.tasks[tasks.start + at];
-            Applied {
-                node,
-                links: if goes_on { &self.links[links..] } else { &[] },
+    /// If the name is a near miss under any task's schema, tells each task what its own schema says about it.
+    fn mark_key(&mut self, members: &Map<String, Value>, position: usize, name: &str, tasks: Range<usize>) {
+        let folded = OnceCell::new();
+        let mut marks = Vec::new();
+        for task in tasks {
+            if let Some(node) = self.live_node(task) {
+                marks.push((task, KeyMark::new(node, name, &folded, members)));
             }
-        };
-        let is_declared = declared_beside(
-            name,
-            tasks.len(),
-            &self.order[order..],
-            tasks.start,
-            applied,
-        );
+        }
+        if marks.iter().any(|(_, mark)| mark.is_near_miss()) {
+            for (task, mark) in marks {
+                self.tasks[task].verdict.note_key(position, mark);
+            }
+        }
+    }
+
+    /// Fails the closed schemas that do not declare the name, unless one that applies with them does.
+    fn refuse_member(&mut self, name: &str, at: Address, refusing: Vec<usize>, tasks: Range<usize>, order: usize) {
+        let mut schemas = Vec::new();
+        for task in &self.tasks[tasks.clone()] {
+            let links: &[usize] = if task.goes_on { &self.links[task.links..] } else { &[] };
+            schemas.push(Applied { node: task.node, links });
+        }
+        let is_declared = declared_beside(name, &schemas, tasks.start, &self.order[order..]);
         self.steps += tasks.len();
-        for task in refusing
-            .into_iter()
-            .filter(|task| !is_declared[task - tasks.start])
-        {
-            let Task { id, verdict, .. } = &mut self.tasks[task];
-            verdict.fail(at, Fault::Undeclared(*id));
+        for task in refusing {
+            if !is_declared[task - tasks.start] {
+                let Task { id, verdict, .. } = &mut self.tasks[task];
+                verdict.fail(at, Fault::Undeclared(*id));
+            }
         }
     }
 
     /// Returns whether the task also has a schema for names. If it is closed to this one, it is added to `refusing`.
     fn ask_about_member(&mut self, task: usize, name: &str, refusing: &mut Vec<usize>) -> bool {
-        let Some(node) = self.live_node(task) else {
-            return false;
-        };
-        let Some(rules) = &node.object else {
-            return false;
-        };
+        let Some(node) = self.live_node(task) else { return false };
+        let Some(rules) = &node.object else { return false };
         let declared = node.property(name);
-        declared
-            .into_iter()
-            .for_each(|id| self.ask(task, id, Purpose::Holds));
+        if let Some(id) = declared {
+            self.ask(task, id, Purpose::Holds);
+        }
         let mut is_known = declared.is_some();
-        for (pattern, id) in rules
-            .patterns
-            .iter()
-            .filter(|(pattern, _)| pattern.matches(name))
-        {
+        for (pattern, id) in rules.patterns.iter().filter(|(pattern, _)| pattern.matches(name)) {
             is_known = true;
             if pattern.is_checked() {
                 self.ask(task, *id, Purpose::Holds);
@@ -267,19 +248,12 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
     fn visit_name(&mut self, name: &str, at: Address, tasks: Range<usize>) {
         let first = self.questions.len();
         for task in tasks {
-            if let Some(id) = self
-                .live_node(task)
-                .and_then(|node| node.object.as_ref()?.names)
-            {
+            if let Some(id) = self.live_node(task).and_then(|node| node.object.as_ref()?.names) {
                 self.ask(task, id, Purpose::Holds);
             }
         }
         self.visit(&name.into(), first);
-        for question in self
-            .questions
-            .drain(first..)
-            .filter(|question| !question.verdict.passes())
-        {
+        for question in self.questions.drain(first..).filter(|question| !question.verdict.passes()) {
             self.tasks[question.asker].verdict.fail(at, Fault::Name);
         }
     }
@@ -289,9 +263,7 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
         for (index, item) in items.iter().enumerate() {
             self.steps += tasks.len();
             for task in tasks.clone() {
-                let Some(rules) = self.live_node(task).and_then(|node| node.array.as_ref()) else {
-                    continue;
-                };
+                let Some(rules) = self.live_node(task).and_then(|node| node.array.as_ref()) else { continue };
                 if let Some(id) = rules.prefix.get(index).copied().or(rules.items) {
                     self.ask(task, id, Purpose::Holds);
                 }
@@ -303,24 +275,16 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
                 break;
             }
             self.visit(item, first);
-            for Question {
-                asker,
-                purpose,
-                verdict,
-                ..
-            } in self.questions.drain(first..)
-            {
+            for Question { asker, purpose, verdict, .. } in self.questions.drain(first..) {
                 match purpose {
-                    Purpose::Holds => self.tasks[asker].verdict.include_item(&verdict),
+                    Purpose::Holds => self.tasks[asker].verdict.include_item(index, &verdict),
                     Purpose::Counts => self.tasks[asker].contained += usize::from(verdict.passes()),
                 }
             }
         }
         for task in self.tasks[tasks].iter_mut().filter(|task| task.goes_on) {
-            let counts = task.node.array.as_ref().and_then(|rules| rules.contains);
-            if let Some((_, counts)) = counts.filter(|(_, counts)| !counts.allow(task.contained)) {
-                task.verdict
-                    .fail(at, Fault::Contains(counts, task.contained));
+            if let Some(rules) = &task.node.array && let Some((_, counts)) = rules.contains && !counts.allow(task.contained) {
+                task.verdict.fail(at, Fault::Contains(counts, task.contained));
             }
         }
     }
@@ -331,20 +295,15 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
         (task.goes_on && !task.verdict.is_final()).then_some(task.node)
     }
 
-    /// Adds the verdicts of the tasks that this one links to. Lowering cuts loops of links. In one that is left, a task
-    /// counts with the verdict that it has so far.
+    /// Adds the verdicts of the tasks that this one links to. Lowering cuts loops of links. If a loop is left all the
+    /// same, its tasks count with the verdicts that they have so far.
     fn join(&mut self, task: usize, at: Address) {
-        let Task {
-            id, node, links, ..
-        } = self.tasks[task];
+        let Task { id, node, links, .. } = self.tasks[task];
         let mut verdict = std::mem::take(&mut self.tasks[task].verdict);
         let linked = node.links.iter().zip(&self.links[links..]);
-        let linked =
-            linked.filter_map(|((link, _), task)| Some((link, &self.tasks.get(*task)?.verdict)));
+        let linked = linked.filter_map(|((link, _), task)| Some((link, &self.tasks.get(*task)?.verdict)));
         if matches!(node.links[..], [(Link::Branch, _), ..]) {
-            let branches = linked
-                .clone()
-                .take_while(|(link, _)| matches!(link, Link::Branch));
+            let branches = linked.clone().take_while(|(link, _)| matches!(link, Link::Branch));
             verdict.include_union(at, id, branches.map(|(_, branch)| branch));
         }
         let mut condition_holds = false;

@@ -17,13 +17,14 @@ const LONGEST_VALUE: usize = 80;
 const LONGEST_LIST: usize = 300;
 
 #[derive(Clone, Copy)]
-enum Step<'v> {
+enum Segment<'v> {
     Property(&'v str),
     Item(usize),
 }
 
 pub(super) fn describe(problems: &[(Address, Fault)], input: &Value, nodes: Nodes) -> Vec<String> {
-    let (shown, mut lines) = (&problems[..problems.len().min(MOST_PROBLEMS)], Vec::new());
+    let shown = &problems[..problems.len().min(MOST_PROBLEMS)];
+    let mut lines = Vec::new();
     if !shown.is_empty() {
         each_value(input, &mut Vec::new(), &mut |value, path| {
             let own = shown.iter().filter(|(at, _)| *at == Address::of(value));
@@ -32,115 +33,80 @@ pub(super) fn describe(problems: &[(Address, Fault)], input: &Value, nodes: Node
     }
     lines.sort();
     lines.dedup();
-    lines.extend((problems.len() > shown.len()).then(|| "and more".to_owned()));
+    if problems.len() > shown.len() {
+        lines.push("and more".to_owned());
+    }
     lines
 }
 
-fn each_value<'v>(
-    value: &'v Value,
-    path: &mut Vec<Step<'v>>,
-    visit: &mut impl FnMut(&Value, &[Step]),
-) {
+fn each_value<'v>(value: &'v Value, path: &mut Vec<Segment<'v>>, visit: &mut impl FnMut(&Value, &[Segment])) {
     visit(value, path);
-    let members = value
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|(name, member)| (Step::Property(name), member));
-    let items = value
-        .as_array()
-        .into_iter()
-        .flatten()
-        .enumerate()
-        .map(|(index, item)| (Step::Item(index), item));
-    for (step, inner) in members.chain(items) {
-        path.push(step);
+    let members = value.as_object().into_iter().flatten().map(|(name, member)| (Segment::Property(name), member));
+    let items = value.as_array().into_iter().flatten().enumerate().map(|(index, item)| (Segment::Item(index), item));
+    for (segment, inner) in members.chain(items) {
+        path.push(segment);
         each_value(inner, path, visit);
         path.pop();
     }
 }
 
-fn line(fault: Fault, value: &Value, path: &[Step], nodes: Nodes) -> String {
-    let subject = if path.is_empty() {
-        "the input".to_owned()
-    } else {
-        place(path)
-    };
-    let within = |name| place(&[path, &[Step::Property(name)]].concat());
+fn line(fault: Fault, value: &Value, path: &[Segment], nodes: Nodes) -> String {
+    let subject = if path.is_empty() { "the input".to_owned() } else { place(path) };
+    let within = |name| place(&[path, &[Segment::Property(name)]].concat());
     let (name, parent) = match path {
-        [parent @ .., Step::Property(name)] => (*name, parent),
+        [parent @ .., Segment::Property(name)] => (*name, parent),
         _ => ("", path),
     };
     let complaint = match fault {
         Fault::Required(name) => return format!("{} is required", within(name)),
-        Fault::Companion(given, name) => {
-            return format!("{} is required with {}", within(name), within(given));
-        }
-        Fault::Undeclared(id) => {
-            return format!(
-                "{subject} is not an input{}",
-                other_name(name, parent, id, nodes)
-            );
-        }
+        Fault::Companion(given, name) => return format!("{} is required with {}", within(name), within(given)),
+        Fault::Undeclared(id) => return format!("{subject} is not an input{}", other_name(name, parent, id, nodes)),
+        Fault::Misspelt(meant) => return format!("{subject} is not an input{}", hint(parent, meant)),
         Fault::Type(Types::NONE) | Fault::Excluded => "this value is not allowed here".to_owned(),
         Fault::Type(types) => format!("want {types}, but got {}", Types::of(value)),
         Fault::RoundedInteger => {
-            "this integer would be rounded: it has to fit 64 bits, and have no point or exponent"
-                .to_owned()
+            "this integer would be rounded: it has to fit 64 bits, and have no point or exponent".to_owned()
         }
         Fault::Unlisted(id) => one_of(value, &alternatives([id], nodes)),
         Fault::UnknownTag(union) => {
-            let tags = alternatives([union], nodes)
-                .into_iter()
-                .filter_map(|node| node.property(name));
+            let tags = alternatives([union], nodes).into_iter().filter_map(|node| node.property(name));
             one_of(value, &alternatives(tags, nodes))
         }
         Fault::Bound(Bound::AtLeast, limit) => format!("must be >={limit}, but got {value}"),
         Fault::Bound(Bound::AtMost, limit) => format!("must be <={limit}, but got {value}"),
         Fault::Bound(Bound::Above, limit) => format!("must be >{limit}, but got {value}"),
         Fault::Bound(Bound::Below, limit) => format!("must be <{limit}, but got {value}"),
-        Fault::Bound(Bound::MultipleOf, step) => {
-            format!("must be a multiple of {step}, but got {value}")
-        }
+        Fault::Bound(Bound::MultipleOf, step) => format!("must be a multiple of {step}, but got {value}"),
         Fault::Length(counts, got) => miscount("length", counts, got),
         Fault::Items(counts, got) => miscount("the number of items", counts, got),
-        Fault::Contains(counts, got) => {
-            miscount("the number of items that match `contains`", counts, got)
-        }
+        Fault::Contains(counts, got) => miscount("the number of items that match `contains`", counts, got),
         Fault::Properties(counts, got) => miscount("the number of properties", counts, got),
         Fault::Pattern(pattern) => {
-            format!(
-                "{} does not match pattern '{}'",
-                quoted(value),
-                excerpt(pattern, LONGEST_LIST)
-            )
+            format!("{} does not match pattern '{}'", quoted(value), excerpt(pattern, LONGEST_LIST))
         }
         Fault::Duplicate(first, second) => format!("items at {first} and {second} are equal"),
         Fault::Name => "this name is not allowed for a property".to_owned(),
-        Fault::MissingDefinition => {
-            "its schema refers to a definition that cannot be read".to_owned()
-        }
+        Fault::MissingDefinition => "its schema refers to a definition that cannot be read".to_owned(),
     };
     format!("{subject}: {complaint}")
 }
 
 /// A long path loses its middle, as its end says most.
-fn place(path: &[Step]) -> String {
+fn place(path: &[Segment]) -> String {
     let mut letters = Vec::new();
-    for (position, step) in path.iter().enumerate() {
-        match step {
-            Step::Property(name) => {
-                letters.extend((position > 0).then_some('.'));
+    for (position, segment) in path.iter().enumerate() {
+        match segment {
+            Segment::Property(name) => {
+                if position > 0 {
+ letters.push('.');
+ }
                 letters.extend(excerpt(name, LONGEST_PATH).chars());
             }
-            Step::Item(index) => letters.extend(format!("[{index}]").chars()),
+            Segment::Item(index) => letters.extend(format!("[{index}]").chars()),
         }
     }
     if letters.len() > LONGEST_PATH {
-        letters.splice(
-            LONGEST_PATH / 3..letters.len() - 2 * LONGEST_PATH / 3,
-            ['…'],
-        );
+        letters.splice(LONGEST_PATH / 3..letters.len() - 2 * LONGEST_PATH / 3, ['…']);
     }
     format!("`{}`", String::from_iter(letters))
 }
@@ -159,14 +125,12 @@ fn alternatives<'a>(ids: impl IntoIterator<Item = Id>, nodes: Nodes<'a>) -> Vec<
 /// Says which values the schemas list, and which of them is nearest.
 fn one_of(given: &Value, schemas: &[&Node]) -> String {
     // A list that has the value, such as a parent's list of all tags, is not what refused it.
-    let lists = schemas
-        .iter()
-        .flat_map(|node| &node.lists)
-        .filter(|list| !list.has(given));
+    let lists = schemas.iter().flat_map(|node| &node.lists).filter(|list| !list.has(given));
     let mut values: Vec<&Value> = lists.flat_map(|list| &list.values).collect();
     values.sort_by(|left, right| compare(left, right));
     values.dedup_by(|left, right| compare(left, right).is_eq());
-    let (mut shown, mut length) = (Vec::new(), 0);
+    let mut shown = Vec::new();
+    let mut length = 0;
     for text in values.iter().map(|value| quoted(value)) {
         length += text.len() + ", ".len();
         if length > LONGEST_LIST && !shown.is_empty() {
@@ -174,19 +138,10 @@ fn one_of(given: &Value, schemas: &[&Node]) -> String {
         }
         shown.push(text);
     }
-    let more = if values.len() > shown.len() {
-        format!(" and {} more", values.len() - shown.len())
-    } else {
-        String::new()
-    };
-    let texts = values
-        .iter()
-        .filter_map(|value| value.as_str())
-        .filter(|text| text.len() <= LONGEST_VALUE);
-    let hint = given
-        .as_str()
-        .map(|given| suggestion(given, texts))
-        .unwrap_or_default();
+    let more =
+        if values.len() > shown.len() { format!(" and {} more", values.len() - shown.len()) } else { String::new() };
+    let texts = values.iter().filter_map(|value| value.as_str()).filter(|text| text.len() <= LONGEST_VALUE);
+    let hint = given.as_str().map(|given| suggestion(given, texts)).unwrap_or_default();
     match values.len() {
         0 => "this value is not allowed here".to_owned(),
         1 => format!("value must be {}", shown.concat()),
@@ -198,42 +153,31 @@ fn quoted(value: &Value) -> String {
     match value {
         Value::String(text) => {
             let start: String = text.chars().take(LONGEST_VALUE).collect();
-            format!(
-                "'{}{}'",
-                start.escape_debug(),
-                if start.len() < text.len() { "…" } else { "" }
-            )
+            format!("'{}{}'", start.escape_debug(), if start.len() < text.len() { "…" } else { "" })
         }
         other => excerpt(&other.to_string(), LONGEST_VALUE),
     }
 }
 
 /// Suggests a property of the schema that refused `name`. At the top, one of the body may be meant too.
-fn other_name(name: &str, parent: &[Step], id: Id, nodes: Nodes) -> String {
-    let names = |node: &Node| {
-        node.properties()
-            .iter()
-            .map(|(name, _)| name.clone())
-            .collect::<Vec<_>>()
-    };
-    let (mut known, mut wanted) = (names(nodes.get(id)), name.to_owned());
+fn other_name(name: &str, parent: &[Segment], id: Id, nodes: Nodes) -> String {
+    let names = |node: &Node| node.properties().iter().map(|(name, _)| name.clone()).collect::<Vec<_>>();
+    let mut known = names(nodes.get(id));
+    let mut wanted = name.to_owned();
     if parent.is_empty() {
         let body = alternatives(nodes.get(ROOT).property(BODY), nodes);
-        known.extend(
-            body.into_iter()
-                .flat_map(names)
-                .map(|name| format!("{BODY}.{name}")),
-        );
-        wanted = Some(format!("{BODY}.{name}"))
-            .filter(|moved| known.contains(moved))
-            .unwrap_or(wanted);
+        known.extend(body.into_iter().flat_map(names).map(|name| format!("{BODY}.{name}")));
+        let in_body = format!("{BODY}.{name}");
+        if known.contains(&in_body) {
+            wanted = in_body;
+        }
     }
-    let closest = nearest(&wanted, known.iter().map(String::as_str), 1);
-    let hint = |name| {
-        format!(
-            "; did you mean {}?",
-            place(&[parent, &[Step::Property(name)]].concat())
-        )
-    };
-    closest.into_iter().map(hint).collect()
+    match nearest(&wanted, known.iter().map(String::as_str), 1).first() {
+        Some(meant) => hint(parent, meant),
+        None => String::new(),
+    }
+}
+
+fn hint(parent: &[Segment], meant: &str) -> String {
+    format!("; did you mean {}?", place(&[parent, &[Segment::Property(meant)]].concat()))
 }
