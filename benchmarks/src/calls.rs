@@ -44,7 +44,7 @@ pub async fn serve() -> Result {
 
 pub struct Server {
     child: Child,
-    url: String,
+    pub url: String,
 }
 
 impl Server {

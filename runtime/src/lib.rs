@@ -42,6 +42,7 @@
 //! | `testing` | Fakes, stubs and recordings, for an agent's tests |
 //! | `cli` | The verbs of the `toolwire` command in an agent's own binary |
 #![warn(missing_docs)]
+#![cfg_attr(not(feature = "programs"), forbid(unsafe_code))]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod adapters;

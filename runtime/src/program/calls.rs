@@ -14,7 +14,7 @@ use crate::call::{self, check_waiting};
 use crate::directory::{Directory, no_such_tool};
 use crate::pause::{Stage, StoredPause};
 use crate::result::READ_TOOL;
-use crate::sandbox::Reply;
+use crate::sandbox::CallResult;
 use crate::transport::{LongIntegers, prepare_json};
 use crate::{Context, Error, ErrorKind, Limits, Outcome, Result, ToolCall};
 
@@ -192,7 +192,7 @@ impl Made {
     }
 
     /// What the program's promise ends with.
-    pub fn reply(self, call: usize, tool: &str, all: bool) -> Reply {
+    pub fn reply(self, call: usize, tool: &str, all: bool) -> CallResult {
         let thrown = |mut members: Value, message: &str| {
             (members["message"], members["mayHaveRun"]) = (
                 format!("{tool}: {message}").into(),
@@ -242,7 +242,7 @@ impl Made {
             }
             Outcome::Paused(pause) => thrown(json!({}), &pause.prompt),
         };
-        Reply {
+        CallResult {
             call,
             is_error,
             json: value.to_string(),

@@ -12,7 +12,7 @@ use super::calls::{self, Found, Made};
 use super::record::{Call, Journal, Progress};
 use crate::base::run_to_the_end;
 use crate::directory::Directory;
-use crate::sandbox::{Ask, Reply, Sandbox, Step};
+use crate::sandbox::{Activity, CallRequest, CallResult, Sandbox, State};
 use crate::{Context, Error, ErrorKind, Outcome, Pause, Result, ToolCall};
 
 /// Why a program does not go on.
@@ -38,7 +38,7 @@ pub(super) struct Driver<'a> {
     pub tools: HashMap<String, Result<Found>>,
     /// Whether each call that has been asked for in this run is for a whole list.
     asked: Vec<bool>,
-    queue: VecDeque<(usize, Ask)>,
+    queue: VecDeque<(usize, CallRequest)>,
     /// The paused calls that have not been looked at in this run.
     unresumed: VecDeque<(usize, String)>,
     /// The calls that have ended with no task.
@@ -95,14 +95,12 @@ impl<'a> Driver<'a> {
     pub async fn run(
         &mut self,
         sandbox: &Sandbox,
-        recorded: Vec<Reply>,
+        first: Activity,
+        recorded: Vec<CallResult>,
     ) -> Result<Option<String>, Halt> {
-        self.take(sandbox.step(None).await?)?;
-        for reply in recorded {
-            if reply.call >= self.asked.len() {
-                return Err(diverged().into());
-            }
-            self.take(sandbox.step(Some(reply)).await?)?;
+        self.follow(sandbox, first).await?;
+        if !recorded.is_empty() {
+            self.follow(sandbox, sandbox.give(recorded).await?).await?;
         }
         if self.asked.len() < self.journal.record.calls.len() {
             return Err(diverged().into());
@@ -132,7 +130,8 @@ impl<'a> Driver<'a> {
             if let Some(reply) = self.note(at, made) {
                 self.journal
                     .note_reply(&reply, &self.context.services().limits);
-                self.take(sandbox.step(Some(reply)).await?)?;
+                self.follow(sandbox, sandbox.give(vec![reply]).await?)
+                    .await?;
             }
         }
         match (
@@ -170,9 +169,24 @@ impl<'a> Driver<'a> {
         self.tools[name].clone()
     }
 
-    fn take(&mut self, Step { asks, logs, end }: Step) -> Result<()> {
-        self.logs.extend(logs);
-        self.returned = end.transpose()?.or(self.returned.take());
+    async fn follow(&mut self, sandbox: &Sandbox, mut activity: Activity) -> Result<()> {
+        loop {
+            self.logs.extend(activity.logs);
+            self.take(activity.requests)?;
+            match activity.state {
+                State::Computing => activity = sandbox.read_on().await?,
+                State::Idle => return Ok(()),
+                State::Returned(json) => {
+                    self.returned = Some(json);
+                    return Ok(());
+                }
+                State::Failed(error) => return Err(error),
+                State::Diverged => return Err(diverged()),
+            }
+        }
+    }
+
+    fn take(&mut self, asks: Vec<CallRequest>) -> Result<()> {
         for ask in asks {
             let (at, calls) = (self.asked.len(), &mut self.journal.record.calls);
             let digest = digest([
@@ -266,7 +280,7 @@ impl<'a> Driver<'a> {
         Ok(())
     }
 
-    async fn prepare(&mut self, at: usize, ask: Ask) -> Result<ToolCall> {
+    async fn prepare(&mut self, at: usize, ask: CallRequest) -> Result<ToolCall> {
         let (Found { name, may_write }, limits) = (
             self.look_up(&excerpt(&ask.tool, 200)).await?,
             &self.context.services().limits,
@@ -299,7 +313,7 @@ impl<'a> Driver<'a> {
     }
 
     /// Notes how far a call has come, and gives its reply if it has ended.
-    fn note(&mut self, at: usize, made: Result<Made>) -> Option<Reply> {
+    fn note(&mut self, at: usize, made: Result<Made>) -> Option<CallResult> {
         let (call, made) = (
             &mut self.journal.record.calls[at],
             made.map_err(|error| self.fault = Some(error)).ok()?,

@@ -62,6 +62,7 @@ impl Programs {
                 settings: None,
             });
         };
+        crate::sandbox::check_available()?;
         for name in directory.locals.keys().chain(directory.connections.keys()) {
             if in_namespace(RUN_TOOL, name) {
                 return Err(Error::configuration(format!(

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use toolwire_spec::json::{digest, to_bytes};
 
 use crate::base::{self, after, now, random_id};
-use crate::sandbox::Reply;
+use crate::sandbox::CallResult;
 use crate::store::{Row, State};
 use crate::{Context, Error, ErrorKind, Limits, Outcome, Output, Result};
 
@@ -108,7 +108,7 @@ pub(super) struct Journal {
     /// Whether the row holds this program.
     pub is_stored: bool,
     /// The replies that no row has yet.
-    unsaved: Vec<Reply>,
+    unsaved: Vec<CallResult>,
 }
 
 /// The row of the program that this call would be. Its session, call id and code choose it.
@@ -179,7 +179,7 @@ impl Journal {
         self.record.reply_bytes <= limits.program_record_bytes
     }
 
-    pub fn note_reply(&mut self, reply: &Reply, limits: &Limits) {
+    pub fn note_reply(&mut self, reply: &CallResult, limits: &Limits) {
         self.record.reply_bytes += reply.json.len();
         match self.can_be_replayed(limits) {
             true => self.unsaved.push(reply.clone()),
@@ -188,7 +188,7 @@ impl Journal {
     }
 
     /// The replies in the order in which the program got them. `None` means that some are lost.
-    pub async fn replies(&self, context: &Context) -> Result<Option<Vec<Reply>>> {
+    pub async fn replies(&self, context: &Context) -> Result<Option<Vec<CallResult>>> {
         let (state, prefix) = (&context.services().state, self.replies_key(context));
         let rows = state.rows::<Stored>(&prefix).await?.into_iter();
         let mut rows: std::collections::HashMap<_, _> =
@@ -202,7 +202,7 @@ impl Journal {
         {
             let Some(chunk) = rows
                 .remove(&key)
-                .map(|stored| stored.open::<Vec<Reply>>(state, &key))
+                .map(|stored| stored.open::<Vec<CallResult>>(state, &key))
                 .transpose()?
                 .flatten()
             else {

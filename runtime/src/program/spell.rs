@@ -118,7 +118,7 @@ impl Spell<'_> {
     async fn drive(&self, driver: &mut Driver<'_>) -> Result<Option<String>, Halt> {
         let (context, record) = (self.context, &driver.journal.record);
         let start = Start {
-            code: record.code.clone(),
+            code: crate::sandbox::function_body(&record.code)?,
             seed: record.seed.clone(),
             time: record.started_at,
         };
@@ -148,12 +148,8 @@ impl Spell<'_> {
             .acquire_owned()
             .await
             .map_err(closed)?;
-        driver
-            .run(
-                &Sandbox::start(start, &context.services().limits, place)?,
-                recorded,
-            )
-            .await
+        let (sandbox, first) = Sandbox::start(start, &context.services().limits, place).await?;
+        driver.run(&sandbox, first, recorded).await
     }
 
     /// A call that is withdrawn, or that nobody answers, ends its program. A denial does not.

@@ -3,6 +3,9 @@
 mod bounds;
 mod calls;
 mod durable;
+#[cfg(target_os = "linux")]
+mod isolation;
+mod language;
 
 use toolwire::{ModelOutput, RegistryBuilder, Session};
 
