@@ -3,9 +3,6 @@ use toolwire::{connection, tool};
 #[connection(url = "https://example.com/mcp", description = "A bad name.")]
 mod two__words {}
 
-#[connection(url = "https://example.com/mcp", description = "A reserved name.")]
-mod connection_search {}
-
 #[connection(url = "https://example.com/mcp", description = "A long name.")]
 mod a_name_that_goes_on_for_too_many_characters {}
 

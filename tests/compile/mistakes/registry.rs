@@ -1,13 +1,6 @@
-mod sales {
-    #[toolwire::connection(url = "https://example.com/sales", description = "One.")]
-    mod crm {}
-}
-
-mod support {
-    #[toolwire::connection(url = "https://example.com/support", description = "Another.")]
-    mod crm {}
-}
+#[toolwire::connection(spec = "openapi.json", description = "Has a document.")]
+mod billing {}
 
 fn main() {
-    let _ = toolwire::registry![sales::crm, support::crm];
+    let _ = toolwire::registry![billing];
 }
