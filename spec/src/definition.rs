@@ -110,10 +110,15 @@ impl Plan {
     /// Where the token goes. Of an API that wants two keys, the app sets one among its own `headers`.
     pub fn credential(&self, headers: &[String]) -> &Placement {
         let is_set = |placement: &&Placement| match placement {
-            Placement::Key(Location::Header, name) => headers.iter().any(|own| own.eq_ignore_ascii_case(name)),
+            Placement::Key(Location::Header, name) => {
+                headers.iter().any(|own| own.eq_ignore_ascii_case(name))
+            }
             _ => false,
         };
-        self.credentials.iter().min_by_key(is_set).unwrap_or(&Placement::Bearer)
+        self.credentials
+            .iter()
+            .min_by_key(is_set)
+            .unwrap_or(&Placement::Bearer)
     }
 }
 
@@ -179,7 +184,9 @@ pub(crate) fn is_false(flag: &bool) -> bool {
 /// See [`Plan::template`].
 pub fn split_path_key(key: &str) -> (&str, &str) {
     let without_fragment = key.split('#').next().unwrap_or_default();
-    without_fragment.split_once('?').unwrap_or((without_fragment, ""))
+    without_fragment
+        .split_once('?')
+        .unwrap_or((without_fragment, ""))
 }
 
 /// A stretch of a path template.
@@ -231,7 +238,9 @@ pub struct Parameter {
 impl Parameter {
     /// A parameter whose input has its own name.
     pub fn new(name: &str, location: Location, encoding: Encoding) -> Self {
-        Self { input: name.to_owned(), name: name.to_owned(),
+        Self {
+            input: name.to_owned(),
+            name: name.to_owned(),
             location,
             encoding,
             fields: BTreeMap::new(),

@@ -62,7 +62,7 @@ impl Role {
     pub fn of(key: &str) -> Self {
         let words = words(key);
         let last = words.last().map_or("", String::as_str);
-let is_alone = words.len() == 1;
+        let is_alone = words.len() == 1;
         match last {
             _ if is_alone && IDS.contains(&last) => Self::Id,
             "number" | "code" | "uri" if is_alone => Self::Name,

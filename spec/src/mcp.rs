@@ -48,7 +48,9 @@ fn read(source: &str, tools: &Value, options: Options) -> Lowered {
             None => json!({}),
         };
         let mut responses = Vec::new();
-        if options.responses && let Some(schema) = raw.get("outputSchema") {
+        if options.responses
+            && let Some(schema) = raw.get("outputSchema")
+        {
             responses.push(Success {
                 status: None,
                 content: Content::Json(own_document(&mut outputs, schema)),
@@ -58,10 +60,16 @@ fn read(source: &str, tools: &Value, options: Options) -> Lowered {
         }
         let schema = object_root(&schema, &inputs);
         if budgets.work.is_overdrawn() {
-            flaws.skip(raw, &format!("`{name}`, with each tool after it by name,"), OVERDRAWN);
+            flaws.skip(
+                raw,
+                &format!("`{name}`, with each tool after it by name,"),
+                OVERDRAWN,
+            );
             break;
         }
-        lowered.tools.push(tool(name, raw, heads[index].clone(), schema, responses));
+        lowered
+            .tools
+            .push(tool(name, raw, heads[index].clone(), schema, responses));
         raw_outputs.push(raw.get("outputSchema"));
     }
     let mut replies = Replies::new(&inputs.definitions);
@@ -85,7 +93,11 @@ fn by_name<'a>(tools: &'a Value, flaws: &Flaws) -> BTreeMap<&'a str, &'a Value> 
     for tool in tools.as_array().into_iter().flatten() {
         match tool.text("name") {
             Some(name) if listed.contains_key(name) => {
-                flaws.skip(tool, "this tool", &format!("an earlier one is also called `{name}`"));
+                flaws.skip(
+                    tool,
+                    "this tool",
+                    &format!("an earlier one is also called `{name}`"),
+                );
             }
             Some(name) => {
                 listed.insert(name, tool);
@@ -110,7 +122,10 @@ fn tool(name: &str, raw: &Value, head: Head, schema: Value, responses: Vec<Succe
             description: description.trim().to_owned(),
             schema,
             annotations: annotations.into(),
-            target: Target::Named { name: name.to_owned(), fingerprint: fingerprint(raw) },
+            target: Target::Named {
+                name: name.to_owned(),
+                fingerprint: fingerprint(raw),
+            },
         },
         summary,
         tags: Vec::new(),
@@ -125,7 +140,12 @@ fn tool(name: &str, raw: &Value, head: Head, schema: Value, responses: Vec<Succe
 /// Reads a pin's tools as the overlays correct them, and leaves them to be [widened](widen). The overlays see
 /// `{"tools": [..]}`, as `tools/list` gives it.
 #[cfg(feature = "openapi")]
-pub fn read_corrected(source: &str, tools: &Value, overlays: &[Overlay], options: Options) -> Result<Lowered, Refusal> {
+pub fn read_corrected(
+    source: &str,
+    tools: &Value,
+    overlays: &[Overlay],
+    options: Options,
+) -> Result<Lowered, Refusal> {
     let mut listed = json!({ "tools": tools });
     for overlay in overlays {
         overlay.apply(&mut listed)?;
@@ -136,7 +156,10 @@ pub fn read_corrected(source: &str, tools: &Value, overlays: &[Overlay], options
     // The server is compared with what it listed, and not with the corrections.
     let pinned = by_name(tools, &Flaws::default());
     for tool in &mut lowered.tools {
-        if let Target::Named { name, fingerprint: own } = &mut tool.definition.target
+        if let Target::Named {
+            name,
+            fingerprint: own,
+        } = &mut tool.definition.target
             && let Some(pinned) = pinned.get(name.as_str())
         {
             *own = fingerprint(pinned);
@@ -170,7 +193,14 @@ fn object_root(schema: &Value, schemas: &Schemas) -> Value {
         .spend(walk.copies.spent() + weight(&root));
     let mut shapes: BTreeMap<String, Vec<Value>> = BTreeMap::new();
     let mut seen = HashSet::new();
-for (name, property) in &offered { if seen.insert((name, property)) { shapes.entry(name.clone()).or_default().push(property.clone()); } }
+    for (name, property) in &offered {
+        if seen.insert((name, property)) {
+            shapes
+                .entry(name.clone())
+                .or_default()
+                .push(property.clone());
+        }
+    }
     for name in root.list("required").iter().filter_map(Value::as_str) {
         shapes
             .entry(name.to_owned())
@@ -179,7 +209,11 @@ for (name, property) in &offered { if seen.insert((name, property)) { shapes.ent
     let closed = root.get("properties").is_some() || !shapes.is_empty();
     let mut properties = serde_json::Map::new();
     for (name, mut shapes) in shapes {
-        let property = if shapes.len() == 1 { shapes.remove(0) } else { json!({ "anyOf": shapes }) };
+        let property = if shapes.len() == 1 {
+            shapes.remove(0)
+        } else {
+            json!({ "anyOf": shapes })
+        };
         properties.insert(name, property);
     }
     for (name, property) in root.entries("properties") {

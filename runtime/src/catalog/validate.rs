@@ -11,7 +11,7 @@ use toolwire_spec::inputs;
 use toolwire_spec::json::canonicalize;
 use toolwire_spec::schema::requires;
 use toolwire_spec::table::Table;
-use toolwire_spec::validate::{Repaired, Spellings, Validator};
+use toolwire_spec::validate::{Spellings, Validator, is_json_text};
 
 use super::{Catalog, Entry, View};
 use crate::base::run_blocking_if;
@@ -52,8 +52,10 @@ impl View {
         if is_small && self.is_quick.load(Ordering::Relaxed) {
             return timed(self, tool, catalog, limits);
         }
-        let (view, tool, catalog, limits) =
-            (self.clone(), tool.clone(), catalog.clone(), limits.clone());
+        let view = self.clone();
+        let tool = tool.clone();
+        let catalog = catalog.clone();
+        let limits = limits.clone();
         Box::pin(run_blocking_if(true, move || {
             timed(&view, &tool, &catalog, &limits)
         }))
@@ -77,21 +79,24 @@ impl View {
         } else if input.is_null() {
             input = json!({});
         }
-        let pages =
-            tool.plan().is_some_and(|plan| plan.paging.is_some()) && input[PAGE_HANDLE].is_string();
-        let handle = input
-            .as_object_mut()
-            .filter(|_| pages && self.schema["properties"].get(PAGE_HANDLE).is_none());
-        let handle = handle.and_then(|inputs| inputs.remove_entry(PAGE_HANDLE));
+        let handle = self.take_page_handle(&mut input, tool);
         let spellings = self.mend(&mut input, tool, table, limits)?;
-        input
-            .as_object_mut()
-            .into_iter()
-            .zip(handle)
-            .for_each(|(inputs, (key, handle))| drop(inputs.insert(key, handle)));
+        if let Some(handle) = handle {
+            input[PAGE_HANDLE] = handle;
+        }
         // This comes last, as it would make a rounded float look like an integer that was given in full.
         canonicalize(&mut input);
         Ok(Checked { input, spellings })
+    }
+
+    /// Takes out the handle of a position in the tool's list, as no schema has it.
+    fn take_page_handle(&self, input: &mut Value, tool: &Definition) -> Option<Value> {
+        let has_pages = tool.plan().is_some_and(|plan| plan.paging.is_some());
+        let is_own_input = self.schema["properties"].get(PAGE_HANDLE).is_some();
+        if !has_pages || is_own_input || !input[PAGE_HANDLE].is_string() {
+            return None;
+        }
+        input.as_object_mut()?.remove(PAGE_HANDLE)
     }
 
     /// Makes the input valid, or says why it is not.
@@ -102,55 +107,43 @@ impl View {
         table: &Table,
         limits: &Limits,
     ) -> Result<Spellings> {
-        let (validator, plan) = (
-            self.validator
-                .get_or_init(|| Validator::new(self.accepted())),
-            tool.plan(),
-        );
-        let accepts =
-            |input: &Value| validator.accepts(&self.to_check(input, plan, validator, table), table);
+        let validator = self
+            .validator
+            .get_or_init(|| Validator::new(self.accepted()));
+        let plan = tool.plan();
+        let refusals = |input: &Value, long_integers: &[String]| {
+            validator.refusals(
+                &self.to_check(input, plan, validator, table),
+                long_integers,
+                table,
+            )
+        };
         self.tidy(input, plan);
         // A schema with properties and no `type` would let JSON text pass as it is.
-        if !input
+        let has_json_text = input
             .as_object()
-            .is_some_and(|inputs| inputs.values().any(is_json_text))
-            && accepts(input)
-        {
+            .is_some_and(|inputs| inputs.values().any(is_json_text));
+        if !has_json_text && refusals(input, &[]).is_empty() {
             return Ok(Spellings::new());
         }
-        if self.is_unchecked
-            && plan
-                .and_then(|plan| plan.body.as_ref())
-                .is_some_and(|body| body.kind != BodyKind::Raw)
-            && let Some(body) = input.get_mut(BODY).filter(|body| is_json_text(body))
-        {
-            *body = serde_json::from_str(body.as_str().unwrap_or_default())
-                .unwrap_or_else(|_| body.take());
+
+        if self.is_unchecked {
+            decode_body(input, plan);
         }
-        let is_form = plan
-            .and_then(|plan| plan.body_for(&input[BODY]))
-            .is_some_and(|body| body.kind.is_form());
-        let Repaired {
-            spellings,
-            too_long,
-            ..
-        } = validator.repair(input, table, &|place| is_sent_as_text(plan, is_form, place));
+        let body = plan.and_then(|plan| plan.body_for(&input[BODY]));
+        let is_form = body.is_some_and(|body| body.kind.is_form());
+        let repaired =
+            validator.repair(input, table, &|place| is_sent_as_text(plan, is_form, place));
         measure(input, limits)?;
         self.tidy(input, plan);
-        if !accepts(input) {
-            let problems = validator.problems(&self.to_check(input, plan, validator, table), table);
+        let problems = refusals(input, &repaired.long_integers);
+        if !problems.is_empty() {
             return Err(Error::invalid(format!(
                 "the input is invalid:\n- {}",
                 problems.join("\n- ")
             )));
         }
-        for (pointer, digits) in too_long {
-            input
-                .pointer_mut(&pointer)
-                .into_iter()
-                .for_each(|number| *number = digits.as_str().into());
-        }
-        Ok(spellings)
+        Ok(repaired.spellings)
     }
 
     /// The input without the nulls that delete members in a merge patch.
@@ -161,9 +154,10 @@ impl View {
         validator: &Validator,
         table: &Table,
     ) -> Cow<'a, Value> {
-        match plan.is_some_and(|plan| plan.takes_nulls) {
-            true => Cow::Owned(validator.without_deletions(input, BODY, table)),
-            false => Cow::Borrowed(input),
+        if plan.is_some_and(|plan| plan.takes_nulls) {
+            Cow::Owned(validator.without_deletions(input, BODY, table))
+        } else {
+            Cow::Borrowed(input)
         }
     }
 
@@ -187,9 +181,9 @@ impl View {
                 });
             }
         }
-        self.hidden
-            .iter()
-            .for_each(|place| drop(inputs::take(input, place)));
+        for place in &self.hidden {
+            inputs::take(input, place);
+        }
         for (place, value) in &self.presets {
             if inputs::get(input, place).is_null() {
                 _ = inputs::set(input, place, value.clone());
@@ -199,10 +193,16 @@ impl View {
     }
 }
 
-fn is_json_text(value: &Value) -> bool {
-    value
-        .as_str()
-        .is_some_and(|text| text.trim_start().starts_with(['{', '[']))
+/// Decodes a body that was given as JSON text, where no schema says what it should be.
+fn decode_body(input: &mut Value, plan: Option<&Plan>) {
+    let declared = plan.and_then(|plan| plan.body.as_ref());
+    if declared.is_some_and(|body| body.kind != BodyKind::Raw)
+        && let Some(body) = input.get_mut(BODY)
+        && is_json_text(body)
+        && let Ok(decoded) = serde_json::from_str(body.as_str().unwrap_or_default())
+    {
+        *body = decoded;
+    }
 }
 
 /// Whether a number at this place goes into a path, query, header or form as its digits, and not inside JSON.

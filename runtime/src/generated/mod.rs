@@ -11,7 +11,8 @@ pub use crate::cli::internal as cli;
 pub use crate::typed::by_name::{Given, Named, Needs, Plain, Slot};
 pub use crate::typed::schemas::Schemas;
 pub use crate::typed::wire::{
-    Decoded, Fields, Hint, Members, Payload, Reader, Wire, choose, decode, deserialize, serialize,
+    Decoded, Fields, Hint, Members, Payload, Reader, Wire, choose, decode, decode_bare,
+    deserialize, serialize,
 };
 pub use crate::{
     __choices as choices, __convert as convert, __file_module as file_module, __forward as forward,

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use toolwire_spec::inputs;
 use toolwire_spec::json::{excerpt, to_bytes};
-use toolwire_spec::page_plan::names::{is_about_pages, plain};
+use toolwire_spec::page_plan::words::{is_about_pages, plain};
 use toolwire_spec::paging::{Next, Page};
 
 use super::pager::{Pager, Read};

@@ -168,7 +168,6 @@ fn item<T: Paged>(output: &Output, page: &Page, at: usize) -> Result<T::Item, Ru
         status,
         raw: Some(b" "),
         content_type: None,
-        has_bare_lists: T::__HAS_BARE_LISTS,
     })
     .map_err(|fault| {
         let steps = page

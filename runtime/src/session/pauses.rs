@@ -6,8 +6,7 @@ use super::{Registry, Session};
 use crate::base::run_to_the_end;
 
 use crate::{
-    Answer, Error, ErrorKind, InboxPage, InboxQuery, Outcome, Pause, Principal, Result, answers,
-    auth, call, pause,
+    Answer, InboxPage, InboxQuery, Outcome, Pause, Principal, Result, answers, auth, call, pause,
 };
 
 impl Session {

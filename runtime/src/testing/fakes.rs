@@ -196,10 +196,7 @@ impl Fakes {
     {
         let stub = move |request: &Request, context: &Context, tool: &Described| {
             let fake = tool.usual_fake(request);
-            let output = T::__output(&Payload {
-                has_bare_lists: T::__HAS_BARE_LISTS,
-                ..Payload::of(&fake)
-            });
+            let output = T::__output(&Payload::of(&fake));
             match (T::deserialize(context.input()), output) {
                 (Ok(input), Ok(mut output)) => {
                     change(input, &mut output);

@@ -43,8 +43,6 @@ pub trait Tool {
     #[doc(hidden)]
     const __IS_MOVED: bool = false;
     #[doc(hidden)]
-    const __HAS_BARE_LISTS: bool = false;
-    #[doc(hidden)]
     fn __connection(&self) -> Option<String> {
         None
     }
@@ -159,7 +157,6 @@ impl Outcome {
             status,
             raw: raw.as_deref(),
             content_type,
-            has_bare_lists: T::__HAS_BARE_LISTS,
         }) {
             Ok(body) => Ok(Response {
                 status,

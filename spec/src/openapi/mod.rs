@@ -101,9 +101,15 @@ pub fn read(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
     let schema_examples = reader.schema_examples();
     let examples = reader.examples.texts;
     let input_schemas = reader.inputs.definitions;
-    let output_schemas = reader.outputs.map(|outputs| outputs.definitions).unwrap_or_default();
+    let output_schemas = reader
+        .outputs
+        .map(|outputs| outputs.definitions)
+        .unwrap_or_default();
     let skipped = reader.skipped.get();
-    let routes = operations.iter().map(|each| (each.method.clone(), each.path.to_owned())).collect();
+    let routes = operations
+        .iter()
+        .map(|each| (each.method.clone(), each.path.to_owned()))
+        .collect();
 
     let documents = bundle.documents();
     check_extension_names(&documents, &operations, &flaws);
@@ -182,8 +188,8 @@ struct Reader<'a> {
     inputs: Schemas<'a>,
     outputs: Option<Schemas<'a>>,
     examples: examples::Examples,
-/// How many paths and operations are broken.
-skipped: Cell<usize>,
+    /// How many paths and operations are broken.
+    skipped: Cell<usize>,
 
     // What operations share, mostly by its address in the document.
     input_schemas: Reused<usize>,
@@ -207,7 +213,9 @@ struct Operation<'a> {
 }
 
 impl<'a> Operation<'a> {
-fn route(&self) -> (String, &'a str) { (self.method.clone(), self.path) }
+    fn route(&self) -> (String, &'a str) {
+        (self.method.clone(), self.path)
+    }
 
     fn head(&self) -> Head {
         Head::operation(
@@ -226,9 +234,18 @@ struct Input {
 
 impl<'a> Reader<'a> {
     fn new(scope: Rc<Scope<'a>>, flaws: &'a Flaws, url: Option<&'a Url>, options: Options) -> Self {
-        let version = scope.root.get("openapi").map(|version| version.to_string().replace('"', ""));
-        let modern = version.as_ref().is_some_and(|version| version != "3" && !version.starts_with("3.0"));
-        let dialect = if modern { Dialect::Modern } else { Dialect::Draft4 };
+        let version = scope
+            .root
+            .get("openapi")
+            .map(|version| version.to_string().replace('"', ""));
+        let modern = version
+            .as_ref()
+            .is_some_and(|version| version != "3" && !version.starts_with("3.0"));
+        let dialect = if modern {
+            Dialect::Modern
+        } else {
+            Dialect::Draft4
+        };
         let schemas = |direction| Schemas::new(scope.clone(), flaws, direction, dialect);
         Self {
             scope: scope.clone(),
@@ -300,8 +317,17 @@ impl<'a> Reader<'a> {
         let mut methods = HashSet::new();
         for (method, raw) in listed {
             let followed = self.scope.follow(raw);
-            let id = followed.as_ref().ok().and_then(|raw| raw.text("operationId")).unwrap_or_default();
-            if !self.scope.budgets.work.spend(OBJECT + 2 * (text_weight(path) + text_weight(id))) {
+            let id = followed
+                .as_ref()
+                .ok()
+                .and_then(|raw| raw.text("operationId"))
+                .unwrap_or_default();
+            if !self
+                .scope
+                .budgets
+                .work
+                .spend(OBJECT + 2 * (text_weight(path) + text_weight(id)))
+            {
                 break;
             }
             if methods.contains(&method) {
@@ -310,7 +336,12 @@ impl<'a> Reader<'a> {
             match followed {
                 Ok(raw) if raw.is_object() => {
                     methods.insert(method.clone());
-                    found.push(Operation { method, path, items, raw });
+                    found.push(Operation {
+                        method,
+                        path,
+                        items,
+                        raw,
+                    });
                 }
                 Ok(_) => skip(raw, &format!("its {method} operation is not an object")),
                 Err(reason) => skip(raw, &reason),
@@ -329,7 +360,9 @@ impl<'a> Reader<'a> {
         let body = self.body(operation, &declared)?;
         let (parameters, mut inputs) = self.parameters(operation, &declared, body.is_some());
         let (body, body_input) = body.unzip();
-if let Some(input) = body_input { inputs.push((BODY.to_owned(), input)); }
+        if let Some(input) = body_input {
+            inputs.push((BODY.to_owned(), input));
+        }
         let responses = self.responses(operation);
         let plan = Plan {
             method: operation.method.clone(),
@@ -384,12 +417,16 @@ if let Some(input) = body_input { inputs.push((BODY.to_owned(), input)); }
     }
 
     /// A text of the operation, or else of its path item.
-fn prose_of(&mut self, operation: &Operation<'a>, key: &str) -> String {
-    let levels = [operation.raw, operation.items[0], operation.items[1]];
-    levels.into_iter().find_map(|level| self.prose(level, key)).unwrap_or_default().into()
-}
+    fn prose_of(&mut self, operation: &Operation<'a>, key: &str) -> String {
+        let levels = [operation.raw, operation.items[0], operation.items[1]];
+        levels
+            .into_iter()
+            .find_map(|level| self.prose(level, key))
+            .unwrap_or_default()
+            .into()
+    }
 
-/// Puts the description of a parameter or body on its schema.
+    /// Puts the description of a parameter or body on its schema.
     fn described(&mut self, schema: Value, holder: &'a Value) -> Value {
         described(schema, self.prose(holder, "description").as_deref(), holder)
     }

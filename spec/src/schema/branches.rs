@@ -24,29 +24,12 @@ pub fn all_properties(schema: &Value, definitions: &dyn Definitions) -> Vec<(Str
 
 /// Flattens the schema and each branch of its union in place, and calls `edit` on each. Definitions are copied in, so
 /// an edit never reaches another tool.
-pub fn edit_objects(&self, schema: &mut Value, edit: &mut dyn FnMut(&mut Object)) {
-    let mut pending = VecDeque::from([(schema, 0)]);
-    for _ in 0..MOST_BRANCHES {
-        let Some((schema, depth)) = pending.pop_front() else {
-            return;
-        };
-        if schema.get("$ref").is_some() || schema.get("allOf").is_some() {
-            if self.copies.is_overdrawn() || depth > DEEPEST_BRANCH {
-                continue;
-            }
-            *schema = flatten_counting(schema, self.definitions, &self.copies).into_owned();
-            self.copies.spend(weight(schema));
-        }
-        let Value::Object(object) = schema else {
-            continue;
-        };
-        edit(object);
-        if let Some(Value::Array(branches)) = object.get_mut("anyOf") {
-            for branch in branches {
-                pending.push_back((branch, depth + 1));
-            }
-        }
-    }
+pub fn edit_objects(
+    schema: &mut Value,
+    definitions: &dyn Definitions,
+    edit: &mut dyn FnMut(&mut Object),
+) {
+    Walk::new(definitions).edit_objects(schema, edit);
 }
 
 /// Any number of visits, also within one another, under one budget. Past it, what needs flattening is passed over.
@@ -89,14 +72,14 @@ impl<'a> Walk<'a> {
                 *schema = flatten_counting(schema, self.definitions, &self.copies).into_owned();
                 self.copies.spend(weight(schema));
             }
-            if let Value::Object(object) = schema {
-                edit(object);
-                let branches = object
-                    .get_mut("anyOf")
-                    .and_then(Value::as_array_mut)
-                    .into_iter()
-                    .flatten();
-                pending.extend(branches.map(|branch| (branch, depth + 1)));
+            let Value::Object(object) = schema else {
+                continue;
+            };
+            edit(object);
+            if let Some(Value::Array(branches)) = object.get_mut("anyOf") {
+                for branch in branches {
+                    pending.push_back((branch, depth + 1));
+                }
             }
         }
     }

@@ -37,7 +37,11 @@ impl Alphabet {
         }
 
         let mut kept = vec![ClassUnicodeRange::new('\0', '\x7f')];
-        kept.extend(stand_ins.into_values().map(|letter| ClassUnicodeRange::new(letter, letter)));
+        kept.extend(
+            stand_ins
+                .into_values()
+                .map(|letter| ClassUnicodeRange::new(letter, letter)),
+        );
         Some((write(&parsed, &ClassUnicode::new(kept)), Self(runs)))
     }
 
@@ -47,7 +51,11 @@ impl Alphabet {
             let started = &self.0[..self.0.partition_point(|(start, _)| *start <= letter)];
             started.last().map_or(letter, |(_, stand_in)| *stand_in)
         };
-        if text.is_ascii() { Cow::Borrowed(text) } else { text.chars().map(stand_in).collect() }
+        if text.is_ascii() {
+            Cow::Borrowed(text)
+        } else {
+            text.chars().map(stand_in).collect()
+        }
     }
 }
 
@@ -62,8 +70,13 @@ fn classes(pattern: &Hir) -> Option<Vec<ClassUnicode>> {
         let own = match part.kind() {
             HirKind::Class(Class::Unicode(class)) => vec![class.clone()],
             HirKind::Literal(literal) => {
-                let letters = str::from_utf8(&literal.0).ok()?.chars().filter(|letter| !letter.is_ascii());
-                letters.map(|letter| ClassUnicode::new([ClassUnicodeRange::new(letter, letter)])).collect()
+                let letters = str::from_utf8(&literal.0)
+                    .ok()?
+                    .chars()
+                    .filter(|letter| !letter.is_ascii());
+                letters
+                    .map(|letter| ClassUnicode::new([ClassUnicodeRange::new(letter, letter)]))
+                    .collect()
             }
             _ => Vec::new(),
         };
@@ -82,12 +95,18 @@ fn classes(pattern: &Hir) -> Option<Vec<ClassUnicode>> {
 
 fn contains(class: &ClassUnicode, letter: char) -> bool {
     let runs = class.ranges();
-    runs.get(runs.partition_point(|run| run.end() < letter)).is_some_and(|run| run.start() <= letter)
+    runs.get(runs.partition_point(|run| run.end() < letter))
+        .is_some_and(|run| run.start() <= letter)
 }
 
 /// The pattern with only the `kept` letters in its classes. The parser has bounded its depth.
 fn write(pattern: &Hir, kept: &ClassUnicode) -> String {
-    let parts: Vec<String> = pattern.kind().subs().iter().map(|part| write(part, kept)).collect();
+    let parts: Vec<String> = pattern
+        .kind()
+        .subs()
+        .iter()
+        .map(|part| write(part, kept))
+        .collect();
     match pattern.kind() {
         HirKind::Class(Class::Unicode(class)) => {
             let mut class = class.clone();

@@ -43,7 +43,11 @@ impl<'a> Diagnosis<'a> {
     /// The branch with the least distance is the one most likely meant. A right tag outweighs any number of faults further in.
     fn distance(&self) -> impl Ord + use<> {
         let lacks_its_tag = matches!(self.wrong_tag, Some((Listing::NotTheOne, _)));
-        let tags = (lacks_its_tag, Reverse(self.right_tags), self.wrong_tag.is_some());
+        let tags = (
+            lacks_its_tag,
+            Reverse(self.right_tags),
+            self.wrong_tag.is_some(),
+        );
         (!self.passes(), self.wanted.is_some(), tags, self.faults)
     }
 
@@ -97,11 +101,17 @@ impl<'a> Verdict<'a> for Diagnosis<'a> {
         self.keep(&item.problems, item.faults);
     }
 
-    fn include_union<'v>(&mut self, at: Address, union: Id, branches: impl Iterator<Item = &'v Self> + Clone)
-    where
+    fn include_union<'v>(
+        &mut self,
+        at: Address,
+        union: Id,
+        branches: impl Iterator<Item = &'v Self> + Clone,
+    ) where
         'a: 'v,
     {
-        let Some(closest) = branches.clone().min_by_key(|branch| branch.distance()) else { return };
+        let Some(closest) = branches.clone().min_by_key(|branch| branch.distance()) else {
+            return;
+        };
         if closest.passes() {
             self.include(closest);
             return;
@@ -111,12 +121,20 @@ impl<'a> Verdict<'a> for Diagnosis<'a> {
         let has_several = candidates.clone().nth(1).is_some();
         let tag_of = |branch: &Self| branch.wrong_tag.map(|(_, tag)| tag);
         // Where no branch stands out, the problems of any one of them would mislead.
-        let mut summary = Self { problems: Vec::new(), ..*closest };
+        let mut summary = Self {
+            problems: Vec::new(),
+            ..*closest
+        };
         let problem = if closest.wanted.is_some() {
-            let types = branches.filter_map(|branch| branch.wanted).fold(Types::NONE, |all, types| all | types);
+            let types = branches
+                .filter_map(|branch| branch.wanted)
+                .fold(Types::NONE, |all, types| all | types);
             summary.wanted = Some(types);
             (at, Fault::Type(types))
-        } else if has_several && let Some(tag) = tag_of(closest) && candidates.clone().all(|branch| tag_of(branch) == Some(tag)) {
+        } else if has_several
+            && let Some(tag) = tag_of(closest)
+            && candidates.clone().all(|branch| tag_of(branch) == Some(tag))
+        {
             (tag, Fault::UnknownTag(union))
         } else if has_several && candidates.all(Self::is_unlisted) {
             (at, Fault::Unlisted(union))

@@ -35,7 +35,10 @@ pub(super) struct Nodes<'a> {
 
 impl Graph {
     pub fn new(schema: &Value) -> Self {
-        let mut graph = Self { blocks: Default::default(), index: Mutex::default() };
+        let mut graph = Self {
+            blocks: Default::default(),
+            index: Mutex::default(),
+        };
         let mut index = Index::default();
         graph.add(ROOT, schema, &mut index);
         graph.index = Mutex::new(index);
@@ -43,16 +46,21 @@ impl Graph {
     }
 
     fn add(&self, id: Id, schema: &Value, index: &mut Index) {
-        let mut reading = Reading { index, pending: vec![(id, schema)] };
+        let mut reading = Reading {
+            index,
+            pending: vec![(id, schema)],
+        };
         while let Some((id, schema)) = reading.pending.pop() {
-            self.slot(id).get_or_init(|| Node::read(schema, &mut reading));
+            self.slot(id)
+                .get_or_init(|| Node::read(schema, &mut reading));
         }
     }
 
     fn slot(&self, id: Id) -> &OnceLock<Node> {
         let block = (id + 1).ilog2() as usize;
         let length = 1 << block;
-        let slots = self.blocks[block].get_or_init(|| (0..length).map(|_| OnceLock::new()).collect());
+        let slots =
+            self.blocks[block].get_or_init(|| (0..length).map(|_| OnceLock::new()).collect());
         &slots[id + 1 - length]
     }
 }
@@ -63,23 +71,44 @@ impl<'a> Nodes<'a> {
     }
 
     fn read(self, id: Id) -> &'a Node {
-        let mut index = self.graph.index.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut index = self
+            .graph
+            .index
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         // Another thread may have read it while this one waited.
-        if let Some(schema) = index.unread.remove(&id).and_then(|name| self.definitions.definition(&name)) {
+        if let Some(schema) = index
+            .unread
+            .remove(&id)
+            .and_then(|name| self.definitions.definition(&name))
+        {
             self.graph.add(id, schema, &mut index);
         }
-        self.graph.slot(id).get_or_init(|| Node { is_missing: true, ..Node::default() })
+        self.graph.slot(id).get_or_init(|| Node {
+            is_missing: true,
+            ..Node::default()
+        })
     }
 
     /// These nodes, and all that they lead to through the links that `follows` picks. Each comes once.
-    pub fn reach(self, from: impl IntoIterator<Item = Id>, follows: impl Fn(&Link) -> bool) -> Vec<&'a Node> {
+    pub fn reach(
+        self,
+        from: impl IntoIterator<Item = Id>,
+        follows: impl Fn(&Link) -> bool,
+    ) -> Vec<&'a Node> {
         let mut found = Vec::new();
         let mut seen = HashSet::new();
         let mut pending = Vec::from_iter(from);
         while let Some(id) = pending.pop() {
             if seen.insert(id) {
                 let node = self.get(id);
-                pending.extend(node.links.iter().rev().filter(|(link, _)| follows(link)).map(|(_, id)| *id));
+                pending.extend(
+                    node.links
+                        .iter()
+                        .rev()
+                        .filter(|(link, _)| follows(link))
+                        .map(|(_, id)| *id),
+                );
                 found.push(node);
             }
         }
@@ -103,7 +132,12 @@ impl<'a> Reader<'a> for Reading<'_, 'a> {
     }
 
     fn definition(&mut self, name: &str) -> Id {
-        let Index { last, definitions, unread, .. } = &mut *self.index;
+        let Index {
+            last,
+            definitions,
+            unread,
+            ..
+        } = &mut *self.index;
         *definitions.entry(name.to_owned()).or_insert_with(|| {
             *last += 1;
             unread.insert(*last, name.to_owned());
@@ -112,6 +146,10 @@ impl<'a> Reader<'a> for Reading<'_, 'a> {
     }
 
     fn pattern(&mut self, written: &str) -> Arc<Pattern> {
-        self.index.patterns.entry(written.to_owned()).or_insert_with(|| Arc::new(Pattern::new(written))).clone()
+        self.index
+            .patterns
+            .entry(written.to_owned())
+            .or_insert_with(|| Arc::new(Pattern::new(written)))
+            .clone()
     }
 }

@@ -27,15 +27,29 @@ impl<'v> Subject<'v> {
             Value::String(digits) if is_long_integer => Some(Numeral::Long(digits)),
             _ => None,
         };
-        let types = if is_long_integer { Types::INTEGER } else { Types::of(value) };
-        Self { value, types, numeral, length: OnceCell::new(), duplicate: OnceCell::new() }
+        let types = if is_long_integer {
+            Types::INTEGER
+        } else {
+            Types::of(value)
+        };
+        Self {
+            value,
+            types,
+            numeral,
+            length: OnceCell::new(),
+            duplicate: OnceCell::new(),
+        }
     }
 
     /// The verdict so far, and whether the node's other schemas are still worth checking.
     pub fn check<'a, V: Verdict<'a>>(&self, id: Id, node: &'a Node) -> (V, bool) {
         let mut verdict = V::default();
         if let Some(fault) = self.misfit(id, node, &mut verdict) {
-            verdict.misfit(self.value, node.stated_types().unwrap_or(Types::NONE), fault);
+            verdict.misfit(
+                self.value,
+                node.stated_types().unwrap_or(Types::NONE),
+                fault,
+            );
             return (verdict, false);
         }
         if let Some(numeral) = self.numeral {
@@ -64,7 +78,12 @@ impl<'v> Subject<'v> {
     }
 
     /// A fault after which nothing else about the value is worth saying.
-    fn misfit<'a>(&self, id: Id, node: &'a Node, verdict: &mut impl Verdict<'a>) -> Option<Fault<'a>> {
+    fn misfit<'a>(
+        &self,
+        id: Id,
+        node: &'a Node,
+        verdict: &mut impl Verdict<'a>,
+    ) -> Option<Fault<'a>> {
         if node.is_missing {
             return Some(Fault::MissingDefinition);
         }
@@ -74,7 +93,11 @@ impl<'v> Subject<'v> {
                 verdict.note(Listing::Listed);
                 continue;
             }
-            verdict.note(if list.values.len() == 1 { Listing::NotTheOne } else { Listing::NotAmongSeveral });
+            verdict.note(if list.values.len() == 1 {
+                Listing::NotTheOne
+            } else {
+                Listing::NotAmongSeveral
+            });
             if !list.types.has(self.types) {
                 verdict.want(list.types);
             }
@@ -118,18 +141,29 @@ impl<'v> Subject<'v> {
         }
     }
 
-    fn check_object<'a, V: Verdict<'a>>(&self, members: &Map<String, Value>, rules: &'a ObjectRules, verdict: &mut V) {
+    fn check_object<'a, V: Verdict<'a>>(
+        &self,
+        members: &Map<String, Value>,
+        rules: &'a ObjectRules,
+        verdict: &mut V,
+    ) {
         // A thorough walk finds a wrong tag among the other properties, and words it there.
         if !V::IS_THOROUGH {
             for (name, tag) in &rules.tags {
-                if members.get(name).is_some_and(|given| compare(given, tag).is_ne()) {
+                if members
+                    .get(name)
+                    .is_some_and(|given| compare(given, tag).is_ne())
+                {
                     verdict.fail(self.address(), Fault::Excluded);
                     return;
                 }
             }
         }
         if !rules.count.allow(members.len()) {
-            verdict.fail(self.address(), Fault::Properties(rules.count, members.len()));
+            verdict.fail(
+                self.address(),
+                Fault::Properties(rules.count, members.len()),
+            );
         }
         for name in &rules.required {
             if !members.contains_key(name) {

@@ -77,25 +77,41 @@ impl<T: Copy> Marks<T> {
         if marks.is_empty() {
             return;
         }
-        let tree = self.0.get_or_insert_with(|| Rc::new(Tree { own: None, inner: BTreeMap::new() }));
-        Rc::make_mut(tree).inner.entry(position).or_default().add(marks, merge);
+        let tree = self.0.get_or_insert_with(|| {
+            Rc::new(Tree {
+                own: None,
+                inner: BTreeMap::new(),
+            })
+        });
+        Rc::make_mut(tree)
+            .inner
+            .entry(position)
+            .or_default()
+            .add(marks, merge);
     }
 
     /// The marks on the values that both have marked.
     pub fn shared_with(&self, other: &Self, merge: Merge<T>) -> Self {
-        let (Some(ours), Some(theirs)) = (&self.0, &other.0) else { return Self(None) };
+        let (Some(ours), Some(theirs)) = (&self.0, &other.0) else {
+            return Self(None);
+        };
         if Rc::ptr_eq(ours, theirs) {
             return self.clone();
         }
         let mut inner = BTreeMap::new();
         for (position, marks) in &ours.inner {
-            let Some(their_marks) = theirs.inner.get(position) else { continue };
+            let Some(their_marks) = theirs.inner.get(position) else {
+                continue;
+            };
             let shared = marks.shared_with(their_marks, merge);
             if !shared.is_empty() {
                 inner.insert(*position, shared);
             }
         }
-        let own = ours.own.zip(theirs.own).map(|(one, other)| merge(one, other));
+        let own = ours
+            .own
+            .zip(theirs.own)
+            .map(|(one, other)| merge(one, other));
         Self::new(own, inner)
     }
 }

@@ -26,22 +26,41 @@ pub(super) struct KeyMark<'a> {
 
 impl<'a> KeyMark<'a> {
     /// What one schema says about a key of these members. `folded` keeps that key's folded form for the next schema.
-    pub fn new(node: &'a Node, key: &str, folded: &OnceCell<FoldedKey>, members: &Map<String, Value>) -> Self {
-        let Some(rules) = &node.object else { return Self::default() };
+    pub fn new(
+        node: &'a Node,
+        key: &str,
+        folded: &OnceCell<FoldedKey>,
+        members: &Map<String, Value>,
+    ) -> Self {
+        let Some(rules) = &node.object else {
+            return Self::default();
+        };
         let is_declared = node.property(key).is_some()
             || rules.is_map
             || rules.required.iter().any(|name| name == key)
-            || rules.patterns.iter().any(|(pattern, _)| pattern.matches(key));
+            || rules
+                .patterns
+                .iter()
+                .any(|(pattern, _)| pattern.matches(key));
         if is_declared {
-            return Self { is_declared, ..Self::default() };
+            return Self {
+                is_declared,
+                ..Self::default()
+            };
         }
         let folded = folded.get_or_init(|| FoldedKey::new(key));
-        let mut mark = Self { expects_others: rules.expects_others, ..Self::default() };
+        let mut mark = Self {
+            expects_others: rules.expects_others,
+            ..Self::default()
+        };
         for (name, declared) in &rules.folded_keys {
             if let Some(miss) = folded.near_miss_of(declared)
                 && !members.contains_key(name)
             {
-                mark = mark.merge(Self { meant: Some((miss, name)), ..Self::default() });
+                mark = mark.merge(Self {
+                    meant: Some((miss, name)),
+                    ..Self::default()
+                });
             }
         }
         mark
@@ -64,7 +83,11 @@ impl<'a> KeyMark<'a> {
         let (miss, meant) = self.meant?;
         // Where other keys are expected, a similar word may be one of them.
         let is_expected = self.expects_others && miss == NearMiss::Typo;
-        if self.is_declared || is_expected { None } else { Some(meant) }
+        if self.is_declared || is_expected {
+            None
+        } else {
+            Some(meant)
+        }
     }
 }
 
@@ -87,7 +110,11 @@ impl<'a> Misspellings<'a> {
     }
 }
 
-fn collect<'a>(value: &Value, marks: &Marks<KeyMark<'a>>, problems: &mut Vec<(Address, Fault<'a>)>) {
+fn collect<'a>(
+    value: &Value,
+    marks: &Marks<KeyMark<'a>>,
+    problems: &mut Vec<(Address, Fault<'a>)>,
+) {
     if marks.is_empty() || problems.len() > MOST_PROBLEMS {
         return;
     }
@@ -124,7 +151,10 @@ impl<'a> Verdict<'a> for Misspellings<'a> {
             return;
         }
         let required = FoldedKey::new(required);
-        if members.keys().any(|key| FoldedKey::new(key).near_miss_of(&required).is_some()) {
+        if members
+            .keys()
+            .any(|key| FoldedKey::new(key).near_miss_of(&required).is_some())
+        {
             self.lacks_misspelt_key = true;
         } else {
             self.is_broken = true;
@@ -132,7 +162,8 @@ impl<'a> Verdict<'a> for Misspellings<'a> {
     }
 
     fn note_key(&mut self, position: usize, mark: KeyMark<'a>) {
-        self.marks.add_at(position, &Marks::of(mark), KeyMark::merge);
+        self.marks
+            .add_at(position, &Marks::of(mark), KeyMark::merge);
     }
 
     fn include(&mut self, other: &Self) {
@@ -147,8 +178,12 @@ impl<'a> Verdict<'a> for Misspellings<'a> {
         self.marks.add_at(position, &item.marks, KeyMark::merge);
     }
 
-    fn include_union<'v>(&mut self, _: Address, _: Id, branches: impl Iterator<Item = &'v Self> + Clone)
-    where
+    fn include_union<'v>(
+        &mut self,
+        _: Address,
+        _: Id,
+        branches: impl Iterator<Item = &'v Self> + Clone,
+    ) where
         'a: 'v,
     {
         let mut fitting = branches.filter(|branch| !branch.is_broken);

@@ -62,10 +62,18 @@ impl Validator {
     ///
     /// Beyond [`Self::problems`], these name each key that is a near miss of a declared one which is absent. The texts
     /// at the JSON pointers of `long_integers` count as integers.
-    pub fn refusals(&self, input: &Value, long_integers: &[String], definitions: &dyn Definitions) -> Vec<String> {
+    pub fn refusals(
+        &self,
+        input: &Value,
+        long_integers: &[String],
+        definitions: &dyn Definitions,
+    ) -> Vec<String> {
         let nodes = self.nodes(definitions);
-        let mut addresses: Vec<Address> =
-            long_integers.iter().filter_map(|pointer| input.pointer(pointer)).map(Address::of).collect();
+        let mut addresses: Vec<Address> = long_integers
+            .iter()
+            .filter_map(|pointer| input.pointer(pointer))
+            .map(Address::of)
+            .collect();
         addresses.sort_unstable();
 
         let (misspellings, _) = judge::<Misspellings>(nodes, input, &addresses);
@@ -78,12 +86,22 @@ impl Validator {
     }
 
     /// Mends the slips that have only one meaning, and leaves the keys sorted. The input may still be invalid.
-    pub fn repair(&self, input: &mut Value, definitions: &dyn Definitions, is_text: IsText) -> Repaired {
+    pub fn repair(
+        &self,
+        input: &mut Value,
+        definitions: &dyn Definitions,
+        is_text: IsText,
+    ) -> Repaired {
         repair::repair(self.nodes(definitions), input, is_text)
     }
 
     /// The input without the nulls that delete members, where this top-level input is a merge patch.
-    pub fn without_deletions(&self, input: &Value, name: &str, definitions: &dyn Definitions) -> Value {
+    pub fn without_deletions(
+        &self,
+        input: &Value,
+        name: &str,
+        definitions: &dyn Definitions,
+    ) -> Value {
         let mut rest = input.clone();
         repair::drop_deleting_nulls(self.nodes(definitions), &mut rest, name);
         rest.sort_all_objects();
@@ -100,6 +118,9 @@ impl Validator {
     }
 
     fn nodes<'a>(&'a self, definitions: &'a dyn Definitions) -> Nodes<'a> {
-        Nodes { graph: &self.0, definitions }
+        Nodes {
+            graph: &self.0,
+            definitions,
+        }
     }
 }

@@ -66,9 +66,14 @@ impl FoldedKey {
             ([wrong], [right]) => is_long && wrong.may_be_typo() && right.may_be_typo(),
             ([first, second], [one, other]) => {
                 let is_swapped = first.lower == other.lower && second.lower == one.lower;
-                is_swapped && longest >= SHORTEST_WITH_TYPO - 1 && one.may_be_typo() && other.may_be_typo()
+                is_swapped
+                    && longest >= SHORTEST_WITH_TYPO - 1
+                    && one.may_be_typo()
+                    && other.may_be_typo()
             }
-            ([y], [i, e, s]) | ([i, e, s], [y]) => end == 0 && [y.lower, i.lower, e.lower, s.lower] == ['y', 'i', 'e', 's'],
+            ([y], [i, e, s]) | ([i, e, s], [y]) => {
+                end == 0 && [y.lower, i.lower, e.lower, s.lower] == ['y', 'i', 'e', 's']
+            }
             _ => false,
         };
         is_typo.then_some(NearMiss::Typo)
@@ -88,6 +93,11 @@ fn end_word(word: &mut Vec<char>, letters: &mut Vec<Letter>) {
 }
 
 /// How many letters the two have in common before they first differ.
-fn shared_length<'a>(one: impl Iterator<Item = &'a Letter>, other: impl Iterator<Item = &'a Letter>) -> usize {
-    one.zip(other).take_while(|(one, other)| one.lower == other.lower).count()
+fn shared_length<'a>(
+    one: impl Iterator<Item = &'a Letter>,
+    other: impl Iterator<Item = &'a Letter>,
+) -> usize {
+    one.zip(other)
+        .take_while(|(one, other)| one.lower == other.lower)
+        .count()
 }

@@ -110,7 +110,11 @@ pub(super) trait Reader<'a> {
 /// The definition that the schema refers to, if it does nothing else.
 pub(super) fn alias(schema: &Value) -> Option<&str> {
     let adds_nothing = |keyword: &String| keyword == "$ref" || is_annotation(keyword);
-    if schema.as_object()?.keys().all(adds_nothing) { target(schema) } else { None }
+    if schema.as_object()?.keys().all(adds_nothing) {
+        target(schema)
+    } else {
+        None
+    }
 }
 
 fn is_annotation(keyword: &str) -> bool {
@@ -120,8 +124,14 @@ fn is_annotation(keyword: &str) -> bool {
 impl Node {
     pub fn read<'a>(schema: &'a Value, reader: &mut impl Reader<'a>) -> Self {
         let has = |keywords: &[&str]| keywords.iter().any(|keyword| schema.get(keyword).is_some());
-        let stated = types(schema).into_iter().map(Types::named).reduce(|all, one| all | one);
-        let lists = [schema.get("const").map(std::slice::from_ref), schema["enum"].as_array().map(Vec::as_slice)];
+        let stated = types(schema)
+            .into_iter()
+            .map(Types::named)
+            .reduce(|all, one| all | one);
+        let lists = [
+            schema.get("const").map(std::slice::from_ref),
+            schema["enum"].as_array().map(Vec::as_slice),
+        ];
         let implied = if has(&["properties", "additionalProperties", "patternProperties"]) {
             Types::OBJECT
         } else if has(&["items", "prefixItems"]) {
@@ -130,17 +140,29 @@ impl Node {
             Types::NONE
         };
         let has_object_rules = implied == Types::OBJECT
-            || has(&["required", "dependentRequired", "propertyNames", "minProperties", "maxProperties"]);
+            || has(&[
+                "required",
+                "dependentRequired",
+                "propertyNames",
+                "minProperties",
+                "maxProperties",
+            ]);
         let links = links(schema, reader);
         let array = ArrayRules::read(schema, reader);
         let mut node = Self {
             is_missing: false,
-            types: if schema == false { Some(Types::NONE) } else { stated },
+            types: if schema == false {
+                Some(Types::NONE)
+            } else {
+                stated
+            },
             lists: lists.into_iter().flatten().map(List::of).collect(),
             links,
             bounds: bounds(schema),
             length: Counts::read(schema, "minLength", "maxLength"),
-            pattern: schema.text("pattern").map(|written| reader.pattern(written)),
+            pattern: schema
+                .text("pattern")
+                .map(|written| reader.pattern(written)),
             array: None,
             object: None,
             implied,
@@ -166,7 +188,10 @@ impl Node {
 
     pub fn property(&self, name: &str) -> Option<Id> {
         let properties = self.properties();
-        properties.binary_search_by(|(known, _)| known.as_str().cmp(name)).ok().map(|index| properties[index].1)
+        properties
+            .binary_search_by(|(known, _)| known.as_str().cmp(name))
+            .ok()
+            .map(|index| properties[index].1)
     }
 
     pub fn required(&self) -> &[String] {
@@ -175,7 +200,11 @@ impl Node {
 }
 
 fn links<'a>(schema: &'a Value, reader: &mut impl Reader<'a>) -> Vec<(Link, Id)> {
-    let mut inner: Vec<(Link, &Value)> = schema.list("anyOf").iter().map(|branch| (Link::Branch, branch)).collect();
+    let mut inner: Vec<(Link, &Value)> = schema
+        .list("anyOf")
+        .iter()
+        .map(|branch| (Link::Branch, branch))
+        .collect();
     inner.extend(schema.list("allOf").iter().map(|part| (Link::Part, part)));
     inner.extend(schema.get("not").map(|refused| (Link::Not, refused)));
     if schema.get("if").is_some() {
@@ -185,8 +214,15 @@ fn links<'a>(schema: &'a Value, reader: &mut impl Reader<'a>) -> Vec<(Link, Id)>
             }
         }
     }
-    inner.extend(schema.entries("dependentSchemas").map(|(name, schema)| (Link::With(name.clone()), schema)));
-    let mut links: Vec<_> = inner.into_iter().map(|(link, schema)| (link, reader.inner(schema))).collect();
+    inner.extend(
+        schema
+            .entries("dependentSchemas")
+            .map(|(name, schema)| (Link::With(name.clone()), schema)),
+    );
+    let mut links: Vec<_> = inner
+        .into_iter()
+        .map(|(link, schema)| (link, reader.inner(schema)))
+        .collect();
     links.extend(target(schema).map(|name| (Link::Part, reader.definition(name))));
     links
 }
@@ -201,7 +237,9 @@ fn bounds(schema: &Value) -> Vec<(Bound, Number)> {
     ];
     let mut bounds = Vec::new();
     for (bound, keyword) in keywords {
-        let Some(limit) = schema[keyword].as_number() else { continue };
+        let Some(limit) = schema[keyword].as_number() else {
+            continue;
+        };
         // In binary floating point 19.99 is no multiple of 0.01, so only whole steps are checked.
         if bound != Bound::MultipleOf || limit.is_u64() {
             bounds.push((bound, limit.clone()));
@@ -217,25 +255,43 @@ fn sorted(value: &Value) -> Value {
 }
 
 fn names(list: &Value) -> impl Iterator<Item = String> {
-    list.as_array().into_iter().flatten().filter_map(Value::as_str).map(str::to_owned)
+    list.as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
+        .map(str::to_owned)
 }
 
 impl List {
     fn of(values: &[Value]) -> Self {
         let mut values: Vec<Value> = values.iter().map(sorted).collect();
         values.sort_unstable_by(compare);
-        Self { types: values.iter().fold(Types::NONE, |all, value| all | Types::of(value)), values }
+        Self {
+            types: values
+                .iter()
+                .fold(Types::NONE, |all, value| all | Types::of(value)),
+            values,
+        }
     }
 
     pub fn has(&self, value: &Value) -> bool {
-        self.values.binary_search_by(|listed| compare(listed, value)).is_ok()
+        self.values
+            .binary_search_by(|listed| compare(listed, value))
+            .is_ok()
     }
 }
 
 impl Counts {
     fn read(schema: &Value, least: &str, most: &str) -> Self {
-        let count = |keyword: &str| schema[keyword].as_u64().map(|count| count.try_into().unwrap_or(usize::MAX));
-        Self { least: count(least).unwrap_or(0), most: count(most) }
+        let count = |keyword: &str| {
+            schema[keyword]
+                .as_u64()
+                .map(|count| count.try_into().unwrap_or(usize::MAX))
+        };
+        Self {
+            least: count(least).unwrap_or(0),
+            most: count(most),
+        }
     }
 
     pub fn allow(self, count: usize) -> bool {
@@ -255,7 +311,11 @@ impl ArrayRules {
         Self {
             count: Counts::read(schema, "minItems", "maxItems"),
             is_unique: schema["uniqueItems"] == true,
-            prefix: schema.list("prefixItems").iter().map(|item| reader.inner(item)).collect(),
+            prefix: schema
+                .list("prefixItems")
+                .iter()
+                .map(|item| reader.inner(item))
+                .collect(),
             items: schema.get("items").map(|items| reader.inner(items)),
             contains,
         }
@@ -281,11 +341,20 @@ impl ObjectRules {
         for (written, property) in schema.entries("patternProperties") {
             patterns.push((reader.pattern(written), reader.inner(property)));
         }
-        let keys: BTreeSet<&String> = properties.iter().map(|(name, _)| name).chain(&required).collect();
-        let folded_keys = keys.into_iter().map(|key| (key.clone(), FoldedKey::new(key))).collect();
+        let keys: BTreeSet<&String> = properties
+            .iter()
+            .map(|(name, _)| name)
+            .chain(&required)
+            .collect();
+        let folded_keys = keys
+            .into_iter()
+            .map(|key| (key.clone(), FoldedKey::new(key)))
+            .collect();
 
         let others = &schema["additionalProperties"];
-        let is_map = others.as_object().is_some_and(|keywords| !keywords.keys().all(|keyword| is_annotation(keyword)));
+        let is_map = others
+            .as_object()
+            .is_some_and(|keywords| !keywords.keys().all(|keyword| is_annotation(keyword)));
         Self {
             count: Counts::read(schema, "minProperties", "maxProperties"),
             required,

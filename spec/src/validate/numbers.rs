@@ -44,7 +44,9 @@ impl Numeral<'_> {
         match self {
             Self::Long(digits) => divides(step, digits),
             Self::Parsed(number) if !number.is_f64() => divides(step, &number.to_string()),
-            Self::Parsed(number) => float(number).fract() == 0.0 && divides(step, &float(number).to_string()),
+            Self::Parsed(number) => {
+                float(number).fract() == 0.0 && divides(step, &float(number).to_string())
+            }
         }
     }
 }
@@ -61,7 +63,9 @@ fn divides(step: u64, digits: &str) -> bool {
 /// Orders numbers by their value, so that `1` equals `1.0`.
 pub(super) fn compare_numbers(left: &Number, right: &Number) -> Ordering {
     // Rounding to floats keeps the order, but may make different integers equal.
-    let roughly = float(left).partial_cmp(&float(right)).unwrap_or(Ordering::Equal);
+    let roughly = float(left)
+        .partial_cmp(&float(right))
+        .unwrap_or(Ordering::Equal);
     roughly.then_with(|| whole_part(left).cmp(&whole_part(right)))
 }
 

@@ -15,17 +15,25 @@ pub(super) struct Applied<'a, 'l> {
 /// For each schema, whether one that applies with it declares the name.
 ///
 /// `schemas` are the walk's tasks from number `first` on. `order` has each task after those that it links to.
-pub(super) fn declared_beside(name: &str, schemas: &[Applied], first: usize, order: &[usize]) -> Vec<bool> {
+pub(super) fn declared_beside(
+    name: &str,
+    schemas: &[Applied],
+    first: usize,
+    order: &[usize],
+) -> Vec<bool> {
     // The schemas that one links to, each with whether it is a branch of a union.
     let linked = |at: usize| {
         let Applied { node, links } = schemas[at];
-        node.links.iter().zip(links).filter_map(move |((link, _), task)| {
-            let other = task.checked_sub(first)?;
-            if other >= schemas.len() || matches!(link, Link::Not | Link::If) {
-                return None;
-            }
-            Some((*link == Link::Branch, other))
-        })
+        node.links
+            .iter()
+            .zip(links)
+            .filter_map(move |((link, _), task)| {
+                let other = task.checked_sub(first)?;
+                if other >= schemas.len() || matches!(link, Link::Not | Link::If) {
+                    return None;
+                }
+                Some((*link == Link::Branch, other))
+            })
     };
     let declares = |at: usize| schemas[at].node.property(name).is_some();
 
@@ -41,11 +49,20 @@ pub(super) fn declared_beside(name: &str, schemas: &[Applied], first: usize, ord
     for task in order.iter().rev() {
         let at = task - first;
         // The other branches of a union do not apply with this one.
-        let beside_branches = declares(at) || linked(at).any(|(is_branch, other)| !is_branch && within[other]);
+        let beside_branches =
+            declares(at) || linked(at).any(|(is_branch, other)| !is_branch && within[other]);
         for (is_branch, other) in linked(at) {
-            let beside = if is_branch { beside_branches } else { within[at] };
+            let beside = if is_branch {
+                beside_branches
+            } else {
+                within[at]
+            };
             around[other] |= around[at] || beside;
         }
     }
-    within.into_iter().zip(around).map(|(within, around)| within || around).collect()
+    within
+        .into_iter()
+        .zip(around)
+        .map(|(within, around)| within || around)
+        .collect()
 }

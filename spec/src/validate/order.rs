@@ -15,13 +15,24 @@ pub(super) fn compare(left: &Value, right: &Value) -> Ordering {
         (Value::Number(left), Value::Number(right)) => compare_numbers(left, right),
         (Value::String(left), Value::String(right)) => left.cmp(right),
         (Value::Array(left), Value::Array(right)) => {
-            let items = left.iter().zip(right).map(|(left, right)| compare(left, right));
-            left.len().cmp(&right.len()).then_with(|| first_difference(items))
+            let items = left
+                .iter()
+                .zip(right)
+                .map(|(left, right)| compare(left, right));
+            left.len()
+                .cmp(&right.len())
+                .then_with(|| first_difference(items))
         }
         (Value::Object(left), Value::Object(right)) => {
-            let members =
-                left.iter().zip(right).map(|((left_name, left), (right_name, right))| left_name.cmp(right_name).then_with(|| compare(left, right)));
-            left.len().cmp(&right.len()).then_with(|| first_difference(members))
+            let members = left
+                .iter()
+                .zip(right)
+                .map(|((left_name, left), (right_name, right))| {
+                    left_name.cmp(right_name).then_with(|| compare(left, right))
+                });
+            left.len()
+                .cmp(&right.len())
+                .then_with(|| first_difference(members))
         }
         _ => rank(left).cmp(&rank(right)),
     }
@@ -31,12 +42,16 @@ pub(super) fn compare(left: &Value, right: &Value) -> Ordering {
 pub(super) fn duplicate(items: &[Value]) -> Option<(usize, usize)> {
     let mut positions: Vec<usize> = (0..items.len()).collect();
     positions.sort_unstable_by(|left, right| compare(&items[*left], &items[*right]));
-    let pair = positions.windows(2).find(|pair| compare(&items[pair[0]], &items[pair[1]]).is_eq())?;
+    let pair = positions
+        .windows(2)
+        .find(|pair| compare(&items[pair[0]], &items[pair[1]]).is_eq())?;
     Some((pair[0].min(pair[1]), pair[0].max(pair[1])))
 }
 
 fn first_difference(mut orders: impl Iterator<Item = Ordering>) -> Ordering {
-    orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+    orders
+        .find(|order| order.is_ne())
+        .unwrap_or(Ordering::Equal)
 }
 
 fn rank(value: &Value) -> u8 {

@@ -26,14 +26,20 @@ enum Matcher {
 
 impl Pattern {
     pub fn new(written: &str) -> Self {
-        Self { written: written.to_owned(), matcher: OnceLock::new(), is_checked: OnceLock::new() }
+        Self {
+            written: written.to_owned(),
+            matcher: OnceLock::new(),
+            is_checked: OnceLock::new(),
+        }
     }
 
     /// A pattern that is not checked matches everything.
     pub fn matches(&self, text: &str) -> bool {
         match self.matcher() {
             Some(Matcher::Whole(regex)) => regex.is_match(text),
-            Some(Matcher::Narrowed(regex, alphabet)) => regex.is_match(&alphabet.spell(text)) || !self.is_checked(),
+            Some(Matcher::Narrowed(regex, alphabet)) => {
+                regex.is_match(&alphabet.spell(text)) || !self.is_checked()
+            }
             None => !self.is_checked(),
         }
     }
@@ -49,14 +55,19 @@ impl Pattern {
             };
             if !is_checked {
                 let pattern = excerpt(&self.written, 200);
-                tracing::warn!(pattern, "a pattern is not checked, as it is too large to compile");
+                tracing::warn!(
+                    pattern,
+                    "a pattern is not checked, as it is too large to compile"
+                );
             }
             is_checked
         })
     }
 
     fn matcher(&self) -> Option<&Matcher> {
-        self.matcher.get_or_init(|| Matcher::new(&self.written)).as_ref()
+        self.matcher
+            .get_or_init(|| Matcher::new(&self.written))
+            .as_ref()
     }
 }
 
@@ -77,5 +88,8 @@ impl Matcher {
 }
 
 fn compile(pattern: &str, most_bytes: usize) -> Option<Regex> {
-    RegexBuilder::new(pattern).size_limit(most_bytes).build().ok()
+    RegexBuilder::new(pattern)
+        .size_limit(most_bytes)
+        .build()
+        .ok()
 }

@@ -74,10 +74,14 @@ pub(super) fn drop_deleting_nulls(nodes: Nodes, input: &mut Value, name: &str) {
 }
 
 fn drop_marked_nulls(value: &mut Value, marks: &Marks<Types>) {
-    let Value::Object(members) = value else { return };
+    let Value::Object(members) = value else {
+        return;
+    };
     let mut dropped = HashSet::new();
     for (position, (name, member)) in members.iter_mut().enumerate() {
-        let Some(marks) = marks.at(position) else { continue };
+        let Some(marks) = marks.at(position) else {
+            continue;
+        };
         if member.is_null() {
             dropped.insert(name.clone());
         } else {
@@ -130,7 +134,9 @@ impl Mender<'_> {
         match value {
             Value::Object(members) => {
                 for (position, (name, member)) in members.iter_mut().enumerate() {
-                    let Some(marks) = marks.at(position) else { continue };
+                    let Some(marks) = marks.at(position) else {
+                        continue;
+                    };
                     self.path.push(name.clone());
                     self.mend(member, marks, true);
                     self.path.pop();
@@ -138,7 +144,9 @@ impl Mender<'_> {
             }
             Value::Array(items) => {
                 for (position, item) in items.iter_mut().enumerate() {
-                    let Some(marks) = marks.at(position) else { continue };
+                    let Some(marks) = marks.at(position) else {
+                        continue;
+                    };
                     self.path.push(position.to_string());
                     self.mend(item, marks, false);
                     self.path.pop();
@@ -196,7 +204,9 @@ impl Mender<'_> {
         }
         let written = value.to_string();
         if is_sent_as_given && written != text {
-            self.repaired.spellings.insert(pointer.to_owned(), text.to_owned());
+            self.repaired
+                .spellings
+                .insert(pointer.to_owned(), text.to_owned());
         }
         Some(value)
     }
@@ -218,7 +228,10 @@ impl Mender<'_> {
                 continue;
             }
             let parts = nodes.reach([ROOT], |link| *link == Link::Part);
-            let schemas = parts.iter().filter_map(|part| part.property(name)).collect();
+            let schemas = parts
+                .iter()
+                .filter_map(|part| part.property(name))
+                .collect();
             if implies_no_text(schemas, nodes)
                 && let Some(decoded) = decode(value)
             {
@@ -233,7 +246,10 @@ impl Mender<'_> {
 fn implies_no_text(schemas: Vec<Id>, nodes: Nodes) -> bool {
     let all = nodes.reach(schemas, |link| matches!(link, Link::Part | Link::Branch));
     for node in &all {
-        if node.stated_types().is_some_and(|types| types.has(Types::STRING)) {
+        if node
+            .stated_types()
+            .is_some_and(|types| types.has(Types::STRING))
+        {
             return false;
         }
         for (link, id) in &node.links {
@@ -246,7 +262,10 @@ fn implies_no_text(schemas: Vec<Id>, nodes: Nodes) -> bool {
 }
 
 fn takes_anything(node: &Node) -> bool {
-    node.stated_types().is_none() && node.implied == Types::NONE && node.links.is_empty() && node.required().is_empty()
+    node.stated_types().is_none()
+        && node.implied == Types::NONE
+        && node.links.is_empty()
+        && node.required().is_empty()
 }
 
 fn decode(text: &Value) -> Option<Value> {
@@ -266,7 +285,9 @@ fn parse_number(text: &str) -> Option<Number> {
 
 /// Whether the number, written out, has the digits of the text, apart from zeros at either end.
 fn has_same_digits(number: &Number, text: &str) -> bool {
-    let Some(float) = number.as_f64() else { return false };
+    let Some(float) = number.as_f64() else {
+        return false;
+    };
     let ends = ['-', '0', '.'];
     !number.is_f64() || float.to_string().trim_matches(ends) == text.trim_matches(ends)
 }

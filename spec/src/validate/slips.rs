@@ -31,20 +31,28 @@ impl Slip {
         match value {
             Value::Null => Some(Self::Null),
             Value::Array(_) => None,
-            Value::String(_) if is_json_text(value) => {
-                wanted.has(Types::OBJECT | Types::ARRAY).then_some(Self::JsonText)
-            }
-            Value::String(text) if wanted.has(Types::BOOLEAN) && (text == "true" || text == "false") => {
+            Value::String(_) if is_json_text(value) => wanted
+                .has(Types::OBJECT | Types::ARRAY)
+                .then_some(Self::JsonText),
+            Value::String(text)
+                if wanted.has(Types::BOOLEAN) && (text == "true" || text == "false") =>
+            {
                 Some(Self::QuotedBoolean)
             }
-            Value::String(text) if wanted.has(Types::NUMBER) && is_decimal(text) => Some(Self::QuotedNumber),
+            Value::String(text) if wanted.has(Types::NUMBER) && is_decimal(text) => {
+                Some(Self::QuotedNumber)
+            }
             // A text with a comma may be one item or several.
             Value::String(text) if text.is_empty() || text.contains(',') => None,
             // A float is never made text, as its digits as they were written are not known.
-            Value::Number(number) if wanted.has(Types::STRING) && !wanted.has(Types::INTEGER) && !number.is_f64() => {
+            Value::Number(number)
+                if wanted.has(Types::STRING) && !wanted.has(Types::INTEGER) && !number.is_f64() =>
+            {
                 Some(Self::Unquoted)
             }
-            Value::Bool(_) if wanted.has(Types::STRING) && !wanted.has(Types::BOOLEAN) => Some(Self::Unquoted),
+            Value::Bool(_) if wanted.has(Types::STRING) && !wanted.has(Types::BOOLEAN) => {
+                Some(Self::Unquoted)
+            }
             _ => wanted.has(Types::ARRAY).then_some(Self::OneItem),
         }
     }
@@ -52,13 +60,17 @@ impl Slip {
 
 /// Whether the value is a text that starts like a JSON object or array.
 pub fn is_json_text(value: &Value) -> bool {
-    value.as_str().is_some_and(|text| text.trim_start().starts_with(['{', '[']))
+    value
+        .as_str()
+        .is_some_and(|text| text.trim_start().starts_with(['{', '[']))
 }
 
 /// Whether the text is plain digits, perhaps with a minus sign and a decimal point.
 fn is_decimal(text: &str) -> bool {
     let unsigned = text.strip_prefix('-').unwrap_or(text);
-    unsigned.splitn(2, '.').all(|run| !run.is_empty() && run.bytes().all(|byte| byte.is_ascii_digit()))
+    unsigned
+        .splitn(2, '.')
+        .all(|run| !run.is_empty() && run.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 #[derive(Clone, Default)]
@@ -112,14 +124,21 @@ impl<'a> Verdict<'a> for Slips {
         self.marks.add_at(position, &item.marks, both);
     }
 
-    fn include_union<'v>(&mut self, _: Address, _: Id, branches: impl Iterator<Item = &'v Self> + Clone) {
+    fn include_union<'v>(
+        &mut self,
+        _: Address,
+        _: Id,
+        branches: impl Iterator<Item = &'v Self> + Clone,
+    ) {
         if branches.clone().any(Self::passes) {
             return;
         }
         // A branch that is about such values comes before one for which the value has to be converted. Then one that
         // mending can satisfy comes before one that it cannot.
         let distance = |branch: &Self| (branch.is_misfit, branch.is_broken);
-        let Some(closest) = branches.clone().min_by_key(|branch| distance(branch)) else { return };
+        let Some(closest) = branches.clone().min_by_key(|branch| distance(branch)) else {
+            return;
+        };
         let mut shared = closest.clone();
         for branch in branches.filter(|branch| distance(branch) == distance(closest)) {
             shared.marks = shared.marks.shared_with(&branch.marks, either);

@@ -35,14 +35,19 @@ impl Types {
     ];
 
     pub fn named(name: &str) -> Self {
-        Self::NAMES.into_iter().find(|(known, _)| *known == name).map_or(Self::ALL, |(_, types)| types)
+        Self::NAMES
+            .into_iter()
+            .find(|(known, _)| *known == name)
+            .map_or(Self::ALL, |(_, types)| types)
     }
 
     pub fn of(value: &Value) -> Self {
         match value {
             Value::Null => Self::NULL,
             Value::Bool(_) => Self::BOOLEAN,
-            Value::Number(number) if is_rounded(number) || float(number).fract() != 0.0 => Self::FLOAT,
+            Value::Number(number) if is_rounded(number) || float(number).fract() != 0.0 => {
+                Self::FLOAT
+            }
             Value::Number(_) => Self::INTEGER,
             Value::String(_) => Self::STRING,
             Value::Array(_) => Self::ARRAY,
@@ -89,7 +94,11 @@ impl BitAnd for Types {
 impl fmt::Display for Types {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // Of "number" and "integer", only one is named.
-        let numeric = if self.has(Self::FLOAT) { Self::NUMBER } else { Self::INTEGER };
+        let numeric = if self.has(Self::FLOAT) {
+            Self::NUMBER
+        } else {
+            Self::INTEGER
+        };
         let mut names = Vec::new();
         for (name, types) in Self::NAMES {
             if self.has(types) && (types == numeric || !types.has(Self::NUMBER)) {

@@ -80,8 +80,12 @@ pub(super) trait Verdict<'a>: Clone + Default {
     }
 
     /// Adds the verdicts of a union's branches, of which one has to pass.
-    fn include_union<'v>(&mut self, at: Address, union: Id, branches: impl Iterator<Item = &'v Self> + Clone)
-    where
+    fn include_union<'v>(
+        &mut self,
+        at: Address,
+        union: Id,
+        branches: impl Iterator<Item = &'v Self> + Clone,
+    ) where
         Self: 'v;
 
     /// Notes how the value compares with a `const` or an `enum`, which shows what branch of a union is meant.
@@ -132,7 +136,12 @@ impl Verdict<'_> for Passed {
         self.0 &= other.0;
     }
 
-    fn include_union<'v>(&mut self, _: Address, _: Id, mut branches: impl Iterator<Item = &'v Self> + Clone) {
+    fn include_union<'v>(
+        &mut self,
+        _: Address,
+        _: Id,
+        mut branches: impl Iterator<Item = &'v Self> + Clone,
+    ) {
         self.0 &= branches.any(|branch| branch.0);
     }
 }

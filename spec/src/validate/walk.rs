@@ -20,7 +20,11 @@ use super::verdict::{Address, Fault, Listing, Verdict};
 const NO_TASK: usize = usize::MAX;
 
 /// The verdict on the input, and the steps that it took. `long_integers` is sorted, and names texts that count as integers.
-pub(super) fn judge<'a, V: Verdict<'a>>(nodes: Nodes<'a>, input: &Value, long_integers: &[Address]) -> (V, usize) {
+pub(super) fn judge<'a, V: Verdict<'a>>(
+    nodes: Nodes<'a>,
+    input: &Value,
+    long_integers: &[Address],
+) -> (V, usize) {
     let mut walk = Walk {
         nodes,
         long_integers: long_integers.to_vec(),
@@ -85,7 +89,13 @@ struct Task<'a, V> {
 
 impl<'a, V: Verdict<'a>> Walk<'a, V> {
     fn ask(&mut self, asker: usize, id: Id, purpose: Purpose) {
-        self.questions.push(Question { asker, id, purpose, task: NO_TASK, verdict: V::default() });
+        self.questions.push(Question {
+            asker,
+            id,
+            purpose,
+            task: NO_TASK,
+            verdict: V::default(),
+        });
     }
 
     /// Answers the questions from `first` on, which are all about this value.
@@ -95,7 +105,10 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
         if questions.is_empty() {
             return;
         }
-        let is_long_integer = self.long_integers.binary_search(&Address::of(value)).is_ok();
+        let is_long_integer = self
+            .long_integers
+            .binary_search(&Address::of(value))
+            .is_ok();
         let subject = Subject::new(value, is_long_integer);
         // Where this visit's part of each stack starts.
         let tasks = self.tasks.len();
@@ -107,7 +120,9 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
         }
         match value {
             Value::Object(members) => self.visit_members(members, tasks..self.tasks.len(), order),
-            Value::Array(items) => self.visit_items(items, Address::of(value), tasks..self.tasks.len()),
+            Value::Array(items) => {
+                self.visit_items(items, Address::of(value), tasks..self.tasks.len())
+            }
             _ => {}
         }
         for position in order..self.order.len() {
@@ -134,10 +149,18 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
         let node = self.nodes.get(id);
         let task = self.tasks.len();
         let (verdict, goes_on) = subject.check(id, node);
-        self.tasks.push(Task { id, node, verdict, goes_on, links: self.links.len(), contained: 0 });
+        self.tasks.push(Task {
+            id,
+            node,
+            verdict,
+            goes_on,
+            links: self.links.len(),
+            contained: 0,
+        });
         self.latest[id] = task;
         if goes_on && !node.links.is_empty() {
-            self.links.resize(self.links.len() + node.links.len(), NO_TASK);
+            self.links
+                .resize(self.links.len() + node.links.len(), NO_TASK);
             self.opening.push((task, 0));
         }
         task
@@ -181,7 +204,9 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
             }
             self.visit(member, first);
             for Question { asker, verdict, .. } in self.questions.drain(first..) {
-                self.tasks[asker].verdict.include_property(position, at, &verdict);
+                self.tasks[asker]
+                    .verdict
+                    .include_property(position, at, &verdict);
             }
             if checks_names {
                 self.visit_name(name, at, tasks.clone());
@@ -190,7 +215,13 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
     }
 
     /// If the name is a near miss under any task's schema, tells each task what its own schema says about it.
-    fn mark_key(&mut self, members: &Map<String, Value>, position: usize, name: &str, tasks: Range<usize>) {
+    fn mark_key(
+        &mut self,
+        members: &Map<String, Value>,
+        position: usize,
+        name: &str,
+        tasks: Range<usize>,
+    ) {
         let folded = OnceCell::new();
         let mut marks = Vec::new();
         for task in tasks {
@@ -206,11 +237,25 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
     }
 
     /// Fails the closed schemas that do not declare the name, unless one that applies with them does.
-    fn refuse_member(&mut self, name: &str, at: Address, refusing: Vec<usize>, tasks: Range<usize>, order: usize) {
+    fn refuse_member(
+        &mut self,
+        name: &str,
+        at: Address,
+        refusing: Vec<usize>,
+        tasks: Range<usize>,
+        order: usize,
+    ) {
         let mut schemas = Vec::new();
         for task in &self.tasks[tasks.clone()] {
-            let links: &[usize] = if task.goes_on { &self.links[task.links..] } else { &[] };
-            schemas.push(Applied { node: task.node, links });
+            let links: &[usize] = if task.goes_on {
+                &self.links[task.links..]
+            } else {
+                &[]
+            };
+            schemas.push(Applied {
+                node: task.node,
+                links,
+            });
         }
         let is_declared = declared_beside(name, &schemas, tasks.start, &self.order[order..]);
         self.steps += tasks.len();
@@ -224,14 +269,22 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
 
     /// Returns whether the task also has a schema for names. If it is closed to this one, it is added to `refusing`.
     fn ask_about_member(&mut self, task: usize, name: &str, refusing: &mut Vec<usize>) -> bool {
-        let Some(node) = self.live_node(task) else { return false };
-        let Some(rules) = &node.object else { return false };
+        let Some(node) = self.live_node(task) else {
+            return false;
+        };
+        let Some(rules) = &node.object else {
+            return false;
+        };
         let declared = node.property(name);
         if let Some(id) = declared {
             self.ask(task, id, Purpose::Holds);
         }
         let mut is_known = declared.is_some();
-        for (pattern, id) in rules.patterns.iter().filter(|(pattern, _)| pattern.matches(name)) {
+        for (pattern, id) in rules
+            .patterns
+            .iter()
+            .filter(|(pattern, _)| pattern.matches(name))
+        {
             is_known = true;
             if pattern.is_checked() {
                 self.ask(task, *id, Purpose::Holds);
@@ -248,12 +301,19 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
     fn visit_name(&mut self, name: &str, at: Address, tasks: Range<usize>) {
         let first = self.questions.len();
         for task in tasks {
-            if let Some(id) = self.live_node(task).and_then(|node| node.object.as_ref()?.names) {
+            if let Some(id) = self
+                .live_node(task)
+                .and_then(|node| node.object.as_ref()?.names)
+            {
                 self.ask(task, id, Purpose::Holds);
             }
         }
         self.visit(&name.into(), first);
-        for question in self.questions.drain(first..).filter(|question| !question.verdict.passes()) {
+        for question in self
+            .questions
+            .drain(first..)
+            .filter(|question| !question.verdict.passes())
+        {
             self.tasks[question.asker].verdict.fail(at, Fault::Name);
         }
     }
@@ -263,7 +323,9 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
         for (index, item) in items.iter().enumerate() {
             self.steps += tasks.len();
             for task in tasks.clone() {
-                let Some(rules) = self.live_node(task).and_then(|node| node.array.as_ref()) else { continue };
+                let Some(rules) = self.live_node(task).and_then(|node| node.array.as_ref()) else {
+                    continue;
+                };
                 if let Some(id) = rules.prefix.get(index).copied().or(rules.items) {
                     self.ask(task, id, Purpose::Holds);
                 }
@@ -275,7 +337,13 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
                 break;
             }
             self.visit(item, first);
-            for Question { asker, purpose, verdict, .. } in self.questions.drain(first..) {
+            for Question {
+                asker,
+                purpose,
+                verdict,
+                ..
+            } in self.questions.drain(first..)
+            {
                 match purpose {
                     Purpose::Holds => self.tasks[asker].verdict.include_item(index, &verdict),
                     Purpose::Counts => self.tasks[asker].contained += usize::from(verdict.passes()),
@@ -283,8 +351,12 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
             }
         }
         for task in self.tasks[tasks].iter_mut().filter(|task| task.goes_on) {
-            if let Some(rules) = &task.node.array && let Some((_, counts)) = rules.contains && !counts.allow(task.contained) {
-                task.verdict.fail(at, Fault::Contains(counts, task.contained));
+            if let Some(rules) = &task.node.array
+                && let Some((_, counts)) = rules.contains
+                && !counts.allow(task.contained)
+            {
+                task.verdict
+                    .fail(at, Fault::Contains(counts, task.contained));
             }
         }
     }
@@ -298,12 +370,17 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
     /// Adds the verdicts of the tasks that this one links to. Lowering cuts loops of links. If a loop is left all the
     /// same, its tasks count with the verdicts that they have so far.
     fn join(&mut self, task: usize, at: Address) {
-        let Task { id, node, links, .. } = self.tasks[task];
+        let Task {
+            id, node, links, ..
+        } = self.tasks[task];
         let mut verdict = std::mem::take(&mut self.tasks[task].verdict);
         let linked = node.links.iter().zip(&self.links[links..]);
-        let linked = linked.filter_map(|((link, _), task)| Some((link, &self.tasks.get(*task)?.verdict)));
+        let linked =
+            linked.filter_map(|((link, _), task)| Some((link, &self.tasks.get(*task)?.verdict)));
         if matches!(node.links[..], [(Link::Branch, _), ..]) {
-            let branches = linked.clone().take_while(|(link, _)| matches!(link, Link::Branch));
+            let branches = linked
+                .clone()
+                .take_while(|(link, _)| matches!(link, Link::Branch));
             verdict.include_union(at, id, branches.map(|(_, branch)| branch));
         }
         let mut condition_holds = false;

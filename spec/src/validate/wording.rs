@@ -39,10 +39,23 @@ pub(super) fn describe(problems: &[(Address, Fault)], input: &Value, nodes: Node
     lines
 }
 
-fn each_value<'v>(value: &'v Value, path: &mut Vec<Segment<'v>>, visit: &mut impl FnMut(&Value, &[Segment])) {
+fn each_value<'v>(
+    value: &'v Value,
+    path: &mut Vec<Segment<'v>>,
+    visit: &mut impl FnMut(&Value, &[Segment]),
+) {
     visit(value, path);
-    let members = value.as_object().into_iter().flatten().map(|(name, member)| (Segment::Property(name), member));
-    let items = value.as_array().into_iter().flatten().enumerate().map(|(index, item)| (Segment::Item(index), item));
+    let members = value
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(name, member)| (Segment::Property(name), member));
+    let items = value
+        .as_array()
+        .into_iter()
+        .flatten()
+        .enumerate()
+        .map(|(index, item)| (Segment::Item(index), item));
     for (segment, inner) in members.chain(items) {
         path.push(segment);
         each_value(inner, path, visit);
@@ -51,7 +64,11 @@ fn each_value<'v>(value: &'v Value, path: &mut Vec<Segment<'v>>, visit: &mut imp
 }
 
 fn line(fault: Fault, value: &Value, path: &[Segment], nodes: Nodes) -> String {
-    let subject = if path.is_empty() { "the input".to_owned() } else { place(path) };
+    let subject = if path.is_empty() {
+        "the input".to_owned()
+    } else {
+        place(path)
+    };
     let within = |name| place(&[path, &[Segment::Property(name)]].concat());
     let (name, parent) = match path {
         [parent @ .., Segment::Property(name)] => (*name, parent),
@@ -59,34 +76,56 @@ fn line(fault: Fault, value: &Value, path: &[Segment], nodes: Nodes) -> String {
     };
     let complaint = match fault {
         Fault::Required(name) => return format!("{} is required", within(name)),
-        Fault::Companion(given, name) => return format!("{} is required with {}", within(name), within(given)),
-        Fault::Undeclared(id) => return format!("{subject} is not an input{}", other_name(name, parent, id, nodes)),
-        Fault::Misspelt(meant) => return format!("{subject} is not an input{}", hint(parent, meant)),
+        Fault::Companion(given, name) => {
+            return format!("{} is required with {}", within(name), within(given));
+        }
+        Fault::Undeclared(id) => {
+            return format!(
+                "{subject} is not an input{}",
+                other_name(name, parent, id, nodes)
+            );
+        }
+        Fault::Misspelt(meant) => {
+            return format!("{subject} is not an input{}", hint(parent, meant));
+        }
         Fault::Type(Types::NONE) | Fault::Excluded => "this value is not allowed here".to_owned(),
         Fault::Type(types) => format!("want {types}, but got {}", Types::of(value)),
         Fault::RoundedInteger => {
-            "this integer would be rounded: it has to fit 64 bits, and have no point or exponent".to_owned()
+            "this integer would be rounded: it has to fit 64 bits, and have no point or exponent"
+                .to_owned()
         }
         Fault::Unlisted(id) => one_of(value, &alternatives([id], nodes)),
         Fault::UnknownTag(union) => {
-            let tags = alternatives([union], nodes).into_iter().filter_map(|node| node.property(name));
+            let tags = alternatives([union], nodes)
+                .into_iter()
+                .filter_map(|node| node.property(name));
             one_of(value, &alternatives(tags, nodes))
         }
         Fault::Bound(Bound::AtLeast, limit) => format!("must be >={limit}, but got {value}"),
         Fault::Bound(Bound::AtMost, limit) => format!("must be <={limit}, but got {value}"),
         Fault::Bound(Bound::Above, limit) => format!("must be >{limit}, but got {value}"),
         Fault::Bound(Bound::Below, limit) => format!("must be <{limit}, but got {value}"),
-        Fault::Bound(Bound::MultipleOf, step) => format!("must be a multiple of {step}, but got {value}"),
+        Fault::Bound(Bound::MultipleOf, step) => {
+            format!("must be a multiple of {step}, but got {value}")
+        }
         Fault::Length(counts, got) => miscount("length", counts, got),
         Fault::Items(counts, got) => miscount("the number of items", counts, got),
-        Fault::Contains(counts, got) => miscount("the number of items that match `contains`", counts, got),
+        Fault::Contains(counts, got) => {
+            miscount("the number of items that match `contains`", counts, got)
+        }
         Fault::Properties(counts, got) => miscount("the number of properties", counts, got),
         Fault::Pattern(pattern) => {
-            format!("{} does not match pattern '{}'", quoted(value), excerpt(pattern, LONGEST_LIST))
+            format!(
+                "{} does not match pattern '{}'",
+                quoted(value),
+                excerpt(pattern, LONGEST_LIST)
+            )
         }
         Fault::Duplicate(first, second) => format!("items at {first} and {second} are equal"),
         Fault::Name => "this name is not allowed for a property".to_owned(),
-        Fault::MissingDefinition => "its schema refers to a definition that cannot be read".to_owned(),
+        Fault::MissingDefinition => {
+            "its schema refers to a definition that cannot be read".to_owned()
+        }
     };
     format!("{subject}: {complaint}")
 }
@@ -98,15 +137,18 @@ fn place(path: &[Segment]) -> String {
         match segment {
             Segment::Property(name) => {
                 if position > 0 {
- letters.push('.');
- }
+                    letters.push('.');
+                }
                 letters.extend(excerpt(name, LONGEST_PATH).chars());
             }
             Segment::Item(index) => letters.extend(format!("[{index}]").chars()),
         }
     }
     if letters.len() > LONGEST_PATH {
-        letters.splice(LONGEST_PATH / 3..letters.len() - 2 * LONGEST_PATH / 3, ['…']);
+        letters.splice(
+            LONGEST_PATH / 3..letters.len() - 2 * LONGEST_PATH / 3,
+            ['…'],
+        );
     }
     format!("`{}`", String::from_iter(letters))
 }
@@ -125,7 +167,10 @@ fn alternatives<'a>(ids: impl IntoIterator<Item = Id>, nodes: Nodes<'a>) -> Vec<
 /// Says which values the schemas list, and which of them is nearest.
 fn one_of(given: &Value, schemas: &[&Node]) -> String {
     // A list that has the value, such as a parent's list of all tags, is not what refused it.
-    let lists = schemas.iter().flat_map(|node| &node.lists).filter(|list| !list.has(given));
+    let lists = schemas
+        .iter()
+        .flat_map(|node| &node.lists)
+        .filter(|list| !list.has(given));
     let mut values: Vec<&Value> = lists.flat_map(|list| &list.values).collect();
     values.sort_by(|left, right| compare(left, right));
     values.dedup_by(|left, right| compare(left, right).is_eq());
@@ -138,10 +183,19 @@ fn one_of(given: &Value, schemas: &[&Node]) -> String {
         }
         shown.push(text);
     }
-    let more =
-        if values.len() > shown.len() { format!(" and {} more", values.len() - shown.len()) } else { String::new() };
-    let texts = values.iter().filter_map(|value| value.as_str()).filter(|text| text.len() <= LONGEST_VALUE);
-    let hint = given.as_str().map(|given| suggestion(given, texts)).unwrap_or_default();
+    let more = if values.len() > shown.len() {
+        format!(" and {} more", values.len() - shown.len())
+    } else {
+        String::new()
+    };
+    let texts = values
+        .iter()
+        .filter_map(|value| value.as_str())
+        .filter(|text| text.len() <= LONGEST_VALUE);
+    let hint = given
+        .as_str()
+        .map(|given| suggestion(given, texts))
+        .unwrap_or_default();
     match values.len() {
         0 => "this value is not allowed here".to_owned(),
         1 => format!("value must be {}", shown.concat()),
@@ -153,7 +207,11 @@ fn quoted(value: &Value) -> String {
     match value {
         Value::String(text) => {
             let start: String = text.chars().take(LONGEST_VALUE).collect();
-            format!("'{}{}'", start.escape_debug(), if start.len() < text.len() { "…" } else { "" })
+            format!(
+                "'{}{}'",
+                start.escape_debug(),
+                if start.len() < text.len() { "…" } else { "" }
+            )
         }
         other => excerpt(&other.to_string(), LONGEST_VALUE),
     }
@@ -161,12 +219,21 @@ fn quoted(value: &Value) -> String {
 
 /// Suggests a property of the schema that refused `name`. At the top, one of the body may be meant too.
 fn other_name(name: &str, parent: &[Segment], id: Id, nodes: Nodes) -> String {
-    let names = |node: &Node| node.properties().iter().map(|(name, _)| name.clone()).collect::<Vec<_>>();
+    let names = |node: &Node| {
+        node.properties()
+            .iter()
+            .map(|(name, _)| name.clone())
+            .collect::<Vec<_>>()
+    };
     let mut known = names(nodes.get(id));
     let mut wanted = name.to_owned();
     if parent.is_empty() {
         let body = alternatives(nodes.get(ROOT).property(BODY), nodes);
-        known.extend(body.into_iter().flat_map(names).map(|name| format!("{BODY}.{name}")));
+        known.extend(
+            body.into_iter()
+                .flat_map(names)
+                .map(|name| format!("{BODY}.{name}")),
+        );
         let in_body = format!("{BODY}.{name}");
         if known.contains(&in_body) {
             wanted = in_body;
@@ -179,5 +246,8 @@ fn other_name(name: &str, parent: &[Segment], id: Id, nodes: Nodes) -> String {
 }
 
 fn hint(parent: &[Segment], meant: &str) -> String {
-    format!("; did you mean {}?", place(&[parent, &[Segment::Property(meant)]].concat()))
+    format!(
+        "; did you mean {}?",
+        place(&[parent, &[Segment::Property(meant)]].concat())
+    )
 }

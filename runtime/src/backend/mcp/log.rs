@@ -100,6 +100,16 @@ async fn write_to_stderr(text: &str) {
     let _ = stderr.flush().await;
 }
 
+//TEMP
+impl Mask {
+    pub fn by_line(&self) -> Self {
+        self.clone()
+    }
+    pub fn include(&mut self, o: &Self) {
+        self.extend(o.clone())
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -145,14 +155,5 @@ mod tests {
             log.push(b"\nnext\n").trim_start_matches('.'),
             format!("{CUT_NOTE}\nnext\n")
         );
-    }
-}
-//TEMP
-impl Mask {
-    pub fn by_line(&self) -> Self {
-        self.clone()
-    }
-    pub fn include(&mut self, o: &Self) {
-        self.extend(o.clone())
     }
 }

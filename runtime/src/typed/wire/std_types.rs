@@ -173,7 +173,7 @@ impl<T: Wire> Wire for BTreeMap<String, T> {
     }
 
     fn from_json(value: &Value, reader: &mut Reader<'_>) -> Option<Self> {
-        let decoded = Fields::open(value, reader)?.rest();
+        let decoded = Fields::open(value, reader, &[])?.rest();
         if reader.fault.is_some() {
             return None;
         }

@@ -33,10 +33,12 @@ impl<'a> Reader<'a> {
     pub(super) fn paging(&mut self, draft: &Draft<'_, 'a>) -> Option<Paging> {
         let (method, raw) = (draft.plan.method.as_str(), draft.operation.raw);
         let own = raw.get(stated::KEY);
-if let Some(own) = own && let Err(message) = stated::check(own) {
-    self.flaws.refuse(own, message);
-    return None;
-}
+        if let Some(own) = own
+            && let Err(message) = stated::check(own)
+        {
+            self.flaws.refuse(own, message);
+            return None;
+        }
         let is_read = ["GET", "QUERY"].contains(&method);
         if own == Some(&Value::Bool(false)) || !(is_read || method == "POST" || own.is_some()) {
             return None;

@@ -74,7 +74,10 @@ pub(super) fn apply(
         }
         None if operation.get(KEY).is_some() => {
             let name = excerpt(name, 100);
-flaws.refuse(&operation[KEY], format!("`{KEY}` names `{name}`, but the operation has no such input"));
+            flaws.refuse(
+                &operation[KEY],
+                format!("`{KEY}` names `{name}`, but the operation has no such input"),
+            );
         }
         None => {}
     }
@@ -87,28 +90,52 @@ pub(super) fn check(stated: &Value) -> Result<(), String> {
     let members = match stated {
         Value::Bool(_) => return Ok(()),
         Value::Object(members) if !members.is_empty() => members,
-        _ => return Err(format!("`{KEY}` takes `true` or `false` without quotes, or an object with some of `{known}`")),
+        _ => {
+            return Err(format!(
+                "`{KEY}` takes `true` or `false` without quotes, or an object with some of `{known}`"
+            ));
+        }
     };
     for (key, value) in members {
         let (is_sound, expected) = match key.as_str() {
             "items" | "next" => {
                 // An empty path is the reply itself, which may be the list but not its cursor.
                 let path = value.as_str().and_then(place);
-                (path.is_some_and(|path| key == "items" || !path.is_empty()), "a path in the reply, such as `result.rows`")
+                (
+                    path.is_some_and(|path| key == "items" || !path.is_empty()),
+                    "a path in the reply, such as `result.rows`",
+                )
             }
             "first" => (value.is_i64(), "a whole number"),
             "cursor" | "page" | "offset" | "after" => (value.is_string(), "the name of an input"),
-            _ => return Err(format!("`{KEY}` has no member `{}`; it has `{known}`", excerpt(key, 100))),
+            _ => {
+                return Err(format!(
+                    "`{KEY}` has no member `{}`; it has `{known}`",
+                    excerpt(key, 100)
+                ));
+            }
         };
         if !is_sound {
             return Err(format!("`{key}` of `{KEY}` has to be {expected}"));
         }
     }
-    if ROLES.iter().filter(|(key, _)| members.contains_key(*key)).count() > 1 {
-        return Err(format!("`{KEY}` takes only one of `cursor`, `page`, `offset` and `after`"));
+    if ROLES
+        .iter()
+        .filter(|(key, _)| members.contains_key(*key))
+        .count()
+        > 1
+    {
+        return Err(format!(
+            "`{KEY}` takes only one of `cursor`, `page`, `offset` and `after`"
+        ));
     }
-    if members.contains_key("first") && !members.contains_key("page") && !members.contains_key("offset") {
-        return Err(format!("`first` of `{KEY}` has no effect without `page` or `offset`"));
+    if members.contains_key("first")
+        && !members.contains_key("page")
+        && !members.contains_key("offset")
+    {
+        return Err(format!(
+            "`first` of `{KEY}` has no effect without `page` or `offset`"
+        ));
     }
     Ok(())
 }
