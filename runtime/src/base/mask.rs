@@ -79,15 +79,35 @@ impl Mask {
         }
     }
 
+    /// A mask for a text that is read one line at a time. It also hides each line of a secret that has several.
+    #[cfg(feature = "mcp")]
+    pub fn by_line(&self) -> Self {
+        let mut mask = self.clone();
+        for hidden in &self.0 {
+            if hidden.text.contains(['\n', '\r']) {
+                for line in hidden.text.split(['\n', '\r']) {
+                    mask.add_in_every_form(line.trim());
+                }
+            }
+        }
+        mask
+    }
+
+    /// Adds all the secrets of another.
+    #[cfg(feature = "mcp")]
+    pub fn include(&mut self, other: &Self) {
+        for hidden in &other.0 {
+            if !self.0.contains(hidden) {
+                self.0.push(hidden.clone());
+            }
+        }
+    }
+
     /// Adds the secrets of another, and forgets the oldest if there are too many.
     #[cfg(feature = "mcp")]
     pub fn extend(&mut self, other: Self) {
         const MOST: usize = 256;
-        for hidden in other.0 {
-            if !self.0.contains(&hidden) {
-                self.0.push(hidden);
-            }
-        }
+        self.include(&other);
         let surplus = self.0.len().saturating_sub(MOST);
         self.0.drain(..surplus);
     }

@@ -100,16 +100,6 @@ async fn write_to_stderr(text: &str) {
     let _ = stderr.flush().await;
 }
 
-//TEMP
-impl Mask {
-    pub fn by_line(&self) -> Self {
-        self.clone()
-    }
-    pub fn include(&mut self, o: &Self) {
-        self.extend(o.clone())
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
