@@ -4,6 +4,8 @@ mod agreement;
 mod bounds;
 mod generate;
 mod messages;
+mod misspelling;
+mod numbers;
 mod reference;
 mod repair;
 

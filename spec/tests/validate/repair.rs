@@ -126,3 +126,31 @@ fn a_plain_value_of_another_type_is_mended_only_if_it_has_one_meaning() {
         );
     }
 }
+
+#[test]
+fn a_union_is_mended_only_where_every_branch_that_may_be_meant_agrees() {
+    let with = |kind: &str| json!({ "properties": { "a": { "type": kind } } });
+    let tagged = |tag: &str, kind: &str| json!({ "properties": { "a": { "type": kind }, "tag": { "const": tag } } });
+    let both =
+        |a: &str, b: &str| json!({ "properties": { "a": { "type": a }, "b": { "type": b } } });
+    for (branches, mended) in [
+        ([with("integer"), with("number")], json!(5)),
+        ([tagged("x", "integer"), tagged("y", "string")], json!(5)),
+        ([with("integer"), with("string")], json!("5")),
+        ([with("integer"), json!({})], json!("5")),
+        ([tagged("x", "string"), tagged("y", "integer")], json!("5")),
+        // Mending `a` would fit the first branch, and mending `b` the second.
+        (
+            [both("integer", "string"), both("string", "integer")],
+            json!("5"),
+        ),
+    ] {
+        let schema = json!({ "anyOf": branches });
+        let input = repaired(&schema, json!({ "a": "5", "b": "6", "tag": "x" }));
+        assert_eq!(
+            input,
+            json!({ "a": mended, "b": "6", "tag": "x" }),
+            "{schema}"
+        );
+    }
+}
