@@ -137,7 +137,7 @@ impl Endpoint {
             Ok(body) if session.can_parse(&body) => body,
             _ => return Err(Box::new(StatusCode::PAYLOAD_TOO_LARGE.into_response())),
         };
-        head.extensions.insert(session);
+        head.extensions.insert(session.into_host());
         let response = self
             .service
             .handle(Request::from_parts(head, Body::from(body)))

@@ -116,6 +116,7 @@ pub fn context(session: &Session) -> Result<ToolContext> {
     let caller = Caller {
         id: session.id().to_owned(),
         root: session.root_id().to_owned(),
+        opener: session.opener().to_owned(),
         tenant: session.tenant_id().to_owned(),
         user: session.principal().cloned(),
         confinements: session.confinements().to_vec(),
@@ -128,6 +129,8 @@ pub fn context(session: &Session) -> Result<ToolContext> {
 struct Caller {
     id: String,
     root: String,
+    #[serde(default)]
+    opener: String,
     tenant: String,
     user: Option<Principal>,
     #[serde(default)]
@@ -143,6 +146,7 @@ fn session(registry: &Registry, context: &ToolContext) -> Result<Session, ToolEx
     let Ok(Some(Caller {
         id,
         root,
+        opener,
         tenant,
         user,
         confinements,
@@ -152,7 +156,7 @@ fn session(registry: &Registry, context: &ToolContext) -> Result<Session, ToolEx
             "this run has no session: give it `toolwire::rig::context` as its tool context",
         )));
     };
-    let mut session = registry.session(root).tenant(tenant);
+    let mut session = registry.session(root).tenant(tenant).opened_by(opener);
     if let Some(user) = user {
         session = session.user(user);
     }

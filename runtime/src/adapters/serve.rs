@@ -45,7 +45,7 @@ impl Server {
     pub fn new(session: Session) -> Self {
         let stop = std::future::pending().boxed().shared();
         let gateway = Gateway {
-            session,
+            session: session.into_host(),
             direct: false,
             programs: false,
             stop,

@@ -1,7 +1,7 @@
 //! Records a person's answer to an approval. `asked` is always the context of the paused call.
 
 use super::edits::check_edit;
-use crate::call::{Policies, check_waiting, close, remember_answer, validate};
+use crate::call::{Policies, check_waiting, close, remember_answer};
 use crate::context::Annotations;
 use crate::directory::Directory;
 use crate::pause::{Edit, Question, Stage, Step, StoredPause};
@@ -71,10 +71,10 @@ async fn approve(
         Some(input) => check_edit(directory, session, asked, &stored, input).await?,
         None => None,
     };
-    let edited_input = edit.as_ref().map(|edit| edit.input.clone());
+    let is_edited = edit.is_some();
     let approver = session.user().cloned();
     // Someone who had to correct one call has not agreed to all further ones.
-    let is_remembered = question.is_once && edit.is_none();
+    let is_remembered = question.is_once && !is_edited;
     let step = Step::Approve {
         approver: approver.clone(),
         edit,
@@ -85,7 +85,7 @@ async fn approve(
         resolution: Resolution::Approved,
         answered_by: approver,
         reason: None,
-        edited_input,
+        edited_input: is_edited.then(|| stored.as_sent().input),
     });
     if is_remembered {
         remember(asked, &stored, true).await;
@@ -120,7 +120,7 @@ async fn deny(
     Ok(Decided::Denied(stored, error))
 }
 
-/// Fails unless the session's user may answer. It asks no server, other than for a pause of format 1.
+/// Fails unless the session's user may answer. It asks no server.
 pub(super) async fn check_responder(
     directory: &Directory,
     session: &Context,
@@ -130,19 +130,10 @@ pub(super) async fn check_responder(
     let connection = directory.connection_of(asked).await?;
     let mut context = asked.clone().on(&connection.account);
     let input = stored.pause.input.clone();
-    match &stored.question {
-        Some(question) => {
-            context.set_input(Annotations::Stored(question.annotations.clone()), input)
-        }
-        None => {
-            let (listing, _) = connection.list(&context).await?;
-            validate(&mut context, &connection, &listing, input).await?;
-        }
-    }
+    let annotations = stored.question.clone().unwrap_or_default().annotations;
+    context.set_input(Annotations::Stored(annotations), input);
     let policies = Policies::of(directory, &connection, &context).await?;
-    policies
-        .check_responder(&context.approved_by(session.user()))
-        .await?;
+    policies.check_responder(&context, session.caller()).await?;
     Ok(policies.question(&context))
 }
 
@@ -156,7 +147,7 @@ async fn check_denier(
     let is_requester = session.caller().is(asked.user());
     if let Some(question) = &stored.question
         && !question.has_responders
-        && (is_requester || asked.user().is_none())
+        && is_requester
     {
         return Ok(question.clone());
     }
@@ -178,7 +169,7 @@ fn answered_before(session: &Context, stored: StoredPause, answer: &Answer) -> R
     };
     let is_the_same = match answer {
         Answer::Approve => true,
-        Answer::ApproveWith(input) => *input == stored.pause.input,
+        Answer::ApproveWith(input) => *input == stored.as_sent().input,
         Answer::Deny | Answer::DenyWith(_) => false,
     };
     if !is_the_same {

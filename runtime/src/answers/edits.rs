@@ -1,7 +1,7 @@
 //! An approver's change to a call's input.
 
 use serde_json::Value;
-use toolwire_spec::validate::Spellings;
+use toolwire_spec::validate::{Spellings, spell};
 
 use crate::backend::ResolvedConnection;
 use crate::call::provide::{self, Preview};
@@ -24,13 +24,15 @@ pub(super) async fn check_edit(
     let context = asked.clone().on(&connection.account);
     let (listing, _) = connection.list(&context).await?;
     let new = Version::of(&context, &connection, &listing, stored, input).await?;
-    if *new.context.input() == stored.pause.input {
+    let mut as_sent = new.context.input().clone();
+    spell(&mut as_sent, &new.spellings);
+    if as_sent == stored.as_sent().input {
         return Ok(None);
     }
     let policies = Policies::of(directory, &connection, &new.context).await?;
     policies.check_not_denied()?;
     policies
-        .check_responder(&new.context.approved_by(session.user()))
+        .check_responder(&new.context, session.caller())
         .await?;
 
     // An argument may depend on the input, so the new fingerprints must not hide that it has changed by itself.
@@ -47,20 +49,11 @@ pub(super) async fn check_edit(
     {
         return Err(changed("a provided argument"));
     }
-    // The approver saw a number where the model had quoted one, and has left it as it was.
-    let mut spellings = new.spellings;
-    for (pointer, digits) in &stored.binding.spellings {
-        if new.context.input().pointer(pointer) == stored.pause.input.pointer(pointer) {
-            spellings
-                .entry(pointer.clone())
-                .or_insert_with(|| digits.clone());
-        }
-    }
     Ok(Some(Edit {
         input: new.context.input().clone(),
         fingerprints: new.provided.fingerprints,
         shown: new.provided.shown,
-        spellings,
+        spellings: new.spellings,
     }))
 }
 

@@ -51,7 +51,7 @@ pub(crate) async fn inbox(
                 && is_waiting(session, &mut stored).await?
                 && (!query.only_answerable || may_answer(directory, session, &stored).await)
             {
-                pauses.push(stored.pause.clone());
+                pauses.push(stored.as_sent());
             }
         }
         if is_the_end {

@@ -1,12 +1,13 @@
 //! Who makes a call, and in which conversation.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use futures_util::future::select_all;
 use tokio::sync::Notify;
 use toolwire_spec::json::{digest, to_bytes};
 
-use super::{Event, Pause, Principal, identity};
+use super::{Event, Pause, Principal, identity, random_id};
 
 pub(crate) type Listener = Arc<dyn Fn(&Event) + Send + Sync>;
 
@@ -20,12 +21,24 @@ pub(crate) struct Caller {
     pub user: Option<Principal>,
     /// Whether the user was taken from a pause, and not from someone who is present.
     pub is_assumed: bool,
+    /// A random text for each time that the app opens a session. It tells apart callers who have no user.
+    pub opener: String,
+    /// Whether this is the command or the MCP server, each of which knows by its own means who is answering.
+    pub is_host: bool,
+    /// Tells apart the calls of two turns that have the same id. It is empty outside a turn.
+    pub turn_key: String,
     /// Takes the place of the limits on a call and on a listing.
     pub timeout: Option<std::time::Duration>,
     /// Is told of this caller's events, beside the registry's listeners.
     pub listener: Option<Listener>,
     /// This session's signal, after those of its ancestors.
-    cancellations: Vec<Arc<Notify>>,
+    cancellations: Vec<Arc<Signal>>,
+}
+
+#[derive(Default)]
+struct Signal {
+    count: AtomicU64,
+    notify: Notify,
 }
 
 impl Caller {
@@ -37,6 +50,10 @@ impl Caller {
             tenant: String::new(),
             user: None,
             is_assumed: false,
+            // Without random numbers no call can pause either.
+            opener: random_id().unwrap_or_default(),
+            is_host: false,
+            turn_key: String::new(),
             timeout: None,
             listener: None,
             cancellations,
@@ -69,7 +86,8 @@ impl Caller {
 
     pub fn cancel(&self) {
         if let Some(own) = self.cancellations.last() {
-            own.notify_waiters();
+            own.count.fetch_add(1, Ordering::SeqCst);
+            own.notify.notify_waiters();
         }
     }
 
@@ -82,11 +100,35 @@ impl Caller {
 
     /// Ends when this session or one of its ancestors is cancelled.
     pub async fn cancelled(&self) {
-        let signals = self
-            .cancellations
+        self.cancelled_since(self.times_cancelled()).await;
+    }
+
+    pub fn times_cancelled(&self) -> u64 {
+        self.cancellations
             .iter()
-            .map(|signal| Box::pin(signal.notified()));
-        select_all(signals).await;
+            .map(|signal| signal.count.load(Ordering::SeqCst))
+            .sum()
+    }
+
+    /// Like [`cancelled`](Self::cancelled), and ends at once if that has happened more than so many `times`.
+    pub async fn cancelled_since(&self, times: u64) {
+        let signals = select_all(
+            self.cancellations
+                .iter()
+                .map(|signal| Box::pin(signal.notify.notified())),
+        );
+        if self.times_cancelled() <= times {
+            signals.await;
+        }
+    }
+
+    /// The same caller, whom cancelling this one does not reach.
+    #[cfg(feature = "programs")]
+    pub fn shielded(&self) -> Self {
+        Self {
+            cancellations: vec![Arc::default()],
+            ..self.clone()
+        }
     }
 
     /// Whether `user` is the person that this caller acts for. Two absent users count as one.

@@ -71,6 +71,10 @@ impl Outcome {
                 }
                 value
             }
+            Self::Paused(pause) if pause.program.is_some() => {
+                let note = "The program waits for the user at a call that has not run. Its other calls may have run, so do not run it anew.";
+                json!({ "paused": format!("{note} {}", pause.prompt) })
+            }
             Self::Paused(pause) => {
                 json!({ "paused": format!("The call has not run, and waits for the user. {}", pause.prompt) })
             }

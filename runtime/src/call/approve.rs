@@ -3,13 +3,15 @@
 use toolwire_spec::definition::{Definition, Target};
 use toolwire_spec::json::{digest, excerpt};
 
+use toolwire_spec::validate::spell;
+
 use super::provide::{self, Argument};
 use super::run::{Exit, Run};
 use super::{Policies, changed};
 use crate::backend::ResolvedConnection;
 use crate::base::after;
 use crate::pause::{Binding, Step};
-use crate::{EventKind, Pause, Result};
+use crate::{Error, ErrorKind, EventKind, Pause, Result};
 
 const SUMMARY_CHARACTERS: usize = 200;
 
@@ -83,6 +85,28 @@ impl Run<'_> {
             pause: pause.clone(),
         });
         Ok(pause)
+    }
+
+    /// Fails if the tool's schema would now have another input sent than the one that a person has approved.
+    pub(super) fn check_same_input(&self) -> Result<()> {
+        if let Some(stored) = &self.stored
+            && stored.approved.is_some()
+        {
+            let mut input = self.context.input().clone();
+            spell(&mut input, &self.spellings);
+            if input != stored.as_sent().input {
+                return Err(changed("the tool's schema"));
+            }
+        }
+        Ok(())
+    }
+
+    /// An input that was approved was valid then.
+    pub(super) fn blame_the_schema(&self, error: Error) -> Error {
+        if self.is_approved() && error.kind() == ErrorKind::InvalidInput {
+            return changed("the tool's schema").caused_by(error);
+        }
+        error
     }
 
     /// Fails if the tool now leads elsewhere than it did when the person was asked.

@@ -112,7 +112,7 @@ impl Run<'_> {
             .as_ref()
             .is_some_and(|approved| approved.is_edited);
         if is_edited && self.reading.audience != Audience::Rust {
-            tell_of_the_edit(outcome, &stored.pause.input);
+            tell_of_the_edit(outcome, &stored.as_sent().input);
         }
         let recorded = if is_claimed && self.sent.may_have_run() {
             stored.keep_outcome(services, outcome).await;

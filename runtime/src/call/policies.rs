@@ -5,7 +5,7 @@ use std::time::Duration;
 use toolwire_spec::json::{digest, to_bytes};
 
 use crate::backend::ResolvedConnection;
-use crate::base::after;
+use crate::base::{Caller, after};
 use crate::connection::Rule;
 use crate::context::Source;
 use crate::directory::Directory;
@@ -119,13 +119,13 @@ impl Policies {
         }
     }
 
-    /// Fails unless the context's approver may answer for its user.
-    pub async fn check_responder(&self, context: &Context) -> Result<()> {
+    /// Fails unless `answering` may answer the paused call of this context.
+    pub async fn check_responder(&self, asked: &Context, answering: &Caller) -> Result<()> {
         let refuse = |message: String| Err(Error::of(ErrorKind::NotAllowed, message));
-        let same = context.caller().is(context.approver());
-        if self.is_for_requester && context.user().is_some() && !same {
-            return refuse("only the user who made the call may answer".to_owned());
+        if self.is_for_requester {
+            check_requester(asked.caller(), answering, self.responders.is_empty())?;
         }
+        let context = &asked.approved_by(answering.user.as_ref());
         for policy in &self.responders {
             if context.approver().is_none() {
                 return refuse("an answer needs a user".to_owned());
@@ -139,6 +139,30 @@ impl Policies {
         }
         Ok(())
     }
+}
+
+/// Fails unless `answering` is whoever made the call. A session's id is no secret, so without a user only the `Session`
+/// value that made the call shows that. Such a call is also left to the responders that a policy names, if there are any.
+fn check_requester(requester: &Caller, answering: &Caller, lacks_responders: bool) -> Result<()> {
+    if requester.user.is_some() {
+        if answering.is(requester.user.as_ref()) {
+            return Ok(());
+        }
+        return Err(Error::of(
+            ErrorKind::NotAllowed,
+            "only the user who made the call may answer",
+        ));
+    }
+    let is_same_value = requester.opener == answering.opener;
+    // A row from a release that kept no opener takes any answer that has no user.
+    let is_vouched_for =
+        answering.user.is_none() && (answering.is_host || requester.opener.is_empty());
+    if is_same_value || is_vouched_for || !lacks_responders {
+        return Ok(());
+    }
+    let message = "the call has no user, so only the `Session` value that made it may answer; \
+                   give the session a user, or name who may answer with `Approval::responders`";
+    Err(Error::of(ErrorKind::NotAllowed, message))
 }
 
 /// Remembers an answer for `once`. The newest one counts, and only for the account that it was given for.

@@ -149,11 +149,7 @@ pub(super) async fn fill(
         return Err(changed("a provided argument"));
     }
     let mut input = context.input().clone();
-    for (pointer, digits) in spellings {
-        if let Some(number) = input.pointer_mut(pointer) {
-            *number = digits.as_str().into();
-        }
-    }
+    toolwire_spec::validate::spell(&mut input, spellings);
     for argument in arguments {
         let value = argument.value(context).await?;
         if let Some(stored) = stored

@@ -98,7 +98,7 @@ impl<'a> Run<'a> {
         let span = span(&context);
         let ended = tokio::select! {
             biased;
-            () = context.caller().cancelled() => Err(cancelled().into()),
+            () = context.cancelled() => Err(cancelled().into()),
             ended = Box::pin(self.steps_in_time()).instrument(span.clone()) => ended,
         };
         Box::pin(self.end(ended, &span)).await

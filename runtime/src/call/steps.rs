@@ -28,12 +28,14 @@ impl Run<'_> {
             return self.connect(connection, limit).await;
         }
 
+        let validated = validate(&mut self.context, connection, &listing, self.input.take()).await;
         let Validated {
             entry,
             view,
             spellings,
-        } = validate(&mut self.context, connection, &listing, self.input.take()).await?;
+        } = validated.map_err(|error| self.blame_the_schema(error))?;
         self.spellings.extend(spellings);
+        self.check_same_input()?;
         let tool = &entry.definition;
         let arguments = provide::arguments(&self.context, tool, connection, &listing, &view)?;
         let paging = self.paging(tool.plan().and_then(|plan| plan.paging.as_ref()))?;

@@ -95,9 +95,12 @@ struct Caller {
 
 impl Caller {
     fn session(&self, registry: &Registry) -> Session {
-        let session = self
-            .timeout
-            .apply(registry.session(&self.session).tenant(&self.tenant));
+        let session = self.timeout.apply(
+            registry
+                .session(&self.session)
+                .tenant(&self.tenant)
+                .into_host(),
+        );
         match &self.user {
             Some(user) => session.user(user.as_str()),
             None => session,

@@ -69,6 +69,8 @@ pub struct Context {
     call: Arc<Call>,
     /// What the model may call. The app's own functions are not held to it.
     offered: Offered,
+    /// How often the session had been cancelled when the app made this request.
+    times_cancelled: u64,
     account: Option<Arc<Account>>,
     /// The tool and its input, once that has been validated.
     validated: Option<Arc<(Annotations, Value)>>,
@@ -144,7 +146,7 @@ impl Context {
         &self.call.id
     }
 
-    /// A UUID that stands for the tenant, user, session, call id, tool and input. It is the same whenever that call is
+    /// A UUID that stands for the tenant, user, session, turn, call id, tool and input. It is the same whenever that call is
     /// sent, and is what toolwire gives a service that takes an idempotency key.
     pub fn idempotency_key(&self) -> String {
         self.key_of_page(0)
@@ -201,6 +203,7 @@ impl Context {
     /// The context of a session, outside any call.
     pub(crate) fn new(owner: Arc<dyn Owner>, offered: Offered) -> Self {
         Self {
+            times_cancelled: owner.caller().times_cancelled(),
             owner,
             offered,
             call: Arc::default(),
@@ -222,6 +225,7 @@ impl Context {
         Self {
             owner: self.owner.clone(),
             offered: self.offered.clone(),
+            times_cancelled: self.times_cancelled,
             call,
             account: None,
             validated: None,
@@ -286,13 +290,20 @@ impl Context {
     }
 
     #[cfg(feature = "programs")]
-    pub(crate) fn confined_to(self, lists: &[Vec<String>]) -> Self {
+    pub(crate) fn confined_to(&self, lists: &[Vec<String>]) -> Self {
+        let mut confined = self.clone();
+        for list in lists {
+            confined.offered = confined.offered.narrowed(list.clone());
+        }
+        confined
+    }
+
+    /// The same context, for a caller that differs only in how it is cancelled.
+    #[cfg(feature = "programs")]
+    pub(crate) fn with_caller(&self, caller: Caller) -> Self {
         Self {
-            offered: lists
-                .iter()
-                .cloned()
-                .fold(self.offered.clone(), |offered, list| offered.narrowed(list)),
-            ..self
+            owner: self.owner.with_caller(caller),
+            ..self.clone()
         }
     }
 
@@ -318,6 +329,11 @@ impl Context {
         self.owner.services()
     }
 
+    /// Ends if the session is cancelled, or has been since the app made the request that this work is for.
+    pub(crate) async fn cancelled(&self) {
+        self.caller().cancelled_since(self.times_cancelled).await;
+    }
+
     pub(crate) fn offered(&self) -> &Offered {
         &self.offered
     }
@@ -335,18 +351,26 @@ impl Context {
 
     /// The idempotency key for the request that follows this many pages of a list.
     pub(crate) fn key_of_page(&self, page: usize) -> String {
-        let (user, input) = (identity(self.user()), self.input().to_string());
-        let page = (page > 0).then(|| page.to_string());
-        let parts = [
+        let caller = self.caller();
+        let user = identity(self.user());
+        let input = self.input().to_string();
+        let page_number = page.to_string();
+        let mut parts = vec![
             self.tenant(),
             &user,
-            &self.caller().root,
+            &caller.root,
             self.session_id(),
             self.call_id(),
             self.qualified_tool(),
             &input,
         ];
-        let hex = digest(parts.into_iter().chain(page.as_deref()));
+        if page > 0 {
+            parts.push(&page_number);
+        }
+        if !caller.turn_key.is_empty() {
+            parts.push(&caller.turn_key);
+        }
+        let hex = digest(parts);
         // Some services check for the digits that mark a random UUID.
         format!(
             "{}-{}-4{}-8{}-{}",
@@ -382,10 +406,10 @@ impl Context {
     }
 
     pub(crate) fn reveal(&self, secret: &Secret) -> Result<String> {
-        self.services()
-            .fake_credential
-            .filter(|_| secret.is_read())
-            .map_or_else(|| secret.reveal(), |fake| Ok(fake.to_owned()))
+        match self.services().fake_credential {
+            Some(fake) if secret.is_read() => Ok(fake.to_owned()),
+            _ => secret.reveal(),
+        }
     }
 
     /// The error as it may leave toolwire.
@@ -412,17 +436,18 @@ impl Context {
         {
             self.mask().text(message);
         }
-        let (tenant, session_id) = (self.tenant().to_owned(), self.session_id().to_owned());
         let event = Event {
             time: now(),
             user: self.user().cloned(),
-            tenant,
-            session_id,
+            tenant: self.tenant().to_owned(),
+            session_id: self.session_id().to_owned(),
             call_id: self.call.id.clone(),
             tool: self.call.tool.clone(),
             kind,
         };
-        listeners.for_each(|listener| listener(&event));
+        for listener in listeners {
+            listener(&event);
+        }
     }
 }
 

@@ -7,12 +7,14 @@ use super::ProviderTools;
 use crate::base::random_id;
 use crate::{Error, ErrorKind, Pause, Result, ToolCall};
 
-const VERSION: u64 = 1;
+/// In version 1, calls of two turns that had the same id and input were one call.
+const VERSION: u64 = 2;
 
 /// The tool calls of one reply of the model's, and how far each is. Give it to
 /// [`Session::run_turn`](crate::Session::run_turn), and save it with the conversation while any call waits.
 ///
-/// It holds the calls and their results, and no sign-in link.
+/// It holds the calls and their results, and no sign-in link. The calls of a new `Turn` are new calls, whatever their
+/// ids, so to try a turn again, run the saved value.
 ///
 /// ```
 /// use toolwire::model::{ProviderTools, Turn, TurnState};
@@ -37,8 +39,8 @@ pub struct Turn {
 pub(crate) struct TurnCall {
     /// In the provider's form.
     pub call: Value,
-    /// The call's id if the provider gave it none.
-    spare_id: String,
+    /// A random text, which sets the call apart from those of other turns. It is its id if the provider gave it none.
+    pub spare_id: String,
     pub progress: Progress,
 }
 
@@ -80,7 +82,7 @@ impl Turn {
     }
 
     pub(crate) fn check_version(&self) -> Result<()> {
-        if self.version != VERSION {
+        if !(1..=VERSION).contains(&self.version) {
             let message = format!(
                 "the turn has format version {}; upgrade toolwire",
                 self.version
@@ -88,6 +90,11 @@ impl Turn {
             return Err(Error::of(ErrorKind::Store, message));
         }
         Ok(())
+    }
+
+    /// Whether its calls are told apart from those of other turns by more than their ids.
+    pub(crate) fn has_own_keys(&self) -> bool {
+        self.version > 1
     }
 
     /// How many of its calls have paused, and not ended.

@@ -4,6 +4,7 @@
 mod callback;
 mod indexes;
 mod migration;
+mod of_program;
 mod outcome;
 mod record;
 mod repeats;
@@ -17,3 +18,6 @@ pub(crate) use record::{Binding, Question, SignIn};
 pub(crate) use repeats::{CallKey, Found, forget_ended_calls};
 pub(crate) use state::{Edit, Refusal, Stage, Step};
 pub(crate) use stored::StoredPause;
+
+#[cfg(feature = "programs")]
+pub(crate) use of_program::{forget_moved_calls, moved_calls};

@@ -17,7 +17,7 @@ use crate::{Error, ErrorKind, Outcome, Output, Result};
 #[serde(rename_all = "snake_case")]
 enum Row {
     Plain(KeptOutcome),
-    /// An encrypted [`KeptOutcome`].
+    /// An encrypted [`KeptOutcome`], in a row from a release that did not encrypt whole rows.
     Sealed(String),
 }
 
@@ -88,15 +88,10 @@ impl StoredPause {
         let Some(kept) = kept.filter(|_| !limits.outcome.is_zero()) else {
             return;
         };
-        let written = async {
-            let row = if state.vault.has_key() {
-                Row::Sealed(state.vault.seal(&key, &kept)?)
-            } else {
-                Row::Plain(kept)
-            };
-            state.put(&key, &row, after(limits.outcome)).await
-        };
-        if let Err(error) = written.await {
+        if let Err(error) = state
+            .put(&key, &Row::Plain(kept), after(limits.outcome))
+            .await
+        {
             tracing::warn!(%error, "a call's outcome could not be kept");
         }
     }

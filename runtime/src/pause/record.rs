@@ -44,6 +44,12 @@ pub(crate) struct Record {
     /// Which row has the outcome, if several processes could have settled the call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub outcome_name: Option<String>,
+    /// That of the caller. It is empty in a row from a release that had none.
+    #[serde(default)]
+    pub opener: String,
+    /// That of the caller.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub turn_key: String,
 }
 
 pub(super) const FORMAT: u64 = 2;

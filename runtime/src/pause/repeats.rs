@@ -20,7 +20,7 @@ const CALL: &str = "call";
 /// For how long, at least, a call that has ended is not run again, unless the app calls `begin_turn`.
 const REPEAT_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// Stands for the tenant, user, session, call id, tool and input.
+/// Stands for the tenant, user, session, turn, call id, tool and input.
 pub(crate) struct CallKey(String);
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -58,6 +58,9 @@ impl CallKey {
         ];
         if all {
             parts.push(b"all");
+        }
+        if !caller.turn_key.is_empty() {
+            parts.push(caller.turn_key.as_bytes());
         }
         Self(caller.own_key(CALL) + &digest(parts))
     }

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use serde_json::Value;
 use toolwire_spec::json::digest;
+use toolwire_spec::validate::spell;
 
-use super::indexes;
 use super::record::{FORMAT, Record};
 use super::{Binding, Refusal, SignIn, Stage, Step};
+use super::{indexes, of_program};
 use crate::base::{Caller, Reading, after, now};
 use crate::store::{Row, State};
 use crate::{Context, Error, ErrorKind, Pause, PauseKind, PauseStatus, Result};
@@ -73,6 +74,8 @@ impl StoredPause {
             failure: None,
             has_expired: false,
             outcome_name: None,
+            opener: caller.opener.clone(),
+            turn_key: caller.turn_key.clone(),
         };
         Self::unsaved(key, record)
     }
@@ -138,6 +141,8 @@ impl StoredPause {
         let session_id = pause.child_session_id.as_ref().unwrap_or(&pause.session_id);
         let mut caller = looker.child(session_id.clone());
         caller.root = pause.session_id.clone();
+        caller.opener = self.opener.clone();
+        caller.turn_key = self.turn_key.clone();
         if looker.is_assumed || !looker.is(pause.requester.as_ref()) {
             caller.user = pause.requester.clone();
         }
@@ -146,9 +151,17 @@ impl StoredPause {
             .for_call(pause.call_id.clone(), pause.tool.clone())
     }
 
+    /// The pause with its input as that will be sent, and with no sign-in link. Policies read a quoted number such as
+    /// `"007"` as the number, while people have to see what the server gets.
+    pub fn as_sent(&self) -> Pause {
+        let mut pause = self.pause.clone();
+        spell(&mut pause.input, &self.binding.spellings);
+        pause
+    }
+
     /// The pause as its requester sees it.
     pub fn shown(&self, state: &State) -> Result<Pause> {
-        let mut pause = self.pause.clone();
+        let mut pause = self.as_sent();
         if !self.is_signed_in_elsewhere {
             pause.challenge = self.open_sign_in(state)?.map(|sign_in| sign_in.challenge);
         }
@@ -186,6 +199,7 @@ impl StoredPause {
         if waits_anew || self.stage() == Stage::New || record.stage() == Stage::AwaitsApproval {
             indexes::enter(state, self.key(), &record, keep_until).await?;
         }
+        of_program::enter(state, self.stage(), &record, keep_until).await?;
         state.replace(&mut self.row, record, keep_until).await?;
         // The row has a value only if the swap has succeeded.
         let Some(record) = self.row.value.take() else {

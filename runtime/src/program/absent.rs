@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::context::Source;
 use crate::directory::Directory;
 use crate::pause::StoredPause;
-use crate::{Context, Error, Limits, ModelOutput, Outcome, Result, ToolCall};
+use crate::{Context, Error, Limits, ModelOutput, Outcome, Pause, Result, ToolCall};
 
 pub(crate) struct Programs;
 
@@ -56,4 +56,8 @@ impl Programs {
 
 pub(crate) async fn forget_ended(_: &Context) -> Result<()> {
     Ok(())
+}
+
+pub(crate) async fn between_pauses(_: &Context) -> Result<Vec<Pause>> {
+    Ok(Vec::new())
 }

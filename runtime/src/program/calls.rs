@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use toolwire_spec::json::excerpt;
 use toolwire_spec::names::SEPARATOR;
 
-use super::record::Effect;
+use super::record::CallEnd;
 use crate::answers::resume_if_ready;
 use crate::backend::Sent;
 use crate::base::{Audience, Reading, Shown, now};
@@ -28,7 +28,7 @@ pub(super) struct Found {
 /// How far a call has come.
 pub(super) struct Made {
     pub outcome: Outcome,
-    pub effect: Effect,
+    pub end: CallEnd,
     /// The input that an approver has put in the place of the program's.
     pub edited: Option<Value>,
 }
@@ -54,13 +54,11 @@ pub(super) async fn look_up(directory: &Directory, program: &Context, name: &str
 }
 
 async fn look_in_connection(directory: &Directory, program: &Context, name: &str) -> Result<Found> {
-    let (context, unknown) = (
-        program.for_call(program.call_id().to_owned(), name.to_owned()),
-        Found {
-            name: name.to_owned(),
-            may_write: true,
-        },
-    );
+    let context = program.for_call(program.call_id().to_owned(), name.to_owned());
+    let unknown = Found {
+        name: name.to_owned(),
+        may_write: true,
+    };
     let connection = match directory.connection_of(&context).await {
         Err(error) if error.kind() == ErrorKind::UnknownTool => return Err(error),
         Ok(connection) if connection.name() != name => connection,
@@ -70,20 +68,20 @@ async fn look_in_connection(directory: &Directory, program: &Context, name: &str
     let Some((each, Ok(listing))) = surveyed.first().map(|each| (each, &each.listing)) else {
         return Ok(unknown);
     };
-    let alike = || {
-        let plain = name.replace('-', "_");
-        let mut alike = each
-            .tools()
-            .filter(|(_, own)| own.len() == name.len() && own.replace('-', "_") == plain);
-        alike.next().filter(|_| alike.next().is_none())
+    let (index, name) = match listing.find(name) {
+        Some(index) if name == READ_TOOL || context.is_offered(name) => (index, name),
+        _ => {
+            let plain = name.replace('-', "_");
+            let alike: Vec<_> = each
+                .tools()
+                .filter(|(_, own)| own.len() == name.len() && own.replace('-', "_") == plain)
+                .collect();
+            let [only] = alike[..] else {
+                return Err(no_such_tool(name, each.tools().map(|(_, name)| name)));
+            };
+            only
+        }
     };
-    let exact = listing
-        .find(name)
-        .filter(|_| name == READ_TOOL || context.is_offered(name))
-        .map(|index| (index, name));
-    let (index, name) = exact
-        .or_else(alike)
-        .ok_or_else(|| no_such_tool(name, each.tools().map(|(_, name)| name)))?;
     Ok(Found {
         name: name.to_owned(),
         may_write: listing.catalog.entry(index)?.definition.annotations["readOnlyHint"] != true,
@@ -114,13 +112,11 @@ pub(super) async fn start(
     id: String,
     call: ToolCall,
 ) -> Result<Made> {
-    let (sent, reading) = (
-        Sent::default(),
-        Reading {
-            program: Some(id),
-            ..Audience::Program.into()
-        },
-    );
+    let sent = Sent::default();
+    let reading = Reading {
+        program: Some(id),
+        ..Audience::Program.into()
+    };
     let ending = call::start(&directory, &program, call, reading, &sent).await;
     Ok(Made::of(
         ending.into_outcome(&program).await?,
@@ -141,7 +137,8 @@ pub(super) async fn resume(
     }
     check_waiting(&program, &mut stored).await?;
     let edited = edited_input(&stored);
-    let (sent, is_approved) = (Sent::default(), stored.approved.is_some());
+    let sent = Sent::default();
+    let is_approved = stored.approved.is_some();
     match resume_if_ready(&directory, &program, stored, &sent).await? {
         Outcome::Failed(error) if is_approved && error.is_retryable() && !sent.may_have_run() => {
             Err(error)
@@ -168,25 +165,27 @@ fn edited_input(stored: &StoredPause) -> Option<Value> {
         .approved
         .as_ref()
         .is_some_and(|approved| approved.is_edited);
-    Some(stored.pause.input.clone()).filter(|input| is_edited && !input.is_null())
+    (is_edited && !stored.pause.input.is_null()).then(|| stored.as_sent().input)
 }
 
 impl Made {
     pub fn of(outcome: Outcome, was_sent: bool) -> Self {
-        let effect = match &outcome {
+        let end = match &outcome {
             Outcome::Done(output) => match output.status() {
-                Some(500..) => Effect::MayHaveRun,
-                Some(400..) => Effect::Failed,
-                _ => Effect::Ran,
+                Some(500..) => CallEnd::MayHaveRun,
+                Some(400..) => CallEnd::Failed,
+                _ => CallEnd::Ran,
             },
-            Outcome::Failed(error) if error.may_have_run() => Effect::MayHaveRun,
-            Outcome::Failed(error) if was_sent && error.kind() == ErrorKind::Tool => Effect::Failed,
-            Outcome::Failed(_) if was_sent => Effect::MayHaveRun,
-            _ => Effect::NotSent,
+            Outcome::Failed(error) if error.may_have_run() => CallEnd::MayHaveRun,
+            Outcome::Failed(error) if was_sent && error.kind() == ErrorKind::Tool => {
+                CallEnd::Failed
+            }
+            Outcome::Failed(_) if was_sent => CallEnd::MayHaveRun,
+            _ => CallEnd::NotSent,
         };
         Self {
             outcome,
-            effect,
+            end,
             edited: None,
         }
     }
@@ -194,10 +193,8 @@ impl Made {
     /// What the program's promise ends with.
     pub fn reply(self, call: usize, tool: &str, all: bool) -> CallResult {
         let thrown = |mut members: Value, message: &str| {
-            (members["message"], members["mayHaveRun"]) = (
-                format!("{tool}: {message}").into(),
-                (self.effect == Effect::MayHaveRun).into(),
-            );
+            members["message"] = format!("{tool}: {message}").into();
+            members["mayHaveRun"] = (self.end == CallEnd::MayHaveRun).into();
             (true, members)
         };
         let (is_error, value) = match self.outcome {

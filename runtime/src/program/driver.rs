@@ -1,4 +1,4 @@
-//! Runs a program until it ends or has to wait for a person: first over its recorded replies, and then with real calls.
+//! Runs a program until it ends or has to wait for a person: first over its recorded results, and then with real calls.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -7,9 +7,9 @@ use tokio::task::JoinSet;
 use toolwire_spec::json::{digest, excerpt};
 use tracing::Instrument;
 
-use super::account;
 use super::calls::{self, Found, Made};
 use super::record::{Call, Journal, Progress};
+use super::report;
 use crate::base::run_to_the_end;
 use crate::directory::Directory;
 use crate::sandbox::{Activity, CallRequest, CallResult, Sandbox, State};
@@ -31,27 +31,39 @@ impl From<Error> for Halt {
     }
 }
 
-pub(super) struct Driver<'a> {
-    directory: &'a Arc<Directory>,
-    context: &'a Context,
-    pub journal: &'a mut Journal,
-    pub tools: HashMap<String, Result<Found>>,
-    /// Whether each call that has been asked for in this run is for a whole list.
-    asked: Vec<bool>,
-    queue: VecDeque<(usize, CallRequest)>,
-    /// The paused calls that have not been looked at in this run.
-    unresumed: VecDeque<(usize, String)>,
-    /// The calls that have ended with no task.
-    ended: VecDeque<(usize, Made)>,
-    /// Each is a task, so that it goes on while the program computes or its record is written.
-    flying: JoinSet<(usize, Result<Made>)>,
-    is_dirty: bool,
-    returned: Option<String>,
+/// What a driver has learned beside what is in the journal.
+#[derive(Default)]
+pub(super) struct Seen {
     pub logs: Vec<String>,
-    /// The pauses of the calls that wait, as they were seen.
+    /// The pauses of the calls that were found to wait.
     pub pauses: Vec<Pause>,
     /// Why a paused call could not go on for now.
     pub fault: Option<Error>,
+}
+
+/// A call is known by its place among those that the program has asked for.
+pub(super) struct Driver<'a> {
+    directory: &'a Arc<Directory>,
+    context: &'a Context,
+    /// The context of writes. Cancelling lets one that is in flight end, so that the report can say whether it ran.
+    shielded: Context,
+    pub journal: &'a mut Journal,
+    pub tools: HashMap<String, Result<Found>>,
+    /// Whether each call that has been asked for in this run is for a whole list.
+    wants_all: Vec<bool>,
+    queue: VecDeque<(usize, CallRequest)>,
+    /// The size of the inputs in `queue`.
+    queued_bytes: usize,
+    /// The paused calls that are still to be looked at.
+    due: VecDeque<(usize, String)>,
+    /// The calls that have ended with no task.
+    ended: VecDeque<(usize, Made)>,
+    /// Each is a task, so that it goes on while the program computes or its record is written.
+    in_flight: JoinSet<(usize, Result<Made>)>,
+    /// Whether the record has changed since it was saved.
+    is_dirty: bool,
+    returned: Option<String>,
+    seen: Seen,
 }
 
 impl<'a> Driver<'a> {
@@ -60,119 +72,118 @@ impl<'a> Driver<'a> {
         context: &'a Context,
         journal: &'a mut Journal,
     ) -> Self {
-        let (
-            tools,
-            asked,
-            queue,
-            unresumed,
-            ended,
-            flying,
-            is_dirty,
-            returned,
-            logs,
-            pauses,
-            fault,
-        ) = Default::default();
         Self {
             directory,
             context,
+            shielded: context.with_caller(context.caller().shielded()),
             journal,
-            tools,
-            asked,
-            queue,
-            unresumed,
-            ended,
-            flying,
-            is_dirty,
-            returned,
-            logs,
-            pauses,
-            fault,
+            tools: HashMap::new(),
+            wants_all: Vec::new(),
+            queue: VecDeque::new(),
+            queued_bytes: 0,
+            due: VecDeque::new(),
+            ended: VecDeque::new(),
+            in_flight: JoinSet::new(),
+            is_dirty: false,
+            returned: None,
+            seen: Seen::default(),
         }
     }
 
-    /// Gives what the program returns, as JSON, or `None` if it waits.
-    pub async fn run(
+    /// Brings the program to where its record ends.
+    pub async fn replay(
         &mut self,
         sandbox: &Sandbox,
         first: Activity,
         recorded: Vec<CallResult>,
-    ) -> Result<Option<String>, Halt> {
+    ) -> Result<()> {
         self.follow(sandbox, first).await?;
         if !recorded.is_empty() {
             self.follow(sandbox, sandbox.give(recorded).await?).await?;
         }
-        if self.asked.len() < self.journal.record.calls.len() {
-            return Err(diverged().into());
+        if self.wants_all.len() < self.journal.record.calls.len() {
+            return Err(diverged());
         }
-        self.unresumed = self.journal.record.waiting().into();
-        let cut_off = self
-            .journal
-            .record
-            .calls
-            .iter()
-            .enumerate()
-            .filter(|(_, call)| call.progress == Progress::Sent);
-        let error = Error::of(
-            ErrorKind::Settled,
-            "the process that sent this call was cut off",
-        )
-        .after_sending();
-        self.ended = cut_off
-            .map(|(at, _)| (at, Made::of(Outcome::Failed(error.clone()), true)))
-            .collect();
+        for (at, call) in self.journal.record.calls.iter().enumerate() {
+            if call.progress == Progress::Sent {
+                let error = Error::of(
+                    ErrorKind::Settled,
+                    "the process that sent this call was cut off",
+                );
+                self.ended
+                    .push_back((at, Made::of(Outcome::Failed(error.after_sending()), true)));
+            }
+        }
+        Ok(())
+    }
 
+    /// Resumes the paused calls that are `due`, and makes new ones. It gives what the program returns, as JSON, or
+    /// `None` if it waits.
+    pub async fn run(
+        &mut self,
+        sandbox: &Sandbox,
+        due: Vec<(usize, String)>,
+    ) -> Result<Option<String>, Halt> {
+        self.due = due.into();
         loop {
             self.send().await?;
             let Some((at, made)) = self.next().await else {
                 break;
             };
-            if let Some(reply) = self.note(at, made) {
+            if let Some(result) = self.note(at, made) {
                 self.journal
-                    .note_reply(&reply, &self.context.services().limits);
-                self.follow(sandbox, sandbox.give(vec![reply]).await?)
+                    .note_result(&result, &self.context.services().limits);
+                self.follow(sandbox, sandbox.give(vec![result]).await?)
                     .await?;
             }
         }
-        match (
-            self.journal.record.waiting().is_empty(),
-            self.returned.take(),
-        ) {
-            (false, _) => self.check_can_pause().map(|()| None),
-            (true, None) => Err(Error::of(
+        if !self.journal.record.waiting().is_empty() {
+            self.check_can_pause()?;
+            return Ok(None);
+        }
+        match self.returned.take() {
+            Some(json) => Ok(Some(json)),
+            None => Err(Error::of(
                 ErrorKind::Tool,
                 "the program awaits a promise that nothing will settle",
             )
             .into()),
-            (true, returned) => Ok(returned),
         }
     }
 
-    /// Lets the calls that are under way end, so that the account of them is exact. With `keeps_replies`, a later run
-    /// gets them.
-    pub async fn drain(&mut self, keeps_replies: bool) {
+    /// Lets the calls in flight end. With `keeps_results`, a later run gets their results.
+    pub async fn drain(&mut self, keeps_results: bool) {
         while let Some((at, made)) = self.next().await {
-            if let Some(reply) = self.note(at, made).filter(|_| keeps_replies) {
+            if let Some(result) = self.note(at, made)
+                && keeps_results
+            {
                 self.journal
-                    .note_reply(&reply, &self.context.services().limits);
+                    .note_result(&result, &self.context.services().limits);
             }
         }
     }
 
-    pub async fn look_up(&mut self, name: &str) -> Result<Found> {
-        if !self.tools.contains_key(name) {
-            self.tools.insert(
-                name.to_owned(),
-                calls::look_up(self.directory, self.context, name).await,
-            );
-        }
-        self.tools[name].clone()
+    /// Gives up any call that is still in flight.
+    pub fn finish(self) -> Seen {
+        self.seen
     }
 
+    pub async fn look_up(&mut self, name: &str) -> Result<Found> {
+        if let Some(known) = self.tools.get(name) {
+            return known.clone();
+        }
+        let found = calls::look_up(self.directory, self.context, name).await;
+        self.tools.insert(name.to_owned(), found.clone());
+        found
+    }
+
+    /// Reads what the program does, until it can do no more.
     async fn follow(&mut self, sandbox: &Sandbox, mut activity: Activity) -> Result<()> {
         loop {
-            self.logs.extend(activity.logs);
-            self.take(activity.requests)?;
+            self.seen.logs.extend(activity.logs);
+            for request in activity.requests {
+                self.enqueue(request)?;
+            }
             match activity.state {
                 State::Computing => activity = sandbox.read_on().await?,
                 State::Idle => return Ok(()),
@@ -186,164 +197,171 @@ impl<'a> Driver<'a> {
         }
     }
 
-    fn take(&mut self, asks: Vec<CallRequest>) -> Result<()> {
-        for ask in asks {
-            let (at, calls) = (self.asked.len(), &mut self.journal.record.calls);
-            let digest = digest([
-                ask.tool.as_str(),
-                if ask.all { "all" } else { "" },
-                &ask.input,
-            ])[..24]
-                .to_owned();
-            match calls.get(at) {
-                Some(known) if known.digest != digest => return Err(diverged()),
-                Some(_) => {}
-                None => calls.push(Call {
-                    tool: excerpt(&ask.tool, 100),
-                    digest,
-                    write: None,
-                    is_edited: false,
-                    progress: Progress::Queued,
-                }),
-            }
-            self.asked.push(ask.all);
-            self.queue
-                .extend((calls[at].progress == Progress::Queued).then_some((at, ask)));
+    /// Queues the call, unless the record shows that it has been made.
+    fn enqueue(&mut self, request: CallRequest) -> Result<()> {
+        let at = self.wants_all.len();
+        let calls = &mut self.journal.record.calls;
+        let all = if request.all { "all" } else { "" };
+        let digest = digest([request.tool.as_str(), all, &request.input])[..24].to_owned();
+        match calls.get(at) {
+            Some(known) if known.digest != digest => return Err(diverged()),
+            Some(_) => {}
+            None => calls.push(Call {
+                tool: excerpt(&request.tool, 100),
+                digest,
+                write: None,
+                is_edited: false,
+                progress: Progress::Queued,
+            }),
         }
-        match self
-            .queue
-            .iter()
-            .map(|(_, ask)| ask.input.len())
-            .sum::<usize>()
-            > self.context.services().limits.program_heap_bytes
-        {
-            true => Err(Error::of(
+        self.wants_all.push(request.all);
+        if calls[at].progress == Progress::Queued {
+            self.queued_bytes += request.input.len();
+            self.queue.push_back((at, request));
+        }
+        if self.queued_bytes > self.context.services().limits.program_heap_bytes {
+            return Err(Error::of(
                 ErrorKind::TooLarge,
                 "the inputs of the program's calls take too much memory",
-            )),
-            false => Ok(()),
+            ));
         }
+        Ok(())
     }
 
-    /// Starts as many calls as there is room for. Once the program has a record, they are marked there first.
+    /// Starts as many calls as there is room for.
     async fn send(&mut self) -> Result<(), Halt> {
         let most = self.context.services().limits.program_calls_at_once.max(1);
         let mut starting = Vec::new();
-        while self.flying.len() + self.unresumed.len() + starting.len() < most
-            && let Some((at, ask)) = self.queue.pop_front()
+        while self.in_flight.len() + self.due.len() + starting.len() < most
+            && let Some((at, request)) = self.queue.pop_front()
         {
-            match self.prepare(at, ask).await {
+            self.queued_bytes -= request.input.len();
+            match self.prepare(at, request).await {
                 Ok(call) => starting.push((at, call)),
                 Err(error) => self
                     .ended
                     .push_back((at, Made::of(Outcome::Failed(error), false))),
             }
         }
-        let has_paused = self.journal.is_stored || !self.pauses.is_empty();
-        if has_paused && !self.journal.is_stored {
-            self.check_can_pause()?;
-        }
-        starting
-            .iter()
-            .for_each(|(at, _)| self.journal.record.calls[*at].progress = Progress::Sent);
-        if has_paused && (std::mem::take(&mut self.is_dirty) || !starting.is_empty()) {
-            let saved = self.journal.save(self.context).await;
-            if !matches!(saved, Ok(true)) {
-                starting
-                    .iter()
-                    .for_each(|(at, _)| self.journal.record.calls[*at].progress = Progress::Queued);
-                return Err(saved.map_or_else(Halt::Unsaved, |_| Halt::Lost));
-            }
-        }
+        self.mark_as_sent(&starting).await?;
+
         for (at, call) in starting {
-            let started = calls::start(
-                self.directory.clone(),
-                self.context.clone(),
-                self.journal.record.id.clone(),
-                call,
-            );
-            self.flying
+            let program = self.journal.record.id.clone();
+            let started = calls::start(self.directory.clone(), self.context_of(at), program, call);
+            self.in_flight
                 .spawn(async move { (at, started.await) }.in_current_span());
         }
-        while self.flying.len() < most
-            && let Some((at, pause_id)) = self.unresumed.pop_front()
+        while self.in_flight.len() < most
+            && let Some((at, pause_id)) = self.due.pop_front()
         {
             // An approved call that has started runs to its end, and is recorded with its pause.
-            let resumed = run_to_the_end(Box::pin(calls::resume(
-                self.directory.clone(),
-                self.context.clone(),
-                pause_id,
-            )));
-            self.flying
+            let resuming = calls::resume(self.directory.clone(), self.shielded.clone(), pause_id);
+            let resumed = run_to_the_end(Box::pin(resuming));
+            self.in_flight
                 .spawn(async move { (at, resumed.await) }.in_current_span());
         }
         Ok(())
     }
 
-    async fn prepare(&mut self, at: usize, ask: CallRequest) -> Result<ToolCall> {
-        let (Found { name, may_write }, limits) = (
-            self.look_up(&excerpt(&ask.tool, 200)).await?,
-            &self.context.services().limits,
-        );
-        let (input, record) = (
-            calls::parse(&ask.input, limits.input_bytes, limits)?,
-            &mut self.journal.record,
-        );
-        (record.calls[at].tool, record.calls[at].write) =
-            (name.clone(), may_write.then(|| account::in_short(&input)));
+    fn context_of(&self, at: usize) -> Context {
+        match self.journal.record.calls[at].write {
+            Some(_) => self.shielded.clone(),
+            None => self.context.clone(),
+        }
+    }
+
+    /// Once a program has paused, its record says that a call is sent before that is so.
+    async fn mark_as_sent(&mut self, starting: &[(usize, ToolCall)]) -> Result<(), Halt> {
+        let has_paused = self.journal.is_stored || !self.seen.pauses.is_empty();
+        if has_paused && !self.journal.is_stored {
+            self.check_can_pause()?;
+        }
+        for (at, _) in starting {
+            self.journal.record.calls[*at].progress = Progress::Sent;
+            self.is_dirty = true;
+        }
+        if !has_paused || !std::mem::take(&mut self.is_dirty) {
+            return Ok(());
+        }
+        let halt = match self.journal.save(self.context).await {
+            Ok(true) => return Ok(()),
+            Ok(false) => Halt::Lost,
+            Err(error) => Halt::Unsaved(error),
+        };
+        for (at, _) in starting {
+            self.journal.record.calls[*at].progress = Progress::Queued;
+        }
+        Err(halt)
+    }
+
+    async fn prepare(&mut self, at: usize, request: CallRequest) -> Result<ToolCall> {
+        let Found { name, may_write } = self.look_up(&excerpt(&request.tool, 200)).await?;
+        let limits = &self.context.services().limits;
+        let input = calls::parse(&request.input, limits.input_bytes, limits)?;
+        let record = &mut self.journal.record;
+        record.calls[at].tool = name.clone();
+        record.calls[at].write = may_write.then(|| report::in_short(&input));
         // The digits of its own id keep the idempotency keys of two programs apart, where a provider reuses call ids.
         let id = format!("{}.{}.{}", record.call_id, &record.id[..8], at + 1);
         Ok(ToolCall {
-            all: ask.all,
+            all: request.all,
             ..ToolCall::new(name, input).with_id(id)
         })
     }
 
+    /// The next call that ends or pauses. `None` means that none is under way.
     async fn next(&mut self) -> Option<(usize, Result<Made>)> {
         if let Some((at, made)) = self.ended.pop_front() {
             return Some((at, Ok(made)));
         }
-        match self.flying.join_next().await? {
+        match self.in_flight.join_next().await? {
             Ok(landed) => Some(landed),
             // A panic in one of the app's functions reaches the caller, as it does from any call.
-            Err(error) => error
-                .try_into_panic()
-                .map_or(None, |panic| std::panic::resume_unwind(panic)),
+            Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+            Err(_) => None,
         }
     }
 
-    /// Notes how far a call has come, and gives its reply if it has ended.
+    /// Notes how far a call has come, and gives its result if it has ended.
     fn note(&mut self, at: usize, made: Result<Made>) -> Option<CallResult> {
-        let (call, made) = (
-            &mut self.journal.record.calls[at],
-            made.map_err(|error| self.fault = Some(error)).ok()?,
-        );
-        if let Some(input) = &made.edited {
-            (call.write, call.is_edited) =
-                (call.write.as_ref().map(|_| account::in_short(input)), true);
-        }
-        let before = call.progress.clone();
-        let reply = match made.outcome {
-            Outcome::Paused(pause) => {
-                call.progress = Progress::Waits(pause.id.clone());
-                self.pauses.push(pause);
-                None
-            }
-            _ => {
-                call.progress = Progress::Ended(made.effect);
-                Some(made.reply(at, &call.tool, self.asked[at]))
+        let made = match made {
+            Ok(made) => made,
+            Err(error) => {
+                self.seen.fault = Some(error);
+                return None;
             }
         };
-        self.is_dirty |= call.progress != before;
-        reply
+        let call = &mut self.journal.record.calls[at];
+        if let Some(input) = &made.edited {
+            call.is_edited = true;
+            if call.write.is_some() {
+                call.write = Some(report::in_short(input));
+            }
+        }
+        if let Outcome::Paused(pause) = made.outcome {
+            let waits = Progress::Waits(pause.id.clone());
+            self.is_dirty |= call.progress != waits;
+            call.progress = waits;
+            if !self.journal.is_stored {
+                self.journal.latest_pause = Some(pause.clone());
+            }
+            self.seen.pauses.push(pause);
+            return None;
+        }
+        call.progress = Progress::Ended(made.end);
+        self.is_dirty = true;
+        Some(made.reply(at, &call.tool, self.wants_all[at]))
     }
 
-    fn check_can_pause(&self) -> Result<(), Halt> {
-        let message = "the program cannot wait for a person, as the results of its calls are too large to keep; read less before a write";
-        self.journal
+    fn check_can_pause(&self) -> Result<()> {
+        if self
+            .journal
             .can_be_replayed(&self.context.services().limits)
-            .then_some(())
-            .ok_or_else(|| Error::of(ErrorKind::TooLarge, message).into())
+        {
+            return Ok(());
+        }
+        let message = "the program cannot wait for a person, as the results of its calls are too large to keep; read less before a write";
+        Err(Error::of(ErrorKind::TooLarge, message))
     }
 }
 

@@ -1,37 +1,40 @@
 //! `connection_run`: a model's program over the tools.
 //!
 //! A call of a program's that needs a person pauses as any other, and its pause names the program. Only the one process
-//! that holds the program's row takes such a call on, and it first replays the program from its recorded replies.
+//! that holds the lease on the program's row takes such a call on, and it first replays the program from its recorded
+//! results.
 
-mod account;
 mod calls;
 mod driver;
-mod held;
+mod listing;
 mod record;
-mod spell;
+mod report;
+mod segment;
+mod waiting;
 
 use std::sync::Arc;
 use std::time::Instant;
 
 use serde::Deserialize;
+use serde_json::Value;
 use tokio::sync::Semaphore;
 use toolwire_spec::names::{RUN_TOOL, in_namespace};
 use tracing::Instrument;
 
 use crate::answers::{may_be_overtaken, own_pause, seen_by};
 use crate::base::{now, random_id, run_to_the_end};
-use crate::call::{close_if_expired, span};
+use crate::call::span;
 use crate::context::Source;
 use crate::directory::Directory;
-use crate::pause::{Stage, StoredPause};
+use crate::pause::StoredPause;
 use crate::{
     Context, Error, ErrorKind, EventKind, Limits, ModelOutput, Outcome, Pause, PauseStatus, Result,
     ToolCall,
 };
-use held::Held;
+pub(crate) use listing::between_pauses;
 use record::Journal;
 pub(crate) use record::forget_ended;
-use spell::{Rest, Spell};
+use segment::{Segment, Stop};
 
 /// A program's record follows its first pause at once. A pause that is older than this and has none never will.
 const FIRST_RECORD_MILLIS: u64 = 60_000;
@@ -46,6 +49,7 @@ pub(crate) struct Programs {
 
 struct Settings {
     output: Source<ModelOutput>,
+    /// One permit for each program that may run at once.
     places: Arc<Semaphore>,
 }
 
@@ -82,109 +86,90 @@ impl Programs {
     pub fn is_on(&self) -> bool {
         self.settings.is_some()
     }
-}
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Input {
-    code: String,
-}
-
-impl Programs {
-    /// With `follows`, a program that another process is running counts as waiting. An error means that the store has
-    /// failed, and that the call can be made again.
+    /// Dropping the future cancels the program. With `follows`, one that another process is running counts as waiting.
+    /// An error means that the store has failed, and that the call can be made again.
     pub async fn start(&self, session: &Context, call: ToolCall, follows: bool) -> Result<Outcome> {
         let may_be_a_repeat = !call.id.is_empty() && self.can_pause();
-        let context = session.for_call(
-            if call.id.is_empty() {
-                random_id()?
-            } else {
-                call.id
-            },
-            RUN_TOOL.to_owned(),
-        );
+        let id = if call.id.is_empty() {
+            random_id()?
+        } else {
+            call.id
+        };
+        let guard = CancelOnDrop::new(session);
+        let context = guard.session.for_call(id, RUN_TOOL.to_owned());
         context.emit(|| EventKind::CallRequested {
             input: context.services().event_inputs.then(|| call.input.clone()),
         });
-        let code = match read(call.input, &context.services().limits) {
+        let code = match read_code(call.input, &context.services().limits) {
             Ok(code) => code,
             Err(error) => return Ok(announced(&context, Outcome::Failed(error), Instant::now())),
         };
+
         let key = record::key_of(&context, &code);
-        let earlier = if may_be_a_repeat {
-            Journal::load(&context, &key)
-                .await?
-                .filter(Journal::takes_repeats)
-        } else {
-            None
-        };
-        let outcome = match earlier {
-            Some(earlier) => {
-                run_to_the_end(Box::pin(self.clone().go_on_with(context.clone(), earlier))).await?
-            }
-            None => {
-                self.clone()
-                    .go_on_with(context.clone(), Journal::new(&context, code)?)
-                    .await?
-            }
-        };
-        if let Some(outcome) = outcome {
+        let mut journal = Journal::new(&context, code)?;
+        if may_be_a_repeat
+            && let Some(earlier) =
+                Journal::load(&context.services().state, context.caller(), &key).await?
+            && earlier.takes_repeats()
+        {
+            journal = earlier;
+        }
+        if let Some(outcome) = self.go_on(&context, journal).await? {
             return Ok(outcome);
         }
-        let journal = Journal::load(&context, &key).await?.ok_or_else(running)?;
-        Ok(match standing(&context, journal, follows).await? {
-            Some(outcome) => outcome.repeated(),
-            None if follows => return Err(running().with_kind(ErrorKind::Store)),
-            None => Outcome::Failed(running()),
-        })
+
+        let journal = Journal::load(&context.services().state, context.caller(), &key).await?;
+        match waiting::standing(&context, journal.ok_or_else(running)?, follows).await? {
+            Some(outcome) => Ok(outcome.repeated()),
+            None if follows => Err(running().with_kind(ErrorKind::Store)),
+            None => Ok(Outcome::Failed(running())),
+        }
     }
 
     /// Goes on with the program of this paused call. The session's user has the right to.
     pub async fn resume(&self, session: &Context, stored: &StoredPause) -> Result<Outcome> {
-        let (context, journal) = find(session, stored).await?;
-        let outcome = match journal {
-            Some(journal) => {
+        let context = stored.context(session);
+        let is_young = stored
+            .pause
+            .created_at
+            .is_some_and(|time| now() < time + FIRST_RECORD_MILLIS);
+        let outcome = match journal_of(&context, stored).await? {
+            Some(mut journal) => {
+                journal.latest_pause = Some(stored.pause.clone());
                 let context = context.for_call(journal.record.call_id.clone(), RUN_TOOL.to_owned());
-                self.clone().go_on_with(context, journal).await?
+                self.go_on(&context, journal).await?
             }
-            None if stored
-                .pause
-                .created_at
-                .is_some_and(|time| now() < time + FIRST_RECORD_MILLIS) =>
-            {
-                None
-            }
+            None if is_young => None,
             None => Some(lost()),
         };
-        // Whoever ends a program withdraws its calls, other than one whose process died before it could record the pause.
-        if matches!(&outcome, Some(Outcome::Done(_)))
-            || matches!(&outcome, Some(Outcome::Failed(error)) if !error.is_retryable())
-        {
-            let _ = spell::withdraw(&context, &stored.pause.id).await;
+        let Some(outcome) = outcome else {
+            // The process that has the program looks at its calls again after it lets go.
+            let state = &session.services().state;
+            let stored = StoredPause::load(state, session.caller(), &stored.pause.id).await?;
+            stored.check_waiting(now()).map_err(|_| running())?;
+            return Ok(seen_by(session, Outcome::Paused(stored.shown(state)?)));
+        };
+        let has_ended = match &outcome {
+            Outcome::Done(_) => true,
+            Outcome::Failed(error) => !error.is_retryable(),
+            Outcome::Paused(_) => false,
+        };
+        // Ending a program withdraws its calls, but not one whose process died before it could record the pause.
+        if has_ended {
+            let _ = waiting::withdraw(&context, &stored.pause.id).await;
         }
-        match outcome {
-            Some(outcome) => Ok(seen_by(session, outcome)),
-            // The process that has the program looks at its calls again before it lets go.
-            None => {
-                let state = &session.services().state;
-                let stored = StoredPause::load(state, session.caller(), &stored.pause.id).await?;
-                stored.check_waiting(now()).map_err(|_| running())?;
-                Ok(seen_by(session, Outcome::Paused(stored.shown(state)?)))
-            }
-        }
+        Ok(seen_by(session, outcome))
     }
 
-    /// Takes the program of this paused call as far as it goes, and gives a pause for as long as an outcome can still come.
+    /// Takes the program of this paused call as far as it goes, and gives a pause for as long as an outcome can still
+    /// come. Dropping the future cancels the program.
     pub async fn follow(&self, session: &Context, stored: StoredPause) -> Result<Outcome> {
-        let pause_id = stored.pause.id.clone();
-        let resuming = {
-            let programs = self.clone();
-            let session = session.clone();
-            async move { programs.resume(&session, &stored).await }
-        };
-        let resumed = match run_to_the_end(Box::pin(resuming)).await {
+        let guard = CancelOnDrop::new(session);
+        let pause_id = &stored.pause.id;
+        let resumed = match self.resume(&guard.session, &stored).await {
             Err(error) if matches!(error.kind(), ErrorKind::Settled | ErrorKind::UnknownPause) => {
-                let stored = own_pause(session, &pause_id).await?;
+                let stored = own_pause(session, pause_id).await?;
                 self.outcome(session, &stored).await.map(Outcome::repeated)
             }
             resumed => resumed,
@@ -192,7 +177,7 @@ impl Programs {
         match resumed {
             Err(error) if error.kind() == ErrorKind::UnknownPause => Ok(Outcome::Failed(error)),
             Ok(Outcome::Failed(error)) if may_be_overtaken(&error) => {
-                followed(session, &own_pause(session, &pause_id).await?).await
+                outcome_or_pause(session, &own_pause(session, pause_id).await?).await
             }
             other => other,
         }
@@ -222,88 +207,65 @@ impl Programs {
 
     /// What has become of the program of this paused call. It never runs it, but ends it if a call has expired.
     pub async fn outcome(&self, session: &Context, stored: &StoredPause) -> Result<Outcome> {
-        let (context, journal) = find(session, stored).await?;
-        let Some(journal) = journal else {
+        let context = stored.context(session);
+        let Some(journal) = journal_of(&context, stored).await? else {
             return Ok(lost());
         };
-        for (_, id) in journal.record.waiting() {
-            let mut waiting =
-                StoredPause::load(&context.services().state, context.caller(), &id).await?;
-            if close_if_expired(&context, &mut waiting).await? {
-                waiting =
-                    StoredPause::load(&context.services().state, context.caller(), &id).await?;
-            }
-            if waiting.has_expired
-                && let Ok(ended) = self.resume(session, stored).await
-            {
-                return Ok(ended);
-            }
+        if waiting::has_expired_call(&context, &journal).await?
+            && let Ok(ended) = self.resume(session, stored).await
+        {
+            return Ok(ended);
         }
+        let standing = waiting::standing(&context, journal, false).await?;
         Ok(seen_by(
             session,
-            standing(&context, journal, false)
-                .await?
-                .unwrap_or_else(|| Outcome::Failed(running())),
+            standing.unwrap_or_else(|| Outcome::Failed(running())),
         ))
     }
 
-    /// `None` means that another process has the program.
-    async fn go_on_with(self, context: Context, journal: Journal) -> Result<Option<Outcome>> {
-        let mut held = Held::new(context.clone(), journal);
-        let outcome = self.run_spells(context, held.journal()).await;
-        held.let_go();
-        outcome
+    /// Runs the program until it ends or waits. `None` means that another process has it.
+    ///
+    /// Only cancelling stops it, so that its record always says how far it came.
+    async fn go_on(&self, context: &Context, journal: Journal) -> Result<Option<Outcome>> {
+        let programs = self.clone();
+        let context = context.confined_to(&journal.record.confinements);
+        run_to_the_end(Box::pin(async move {
+            programs.run_segments(&context, journal).await
+        }))
+        .await
     }
 
-    async fn run_spells(&self, context: Context, journal: &mut Journal) -> Result<Option<Outcome>> {
+    async fn run_segments(
+        &self,
+        context: &Context,
+        mut journal: Journal,
+    ) -> Result<Option<Outcome>> {
         if let Some(end) = journal.record.end.take() {
             return Ok(Some(end.outcome().repeated()));
         }
-        let off = || {
-            Error::configuration(
+        let Some(settings) = &self.settings else {
+            return Err(Error::configuration(
                 "this is a program's call, and this registry does not run programs",
-            )
+            ));
         };
-        let (context, started) = (
-            context.confined_to(&journal.record.confinements),
-            Instant::now(),
-        );
-        let spell = Spell {
+        let started = Instant::now();
+        let segment = Segment {
             directory: &self.directory,
-            programs: self.settings.as_ref().ok_or_else(off)?,
-            context: &context,
+            settings,
+            context,
         };
         loop {
-            let pauses = match spell.run(journal).instrument(span(&context)).await? {
-                Rest::Ended(outcome) => return Ok(Some(announced(&context, *outcome, started))),
-                Rest::Elsewhere => return Ok(None),
-                Rest::Waits {
-                    fault: Some(fault), ..
-                } => return Ok(Some(spell.held_up(journal, fault).await)),
-                Rest::Waits { pauses, .. } => pauses,
+            let pauses = match segment.run(&mut journal).instrument(span(context)).await? {
+                Stop::Ended(outcome) => return Ok(Some(announced(context, *outcome, started))),
+                Stop::Elsewhere => return Ok(None),
+                Stop::HeldUp(fault) => return Ok(Some(segment.held_up(&journal, fault).await)),
+                Stop::Waits(pauses) => pauses,
             };
-            // Whoever answered while this process had the program has left their call to it.
-            let mut has_moved = false;
-            for pause in &pauses {
-                let status =
-                    StoredPause::load(&context.services().state, context.caller(), &pause.id)
-                        .await?
-                        .pause
-                        .status;
-                has_moved |= status != pause.status && status != PauseStatus::Open;
-            }
-            if !has_moved {
-                let place = |pause: &Pause| {
-                    journal
-                        .record
-                        .waiting()
-                        .iter()
-                        .position(|(_, id)| *id == pause.id)
-                };
-                return Ok(pauses
-                    .into_iter()
-                    .min_by_key(|pause| (pause.status != PauseStatus::Open, place(pause)))
-                    .map(Outcome::Paused));
+            // Whoever answered while this process had the lease has left their call to it.
+            if !waiting::has_moved(context, &journal, &pauses).await?
+                && let Some(pause) = waiting::first_to_answer(&journal, pauses)
+            {
+                return Ok(Some(Outcome::Paused(pause)));
             }
         }
     }
@@ -311,87 +273,81 @@ impl Programs {
     /// Whether any call could pause. If none can, a program never looks into the store.
     fn can_pause(&self) -> bool {
         let directory = &self.directory;
-        let mut settings = directory
+        let mut connections = directory
             .connections
             .values()
-            .chain(directory.locals.values())
-            .map(|each| &each.settings);
+            .chain(directory.locals.values());
         directory.approval.is_some()
             || directory.has_resolvers()
-            || settings.any(|each| each.approval.is_some() || each.may_ask_for_sign_in())
+            || connections
+                .any(|each| each.settings.approval.is_some() || each.settings.may_ask_for_sign_in())
     }
 }
 
-/// What has become of the program of this paused call, for a turn, which waits for as long as an outcome can still come.
-async fn followed(session: &Context, stored: &StoredPause) -> Result<Outcome> {
-    let (context, journal) = find(session, stored).await?;
-    let known = match journal {
-        Some(journal) => standing(&context, journal, true).await?,
-        None => None,
-    };
-    Ok(seen_by(
-        session,
-        known.unwrap_or_else(|| {
-            Outcome::Paused(Pause {
-                status: PauseStatus::Running,
-                ..stored.pause.clone()
-            })
-        }),
-    ))
+/// A session of the same caller, whose work is cancelled when this is dropped.
+struct CancelOnDrop {
+    session: Context,
 }
 
-/// The paused call's context, and its program unless that has no record.
-async fn find(session: &Context, stored: &StoredPause) -> Result<(Context, Option<Journal>)> {
-    let (context, id) = (
-        stored.context(session),
-        stored.pause.program.as_deref().unwrap_or_default(),
-    );
-    let journal = Journal::load(&context, id)
-        .await?
-        .filter(|journal| journal.record.id == id);
-    Ok((context, journal))
-}
-
-/// The program's outcome, or else a pause that it waits for. With `takes_any`, that may be one that is past waiting.
-async fn standing(context: &Context, journal: Journal, takes_any: bool) -> Result<Option<Outcome>> {
-    if let Some(end) = journal.record.end {
-        return Ok(Some(end.outcome()));
-    }
-    let (state, mut other) = (&context.services().state, None);
-    for (_, id) in journal.record.waiting() {
-        let stored = StoredPause::load(state, context.caller(), &id).await?;
-        match stored.stage() {
-            Stage::Running | Stage::Settled => {
-                other = takes_any.then(|| Pause {
-                    status: PauseStatus::Running,
-                    ..stored.pause.clone()
-                })
-            }
-            _ => return Ok(Some(Outcome::Paused(stored.shown(state)?))),
+impl CancelOnDrop {
+    fn new(session: &Context) -> Self {
+        let caller = session.caller();
+        Self {
+            session: session.with_caller(caller.child(caller.id.clone())),
         }
     }
-    Ok(other.map(Outcome::Paused))
 }
 
-fn read(input: serde_json::Value, limits: &Limits) -> Result<String> {
-    let read = input
-        .as_str()
-        .map_or_else(|| Input::deserialize(&input), serde_json::from_str);
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.session.caller().cancel();
+    }
+}
+
+/// The outcome of this paused call's program, or a pause for as long as one can still come.
+async fn outcome_or_pause(session: &Context, stored: &StoredPause) -> Result<Outcome> {
+    let context = stored.context(session);
+    if let Some(journal) = journal_of(&context, stored).await?
+        && let Some(outcome) = waiting::standing(&context, journal, true).await?
+    {
+        return Ok(seen_by(session, outcome));
+    }
+    Ok(Outcome::Paused(Pause {
+        status: PauseStatus::Running,
+        ..stored.as_sent()
+    }))
+}
+
+/// The program of this paused call, unless it has no record.
+async fn journal_of(context: &Context, stored: &StoredPause) -> Result<Option<Journal>> {
+    let id = stored.pause.program.as_deref().unwrap_or_default();
+    let journal = Journal::load(&context.services().state, context.caller(), id).await?;
+    Ok(journal.filter(|journal| journal.record.id == id))
+}
+
+fn read_code(input: Value, limits: &Limits) -> Result<String> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Input {
+        code: String,
+    }
+    let read = match &input {
+        Value::String(text) => serde_json::from_str(text),
+        input => Input::deserialize(input),
+    };
     let Input { code } = read.map_err(|error| {
         Error::invalid(format!(
             "the input is invalid: {error}\nIt has to be {{ code: string }}"
         ))
     })?;
-    match code.len() <= limits.program_source_bytes {
-        true => Ok(code),
-        false => Err(Error::of(
+    let most = limits.program_source_bytes;
+    if code.len() > most {
+        return Err(Error::of(
             ErrorKind::TooLarge,
-            format!(
-                "the code is past the limit of {} bytes",
-                limits.program_source_bytes
-            ),
-        )),
+            format!("the code is past the limit of {most} bytes"),
+        ));
     }
+    Ok(code)
 }
 
 fn announced(context: &Context, outcome: Outcome, started: Instant) -> Outcome {
@@ -400,19 +356,11 @@ fn announced(context: &Context, outcome: Outcome, started: Instant) -> Outcome {
 }
 
 fn running() -> Error {
-    Error::of(
-        ErrorKind::Settled,
-        "the program is running in another process, or was cut off; resume it later",
-    )
-    .after_sending()
+    let message = "the program is running in another process, or was cut off; resume it later";
+    Error::of(ErrorKind::Settled, message).after_sending()
 }
 
 fn lost() -> Outcome {
-    Outcome::Failed(
-        Error::of(
-            ErrorKind::Settled,
-            "the program of this call is not kept, so it cannot go on",
-        )
-        .after_sending(),
-    )
+    let message = "the program of this call is not kept, so it cannot go on";
+    Outcome::Failed(Error::of(ErrorKind::Settled, message).after_sending())
 }

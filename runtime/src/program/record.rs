@@ -3,6 +3,7 @@
 //! One row says how far each call is, and every change is an atomic swap of it. A call is marked there before it is sent,
 //! which is why none is sent twice. The replies are in rows of their own, so that a swap stays small.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
@@ -10,10 +11,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use toolwire_spec::json::{digest, to_bytes};
 
-use crate::base::{self, after, now, random_id};
+use super::listing;
+use crate::base::{self, Caller, after, now, random_id};
+use crate::pause::forget_moved_calls;
 use crate::sandbox::CallResult;
 use crate::store::{Row, State};
-use crate::{Context, Error, ErrorKind, Limits, Outcome, Output, Result};
+use crate::{Context, Error, ErrorKind, Limits, Outcome, Output, Pause, Result};
 
 const FORMAT: u64 = 1;
 const KIND: &str = "program";
@@ -66,13 +69,13 @@ pub(super) enum Progress {
     Sent,
     /// With its pause's id.
     Waits(String),
-    Ended(Effect),
+    Ended(CallEnd),
 }
 
 /// What a call has done to its service.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Effect {
+pub(super) enum CallEnd {
     Ran,
     /// The service has said that it failed.
     Failed,
@@ -93,7 +96,7 @@ pub(super) enum End {
     NotKept,
 }
 
-/// `data` is encrypted if there is a key.
+/// `data` is an encrypted text in a row from a release that did not encrypt whole rows.
 #[derive(Clone, Serialize, Deserialize)]
 struct Stored {
     format: u64,
@@ -101,7 +104,6 @@ struct Stored {
 }
 
 /// A program's record, and its row as this process last saw it.
-#[derive(Clone)]
 pub(super) struct Journal {
     pub record: Record,
     row: Row<Stored>,
@@ -109,31 +111,38 @@ pub(super) struct Journal {
     pub is_stored: bool,
     /// The replies that no row has yet.
     unsaved: Vec<CallResult>,
+    /// The pause for which this process runs the program, or the first that it has met.
+    pub latest_pause: Option<Pause>,
+    /// Whether the listing has that pause.
+    is_listed: bool,
 }
 
-/// The row of the program that this call would be. Its session, call id and code choose it.
+/// The row of the program that this call would be. Its session, turn, call id and code choose it.
 pub(super) fn key_of(context: &Context, code: &str) -> String {
-    digest([context.session_id(), context.call_id(), code])[..KEY_DIGITS].to_owned()
+    let mut parts = vec![context.session_id(), context.call_id(), code];
+    let turn_key = &context.caller().turn_key;
+    if !turn_key.is_empty() {
+        parts.push(turn_key);
+    }
+    digest(parts)[..KEY_DIGITS].to_owned()
 }
 
-fn row_key(context: &Context, id: &str) -> String {
-    context.caller().own_key(KIND) + id.get(..KEY_DIGITS).unwrap_or(id)
+fn row_key(caller: &Caller, id: &str) -> String {
+    caller.own_key(KIND) + id.get(..KEY_DIGITS).unwrap_or(id)
 }
 
 impl Journal {
     pub fn new(context: &Context, code: String) -> Result<Self> {
-        let (id, limits) = (
-            key_of(context, &code) + &random_id()?[..16],
-            &context.services().limits,
-        );
-        let row = Row::vacant(row_key(context, &id));
+        let id = key_of(context, &code) + &random_id()?[..16];
+        let row = Row::vacant(row_key(context.caller(), &id));
+        let life = LEAST_LIFE.max(context.services().limits.approval.saturating_mul(4));
         let record = Record {
             id,
             call_id: context.call_id().to_owned(),
             code,
             seed: random_id()?,
             started_at: now(),
-            keep_until: after(LEAST_LIFE.max(limits.approval.saturating_mul(4))),
+            keep_until: after(life),
             confinements: context.offered().lists().to_vec(),
             calls: Vec::new(),
             chunks: Vec::new(),
@@ -147,27 +156,27 @@ impl Journal {
             row,
             is_stored: false,
             unsaved: Vec::new(),
+            latest_pause: None,
+            is_listed: false,
         })
     }
 
     /// The program in the row of this key or id.
-    pub async fn load(context: &Context, key: &str) -> Result<Option<Self>> {
-        let state = &context.services().state;
-        Self::of(state, state.row(row_key(context, key)).await?)
+    pub async fn load(state: &State, caller: &Caller, key: &str) -> Result<Option<Self>> {
+        Self::of(state, state.row(row_key(caller, key)).await?)
     }
 
     fn of(state: &State, mut row: Row<Stored>) -> Result<Option<Self>> {
-        let record = row
-            .value
-            .take()
-            .map(|stored| stored.open(state, &row.key))
-            .transpose()?
-            .flatten();
-        Ok(record.map(|record| Self {
+        let Some(record) = take_data(state, &mut row)? else {
+            return Ok(None);
+        };
+        Ok(Some(Self {
             record,
             row,
             is_stored: true,
             unsaved: Vec::new(),
+            latest_pause: None,
+            is_listed: false,
         }))
     }
 
@@ -179,105 +188,99 @@ impl Journal {
         self.record.reply_bytes <= limits.program_record_bytes
     }
 
-    pub fn note_reply(&mut self, reply: &CallResult, limits: &Limits) {
-        self.record.reply_bytes += reply.json.len();
-        match self.can_be_replayed(limits) {
-            true => self.unsaved.push(reply.clone()),
-            false => self.unsaved.clear(),
+    pub fn note_result(&mut self, result: &CallResult, limits: &Limits) {
+        self.record.reply_bytes += result.json.len();
+        if self.can_be_replayed(limits) {
+            self.unsaved.push(result.clone());
+        } else {
+            self.unsaved.clear();
         }
     }
 
-    /// The replies in the order in which the program got them. `None` means that some are lost.
-    pub async fn replies(&self, context: &Context) -> Result<Option<Vec<CallResult>>> {
-        let (state, prefix) = (&context.services().state, self.replies_key(context));
-        let rows = state.rows::<Stored>(&prefix).await?.into_iter();
-        let mut rows: std::collections::HashMap<_, _> =
-            rows.filter_map(|row| Some((row.key, row.value?))).collect();
-        let mut replies = Vec::new();
-        for key in self
-            .record
-            .chunks
-            .iter()
-            .map(|name| format!("{prefix}{name}"))
-        {
-            let Some(chunk) = rows
-                .remove(&key)
-                .map(|stored| stored.open::<Vec<CallResult>>(state, &key))
-                .transpose()?
-                .flatten()
-            else {
+    /// The results in the order in which the program got them. `None` means that some are lost.
+    pub async fn results(&self, context: &Context) -> Result<Option<Vec<CallResult>>> {
+        if !self.can_be_replayed(&context.services().limits) {
+            return Ok(None);
+        }
+        let state = &context.services().state;
+        let prefix = self.replies_key(context);
+        let mut chunks: HashMap<String, Vec<CallResult>> = HashMap::new();
+        for mut row in state.rows(&prefix).await? {
+            if let Some(chunk) = take_data(state, &mut row)? {
+                chunks.insert(row.key, chunk);
+            }
+        }
+        let mut results = Vec::new();
+        for name in &self.record.chunks {
+            let Some(chunk) = chunks.remove(&format!("{prefix}{name}")) else {
                 return Ok(None);
             };
-            replies.extend(chunk);
+            results.extend(chunk);
         }
-        Ok(Some(replies).filter(|_| self.can_be_replayed(&context.services().limits)))
+        Ok(Some(results))
     }
 
-    /// False means that another process has the row, and then nothing has changed.
+    /// False means that another process has the row, and then the record has not changed.
     pub async fn save(&mut self, context: &Context) -> Result<bool> {
         let state = &context.services().state;
+        let keep_until = self.record.keep_until;
         if !self.is_stored {
             self.row = state.row(self.row.key.clone()).await?;
-            let earlier = self
-                .row
-                .value
-                .take()
-                .map(|stored| stored.open::<Record>(state, &self.row.key))
-                .transpose()?
-                .flatten();
-            if earlier.is_some_and(|earlier| !earlier.is_released && earlier.id != self.record.id) {
+            if let Some(earlier) = take_data::<Record>(state, &mut self.row)?
+                && !earlier.is_released
+                && earlier.id != self.record.id
+            {
                 return Ok(false);
             }
+        }
+        if let Some(pause) = &self.latest_pause
+            && !self.is_listed
+        {
+            listing::enter(context, &self.record.id, pause, keep_until).await?;
+            self.is_listed = true;
         }
         if !self.unsaved.is_empty() {
             // The name is random, as a process that has lost the row may be writing too.
             let name = random_id()?[..12].to_owned();
             let key = self.replies_key(context) + &name;
             state
-                .put(
-                    &key,
-                    &Stored::new(state, &key, &self.unsaved)?,
-                    self.record.keep_until,
-                )
+                .put(&key, &Stored::new(&self.unsaved)?, keep_until)
                 .await?;
             self.record.chunks.push(name);
             self.unsaved.clear();
         }
-        let stored = Stored::new(state, &self.row.key, &self.record)?;
         let is_saved = state
-            .replace(&mut self.row, stored, self.record.keep_until)
+            .replace(&mut self.row, Stored::new(&self.record)?, keep_until)
             .await?;
         self.is_stored |= is_saved;
         Ok(is_saved)
     }
 
     /// Keeps the outcome, and drops what only a replay needs.
-    pub async fn end(&mut self, context: &Context, outcome: &Outcome) -> Result<bool> {
-        let (limits, record) = (&context.services().limits, &mut self.record);
+    pub async fn end(&mut self, context: &Context, outcome: &Outcome) -> Result<()> {
+        let limits = &context.services().limits;
         let end = End::of(outcome);
         let fits = !limits.outcome.is_zero() && to_bytes(&end).len() <= limits.outcome_bytes;
-        (record.end, record.keep_until) = (
-            Some(if fits { end } else { End::NotKept }),
-            after(REPEAT_LIFE.max(limits.outcome)),
-        );
-        (
-            record.code,
-            record.calls,
-            record.chunks,
-            record.running_until,
-            self.unsaved,
-        ) = Default::default();
-        let is_saved = self.save(context).await?;
-        if is_saved
-            && let Err(error) = context
-                .services()
-                .state
-                .clear(&self.replies_key(context))
-                .await
+        self.record.end = Some(if fits { end } else { End::NotKept });
+        self.record.keep_until = after(REPEAT_LIFE.max(limits.outcome));
+        self.record.running_until = 0;
+        self.record.code.clear();
+        self.record.calls.clear();
+        self.record.chunks.clear();
+        self.unsaved.clear();
+        if self.save(context).await?
+            && let Err(error) = self.delete_other_rows(context).await
         {
-            tracing::debug!(%error, "a program's replies are left until they expire");
+            tracing::debug!(%error, "a program's rows are left until they expire");
         }
-        Ok(is_saved)
+        Ok(())
+    }
+
+    async fn delete_other_rows(&self, context: &Context) -> Result<()> {
+        let state = &context.services().state;
+        forget_moved_calls(state, context.caller(), &self.record.id, "").await;
+        listing::leave(context, &self.record.id).await?;
+        state.clear(&self.replies_key(context)).await
     }
 
     fn replies_key(&self, context: &Context) -> String {
@@ -288,14 +291,13 @@ impl Journal {
 impl Record {
     /// The place and the pause's id of each call that waits.
     pub fn waiting(&self) -> Vec<(usize, String)> {
-        let waits = |(at, call): (usize, &Call)| {
+        let mut waiting = Vec::new();
+        for (at, call) in self.calls.iter().enumerate() {
             if let Progress::Waits(id) = &call.progress {
-                Some((at, id.clone()))
-            } else {
-                None
+                waiting.push((at, id.clone()));
             }
-        };
-        self.calls.iter().enumerate().filter_map(waits).collect()
+        }
+        waiting
     }
 }
 
@@ -342,34 +344,33 @@ impl End {
 }
 
 impl Stored {
-    fn new(state: &State, key: &str, data: &impl Serialize) -> Result<Self> {
-        let data = if state.vault.has_key() {
-            state.vault.seal(key, data)?.into()
-        } else {
-            serde_json::to_value(data)?
-        };
+    fn new(data: &impl Serialize) -> Result<Self> {
         Ok(Self {
             format: FORMAT,
-            data,
+            data: serde_json::to_value(data)?,
         })
     }
+}
 
-    /// `None` if it was written with a key that has been retired.
-    fn open<T: DeserializeOwned>(self, state: &State, key: &str) -> Result<Option<T>> {
-        let unreadable = |why: String| {
-            Error::of(
-                ErrorKind::Store,
-                format!("a stored program cannot be read: {why}"),
-            )
-        };
-        match self.data {
-            _ if self.format > FORMAT => Err(unreadable(format!(
-                "it has format version {}; upgrade toolwire",
-                self.format
-            ))),
-            Value::String(sealed) => state.vault.open(key, &sealed),
-            plain => serde_json::from_value(plain).map_err(|error| unreadable(error.to_string())),
-        }
+/// Takes the data out of the row. `None` means that there is none, or that its key has been retired.
+fn take_data<T: DeserializeOwned>(state: &State, row: &mut Row<Stored>) -> Result<Option<T>> {
+    let unreadable = |why: String| {
+        Error::of(
+            ErrorKind::Store,
+            format!("a stored program cannot be read: {why}"),
+        )
+    };
+    let Some(Stored { format, data }) = row.value.take() else {
+        return Ok(None);
+    };
+    if format > FORMAT {
+        return Err(unreadable(format!(
+            "it has format version {format}; upgrade toolwire"
+        )));
+    }
+    match data {
+        Value::String(sealed) => state.vault.open(&row.key, &sealed),
+        plain => serde_json::from_value(plain).map_err(|error| unreadable(error.to_string())),
     }
 }
 
@@ -377,8 +378,9 @@ impl Stored {
 pub(crate) async fn forget_ended(context: &Context) -> Result<()> {
     let state = &context.services().state;
     for row in state.rows(&context.caller().own_key(KIND)).await? {
-        if let Some(mut journal) =
-            Journal::of(state, row)?.filter(|it| it.record.end.is_some() && !it.record.is_released)
+        if let Some(mut journal) = Journal::of(state, row)?
+            && journal.record.end.is_some()
+            && !journal.record.is_released
         {
             journal.record.is_released = true;
             journal.save(context).await?;

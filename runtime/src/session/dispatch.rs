@@ -11,7 +11,7 @@ use crate::directory::Directory;
 use crate::model::{self, ModelCall};
 use crate::pause::StoredPause;
 use crate::program::{self, Programs};
-use crate::{Answer, Context, Error, ErrorKind, Outcome, Result, ToolCall};
+use crate::{Answer, Context, Error, ErrorKind, Outcome, Pause, Result, ToolCall};
 
 /// In each method, `session` is the context of whoever asks.
 pub(super) struct Dispatcher {
@@ -157,6 +157,18 @@ impl Dispatcher {
             }
         }
         self.answer(session, last, answer).await
+    }
+
+    pub async fn pauses(&self, session: &Context) -> Result<Vec<Pause>> {
+        let mut pauses = answers::pauses(session).await?;
+        if self.programs.is_on() {
+            for program in program::between_pauses(session).await? {
+                if !pauses.iter().any(|pause| pause.id == program.id) {
+                    pauses.push(program);
+                }
+            }
+        }
+        Ok(pauses)
     }
 
     pub async fn resume(&self, session: &Context, pause_id: &str) -> Result<Outcome> {

@@ -221,6 +221,26 @@ impl Session {
         self
     }
 
+    /// Lets it answer any of its session's calls that have no user. The command's user holds the store, and the MCP
+    /// server takes an answer only from the client that it asked.
+    #[cfg(any(feature = "cli", feature = "serve"))]
+    pub(crate) fn into_host(mut self) -> Self {
+        Arc::make_mut(&mut self.caller).is_host = true;
+        self
+    }
+
+    #[cfg(feature = "rig")]
+    pub(crate) fn opener(&self) -> &str {
+        &self.caller.opener
+    }
+
+    /// Makes it stand for the `Session` value that has this [`opener`](Self::opener).
+    #[cfg(feature = "rig")]
+    pub(crate) fn opened_by(mut self, opener: String) -> Self {
+        Arc::make_mut(&mut self.caller).opener = opener;
+        self
+    }
+
     #[cfg(feature = "rig")]
     pub(crate) fn root_id(&self) -> &str {
         &self.caller.root

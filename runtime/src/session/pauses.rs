@@ -11,8 +11,10 @@ use crate::{
 
 impl Session {
     /// This user's paused calls in the session and its children, other than those that have ended.
+    ///
+    /// A program that is between two pauses shows as its latest one: as running, or as ready if it has to be resumed.
     pub async fn pauses(&self) -> Result<Vec<Pause>> {
-        answers::pauses(&self.context()).await
+        self.dispatcher().pauses(&self.context()).await
     }
 
     /// Answers an approval as this session's user, and runs the call if it is approved. The session must have the
@@ -62,7 +64,7 @@ impl Session {
             let decided =
                 answers::record_answer(session.directory(), &session.context(), &pause_id, answer)
                     .await?;
-            Ok(decided.stored().pause.clone())
+            Ok(decided.stored().as_sent())
         }))
         .await
     }

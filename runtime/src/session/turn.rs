@@ -1,5 +1,7 @@
 //! Runs the calls of a [`Turn`].
 
+use std::sync::Arc;
+
 use futures_util::StreamExt;
 
 use super::Session;
@@ -25,14 +27,40 @@ impl Session {
         if pauses.is_empty() {
             return Ok(TurnState::Ended(turn.results()));
         }
-        Ok(TurnState::Waiting(pauses))
+        Ok(TurnState::Waiting(
+            self.with_other_calls_of_programs(pauses).await?,
+        ))
+    }
+
+    /// A program gives one pause, while several of its calls may wait.
+    async fn with_other_calls_of_programs(&self, firsts: Vec<Pause>) -> Result<Vec<Pause>> {
+        if firsts.iter().all(|pause| pause.program.is_none()) {
+            return Ok(firsts);
+        }
+        let waiting = crate::answers::pauses(&self.context()).await?;
+        let mut pauses = Vec::new();
+        for first in firsts {
+            pauses.push(first.clone());
+            for other in &waiting {
+                if other.program.is_some() && other.program == first.program && other.id != first.id
+                {
+                    pauses.push(other.clone());
+                }
+            }
+        }
+        Ok(pauses)
     }
 
     /// Gives the pauses of the calls that have not ended.
     async fn advance_all(&self, tools: &ProviderTools, turn: &mut Turn) -> Result<Vec<Pause>> {
+        let has_own_keys = turn.has_own_keys();
         let mut advancing = Vec::new();
         for (place, call) in turn.calls.iter_mut().enumerate() {
-            advancing.push(async move { (place, self.advance(tools, call).await) });
+            let mut session = self.clone();
+            if has_own_keys {
+                Arc::make_mut(&mut session.caller).turn_key = call.spare_id.clone();
+            }
+            advancing.push(async move { (place, session.advance(tools, call).await) });
         }
         let advancing = futures_util::stream::iter(advancing).buffer_unordered(MOST_AT_ONCE);
         let mut advanced: Vec<_> = advancing.collect().await;

@@ -29,7 +29,7 @@ use crate::schema::Definitions;
 use diagnosis::Diagnosis;
 use graph::{Graph, Nodes};
 use misspelling::Misspellings;
-pub use repair::{IsText, Repaired, Spellings};
+pub use repair::{IsText, Repaired, Spellings, spell};
 pub use slips::is_json_text;
 use verdict::{Address, Passed, Verdict};
 use walk::judge;

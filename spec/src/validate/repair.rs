@@ -18,6 +18,15 @@ const MOST_PASSES: usize = 6;
 /// Quoted numbers that are to be sent as they were given, by JSON pointer: a number has no zeros at its ends.
 pub type Spellings = BTreeMap<String, String>;
 
+/// Writes the input's quoted numbers as they were given.
+pub fn spell(input: &mut Value, spellings: &Spellings) {
+    for (pointer, digits) in spellings {
+        if let Some(number) = input.pointer_mut(pointer) {
+            *number = digits.as_str().into();
+        }
+    }
+}
+
 /// Says whether the value at this place is sent as plain text, and not as JSON.
 pub type IsText<'a> = &'a dyn Fn(&[String]) -> bool;
 

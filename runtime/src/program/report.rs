@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 use toolwire_spec::json::excerpt;
 
-use super::record::{Call, Effect, Progress};
+use super::record::{Call, CallEnd, Progress};
 
 const LONGEST_TEXT: usize = 60;
 const MOST_ITEMS: usize = 5;
@@ -14,19 +14,17 @@ const LONGEST_INPUT: usize = 500;
 /// `calls` counts each tool's calls. `writes` lists those that did not plainly work or that an approver has changed, and
 /// after an error all that were sent.
 pub(super) fn report(calls: &[Call], logs: Vec<String>, has_failed: bool) -> Map<String, Value> {
-    let (mut counts, mut writes) = (
-        BTreeMap::<&str, usize>::new(),
-        BTreeMap::<&str, Vec<String>>::new(),
-    );
+    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+    let mut writes: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     for call in calls {
-        let heading = match effect(call) {
-            Effect::NotSent if !has_failed && call.progress != Progress::Queued => Some("notSent"),
-            Effect::NotSent => None,
-            Effect::Ran => has_failed.then_some("ran"),
-            Effect::Failed => Some("failed"),
-            Effect::MayHaveRun => Some("mayHaveRun"),
+        let heading = match end(call) {
+            CallEnd::NotSent if !has_failed && call.progress != Progress::Queued => Some("notSent"),
+            CallEnd::NotSent => None,
+            CallEnd::Ran => has_failed.then_some("ran"),
+            CallEnd::Failed => Some("failed"),
+            CallEnd::MayHaveRun => Some("mayHaveRun"),
         };
-        if effect(call) != Effect::NotSent {
+        if end(call) != CallEnd::NotSent {
             *counts.entry(&call.tool).or_default() += 1;
         }
         let Some(input) = &call.write else { continue };
@@ -41,33 +39,38 @@ pub(super) fn report(calls: &[Call], logs: Vec<String>, has_failed: bool) -> Map
         }
     }
     let mut report = Map::from_iter([("calls".to_owned(), json!(counts))]);
-    report.extend((!logs.is_empty()).then(|| ("logs".to_owned(), logs.into())));
-    report.extend((has_failed || !writes.is_empty()).then(|| ("writes".to_owned(), json!(writes))));
+    if !logs.is_empty() {
+        report.insert("logs".to_owned(), logs.into());
+    }
+    if has_failed || !writes.is_empty() {
+        report.insert("writes".to_owned(), json!(writes));
+    }
     report
 }
 
 pub(super) fn has_written(calls: &[Call]) -> bool {
-    calls.iter().any(|call| {
-        call.write.is_some() && matches!(effect(call), Effect::Ran | Effect::MayHaveRun)
-    })
+    calls
+        .iter()
+        .any(|call| call.write.is_some() && matches!(end(call), CallEnd::Ran | CallEnd::MayHaveRun))
 }
 
-fn effect(call: &Call) -> Effect {
+fn end(call: &Call) -> CallEnd {
     match call.progress {
-        Progress::Queued => Effect::NotSent,
-        Progress::Sent | Progress::Waits(_) => Effect::MayHaveRun,
-        Progress::Ended(effect) => effect,
+        Progress::Queued => CallEnd::NotSent,
+        Progress::Sent | Progress::Waits(_) => CallEnd::MayHaveRun,
+        Progress::Ended(end) => end,
     }
 }
 
 /// Long values give way first, and the body before the parameters, as the ids are what tells calls apart.
 pub(super) fn in_short(input: &Value) -> String {
-    let mut texts = [4, 2, 1]
-        .into_iter()
-        .map(|depth| shortened(input, depth).to_string());
-    texts
-        .find(|text| text.len() <= LONGEST_INPUT)
-        .unwrap_or_else(|| excerpt(&shortened(input, 1).to_string(), LONGEST_INPUT))
+    for depth in [4, 2] {
+        let text = shortened(input, depth).to_string();
+        if text.len() <= LONGEST_INPUT {
+            return text;
+        }
+    }
+    excerpt(&shortened(input, 1).to_string(), LONGEST_INPUT)
 }
 
 fn shortened(value: &Value, depth: usize) -> Value {
@@ -75,14 +78,15 @@ fn shortened(value: &Value, depth: usize) -> Value {
         Value::String(text) if text.len() > LONGEST_TEXT => excerpt(text, LONGEST_TEXT).into(),
         Value::Array(_) | Value::Object(_) if depth == 0 => "…".into(),
         Value::Array(items) => {
-            let more = (items.len() > MOST_ITEMS)
-                .then(|| format!("and {} more", items.len() - MOST_ITEMS).into());
-            items
+            let mut kept: Vec<Value> = items
                 .iter()
                 .take(MOST_ITEMS)
                 .map(|item| shortened(item, depth - 1))
-                .chain(more)
-                .collect()
+                .collect();
+            if items.len() > MOST_ITEMS {
+                kept.push(format!("and {} more", items.len() - MOST_ITEMS).into());
+            }
+            kept.into()
         }
         Value::Object(members) => Value::Object(
             members
