@@ -7,12 +7,13 @@ use toolwire_spec::document::{Bundle, Limits};
 use toolwire_spec::lower::{Lowered, Options, Tool};
 use toolwire_spec::pin::Pin;
 use toolwire_spec::rules::filling::Filling;
-use toolwire_spec::rules::provided::check_taken;
+
 use toolwire_spec::selection::{Filter, Selection};
 use toolwire_spec::widen::widen;
 use toolwire_spec::{endpoint, inputs, openapi, table};
-use toolwire_syntax::{Pair, Protocol, Undeclared};
+use toolwire_syntax::{Pair, Protocol};
 
+use crate::checks::{check_formats, check_labels, check_provided, check_selection, check_servers};
 use crate::diagnostic::Diagnostic;
 use crate::load::{Loader, Values};
 use crate::project::{ConnectionFile, Project};
@@ -33,6 +34,8 @@ pub(crate) struct Compiled {
     pub inputs: Vec<PathBuf>,
     /// Where its token goes, if it has one.
     pub token: Option<String>,
+    /// Its tools, if they are known.
+    pub lowered: Option<Lowered>,
 }
 
 /// `values` is `None` outside a build script, where nothing can give them.
@@ -58,6 +61,7 @@ pub(crate) fn connection(
         Options {
             selection: Some(&selection),
             responses: true,
+            errors: file.connection.has_typed_errors,
         },
     )
     .map_err(|error| vec![error])?;
@@ -76,6 +80,7 @@ pub(crate) fn connection(
         });
     };
 
+    lowered.state_effects(&selection);
     let mut errors = check_selection(file, &selection, &lowered);
     for (tool, description) in &file.connection.descriptions {
         let described = lowered.describe(&selection, &tool.value(), &description.value());
@@ -91,10 +96,14 @@ pub(crate) fn connection(
     }
     // The types are made first, as they follow the document to the letter while a tool takes more.
     let model = model(file, &selection, &lowered);
+    if let Some(errors) = check_formats(file, &lowered) {
+        return Err(errors);
+    }
     let code = emit::module(&file.name, &model);
     let schemas = table::write_schemas(&emit::schemas(&model, &lowered));
     widen(&mut lowered);
-    let errors = check_provided(file, &lowered, &mut warnings);
+    let mut errors = check_provided(file, &selection, &lowered, &mut warnings);
+    errors.extend(check_labels(file, &lowered));
     if !errors.is_empty() {
         return Err(errors);
     }
@@ -109,6 +118,7 @@ pub(crate) fn connection(
         warnings,
         inputs,
         token,
+        lowered: Some(lowered),
     })
 }
 
@@ -125,8 +135,23 @@ fn lower(loader: &mut Loader, options: Options) -> Result<Option<Lowered>, Diagn
         Protocol::Dynamic(_) => return Ok(None),
         Protocol::Url(_) | Protocol::Command(_) => {
             return match loader.pin()? {
-                Some((name, Pin::Mcp { tools })) => {
-                    loader.corrected_tools(&name, &tools, options).map(Some)
+                Some((
+                    name,
+                    Pin::Mcp {
+                        tools,
+                        instructions,
+                    },
+                )) => {
+                    let mut lowered = loader.corrected_tools(&name, &tools, options)?;
+                    lowered.instructions = instructions;
+                    let has_resources = lowered
+                        .heads
+                        .iter()
+                        .any(|head| head.id == toolwire_spec::mcp::READ_RESOURCE);
+                    if file.connection.flag("resources") && !has_resources {
+                        loader.warnings.push(format!("{0}: its pin has no resources; if the server has, run `toolwire sync {0}`", file.name));
+                    }
+                    Ok(Some(lowered))
                 }
                 Some((name, _)) => Err(Diagnostic::new(format!(
                     "the pin `{name}` is not of an MCP server"
@@ -157,7 +182,8 @@ fn lower(loader: &mut Loader, options: Options) -> Result<Option<Lowered>, Diagn
         .map_err(|refusal| loader.error(spec, format!("cannot use the document {refusal}")))
 }
 
-fn selection(file: &ConnectionFile) -> Selection {
+/// Which tools the connection keeps, and what it states about them.
+pub fn selection(file: &ConnectionFile) -> Selection {
     let texts = |patterns: &[LitStr]| patterns.iter().map(LitStr::value).collect();
     let filter = match &file.connection.filter {
         Some(filter) if filter.allow => Filter::Allow(texts(&filter.patterns)),
@@ -175,6 +201,10 @@ fn selection(file: &ConnectionFile) -> Selection {
         filter,
         renames,
         unchecked: texts(&file.connection.unchecked),
+        reads: texts(&file.connection.reads),
+        destructive: texts(&file.connection.destructive),
+        confining: Vec::new(),
+        unconfined: texts(&file.connection.unconfined),
     }
 }
 
@@ -188,6 +218,7 @@ pub(crate) fn model_of_pin(
     let options = Options {
         selection: Some(&selection),
         responses: true,
+        errors: file.connection.has_typed_errors,
     };
     let (limits, inputs, warnings) = Default::default();
     let mut loader = Loader {
@@ -200,7 +231,7 @@ pub(crate) fn model_of_pin(
         warnings,
     };
     let lowered = match pin {
-        Pin::Mcp { tools } => loader.corrected_tools("the pin", &tools, options)?,
+        Pin::Mcp { tools, .. } => loader.corrected_tools("the pin", &tools, options)?,
         Pin::OpenApi { url, documents } => {
             let mut bundle =
                 Bundle::from_pin("the pin", &url, documents).map_err(Diagnostic::new)?;
@@ -230,125 +261,24 @@ fn model(file: &ConnectionFile, selection: &Selection, lowered: &Lowered) -> typ
             definitions,
         )
     });
-    types::model(lowered, selection, schemas.collect())
-}
-
-fn check_selection(
-    file: &ConnectionFile,
-    selection: &Selection,
-    lowered: &Lowered,
-) -> Vec<Diagnostic> {
-    let patterns = file
-        .connection
-        .filter
-        .iter()
-        .flat_map(|filter| &filter.patterns)
-        .chain(&file.connection.unchecked);
-    let written: Vec<&LitStr> = patterns
-        .chain(
-            file.connection
-                .renames
-                .iter()
-                .flat_map(|(from, to)| [from, to]),
-        )
-        .collect();
-    let faults = selection.faults(&lowered.heads).into_iter().map(|fault| {
-        let span = written
+    let mut model = types::model(lowered, selection, schemas.collect(), &formats(file));
+    if let Some(patterns) = &connection.typed {
+        let patterns: Vec<String> = patterns.iter().map(LitStr::value).collect();
+        let is_typed: Vec<bool> = lowered
+            .tools
             .iter()
-            .find(|literal| literal.value() == fault.entry)
-            .map_or(file.span, |literal| literal.span());
-        Diagnostic::new(fault.message).at(&file.source, span, "")
-    });
-    faults.collect()
-}
-
-fn check_provided(
-    file: &ConnectionFile,
-    lowered: &Lowered,
-    warnings: &mut Vec<String>,
-) -> Vec<Diagnostic> {
-    let choice = file
-        .connection
-        .undeclared
-        .map_or(Undeclared::Warn, |(choice, _)| choice);
-    let mut errors = Vec::new();
-    for Pair { name, .. } in file
-        .connection
-        .provided
-        .iter()
-        .filter(|_| choice != Undeclared::Add)
-    {
-        let key = name.value();
-        let error = |message| Diagnostic::new(message).at(&file.source, name.span(), "");
-        let (tools, called) = (
-            lowered.tools.iter(),
-            format!("the tools of `{}`", file.name),
-        );
-        if let Err(message) = check_taken(
-            &key,
-            tools,
-            |tool| &tool.definition,
-            &lowered.input_schemas,
-            &called,
-        ) {
-            errors.push(error(message));
-            continue;
-        }
-        let lacks =
-            |tool: &&Tool| inputs::locate(&key, &tool.definition, &lowered.input_schemas).is_none();
-        let lacking: Vec<&Tool> = lowered.tools.iter().filter(lacks).collect();
-        let unconfined = format!(
-            "the provided argument `{key}` does not confine {}",
-            listed(file, &lacking)
-        );
-        let remedy = r#"filter them out, or set `undeclared_arguments = "accept"`"#;
-        match choice {
-            _ if lacking.is_empty() => {}
-            Undeclared::Error => errors.push(error(unconfined).help(remedy)),
-            Undeclared::Warn => {
-                warnings.push(format!("{}: {unconfined}; {remedy}", file.source.name))
-            }
-            Undeclared::Accept | Undeclared::Add => {}
-        }
+            .map(|tool| selection.is_among(&tool.head, &patterns))
+            .collect();
+        model.keep_only(&is_typed);
     }
-    errors
+    model
 }
 
-fn check_servers(file: &ConnectionFile, lowered: &Lowered) -> Option<Diagnostic> {
-    let private_network = file.connection.private_network();
-    let fault = |tool: &Tool| match &tool.definition.plan()?.server {
-        _ if file.connection.setting("base_url").is_some() => None,
-        Some(server) => endpoint::parse(server, private_network)
-            .err()
-            .map(|reason| format!("the document names `{server}`, but {reason}")),
-        None => Some("the document names no absolute http or https server".to_owned()),
-    };
-    let reason = lowered.tools.iter().find_map(fault)?;
-    let unserved: Vec<&Tool> = lowered
-        .tools
-        .iter()
-        .filter(|tool| fault(tool).is_some())
-        .collect();
-    let error = Diagnostic::new(format!(
-        "no usable base URL for {}: {reason}",
-        listed(file, &unserved)
-    ));
-    Some(
-        error
-            .at(&file.source, file.span, "")
-            .help(r#"add `base_url = "https://..."`"#),
-    )
-}
-
-fn listed(file: &ConnectionFile, tools: &[&Tool]) -> String {
-    const SHOWN: usize = 3;
-    let names: Vec<String> = tools
-        .iter()
-        .take(SHOWN)
-        .map(|tool| format!("`{}`", tool.head.name(&file.name)))
-        .collect();
-    match tools.len().saturating_sub(SHOWN) {
-        0 => names.join(", "),
-        more => format!("{} and {more} more", names.join(", ")),
-    }
+/// For each format that has a type of the author's, the position of the first pair that names that type.
+fn formats(file: &ConnectionFile) -> types::Formats {
+    let connection = &file.connection;
+    let formats = connection.formats.iter().enumerate();
+    formats
+        .map(|(position, (name, _))| (name.value(), connection.first_with_same_type(position)))
+        .collect()
 }

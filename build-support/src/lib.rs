@@ -8,12 +8,14 @@
 #![warn(missing_docs)]
 
 mod cache;
+mod checks;
 mod compile;
 mod diagnostic;
 mod emit;
 mod load;
 mod project;
 mod pull;
+mod suggestions;
 mod token;
 mod types;
 mod watch;

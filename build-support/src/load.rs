@@ -245,9 +245,18 @@ impl Loader<'_> {
         for written in &self.file.connection.overlays {
             let (name, _, bytes) = self.read_beside(written, "overlay")?;
             let parsed = Overlay::parse(&name, &bytes, self.limits);
-            overlays.push(
-                parsed.map_err(|refusal| self.refused_as("overlay", written, &refusal, &bytes))?,
-            );
+            let mut overlay =
+                parsed.map_err(|refusal| self.refused_as("overlay", written, &refusal, &bytes))?;
+            if self
+                .file
+                .connection
+                .stale_overlays
+                .iter()
+                .any(|stale| stale.value() == written.value())
+            {
+                overlay.allow_stale_targets();
+            }
+            overlays.push(overlay);
             files.push((name, written, bytes));
         }
         work(&overlays).map_err(|refusal| {

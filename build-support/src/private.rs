@@ -5,9 +5,11 @@ use std::path::Path;
 use toolwire_spec::pin::Pin;
 pub use toolwire_syntax as syntax;
 
+pub use crate::compile::selection;
 pub use crate::diagnostic::Report;
 pub use crate::project::{ConnectionFile, Project};
-use crate::{Builder, compile, types};
+pub use crate::suggestions::reads as suggested_reads;
+use crate::{Builder, compile, suggestions, types};
 
 /// The build's diagnostics, without writing anything.
 pub fn check(package: &Path, folder: &Path) -> (Project, Report) {
@@ -17,11 +19,32 @@ pub fn check(package: &Path, folder: &Path) -> (Project, Report) {
             Ok(compiled) => {
                 report.warnings.extend(compiled.warnings);
                 report.notes.extend(compiled.token);
+                if let Some(reads) = compiled
+                    .lowered
+                    .and_then(|lowered| suggestions::reads(&file.name, &lowered))
+                {
+                    report.notes.push(format!(
+                        "{}: these POSTs count as writes, and are named like reads. Confirm each, and add `{reads}`",
+                        file.name
+                    ));
+                }
             }
             Err(errors) => report.errors.extend(errors),
         }
     }
     (project, report)
+}
+
+/// A draft of the connection's labels as an overlay, if its tools are known.
+pub fn draft_labels(project: &Project, file: &ConnectionFile) -> Option<String> {
+    Some(suggestions::labels(&file.name, &tools(project, file)?))
+}
+
+/// The connection's tools as a build would have them, if they are known and it would not fail.
+pub fn tools(project: &Project, file: &ConnectionFile) -> Option<toolwire_spec::lower::Lowered> {
+    compile::connection(project, file, Default::default(), None, None)
+        .ok()?
+        .lowered
 }
 
 /// What [`Builder::generate`] does, with the folders that Cargo would name.

@@ -1,7 +1,7 @@
 //! One connection, given by flags.
 
 use clap::{ArgGroup, Args, ValueEnum};
-use toolwire::__private::cli::{Timeout, for_fakes, pull_document};
+use toolwire::__private::cli::{Timeout, as_host, for_fakes, pull_document};
 use toolwire::reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 use toolwire::store::SqlStore;
 use toolwire::testing::Fakes;
@@ -23,6 +23,9 @@ pub struct ConnectionFlags {
     /// Corrects the document with an OpenAPI Overlay
     #[arg(long, value_name = "FILE", conflicts_with = "url")]
     overlay: Vec<String>,
+    /// Like --overlay, and before those, for one whose targets need not all match
+    #[arg(long, value_name = "FILE", conflicts_with = "url")]
+    stale_overlay: Vec<String>,
     /// Sends requests here, and not to the document's server
     #[arg(long, value_name = "URL", conflicts_with = "url")]
     base_url: Option<String>,
@@ -35,6 +38,24 @@ pub struct ConnectionFlags {
     /// Fills an input for the model
     #[arg(long, value_name = "NAME=JSON", value_parser = provided)]
     provide: Vec<(String, Value)>,
+    /// Lets the model call the tools with this id or name, although they lack a provided input; `*` is a wildcard
+    #[arg(long, value_name = "ID", requires = "provide")]
+    accept_undeclared: Vec<String>,
+    /// States that the tools with this id or name only read
+    #[arg(long, value_name = "ID")]
+    reads: Vec<String>,
+    /// States that the tools with this id or name are destructive
+    #[arg(long, value_name = "ID")]
+    destructive: Vec<String>,
+    /// For --approval guarded, an input that is content, such as body.title
+    #[arg(long, value_name = "PATH")]
+    content: Vec<String>,
+    /// For --approval guarded, a field of results that no outsider writes, such as id
+    #[arg(long, value_name = "PATH")]
+    trusted: Vec<String>,
+    /// Lets the model list and read the MCP server's resources
+    #[arg(long, conflicts_with = "spec")]
+    resources: bool,
     /// Keeps only the tools with this id or name; `*` is a wildcard
     #[arg(long, value_name = "ID")]
     allow: Vec<String>,
@@ -58,6 +79,7 @@ pub struct ConnectionFlags {
 enum Gate {
     Never,
     Once,
+    Guarded,
     Writes,
     Always,
 }
@@ -119,47 +141,62 @@ impl ConnectionFlags {
 
     /// Without `needs_tools` a remote document is not pulled, so that its server may be down.
     pub async fn session(&self, needs_tools: bool, runs_programs: bool) -> Result<Session> {
-        let mut connection = match (&self.spec, &self.url) {
-            (Some(_), _) if self.access.oauth => {
-                return Err(Error::new("--oauth is for an MCP server, given with --url"));
-            }
-            (Some(spec), _) => {
-                let document = if is_remote(spec) {
-                    Document::url(spec)
-                } else {
-                    Document::file(spec)
-                };
-                let document = self
-                    .overlay
-                    .iter()
-                    .map(Document::file)
-                    .fold(document, Document::overlay);
-                let document = if self.fake {
-                    for_fakes(&document)
-                } else {
-                    document
-                };
-                if is_remote(spec) && needs_tools {
-                    let headers = secret_headers(&self.access.spec_header_env)?;
-                    pull_document(
-                        &document,
-                        &headers,
-                        self.access.private_network,
-                        self.access.timeout,
-                    )
-                    .await?;
-                }
-                Connection::openapi(document).unchecked_bodies(&self.unchecked_body)
-            }
-            (None, url) => Connection::mcp(url.clone().unwrap_or_default()),
+        let connection = match &self.spec {
+            Some(spec) => Connection::openapi(self.document(spec, needs_tools).await?)
+                .unchecked_bodies(&self.unchecked_body),
+            None => Connection::mcp(self.url.clone().unwrap_or_default()).resources(self.resources),
         };
-        connection = self.base_url.iter().fold(connection, Connection::base_url);
-        connection = self
-            .provide
-            .iter()
-            .fold(connection, |connection, (name, value)| {
-                connection.provide(name, value.clone())
+        let mut builder = self
+            .registry()
+            .connection(&self.name, self.configure(connection));
+        if runs_programs {
+            builder = builder.programs(if self.compact {
+                ModelOutput::compact()
+            } else {
+                ModelOutput::default()
             });
+        }
+        self.access.session(builder).await
+    }
+
+    async fn document(&self, spec: &str, needs_tools: bool) -> Result<Document> {
+        if self.access.oauth {
+            return Err(Error::new("--oauth is for an MCP server, given with --url"));
+        }
+        let mut document = if is_remote(spec) {
+            Document::url(spec)
+        } else {
+            Document::file(spec)
+        };
+        for file in &self.stale_overlay {
+            document = document.stale_overlay(Document::file(file));
+        }
+        for file in &self.overlay {
+            document = document.overlay(Document::file(file));
+        }
+        if self.fake {
+            document = for_fakes(&document);
+        }
+        if is_remote(spec) && needs_tools {
+            let headers = secret_headers(&self.access.spec_header_env)?;
+            pull_document(
+                &document,
+                &headers,
+                self.access.private_network,
+                self.access.timeout,
+            )
+            .await?;
+        }
+        Ok(document)
+    }
+
+    fn configure(&self, mut connection: Connection) -> Connection {
+        if let Some(url) = &self.base_url {
+            connection = connection.base_url(url);
+        }
+        for (name, value) in &self.provide {
+            connection = connection.provide(name, value.clone());
+        }
         if !self.allow.is_empty() {
             connection = connection.allow(&self.allow);
         }
@@ -169,60 +206,43 @@ impl ConnectionFlags {
         let approval = match self.approval.unwrap_or(Gate::Never) {
             Gate::Never => Approval::never(),
             Gate::Once => Approval::once(),
+            Gate::Guarded => Approval::guarded(),
             Gate::Writes => Approval::writes(),
             Gate::Always => Approval::always(),
         };
-        let connection = self.access.apply(
-            connection
-                .approval(approval)
-                .description(format!("The {} service.", self.name)),
-        );
-        let builder = self.registry().connection(&self.name, connection);
-        let output = if self.compact {
-            ModelOutput::compact()
-        } else {
-            ModelOutput::default()
-        };
         self.access
-            .session(if runs_programs {
-                builder.programs(output)
-            } else {
-                builder
-            })
-            .await
+            .apply(connection)
+            .accept_undeclared(&self.accept_undeclared)
+            .reads(&self.reads)
+            .destructive(&self.destructive)
+            .content(&self.content)
+            .trusted(&self.trusted)
+            .approval(approval)
+            .description(format!("The {} service.", self.name))
     }
 }
 
 impl Access {
     pub fn apply(&self, mut connection: Connection) -> Connection {
-        connection = self
-            .header
-            .iter()
-            .fold(connection, |connection, (name, value)| {
-                connection.header(name, value.as_str())
-            });
-        connection = self
-            .header_env
-            .iter()
-            .fold(connection, |connection, (name, variable)| {
-                connection.header(name, Secret::env(variable))
-            });
-        let with_prefix = |variable| {
-            self.token_prefix
-                .iter()
-                .fold(Auth::env(variable), Auth::prefix)
-        };
-        let auth = self
-            .token_env
-            .as_ref()
-            .map(with_prefix)
-            .or(self.oauth.then(Auth::mcp_oauth));
-        let connection = auth.into_iter().fold(connection, Connection::auth);
-        if self.private_network {
-            connection.private_network(true)
-        } else {
-            connection
+        for (name, value) in &self.header {
+            connection = connection.header(name, value.as_str());
         }
+        for (name, variable) in &self.header_env {
+            connection = connection.header(name, Secret::env(variable));
+        }
+        if let Some(variable) = &self.token_env {
+            let mut auth = Auth::env(variable);
+            if let Some(prefix) = &self.token_prefix {
+                auth = auth.prefix(prefix);
+            }
+            connection = connection.auth(auth);
+        } else if self.oauth {
+            connection = connection.auth(Auth::mcp_oauth());
+        }
+        if self.private_network {
+            connection = connection.private_network(true);
+        }
+        connection
     }
 
     /// Only what is meant for the document's host, which is often not the API's.
@@ -290,16 +310,16 @@ impl Access {
         };
         Ok(self
             .timeout
-            .apply(registry.session("command-line").user("local")))
+            .apply(as_host(registry.session("command-line").user("local"))))
     }
 }
 
 fn secret_headers(pairs: &[(String, String)]) -> Result<HeaderMap> {
     let mut headers = HeaderMap::new();
-    pairs
-        .iter()
-        .try_for_each(|(name, variable)| insert(&mut headers, name, &variable_value(variable)?))
-        .map(|()| headers)
+    for (name, variable) in pairs {
+        insert(&mut headers, name, &variable_value(variable)?)?;
+    }
+    Ok(headers)
 }
 
 fn insert(headers: &mut HeaderMap, name: &str, value: &str) -> Result<()> {

@@ -27,7 +27,7 @@ enum AnyVerb {
     /// Saves each remote document and each MCP server's tools as a pin
     Sync(project::Sync),
     /// Prints what the build would say about the connections, and the generated names that an uncommitted pin changes
-    Check(project::Location),
+    Check(project::Check),
     #[command(flatten)]
     OnConnection(Box<Verb<flags::ConnectionFlags>>),
 }
@@ -50,7 +50,7 @@ async fn run(verb: AnyVerb) -> Result<ExitCode> {
     match verb {
         AnyVerb::Add(add) => add.run().await,
         AnyVerb::Sync(sync) => sync.run().await,
-        AnyVerb::Check(location) => location.check(),
+        AnyVerb::Check(check) => check.run(),
         AnyVerb::OnConnection(verb) => {
             let session = match &*verb {
                 // A program goes on after a denial, and needs its service for that. The denial itself does not.
@@ -58,9 +58,10 @@ async fn run(verb: AnyVerb) -> Result<ExitCode> {
                     if verb.needs_only_the_store() && flags.names_a_service() =>
                 {
                     let bare = flags.store_session().await?;
-                    match is_of_a_program(&bare, id).await {
-                        true => flags.session(true, true).await.unwrap_or(bare),
-                        false => bare,
+                    if is_of_a_program(&bare, id).await {
+                        flags.session(true, true).await.unwrap_or(bare)
+                    } else {
+                        bare
                     }
                 }
                 _ if verb.needs_only_the_store() => verb.flags().store_session().await?,

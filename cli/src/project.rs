@@ -1,23 +1,35 @@
 //! `check` and `sync`, which work on the project in the current folder.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Args;
 use toolwire::__private::cli::{SyncOptions, sync};
 use toolwire::{Connection, Document, Error, Registry, Result};
 use toolwire_build::__private::syntax::Protocol;
-use toolwire_build::__private::{ConnectionFile, Project};
+use toolwire_build::__private::{self as build, ConnectionFile, Project};
 use toolwire_spec::names::suggestion;
 
 use crate::flags::Access;
 use crate::uncommitted;
+
+/// How many folders below a workspace's root packages are looked for.
+const DEEPEST_PACKAGE: usize = 5;
 
 #[derive(Args)]
 pub struct Location {
     /// The folder of the connection files, from the package's root
     #[arg(long, default_value = "agent/connections")]
     pub folder: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// Prints a draft of this connection's labels for guarded approvals, or of each one's, as an overlay
+    #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "")]
+    labels: Option<String>,
+    #[command(flatten)]
+    location: Location,
 }
 
 #[derive(Args)]
@@ -48,22 +60,72 @@ impl Location {
         })
     }
 
-    pub fn check(&self) -> Result<ExitCode> {
-        let (project, mut report) =
-            toolwire_build::__private::check(&self.package()?, &self.folder);
+    /// The packages that have connections: this one, or at a workspace's root each one below it.
+    fn packages(&self) -> Result<Vec<PathBuf>> {
+        let root = self.package()?;
+        let manifest = std::fs::read_to_string(root.join("Cargo.toml"))?;
+        if !manifest.lines().any(|line| {
+            line.trim_start_matches('\u{feff}')
+                .trim()
+                .starts_with("[workspace")
+        }) {
+            return Ok(vec![root]);
+        }
+        let mut packages = Vec::new();
+        self.find_packages(&root, DEEPEST_PACKAGE, &mut packages)?;
+        packages.sort();
+        if packages.is_empty() {
+            return Err(Error::new(format!(
+                "no package of this workspace has a folder `{}`",
+                self.folder.display()
+            )));
+        }
+        Ok(packages)
+    }
+
+    fn find_packages(
+        &self,
+        folder: &Path,
+        levels: usize,
+        packages: &mut Vec<PathBuf>,
+    ) -> Result<()> {
+        if folder.join("Cargo.toml").is_file() && folder.join(&self.folder).is_dir() {
+            packages.push(folder.to_owned());
+        }
+        for entry in std::fs::read_dir(folder)? {
+            let entry = entry?;
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let is_passed_over = name.starts_with('.')
+                || ["target", "node_modules", "vendor"].contains(&name.as_str());
+            if levels > 0 && entry.file_type()?.is_dir() && !is_passed_over {
+                self.find_packages(&entry.path(), levels - 1, packages)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Check {
+    pub fn run(&self) -> Result<ExitCode> {
+        let (project, mut report) = build::check(&self.location.package()?, &self.location.folder);
         report.warnings.extend(uncommitted::changed_names(&project));
-        report
-            .warnings
-            .iter()
-            .for_each(|warning| eprintln!("warning: {warning}"));
+        for warning in &report.warnings {
+            eprintln!("warning: {warning}");
+        }
         eprint!("{}", report.render_errors());
-        report.notes.iter().for_each(|note| println!("{note}"));
-        println!(
-            "connections: {}, errors: {}, warnings: {}",
-            project.connections.len(),
-            report.errors.len(),
-            report.warnings.len()
-        );
+        if let Some(name) = &self.labels {
+            print_labels(&project, name)?;
+        } else {
+            for note in &report.notes {
+                println!("{note}");
+            }
+            println!(
+                "connections: {}, errors: {}, warnings: {}",
+                project.connections.len(),
+                report.errors.len(),
+                report.warnings.len()
+            );
+        }
         Ok(if report.errors.is_empty() {
             ExitCode::SUCCESS
         } else {
@@ -72,43 +134,111 @@ impl Location {
     }
 }
 
+/// An empty `name` stands for all connections, whose drafts are then YAML documents of their own.
+fn print_labels(project: &Project, name: &str) -> Result<()> {
+    if !name.is_empty() {
+        check_name(std::slice::from_ref(project), name)?;
+    }
+    let mut drafts = Vec::new();
+    for file in project
+        .connections
+        .iter()
+        .filter(|file| name.is_empty() || file.name == name)
+    {
+        match build::draft_labels(project, file) {
+            Some(draft) => drafts.push(draft),
+            None => eprintln!(
+                "warning: {}: its tools are not known to the build, so it has no draft",
+                file.name
+            ),
+        }
+    }
+    println!("{}", drafts.join("\n---\n"));
+    Ok(())
+}
+
+fn check_name(projects: &[Project], name: &str) -> Result<()> {
+    let names = || {
+        projects
+            .iter()
+            .flat_map(|project| &project.connections)
+            .map(|file| file.name.as_str())
+    };
+    if names().any(|known| known == name) {
+        return Ok(());
+    }
+    Err(Error::new(format!(
+        "there is no connection `{name}`{}",
+        suggestion(name, names())
+    )))
+}
+
 impl Sync {
     pub async fn run(&self) -> Result<ExitCode> {
+        let packages = self.location.packages()?;
         if self.name.is_none() && self.access.has_credential() {
             return Err(Error::new(
                 "a credential is for one server: name the connection, as in `toolwire sync NAME`",
             ));
         }
-        sync_project(
-            &self.location,
-            self.name.as_deref(),
-            self.url.as_deref(),
-            self.check,
-            &self.access,
-        )
-        .await
+        let root = self.location.package()?;
+        let mut projects = Vec::new();
+        let mut code = ExitCode::SUCCESS;
+        for package in &packages {
+            let (project, report) = Project::scan(package, &self.location.folder);
+            eprint!("{}", report.render_errors());
+            if report.errors.is_empty() {
+                projects.push(project);
+            } else {
+                code = ExitCode::FAILURE;
+            }
+        }
+        if let Some(name) = &self.name
+            && code == ExitCode::SUCCESS
+        {
+            check_name(&projects, name)?;
+            projects.retain(|project| project.connections.iter().any(|file| file.name == *name));
+            if projects.len() > 1 && (self.access.has_credential() || self.url.is_some()) {
+                return Err(Error::new(format!(
+                    "several packages have a connection `{name}`; run this inside the one that is meant"
+                )));
+            }
+        }
+        for project in &projects {
+            if packages != [root.clone()] {
+                println!(
+                    "in {}:",
+                    project
+                        .folder
+                        .strip_prefix(&root)
+                        .unwrap_or(&project.folder)
+                        .display()
+                );
+            }
+            if sync_project(
+                project,
+                self.name.as_deref(),
+                self.url.as_deref(),
+                self.check,
+                &self.access,
+            )
+            .await?
+                != ExitCode::SUCCESS
+            {
+                code = ExitCode::FAILURE;
+            }
+        }
+        Ok(code)
     }
 }
 
 pub async fn sync_project(
-    location: &Location,
+    project: &Project,
     name: Option<&str>,
     url: Option<&str>,
     check: bool,
     access: &Access,
 ) -> Result<ExitCode> {
-    let (project, report) = Project::scan(&location.package()?, &location.folder);
-    if !report.errors.is_empty() {
-        eprint!("{}", report.render_errors());
-        return Ok(ExitCode::FAILURE);
-    }
-    let names = || project.connections.iter().map(|file| file.name.as_str());
-    if let Some(name) = name.filter(|name| !names().any(|known| known == *name)) {
-        return Err(Error::new(format!(
-            "there is no connection `{name}`{}",
-            suggestion(name, names())
-        )));
-    }
     let options = SyncOptions {
         folder: project.folder.clone(),
         check,
@@ -128,7 +258,7 @@ pub async fn sync_project(
                 Protocol::Url(_) | Protocol::Command(_)
             ) {
                 eprintln!(
-                    "error: connection `{}`: its file computes the server; give --url, or run `sync` from the agent's own binary",
+                    "error: connection `{}`: it cannot be reached from here, as its file computes the server or its environment; give --url, or run `sync` from the agent's own binary",
                     file.name
                 );
                 code = ExitCode::FAILURE;
@@ -139,7 +269,8 @@ pub async fn sync_project(
         };
         let connection = connection
             .description("To be pinned.")
-            .private_network(file.connection.private_network());
+            .private_network(file.connection.private_network())
+            .resources(file.connection.flag("resources"));
         let session = access
             .session(Registry::builder().connection(&file.name, access.apply(connection)))
             .await?;

@@ -11,7 +11,7 @@ use toolwire_spec::{inputs, mcp, openapi, schema};
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let options = Options {
         selection: None,
-        responses: true,
+        responses: true, errors: false
     };
     if let Ok(tools @ Value::Array(_)) = serde_json::from_slice(bytes) {
         read(&mcp::lower("tools", &tools, options));

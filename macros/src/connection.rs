@@ -21,12 +21,20 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
     };
     let table = Ident::new("table", Span::mixed_site());
     // After a mistake the module and its constructor are still there, so that an editor shows no further errors.
+    let mut aliases = Vec::new();
     let (errors, has_document, body) = match Connection::parse(arguments, &module) {
-        Ok(connection) => (
-            None,
-            connection.protocol.has_document(),
-            builder(&connection, &table),
-        ),
+        Ok(connection) => {
+            // Generated code names the author's types through these, as their paths hold in this module alone.
+            for (position, (_, path)) in connection.formats.iter().enumerate() {
+                let alias = quote::format_ident!("__ToolwireFormat{position}");
+                aliases.push(quote!(#[doc(hidden)] #[allow(dead_code)] pub type #alias = #path;));
+            }
+            (
+                None,
+                connection.protocol.has_document(),
+                builder(&connection, &table),
+            )
+        }
         Err(error) => {
             module.attrs.push(parse_quote!(#[allow(unused)]));
             (
@@ -46,6 +54,7 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
         .get_or_insert_default()
         .1
         .push(Item::Verbatim(quote! {
+            #(#aliases)*
             #[doc(hidden)]
             #[allow(dead_code)]
             pub const __TOOLWIRE_DECLARATION: ::toolwire::__private::Declaration =
@@ -97,10 +106,18 @@ fn builder(connection: &Connection, table: &Ident) -> TokenStream {
         .renames
         .iter()
         .map(|(from, to)| quote!(.rename(#from, #to)));
-    let unchecked = connection
-        .unchecked
+    let lists = [
+        (quote!(unchecked_bodies), &connection.unchecked),
+        (quote!(reads), &connection.reads),
+        (quote!(destructive), &connection.destructive),
+        (quote!(content), &connection.content),
+        (quote!(trusted), &connection.trusted),
+        (quote!(accept_undeclared), &connection.unconfined),
+    ];
+    let lists = lists
         .iter()
-        .map(|pattern| quote!(.unchecked_bodies([#pattern])));
+        .filter(|(_, entries)| !entries.is_empty())
+        .map(|(method, entries)| quote!(.#method([#(#entries),*])));
     let undeclared = connection.undeclared.map(|(choice, _)| {
         let variant = match choice {
             Undeclared::Warn => quote!(Warn),
@@ -119,7 +136,7 @@ fn builder(connection: &Connection, table: &Ident) -> TokenStream {
         .into_iter()
         .flat_map(|(method, pairs)| pairs.iter().map(move |pair| pair_call(method, pair)));
     let settings = connection.settings.iter().map(setting);
-    quote!(#start #filter #(#renames)* #(#unchecked)* #undeclared #(#pairs)* #(#settings)*)
+    quote!(#start #filter #(#renames)* #(#lists)* #undeclared #(#pairs)* #(#settings)*)
 }
 
 fn pair_call(method: &str, Pair { name, value }: &Pair) -> TokenStream {

@@ -28,10 +28,9 @@ pub(crate) fn expand(tokens: TokenStream) -> syn::Result<TokenStream> {
     let parse = |input: ParseStream| Ok((input.parse::<Path>()?, fields(input)?));
     let (path, (_, fields)) = parse.parse2(tokens)?;
     let (slot, value) = (local("slot"), structure(path.span(), &fields));
-    Ok(quote_spanned!(path.span()=> {
-        let #slot = ::toolwire::__private::Slot::<#path>::NEW;
-        #value
-    }))
+    Ok(
+        quote_spanned!(path.span()=> { let #slot = ::toolwire::__private::Slot::<#path>::NEW; #value }),
+    )
 }
 
 fn fields(input: ParseStream) -> syn::Result<(Span, Vec<Field>)> {

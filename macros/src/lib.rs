@@ -1,5 +1,6 @@
 //! The procedural macros of [toolwire](https://docs.rs/toolwire), which re-exports and documents them.
 
+mod by_name;
 mod connection;
 mod expression;
 mod input;

@@ -56,6 +56,7 @@ fn items(tool: &Tool, function: &ItemFn) -> TokenStream {
             }),
     };
     let settings = settings.iter().map(setting);
+    let by_name = crate::by_name::items(&input_type, inputs);
     quote! {
         #[doc = #description]
         #[derive(::toolwire::__private::serde::Serialize, ::toolwire::__private::serde::Deserialize)]
@@ -77,6 +78,8 @@ fn items(tool: &Tool, function: &ItemFn) -> TokenStream {
                 ::toolwire::__private::local_output(#input)
             }
         }
+
+        #by_name
 
         impl #input_type {
             /// The tool, for a registry that is put together by hand.

@@ -38,6 +38,7 @@
 //! | `sqlite`, `postgres` | Stores that survive a restart |
 //! | `axum` | The route for sign-in callbacks |
 //! | `serve` | A registry as an MCP server |
+//! | `jwt` | Sign-in to that server with an issuer's access tokens |
 //! | `rig` | A registry as the tools of a rig agent |
 //! | `testing` | Fakes, stubs and recordings, for an agent's tests |
 //! | `cli` | The verbs of the `toolwire` command in an agent's own binary |
@@ -57,6 +58,7 @@ pub mod cli;
 mod connection;
 mod context;
 mod directory;
+mod guard;
 pub mod middleware;
 pub mod model;
 mod pause;
@@ -93,7 +95,8 @@ pub use adapters::serve;
 pub use auth::Auth;
 pub use base::{
     Answer, Error, ErrorKind, Event, EventKind, InboxPage, InboxQuery, Limits, Outcome, Output,
-    Pause, PauseKind, PauseStatus, Principal, Resolution, Result, Secret, Token, ToolCall,
+    Pause, PauseKind, PauseStatus, Principal, Reason, ReasonKind, Resolution, Result, Secret,
+    Token, ToolCall,
 };
 #[cfg(feature = "mcp")]
 pub use connection::ClientScope;
@@ -104,9 +107,11 @@ pub use connection::{
     Text, Undeclared,
 };
 pub use context::{Context, Setting};
-pub use session::{Items, Pages, Registry, RegistryBuilder, Session};
+pub use session::{Health, Items, Pages, Registry, RegistryBuilder, Session};
+pub use toolwire_spec::definition::Effect;
 pub use typed::{
-    Download, Events, File, Lines, Mismatch, On, Paged, Response, RunError, ServerEvent, Tool,
+    Download, ErrorBody, Events, Fallible, File, Lines, Mismatch, On, Paged, Response, RunError,
+    ServerEvent, Tool,
 };
 
 /// Declares a connection, on a module of the connection's name.
@@ -128,11 +133,11 @@ pub use typed::{
 /// that the build script gives), `url`, `command` and `dynamic`.
 /// `operations(..)` and `tools(..)` take an `allow` or a `block` list. `provided_arguments(..)`, `headers(..)`,
 /// `env(..)`, `rename(..)` and `describe(..)` take `name = value` pairs. `overlay` takes a path beside the file, or a list.
-/// Every other key is the method of [`Connection`] with its
-/// name, and its value is an expression in the module's scope.
+/// `typed`, `typed_errors` and `formats(..)` say which Rust types the build generates. `provided_arguments` is the method
+/// `provide`, and `headers` is `header`. Every other key is the method of [`Connection`] with its name, and its value is an expression in the module's scope.
 ///
 pub use toolwire_macros::connection;
-/// Writes a generated input by the names of its fields. A required field that is missing does not compile.
+/// Writes a generated input, or that of a local tool, by the names of its fields. A required field that is missing does not compile.
 ///
 /// ```text
 /// input!(IssuesCreate { repo: "website", body: { title: "A crash", labels: ["bug"], assignee?: owner } })

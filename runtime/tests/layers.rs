@@ -14,7 +14,7 @@ const LAYERS: [&[&str]; 16] = [
     &["context"],
     &["auth", "middleware"],
     &["connection"],
-    &["backend", "pause"],
+    &["backend", "guard", "pause"],
     &["result"],
     &["directory"],
     &["call", "model"],
@@ -42,6 +42,10 @@ fn faults(folder: &str, depth: usize, source: &str, root: &Path) -> Vec<String> 
         let mut found = paths_after(&tokens(&text), &["pub", "use"]);
         // The attribute `connection` has the name of a folder.
         found.retain(|path| path[0] != "toolwire_macros");
+        // `Effect` is as plain a value as any of `base`.
+        for path in found.iter_mut().filter(|path| path[0] == "toolwire_spec") {
+            path[0] = "base";
+        }
         found
             .iter()
             .map(|path| (path[path.len() - 1].to_owned(), path[0].to_owned()))

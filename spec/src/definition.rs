@@ -5,12 +5,16 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use crate::effect::Effect;
 use crate::page_plan::Paging;
 
 /// The input that holds the request body.
 pub const BODY: &str = "body";
 /// The input that chooses the type of the response, where an operation offers several.
 pub const ACCEPT: &str = "Accept";
+
+/// The input that chooses the type of a JSON body, where an operation offers several.
+pub const CONTENT_TYPE: &str = "Content-Type";
 
 /// A place in a tool's input: a top-level name, then any names within it.
 pub type InputPath = Vec<String>;
@@ -24,8 +28,30 @@ pub struct Definition {
     pub schema: Value,
     /// MCP's tool annotations; made from the method for an operation.
     pub annotations: Value,
+    /// Whether it is a POST whose name says that it only reads. That is a guess, which lifts no approval.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub is_named_as_read: bool,
+    /// What its document says for guarded approvals.
+    #[serde(default, skip_serializing_if = "Labels::is_empty")]
+    pub labels: Labels,
     /// Where a call goes.
     pub target: Target,
+}
+
+/// What an author says of the texts that go into a tool and come out of it. Each label is a path.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Labels {
+    /// The inputs that say what is written, and not where or to whom.
+    pub content: Vec<String>,
+    /// The fields of the result that no outsider writes.
+    pub trusted: Vec<String>,
+}
+
+impl Labels {
+    /// Whether there is no label.
+    pub fn is_empty(&self) -> bool {
+        self.content.is_empty() && self.trusted.is_empty()
+    }
 }
 
 /// Where a call goes.
@@ -39,10 +65,43 @@ pub enum Target {
         name: String,
         /// A digest of the description and schemas as listed, to notice drift.
         fingerprint: String,
+        /// Its name for people.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        title: Option<String>,
+        /// The schema of its structured content as listed, as JSON text.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        output_schema: Option<String>,
     },
 }
 
 impl Definition {
+    /// What it does to its service.
+    pub fn effect(&self) -> Effect {
+        Effect::of(&self.annotations)
+    }
+
+    /// Whether it is known or guessed to read.
+    pub fn may_be_a_read(&self) -> bool {
+        self.is_named_as_read || self.effect() == Effect::Read
+    }
+
+    /// Takes the author's word for its effect.
+    pub fn state_effect(&mut self, effect: Effect) {
+        effect.write_into(&mut self.annotations);
+        self.is_named_as_read = false;
+        let Target::Http(plan) = &mut self.target else {
+            return;
+        };
+        let mut paging = plan.paging.take().or(plan.paging_if_read.take());
+        if let Some(paging) = &mut paging {
+            paging.is_presumed_read = false;
+        }
+        match effect {
+            Effect::Read => plan.paging = paging,
+            _ => plan.paging_if_read = paging,
+        }
+    }
+
     /// Whether its document shows that it has pages.
     pub fn is_shown_to_page(&self) -> bool {
         self.plan()
@@ -75,15 +134,18 @@ pub struct Plan {
     /// The bodies that are sent in its place for certain values.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_bodies: Vec<(When, Body)>,
-    /// Whether the body may be a merge patch, in which null deletes a member.
-    #[serde(default, skip_serializing_if = "is_false")]
-    pub takes_nulls: bool,
+    /// The types that the input [`CONTENT_TYPE`] chooses among. Empty if there is no choice.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub content_types: Vec<String>,
     /// The inputs that a caller need not give.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub auto_filled: Vec<(InputPath, AutoFilled)>,
     /// Set if the operation only reads, so that it may be sent again for further pages.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub paging: Option<Paging>,
+    /// How it would page if the author stated that it only reads.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub paging_if_read: Option<Paging>,
     /// Where the token may go, best first.
     pub credentials: Vec<Placement>,
     /// The `Accept` header.
@@ -105,6 +167,12 @@ impl Plan {
             .iter()
             .find(|(when, body)| when.holds(body, value));
         other.map(|(_, body)| body).or(self.body.as_ref())
+    }
+
+    /// Whether an object is sent as a plain merge patch, which replaces each list whole.
+    pub fn is_merge_patch(&self) -> bool {
+        let body = self.body_for(&serde_json::json!({}));
+        body.is_some_and(|body| essence(&body.media_type) == "application/merge-patch+json")
     }
 
     /// Where the token goes. Of an API that wants two keys, the app sets one among its own `headers`.

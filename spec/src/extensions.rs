@@ -5,15 +5,22 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use crate::definition::{Definition, Effect};
 use crate::json::excerpt;
+use crate::labels;
 use crate::references::{Flaws, Warning, address};
+use crate::schema::Definitions;
 
 /// States what a tool does to the service.
 pub(crate) const EFFECT: &str = "x-toolwire-effect";
 /// States how an operation pages.
 pub(crate) const PAGING: &str = "x-toolwire-paging";
+/// Lists the inputs that are content.
+const CONTENT: &str = "x-toolwire-content";
+/// Lists the fields of the result that are trusted.
+const TRUSTED: &str = "x-toolwire-trusted";
 /// Every extension. An operation may have any of them.
-pub(crate) const KNOWN: [&str; 2] = [EFFECT, PAGING];
+pub(crate) const KNOWN: [&str; 4] = [EFFECT, PAGING, CONTENT, TRUSTED];
 
 /// The keys of these objects are names that the document chooses, such as those of headers.
 const NAME_MAPS: [&str; 12] = [
@@ -47,6 +54,49 @@ pub(crate) struct Allowed<'a> {
     pub holder: &'a str,
     /// Whether this object, which stands under this key, may have them.
     pub is_holder: &'a dyn Fn(&str, &Value) -> bool,
+}
+
+/// The effect that an operation or a tool states.
+pub(crate) fn effect(holder: &Value) -> Option<Effect> {
+    serde_json::from_value(holder.get(EFFECT)?.clone()).ok()
+}
+
+/// Gives a tool the effect and the labels that `holder` states.
+pub(crate) fn apply(
+    holder: &Value,
+    tool: &mut Definition,
+    definitions: &dyn Definitions,
+    flaws: &Flaws,
+) {
+    match (holder.get(EFFECT), effect(holder)) {
+        (_, Some(effect)) => tool.state_effect(effect),
+        (Some(stated), None) => flaws.refuse(
+            stated,
+            format!("`{EFFECT}` takes `read`, `write` or `destructive`"),
+        ),
+        (None, None) => {}
+    }
+    tool.labels.content = paths(holder, CONTENT, flaws);
+    tool.labels.trusted = paths(holder, TRUSTED, flaws);
+    for label in &tool.labels.content {
+        if let Err(message) = labels::check_content(label, [&tool.schema], definitions) {
+            flaws.refuse(&holder[CONTENT], format!("`{CONTENT}`: {message}"));
+        }
+    }
+}
+
+fn paths(holder: &Value, key: &str, flaws: &Flaws) -> Vec<String> {
+    const MOST_LABELS: usize = 500;
+    let Some(stated) = holder.get(key) else {
+        return Vec::new();
+    };
+    match serde_json::from_value::<Vec<String>>(stated.clone()) {
+        Ok(paths) if paths.len() <= MOST_LABELS => paths,
+        _ => {
+            flaws.refuse(stated, format!("`{key}` takes a list of at most {MOST_LABELS} paths, such as `[\"user.login\"]`"));
+            Vec::new()
+        }
+    }
 }
 
 /// Notes each key of the document that is meant for toolwire and would not be read.
@@ -90,7 +140,7 @@ pub(crate) fn flaws_of_tools(source: &str, tools: &Value) -> Vec<Warning> {
         .map(address)
         .collect();
     let allowed = Allowed {
-        names: &[EFFECT],
+        names: &[EFFECT, CONTENT, TRUSTED],
         holder: "a tool",
         is_holder: &|_, node| listed.contains(&address(node)),
     };

@@ -25,6 +25,16 @@ pub fn locate(key: &str, tool: &Definition, definitions: &dyn Definitions) -> Op
     )
 }
 
+/// Where a dotted key points in a schema.
+#[cfg(feature = "openapi")]
+pub(crate) fn locate_in(
+    key: &str,
+    schema: &Value,
+    definitions: &dyn Definitions,
+) -> Option<InputPath> {
+    descend(schema, key, &Walk::new(definitions), &mut HashSet::new())
+}
+
 /// Follows a dotted key through nested objects. A property's own name may hold dots.
 /// `tried` holds the schemas that the rest of the key has been looked for in, as branches often share a property.
 fn descend<'a>(

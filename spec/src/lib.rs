@@ -8,6 +8,8 @@ mod convert;
 pub mod definition;
 #[cfg(feature = "openapi")]
 pub mod document;
+pub mod drift;
+mod effect;
 pub mod endpoint;
 #[cfg(feature = "openapi")]
 mod extensions;
@@ -16,6 +18,7 @@ pub mod fake;
 pub mod fields;
 pub mod inputs;
 pub mod json;
+pub mod labels;
 pub mod lower;
 pub mod mcp;
 pub mod names;

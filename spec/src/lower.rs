@@ -32,6 +32,8 @@ pub struct Lowered {
     pub schema_examples: BTreeMap<String, usize>,
     /// What return types refer to.
     pub reply_types: BTreeMap<String, Type>,
+    /// What an MCP server tells a model about itself.
+    pub instructions: String,
     /// The flaws that were worked around.
     pub warnings: Vec<Warning>,
     /// How many of the last heads are of operations that stand outside `paths`. In a clash of names, the others win.
@@ -41,6 +43,15 @@ pub struct Lowered {
 }
 
 impl Lowered {
+    /// Gives the tools the effects that their connection states.
+    pub fn state_effects(&mut self, selection: &Selection) {
+        for tool in &mut self.tools {
+            if let Some(effect) = selection.stated_effect(&tool.head) {
+                tool.definition.state_effect(effect);
+            }
+        }
+    }
+
     /// Gives the tool with this id or name another description. One that the filter has dropped counts as found.
     pub fn describe(
         &mut self,
@@ -92,6 +103,8 @@ pub struct Tool {
     pub deprecated: bool,
     /// Its successful responses, when they were asked for.
     pub responses: Vec<Success>,
+    /// Its failures that have JSON, when they were asked for.
+    pub errors: Vec<Failure>,
     /// What it returns, if that is known.
     pub reply: Option<Arc<Reply>>,
     /// The inputs of other operations that its document says it supplies.
@@ -133,6 +146,15 @@ pub struct Success {
     pub examples: Vec<usize>,
 }
 
+/// One response that reports a failure.
+#[derive(Debug)]
+pub struct Failure {
+    /// Its key among the responses, such as `404`, `4XX` or `default`.
+    pub code: String,
+    /// The schema of its body.
+    pub schema: Value,
+}
+
 /// The body of a response.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Content {
@@ -153,6 +175,8 @@ pub struct Options<'a> {
     pub selection: Option<&'a Selection>,
     /// Whether to lower response schemas, which only generated types and fakes need.
     pub responses: bool,
+    /// Whether to lower those of failures too.
+    pub errors: bool,
 }
 
 impl Options<'_> {

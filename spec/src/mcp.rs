@@ -18,6 +18,9 @@ use crate::replies::Replies;
 use crate::schema::{Walk, flatten, types};
 use crate::widen::widen;
 
+/// The method that reads a resource, which is also the name of the tool for that.
+pub const READ_RESOURCE: &str = "resources/read";
+
 /// Lowers `tools`, the array from `tools/list`. `source` names it in warnings.
 pub fn lower(source: &str, tools: &Value, options: Options) -> Lowered {
     let mut lowered = read(source, tools, options);
@@ -99,6 +102,7 @@ fn by_name<'a>(tools: &'a Value, flaws: &Flaws) -> BTreeMap<&'a str, &'a Value> 
                     &format!("an earlier one is also called `{name}`"),
                 );
             }
+            Some(_) if is_only_for_an_app(tool) => {}
             Some(name) => {
                 listed.insert(name, tool);
             }
@@ -106,6 +110,12 @@ fn by_name<'a>(tools: &'a Value, flaws: &Flaws) -> BTreeMap<&'a str, &'a Value> 
         }
     }
     listed
+}
+
+/// MCP Apps marks the tools that only a server's own user interface may call.
+fn is_only_for_an_app(tool: &Value) -> bool {
+    let visibility = tool["_meta"]["ui"]["visibility"].as_array();
+    visibility.is_some_and(|audiences| !audiences.iter().any(|audience| audience == "model"))
 }
 
 fn tool(name: &str, raw: &Value, head: Head, schema: Value, responses: Vec<Success>) -> Tool {
@@ -122,15 +132,20 @@ fn tool(name: &str, raw: &Value, head: Head, schema: Value, responses: Vec<Succe
             description: description.trim().to_owned(),
             schema,
             annotations: annotations.into(),
+            is_named_as_read: false,
+            labels: Default::default(),
             target: Target::Named {
                 name: name.to_owned(),
                 fingerprint: fingerprint(raw),
+                title: raw.text("title").map(str::to_owned),
+                output_schema: raw.get("outputSchema").map(Value::to_string),
             },
         },
         summary,
         tags: Vec::new(),
         deprecated: false,
         responses,
+        errors: Vec::new(),
         reply: None,
         links: Vec::new(),
         alternatives: Default::default(),
@@ -153,12 +168,21 @@ pub fn read_corrected(
     Refusal::check(&crate::extensions::flaws_of_tools(source, &listed["tools"]))?;
     let mut lowered = read(source, &listed["tools"], options);
     Refusal::check(&lowered.warnings)?;
+    let flaws = Flaws::default();
+    let corrected = by_name(&listed["tools"], &Flaws::default());
+    for tool in &mut lowered.tools {
+        if let Some(raw) = corrected.get(tool.head.id.as_str()) {
+            crate::extensions::apply(raw, &mut tool.definition, &lowered.input_schemas, &flaws);
+        }
+    }
+    Refusal::check(&flaws.locate([(source, &listed["tools"])]))?;
     // The server is compared with what it listed, and not with the corrections.
     let pinned = by_name(tools, &Flaws::default());
     for tool in &mut lowered.tools {
         if let Target::Named {
             name,
             fingerprint: own,
+            ..
         } = &mut tool.definition.target
             && let Some(pinned) = pinned.get(name.as_str())
         {

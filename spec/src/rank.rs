@@ -1,7 +1,7 @@
 //! Scores tools against a query: BM25F, raised by how much of the query a tool answers and of its name the query covers.
 
 use crate::search::index::{DEPRECATED, Posting, subject_term};
-use crate::search::intent::{Effect, Intent};
+use crate::search::intent::{Action, Intent};
 use crate::search::nouns::Noun;
 use crate::search::words::{self, ACTIONS};
 use crate::table::Table;
@@ -211,7 +211,7 @@ impl Query {
             tally.score * (0.5 + 0.5 * tally.answered) * (1.0 + NAME_COVERAGE * covered)
         };
         let mut scores: Vec<f32> = tallies.iter().map(total).collect();
-        let fits = Effect::ALL.map(|effect| (effect.term(), self.intent.fit(effect)));
+        let fits = Action::ALL.map(|effect| (effect.term(), self.intent.fit(effect)));
         let gain = if self.intent == Intent::ReadMany {
             SAME_SUBJECT_OF_LIST
         } else {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use crate::definition::Effect;
 use crate::names::{self, Head, LONGEST_NAME, SEPARATOR};
 
 /// The tools to keep. A pattern matches an original id or a tool name, and `*` matches any run of characters.
@@ -27,6 +28,14 @@ pub struct Selection {
     pub renames: Vec<(String, String)>,
     /// Patterns for the operations whose bodies are not validated.
     pub unchecked: Vec<String>,
+    /// Patterns for the tools that the author states to read.
+    pub reads: Vec<String>,
+    /// Patterns for the tools that the author states to be destructive.
+    pub destructive: Vec<String>,
+    /// The provided arguments that a tool has to take, or else be out of a model's reach.
+    pub confining: Vec<String>,
+    /// Patterns for the tools that a model may call without those.
+    pub unconfined: Vec<String>,
 }
 
 /// A filter entry or a rename that cannot stand.
@@ -70,17 +79,23 @@ impl Selection {
             }
         };
         let mut faults = Vec::new();
-        if let Filter::Allow(patterns) | Filter::Block(patterns) = &self.filter {
-            let idle = patterns
-                .iter()
-                .filter(|pattern| !all.iter().any(|spellings| self.matches(pattern, spellings)));
-            faults.extend(idle.map(unmatched));
+        let filtered = match &self.filter {
+            Filter::Allow(patterns) | Filter::Block(patterns) => patterns.as_slice(),
+            Filter::All => &[],
+        };
+        for patterns in [
+            filtered,
+            &self.unchecked,
+            &self.reads,
+            &self.destructive,
+            &self.unconfined,
+        ] {
+            for pattern in patterns {
+                if !all.iter().any(|spellings| self.matches(pattern, spellings)) {
+                    faults.push(unmatched(pattern));
+                }
+            }
         }
-        let idle = self
-            .unchecked
-            .iter()
-            .filter(|pattern| !all.iter().any(|spellings| self.matches(pattern, spellings)));
-        faults.extend(idle.map(unmatched));
         let mut owners: HashMap<&str, Vec<&str>> = HashMap::new();
         for [id, _, plain, name] in &all {
             owners
@@ -115,6 +130,43 @@ impl Selection {
             });
         }
         faults
+    }
+
+    /// Fails if a `block` or `destructive` entry matches nothing, and is a near miss of a tool that it then leaves open.
+    /// Any other idle entry is let pass, as a server may show some of its tools only to some users.
+    pub fn check_guards(&self, heads: &[Head]) -> Result<(), String> {
+        let blocked = match &self.filter {
+            Filter::Block(patterns) => patterns.as_slice(),
+            _ => &[],
+        };
+        for (key, patterns) in [("block", blocked), ("destructive", &self.destructive)] {
+            for pattern in patterns {
+                if heads.iter().any(|head| self.is_among(head, &[pattern])) {
+                    continue;
+                }
+                for head in heads.iter().filter(|head| !self.is_among(head, patterns)) {
+                    let [id, _, _, name] = self.spellings(head);
+                    if [&id, &name, &self.qualify(&name)]
+                        .iter()
+                        .any(|text| is_near_miss(pattern, text))
+                    {
+                        return Err(format!(
+                            "the `{key}` entry `{pattern}` matches no tool; did you mean `{name}`?"
+                        ));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The effect that the author states for the tool. The stricter statement wins.
+    pub fn stated_effect(&self, head: &Head) -> Option<Effect> {
+        if self.is_among(head, &self.destructive) {
+            Some(Effect::Destructive)
+        } else {
+            self.is_among(head, &self.reads).then_some(Effect::Read)
+        }
     }
 
     /// Whether one of the patterns matches the tool.
@@ -170,6 +222,52 @@ impl Selection {
     }
 }
 
+/// Whether the pattern would match the text but for its case, its `-` and `_`, and a slip or two.
+pub fn is_near_miss(pattern: &str, text: &str) -> bool {
+    let letters = |text: &str| -> Vec<u8> {
+        let kept = text
+            .bytes()
+            .filter(|byte| byte.is_ascii_alphanumeric() || *byte == b'*');
+        kept.take(2 * LONGEST_NAME)
+            .map(|byte| byte.to_ascii_lowercase())
+            .collect()
+    };
+    // A connection's name is long and the same for all its tools, so it earns no slips.
+    let own = pattern.rsplit(SEPARATOR).next().unwrap_or(pattern);
+    let most_slips = match letters(own)
+        .iter()
+        .filter(|letter| **letter != b'*')
+        .count()
+    {
+        0..5 => 0,
+        5..12 => 1,
+        _ => 2,
+    };
+    let pattern = letters(pattern);
+    let text = letters(text);
+    // `slips[p][t]` is for the first `p` letters of the pattern and the first `t` of the text.
+    let mut slips = vec![(0..=text.len()).collect::<Vec<usize>>()];
+    for (p, letter) in pattern.iter().enumerate() {
+        let above = &slips[p];
+        let mut row = vec![above[0] + usize::from(*letter != b'*')];
+        for (t, other) in text.iter().enumerate() {
+            let mut least = if *letter == b'*' {
+                above[t + 1].min(row[t])
+            } else {
+                (above[t] + usize::from(letter != other))
+                    .min(above[t + 1] + 1)
+                    .min(row[t] + 1)
+            };
+            if p > 0 && t > 0 && *letter == text[t - 1] && pattern[p - 1] == *other {
+                least = least.min(slips[p - 1][t - 1] + 1);
+            }
+            row.push(least);
+        }
+        slips.push(row);
+    }
+    slips[pattern.len()][text.len()] <= most_slips
+}
+
 /// Whether the text matches a pattern in which `*` stands for any run of characters.
 pub fn wildcard(pattern: &str, text: &str) -> bool {
     let Some((start, rest)) = pattern.split_once('*') else {
@@ -206,6 +304,7 @@ mod tests {
             filter,
             renames,
             unchecked: Vec::new(),
+            ..Selection::default()
         }
     }
 

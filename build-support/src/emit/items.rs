@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use toolwire_syntax::field_id;
+use toolwire_syntax::{field_id, identifiers};
 
 use super::output_path;
 use super::writer::{Writer, line};
@@ -28,13 +28,36 @@ pub(crate) fn module(connection: &str, model: &Model) -> String {
         .items
         .iter()
         .partition(|item| item.origin == Origin::Tool);
+    let formats = formats(model);
     let mut emitter = Emitter {
+        has_formats: !formats.is_empty(),
         out,
         model,
         prefix: "types::",
         declared: names(&tools),
+        module: identifiers::module(connection),
         required: BTreeSet::new(),
     };
+    emitter
+        .declared
+        .extend(model.untyped.iter().map(String::as_str));
+    if emitter.has_formats {
+        line!(emitter.out, "#[doc(hidden)]\npub enum __Scope {{}}");
+        for own in formats {
+            let kind = emitter.kind(&Type::Formatted(own, Box::new(Type::Any)));
+            line!(emitter.out, "__toolwire::takes_itself!({kind}, __Scope);");
+        }
+    }
+    for name in &model.untyped {
+        line!(
+            emitter.out,
+            "/// This tool has no type. To get one, add its id to `typed` in the connection's file."
+        );
+        line!(
+            emitter.out,
+            "pub type {name} = __toolwire::NotListedInTheTypedKey;"
+        );
+    }
     for tool in &model.tools {
         let item = &model.items[tool.item];
         emitter.item(item, &tool.name);
@@ -50,6 +73,14 @@ pub(crate) fn module(connection: &str, model: &Model) -> String {
             item.name,
             tool.name
         );
+        if let Some((kind, codes)) = &tool.error {
+            let kind = emitter.kind(kind);
+            line!(
+                emitter.out,
+                "impl ::toolwire::Fallible for {} {{ type Error = {kind}; const __CODES: &[&str] = &{codes:?}; }}\n",
+                item.name
+            );
+        }
         if let Some(kind) = model.item_type(tool).map(|kind| emitter.kind(kind)) {
             line!(
                 emitter.out,
@@ -83,6 +114,21 @@ pub(crate) fn module(connection: &str, model: &Model) -> String {
     }
     emitter.out.close();
     emitter.out.finish()
+}
+
+/// The author's types that any field has.
+fn formats(model: &Model) -> BTreeSet<usize> {
+    let mut formats = BTreeSet::new();
+    for item in &model.items {
+        if let Shape::Struct { fields, .. } = &item.shape {
+            for field in fields {
+                if let Type::Formatted(own, _) = field.kind.core() {
+                    formats.insert(*own);
+                }
+            }
+        }
+    }
+    formats
 }
 
 fn names<'a>(items: &[&'a Item]) -> HashSet<&'a str> {
@@ -134,6 +180,9 @@ struct Emitter<'a> {
     declared: HashSet<&'a str>,
     /// The names of all required fields of requests.
     required: BTreeSet<String>,
+    /// The module in the connection's file, which has an alias for each of the author's types.
+    module: String,
+    has_formats: bool,
 }
 
 impl Emitter<'_> {
@@ -226,24 +275,32 @@ impl Emitter<'_> {
             }
         }
         line!(self.out, "{name}, {end}{bare_lists};");
+        let is_plain =
+            |(_, field): &&(&String, &Field)| !matches!(field.kind.core(), Type::Formatted(..));
+        let (required, own_required): (Vec<_>, Vec<_>) = required.into_iter().partition(is_plain);
+        let (optional, own_optional): (Vec<_>, Vec<_>) = optional.into_iter().partition(is_plain);
+        self.keys(&required, &optional);
+        line!(self.out, "; {}", rest.map_or("", |_| REST));
+        if !own_required.is_empty() || !own_optional.is_empty() {
+            line!(self.out, "@");
+            self.keys(&own_required, &own_optional);
+        }
+        self.out.close();
+    }
+
+    fn keys(&mut self, required: &[&(&String, &Field)], optional: &[&(&String, &Field)]) {
         for (ident, field) in required {
             line!(self.out, "{ident} = {:?},", field.key);
         }
         line!(self.out, ";");
         for (ident, field) in optional {
-            line!(
-                self.out,
-                "{} {ident} = {:?},",
-                if field.presence == Presence::Optional {
-                    "optional"
-                } else {
-                    "distinct"
-                },
-                field.key
-            );
+            let mode = if field.presence == Presence::Optional {
+                "optional"
+            } else {
+                "distinct"
+            };
+            line!(self.out, "{mode} {ident} = {:?},", field.key);
         }
-        line!(self.out, "; {}", rest.map_or("", |_| REST));
-        self.out.close();
     }
 
     fn by_name(&mut self, name: &str, required: &[&(&String, &Field)]) {
@@ -260,6 +317,11 @@ impl Emitter<'_> {
             .iter()
             .map(|(ident, field)| format!("{}: {}", field_id(ident), self.kind(&field.kind)))
             .collect();
+        let scope = if self.has_formats {
+            format!(", {}__Scope", self.path_to_tools())
+        } else {
+            String::new()
+        };
         let make = if required.is_empty() {
             "default"
         } else {
@@ -267,7 +329,7 @@ impl Emitter<'_> {
         };
         line!(
             self.out,
-            "__toolwire::named!({name}, {needs}, {make}({}));",
+            "__toolwire::named!({name}, {needs}, {make}({}){scope});",
             arguments.join(", ")
         );
         self.required.extend(names);
@@ -388,6 +450,11 @@ impl Emitter<'_> {
             Type::Float => "f64".to_owned(),
             Type::String => self.standard("String", "string"),
             Type::File => "::toolwire::File".to_owned(),
+            Type::Formatted(own, _) => format!(
+                "{}super::source::{}::__ToolwireFormat{own}",
+                self.path_to_tools(),
+                self.module
+            ),
             Type::Item(index) => format!("{}{}", self.prefix, self.model.items[*index].name),
             Type::Wrapped(Wrapper::Map, inner) => {
                 format!(
@@ -409,6 +476,15 @@ impl Emitter<'_> {
             Type::Wrapped(Wrapper::Boxed, inner) => {
                 format!("{}<{}>", self.standard("Box", "boxed"), self.kind(inner))
             }
+        }
+    }
+
+    /// The path from the module being written to the one that has the tools.
+    fn path_to_tools(&self) -> &'static str {
+        if self.prefix.is_empty() {
+            "super::"
+        } else {
+            ""
         }
     }
 

@@ -1,6 +1,7 @@
 //! The JSON Schema of each generated type, as data that `JsonSchema` forwards to.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use serde_json::{Map, Value, json};
 use toolwire_spec::lower::Lowered;
@@ -24,14 +25,23 @@ pub(crate) fn schemas(model: &Model, lowered: &Lowered) -> BTreeMap<String, Valu
         .tools
         .iter()
         .map(|tool| (tool.name.clone(), apart(&tool.schema)));
-    let shared = lowered
-        .input_schemas
-        .iter()
-        .map(|(name, schema)| (format!("input.{name}"), apart(schema)));
+    let mut shared = BTreeMap::new();
+    let mut pending = Vec::new();
+    for tool in &model.tools {
+        schema::references(&tool.schema, &mut pending);
+    }
+    while let Some(name) = pending.pop() {
+        if let Entry::Vacant(entry) = shared.entry(format!("input.{name}"))
+            && let Some(definition) = lowered.input_schemas.get(name)
+        {
+            entry.insert(apart(definition));
+            schema::references(definition, &mut pending);
+        }
+    }
     let types = model
         .items
         .iter()
-        .filter(|item| item.origin != Origin::Tool);
+        .filter(|item| item.origin != Origin::Tool && !item.name.is_empty());
     let types = types.filter_map(|item| Some((item.name.clone(), of_shape(&item.shape, model)?)));
     tools.chain(shared).chain(types).collect()
 }
@@ -76,6 +86,7 @@ fn of_type(kind: &Type, model: &Model) -> Value {
         Type::Wrapped(Wrapper::Nullable, inner) => {
             return json!({ "anyOf": [of_type(inner, model), { "type": "null" }] });
         }
+        Type::Formatted(_, plain) => return of_type(plain, model),
         Type::File => return json!({ "type": ["object", "string"] }),
         Type::Unit => "null",
         Type::Bool => "boolean",

@@ -134,6 +134,7 @@ impl<'a> Side<'a> {
             Type::Float => "f64".to_owned(),
             Type::String => "String".to_owned(),
             Type::File => "File".to_owned(),
+            Type::Formatted(own, _) => format!("type {} of `formats`", own + 1),
             Type::Item(index) => path(&self.model.items[*index]),
             Type::Wrapped(Wrapper::List, inner) => format!("Vec<{}>", self.spelt(inner)),
             Type::Wrapped(Wrapper::Map, inner) => {

@@ -16,7 +16,11 @@ impl Model {
             (Type::Wrapped(Wrapper::Nullable | Wrapper::Boxed, inner), _) => {
                 self.item_at(inner, place, unions)
             }
-            (Type::Wrapped(Wrapper::List, item), []) => Some(item),
+            (Type::Wrapped(Wrapper::List, item), []) => match &**item {
+                Type::Formatted(_, plain) => Some(plain),
+                other if matches!(other.core(), Type::Formatted(..)) => Some(&Type::Any),
+                other => Some(other),
+            },
             (Type::Item(index), _) => match (&self.items[*index].shape, place) {
                 (Shape::Struct { fields, .. }, [key, rest @ ..]) => self.item_at(
                     &fields.iter().find(|field| field.key == *key)?.kind,

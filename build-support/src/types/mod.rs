@@ -2,10 +2,12 @@
 
 mod boxing;
 mod changes;
+mod formats;
 mod lists;
 mod merge;
 pub(crate) mod naming;
 mod neutral;
+mod prune;
 mod shaper;
 
 use serde_json::Value;
@@ -18,7 +20,12 @@ pub(crate) use changes::changes;
 pub(crate) struct Model {
     pub items: Vec<Item>,
     pub tools: Vec<TypedTool>,
+    /// The names of the structs that `typed` leaves out.
+    pub untyped: Vec<String>,
 }
+
+/// For each format that the author maps, which of their types it has.
+pub(crate) type Formats = std::collections::HashMap<String, usize>;
 
 pub(crate) struct TypedTool {
     /// The qualified name.
@@ -26,6 +33,8 @@ pub(crate) struct TypedTool {
     /// The item that holds its inputs.
     pub item: usize,
     pub output: Type,
+    /// The union of its failures, and the code of each variant.
+    pub error: Option<(Type, Vec<String>)>,
     /// Whether its output is a [bare list](toolwire_spec::schema::is_bare_list), or holds one other than in a named field.
     pub has_bare_list: bool,
     /// The place of the items in its output, if it gives a list.
@@ -115,6 +124,8 @@ pub(crate) enum Type {
     Float,
     String,
     File,
+    /// One of the author's own types, with the type that the value would have without it.
+    Formatted(usize, Box<Type>),
     Item(usize),
     Wrapped(Wrapper, Box<Type>),
 }
@@ -128,9 +139,15 @@ pub(crate) enum Wrapper {
 }
 
 /// `schemas` holds each tool's input schema, without what the app fills.
-pub(crate) fn model(lowered: &Lowered, selection: &Selection, schemas: Vec<Value>) -> Model {
-    let mut model = shaper::shape(lowered, selection, schemas);
+pub(crate) fn model(
+    lowered: &Lowered,
+    selection: &Selection,
+    schemas: Vec<Value>,
+    formats: &Formats,
+) -> Model {
+    let mut model = shaper::shape(lowered, selection, schemas, formats);
     merge::inline_aliases(&mut model);
+    formats::keep_in_fields(&mut model);
     naming::name_items(&mut model);
     merge::merge_identical(&mut model);
     boxing::add_boxes(&mut model);
@@ -192,12 +209,19 @@ impl Shape {
     }
 }
 
+impl TypedTool {
+    fn types_mut(&mut self) -> impl Iterator<Item = &mut Type> {
+        let error = self.error.as_mut().map(|(kind, _)| kind);
+        [&mut self.output].into_iter().chain(error)
+    }
+}
+
 impl Model {
     fn types_mut(&mut self) -> impl Iterator<Item = &mut Type> {
         let inside = self
             .items
             .iter_mut()
             .flat_map(|item| item.shape.types_mut());
-        inside.chain(self.tools.iter_mut().map(|tool| &mut tool.output))
+        inside.chain(self.tools.iter_mut().flat_map(TypedTool::types_mut))
     }
 }

@@ -97,6 +97,32 @@ pub(super) fn status(code: Option<u16>) -> String {
     }
 }
 
+pub(super) fn failure(code: &str) -> String {
+    let name = match code {
+        "400" => "BadRequest",
+        "401" => "Unauthorized",
+        "403" => "Forbidden",
+        "404" => "NotFound",
+        "409" => "Conflict",
+        "410" => "Gone",
+        "412" => "PreconditionFailed",
+        "422" => "Unprocessable",
+        "429" => "TooManyRequests",
+        "500" => "InternalServerError",
+        "503" => "ServiceUnavailable",
+        "4XX" => "ClientError",
+        "5XX" => "ServerError",
+        "DEFAULT" => "Other",
+        other => {
+            return format!(
+                "Status{}",
+                other.replace(|c: char| !c.is_ascii_alphanumeric(), "")
+            );
+        }
+    };
+    name.to_owned()
+}
+
 /// A schema that both requests and responses use keeps its name for responses, and is `<Name>Input` in requests.
 pub(super) fn name_items(model: &mut Model) {
     let answered = model
@@ -199,6 +225,7 @@ fn describe(kind: &Type, is_enum: &[bool]) -> String {
         Type::Wrapped(Wrapper::Nullable | Wrapper::Boxed, inner) => {
             return describe(inner, is_enum);
         }
+        Type::Formatted(_, plain) => return describe(plain, is_enum),
         Type::Item(index) if is_enum[*index] => "Choice",
         Type::Item(_) => "Object",
         Type::Any => "Any",
@@ -233,6 +260,7 @@ mod tests {
 
     fn named(items: Vec<Item>) -> Vec<Item> {
         let mut model = Model {
+            untyped: Vec::new(),
             items,
             tools: Vec::new(),
         };

@@ -12,7 +12,8 @@ use toolwire_spec::selection::Selection;
 use toolwire_syntax::identifiers::{capitalized, pascal};
 
 use super::{
-    Field, Hint, Item, Model, Origin, Presence, Shape, Type, TypedTool, Variant, Wrapper, naming,
+    Field, Formats, Hint, Item, Model, Origin, Presence, Shape, Type, TypedTool, Variant, Wrapper,
+    naming,
 };
 
 /// Keywords that give a schema a shape of its own, rather than just describing or bounding another.
@@ -30,7 +31,12 @@ const SHAPING: [&str; 9] = [
 /// How deep unnamed schemas are followed. Merging a recursive schema with another can go on for ever.
 const DEEPEST: usize = 40;
 
-pub(super) fn shape(lowered: &Lowered, selection: &Selection, schemas: Vec<Value>) -> Model {
+pub(super) fn shape(
+    lowered: &Lowered,
+    selection: &Selection,
+    schemas: Vec<Value>,
+    formats: &Formats,
+) -> Model {
     let mut items = Vec::new();
     let names = naming::tool_names(lowered, selection);
     let extra_heads = &lowered.heads[lowered.heads.len() - lowered.extra..];
@@ -40,18 +46,21 @@ pub(super) fn shape(lowered: &Lowered, selection: &Selection, schemas: Vec<Value
         .iter()
         .take_while(|tool| !extra.contains(&*tool.head.hash))
         .count();
-    let structs = Shaper::new(&lowered.input_schemas, true, &mut items).each(
+    let structs = Shaper::new(&lowered.input_schemas, true, formats, &mut items).each(
         standard,
         names.len(),
         |shaper, at| shaper.tool(&lowered.tools[at], &names[at].1, &schemas[at]),
     );
-    let outputs = Shaper::new(&lowered.output_schemas, false, &mut items).each(
+    let outputs = Shaper::new(&lowered.output_schemas, false, formats, &mut items).each(
         standard,
         names.len(),
-        |shaper, at| shaper.output(&lowered.tools[at], &names[at].1),
+        |shaper, at| {
+            let (tool, name) = (&lowered.tools[at], &names[at].1);
+            (shaper.output(tool, name), shaper.error(tool, name))
+        },
     );
     let mut tools = Vec::new();
-    for (at, (schema, output)) in schemas.into_iter().zip(outputs).enumerate() {
+    for (at, (schema, (output, error))) in schemas.into_iter().zip(outputs).enumerate() {
         let tool = &lowered.tools[at];
         let paging = tool.definition.plan().and_then(|plan| plan.paging.as_ref());
         let has_bare_list = tool
@@ -65,12 +74,17 @@ pub(super) fn shape(lowered: &Lowered, selection: &Selection, schemas: Vec<Value
             name: names[at].0.clone(),
             item: structs[at],
             output,
+            error,
             has_bare_list,
             list: paging.and_then(|paging| paging.lists.first().cloned()),
             schema,
         });
     }
-    Model { items, tools }
+    Model {
+        items,
+        tools,
+        untyped: Vec::new(),
+    }
 }
 
 /// Whether the schema is a bare list, or has one among its items, branches or unnamed properties.
@@ -135,6 +149,7 @@ struct Shaper<'a> {
     definitions: &'a BTreeMap<String, Value>,
     is_input: bool,
     is_extra: bool,
+    formats: &'a Formats,
     items: &'a mut Vec<Item>,
     /// The item of each named schema, and whether the schema takes null.
     named: HashMap<&'a str, (usize, bool)>,
@@ -147,6 +162,7 @@ impl<'a> Shaper<'a> {
     fn new(
         definitions: &'a BTreeMap<String, Value>,
         is_input: bool,
+        formats: &'a Formats,
         items: &'a mut Vec<Item>,
     ) -> Self {
         let (named, pending, merged) = Default::default();
@@ -154,6 +170,7 @@ impl<'a> Shaper<'a> {
             definitions,
             is_input,
             is_extra: false,
+            formats,
             items,
             named,
             pending,
@@ -288,6 +305,41 @@ impl<'a> Shaper<'a> {
         }
     }
 
+    /// The union of the tool's failures, with the most exact codes first.
+    fn error(&mut self, tool: &Tool, name: &str) -> Option<(Type, Vec<String>)> {
+        let place = Place::top(format!("{name}Error"), &format!("{name}/error"));
+        let mut failures: Vec<_> = tool.errors.iter().collect();
+        failures.sort_by_key(|failure| (failure.code.parse::<u16>().is_err(), &failure.code));
+        failures.dedup_by_key(|failure| &failure.code);
+        let mut variants = Vec::new();
+        for (position, failure) in failures.iter().enumerate() {
+            let name = naming::failure(&failure.code);
+            let kind = self.kind(&failure.schema, &place.inner(&name));
+            // The runtime finds the position from the codes, and decodes with it in the place of a status.
+            variants.push(Variant {
+                name,
+                kind,
+                hint: Hint::Status(vec![position as u16 + 1]),
+            });
+        }
+        if variants.is_empty() {
+            return None;
+        }
+        let item = self.add(
+            &place,
+            Origin::Inline,
+            "The body of a failure, by status.".to_owned(),
+            Shape::Union(variants),
+        );
+        Some((
+            Type::Item(item),
+            failures
+                .iter()
+                .map(|failure| failure.code.clone())
+                .collect(),
+        ))
+    }
+
     fn add(&mut self, place: &Place, origin: Origin, doc: String, shape: Shape) -> usize {
         let Place { name, identity, .. } = place.clone();
         self.items.push(Item {
@@ -415,7 +467,7 @@ impl<'a> Shaper<'a> {
             .into_iter()
             .flatten()
             .filter_map(Value::as_str);
-        Shape::Alias(match name {
+        let kind = match name {
             "boolean" => Type::Bool,
             "integer" => Type::Integer,
             "number" => Type::Float,
@@ -448,7 +500,16 @@ impl<'a> Shaper<'a> {
                 }
                 shape => return shape,
             },
-        })
+        };
+        match schema
+            .text("format")
+            .and_then(|format| self.formats.get(format))
+        {
+            Some(own) if matches!(kind, Type::String | Type::Integer | Type::Float) => {
+                Shape::Alias(Type::Formatted(*own, Box::new(kind)))
+            }
+            _ => Shape::Alias(kind),
+        }
     }
 
     fn object(&mut self, schema: &Value, place: &Place) -> Shape {

@@ -27,6 +27,24 @@ pub struct Connection {
     pub descriptions: Vec<(LitStr, LitStr)>,
     /// `unchecked_bodies`.
     pub unchecked: Vec<LitStr>,
+    /// `stale_overlays`.
+    pub stale_overlays: Vec<LitStr>,
+    /// `reads`.
+    pub reads: Vec<LitStr>,
+    /// `destructive`.
+    pub destructive: Vec<LitStr>,
+    /// `content`.
+    pub content: Vec<LitStr>,
+    /// `trusted`.
+    pub trusted: Vec<LitStr>,
+    /// `typed`, if it is given.
+    pub typed: Option<Vec<LitStr>>,
+    /// `typed_errors`.
+    pub has_typed_errors: bool,
+    /// `formats(..)`, whose values are the paths of types.
+    pub formats: Vec<(LitStr, syn::Path)>,
+    /// `undeclared_arguments`, if it is a list.
+    pub unconfined: Vec<LitStr>,
     /// `provided_arguments(..)`.
     pub provided: Vec<Pair>,
     /// `headers(..)`.
@@ -119,7 +137,7 @@ impl Connection {
         check_keys(&entries, place, &mut mistakes);
         // A stand-in until the protocol's key is read. Without that key, `check_keys` has already failed.
         let protocol = Protocol::SpecInline(LitStr::new("", place));
-        let [provided, headers, env] = Default::default();
+
         let mut connection = Self {
             protocol,
             filter: None,
@@ -127,9 +145,18 @@ impl Connection {
             overlays: Vec::new(),
             descriptions: Vec::new(),
             unchecked: Vec::new(),
-            provided,
-            headers,
-            env,
+            stale_overlays: Vec::new(),
+            reads: Vec::new(),
+            destructive: Vec::new(),
+            content: Vec::new(),
+            trusted: Vec::new(),
+            typed: None,
+            has_typed_errors: false,
+            formats: Vec::new(),
+            unconfined: Vec::new(),
+            provided: Vec::new(),
+            headers: Vec::new(),
+            env: Vec::new(),
             undeclared: None,
             settings: Vec::new(),
         };
@@ -150,6 +177,14 @@ impl Connection {
             .map(|setting| &setting.value)
     }
 
+    /// The position of the first pair of `formats(..)` that has the same type as the one at this position.
+    pub fn first_with_same_type(&self, position: usize) -> usize {
+        let text = |position: usize| self.formats[position].1.span().source_text();
+        (0..position)
+            .find(|earlier| text(*earlier).is_some() && text(*earlier) == text(position))
+            .unwrap_or(position)
+    }
+
     /// The first entry of `overlay` or `describe(..)`, if there is one.
     pub fn first_correction(&self) -> Option<&LitStr> {
         self.overlays
@@ -159,7 +194,12 @@ impl Connection {
 
     /// Whether the author allows plain http off loopback.
     pub fn private_network(&self) -> bool {
-        matches!(self.setting("private_network").and_then(literal), Some(Lit::Bool(flag)) if flag.value)
+        self.flag("private_network")
+    }
+
+    /// Whether the key is written as `true`.
+    pub fn flag(&self, key: &str) -> bool {
+        matches!(self.setting(key).and_then(literal), Some(Lit::Bool(flag)) if flag.value)
     }
 
     /// The URL of the document or server, if it is written as a literal.
@@ -213,6 +253,17 @@ impl Connection {
             ("provided_arguments", Form::Pairs(pairs)) => self.provided = distinct(pairs)?,
             ("headers", Form::Pairs(pairs)) => self.headers = distinct(pairs)?,
             ("env", Form::Pairs(pairs)) => self.env = distinct(pairs)?,
+            ("stale_overlays", Form::Value(value)) => self.stale_overlays = texts(&value)?,
+            ("reads", Form::Value(value)) => self.reads = texts(&value)?,
+            ("destructive", Form::Value(value)) => self.destructive = texts(&value)?,
+            ("content", Form::Value(value)) => self.content = texts(&value)?,
+            ("trusted", Form::Value(value)) => self.trusted = texts(&value)?,
+            ("typed", Form::Value(value)) => self.typed = Some(texts(&value)?),
+            ("typed_errors", Form::Value(value)) => self.has_typed_errors = flag(&value)?,
+            ("formats", Form::Pairs(pairs)) => self.formats = type_pairs(pairs)?,
+            ("undeclared_arguments", Form::Value(value)) if matches!(*value, Expr::Array(_)) => {
+                self.unconfined = texts(&value)?
+            }
             ("undeclared_arguments", Form::Value(value)) => {
                 self.undeclared = Some(undeclared(&text(&value)?)?)
             }
@@ -260,6 +311,15 @@ impl Connection {
                 span,
                 r#""add" is for MCP: an operation has no place for an argument that it lacks"#,
             );
+        }
+        for stale in &self.stale_overlays {
+            if !self
+                .overlays
+                .iter()
+                .any(|overlay| overlay.value() == stale.value())
+            {
+                mistakes.at(stale.span(), "this is not among the files of `overlay`");
+            }
         }
         for Pair { name, .. } in &self.headers {
             check_beside_auth(&name.value(), self.setting("auth").is_some())
@@ -369,7 +429,7 @@ fn undeclared(choice: &LitStr) -> syn::Result<(Undeclared, Span)> {
         _ => {
             return Err(syn::Error::new(
                 choice.span(),
-                r#"expected "warn", "error", "accept" or "add""#,
+                r#"expected "warn", "error", "accept", "add" or a list of tools"#,
             ));
         }
     };
@@ -415,6 +475,28 @@ fn text_pairs(pairs: Vec<Pair>) -> syn::Result<Vec<(LitStr, LitStr)>> {
         .into_iter()
         .map(|pair| Ok((pair.name, text(&pair.value)?)))
         .collect()
+}
+
+fn type_pairs(pairs: Vec<Pair>) -> syn::Result<Vec<(LitStr, syn::Path)>> {
+    let mut types = Vec::new();
+    for Pair { name, value } in distinct(pairs)? {
+        let Expr::Path(path) = value else {
+            let message = "expected the path of a type, such as `uuid::Uuid` or `chrono::DateTime::<chrono::Utc>`";
+            return Err(syn::Error::new_spanned(value, message));
+        };
+        types.push((name, path.path));
+    }
+    Ok(types)
+}
+
+fn flag(expression: &Expr) -> syn::Result<bool> {
+    match literal(expression) {
+        Some(Lit::Bool(flag)) => Ok(flag.value),
+        _ => Err(syn::Error::new_spanned(
+            expression,
+            "expected `true` or `false`",
+        )),
+    }
 }
 
 fn distinct(pairs: Vec<Pair>) -> syn::Result<Vec<Pair>> {

@@ -44,12 +44,15 @@ impl Role {
                 | Setting::Env
                 | Setting::ProvidedArguments
                 | Setting::Corrections
+                | Setting::Effects
+                | Setting::Labels
+                | Setting::Types
         )
     }
 }
 
 /// Each key of `#[connection]`, what it does, and an example of it.
-pub(crate) const KEYS: [(&str, Role, &str); 36] = [
+pub(crate) const KEYS: &[(&str, Role, &str)] = &[
     ("spec", Protocol(OpenApi), r#"spec = "openapi.json""#),
     (
         "spec_inline",
@@ -98,6 +101,40 @@ pub(crate) const KEYS: [(&str, Role, &str); 36] = [
         "unchecked_bodies",
         Sets(Setting::UncheckedBodies),
         r#"unchecked_bodies = ["id"]"#,
+    ),
+    ("reads", Sets(Setting::Effects), r#"reads = ["search_*"]"#),
+    (
+        "destructive",
+        Sets(Setting::Effects),
+        r#"destructive = ["purge"]"#,
+    ),
+    (
+        "content",
+        Sets(Setting::Labels),
+        r#"content = ["body.title"]"#,
+    ),
+    ("trusted", Sets(Setting::Labels), r#"trusted = ["id"]"#),
+    ("typed", Sets(Setting::Types), r#"typed = ["id"]"#),
+    (
+        "typed_errors",
+        SetsOn(Setting::Types, &[OpenApi]),
+        "typed_errors = true",
+    ),
+    (
+        "formats",
+        Sets(Setting::Types),
+        r#"formats("date-time" = jiff::Timestamp)"#,
+    ),
+    (
+        "stale_overlays",
+        Sets(Setting::Corrections),
+        r#"stale_overlays = ["vendor.overlay.yaml"]"#,
+    ),
+    ("resources", Sets(Setting::Resources), "resources = true"),
+    (
+        "pause_for_questions",
+        Sets(Setting::Elicitation),
+        "pause_for_questions = true",
     ),
     (
         "base_url",

@@ -9,12 +9,15 @@ use crate::Mistakes;
 use crate::connection::{Setting, text};
 use crate::keys::{self, Entry, Form};
 
-const KEYS: [&str; 5] = [
+const KEYS: [&str; 8] = [
     "description",
     "approval",
     "to_model_output",
     "timeout",
     "read_only",
+    "destructive",
+    "content",
+    "trusted",
 ];
 
 /// A local tool as its author wrote it.

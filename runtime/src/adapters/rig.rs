@@ -42,7 +42,11 @@ pub fn direct_tools(
     registry: &Registry,
     definitions: &[ToolDefinition],
 ) -> Result<Vec<DynamicTool>> {
-    let presented = Arc::new(Dialect::Anthropic.present(definitions)?);
+    let presented = Arc::new(
+        Dialect::Anthropic
+            .present(definitions)?
+            .with_only_pictures(),
+    );
     let names: Vec<String> = definitions
         .iter()
         .map(|definition| definition.name.clone())
@@ -176,9 +180,12 @@ fn output(outcome: &Outcome, written: &Value) -> Result<ToolOutput, ToolExecutio
         return Ok(ToolOutput::json(value));
     }
     let text = written.text("content").unwrap_or_default();
-    Ok(ToolOutput::json(
-        serde_json::from_str(text).unwrap_or(value),
-    ))
+    let value = serde_json::from_str(text).unwrap_or(value);
+    // rig passes JSON on to Gemini, which reads `$ref` as the name of a media part.
+    if text.contains("\"$ref\":") {
+        return Ok(ToolOutput::text(text));
+    }
+    Ok(ToolOutput::json(value))
 }
 
 fn content(block: &Value) -> ToolResultContent {

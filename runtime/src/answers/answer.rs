@@ -13,14 +13,17 @@ pub(crate) enum Decided {
     /// Someone had approved it before.
     ApprovedEarlier(StoredPause),
     Denied(StoredPause, Error),
+    /// A server's question has its answer. Another may be open.
+    Answered(StoredPause),
 }
 
 impl Decided {
     pub fn stored(&self) -> &StoredPause {
         match self {
-            Self::Approved(stored) | Self::ApprovedEarlier(stored) | Self::Denied(stored, _) => {
-                stored
-            }
+            Self::Approved(stored)
+            | Self::ApprovedEarlier(stored)
+            | Self::Denied(stored, _)
+            | Self::Answered(stored) => stored,
         }
     }
 }
@@ -38,6 +41,11 @@ pub(crate) async fn record_answer(
     }
     let mut stored =
         StoredPause::load(&session.services().state, session.caller(), pause_id).await?;
+    if stored.stage() == Stage::AwaitsAnswer {
+        check_waiting(session, &mut stored).await?;
+        super::question::record(session, &mut stored, answer).await?;
+        return Ok(Decided::Answered(stored));
+    }
     // An approval that is given again is no mistake for a call of a program, even after the call has ended.
     if stored.pause.program.is_some() && stored.approved.is_some() && answer == Answer::Approve {
         return answered_before(session, stored, &answer);
@@ -121,7 +129,7 @@ async fn deny(
 }
 
 /// Fails unless the session's user may answer. It asks no server.
-pub(super) async fn check_responder(
+pub(crate) async fn check_responder(
     directory: &Directory,
     session: &Context,
     asked: &Context,
@@ -164,7 +172,7 @@ fn answered_before(session: &Context, stored: StoredPause, answer: &Answer) -> R
     let Some(approved) = &stored.approved else {
         return Err(Error::of(
             ErrorKind::NotAllowed,
-            "this pause waits for a sign-in, and takes no answer",
+            "this pause waits for a sign-in or to be resumed, and takes no answer",
         ));
     };
     let is_the_same = match answer {

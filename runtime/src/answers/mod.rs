@@ -6,8 +6,11 @@
 mod answer;
 mod edits;
 mod inbox;
+mod question;
 mod waiting;
 
+#[cfg(feature = "serve")]
+pub(crate) use answer::check_responder;
 pub(crate) use answer::{Decided, record_answer};
 pub(crate) use inbox::{inbox, pauses};
 pub(crate) use waiting::{

@@ -36,6 +36,7 @@ pub(crate) fn seen_by(session: &Context, mut outcome: Outcome) -> Outcome {
         && !session.caller().is(pause.requester.as_ref())
     {
         pause.challenge = None;
+        pause.question = None;
     }
     outcome
 }
@@ -52,12 +53,19 @@ pub(crate) async fn outcome(session: &Context, mut stored: StoredPause) -> Resul
     }
 }
 
-/// Runs the call if the person has done their part. It fails if the call no longer waits.
+/// Runs the call if the person has done their part. It fails if the call no longer waits, unless it has
+/// been sent and its server runs it as a task, which is then followed.
 pub(crate) async fn resume(
     directory: &Directory,
     session: &Context,
     mut stored: StoredPause,
 ) -> Result<Outcome> {
+    if stored.stage() == Stage::Running {
+        let context = stored.context(session);
+        if context.started_task(&stored.pause.input).await?.is_some() {
+            return call::resume(directory, context, stored, &Sent::default()).await;
+        }
+    }
     check_waiting(session, &mut stored).await?;
     let outcome = resume_if_ready(directory, session, stored, &Sent::default()).await?;
     Ok(seen_by(session, outcome))
@@ -71,7 +79,9 @@ pub(crate) async fn resume_if_ready(
     sent: &Sent,
 ) -> Result<Outcome> {
     let context = stored.context(session);
-    if stored.stage() == Stage::AwaitsApproval || !claim_callback(&context, &mut stored).await? {
+    if matches!(stored.stage(), Stage::AwaitsApproval | Stage::AwaitsAnswer)
+        || !claim_callback(&context, &mut stored).await?
+    {
         return Ok(Outcome::Paused(stored.shown(&session.services().state)?));
     }
     call::resume(directory, context, stored, sent).await

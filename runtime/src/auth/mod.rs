@@ -251,6 +251,10 @@ impl Auth {
         }
     }
 
+    pub(crate) fn is_for_user(&self) -> bool {
+        self.for_user
+    }
+
     pub(crate) fn may_ask_for_sign_in(&self) -> bool {
         matches!(
             self.provider,

@@ -18,7 +18,7 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use crate::auth::Credential;
-use crate::base::{Reply, Uploads};
+use crate::base::{Reply, Resumption, Uploads};
 use crate::catalog::{Catalog, Entry, Listing};
 use crate::connection::Kind;
 use crate::middleware::{Chain, Middleware};
@@ -41,6 +41,11 @@ pub(crate) trait Backend: Send + Sync {
     /// Finds out whether the caller has to sign in, without calling a tool.
     async fn connect(&self, connection: &ResolvedConnection, context: &Context) -> Result<()> {
         connection.credential(context).await.map(drop)
+    }
+
+    /// Finds out whether the settings resolve and the server answers, without calling a tool.
+    async fn check_health(&self, connection: &ResolvedConnection, context: &Context) -> Result<()> {
+        self.connect(connection, context).await
     }
 
     /// The caller's tools as an MCP server lists them, unless they are known without asking it.
@@ -115,6 +120,7 @@ pub(crate) struct Call<'a> {
     /// Whether a person has approved it, so that it is not sent again after a failure.
     pub is_approved: bool,
     pub sent: &'a Sent,
+    pub resumption: Resumption,
 }
 
 /// Sends a call, and gives its reply with nothing masked yet.
@@ -157,6 +163,12 @@ impl Backends {
             #[cfg(feature = "mcp")]
             pool: Arc::new(mcp::Pool::new(limits)),
         }
+    }
+
+    /// Closes the MCP clients.
+    pub async fn close(&self) {
+        #[cfg(feature = "mcp")]
+        self.pool.close().await;
     }
 
     pub fn of(&self, kind: &Kind) -> Result<Box<dyn Backend>> {

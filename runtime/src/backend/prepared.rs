@@ -8,7 +8,7 @@ use toolwire_spec::inputs::InputPath;
 
 use super::{Call, ResolvedConnection, Sent};
 use crate::auth::Credential;
-use crate::base::{Reply, Uploads};
+use crate::base::{Reply, Resumption, Uploads};
 use crate::catalog::{Entry, Listing, View};
 use crate::{Context, Error};
 
@@ -26,6 +26,7 @@ pub(crate) struct PreparedCall {
     pub provided: Vec<InputPath>,
     /// How long the call may take.
     pub limit: Duration,
+    pub resumption: Resumption,
 }
 
 /// What differs from one page to the next. [`Call`] describes each field.
@@ -73,6 +74,7 @@ impl PreparedCall {
             deadline: dispatch.deadline,
             is_approved: dispatch.is_approved,
             sent,
+            resumption: self.resumption.clone(),
         };
         let sending = connection.backend.prepare(call).await?;
         claim.await?;

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use toolwire_spec::definition::{Definition, Location};
+use toolwire_spec::definition::{Definition, Labels, Location};
 use toolwire_spec::rules::filling::Filling;
 use toolwire_spec::selection::Selection;
 
@@ -43,30 +43,14 @@ impl ResolvedConnection {
             Some(stand_in) => stand_in.backend(&mut settings, backends),
             None => backends.of(&settings.kind),
         };
-        let (account, backend) = (
-            Arc::new(account),
-            backend.map_err(|error| error.about_connection(&name))?,
-        );
-        let (filter, renames, unchecked) = (
-            settings.filter.clone(),
-            settings.renames.clone(),
-            settings.unchecked.clone(),
-        );
-        let selection = Selection {
-            connection: name,
-            filter,
-            renames,
-            unchecked,
-        };
-        let (middleware, throttle) = (
-            backends
-                .middleware
-                .iter()
-                .chain(&settings.middleware)
-                .cloned()
-                .collect(),
-            backends.throttle.clone(),
-        );
+        let backend = backend.map_err(|error| error.about_connection(&name))?;
+        let selection = settings.selection(name);
+        let middleware = backends
+            .middleware
+            .iter()
+            .chain(&settings.middleware)
+            .cloned()
+            .collect();
         let constant_auth = settings
             .auth
             .as_ref()
@@ -76,10 +60,10 @@ impl ResolvedConnection {
         let connection = Self {
             settings,
             selection,
-            account,
+            account: Arc::new(account),
             backend,
             middleware,
-            throttle,
+            throttle: backends.throttle.clone(),
             constant_auth,
             listing: OnceLock::new(),
         };
@@ -105,7 +89,8 @@ impl ResolvedConnection {
         let Some(function) = self.url_function() else {
             return Ok(self.clone());
         };
-        let (context, limit) = (context.outside_call(&self.account), context.listing_limit());
+        let limit = context.listing_limit();
+        let context = context.outside_call(&self.account);
         let late = |_| {
             Err(Error::of(
                 ErrorKind::Timeout,
@@ -133,6 +118,15 @@ impl ResolvedConnection {
         &self.account.name
     }
 
+    /// The labels of a tool, with those of the connection.
+    pub fn labels(&self, tool: &Definition) -> Labels {
+        let own = &self.settings.labels;
+        Labels {
+            content: [&tool.labels.content[..], &own.content].concat(),
+            trusted: [&tool.labels.trusted[..], &own.trusted].concat(),
+        }
+    }
+
     /// Says which connection an error is about.
     pub fn blame(&self, error: Error) -> Error {
         error.about_connection(self.name())
@@ -147,25 +141,27 @@ impl ResolvedConnection {
         Credential::get(context, auth).await
     }
 
-    /// The tools, if they are known and the same for every caller.
-    pub fn fixed_listing(&self) -> Option<&Listing> {
-        self.listing.get()
+    /// Whether the tools are known, and the same for every caller.
+    pub fn has_fixed_listing(&self) -> bool {
+        self.listing.get().is_some()
     }
 
     /// The caller's tools, and what it took to list them.
     pub async fn list(&self, context: &Context) -> Result<(Listing, Option<Access>)> {
-        if let Some(listing) = self.listing.get() {
-            return Ok((listing.clone(), None));
-        }
-        Ok(match self.backend.list(self, context).await? {
-            Tools::Fixed(catalog) => (
-                self.listing
-                    .get_or_init(|| catalog.listing(&self.selection))
-                    .clone(),
-                None,
-            ),
-            Tools::Listed(catalog, access) => (catalog.listing(&self.selection), Some(*access)),
-        })
+        let (listing, access) = match self.listing.get() {
+            Some(listing) => (listing.clone(), None),
+            None => match self.backend.list(self, context).await? {
+                Tools::Fixed(catalog) => (
+                    self.listing
+                        .get_or_init(|| catalog.listing(&self.selection))
+                        .clone(),
+                    None,
+                ),
+                Tools::Listed(catalog, access) => (catalog.listing(&self.selection), Some(*access)),
+            },
+        };
+        listing.check_spelling(self.name(), context.offered())?;
+        Ok((listing, access))
     }
 
     /// The tool, and how this connection shows it to the caller.
@@ -175,7 +171,7 @@ impl ResolvedConnection {
         index: usize,
         context: &Context,
     ) -> Result<(Arc<Entry>, Arc<View>)> {
-        let entry = listing.catalog.entry(index)?;
+        let entry = listing.entry(index)?;
         let view = listing.view(
             index,
             &entry,

@@ -73,7 +73,6 @@ impl Attempt<'_> {
         self.delivery = Delivery::NotSent;
     }
 
-    #[cfg_attr(not(any(feature = "openapi", feature = "mcp")), allow(dead_code))]
     pub fn may_have_run(mut self) {
         self.delivery = Delivery::MayHaveRun;
     }

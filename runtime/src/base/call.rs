@@ -87,6 +87,8 @@ pub(crate) fn split_fields(fields: Vec<String>) -> Result<Vec<String>, Error> {
 #[derive(Clone)]
 pub(crate) struct Reading {
     pub audience: Audience,
+    /// Whether it is one of the app's own typed calls.
+    pub is_typed: bool,
     pub all: bool,
     pub select: Vec<String>,
     /// The id of the program that makes the call.
@@ -102,6 +104,7 @@ impl From<Audience> for Reading {
     fn from(audience: Audience) -> Self {
         Self {
             audience,
+            is_typed: audience == Audience::Rust,
             all: false,
             select: Vec::new(),
             program: None,

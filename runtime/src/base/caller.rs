@@ -159,3 +159,11 @@ impl Caller {
         )
     }
 }
+
+/// The part of an index of all tenants that belongs to one of them, or else the whole.
+pub(crate) fn of_tenant(index: &str, tenant: Option<&str>) -> String {
+    match tenant {
+        Some(tenant) => format!("{index}{}/", &digest([tenant])[..32]),
+        None => index.to_owned(),
+    }
+}

@@ -34,6 +34,7 @@ struct Inner {
     retryable: bool,
     may_have_run: bool,
     is_repeat: bool,
+    is_logged: bool,
     partial: Option<Value>,
     /// What a program had done when it failed.
     report: Option<Map<String, Value>>,
@@ -184,6 +185,24 @@ impl Error {
         self
     }
 
+    /// The chain of its causes, if it is a failure of the app, the store or a connection that has not been logged yet.
+    pub(crate) fn take_for_the_log(&mut self) -> Option<String> {
+        use ErrorKind::{App, AuthorizationFailed, Configuration, Store, Timeout, Transport};
+        const MOST_CAUSES: usize = 8;
+        if self.0.is_logged
+            || !matches!(
+                self.kind(),
+                App | AuthorizationFailed | Configuration | Store | Timeout | Transport
+            )
+        {
+            return None;
+        }
+        self.0.is_logged = true;
+        let causes = std::iter::successors(std::error::Error::source(self), |cause| cause.source());
+        let causes: Vec<String> = causes.take(MOST_CAUSES).map(ToString::to_string).collect();
+        Some(causes.join(": "))
+    }
+
     /// Sets the flags, and leaves the message as it is.
     pub(crate) fn with_flags(mut self, retryable: bool, may_have_run: bool) -> Self {
         self.0.retryable = retryable;
@@ -205,6 +224,7 @@ impl Error {
             retryable: false,
             may_have_run: false,
             is_repeat: false,
+            is_logged: false,
             partial: None,
             report: None,
             source: None,

@@ -35,6 +35,10 @@ pub struct Event {
     pub call_id: String,
     /// The tool's qualified name.
     pub tool: String,
+    /// Whether a tool of that name has been found by now. Until then the name is whatever a model wrote, so it is no label
+    /// for a metric.
+    #[serde(default)]
+    pub is_known_tool: bool,
     /// What happened.
     #[serde(flatten)]
     pub kind: EventKind,

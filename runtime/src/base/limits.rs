@@ -37,6 +37,8 @@ pub struct Limits {
     pub listing: Duration,
     /// How long a call may take, unless its connection says otherwise. The default is 5 minutes.
     pub call: Duration,
+    /// How long a [shutdown](crate::Registry::shutdown) waits for the calls in flight. The default is 25 seconds.
+    pub shutdown: Duration,
     /// How long an approval stays open. The default is 7 days.
     pub approval: Duration,
     /// How long a sign-in stays open, unless its provider says otherwise. The default is 1 hour.
@@ -58,7 +60,7 @@ pub struct Limits {
     pub program_heap_bytes: usize,
     /// A program's stack, in bytes. The default is 1 MiB, and the most is 16 MiB.
     pub program_stack_bytes: usize,
-    /// How long a program may compute, without the time that it waits for calls. The default is 10 seconds.
+    /// How much processor time a program may use. The default is 10 seconds.
     pub program_computing: Duration,
     /// How many calls a program may make. The default is 1,000.
     pub program_calls: usize,
@@ -85,6 +87,7 @@ impl Default for Limits {
             nesting: 128,
             listing: Duration::from_secs(10),
             call: Duration::from_secs(5 * 60),
+            shutdown: Duration::from_secs(25),
             approval: Duration::from_secs(7 * 24 * 60 * 60),
             sign_in: Duration::from_secs(60 * 60),
             outcome: Duration::from_secs(24 * 60 * 60),

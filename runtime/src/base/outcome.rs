@@ -45,6 +45,15 @@ impl Outcome {
         }
     }
 
+    /// Whether it has failed, or is a response with a status of 400 or more.
+    pub fn is_failure(&self) -> bool {
+        match self {
+            Self::Done(output) => output.status() >= Some(400),
+            Self::Failed(_) => true,
+            Self::Paused(_) => false,
+        }
+    }
+
     pub(crate) fn repeated(self) -> Self {
         match self {
             Self::Done(output) => Self::Done(Output {
@@ -93,6 +102,10 @@ pub struct Output {
     /// Whether the model gets a handle in the place of the whole, unchanged reply.
     pub(crate) is_offloaded_whole: bool,
     pub(crate) is_repeat: bool,
+    /// For an operation, its method and path template.
+    pub(crate) operation: Option<String>,
+    /// The `_meta` of an MCP result, with its secrets masked.
+    pub(crate) meta: Option<Value>,
     /// The JSON of `reply` and of `shown`, each written when it is first asked for.
     whole_json: OnceLock<Value>,
     shown_json: OnceLock<Value>,
@@ -106,9 +119,16 @@ impl Output {
             shown,
             is_offloaded_whole: false,
             is_repeat: false,
+            operation: None,
+            meta: None,
             whole_json: OnceLock::new(),
             shown_json: OnceLock::new(),
         }
+    }
+
+    pub(crate) fn describe(&mut self, operation: Option<String>, meta: Option<Value>) {
+        self.operation = operation;
+        self.meta = meta;
     }
 
     pub(crate) fn reply(&self) -> &Reply {
@@ -162,7 +182,8 @@ impl Output {
         self.shown_json = OnceLock::new();
     }
 
-    pub(crate) fn status(&self) -> Option<u16> {
+    /// The HTTP status of an operation's response. Other tools have none.
+    pub fn status(&self) -> Option<u16> {
         self.reply.status()
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Challenge, Principal};
+use super::{Challenge, Principal, Reason};
 
 /// A call that waits for a person. It is kept in the store, so any process can answer or resume it by its id.
 ///
@@ -73,6 +73,13 @@ pub struct Pause {
     /// [answered together](crate::Session::answer_together), and the outcome of an answer is the program's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub program: Option<String>,
+    /// Why [`Approval::guarded`](crate::Approval::guarded) asks. The prompt says the same.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reasons: Vec<Reason>,
+    /// What an MCP server asks: a `message`, with the `requestedSchema` of a form or a `url` to open. These are the
+    /// server's own words, so show them as such.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub question: Option<Value>,
 }
 
 /// One page of a tenant's open approvals, from [`Session::inbox`](crate::Session::inbox).
@@ -128,6 +135,10 @@ pub enum PauseKind {
     Approval,
     /// The user's sign-in.
     SignIn,
+    /// The user's answer to a server's [question](Pause::question). [`Answer::ApproveWith`] fills in a form,
+    /// [`Answer::Approve`] takes its defaults or says that the link was opened, and [`Answer::Deny`] declines. The
+    /// call goes on in each case.
+    Question,
 }
 
 /// How far a paused call is.

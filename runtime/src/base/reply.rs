@@ -42,6 +42,8 @@ pub(crate) struct HttpReply {
     pub unread: Option<UnreadBody>,
     /// Set if the body holds only a part of a list that was asked for whole.
     pub more: Option<More>,
+    /// Whether the body is a list of whole pages, as no list of items could be told in them.
+    pub holds_pages: bool,
 }
 
 /// How a response's bytes became its body.
@@ -90,6 +92,15 @@ impl Reply {
         }
     }
 
+    /// The structured content beside MCP content parts.
+    #[cfg(feature = "serve")]
+    pub fn structured(&self) -> Option<&Value> {
+        match self {
+            Self::Parts { structured, .. } => structured.as_ref(),
+            _ => None,
+        }
+    }
+
     pub fn status(&self) -> Option<u16> {
         Some(self.http()?.status)
     }
@@ -118,6 +129,12 @@ impl HttpReply {
         (200..300).contains(&self.status)
     }
 
+    /// Whether the body is the response's bytes in base64, and not JSON that only looks so.
+    #[cfg(feature = "serve")]
+    pub fn is_a_file(&self) -> bool {
+        self.body["base64"].is_string() && !self.raw.trim_ascii_start().starts_with(b"{")
+    }
+
     fn into_envelope(self) -> Envelope {
         let mut others = Map::new();
         if !self.shown_headers.is_empty() {
@@ -128,6 +145,10 @@ impl HttpReply {
         }
         if let Some(more) = &self.more {
             others.insert("more".to_owned(), more.to_json());
+        }
+        if self.holds_pages {
+            let note = "The body is a list of the pages as they came, as no one list in them holds the items.";
+            others.insert("pages".to_owned(), note.into());
         }
         let status = StatusCode::from_u16(self.status).ok();
         let reason = status.and_then(|status| status.canonical_reason());
@@ -149,6 +170,7 @@ impl HttpReply {
             headers: Map<String, Value>,
             location: Option<String>,
             more: Option<More>,
+            pages: Option<String>,
         }
         let stored: Stored = serde_json::from_value(stored).unwrap_or_default();
         Self {
@@ -162,6 +184,7 @@ impl HttpReply {
             url: None,
             unread: None,
             more: stored.more,
+            holds_pages: stored.pages.is_some(),
         }
     }
 }

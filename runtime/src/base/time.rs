@@ -32,3 +32,9 @@ pub(crate) fn instant() -> std::time::Instant {
 pub(crate) fn deadline(start: std::time::Instant, limit: Duration) -> std::time::Instant {
     start + limit.min(Duration::from_secs(365 * 24 * 60 * 60))
 }
+
+/// The time since the Unix epoch, finely enough to put rows in the order of their writing.
+pub(crate) fn nanoseconds() -> u128 {
+    let since = std::time::SystemTime::now().duration_since(std::time::UNIX_EPOCH);
+    since.unwrap_or_default().as_nanos()
+}

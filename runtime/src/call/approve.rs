@@ -1,5 +1,6 @@
 //! Asks the policies, and pauses a call that needs a person.
 
+use serde_json::Value;
 use toolwire_spec::definition::{Definition, Target};
 use toolwire_spec::json::{digest, excerpt};
 
@@ -10,8 +11,10 @@ use super::run::{Exit, Run};
 use super::{Policies, changed};
 use crate::backend::ResolvedConnection;
 use crate::base::after;
+use crate::catalog::{Listing, View};
+use crate::guard::Guarded;
 use crate::pause::{Binding, Step};
-use crate::{Error, ErrorKind, EventKind, Pause, Result};
+use crate::{Error, ErrorKind, EventKind, Pause, Reason, Result};
 
 const SUMMARY_CHARACTERS: usize = 200;
 
@@ -28,13 +31,31 @@ impl Run<'_> {
         connection: &ResolvedConnection,
         tool: &Definition,
         arguments: &[Argument<'_>],
+        listing: &Listing,
+        view: &View,
     ) -> Result<(), Exit> {
         let policies = Policies::of(self.directory, connection, &self.context).await?;
         policies.check_not_denied()?;
-        if self.is_approved() || !policies.ask(&self.context).await? {
+        let mut reasons = Vec::new();
+        if policies.is_guarded() || self.context.services().tracks_exposure {
+            let guarded = Guarded {
+                context: &self.context,
+                input: self.input_as_sent(),
+                view,
+                definitions: &listing.catalog.table,
+                labels: connection.labels(tool),
+                has_provided: !arguments.is_empty(),
+            };
+            if self.is_approved() {
+                Box::pin(guarded.note_approval()).await;
+            } else if policies.is_guarded() {
+                reasons = Box::pin(guarded.reasons()).await;
+            }
+        }
+        if self.is_approved() || (reasons.is_empty() && !policies.ask(&self.context).await?) {
             return Ok(());
         }
-        let pause = Box::pin(self.ask_a_person(&policies, tool, arguments)).await?;
+        let pause = Box::pin(self.ask_a_person(&policies, tool, arguments, reasons)).await?;
         Err(Exit::Paused(pause))
     }
 
@@ -43,6 +64,7 @@ impl Run<'_> {
         policies: &Policies,
         tool: &Definition,
         arguments: &[Argument<'_>],
+        reasons: Vec<Reason>,
     ) -> Result<Box<Pause>, Exit> {
         self.share_sign_in().await;
         self.announce_sign_in(None);
@@ -64,6 +86,10 @@ impl Run<'_> {
         if shown.all {
             shown.prompt += " It reads every page of the list.";
         }
+        for reason in &reasons {
+            shown.prompt += &format!(" {reason}");
+        }
+        shown.reasons = reasons;
         shown.input = context.input().clone();
         shown.provided = preview.shown;
         shown.expires_at = after(services.limits.approval);
@@ -87,16 +113,20 @@ impl Run<'_> {
         Ok(pause)
     }
 
+    /// The validated input, with its quoted numbers as they were given.
+    fn input_as_sent(&self) -> Value {
+        let mut input = self.context.input().clone();
+        spell(&mut input, &self.spellings);
+        input
+    }
+
     /// Fails if the tool's schema would now have another input sent than the one that a person has approved.
     pub(super) fn check_same_input(&self) -> Result<()> {
         if let Some(stored) = &self.stored
             && stored.approved.is_some()
+            && self.input_as_sent() != stored.as_sent().input
         {
-            let mut input = self.context.input().clone();
-            spell(&mut input, &self.spellings);
-            if input != stored.as_sent().input {
-                return Err(changed("the tool's schema"));
-            }
+            return Err(changed("the tool's schema"));
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use tracing::{Instrument, Span};
 use super::Ending;
 use super::run::{Exit, Finished, Run};
 use crate::backend::Delivery;
-use crate::base::Audience;
+use crate::base::{Audience, Exchange};
 use crate::pause::{Stage, Step};
 use crate::{Error, ErrorKind, Outcome, Result};
 
@@ -32,7 +32,10 @@ impl Run<'_> {
         };
         let mut pages = None;
         let mut outcome = match ended {
-            Ok(finished) => {
+            Ok(mut finished) => {
+                finished
+                    .output
+                    .describe(self.context.operation(), self.context.take_meta());
                 self.share_sign_in().await;
                 self.announce_sign_in(None);
                 pages = finished.pages;
@@ -40,10 +43,21 @@ impl Run<'_> {
             }
             Err(Exit::Failed(error)) => Outcome::Failed(error),
             Err(Exit::Paused(pause)) => {
+                self.tell_the_guard(None, self.sent.may_have_run()).await;
                 return Ok(self.unsettled(Ending::Outcome(Outcome::Paused(*pause))));
             }
-            Err(Exit::Repeat(earlier)) => return Ok(self.unsettled(Ending::Repeat(earlier))),
+            Err(Exit::Repeat(earlier)) => {
+                self.tell_the_guard(None, false).await;
+                return Ok(self.unsettled(Ending::Repeat(earlier)));
+            }
         };
+        // A stream's further pages are not looked at.
+        let whole = if pages.is_none() {
+            Some(&outcome)
+        } else {
+            None
+        };
+        self.tell_the_guard(whole, self.sent.attempts() > 0).await;
         if self.record_end(&mut outcome).await? == Recorded::Postponed {
             return Ok(self.unsettled(Ending::Outcome(outcome)));
         }
@@ -55,15 +69,25 @@ impl Run<'_> {
         })
     }
 
+    async fn tell_the_guard(&mut self, outcome: Option<&Outcome>, was_sent: bool) {
+        if let Some(watch) = self.watch.take() {
+            Box::pin(watch.close(&self.context, outcome, was_sent)).await;
+        }
+    }
+
     /// The run is over and the call is not, so another run will announce its end.
     fn unsettled(&mut self, ending: Ending) -> Ending {
         self.owes_settled_event = false;
         ending
     }
 
-    /// Pauses for the sign-in that would mend the error, or else fails with it. Every error leaves through here.
+    /// Pauses for the answer or the sign-in that would mend the error, or else fails with it. Every error leaves through here.
     async fn recover(&mut self, error: Error) -> Exit {
-        let mut error = match self.pause_for_sign_in(error).await {
+        let paused = match error.attachment::<Exchange>().cloned() {
+            Some(exchange) => self.pause_for_question(exchange).await,
+            None => self.pause_for_sign_in(error).await,
+        };
+        let mut error = match paused {
             Ok(pause) => return Exit::Paused(Box::new(pause)),
             Err(Exit::Failed(error)) => error,
             Err(exit) => return exit,
@@ -94,6 +118,11 @@ impl Run<'_> {
             may_have_run: false,
         };
         if let Outcome::Failed(error) = outcome {
+            if self.only_follows && error.kind() != ErrorKind::Tool {
+                // The task may still be running, so the record has to stay as it is.
+                *error = error.clone().with_flags(true, true);
+                return Ok(Recorded::Postponed);
+            }
             if error.kind() == ErrorKind::Settled && !is_claimed {
                 return Err(error.clone());
             }

@@ -5,6 +5,7 @@ mod closing;
 mod ending;
 mod policies;
 pub(crate) mod provide;
+mod question;
 mod record;
 mod run;
 mod sign_in;
@@ -16,11 +17,11 @@ use toolwire_spec::paging::Page;
 use crate::backend::Sent;
 use crate::base::{Reading, random_id, split_fields};
 use crate::directory::Directory;
-use crate::pause::StoredPause;
+use crate::pause::{Stage, StoredPause};
 use crate::result::Pager;
 use crate::{Context, Error, ErrorKind, EventKind, Outcome, Output, Result, ToolCall};
 pub(crate) use closing::{check_waiting, close, close_if_expired, is_waiting};
-pub(crate) use policies::{Policies, remember_answer};
+pub(crate) use policies::{Policies, check_requester, remember_answer};
 use run::Run;
 #[cfg(feature = "programs")]
 pub(crate) use run::span;
@@ -111,6 +112,10 @@ pub(crate) async fn resume(
     let input = stored.pause.input.clone();
     let mut run = Run::new(directory, context.clone(), input, stored.reading(), sent);
     run.awaited = awaited;
+    run.only_follows = stored.stage() == Stage::Running;
+    if run.only_follows {
+        sent.attempt().may_have_run();
+    }
     run.spellings = stored.binding.spellings.clone();
     run.stored = Some(Box::new(stored));
     run.run().await?.into_outcome(&context).await

@@ -11,7 +11,7 @@ use crate::context::Source;
 use crate::directory::Directory;
 use crate::pause::Question;
 use crate::result::READ_TOOL;
-use crate::{Approval, Context, Decision, Error, ErrorKind, Result};
+use crate::{Approval, Context, Decision, Effect, Error, ErrorKind, Result};
 
 const JUDGE_TIMEOUT: Duration = Duration::from_secs(30);
 const LARGEST_JUDGED_INPUT: usize = 64 << 10;
@@ -90,12 +90,18 @@ impl Policies {
         Ok(())
     }
 
-    /// Whether any policy wants a person asked.
+    pub fn is_guarded(&self) -> bool {
+        self.rules.iter().any(|rule| matches!(rule, Rule::Guarded))
+    }
+
+    /// Whether any policy but the guard wants a person asked.
     pub async fn ask(&self, context: &Context) -> Result<bool> {
         for rule in &self.rules {
             let asks = match rule {
                 Rule::Fixed(decision) => *decision != Decision::Approve,
-                Rule::Writes => context.annotations()["readOnlyHint"] != true,
+                Rule::Writes => context.effect() != Effect::Read,
+                // Its reasons are found apart, as a pause shows them.
+                Rule::Guarded => false,
                 Rule::Once => !was_approved_before(context).await?,
                 Rule::Auto(_) if to_bytes(context.input()).len() > LARGEST_JUDGED_INPUT => true,
                 Rule::Auto(judge) => {
@@ -143,7 +149,11 @@ impl Policies {
 
 /// Fails unless `answering` is whoever made the call. A session's id is no secret, so without a user only the `Session`
 /// value that made the call shows that. Such a call is also left to the responders that a policy names, if there are any.
-fn check_requester(requester: &Caller, answering: &Caller, lacks_responders: bool) -> Result<()> {
+pub(crate) fn check_requester(
+    requester: &Caller,
+    answering: &Caller,
+    lacks_responders: bool,
+) -> Result<()> {
     if requester.user.is_some() {
         if answering.is(requester.user.as_ref()) {
             return Ok(());

@@ -1,7 +1,6 @@
 //! The arguments that the app provides.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::Ordering;
 
 use serde_json::Value;
 use toolwire_spec::definition::Definition;
@@ -33,9 +32,6 @@ pub(crate) fn arguments<'a>(
     view: &'a View,
 ) -> Result<Vec<Argument<'a>>> {
     let is_operation = tool.plan().is_some();
-    let was_warned_of = connection.settings.undeclared != Undeclared::Warn
-        || connection.settings.provided.is_empty()
-        || view.was_warned_of.swap(true, Ordering::Relaxed);
     let mut arguments = Vec::new();
     for ((key, source), path) in connection.settings.provided.iter().zip(&view.provided) {
         let is_secret = connection.settings.secret_arguments.contains(key);
@@ -57,19 +53,9 @@ pub(crate) fn arguments<'a>(
                     "this tool cannot be called, as it lacks an argument that the app has to provide",
                 ));
             }
-            (None, Undeclared::Warn) => {
-                listing
-                    .check_provided(key)
-                    .map_err(|error| connection.blame(error))?;
-                if !was_warned_of {
-                    let (tool, argument) = (context.qualified_tool(), key);
-                    tracing::warn!(
-                        tool,
-                        argument,
-                        "a tool does not take a provided argument, and so is not confined by it"
-                    );
-                }
-            }
+            (None, Undeclared::Warn) => listing
+                .check_provided(key)
+                .map_err(|error| connection.blame(error))?,
             (None, _) => {}
         }
         // An operation's own inputs are declared, and its request is checked for twins as it is built.

@@ -21,6 +21,7 @@ impl Run<'_> {
         let can_store_sign_ins = self.context.services().state.vault.has_key();
         self.directory.approval.is_some()
             || settings.approval.is_some()
+            || settings.may_ask_questions()
             || (can_store_sign_ins && settings.may_ask_for_sign_in())
     }
 
@@ -107,6 +108,9 @@ impl Run<'_> {
         connection: &ResolvedConnection,
         limit: Duration,
     ) -> Result<(), Exit> {
+        if self.only_follows {
+            return Ok(());
+        }
         if self.look_for_earlier().await? {
             let binding = self.unapproved_binding().await?;
             Box::pin(self.record(binding)).await?;

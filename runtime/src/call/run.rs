@@ -10,10 +10,12 @@ use tracing::{Instrument, Span};
 
 use super::sign_in::AwaitedSignIn;
 use super::{Ending, FurtherPages};
-use crate::backend::Sent;
+use crate::backend::{Delivery, Sent};
 use crate::base::{Reading, instant};
 use crate::directory::Directory;
+use crate::guard::Watch;
 use crate::pause::{CallKey, StoredPause};
+use crate::result::KEEPING_TIME;
 use crate::{Context, Error, ErrorKind, EventKind, Outcome, Output, Pause, Result};
 
 pub(super) struct Run<'a> {
@@ -34,6 +36,10 @@ pub(super) struct Run<'a> {
     pub stored: Option<Box<StoredPause>>,
     /// The sign-in that the call was waiting for, until its end has been announced.
     pub awaited: Option<AwaitedSignIn>,
+    /// Whether another run has sent the call, and this one only follows its task.
+    pub only_follows: bool,
+    /// Set once the guard knows that the call is under way.
+    pub watch: Option<Watch>,
     /// Whether this run has to send `call_settled`, even if it is dropped.
     pub owes_settled_event: bool,
 }
@@ -88,6 +94,8 @@ impl<'a> Run<'a> {
             key: None,
             stored: None,
             awaited: None,
+            only_follows: false,
+            watch: None,
             owes_settled_event: false,
         }
     }
@@ -95,6 +103,7 @@ impl<'a> Run<'a> {
     /// An error means that the store has failed, or that another process has taken the paused call on.
     pub async fn run(&mut self) -> Result<Ending> {
         let context = self.context.clone();
+        let _work = context.services().lifecycle.work();
         let span = span(&context);
         let ended = tokio::select! {
             biased;
@@ -122,14 +131,20 @@ impl<'a> Run<'a> {
             .timeout
             .or(connection.settings.timeout);
         let limit = own_limit.unwrap_or(self.context.services().limits.call);
-        match tokio::time::timeout(limit, pin!(self.steps(&connection, limit))).await {
-            Ok(ended) => ended,
-            Err(_) => Err(Error::of(
+        let sent = self.sent;
+        let mut steps = pin!(self.steps(&connection, limit));
+        let mut ended = tokio::time::timeout(limit, &mut steps).await;
+        // Keeping a result that has come has its own deadline. It may be kept twice: whole, and as it is cut.
+        if ended.is_err() && sent.delivery() == Delivery::Answered {
+            ended = tokio::time::timeout(KEEPING_TIME * 5 / 2, &mut steps).await;
+        }
+        let late = || {
+            Error::of(
                 ErrorKind::Timeout,
                 format!("the call gave no result in {limit:?}"),
             )
-            .into()),
-        }
+        };
+        ended.unwrap_or_else(|_| Err(late().into()))
     }
 
     /// Tells the span and the app's listeners that the call is over.

@@ -10,7 +10,7 @@ use crate::pause::{
     SignIn, Stage, Step, StoredPause, expect_callback, expect_sign_in, waiting_for,
 };
 use crate::store::State;
-use crate::{Context, Error, ErrorKind, EventKind, Pause, Resolution, Result};
+use crate::{Context, Effect, Error, ErrorKind, EventKind, Pause, Resolution, Result};
 
 /// How long a final refusal is remembered if the app marks no new turn.
 const REFUSAL_LIFE: Duration = Duration::from_secs(60 * 60);
@@ -91,7 +91,7 @@ impl Run<'_> {
     /// Resuming sends a call anew. That is safe if no server has acted on it, or if it only reads. An approval is for
     /// one sending, even of a read.
     fn can_be_sent_again(&self) -> bool {
-        let only_reads = self.context.annotations()["readOnlyHint"] == true;
+        let only_reads = self.context.effect() == Effect::Read;
         !self.sent.may_have_run() || (only_reads && !self.is_approved())
     }
 

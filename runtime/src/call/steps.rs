@@ -7,12 +7,13 @@ use serde_json::{Value, json};
 use toolwire_spec::page_plan::Paging;
 
 use super::run::{Exit, Finished, Run};
-use super::validate::{Validated, validate};
+use super::validate::{Validated, check_confined, validate};
 use super::{FurtherPages, changed, provide};
 use crate::auth::Credential;
 use crate::backend::{Dispatch, PreparedCall, ResolvedConnection};
-use crate::base::{Audience, Reply, deadline};
+use crate::base::{Audience, Reply, Resumption, deadline};
 use crate::context::Source;
+use crate::guard::Watch;
 use crate::result::{self, Pager, Read, Shaping};
 use crate::{Context, Error, Output, Result};
 
@@ -28,6 +29,9 @@ impl Run<'_> {
             return self.connect(connection, limit).await;
         }
 
+        if !self.reading.is_typed {
+            check_confined(&self.context, connection, &listing)?;
+        }
         let validated = validate(&mut self.context, connection, &listing, self.input.take()).await;
         let Validated {
             entry,
@@ -40,7 +44,8 @@ impl Run<'_> {
         let arguments = provide::arguments(&self.context, tool, connection, &listing, &view)?;
         let paging = self.paging(tool.plan().and_then(|plan| plan.paging.as_ref()))?;
 
-        self.approve(connection, tool, &arguments).await?;
+        self.approve(connection, tool, &arguments, &listing, &view)
+            .await?;
         let with_approver = self.context_with_approver();
 
         let credential = match &access {
@@ -69,6 +74,13 @@ impl Run<'_> {
             context: self.context.clone(),
             with_approver,
             limit,
+            resumption: Resumption {
+                exchange: self
+                    .stored
+                    .as_ref()
+                    .and_then(|stored| stored.exchange.clone()),
+                only_follows: self.only_follows,
+            },
         };
 
         let pager = self.pager(&call, paging, &input).await?;
@@ -153,6 +165,10 @@ impl Run<'_> {
         pager: Option<&Pager>,
         credential: Credential,
     ) -> Result<Reply, Exit> {
+        if self.context.services().tracks_exposure {
+            let trusted = call.connection.labels(&call.tool.definition).trusted;
+            self.watch = Some(Box::pin(Watch::open(&self.context, trusted)).await?);
+        }
         let uploads = self.reading.uploads.clone();
         let mut dispatch = Dispatch {
             input,
@@ -228,7 +244,7 @@ impl Run<'_> {
         Shaping {
             source: settings.to_model_output.as_ref(),
             select: &self.reading.select,
-            base: own_url.or(documents_url).map(String::as_str),
+            servers: [own_url, documents_url],
             cuts_nothing: self.reading.audience == Audience::Program,
         }
     }

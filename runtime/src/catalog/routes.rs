@@ -20,9 +20,15 @@ pub(crate) struct Route {
 
 impl Route {
     pub fn new(key: &str) -> Self {
+        let mut pattern = template_segments(key, "*");
+        for segment in &mut pattern {
+            if segment.starts_with(':') {
+                *segment = "*".to_owned();
+            }
+        }
         Self {
             key: key.to_owned(),
-            pattern: template_segments(key, "*"),
+            pattern,
         }
     }
 }

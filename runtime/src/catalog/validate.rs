@@ -146,7 +146,8 @@ impl View {
         Ok(repaired.spellings)
     }
 
-    /// The input without the nulls that delete members in a merge patch.
+    /// The input without the null members of a JSON body that its schema does not take. They are sent all the same, as
+    /// servers give such nulls and take them back, and in a merge patch one deletes a member.
     fn to_check<'a>(
         &self,
         input: &'a Value,
@@ -154,8 +155,9 @@ impl View {
         validator: &Validator,
         table: &Table,
     ) -> Cow<'a, Value> {
-        if plan.is_some_and(|plan| plan.takes_nulls) {
-            Cow::Owned(validator.without_deletions(input, BODY, table))
+        let body = plan.and_then(|plan| plan.body_for(&input[BODY]));
+        if body.is_some_and(|body| body.kind == BodyKind::Json) && has_null_member(&input[BODY]) {
+            Cow::Owned(validator.without_refused_nulls(input, BODY, table))
         } else {
             Cow::Borrowed(input)
         }
@@ -190,6 +192,16 @@ impl View {
             }
         }
         input.sort_all_objects();
+    }
+}
+
+fn has_null_member(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_null_member),
+        Value::Object(members) => members
+            .values()
+            .any(|member| member.is_null() || has_null_member(member)),
+        _ => false,
     }
 }
 

@@ -21,15 +21,11 @@ pub(crate) struct View {
     pub idempotency_key: Option<InputPath>,
     pub(super) hidden: Vec<InputPath>,
     /// The inputs that have a value even if they are left out.
-    pub(super) presets: Vec<(InputPath, Value)>,
+    pub presets: Vec<(InputPath, Value)>,
     pub(super) validator: OnceLock<Validator>,
     /// Whether the last small input was checked in no time.
     pub(super) is_quick: AtomicBool,
     pub(super) is_unchecked: bool,
-    /// Whether the app has been told that the tool lacks a provided argument.
-    pub was_warned_of: AtomicBool,
-    /// The short signature and the start of the description, for one of the best results and for a later one.
-    pub summaries: [OnceLock<(String, String)>; 2],
 }
 
 impl View {
@@ -51,7 +47,9 @@ impl View {
                 .headers
                 .iter()
                 .any(|name| name.eq_ignore_ascii_case("authorization"));
-        let (mut presets, mut unshown, mut optional) = (Vec::new(), Vec::new(), Vec::new());
+        let mut presets = Vec::new();
+        let mut unshown = Vec::new();
+        let mut optional = Vec::new();
         let mut idempotency_key = None;
         let auto_filled = tool.plan().into_iter().flat_map(|plan| &plan.auto_filled);
         for (place, auto_filled) in
@@ -69,7 +67,9 @@ impl View {
                     idempotency_key = Some(place.clone());
                 }
             }
-            unshown.extend((!matches!(auto_filled, AutoFilled::Default(_))).then(|| place.clone()));
+            if !matches!(auto_filled, AutoFilled::Default(_)) {
+                unshown.push(place.clone());
+            }
         }
 
         let mut schema = inputs::without(&tool.schema, &hidden, table);
@@ -95,7 +95,7 @@ impl View {
                 .filter(|(_, path)| path.is_none())
                 .map(|(key, _)| vec![key.clone()]),
         );
-        let (validator, is_quick, was_warned_of, summaries) = Default::default();
+
         Self {
             schema,
             wider,
@@ -103,11 +103,9 @@ impl View {
             idempotency_key,
             hidden,
             presets,
-            validator,
-            is_quick,
+            validator: OnceLock::new(),
+            is_quick: AtomicBool::new(false),
             is_unchecked,
-            was_warned_of,
-            summaries,
         }
     }
 
@@ -116,7 +114,7 @@ impl View {
         self.hidden.iter().any(|filled| place.starts_with(filled))
     }
 
-    pub(super) fn accepted(&self) -> &Value {
+    pub fn accepted(&self) -> &Value {
         self.wider.as_ref().unwrap_or(&self.schema)
     }
 }

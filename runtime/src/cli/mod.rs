@@ -20,7 +20,7 @@ use clap::{Args, Parser, Subcommand};
 use crate::{Registry, Session};
 use timeout::Timeout;
 
-/// Runs the verb that the process's arguments name: `tools`, `search`, `call`, `run`, `pauses`, `answer`, `sign-out`, `serve` or
+/// Runs the verb that the process's arguments name: `tools`, `search`, `call`, `run`, `pauses`, `answer`, `health`, `sign-out`, `serve` or
 /// `sync`.
 ///
 /// ```no_run
@@ -89,6 +89,9 @@ struct Caller {
     /// The id of the user to act for
     #[arg(long)]
     user: Option<String>,
+    /// An attribute of that user, such as role=approver
+    #[arg(long, value_name = "NAME=VALUE", requires = "user", value_parser = attribute)]
+    attribute: Vec<(String, String)>,
     #[command(flatten)]
     timeout: Timeout,
 }
@@ -101,11 +104,20 @@ impl Caller {
                 .tenant(&self.tenant)
                 .into_host(),
         );
-        match &self.user {
-            Some(user) => session.user(user.as_str()),
-            None => session,
+        let Some(id) = &self.user else { return session };
+        let mut user = crate::Principal::new(id);
+        for (name, value) in &self.attribute {
+            user = user.with_attribute(name, value);
         }
+        session.user(user)
     }
+}
+
+fn attribute(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text
+        .split_once('=')
+        .ok_or("expected a name, `=` and a value")?;
+    Ok((name.to_owned(), value.to_owned()))
 }
 
 #[derive(Args)]
@@ -143,6 +155,11 @@ pub mod internal {
     /// Whether a program has made the paused calls of these ids, which have commas between them.
     pub async fn is_of_a_program(session: &crate::Session, pause_ids: &str) -> bool {
         session.is_of_a_program(pause_ids).await
+    }
+
+    /// The session as that of the command's own user, who holds the store.
+    pub fn as_host(session: crate::Session) -> crate::Session {
+        session.into_host()
     }
 
     /// The document as fakes will read it, so that it can be pulled for them beforehand.

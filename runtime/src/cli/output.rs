@@ -7,28 +7,44 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 use toolwire_spec::json::Members;
 
-use crate::{Error, Output, Result, Session};
+use crate::{Download, Error, Output, Result, Session};
+
+/// Fails unless the file could be saved, so that no call is made whose result would be lost.
+pub(super) fn check(file: &Path) -> Result<()> {
+    let unwritable = |why: &dyn std::fmt::Display| {
+        Error::new(format!(
+            "cannot write `{}`: {why}; nothing was sent",
+            file.display()
+        ))
+    };
+    let target = file.canonicalize().unwrap_or_else(|_| file.to_owned());
+    if target.is_dir() || file.as_os_str().as_encoded_bytes().ends_with(b"/") {
+        return Err(unwritable(&"it is a folder"));
+    }
+    // A device or a pipe is written to as it is.
+    if target.exists() && !target.is_file() {
+        return Ok(());
+    }
+    let trial = target.with_added_extension(format!("{}.part", std::process::id()));
+    std::fs::write(&trial, "")
+        .and_then(|()| std::fs::remove_file(&trial))
+        .map_err(|error| unwritable(&error))
+}
 
 /// Saves the body, and gives the rest of the result. An error's body is not what was asked for, so it stays.
 pub(super) async fn save(session: &Session, output: Output, file: &Path) -> Result<Value> {
-    let write = |bytes: &[u8]| match std::fs::write(file, bytes) {
-        Ok(()) => Ok(bytes.len() as u64),
-        Err(error) => Err(Error::new(format!(
-            "cannot write `{}`: {error}",
-            file.display()
-        ))),
-    };
     let Some(response) = output.reply().http() else {
-        let bytes = write(&content(&output))?;
+        let bytes = Download::of(content(&output)).save(file).await?;
         return Ok(json!({ "saved": saved(bytes, file) }));
     };
     if !response.is_success() {
         return Ok(output.into_value());
     }
-    let bytes = match output.shown_body() {
-        Some(body) if *body != response.body => write(body.to_string().as_bytes())?,
-        _ => session.download_of(&output).save(file).await?,
+    let download = match output.shown_body() {
+        Some(list) if *list != response.body => Download::of(list.to_string().into_bytes()),
+        _ => session.download_of(&output),
     };
+    let bytes = download.save(file).await?;
     let mut rest = output.into_shown().without_body();
     rest.insert("saved".to_owned(), saved(bytes, file));
     Ok(rest.into())

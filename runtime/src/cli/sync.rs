@@ -11,9 +11,10 @@ use toolwire_build::__private::{self as build, Project};
 use toolwire_spec::document::Bundle;
 use toolwire_spec::lower::{Lowered, Options};
 use toolwire_spec::pin::{self, Pin};
+use toolwire_spec::selection::Selection;
 
 use super::pauses::sign_in_everywhere;
-use super::terminal::{note, print, tool_count};
+use super::terminal::{note, print, printable, tool_count, with_cause};
 use crate::{Document, Error, Registry, Result, Session};
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(1);
@@ -50,7 +51,10 @@ pub async fn sync(
             }
             Err(error) => {
                 is_clean = false;
-                note(&format!("error: {}", error.about_connection(name)));
+                note(&format!(
+                    "error: {}",
+                    with_cause(&error.about_connection(name))
+                ));
             }
         }
     }
@@ -80,17 +84,19 @@ async fn sync_one(session: &Session, name: &str, options: &SyncOptions) -> Resul
         return Ok(true);
     }
     let text = new.to_text();
-    let changes = describe_changes(name, old, &lower(new)?, options.check);
+    // The filter and the names follow from the connection's file, as in a build, if it has one.
+    let (project, _) = Project::scan(Path::new(""), &options.folder);
+    let file = project.connections.iter().find(|file| file.name == name);
+    let selection = file.map_or_else(|| session.selection(name), build::selection);
+    let changes = describe_changes(&selection, old, &lower(new)?, options.check);
     if !options.check {
         replace(&path, &text)
             .map_err(|error| Error::new(format!("cannot write `{}`: {error}", path.display())))?;
     }
     for change in changes {
-        print(&format!("{name}: {change}"))?;
+        print(&printable(&format!("{name}: {change}")))?;
     }
-    // Names follow from the connection's file, as in a build. A connection that has no file has no generated names.
-    let (project, _) = Project::scan(Path::new(""), &options.folder);
-    for file in project.connections.iter().filter(|file| file.name == name) {
+    if let Some(file) = file {
         for warning in build::changed_names(&project, file, &old_text, &text) {
             note(&format!("warning: {warning}"));
         }
@@ -98,7 +104,12 @@ async fn sync_one(session: &Session, name: &str, options: &SyncOptions) -> Resul
     Ok(false)
 }
 
-fn describe_changes(name: &str, old: Option<Pin>, new: &Lowered, only_checks: bool) -> Vec<String> {
+fn describe_changes(
+    selection: &Selection,
+    old: Option<Pin>,
+    new: &Lowered,
+    only_checks: bool,
+) -> Vec<String> {
     let Some(Ok(old)) = old.map(lower) else {
         let start = if only_checks {
             "no pin for its"
@@ -107,7 +118,7 @@ fn describe_changes(name: &str, old: Option<Pin>, new: &Lowered, only_checks: bo
         };
         return vec![format!("{start} {}", tool_count(new.tools.len()))];
     };
-    let changes = pin::drift(name, &old, new);
+    let changes = toolwire_spec::drift::lines(selection, &old, new);
     if changes.is_empty() {
         vec!["changed, though no tool did".to_owned()]
     } else {
@@ -145,9 +156,17 @@ fn lower(pin: Pin) -> Result<Lowered> {
     let options = Options {
         selection: None,
         responses: true,
+        errors: false,
     };
     match pin {
-        Pin::Mcp { tools } => Ok(toolwire_spec::mcp::lower("the pin", &tools, options)),
+        Pin::Mcp {
+            tools,
+            instructions,
+        } => {
+            let mut lowered = toolwire_spec::mcp::lower("the pin", &tools, options);
+            lowered.instructions = instructions;
+            Ok(lowered)
+        }
         Pin::OpenApi { url, documents } => {
             let bundle =
                 Bundle::from_pin("the document", &url, documents).map_err(Error::configuration)?;

@@ -11,15 +11,20 @@ pub fn exit_code(ended: Result<ExitCode>) -> ExitCode {
         Ok(code) => return code,
         Err(error) => error,
     };
+    note(&format!("error: {}", with_cause(&error)));
+    ExitCode::FAILURE
+}
+
+/// The error with its cause, where that is for the operator.
+pub(super) fn with_cause(error: &Error) -> String {
     let shows_cause = matches!(
         error.kind(),
         ErrorKind::App | ErrorKind::AuthorizationFailed | ErrorKind::Configuration
     );
-    match std::error::Error::source(&error) {
-        Some(cause) if shows_cause => note(&format!("error: {error}: {cause}")),
-        _ => note(&format!("error: {error}")),
+    match std::error::Error::source(error) {
+        Some(cause) if shows_cause => format!("{error}: {cause}"),
+        _ => error.to_string(),
     }
-    ExitCode::FAILURE
 }
 
 /// Writes a line to standard output.

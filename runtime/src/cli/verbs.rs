@@ -1,4 +1,4 @@
-//! `tools`, `search`, `call`, `run`, `pauses`, `answer`, `sign-out` and `serve`.
+//! `tools`, `search`, `call`, `run`, `pauses`, `answer`, `health`, `sign-out` and `serve`.
 
 use std::io;
 use std::net::SocketAddr;
@@ -11,7 +11,7 @@ use toolwire_spec::names::RUN_TOOL;
 
 use super::audit::Audit;
 use super::signals::terminated;
-use super::terminal::{note, print};
+use super::terminal::{note, print, printable, with_cause};
 use super::{pauses, tools};
 use crate::serve::Server;
 use crate::{Answer, Error, Result, Session, ToolCall};
@@ -55,6 +55,9 @@ pub enum Verb<Flags: Args> {
         /// The call's id. Made again with the same id and input, a call that has paused runs at most once
         #[arg(long, value_name = "ID")]
         call_id: Option<String>,
+        /// The user's own words, whose values a guarded write may then use
+        #[arg(long, value_name = "TEXT")]
+        said: Vec<String>,
         /// Reads every page of a list, so that `body` holds all the items
         #[arg(long)]
         all: bool,
@@ -74,6 +77,9 @@ pub enum Verb<Flags: Args> {
         /// The body of an async function; `-` reads it from standard input
         #[arg(value_name = "FILE|-")]
         file: PathBuf,
+        /// The user's own words, whose values a guarded write may then use
+        #[arg(long, value_name = "TEXT")]
+        said: Vec<String>,
         /// The call's id. Run again with the same id, a program that has paused goes on
         #[arg(long, value_name = "ID")]
         call_id: Option<String>,
@@ -106,6 +112,11 @@ pub enum Verb<Flags: Args> {
         reason: Option<String>,
         #[command(flatten)]
         audit: Audit,
+    },
+    /// Checks the store, and that each connection's settings resolve and its server answers
+    Health {
+        #[command(flatten)]
+        flags: Flags,
     },
     /// Revokes and forgets the user's grants
     SignOut {
@@ -148,6 +159,7 @@ impl<Flags: Args> Verb<Flags> {
             | Self::Call { flags, .. }
             | Self::Run { flags, .. }
             | Self::Pauses { flags, .. }
+            | Self::Health { flags }
             | Self::SignOut { flags, .. }
             | Self::Answer { flags, .. }
             | Self::Serve { flags, .. } => flags,
@@ -195,7 +207,10 @@ impl<Flags: Args> Verb<Flags> {
                 call.id = call_id.clone().unwrap_or_default();
                 call.all = *all;
                 let outcome = match output {
-                    Some(_) => session.call_to_download(call).await,
+                    Some(file) => {
+                        super::output::check(file)?;
+                        session.call_to_download(call).await
+                    }
                     None => session.call(call).await,
                 };
                 return pauses::finish(session, outcome, waits_for_sign_in, output.as_deref())
@@ -230,6 +245,7 @@ impl<Flags: Args> Verb<Flags> {
                 let outcome = pauses::answer(session, id, answer).await?;
                 return pauses::finish(session, outcome, waits_for_sign_in, None).await;
             }
+            Self::Health { .. } => return health(session).await,
             Self::SignOut { connection, .. } => sign_out(session, connection.as_deref()).await?,
             Self::Serve {
                 http,
@@ -263,10 +279,16 @@ impl<Flags: Args> Verb<Flags> {
                 "this agent runs no programs: `RegistryBuilder::programs` turns them on",
             ));
         }
+        if let Self::Call { said, .. } | Self::Run { said, .. } = self {
+            session.begin_unless_known().await?;
+            for words in said {
+                session.user_said(words).await?;
+            }
+        }
         // These verbs have to work while the service is down.
         if matches!(
             self,
-            Self::Pauses { .. } | Self::Answer { .. } | Self::SignOut { .. }
+            Self::Pauses { .. } | Self::Answer { .. } | Self::Health { .. } | Self::SignOut { .. }
         ) {
             return Ok(session);
         }
@@ -290,6 +312,28 @@ fn read_program(file: &Path) -> Result<String> {
         std::fs::read_to_string(file)
     };
     code.map_err(|error| Error::new(format!("cannot read `{}`: {error}", file.display())))
+}
+
+async fn health(session: &Session) -> Result<ExitCode> {
+    let health = session.health().await;
+    let connections = health
+        .connections
+        .iter()
+        .map(|(name, checked)| (name.as_str(), checked));
+    for (name, checked) in [("the store", &health.store)]
+        .into_iter()
+        .chain(connections)
+    {
+        match checked {
+            Ok(()) => print(&format!("{name}: ok"))?,
+            Err(error) => print(&printable(&format!("{name}: {}", with_cause(error))))?,
+        }
+    }
+    Ok(if health.is_ok() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 async fn sign_out(session: &Session, connection: Option<&str>) -> Result<()> {

@@ -30,6 +30,7 @@ pub(crate) enum Rule {
     Fixed(Decision),
     Once,
     Writes,
+    Guarded,
     Auto(Arc<dyn Judge>),
     Policy(Arc<Source<Approval>>),
 }
@@ -69,9 +70,27 @@ impl Approval {
         Decision::Ask.into()
     }
 
-    /// Asks unless the method is GET or HEAD, or the tool has `readOnlyHint`.
+    /// Asks unless the tool's [effect](crate::Effect) is to read.
     pub fn writes() -> Self {
         Self::of(Rule::Writes)
+    }
+
+    /// Lets a read run, and asks for a destructive call. A write runs if the session has been shown no untrusted text,
+    /// or else if the user, a [trusted](crate::Connection::trusted) field or an earlier approval vouches for each of its
+    /// targets, and for each link in its [content](crate::Connection::content).
+    ///
+    /// See [`Session::begin_conversation`](crate::Session::begin_conversation) and
+    /// [`Session::user_said`](crate::Session::user_said).
+    pub fn guarded() -> Self {
+        Self::of(Rule::Guarded)
+    }
+
+    pub(crate) fn is_guarded(&self) -> bool {
+        match &self.rule {
+            Rule::Guarded => true,
+            Rule::Policy(policy) => policy.constant().is_some_and(Self::is_guarded),
+            _ => false,
+        }
     }
 
     /// Asks unless the judge finds the call clear. An error, 30 seconds of silence or an input past 64 KiB asks too.

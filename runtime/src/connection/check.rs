@@ -4,7 +4,7 @@ use reqwest::header::HeaderName;
 use toolwire_spec::names;
 use toolwire_spec::rules::headers::check_beside_auth;
 use toolwire_spec::rules::settings::{self, Setting};
-use toolwire_spec::selection::Filter;
+use toolwire_spec::selection::{Filter, Selection};
 use url::Url;
 
 use super::{Connection, Connections, Kind, Undeclared};
@@ -46,6 +46,27 @@ impl Connection {
         })
     }
 
+    /// Which tools the connection keeps under this name, and what it states about them.
+    pub(crate) fn selection(&self, connection: String) -> Selection {
+        let confines = matches!(self.undeclared, Undeclared::Warn | Undeclared::Error)
+            || (self.undeclared == Undeclared::Add && self.kind() == Some(settings::Kind::OpenApi));
+        let provided = self.provided.iter().map(|(key, _)| key.clone());
+        Selection {
+            connection,
+            filter: self.filter.clone(),
+            renames: self.renames.clone(),
+            unchecked: self.unchecked.clone(),
+            reads: self.reads.clone(),
+            destructive: self.destructive.clone(),
+            confining: if confines {
+                provided.collect()
+            } else {
+                Vec::new()
+            },
+            unconfined: self.unconfined.clone(),
+        }
+    }
+
     /// The function that gives the connections, if this one is dynamic.
     fn resolver(&self) -> Option<&Source<Connections>> {
         if let Kind::Dynamic(resolver, _) = &self.kind {
@@ -71,6 +92,26 @@ impl Connection {
             Kind::Mcp(_) => self.mcp.pin.as_ref(),
             _ => None,
         }
+    }
+
+    /// The instructions in its MCP server's pin, if there are any.
+    pub(crate) fn pinned_instructions(&self) -> Option<&str> {
+        #[cfg(feature = "mcp")]
+        if let Some(pin) = &self.mcp.pin
+            && !pin.table.instructions().is_empty()
+        {
+            return Some(pin.table.instructions());
+        }
+        None
+    }
+
+    /// Whether its server can make a call wait for the user.
+    pub(crate) fn may_ask_questions(&self) -> bool {
+        #[cfg(feature = "mcp")]
+        if self.mcp.pauses_for_questions {
+            return true;
+        }
+        false
     }
 
     /// Whether a call can wait for a sign-in. Any function of the app's may ask for a token.
@@ -169,10 +210,8 @@ impl Connection {
         }
     }
 
-    /// A setting that this kind of connection has no use for. A description or `private_network` is let pass:
-    /// programs may set them on every connection, and ignoring them leaves no guard off.
-    fn idle_setting(&self) -> Option<&'static str> {
-        let kind = match &self.kind {
+    fn kind(&self) -> Option<settings::Kind> {
+        Some(match &self.kind {
             #[cfg(feature = "openapi")]
             Kind::Compiled(..) => settings::Kind::OpenApi,
             #[cfg(feature = "documents")]
@@ -184,7 +223,13 @@ impl Connection {
             Kind::Dynamic(..) => settings::Kind::Dynamic,
             // `LocalTool` has no method for a setting that would be idle.
             Kind::Local(..) => return None,
-        };
+        })
+    }
+
+    /// A setting that this kind of connection has no use for. A description or `private_network` is let pass:
+    /// programs may set them on every connection, and ignoring them leaves no guard off.
+    fn idle_setting(&self) -> Option<&'static str> {
+        let kind = self.kind()?;
         let given = [
             (
                 Setting::Filter,
@@ -192,6 +237,22 @@ impl Connection {
                 self.filter != Filter::All,
             ),
             (Setting::Rename, "rename", !self.renames.is_empty()),
+            (Setting::Effects, "reads", !self.reads.is_empty()),
+            (
+                Setting::Effects,
+                "destructive",
+                !self.destructive.is_empty(),
+            ),
+            (
+                Setting::Labels,
+                "content` or `trusted",
+                !self.labels.is_empty(),
+            ),
+            (
+                Setting::UndeclaredArguments,
+                "accept_undeclared",
+                !self.unconfined.is_empty(),
+            ),
             (
                 Setting::UncheckedBodies,
                 "unchecked_bodies",
@@ -280,6 +341,14 @@ impl Connection {
                 "client_scope",
                 self.mcp.client_scope != super::ClientScope::default(),
             ),
+            #[cfg(feature = "mcp")]
+            (
+                Setting::Elicitation,
+                "pause_for_questions",
+                self.mcp.pauses_for_questions,
+            ),
+            #[cfg(feature = "mcp")]
+            (Setting::Resources, "resources", self.mcp.offers_resources),
             (Setting::Replaces, "replaces", self.replaces.is_some()),
         ];
         given.into_iter().find_map(|(setting, method, is_set)| {

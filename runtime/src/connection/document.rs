@@ -32,7 +32,8 @@ pub struct Document(Arc<Inner>);
 
 struct Inner {
     origin: Arc<Origin>,
-    overlays: Vec<Document>,
+    /// Each with whether its targets may match nothing.
+    overlays: Vec<(Document, bool)>,
     /// Pairs of an id or name, and the description to use instead.
     descriptions: Vec<(String, String)>,
     lowered: OnceLock<Result<Arc<Catalog>>>,
@@ -99,7 +100,13 @@ impl Document {
     /// ```
     #[must_use]
     pub fn overlay(self, overlay: Self) -> Self {
-        self.corrected(|inner| inner.overlays.push(overlay))
+        self.corrected(|inner| inner.overlays.push((overlay, false)))
+    }
+
+    /// Like [`overlay`](Self::overlay), for one whose targets need not all match, such as a vendor's own.
+    #[must_use]
+    pub fn stale_overlay(self, overlay: Self) -> Self {
+        self.corrected(|inner| inner.overlays.push((overlay, true)))
     }
 
     /// Gives the operation with this id another description, which the model reads and searches.
@@ -179,11 +186,11 @@ impl Document {
                     .iter()
                     .flat_map(|(tool, text)| [tool, text]),
             );
-            digest(
-                [origin.as_str(), &descriptions]
-                    .into_iter()
-                    .chain(self.0.overlays.iter().map(Self::key)),
-            )
+            let mut parts = vec![origin.as_str(), &descriptions];
+            for (overlay, may_be_stale) in &self.0.overlays {
+                parts.extend([overlay.key(), if *may_be_stale { "stale" } else { "" }]);
+            }
+            digest(parts)
         })
     }
 
@@ -227,12 +234,14 @@ impl Document {
 
     /// Corrects what has been read or pulled for this document, and lowers it.
     pub(crate) fn lower(&self, mut bundle: Bundle, limits: &Limits) -> Result<Arc<Catalog>> {
-        for overlay in &self.0.overlays {
+        for (overlay, may_be_stale) in &self.0.overlays {
             let (name, bytes) = overlay.bytes("overlay", limits)?;
-            let overlay = Overlay::parse(&name, &bytes, bundle_limits(limits));
-            overlay
-                .and_then(|overlay| bundle.correct(&overlay))
-                .map_err(refused)?;
+            let mut overlay =
+                Overlay::parse(&name, &bytes, bundle_limits(limits)).map_err(refused)?;
+            if *may_be_stale {
+                overlay.allow_stale_targets();
+            }
+            bundle.correct(&overlay).map_err(refused)?;
         }
         while let Some(url) = bundle.wants() {
             let bytes = match url.to_file_path().ok().filter(|_| url.scheme() == "file") {
@@ -246,6 +255,7 @@ impl Document {
             Options {
                 selection: None,
                 responses: self.0.has_samples,
+                errors: false,
             },
         )
         .map_err(refused)?;

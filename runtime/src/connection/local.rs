@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use toolwire_spec::definition::Labels;
 use toolwire_spec::names;
 
 use super::{Connection, Kind};
@@ -30,6 +31,7 @@ pub struct LocalTool {
     approval: Option<Source<Approval>>,
     to_model_output: Option<Source<ModelOutput>>,
     timeout: Option<Duration>,
+    labels: Labels,
 }
 
 impl LocalTool {
@@ -50,7 +52,8 @@ impl LocalTool {
             let later = input.map(|input| function(context, input));
             Box::pin(async move { Ok(serde_json::to_value(later?.await?)?) })
         });
-        let (name, mut schema) = (name.into(), schemars::schema_for!(Input));
+        let name = name.into();
+        let mut schema = schemars::schema_for!(Input);
         schema.remove("title");
         schema.remove("description");
         let listed =
@@ -62,6 +65,7 @@ impl LocalTool {
             approval: None,
             to_model_output: None,
             timeout: None,
+            labels: Labels::default(),
         }
     }
 
@@ -85,7 +89,29 @@ impl LocalTool {
 
     /// Says that the tool changes nothing, so that [`Approval::writes`] lets it run.
     pub fn read_only(mut self, read_only: bool) -> Self {
-        self.listed["annotations"] = json!({ "readOnlyHint": read_only });
+        self.listed["annotations"]["readOnlyHint"] = read_only.into();
+        self
+    }
+
+    /// Says that the tool may delete something, or do what cannot be undone.
+    pub fn destructive(mut self, destructive: bool) -> Self {
+        self.listed["annotations"]["destructiveHint"] = destructive.into();
+        self
+    }
+
+    /// As [`Connection::content`].
+    pub fn content(mut self, paths: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.labels
+            .content
+            .extend(paths.into_iter().map(Into::into));
+        self
+    }
+
+    /// As [`Connection::trusted`].
+    pub fn trusted(mut self, paths: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.labels
+            .trusted
+            .extend(paths.into_iter().map(Into::into));
         self
     }
 
@@ -98,13 +124,27 @@ impl LocalTool {
             approval,
             to_model_output,
             timeout,
+            labels,
         } = self;
         names::check_tool(&name).map_err(Error::configuration)?;
-        let kind = Kind::Local(Catalog::of_listed(&json!([listed])), run);
+        let about_it = |message| Error::configuration(format!("the tool `{name}`: {message}"));
+        if listed["annotations"]["readOnlyHint"] == true
+            && listed["annotations"]["destructiveHint"] == true
+        {
+            return Err(about_it(
+                "it cannot be both `read_only` and `destructive`".to_owned(),
+            ));
+        }
+        let schema = &listed["inputSchema"];
+        for label in &labels.content {
+            toolwire_spec::labels::check_content(label, [schema], schema).map_err(about_it)?;
+        }
+        let kind = Kind::Local(Catalog::of_listed(&json!([listed]), ""), run);
         Ok(Connection {
             approval,
             to_model_output,
             timeout,
+            labels,
             ..Connection::of(kind).description("A local tool.")
         })
     }

@@ -24,6 +24,8 @@ pub(crate) struct Settings {
     pub forwards_principal: bool,
     pub refuses_drift: bool,
     pub elicitation: Option<Source<Value>>,
+    pub pauses_for_questions: bool,
+    pub offers_resources: bool,
     pub client_scope: ClientScope,
 }
 
@@ -96,6 +98,20 @@ impl Connection {
     /// Refuses to call a tool that differs from its pin, or has none. Without this, the difference is only an event.
     pub fn refuse_drift(mut self, refuse: bool) -> Self {
         self.mcp.refuses_drift = refuse;
+        self
+    }
+
+    /// Adds the tools `resources_list`, `resources_templates_list` and `resources_read`, if the server has resources. They
+    /// are filtered, approved and pinned like its other tools.
+    pub fn resources(mut self, offer: bool) -> Self {
+        self.mcp.offers_resources = offer;
+        self
+    }
+
+    /// Makes a form or a link from the server a [`Pause`](crate::Pause) of the kind [`Question`](crate::PauseKind::Question).
+    /// That takes protocol 2026-07-28. An older server's forms still go to [`elicitation`](Self::elicitation).
+    pub fn pause_for_questions(mut self, pause: bool) -> Self {
+        self.mcp.pauses_for_questions = pause;
         self
     }
 

@@ -6,6 +6,7 @@ mod check;
 mod document;
 mod dynamic;
 mod headers;
+mod inherit;
 mod local;
 #[cfg(feature = "mcp")]
 mod mcp;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
+use toolwire_spec::definition::Labels;
 use toolwire_spec::selection::Filter;
 
 use crate::Auth;
@@ -41,8 +43,8 @@ pub(crate) use mcp::Server;
 pub use model_output::ModelOutput;
 pub use retry::Retry;
 
-/// A service whose tools an agent may call. `#[toolwire::connection]` expands to this builder, and each of the
-/// attribute's keys is the method of the same name.
+/// A service whose tools an agent may call. `#[toolwire::connection]` expands to this builder, and most of the
+/// attribute's keys are the method of the same name.
 ///
 /// The connection gets its name when it is added to a registry.
 ///
@@ -65,6 +67,11 @@ pub struct Connection {
     pub(crate) filter: Filter,
     pub(crate) renames: Vec<(String, String)>,
     pub(crate) unchecked: Vec<String>,
+    pub(crate) reads: Vec<String>,
+    pub(crate) destructive: Vec<String>,
+    pub(crate) labels: Labels,
+    /// Patterns for the tools that a model may call although they lack a provided argument.
+    pub(crate) unconfined: Vec<String>,
     pub(crate) base_url: Option<Source<String>>,
     pub(crate) auth: Option<Source<Auth>>,
     pub(crate) headers: Option<Source<Headers>>,
@@ -115,12 +122,12 @@ pub(crate) enum Gives {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Undeclared {
-    /// The build warns of it. The tool is called without the argument, unless no tool at all takes it.
+    /// No model can see or call the tool, and the build names it. The app's own typed calls reach it.
     #[default]
     Warn,
     /// The build fails. A tool that is known only at run time is refused when it is called.
     Error,
-    /// The tool is called without the argument.
+    /// Anyone may call the tool, which is then not confined.
     Accept,
     /// An MCP tool gets the argument all the same.
     Add,
@@ -134,6 +141,10 @@ impl Connection {
             filter: Filter::All,
             renames: Vec::new(),
             unchecked: Vec::new(),
+            reads: Vec::new(),
+            destructive: Vec::new(),
+            labels: Labels::default(),
+            unconfined: Vec::new(),
             base_url: None,
             auth: None,
             headers: None,
@@ -169,7 +180,7 @@ impl Connection {
     /// The connections that `resolver` returns for the caller. It runs for each search and call, so keep slow work in
     /// [`Context::memo`](crate::Context::memo).
     pub fn dynamic<Form>(resolver: impl Setting<Connections, Form>) -> Self {
-        // A `TypeId` would need a `'static` bound, which programs have not had to meet.
+        // The type of a resolver's result says which names its failure can cost. A `TypeId` would need a `'static` bound.
         let is_one =
             [type_name::<Self>(), type_name::<Option<Self>>()].contains(&resolver.value_type());
         Self::of(Kind::Dynamic(
@@ -225,6 +236,38 @@ impl Connection {
         patterns: impl IntoIterator<Item = impl Into<String>>,
     ) -> Self {
         self.unchecked.extend(patterns.into_iter().map(Into::into));
+        self
+    }
+
+    /// States that the tools that match only [read](crate::Effect::Read), whatever their methods or annotations say. A
+    /// pattern is as for [`allow`](Self::allow).
+    pub fn reads(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.reads.extend(patterns.into_iter().map(Into::into));
+        self
+    }
+
+    /// States that the tools that match are [destructive](crate::Effect::Destructive). It wins over [`reads`](Self::reads).
+    pub fn destructive(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.destructive
+            .extend(patterns.into_iter().map(Into::into));
+        self
+    }
+
+    /// For [`Approval::guarded`], names the inputs that say what is written, and not where or to whom, such as
+    /// `body.title`.
+    pub fn content(mut self, paths: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.labels
+            .content
+            .extend(paths.into_iter().map(Into::into));
+        self
+    }
+
+    /// For [`Approval::guarded`], names the fields of results that no outsider can write, such as `id`. A path starts in
+    /// the body and goes through lists. An empty one is the whole body.
+    pub fn trusted(mut self, paths: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.labels
+            .trusted
+            .extend(paths.into_iter().map(Into::into));
         self
     }
 
@@ -288,6 +331,16 @@ impl Connection {
     /// Says what to do about a tool that does not declare a provided argument.
     pub fn undeclared_arguments(mut self, undeclared: Undeclared) -> Self {
         self.undeclared = undeclared;
+        self
+    }
+
+    /// Lets a model call the tools that match, although they lack a provided argument. A pattern is as for
+    /// [`allow`](Self::allow).
+    pub fn accept_undeclared(
+        mut self,
+        patterns: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        self.unconfined.extend(patterns.into_iter().map(Into::into));
         self
     }
 

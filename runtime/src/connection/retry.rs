@@ -1,6 +1,6 @@
 //! When a request is sent again.
 
-/// When a request is sent again, after a connection error, a rate limit or a 503. By default a read is retried twice,
+/// When a request is sent again, after a connection error, a rate limit, or a 502, 503 or 504. By default a read is retried twice,
 /// and a write never.
 ///
 /// ```
@@ -22,7 +22,7 @@ impl Retry {
         }
     }
 
-    /// Also retries a write that carries an idempotency key, even an approved one, and also after a 502 or 504.
+    /// Also retries a write that carries an idempotency key, even an approved one.
     pub fn keyed_writes(mut self) -> Self {
         self.keyed_writes = true;
         self

@@ -38,6 +38,7 @@ impl Context {
                 format!("a memo holds at most {LARGEST_MEMO} bytes"),
             ));
         }
+        self.note_owned(&key, after(MEMO_LIFE)).await?;
         // Of two that race, both go on with the one that was stored.
         if !state
             .replace(&mut row, value.clone(), after(MEMO_LIFE))

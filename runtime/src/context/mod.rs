@@ -2,8 +2,10 @@
 
 mod account;
 mod memo;
+mod owned;
 mod setting;
 mod sign_in;
+mod task;
 
 use std::any::Any;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -14,11 +16,11 @@ use toolwire_spec::json::digest;
 use toolwire_spec::names::SEPARATOR;
 use url::Url;
 
-use crate::base::{Caller, Listener, Mask, Offered, identity, lock, now};
+use crate::base::{Caller, Lifecycle, Listener, Mask, Offered, identity, lock, now};
 use crate::catalog::Entry;
 use crate::store::{State, TokenCache};
 use crate::transport::Clients;
-use crate::{Error, Event, EventKind, Limits, Principal, Result, Secret};
+use crate::{Effect, Error, Event, EventKind, Limits, Principal, Result, Secret};
 pub(crate) use account::Account;
 pub use setting::Setting;
 pub(crate) use setting::Source;
@@ -31,10 +33,15 @@ pub(crate) struct Services {
     pub state: State,
     pub clients: Clients,
     pub tokens: TokenCache,
+    /// For each ledger of results, what this process has added since it last added it up.
+    pub unswept: Mutex<lru::LruCache<String, usize>>,
+    pub lifecycle: Lifecycle,
     pub listeners: Vec<Listener>,
     pub event_inputs: bool,
     pub callback_url: Option<Url>,
     pub requires_visitor: bool,
+    /// Whether every result is looked at for guarded approvals.
+    pub tracks_exposure: bool,
     /// Whether fakes answer every call, so that no service has to be reachable.
     #[cfg_attr(not(feature = "openapi"), allow(dead_code))]
     pub is_offline: bool,
@@ -81,8 +88,8 @@ pub struct Context {
     holder: Option<Arc<Holder>>,
 }
 
-/// What belongs to one call, whichever function is looking. Two members change, because the app's functions may ask
-/// for a token at any point.
+/// What belongs to one call, whichever function is looking. Its members change as the call goes on, since the
+/// app's functions may ask for a token at any point.
 #[derive(Default)]
 struct Call {
     id: String,
@@ -90,6 +97,10 @@ struct Call {
     tool: String,
     mask: Mutex<Mask>,
     completion: Mutex<Completion>,
+    /// Whether a tool of this name has been found.
+    is_known_tool: AtomicBool,
+    /// The `_meta` of an MCP result.
+    meta: Mutex<Option<Value>>,
 }
 
 /// Where a tool's annotations are.
@@ -159,7 +170,7 @@ impl Context {
             .map_or(&Value::Null, |(_, input)| input)
     }
 
-    /// The tool's MCP annotations, such as `readOnlyHint`. For an operation they follow from its method.
+    /// The tool's MCP annotations, such as `readOnlyHint`. They agree with its [effect](Self::effect).
     pub fn annotations(&self) -> &Value {
         self.validated
             .as_deref()
@@ -167,6 +178,11 @@ impl Context {
                 Annotations::Of(entry) => &entry.definition.annotations,
                 Annotations::Stored(annotations) => annotations,
             })
+    }
+
+    /// What the tool does to its service. Outside a call it is a write.
+    pub fn effect(&self) -> Effect {
+        Effect::of(self.annotations())
     }
 
     /// In `to_model_output`, the call's whole result. In `refused_token`, the response. In `elicitation`, the
@@ -412,9 +428,49 @@ impl Context {
         }
     }
 
-    /// The error as it may leave toolwire.
+    /// The error as it may leave toolwire. One that the app's operator has to know of is logged here, once, with its cause.
     pub(crate) fn masked(&self, error: Error) -> Error {
-        self.mask().error(error)
+        let mut error = self.mask().error(error);
+        if let Some(mut cause) = error.take_for_the_log() {
+            self.mask().text(&mut cause);
+            tracing::warn!(kind = ?error.kind(), tenant = self.tenant(), connection = self.connection(), tool = self.qualified_tool(), cause, "{error}");
+        }
+        error
+    }
+
+    pub(crate) fn note_known_tool(&self) {
+        self.call.is_known_tool.store(true, Ordering::Relaxed);
+    }
+
+    /// The method and path template of the call's tool, if that is an operation.
+    pub(crate) fn operation(&self) -> Option<String> {
+        let (Annotations::Of(entry), _) = self.validated.as_deref()? else {
+            return None;
+        };
+        entry
+            .definition
+            .plan()
+            .map(|plan| format!("{} {}", plan.method, plan.path))
+    }
+
+    /// Keeps a result's `_meta`, without the protocol's own members.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn keep_meta(&self, meta: &Value) {
+        let Value::Object(mut members) = meta.clone() else {
+            return;
+        };
+        members.retain(|key, _| {
+            !key.starts_with("io.modelcontextprotocol/") && !key.starts_with("mcp/")
+        });
+        if !members.is_empty() {
+            let mut meta = Value::Object(members);
+            self.mask().value(&mut meta);
+            *lock(&self.call.meta) = Some(meta);
+        }
+    }
+
+    pub(crate) fn take_meta(&self) -> Option<Value> {
+        lock(&self.call.meta).take()
     }
 
     /// Tells the app's listeners, with a server's words masked.
@@ -443,6 +499,7 @@ impl Context {
             session_id: self.session_id().to_owned(),
             call_id: self.call.id.clone(),
             tool: self.call.tool.clone(),
+            is_known_tool: self.call.is_known_tool.load(Ordering::Relaxed),
             kind,
         };
         for listener in listeners {

@@ -6,12 +6,14 @@ use toolwire_spec::names::{LONGEST_NAME, SEPARATOR, before_hash};
 
 use super::Directory;
 use crate::backend::ResolvedConnection;
+use crate::base::Offered;
 use crate::result::{READ_TOOL, reader};
 use crate::{Context, Error, ErrorKind, Result};
 
 impl Directory {
     /// The connection that the call's tool belongs to, or is named after.
     pub async fn connection_of(&self, context: &Context) -> Result<Arc<ResolvedConnection>> {
+        self.check_confinement(context)?;
         let tool = context.qualified_tool();
         if tool == READ_TOOL {
             let limits = &context.services().limits;
@@ -31,6 +33,28 @@ impl Directory {
             Some(connection) => Ok(connection.clone()),
             None => Err(Box::pin(self.unknown_tool(context)).await),
         }
+    }
+
+    /// Fails if a pattern of the session's is a near miss of the name of a connection or a local tool.
+    pub fn check_confinement(&self, context: &Context) -> Result<()> {
+        let offered = context.offered();
+        for pattern in offered.patterns() {
+            let mut names: Vec<&str> = self.connections.keys().map(String::as_str).collect();
+            let own = match pattern.split_once(SEPARATOR) {
+                // A resolver may give a connection of that very name to other callers.
+                Some(_) if self.has_resolvers() => continue,
+                Some((connection, _)) if !self.locals.contains_key(pattern) => connection,
+                _ if pattern.starts_with('*')
+                    || names.iter().any(|name| Offered::may_match(pattern, name)) =>
+                {
+                    continue;
+                }
+                _ => pattern,
+            };
+            names.extend(self.locals.keys().map(String::as_str));
+            offered.check_spelling(own, &names)?;
+        }
+        Ok(())
     }
 
     /// The qualified name that a tool has on another connection with the same document.

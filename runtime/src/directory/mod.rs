@@ -83,6 +83,27 @@ impl Directory {
         Ok(directory)
     }
 
+    /// Whether a policy is known to be guarded.
+    pub fn has_guard(&self) -> bool {
+        let own = self
+            .connections
+            .values()
+            .chain(self.locals.values())
+            .map(|each| &each.settings.approval);
+        own.chain([&self.approval])
+            .flatten()
+            .filter_map(Source::constant)
+            .any(Approval::is_guarded)
+    }
+
+    #[cfg(feature = "serve")]
+    pub fn may_have_approvals(&self) -> bool {
+        let mut all = self.connections.values().chain(self.locals.values());
+        self.approval.is_some()
+            || self.has_resolvers()
+            || all.any(|each| each.settings.approval.is_some())
+    }
+
     pub fn has_resolvers(&self) -> bool {
         !self.resolvers.is_empty()
     }

@@ -1,14 +1,14 @@
 //! Finds the caller's connections. A resolver that fails costs only the names that it could have given.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::{Arc, Mutex};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use futures_util::future::join_all;
 use toolwire_spec::names::suggestion;
 
 use super::{ByName, Directory, unknown_connection};
 use crate::backend::ResolvedConnection;
-use crate::base::lock;
+
 use crate::connection::{Gives, Kind};
 use crate::context::{Account, Source};
 use crate::{Connection, Connections, Context, Error, ErrorKind, Result};
@@ -19,7 +19,6 @@ pub(super) struct Resolver {
     account: Arc<Account>,
     gives: Gives,
     replaces: Option<Vec<String>>,
-    warned_of: Mutex<HashSet<String>>,
 }
 
 /// A caller's connections.
@@ -43,7 +42,6 @@ impl Resolver {
             account,
             gives: *gives,
             replaces: connection.replaces.clone(),
-            warned_of: Mutex::default(),
         }))
     }
 
@@ -72,23 +70,6 @@ impl Resolver {
                 replaces.iter().any(|known| known == name)
             }
             _ => true,
-        }
-    }
-
-    /// Warns once for each connection that is replaced by one without its policy or provided arguments.
-    fn warn_of_lost_guards(&self, replaced: &ResolvedConnection, new: &Connection) {
-        let old = &replaced.settings;
-        let policy = (old.approval.is_some() && new.approval.is_none()).then_some("approval");
-        let arguments = old.provided.iter().map(|(key, _)| key.as_str());
-        let arguments = arguments.filter(|key| new.provided.iter().all(|(other, _)| other != key));
-        let lost: Vec<&str> = policy.into_iter().chain(arguments).collect();
-        if !lost.is_empty() && lock(&self.warned_of).insert(replaced.name().to_owned()) {
-            tracing::warn!(
-                resolver = self.account.name,
-                connection = replaced.name(),
-                lost = lost.join(", "),
-                "a resolver replaces a connection without its guards; start from `Context::static_connection`"
-            );
         }
     }
 
@@ -281,6 +262,10 @@ impl Directory {
         others: &ByName,
         context: &Context,
     ) -> Result<ResolvedConnection> {
+        let connection = match self.connections.get(name) {
+            Some(replaced) => connection.inheriting(&replaced.settings),
+            None => connection,
+        };
         let account = Some(&*resolver.account);
         let limits = &context.services().limits;
         let resolved =
@@ -292,9 +277,6 @@ impl Directory {
         }
         self.check_free(name, others)
             .map_err(|error| resolver.blame(error))?;
-        if let Some(replaced) = self.connections.get(name) {
-            resolver.warn_of_lost_guards(replaced, &resolved.settings);
-        }
         Ok(resolved)
     }
 }

@@ -27,8 +27,13 @@ impl Surveyed {
     pub fn tools(&self) -> impl Iterator<Item = (usize, &str)> {
         self.listing
             .iter()
-            .flat_map(Listing::kept)
-            .filter(|(_, name)| self.context.is_offered(name))
+            .flat_map(|listing| listing.offered(self.context.offered()))
+    }
+
+    /// What its server tells a model about itself.
+    pub fn instructions(&self) -> Option<&str> {
+        Some(self.listing.as_ref().ok()?.catalog.table.instructions())
+            .filter(|text| !text.is_empty())
     }
 
     /// Whether a sign-in would let it list its tools.
@@ -68,9 +73,10 @@ impl Directory {
             let context = context.outside_call(&connection.account);
             let connection = connection.clone();
             surveys.push(async move {
-                let listing = match connection.fixed_listing() {
-                    Some(listing) => Ok(listing.clone()),
-                    None => Box::pin(self.list(&context, connection.clone())).await,
+                let listing = if connection.has_fixed_listing() {
+                    connection.list(&context).await.map(|(listing, _)| listing)
+                } else {
+                    Box::pin(self.list(&context, connection.clone())).await
                 };
                 Surveyed {
                     context,

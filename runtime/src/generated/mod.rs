@@ -8,16 +8,16 @@ pub use {schemars, serde};
 
 #[cfg(feature = "cli")]
 pub use crate::cli::internal as cli;
-pub use crate::typed::by_name::{Given, Named, Needs, Plain, Slot};
+pub use crate::typed::by_name::{Exact, Given, Named, Needs, Plain, Slot, Takes};
 pub use crate::typed::schemas::Schemas;
 pub use crate::typed::wire::{
-    Decoded, Fields, Hint, Members, Payload, Reader, Wire, choose, decode, decode_bare,
-    deserialize, serialize,
+    BySerde, Decoded, Fields, Hint, Members, Payload, Reader, Wire, choose, decode, decode_bare,
+    deserialize, serialize, to_value,
 };
 pub use crate::{
     __choices as choices, __convert as convert, __file_module as file_module, __forward as forward,
-    __named as named, __object as object, __typed_tool as typed_tool, __union as union,
-    __with_samples as with_samples,
+    __named as named, __object as object, __takes_itself as takes_itself,
+    __typed_tool as typed_tool, __union as union, __with_samples as with_samples,
 };
 use crate::{Connection, Connections, Result};
 
@@ -52,6 +52,9 @@ pub fn add_samples(connection: Connection, samples: &'static [u8]) -> Connection
     }
     connection
 }
+
+/// Stands in for the struct of a tool that `typed` leaves out, so that the compiler's message names the key.
+pub struct NotListedInTheTypedKey(());
 
 /// Stands in for a connection whose attribute did not compile.
 pub fn mistaken() -> Connection {

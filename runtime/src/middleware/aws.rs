@@ -8,8 +8,11 @@ use aws_sigv4::http_request::{
     UriPathNormalizationMode, sign,
 };
 use aws_sigv4::sign::v4::SigningParams;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use reqwest::Response;
 use reqwest::header::HeaderValue;
+use sha2::{Digest, Sha256};
 
 use super::{Middleware, Next, Request};
 use crate::context::{Setting, Source};
@@ -118,8 +121,8 @@ impl AwsSigV4 {
 
     fn settings(&self) -> SigningSettings {
         let mut settings = SigningSettings::default();
+        settings.payload_checksum_kind = PayloadChecksumKind::XAmzSha256;
         if self.is_s3() {
-            settings.payload_checksum_kind = PayloadChecksumKind::XAmzSha256;
             settings.percent_encoding_mode = PercentEncodingMode::Single;
             settings.uri_path_normalization_mode = UriPathNormalizationMode::Disabled;
         }
@@ -150,6 +153,11 @@ impl Middleware for AwsSigV4 {
             // S3 signs a key with its slashes, and converted documents have lost the mark that keeps them.
             let path = request.url().path().replace("%2F", "/");
             request.url_mut().set_path(&path);
+            add_checksum(&mut request);
+        } else if request.body().is_none() {
+            return Err(failed(
+                &"only S3 takes a body that is streamed; give the file as bytes",
+            ));
         }
         let parameters = SigningParams::builder()
             .identity(&identity)
@@ -185,6 +193,29 @@ impl Middleware for AwsSigV4 {
             request.headers_mut().insert(header.name(), value);
         }
         next.run(request).await
+    }
+}
+
+/// S3 wants a checksum of the body that sets a subresource, such as `?policy` or `?delete`.
+fn add_checksum(request: &mut Request) {
+    let query = request.url().query().unwrap_or_default();
+    let is_upload = query.is_empty() || query.contains("uploadId=");
+    let is_checksum = |name: &str| name == "content-md5" || name.contains("checksum");
+    if is_upload
+        || request
+            .headers()
+            .keys()
+            .any(|name| is_checksum(name.as_str()))
+    {
+        return;
+    }
+    if let Some(body) = request.body()
+        && !body.is_empty()
+        && let Ok(checksum) = HeaderValue::try_from(STANDARD.encode(Sha256::digest(body)))
+    {
+        request
+            .headers_mut()
+            .insert("x-amz-checksum-sha256", checksum);
     }
 }
 

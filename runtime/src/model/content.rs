@@ -3,19 +3,11 @@
 use serde_json::{Value, json};
 use toolwire_spec::json::Members;
 
+use super::media::proven_type;
 use crate::base::Reply;
 use crate::{Outcome, Output};
 
-pub(super) const PDF: &str = "application/pdf";
-/// How each kind of media starts, in base64. A provider refuses a whole request for a type that is wrong.
-const STARTS: [(&str, &str); 4] = [
-    ("iVBORw0KGg", "image/png"),
-    ("/9j/", "image/jpeg"),
-    ("R0lGOD", "image/gif"),
-    ("JVBERi0", PDF),
-];
-/// The least that a provider takes, in bytes of base64.
-const LARGEST_PICTURE: usize = 5 << 20;
+/// Bounds on one result. Those on a whole request are the app's to keep.
 const LARGEST_IN_ALL: usize = 16 << 20;
 const MOST_MEDIA: usize = 20;
 
@@ -35,19 +27,23 @@ pub(super) struct Content {
 impl Content {
     /// `takes` has the media types that the provider can show.
     pub fn of(outcome: &Outcome, takes: &[&str]) -> Self {
+        Self::within(outcome, takes, LARGEST_IN_ALL)
+    }
+
+    /// The same, with `room` bytes of base64 for all the media.
+    pub fn within(outcome: &Outcome, takes: &[&str], room: usize) -> Self {
         let output = match outcome {
             Outcome::Done(output) => Some(output),
             _ => None,
         };
-        let status = output.and_then(Output::status);
-        let is_error =
-            matches!(outcome, Outcome::Failed(_)) || status.is_some_and(|status| status >= 400);
+        let is_error = outcome.is_failure();
         let mut splitter = Splitter {
             // Anthropic takes only text in an error.
             takes: if is_error { &[] } else { takes },
             blocks: Vec::new(),
             count: 0,
             bytes: 0,
+            room,
         };
         let mut value = None;
         if let Some(parts) = output.and_then(Output::parts) {
@@ -119,6 +115,7 @@ struct Splitter<'a> {
     blocks: Vec<Block>,
     count: usize,
     bytes: usize,
+    room: usize,
 }
 
 impl Splitter<'_> {
@@ -131,7 +128,7 @@ impl Splitter<'_> {
         ) {
             (Some(text), _) => text.to_owned(),
             (None, None) => part.to_string(),
-            (None, Some(base64)) if self.attach(holder.text("mimeType"), base64) => return,
+            (None, Some(base64)) if self.attach(base64) => return,
             (None, Some(base64)) => {
                 let kind = holder
                     .text("mimeType")
@@ -151,7 +148,7 @@ impl Splitter<'_> {
         if is_file(value)
             && let Some(base64) = value.text("base64")
         {
-            let is_attached = self.attach(value.text("contentType"), base64);
+            let is_attached = self.attach(base64);
             let bytes = size(base64);
             if let Value::Object(members) = value {
                 members.retain(|key, _| key != "base64");
@@ -178,16 +175,17 @@ impl Splitter<'_> {
         }
     }
 
-    fn attach(&mut self, declared: Option<&str>, base64: &str) -> bool {
-        let seen = STARTS.iter().find(|(start, _)| base64.starts_with(start));
-        let Some(media_type) = seen.map(|(_, media_type)| *media_type).or(declared) else {
-            return false;
-        };
-        let has_room = self.count < MOST_MEDIA && self.bytes + base64.len() <= LARGEST_IN_ALL;
-        let is_too_large = media_type != PDF && base64.len() > LARGEST_PICTURE;
-        if !self.takes.contains(&media_type) || base64.is_empty() || !has_room || is_too_large {
+    fn attach(&mut self, base64: &str) -> bool {
+        if self.takes.is_empty()
+            || self.count == MOST_MEDIA
+            || self.bytes + base64.len() > self.room
+        {
             return false;
         }
+        let Some(media_type) = proven_type(base64).filter(|proven| self.takes.contains(proven))
+        else {
+            return false;
+        };
         self.count += 1;
         self.bytes += base64.len();
         self.blocks.push(Block::Media {

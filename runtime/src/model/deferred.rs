@@ -31,7 +31,7 @@ impl Dialect {
             Self::Anthropic | Self::OpenAiResponses | Self::OpenAiResponsesStrict
         ) {
             return Err(Error::configuration(
-                "this provider has no tool search of its own: use `ToolDefinition::fixed`",
+                "this dialect cannot defer tools: use `ToolDefinition::fixed`",
             ));
         }
         if self == Self::Anthropic && tools.len() > MOST_TOOLS {

@@ -2,14 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use toolwire_spec::definition::Target;
 use toolwire_spec::json::excerpt;
 use toolwire_spec::names::{CALL_TOOL, SEARCH_TOOL, SEPARATOR};
 use toolwire_spec::schema::self_contained;
 use toolwire_spec::selection::wildcard;
 
 use crate::base::Offered;
+use crate::catalog::Listing;
 use crate::directory::{Directory, Resolved, Surveyed, no_such_tool};
-use crate::{Context, Result};
+use crate::{Context, Effect, Result};
 
 const LARGEST_SCHEMA: usize = 64 << 10;
 const MOST_LISTED: usize = 20;
@@ -30,6 +32,36 @@ pub struct ToolDefinition {
     pub operation: Option<String>,
     /// MCP's tool annotations.
     pub annotations: Value,
+    /// An MCP tool's name for people.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// The schema of an MCP tool's structured result, unless `to_model_output` may change that result.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output_schema: Option<Value>,
+}
+
+impl ToolDefinition {
+    pub(super) fn new(
+        name: &str,
+        description: &str,
+        input_schema: Value,
+        annotations: Value,
+    ) -> Self {
+        Self {
+            name: name.to_owned(),
+            description: description.to_owned(),
+            input_schema,
+            operation: None,
+            annotations,
+            title: None,
+            output_schema: None,
+        }
+    }
+
+    /// What the tool does to its service.
+    pub fn effect(&self) -> Effect {
+        Effect::of(&self.annotations)
+    }
 }
 
 pub(crate) async fn listing(directory: &Directory, session: &Context) -> Result<String> {
@@ -38,6 +70,7 @@ pub(crate) async fn listing(directory: &Directory, session: &Context) -> Result<
         unavailable,
         ..
     } = directory.resolve(session, None).await;
+    directory.check_confinement(session)?;
     let mut text = format!(
         "Find tools with `{SEARCH_TOOL}`, and call them with `{CALL_TOOL}`. These services are connected:"
     );
@@ -46,6 +79,9 @@ pub(crate) async fn listing(directory: &Directory, session: &Context) -> Result<
             "\n- {name}: {}",
             excerpt(&connection.settings.description, 300)
         );
+        if let Some(instructions) = connection.settings.pinned_instructions() {
+            text += &format!(" Its server says: {instructions}");
+        }
     }
     if connections.len() > MOST_LISTED {
         text += &format!(
@@ -89,11 +125,11 @@ pub(crate) async fn each_tool(
         unavailable,
         unknown,
     } = directory.resolve(session, None).await;
-    let may_match = |connection: &str, pattern: &str| Offered::may_match(pattern, connection);
+    directory.check_confinement(session)?;
     let is_wanted = |connection: &str| {
         patterns
             .iter()
-            .any(|pattern| may_match(connection, pattern))
+            .any(|pattern| Offered::may_match(pattern, connection))
     };
     let is_known = |pattern: &&str| {
         let name = pattern
@@ -101,14 +137,17 @@ pub(crate) async fn each_tool(
             .map_or(*pattern, |(connection, _)| connection);
         connections.contains_key(name) || directory.locals.contains_key(*pattern)
     };
-    let failures = unavailable
-        .iter()
-        .filter(|(name, _)| is_wanted(name))
-        .map(|(_, error)| error);
-    failures
-        .chain(unknown.iter().filter(|_| !patterns.iter().all(is_known)))
-        .cloned()
-        .try_for_each(|error| take(Err(error)))?;
+    for (name, error) in unavailable {
+        if is_wanted(&name) {
+            take(Err(error))?;
+        }
+    }
+    if let Some(error) = unknown
+        && !patterns.iter().all(is_known)
+    {
+        take(Err(error))?;
+    }
+
     let wanted: Vec<_> = connections
         .values()
         .filter(|connection| is_wanted(connection.name()))
@@ -122,62 +161,81 @@ pub(crate) async fn each_tool(
         .filter(|pattern| *pattern != "*")
         .collect();
     for each in &surveyed {
-        let listing = match &each.listing {
-            Ok(listing) => listing,
+        match &each.listing {
+            Ok(listing) => {
+                let tools: Vec<(usize, &str)> = each.tools().collect();
+                for (index, name) in tools {
+                    if patterns.iter().any(|pattern| wildcard(pattern, name)) {
+                        unmatched.retain(|pattern| !wildcard(pattern, name));
+                        take(Ok(define(each, listing, index, with_schemas).await?))?;
+                    }
+                }
+            }
             Err(_) if each.is_locked() => {
-                unmatched.retain(|pattern| !may_match(each.connection.name(), pattern));
-                let description = format!(
-                    "{} Its tools need a sign-in: call this to start it.",
-                    each.connection.settings.description
-                );
-                let input_schema =
-                    json!({ "additionalProperties": false, "properties": {}, "type": "object" });
-                take(Ok(ToolDefinition {
-                    name: each.connection.name().to_owned(),
-                    description,
-                    input_schema,
-                    operation: None,
-                    annotations: json!({}),
-                }))?;
-                continue;
+                unmatched.retain(|pattern| !Offered::may_match(pattern, each.connection.name()));
+                take(Ok(sign_in_tool(each)))?;
             }
-            Err(error) => {
-                take(Err(each.connection.blame(error.clone())))?;
-                continue;
-            }
-        };
-        let chosen: Vec<(usize, &str)> = each
-            .tools()
-            .filter(|(_, name)| patterns.iter().any(|pattern| wildcard(pattern, name)))
-            .collect();
-        for (index, name) in chosen {
-            unmatched.retain(|pattern| !wildcard(pattern, name));
-            let (entry, input_schema) = if with_schemas {
-                let (entry, view) = each.connection.view(listing, index, &each.context).await?;
-                (
-                    entry,
-                    self_contained(&view.schema, &listing.catalog.table, LARGEST_SCHEMA),
-                )
-            } else {
-                (listing.catalog.entry(index)?, json!(null))
-            };
-            take(Ok(ToolDefinition {
-                name: name.to_owned(),
-                description: entry.definition.description.clone(),
-                input_schema,
-                operation: entry
-                    .definition
-                    .plan()
-                    .map(|plan| format!("{} {}", plan.method, plan.path)),
-                annotations: entry.definition.annotations.clone(),
-            }))?;
+            Err(error) => take(Err(each.connection.blame(error.clone())))?,
         }
     }
-    let known = surveyed
-        .iter()
-        .flat_map(Surveyed::tools)
-        .map(|(_, name)| name);
-    unmatched
-        .first()
-        .map_or(Ok(()), |pattern| Err(no_such_tool(pattern, known)))
+    match unmatched.first() {
+        Some(pattern) => Err(no_such_tool(
+            pattern,
+            surveyed
+                .iter()
+                .flat_map(Surveyed::tools)
+                .map(|(_, name)| name),
+        )),
+        None => Ok(()),
+    }
+}
+
+async fn define(
+    owner: &Surveyed,
+    listing: &Listing,
+    index: usize,
+    with_schema: bool,
+) -> Result<ToolDefinition> {
+    let entry = listing.entry(index)?;
+    let tool = &entry.definition;
+    let name = listing.name(index).unwrap_or_default();
+    let mut definition = ToolDefinition::new(
+        name,
+        &tool.description,
+        Value::Null,
+        tool.annotations.clone(),
+    );
+    if with_schema {
+        let (_, view) = owner
+            .connection
+            .view(listing, index, &owner.context)
+            .await?;
+        definition.input_schema =
+            self_contained(&view.schema, &listing.catalog.table, LARGEST_SCHEMA);
+    }
+    match &tool.target {
+        Target::Http(plan) => definition.operation = Some(format!("{} {}", plan.method, plan.path)),
+        Target::Named {
+            title,
+            output_schema,
+            ..
+        } => {
+            definition.title = title.clone();
+            if let Some(schema) = output_schema
+                && owner.connection.settings.to_model_output.is_none()
+            {
+                definition.output_schema = serde_json::from_str(schema).ok();
+            }
+        }
+    }
+    Ok(definition)
+}
+
+fn sign_in_tool(locked: &Surveyed) -> ToolDefinition {
+    let description = format!(
+        "{} Its tools need a sign-in: call this to start it.",
+        locked.connection.settings.description
+    );
+    let schema = json!({ "additionalProperties": false, "properties": {}, "type": "object" });
+    ToolDefinition::new(locked.connection.name(), &description, schema, json!({}))
 }

@@ -19,7 +19,8 @@ const RUNS: &str = "Runs a JavaScript program over the tools, and gives you only
     items of every page, where the signature says `pages`. `Promise.all` runs calls side by side. A failure, a denial or a \
     status of 400 or more throws an error that you can catch, with `status` and `body`. An integer past 2^53 is a BigInt; \
     pass it on as it is.\n\
-    `return` a small JSON value. `console.log` adds to `logs`. There is no network, file, module or timer. Time, memory and \
+    `return` a small JSON value. `console.log` adds to `logs`. There is no network, file, module, timer, `Intl` or `URL`, and times \
+    are in UTC. A rejection that nothing awaits or catches fails the program. Time, memory and \
     the number of calls are limited.\n\
     Syntax and tools' names are checked before anything runs. If a call needs the user's approval, the program waits and then \
     goes on by itself, so do not run it again. After an error, `writes` lists the calls that ran or may have run: leave \
@@ -37,13 +38,13 @@ impl ToolDefinition {
             "pointer": { "description": "A JSON pointer, such as /body/0.", "type": "string" },
             "select": { "description": "Gives only these fields.", "items": { "type": "string" }, "type": "array" },
         });
-        Self {
-            name: READ_TOOL.to_owned(),
-            description: "Reads a part of a result that was cut, or too large to show.".to_owned(),
-            input_schema: json!({ "properties": properties, "required": ["handle"], "type": "object" }),
-            operation: None,
-            annotations: json!({ "readOnlyHint": true }),
-        }
+        let schema = json!({ "properties": properties, "required": ["handle"], "type": "object" });
+        Self::new(
+            READ_TOOL,
+            "Reads a part of a result that was cut, or too large to show.",
+            schema,
+            json!({ "readOnlyHint": true }),
+        )
     }
 
     /// `connection_search` and `connection_call`. They never change, so a provider's prompt cache holds.
@@ -54,13 +55,7 @@ impl ToolDefinition {
                       properties: Value,
                       annotations: Value| {
             let input_schema = json!({ "additionalProperties": false, "properties": properties, "required": [required], "type": "object" });
-            Self {
-                name: name.to_owned(),
-                description: description.to_owned(),
-                input_schema,
-                operation: None,
-                annotations,
-            }
+            Self::new(name, description, input_schema, annotations)
         };
         let search = json!({
             "limit": { "description": "How many results to give. The default is 10.", "maximum": 50, "minimum": 1, "type": "integer" },
@@ -74,7 +69,7 @@ impl ToolDefinition {
         });
         let finds = "Finds tools of the connected services, and gives each one's signature. `needs` names the tools \
                      that supply its ids. Start the query with a connection's name and `__` to search it alone. Search for \
-                     a tool's exact name to see all of it.";
+                     a tool's exact name to see all of it: later results show only what is required.";
         let calls = "Calls a tool that `connection_search` found. If a result has a `handle`, the tool `connection_call__read` \
                      gives the whole of it: its input is {handle, pointer?, offset?}.";
         vec![
@@ -93,13 +88,8 @@ impl ToolDefinition {
     pub fn program() -> Self {
         let code =
             json!({ "description": "The body of an async JavaScript function.", "type": "string" });
-        Self {
-            name: RUN_TOOL.to_owned(),
-            description: RUNS.to_owned(),
-            input_schema: json!({ "additionalProperties": false, "properties": { "code": code }, "required": ["code"], "type": "object" }),
-            operation: None,
-            annotations: json!({}),
-        }
+        let schema = json!({ "additionalProperties": false, "properties": { "code": code }, "required": ["code"], "type": "object" });
+        Self::new(RUN_TOOL, RUNS, schema, json!({}))
     }
 }
 

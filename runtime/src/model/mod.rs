@@ -9,10 +9,12 @@ mod deferred;
 mod definitions;
 mod dialect;
 mod fixed;
+mod media;
 mod portable;
 mod restore;
 mod results;
 mod search;
+mod strict;
 mod turn;
 
 pub use crate::connection::ModelOutput;
@@ -20,6 +22,7 @@ pub use definitions::ToolDefinition;
 pub(crate) use definitions::{each_tool, listing};
 pub use dialect::{Dialect, ProviderTools};
 pub(crate) use fixed::{ModelCall, answer_search};
+
 pub(crate) use search::search;
 pub use search::{SearchReply, SearchResult, Unavailable};
 pub(crate) use turn::{Progress, TurnCall};

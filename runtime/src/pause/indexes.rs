@@ -6,12 +6,15 @@
 use super::record::Record;
 use super::{Stage, StoredPause};
 use crate::Result;
-use crate::base::Caller;
+use crate::base::{Caller, of_tenant};
 use crate::store::{Row, State};
 
 const OPEN: &str = "open";
 const INBOX: &str = "inbox";
 const WAITING: &str = "waiting";
+
+/// The entries of all tenants share this prefix, so that one worker can find them all.
+const UNFINISHED: &str = "all/unfinished/";
 
 /// Sorts by age, and never changes. Pauses that have no time of creation come first.
 fn position(record: &Record) -> String {
@@ -34,6 +37,51 @@ fn inbox_key(record: &Record) -> String {
         None => format!("{prefix}0{:020}{}/entry", pause.expires_at, pause.id),
         Some(_) => prefix + &position(record),
     }
+}
+
+fn unfinished_key(record: &Record) -> String {
+    format!(
+        "{}{}",
+        of_tenant(UNFINISHED, Some(&record.pause.tenant)),
+        position(record)
+    )
+}
+
+fn is_unfinished(record: &Record) -> bool {
+    matches!(record.stage(), Stage::Ready | Stage::Running)
+}
+
+/// Writes the entry of a call that is about to wait for no person any more.
+pub(super) async fn enter_unfinished(
+    state: &State,
+    row_key: &str,
+    before: &Record,
+    after: &Record,
+    keep_until: u64,
+) -> Result<()> {
+    if is_unfinished(after) && !is_unfinished(before) {
+        state
+            .put(&unfinished_key(after), &row_key, keep_until)
+            .await?;
+    }
+    Ok(())
+}
+
+/// The calls of one tenant, or of all, that are ready or running.
+pub(crate) async fn unfinished(state: &State, tenant: Option<&str>) -> Result<Vec<StoredPause>> {
+    let mut found = Vec::new();
+    for entry in state.rows(&of_tenant(UNFINISHED, tenant)).await? {
+        if let Some(stored) = follow(state, entry, is_settled).await?
+            && is_unfinished(&stored)
+        {
+            found.push(stored);
+        }
+    }
+    Ok(found)
+}
+
+pub(super) async fn forget_unfinished(state: &State, tenant: &str) -> Result<()> {
+    state.clear(&of_tenant(UNFINISHED, Some(tenant))).await
 }
 
 fn waiting_prefix(caller: &Caller, holder: &str) -> String {
@@ -70,6 +118,9 @@ pub(super) async fn leave(state: &State, before: &Record, after: &Record) {
     }
     if is_settled(after) {
         keys.push(open_key(before));
+        if is_unfinished(before) {
+            keys.push(unfinished_key(before));
+        }
     }
     for key in keys {
         if let Err(error) = state.clear(&key).await {

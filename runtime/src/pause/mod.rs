@@ -2,6 +2,7 @@
 //! that row, which is what makes it run at most once. All other rows only lead to that one.
 
 mod callback;
+mod forget;
 mod indexes;
 mod migration;
 mod of_program;
@@ -12,7 +13,8 @@ mod state;
 mod stored;
 
 pub(crate) use callback::{deliver_callback, expect_callback};
-pub(crate) use indexes::{expect_sign_in, inbox, unsettled, waiting_for};
+pub(crate) use forget::{calls_of_user, forget_tenant};
+pub(crate) use indexes::{expect_sign_in, inbox, unfinished, unsettled, waiting_for};
 pub(crate) use migration::with_migration;
 pub(crate) use record::{Binding, Question, SignIn};
 pub(crate) use repeats::{CallKey, Found, forget_ended_calls};

@@ -108,7 +108,7 @@ impl StoredPause {
         };
         let ended = |kind, message| Error::of(kind, message);
         Ok(kept
-            .map(|kept: KeptOutcome| kept.into_outcome(&self.pause.tool))
+            .map(|kept: KeptOutcome| kept.into_outcome(&self.pause))
             .unwrap_or_else(|| {
                 Outcome::Failed(match self.failure {
                     _ if self.stage() == Stage::Running => Refusal::Running.into(),
@@ -166,7 +166,8 @@ impl KeptOutcome {
         })
     }
 
-    fn into_outcome(self, tool: &str) -> Outcome {
+    fn into_outcome(self, pause: &crate::Pause) -> Outcome {
+        let tool = &pause.tool;
         match self {
             Self::Done {
                 value,
@@ -186,6 +187,7 @@ impl KeptOutcome {
                     }
                 };
                 output.is_offloaded_whole = is_offloaded_whole;
+                output.describe(pause.operation.clone(), None);
                 Outcome::Done(output)
             }
             Self::Failed {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toolwire_spec::validate::Spellings;
 
-use crate::base::{Audience, Challenge, KeptUpload};
+use crate::base::{Audience, Challenge, Exchange, KeptUpload};
 use crate::context::Callback;
 use crate::{ErrorKind, Pause, Principal};
 
@@ -50,9 +50,14 @@ pub(crate) struct Record {
     /// That of the caller.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub turn_key: String,
+    /// A server's questions, if it has asked any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exchange: Option<Exchange>,
 }
 
 pub(super) const FORMAT: u64 = 2;
+/// Format 3 adds a server's questions. Only a call that has had one is stored in it.
+pub(super) const NEWEST_FORMAT: u64 = 3;
 
 /// What it takes to judge an answer while the tool's server is down.
 #[derive(Clone, Default, Serialize, Deserialize)]

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::record::{Approved, Binding, Question, Record};
+use super::record::{Approved, Binding, NEWEST_FORMAT, Question, Record};
+use crate::base::Exchange;
 use crate::{Error, ErrorKind, Pause, PauseKind, PauseStatus, Principal};
 
 /// How long one process may take to complete a sign-in before another tries.
@@ -16,6 +17,7 @@ pub(crate) enum Stage {
     New,
     AwaitsApproval,
     AwaitsSignIn,
+    AwaitsAnswer,
     /// The person has done their part.
     Ready,
     /// It has been sent.
@@ -41,6 +43,10 @@ pub(crate) enum Step {
         approver: Option<Principal>,
         edit: Option<Edit>,
     },
+    /// A server wants answers before it acts.
+    AskQuestion { exchange: Exchange, expires_at: u64 },
+    /// `reply` is an elicitation result for the first open question.
+    AnswerQuestion { reply: Value },
     /// The user's browser has come back.
     DeliverCallback { sign_in: String },
     /// A sign-in for another call has given the grant.
@@ -92,6 +98,7 @@ impl Record {
             (PauseStatus::Open, _) if self.pause.expires_at == 0 => Stage::New,
             (PauseStatus::Open, PauseKind::Approval) => Stage::AwaitsApproval,
             (PauseStatus::Open, PauseKind::SignIn) => Stage::AwaitsSignIn,
+            (PauseStatus::Open, PauseKind::Question) => Stage::AwaitsAnswer,
             (PauseStatus::Ready, _) => Stage::Ready,
             (PauseStatus::Running, _) => Stage::Running,
             (PauseStatus::Settled, _) => Stage::Settled,
@@ -122,7 +129,7 @@ impl Record {
 
     /// The record after the step.
     pub fn after(&self, step: Step, now: u64) -> Result<Self, Refusal> {
-        use Stage::{AwaitsApproval, AwaitsSignIn, New, Ready, Running, Settled};
+        use Stage::{AwaitsAnswer, AwaitsApproval, AwaitsSignIn, New, Ready, Running, Settled};
         let mut next = self.clone();
         match (self.stage(), step) {
             (
@@ -166,6 +173,34 @@ impl Record {
                     next.binding.spellings = edit.spellings;
                 }
             }
+            (
+                New | AwaitsSignIn | Ready | Running,
+                Step::AskQuestion {
+                    exchange,
+                    expires_at,
+                },
+            ) => {
+                let prompt = format!(
+                    "The server of `{}` has a question for you.",
+                    self.pause.tool
+                );
+                next.wait(PauseKind::Question, prompt, expires_at);
+                next.format = NEWEST_FORMAT;
+                next.sign_in = None;
+                next.pause.question = exchange.open.values().next().cloned();
+                next.exchange = Some(exchange);
+            }
+            (AwaitsAnswer, Step::AnswerQuestion { reply }) => {
+                let exchange = next.exchange.get_or_insert_default();
+                if let Some(key) = exchange.open.keys().next().cloned() {
+                    exchange.open.remove(&key);
+                    exchange.answers.insert(key, reply);
+                }
+                next.pause.question = exchange.open.values().next().cloned();
+                if next.pause.question.is_none() {
+                    next.pause.status = PauseStatus::Ready;
+                }
+            }
             (AwaitsSignIn, Step::ShareSignIn) if self.completing_until <= now => {
                 next.pause.status = PauseStatus::Ready;
                 next.is_signed_in_elsewhere = true;
@@ -204,7 +239,7 @@ impl Record {
                 next.may_have_run = may_have_run;
             }
             (
-                AwaitsApproval | AwaitsSignIn | Ready,
+                AwaitsApproval | AwaitsSignIn | AwaitsAnswer | Ready,
                 Step::Close {
                     failure,
                     has_expired,
@@ -240,6 +275,8 @@ impl Record {
         self.failure = failure;
         self.pause.input = Value::Null;
         self.pause.provided.clear();
+        self.pause.question = None;
+        self.exchange = None;
         self.sign_in = None;
         self.binding.spellings.clear();
         self.binding.uploads.clear();

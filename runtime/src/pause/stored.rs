@@ -7,7 +7,7 @@ use serde_json::Value;
 use toolwire_spec::json::digest;
 use toolwire_spec::validate::spell;
 
-use super::record::{FORMAT, Record};
+use super::record::{FORMAT, NEWEST_FORMAT, Record};
 use super::{Binding, Refusal, SignIn, Stage, Step};
 use super::{indexes, of_program};
 use crate::base::{Caller, Reading, after, now};
@@ -56,6 +56,8 @@ impl StoredPause {
             provided: BTreeMap::new(),
             all: reading.all,
             program: reading.program.clone(),
+            reasons: Vec::new(),
+            question: None,
         };
         let key = row_key(caller, &pause.id);
         let record = Record {
@@ -76,6 +78,7 @@ impl StoredPause {
             outcome_name: None,
             opener: caller.opener.clone(),
             turn_key: caller.turn_key.clone(),
+            exchange: None,
         };
         Self::unsaved(key, record)
     }
@@ -104,7 +107,7 @@ impl StoredPause {
         let Some(record) = row.value.take() else {
             return Ok(None);
         };
-        if record.format > FORMAT {
+        if record.format > NEWEST_FORMAT {
             let message = format!(
                 "a stored pause cannot be read: it has format version {}; upgrade toolwire",
                 record.format
@@ -146,9 +149,13 @@ impl StoredPause {
         if looker.is_assumed || !looker.is(pause.requester.as_ref()) {
             caller.user = pause.requester.clone();
         }
-        looking
+        let context = looking
             .for_caller(caller)
-            .for_call(pause.call_id.clone(), pause.tool.clone())
+            .for_call(pause.call_id.clone(), pause.tool.clone());
+        if self.question.is_some() || self.exchange.is_some() {
+            context.note_known_tool();
+        }
+        context
     }
 
     /// The pause with its input as that will be sent, and with no sign-in link. Policies read a quoted number such as
@@ -199,6 +206,7 @@ impl StoredPause {
         if waits_anew || self.stage() == Stage::New || record.stage() == Stage::AwaitsApproval {
             indexes::enter(state, self.key(), &record, keep_until).await?;
         }
+        indexes::enter_unfinished(state, self.key(), &self.record, &record, keep_until).await?;
         of_program::enter(state, self.stage(), &record, keep_until).await?;
         state.replace(&mut self.row, record, keep_until).await?;
         // The row has a value only if the swap has succeeded.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::context::Source;
 use crate::directory::Directory;
 use crate::pause::StoredPause;
+use crate::store::State;
 use crate::{Context, Error, Limits, ModelOutput, Outcome, Pause, Result, ToolCall};
 
 pub(crate) struct Programs;
@@ -60,4 +61,12 @@ pub(crate) async fn forget_ended(_: &Context) -> Result<()> {
 
 pub(crate) async fn between_pauses(_: &Context) -> Result<Vec<Pause>> {
     Ok(Vec::new())
+}
+
+pub(crate) async fn unfinished(_: &State, _: Option<&str>) -> Result<Vec<Pause>> {
+    Ok(Vec::new())
+}
+
+pub(crate) async fn forget(_: &State, _: &str, _: Option<&crate::Principal>) -> Result<()> {
+    Ok(())
 }

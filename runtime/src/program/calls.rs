@@ -16,7 +16,7 @@ use crate::pause::{Stage, StoredPause};
 use crate::result::READ_TOOL;
 use crate::sandbox::CallResult;
 use crate::transport::{LongIntegers, prepare_json};
-use crate::{Context, Error, ErrorKind, Limits, Outcome, Result, ToolCall};
+use crate::{Context, Effect, Error, ErrorKind, Limits, Outcome, Result, ToolCall};
 
 /// A tool as a program has named it.
 #[derive(Clone)]
@@ -69,7 +69,9 @@ async fn look_in_connection(directory: &Directory, program: &Context, name: &str
         return Ok(unknown);
     };
     let (index, name) = match listing.find(name) {
-        Some(index) if name == READ_TOOL || context.is_offered(name) => (index, name),
+        Some(index) if name == READ_TOOL || listing.is_offered(index, context.offered()) => {
+            (index, name)
+        }
         _ => {
             let plain = name.replace('-', "_");
             let alike: Vec<_> = each
@@ -84,7 +86,7 @@ async fn look_in_connection(directory: &Directory, program: &Context, name: &str
     };
     Ok(Found {
         name: name.to_owned(),
-        may_write: listing.catalog.entry(index)?.definition.annotations["readOnlyHint"] != true,
+        may_write: listing.entry(index)?.definition.effect() != Effect::Read,
     })
 }
 
@@ -201,6 +203,10 @@ impl Made {
             Outcome::Done(output) => {
                 let status = output.status();
                 let more = output.more().cloned();
+                let holds_pages = output
+                    .reply()
+                    .http()
+                    .is_some_and(|response| response.holds_pages);
                 match (status, more, output.into_shown()) {
                     (Some(status @ 400..), _, shown) => {
                         let body = shown.into_body();
@@ -218,10 +224,12 @@ impl Made {
                         json!({ "kind": ErrorKind::Tool, "body": shown.into_body(), "more": more }),
                         &more.note,
                     ),
-                    (_, None, Shown::Response(envelope)) if all && !envelope.body.is_array() => {
+                    (_, None, Shown::Response(envelope))
+                        if all && (holds_pages || !envelope.body.is_array()) =>
+                    {
                         thrown(
                             json!({ "kind": ErrorKind::Tool, "body": envelope.body, "more": null }),
-                            "the result is no list; call it without `all`",
+                            "no list of items can be told in the result; the error's `body` has all that came",
                         )
                     }
                     (_, None, shown) if all => (false, shown.into_body()),

@@ -5,10 +5,10 @@
 use toolwire_spec::json::digest;
 
 use super::record::Journal;
-use crate::base::{Caller, identity, now};
+use crate::base::{Caller, identity, now, of_tenant};
 use crate::pause::{self, Stage, StoredPause};
 use crate::store::{Row, State};
-use crate::{Context, ErrorKind, Pause, PauseStatus, Result};
+use crate::{Context, ErrorKind, Pause, PauseStatus, Principal, Result};
 
 /// The entries of all tenants share this prefix, so that one worker can find them all.
 const PREFIX: &str = "all/programs/";
@@ -48,6 +48,20 @@ pub(super) async fn leave(context: &Context, program: &str) -> Result<()> {
 /// program, and `Ready` if it has to be resumed.
 pub(crate) async fn between_pauses(session: &Context) -> Result<Vec<Pause>> {
     list(&session.services().state, &prefix_of(session.caller())).await
+}
+
+/// The same for all the users of one tenant, or of all.
+pub(crate) async fn unfinished(state: &State, tenant: Option<&str>) -> Result<Vec<Pause>> {
+    list(state, &of_tenant(PREFIX, tenant)).await
+}
+
+/// Deletes the entries of a tenant, or only of one of its users.
+pub(crate) async fn forget(state: &State, tenant: &str, user: Option<&Principal>) -> Result<()> {
+    let mut prefix = of_tenant(PREFIX, Some(tenant));
+    if user.is_some() {
+        prefix += &digest([identity(user)])[..32];
+    }
+    state.clear(&prefix).await
 }
 
 async fn list(state: &State, prefix: &str) -> Result<Vec<Pause>> {

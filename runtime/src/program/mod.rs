@@ -31,7 +31,7 @@ use crate::{
     Context, Error, ErrorKind, EventKind, Limits, ModelOutput, Outcome, Pause, PauseStatus, Result,
     ToolCall,
 };
-pub(crate) use listing::between_pauses;
+pub(crate) use listing::{between_pauses, forget, unfinished};
 use record::Journal;
 pub(crate) use record::forget_ended;
 use segment::{Segment, Stop};

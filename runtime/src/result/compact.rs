@@ -3,21 +3,11 @@
 use serde_json::{Map, Value};
 use toolwire_spec::fields::{Role, is_wrapper, words};
 
+use super::links::{Holder, Links, Worth, is_link, leads_on};
+
 /// An embedded object with more members than this is another resource, and not a part of its owner.
 const MOST_MEMBERS: usize = 16;
 const MOST_EMBEDDED_ITEMS: usize = 8;
-/// A link under one of these words is meant to be followed, wherever it points.
-const FOLLOWED: [&str; 9] = [
-    "html",
-    "web",
-    "permalink",
-    "browser",
-    "share",
-    "download",
-    "external",
-    "next",
-    "redirect",
-];
 const PICTURES: [&str; 7] = [
     "avatar", "icon", "image", "logo", "photo", "picture", "thumb",
 ];
@@ -37,94 +27,111 @@ enum Detail {
     Distant,
 }
 
-/// `base` is the URL of the API, if it is known.
-pub(super) fn compact(value: &Value, base: Option<&str>) -> Value {
-    Compactor {
-        base: base.map(|base| base.trim_end_matches('/')),
-    }
-    .value(value, Detail::Outermost, false)
+/// `servers` are the URLs of the API.
+pub(super) fn compact(value: &Value, servers: &[String]) -> Value {
+    let top = Within {
+        detail: Detail::Outermost,
+        is_wrapped: false,
+        is_top: true,
+        own_link: None,
+    };
+    Compactor(Links::new(servers)).value(value, top)
 }
 
-struct Compactor<'a> {
-    base: Option<&'a str>,
+struct Compactor(Links);
+
+/// What is known of the object that holds a value.
+#[derive(Clone, Copy)]
+struct Within<'a> {
+    detail: Detail,
+    /// Whether the value is that object's own data.
+    is_wrapped: bool,
+    /// Whether there is no such object.
+    is_top: bool,
+    /// The link of the nearest thing that has one.
+    own_link: Option<&'a str>,
 }
 
-impl Compactor<'_> {
-    /// `around` is the detail of the object that holds it. `is_wrapped` says that it is that object's own data.
-    fn value(&self, value: &Value, around: Detail, is_wrapped: bool) -> Value {
+impl Compactor {
+    fn value(&self, value: &Value, within: Within) -> Value {
         match value {
-            Value::Array(items) => items
-                .iter()
-                .map(|item| self.value(item, around, is_wrapped))
-                .collect(),
-            Value::Object(members) => self
-                .object(members, detail_of(members, around, is_wrapped))
-                .into(),
+            Value::Array(items) => {
+                let within = Within {
+                    is_top: false,
+                    ..within
+                };
+                items.iter().map(|item| self.value(item, within)).collect()
+            }
+            Value::Object(members) => self.object(members, within).into(),
             scalar => scalar.clone(),
         }
     }
 
-    fn object(&self, members: &Map<String, Value>, detail: Detail) -> Map<String, Value> {
-        let kept = members
-            .iter()
-            .filter(|(key, member)| self.keeps(key, member, detail));
-        let kept =
-            kept.map(|(key, member)| (key.clone(), self.value(member, detail, is_wrapper(key))));
-        kept.filter(|(_, member)| !is_empty(member)).collect()
-    }
-
-    fn keeps(&self, key: &str, member: &Value, detail: Detail) -> bool {
-        let link = member.as_str().filter(|text| is_link(text));
-        if link.is_some_and(|link| self.is_for_programs(key, link)) {
-            return false;
-        }
-        let is_plain_list = member
-            .as_array()
-            .is_some_and(|items| !items.iter().any(Value::is_object));
-        match (detail, member) {
-            (Detail::Outermost | Detail::Own, _) => true,
-            (Detail::Small, _) => {
-                !is_plain_list
-                    || member
-                        .as_array()
-                        .is_some_and(|items| items.len() <= MOST_EMBEDDED_ITEMS)
+    fn object(&self, members: &Map<String, Value>, within: Within) -> Map<String, Value> {
+        let detail = detail_of(members, within.detail, within.is_wrapped);
+        let holder = Holder::new(members, within.own_link);
+        // An empty list at the top is the answer.
+        let keeps_empty_lists = within.is_top || detail == Detail::Outermost;
+        let mut kept = Map::new();
+        for (key, member) in members {
+            let is_kept = match member {
+                Value::Null => false,
+                Value::Array(items) if items.is_empty() => keeps_empty_lists,
+                Value::String(text) if text.is_empty() => false,
+                Value::String(text) if is_link(text) => match self.0.judge(key, text, &holder) {
+                    Worth::Needed => true,
+                    Worth::Nothing => false,
+                    Worth::Some => fits(key, member, detail),
+                },
+                _ => fits(key, member, detail),
+            };
+            if !is_kept {
+                continue;
             }
-            (Detail::Related, Value::Array(_) | Value::Object(_)) => {
-                !is_plain_list && !is_picture(key)
+            let inner = Within {
+                detail,
+                is_wrapped: is_wrapper(key),
+                is_top: false,
+                own_link: holder.own_link,
+            };
+            let value = if leads_on(key) {
+                member.clone()
+            } else {
+                self.value(member, inner)
+            };
+            let has_lost_its_links = key.ends_with("links")
+                && value.as_object().is_some_and(is_hollow)
+                && value != *member;
+            if !has_lost_its_links {
+                kept.insert(key.clone(), value);
             }
-            (Detail::Related, _) if link.is_some() => !is_picture(key),
-            (Detail::Related, _) => Role::of(key) != Role::Other || is_time(key, member),
-            (Detail::Distant, Value::Array(_) | Value::Object(_)) => false,
-            (Detail::Distant, _) => link.is_none() && Role::of(key) <= Role::State,
         }
+        kept
     }
+}
 
-    /// Whether it is a template, or leads back into the API, which a model reaches through tools alone.
-    fn is_for_programs(&self, key: &str, link: &str) -> bool {
-        if link
-            .split_once('{')
-            .is_some_and(|(_, rest)| rest.contains('}'))
-        {
-            return true;
+fn is_hollow(members: &Map<String, Value>) -> bool {
+    members
+        .values()
+        .all(|member| member.as_object().is_some_and(Map::is_empty))
+}
+
+/// Whether the member belongs to an object of this detail.
+fn fits(key: &str, member: &Value, detail: Detail) -> bool {
+    let is_link = member.as_str().is_some_and(is_link);
+    let plain_list = member
+        .as_array()
+        .filter(|items| !items.iter().any(Value::is_object));
+    match (detail, member) {
+        (Detail::Outermost | Detail::Own, _) => true,
+        (Detail::Small, _) => plain_list.is_none_or(|items| items.len() <= MOST_EMBEDDED_ITEMS),
+        (Detail::Related, Value::Array(_) | Value::Object(_)) => {
+            plain_list.is_none() && !is_picture(key)
         }
-        let mut parts = link
-            .split_once("://")
-            .map_or("", |(_, rest)| rest)
-            .split('/');
-        let looks_like_it = parts.next().is_some_and(|host| host.starts_with("api."))
-            || matches!(parts.next(), Some("api" | "rest"));
-        let rest = self.base.and_then(|base| link.strip_prefix(base));
-        let is_below = rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '?']));
-        let names_a_link = |words: &[String]| {
-            let is_followed = words.iter().any(|word| FOLLOWED.contains(&word.as_str()));
-            // A person may have written such a link as their whole text, or have set it as a homepage or a target.
-            !is_followed
-                && Role::of(key) == Role::Other
-                && !words
-                    .iter()
-                    .any(|word| ["homepage", "website", "target"].contains(&word.as_str()))
-        };
-        (is_below || looks_like_it) && names_a_link(&words(key))
+        (Detail::Related, _) if is_link => !is_picture(key),
+        (Detail::Related, _) => Role::of(key) != Role::Other || is_time(key, member),
+        (Detail::Distant, Value::Array(_) | Value::Object(_)) => false,
+        (Detail::Distant, _) => !is_link && Role::of(key) <= Role::State,
     }
 }
 
@@ -141,21 +148,6 @@ fn detail_of(members: &Map<String, Value>, around: Detail, is_wrapped: bool) -> 
         Detail::Small if members.len() <= MOST_MEMBERS => Detail::Related,
         _ => Detail::Distant,
     }
-}
-
-fn is_empty(value: &Value) -> bool {
-    match value {
-        Value::Null => true,
-        Value::String(text) => text.is_empty(),
-        Value::Array(items) => items.is_empty(),
-        Value::Object(members) => members.is_empty(),
-        _ => false,
-    }
-}
-
-fn is_link(text: &str) -> bool {
-    (text.starts_with("https://") || text.starts_with("http://"))
-        && !text.contains(char::is_whitespace)
 }
 
 fn is_picture(key: &str) -> bool {

@@ -1,6 +1,8 @@
 //! From a backend's reply to a call's result: further pages, masking, and then shaping for the model.
 
 mod compact;
+mod join;
+mod links;
 mod offloaded;
 mod pager;
 mod reader;
@@ -10,6 +12,7 @@ mod whole_list;
 
 use crate::base::{Reply, run_blocking_if};
 use crate::{Context, Result};
+pub(crate) use offloaded::{KEEPING_TIME, forget};
 pub(crate) use pager::{Pager, Read, handle_in};
 pub(crate) use reader::{READ_TOOL, reader};
 #[cfg(feature = "programs")]

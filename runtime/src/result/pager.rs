@@ -27,7 +27,7 @@ pub(crate) struct Pager {
 /// A response, with its secrets masked.
 pub(crate) struct Read {
     pub response: Box<HttpReply>,
-    /// `None` if it is no page of a list.
+    /// `None` if it is no page of a list. The items that it repeats have been taken out of the body.
     pub page: Option<Page>,
 }
 
@@ -81,14 +81,15 @@ impl Pager {
     /// Reads a reply before it is masked, as a secret may stand in a cursor.
     pub async fn read(&mut self, reply: Reply) -> Result<Read> {
         let page = reply.http().and_then(|response| self.page_of(response));
+        let Reply::Http(mut response) = mask(self.context(), reply).await? else {
+            return Err(Error::configuration("only an operation has pages"));
+        };
         if let Some(page) = &page {
             self.next = Some(page.next.clone());
             self.pages += 1;
+            drop_repeated_items(&mut response.body, page);
         }
-        match mask(self.context(), reply).await? {
-            Reply::Http(response) => Ok(Read { response, page }),
-            _ => Err(Error::configuration("only an operation has pages")),
-        }
+        Ok(Read { response, page })
     }
 
     fn page_of(&mut self, response: &HttpReply) -> Option<Page> {
@@ -97,11 +98,9 @@ impl Pager {
         }
         let mut headers = Vec::new();
         for (name, value) in &response.headers {
-            if let Ok(text) = value.to_str() {
-                headers.push((name.as_str(), text));
-            }
+            headers.push((name.as_str(), value.as_bytes()));
         }
-        self.walk.read(&paging::Reply {
+        self.walk.read(&paging::Response {
             status: response.status,
             url: response.url.as_ref()?,
             headers: &headers,
@@ -120,8 +119,11 @@ impl Pager {
             ));
         };
         let reply = reply.map_err(|error| self.context().masked(error))?;
-        if self.walk.is_guessing() && matches!(reply.status(), Some(404 | 416)) {
-            self.next = Some(Next::End);
+        if let Some(next) = reply
+            .status()
+            .and_then(|status| self.walk.after_refusal(status))
+        {
+            self.next = Some(next);
             return Ok(None);
         }
         self.context().emit(|| EventKind::Progress {
@@ -182,10 +184,9 @@ impl Pager {
             ..
         } = &self.call;
         let mut input = self.input().clone();
-        provided
-            .iter()
-            .chain(self.place_of_key())
-            .for_each(|place| drop(inputs::take(&mut input, place)));
+        for place in provided.iter().chain(self.place_of_key()) {
+            inputs::take(&mut input, place);
+        }
         input.as_object_mut()?.remove(PAGE_HANDLE);
         if let Some(mut plain) = self.with_query(input.clone())
             && !context.mask().value(&mut plain)
@@ -208,7 +209,8 @@ impl Pager {
             way: self.walk.way(),
         };
         let mut kept = serde_json::to_value(kept).ok()?;
-        let (handle, mut input) = (random_id().ok()?, context.input().clone());
+        let handle = random_id().ok()?;
+        let mut input = context.input().clone();
         context.mask().value(&mut kept);
         offloaded::keep(context, &key(&handle), &kept, to_bytes(&kept).len())
             .await
@@ -244,6 +246,22 @@ impl Pager {
         }
         Some(input)
     }
+}
+
+fn drop_repeated_items(body: &mut Value, page: &Page) {
+    if let Some(items) = page.list.as_ref().and_then(|list| items_mut(body, list)) {
+        let mut index = 0;
+        items.retain(|_| {
+            index += 1;
+            page.repeated.binary_search(&(index - 1)).is_err()
+        });
+    }
+}
+
+pub(super) fn items_mut<'a>(body: &'a mut Value, list: &[String]) -> Option<&'a mut Vec<Value>> {
+    list.iter()
+        .try_fold(body, |value, step| value.get_mut(step))?
+        .as_array_mut()
 }
 
 impl Bookmark {

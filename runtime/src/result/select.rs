@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value, json};
 use toolwire_spec::json::excerpt;
+use toolwire_spec::labels::{steps, within_item, within_member};
 
 use crate::base::{Envelope, Shown};
 
-const MOST_STEPS: usize = 32;
 const MOST_LISTED: usize = 100;
 /// How many objects deep a body's lists are looked for.
 const DEEPEST_LIST: usize = 3;
@@ -193,45 +193,6 @@ fn find_lists<'a>(
             _ => beside.push(place),
         }
     }
-}
-
-fn steps(path: &str) -> Steps {
-    let mut steps = Vec::new();
-    if let Some(pointer) = path.strip_prefix('/') {
-        for step in pointer.split('/') {
-            steps.push(step.replace("~1", "/").replace("~0", "~"));
-        }
-    } else {
-        let path = path.strip_prefix("$.").unwrap_or(path);
-        steps.extend(path.split(['.', '/', '[', ']']).map(str::to_owned));
-    }
-    steps.retain(|step| !step.is_empty());
-    steps.truncate(MOST_STEPS);
-    steps
-}
-
-/// The steps that are left within the item at `index`, unless the path names another item.
-fn within_item(steps: &[String], index: usize) -> Option<&[String]> {
-    match steps.split_first() {
-        Some((step, rest)) if step == "*" => Some(rest),
-        Some((step, rest)) if let Ok(wanted) = step.parse::<usize>() => {
-            (wanted == index).then_some(rest)
-        }
-        _ => Some(steps),
-    }
-}
-
-/// The steps that are left within the member `key`. A key such as `@odata.count` takes several.
-fn within_member<'p>(steps: &'p [String], key: &str) -> Option<&'p [String]> {
-    let (step, rest) = steps.split_first()?;
-    if step == "*" || step == key {
-        return Some(rest);
-    }
-    if rest.first()? == "*" {
-        return None;
-    }
-    let rest_of_key = key.strip_prefix(step.as_str())?.strip_prefix('.')?;
-    within_member(rest, rest_of_key)
 }
 
 /// How far a path has come, and what it could have named there.

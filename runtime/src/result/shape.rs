@@ -28,8 +28,8 @@ pub(crate) struct Shaping<'a> {
     pub source: Option<&'a Source<ModelOutput>>,
     /// The fields that the model has selected.
     pub select: &'a [String],
-    /// The URL of the API.
-    pub base: Option<&'a str>,
+    /// The connection's URL and that of the document's server.
+    pub servers: [Option<&'a String>; 2],
     /// Whether only a value of the app's own counts, as for a program's call.
     pub cuts_nothing: bool,
 }
@@ -56,7 +56,7 @@ pub(crate) async fn shape(
     let cut = Cut {
         selection: selection(context, shaping, &wanted, list),
         is_compact: wanted.is_compact,
-        base: shaping.base.map(str::to_owned),
+        servers: shaping.servers.into_iter().flatten().cloned().collect(),
     };
     let is_error = reply.status().is_some_and(|status| status >= 400);
     let is_cut = !is_error && (cut.is_compact || !cut.selection.paths.is_empty());
@@ -213,7 +213,7 @@ fn selection(
 struct Cut {
     selection: Selection,
     is_compact: bool,
-    base: Option<String>,
+    servers: Vec<String>,
 }
 
 impl Cut {
@@ -233,12 +233,12 @@ impl Cut {
     }
 
     fn compact(&self, shown: &Shown) -> Shown {
-        let base = self.base.as_deref();
+        let servers = &self.servers;
         match shown {
-            Shown::Plain(value) => Shown::Plain(compact(value, base)),
+            Shown::Plain(value) => Shown::Plain(compact(value, servers)),
             Shown::Response(envelope) => Shown::Response(Envelope {
-                body: compact(&envelope.body, base),
-                rest: envelope.rest.as_ref().map(|rest| compact(rest, base)),
+                body: compact(&envelope.body, servers),
+                rest: envelope.rest.as_ref().map(|rest| compact(rest, servers)),
                 others: envelope.others.clone(),
             }),
         }

@@ -1,28 +1,26 @@
-//! Joins the pages of a list into one result.
+//! Reads all the pages of a list for one result.
 
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
-use toolwire_spec::inputs;
 use toolwire_spec::json::{excerpt, to_bytes};
-use toolwire_spec::page_plan::words::{is_about_pages, plain};
-use toolwire_spec::paging::{Next, Page};
+use toolwire_spec::paging::Next;
 
+use super::join::{Bodies, Joined};
 use super::pager::{Pager, Read};
 use super::shape::{Shaping, shape};
 use crate::backend::Sent;
 use crate::base::{HttpReply, More, Reply};
 use crate::{Error, ErrorKind, Limits, Output, Result};
 
-/// How many objects deep other lists are joined.
-const DEEPEST_LIST: usize = 4;
 const TIME_TO_FINISH: Duration = Duration::from_secs(2);
 
-/// The last page's response, with the items of all pages in its list.
-struct Joined {
-    response: Box<HttpReply>,
-    /// The place of the items in the body.
-    list: Vec<String>,
+/// What has been read of a list.
+struct Gathered {
+    /// The last response, without its body.
+    last: Box<HttpReply>,
+    bodies: Bodies,
+    /// Why reading has stopped before the end.
+    stop: Option<String>,
     /// Why a page could not be read.
     failure: Option<Error>,
 }
@@ -37,106 +35,113 @@ pub(crate) async fn whole_list(
     sent: &Sent,
 ) -> Result<Output> {
     let context = pager.context().clone();
-    let Some(page) = first.page else {
-        let response = unjoined(pager, first.response);
-        return shape(&context, shaping, Reply::Http(response), &[]).await;
+    let Read { mut response, page } = first;
+    let Some(page) = page else {
+        return shape(
+            &context,
+            shaping,
+            Reply::Http(unjoined(pager, response)),
+            &[],
+        )
+        .await;
+    };
+    let mut bodies = Bodies::default();
+    bodies.push(response.body.take(), page.list);
+    let mut gathered = Gathered {
+        last: response,
+        bodies,
+        stop: None,
+        failure: None,
     };
     // A page that is late has to fail before the call does, or what has been read would be lost.
     let limit = limit.saturating_sub(TIME_TO_FINISH.min(limit / 10));
-    let joined = join(pager, first.response, page, started, limit, sent).await;
-    let output = shape(
-        &context,
-        shaping,
-        Reply::Http(joined.response),
-        &joined.list,
-    )
-    .await?;
-    match joined.failure {
-        Some(error) => Err(error.with_partial(output.into_value())),
-        None => Ok(output),
-    }
-}
+    gathered.read_on(pager, started, limit, sent).await;
 
-async fn join(
-    pager: &mut Pager,
-    mut last: Box<HttpReply>,
-    first: Page,
-    started: Instant,
-    limit: Duration,
-    sent: &Sent,
-) -> Joined {
-    let mut list = first.list;
-    let mut bytes = last.raw.len();
-    let mut failure = None;
-    let mut items = take_items(&mut last.body, &list);
-    let limits = pager.context().services().limits.clone();
-    while matches!(pager.next, Some(Next::At(_)))
-        && reached(&limits, pager.pages, items.len(), bytes).is_none()
-    {
-        match pager
-            .further(limit.saturating_sub(started.elapsed()), sent)
-            .await
-        {
-            Ok(Some(Read {
-                mut response,
-                page: Some(page),
-            })) => {
-                let further = take_items(&mut response.body, &page.list);
-                let is_new = page.known == 0 || page.known < further.len();
-                bytes += response.raw.len();
-                items.extend(further.into_iter().skip(page.known));
-                if is_new {
-                    join_other_lists(&mut last.body, &mut response.body, 0);
-                    last = response;
-                    if !page.list.is_empty() {
-                        list = page.list;
-                    }
-                }
-                continue;
-            }
-            Ok(Some(Read { response, .. })) => failure = Some(refusal(&response)),
-            Ok(None) => {}
-            Err(error) => failure = Some(error),
+    let Gathered {
+        last: mut response,
+        bodies,
+        stop,
+        failure,
+    } = gathered;
+    let mut amount = format!("{} items", bodies.items);
+    let mut list = Vec::new();
+    match bodies.join() {
+        Joined::List(body, place) => {
+            response.body = body;
+            list = place;
         }
-        break;
+        Joined::Pages(mut pages) if pages.len() == 1 => {
+            amount = "page".to_owned();
+            response.body = pages.remove(0);
+        }
+        Joined::Pages(pages) => {
+            amount = format!("{} pages", pages.len());
+            response.holds_pages = true;
+            response.body = pages.into();
+        }
     }
-
-    let count = items.len();
-    let why = match (&pager.next, &failure) {
-        (Some(Next::Stuck(reason)), _) => Some((*reason).to_owned()),
-        (Some(Next::At(_)), Some(_)) => Some("a page has failed".to_owned()),
-        (Some(Next::At(_)), None) => reached(&limits, pager.pages, count, bytes)
-            .map(|limit| format!("a call stops at {limit}")),
-        _ => None,
-    };
-    if inputs::set(&mut last.body, &list, items.into()).is_err() {
-        list.clear();
-    }
-    last.raw = to_bytes(&last.body).into();
-    if let Some(why) = why {
+    response.raw = to_bytes(&response.body).into();
+    if let Some(why) = stop {
         let input = pager.input_to_go_on().await;
-        let mut note = format!("These are only the first {count} items. More remain: {why}.");
+        let mut note = format!("This is only the first {amount}. More may remain: {why}.");
         if input.is_some() {
             note += " To go on, make the same call with this input.";
         }
-        last.more = Some(More { input, note });
+        response.more = Some(More { input, note });
     }
-    let told = |message: &str| {
-        format!(
-            "the list is not whole, as page {} failed: {message}",
-            pager.pages + 1
-        )
+    let output = shape(&context, shaping, Reply::Http(response), &list).await?;
+    let Some(error) = failure else {
+        return Ok(output);
     };
-    Joined {
-        response: last,
-        list,
-        failure: failure.map(|error| error.reworded(told)),
+    let page = pager.pages + 1;
+    let error = error
+        .reworded(|message| format!("the list is not whole, as page {page} failed: {message}"));
+    Err(error.with_partial(output.into_value()))
+}
+
+impl Gathered {
+    async fn read_on(&mut self, pager: &mut Pager, started: Instant, limit: Duration, sent: &Sent) {
+        let limits = pager.context().services().limits.clone();
+        let mut bytes = self.last.raw.len();
+        while matches!(pager.next, Some(Next::At(_))) {
+            if let Some(reached) = reached(&limits, pager.pages, self.bodies.items, bytes) {
+                self.stop = Some(format!("a call stops at {reached}"));
+                return;
+            }
+            match pager
+                .further(limit.saturating_sub(started.elapsed()), sent)
+                .await
+            {
+                Ok(Some(Read {
+                    mut response,
+                    page: Some(page),
+                })) => {
+                    bytes += response.raw.len();
+                    if !page.is_repeat {
+                        self.bodies.push(response.body.take(), page.list);
+                        self.last = response;
+                    }
+                }
+                Ok(Some(Read { response, .. })) => return self.fail(refusal(&response)),
+                Ok(None) => {}
+                Err(error) => return self.fail(error),
+            }
+        }
+        if let Some(Next::Stuck(reason)) = &pager.next {
+            self.stop = Some(reason.clone());
+        }
+    }
+
+    fn fail(&mut self, error: Error) {
+        self.stop = Some("a page has failed".to_owned());
+        self.failure = Some(error);
     }
 }
 
 /// A first response that is no page. If it is text, such as XML or CSV, it may be one that cannot be read.
 fn unjoined(pager: &Pager, mut response: Box<HttpReply>) -> Box<HttpReply> {
-    if pager.is_shown_to_page() && response.is_success() && response.body.is_string() {
+    let may_page = pager.is_shown_to_page() || response.headers.contains_key("link");
+    if may_page && response.is_success() && response.body.is_string() {
         let note = "This is only the first page, as it is not JSON. More may remain.".to_owned();
         response.more = Some(More { input: None, note });
     }
@@ -154,56 +159,13 @@ pub(crate) fn refusal(response: &HttpReply) -> Error {
 
 /// The limit that has been reached, in words.
 fn reached(limits: &Limits, pages: usize, items: usize, bytes: usize) -> Option<String> {
-    let all = [
-        (pages, limits.pages, "pages"),
-        (items, limits.items, "items"),
-        (bytes, limits.list_bytes, "bytes"),
-    ];
-    all.into_iter()
-        .find(|(count, most, _)| count >= most)
-        .map(|(_, most, unit)| format!("{most} {unit}"))
-}
-
-fn take_items(body: &mut Value, list: &[String]) -> Vec<Value> {
-    let items = list
-        .iter()
-        .try_fold(body, |value, step| value.get_mut(step));
-    items
-        .and_then(Value::as_array_mut)
-        .map(std::mem::take)
-        .unwrap_or_default()
-}
-
-/// A reply may list other things beside its items, such as what was removed. One that only repeats is kept once.
-fn join_other_lists(earlier: &mut Value, later: &mut Value, depth: usize) {
-    match earlier {
-        Value::Array(known) if !known.is_empty() && (later.is_array() || later.is_null()) => {
-            if let Some(further) = later
-                .as_array_mut()
-                .filter(|further| !known.ends_with(further))
-            {
-                known.append(further);
-            }
-            *later = std::mem::take(known).into();
-        }
-        Value::Object(members)
-            if depth < DEEPEST_LIST && (later.is_object() || later.is_null()) =>
-        {
-            // What is about the pages themselves, such as their links, holds for one page alone.
-            let is_of_one_page = |name: &str, known: &Value| {
-                name == "links" || (known.is_object() && is_about_pages(&plain(name)))
-            };
-            for (name, known) in members
-                .iter_mut()
-                .filter(|(name, known)| !is_of_one_page(name, known))
-            {
-                let mut own = later.get_mut(name).map(Value::take).unwrap_or_default();
-                join_other_lists(known, &mut own, depth + 1);
-                if !own.is_null() {
-                    later[name] = own;
-                }
-            }
-        }
-        _ => {}
+    if pages >= limits.pages {
+        Some(format!("{} pages", limits.pages))
+    } else if items >= limits.items {
+        Some(format!("{} items", limits.items))
+    } else if bytes >= limits.list_bytes {
+        Some(format!("{} bytes", limits.list_bytes))
+    } else {
+        None
     }
 }

@@ -41,10 +41,21 @@ impl Session {
                 call,
                 Reading {
                     streams: true,
+                    is_typed: false,
                     ..Audience::Rust.into()
                 },
             )
             .await
+    }
+
+    /// Takes a session that a lasting store does not know for a new conversation. Without such a store nothing is known
+    /// of earlier commands, so the session counts as exposed.
+    pub(crate) async fn begin_unless_known(&self) -> Result<()> {
+        let services = &self.registry.0.services;
+        if services.tracks_exposure && services.state.is_the_apps {
+            self.begin_conversation().await?;
+        }
+        Ok(())
     }
 
     /// Whether a program has made the paused calls of these ids, which have commas between them. Only the calls of one
@@ -78,6 +89,14 @@ impl Session {
             Some(name) => Err(unknown_connection(name, connections)),
             None => Ok(connections.keys().cloned().collect()),
         }
+    }
+
+    pub(crate) fn selection(&self, name: &str) -> toolwire_spec::selection::Selection {
+        self.directory()
+            .connections
+            .get(name)
+            .map(|each| each.selection.clone())
+            .unwrap_or_default()
     }
 
     /// Hands over every definition, one at a time.
@@ -117,27 +136,27 @@ impl Session {
             let (Ok(listing), settings) = (&each.listing, &each.connection.settings) else {
                 continue;
             };
-            let unconfined = settings
-                .provided
-                .iter()
-                .filter(|_| is_checked(settings))
-                .filter_map(|(key, _)| {
-                    let names = listing.lacking(key);
-                    let some = names
-                        .iter()
-                        .take(MOST_NAMED)
-                        .copied()
-                        .collect::<Vec<_>>()
-                        .join("`, `");
-                    let more = if names.len() > MOST_NAMED {
-                        format!(" and {} more", names.len() - MOST_NAMED)
-                    } else {
-                        String::new()
-                    };
-                    (!names.is_empty()).then(|| {
-                        format!("the provided argument `{key}` does not confine `{some}`{more}")
-                    })
+            let mut unconfined = Vec::new();
+            for (key, _) in settings.provided.iter().filter(|_| is_checked(settings)) {
+                let lacking = listing.kept().filter(|(index, _)| {
+                    listing.is_withheld(*index) && !listing.takes(*index, key)
                 });
+                let names: Vec<&str> = lacking.map(|(_, name)| name).collect();
+                let most = if is_whole {
+                    names.len()
+                } else {
+                    names.len().min(MOST_NAMED)
+                };
+                let mut named = format!("`{}`", names[..most].join("`, `"));
+                if names.len() > most {
+                    named += &format!(" and {} more", names.len() - most);
+                }
+                if !names.is_empty() {
+                    unconfined.push(format!(
+                        "the provided argument `{key}` does not confine {named}, which a model therefore cannot call"
+                    ));
+                }
+            }
             let flaws = match is_whole {
                 true => listing
                     .catalog
@@ -150,7 +169,7 @@ impl Session {
                     "the verb `tools` gives the details",
                 ),
             };
-            warnings.push(unconfined.chain(flaws).collect());
+            warnings.push([unconfined, flaws].concat());
         }
         warnings
     }

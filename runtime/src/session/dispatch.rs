@@ -125,7 +125,9 @@ impl Dispatcher {
                     call::resume(&self.directory, context, stored, &Sent::default()).await?;
                 Ok(answers::seen_by(session, outcome))
             }
-            Decided::ApprovedEarlier(_) => self.resume(session, pause_id).await,
+            Decided::ApprovedEarlier(_) | Decided::Answered(_) => {
+                self.resume(session, pause_id).await
+            }
         }
     }
 

@@ -3,8 +3,14 @@
 #[cfg(feature = "cli")]
 mod commands;
 mod dispatch;
+mod forget;
+#[cfg(feature = "serve")]
+mod gateway;
+mod guard;
+mod health;
 mod pages;
 mod pauses;
+mod recovery;
 mod registry;
 mod tools;
 mod turn;
@@ -14,7 +20,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::base::{Audience, Caller, Offered, Reading};
+use crate::base::{Audience, Caller, Offered, Reading, Work};
 use crate::context::{Owner, Services};
 use crate::directory::{Directory, unknown_connection};
 use crate::typed::with_uploads;
@@ -23,6 +29,7 @@ use crate::{
     ToolCall,
 };
 use dispatch::Dispatcher;
+pub use health::Health;
 pub use pages::{Items, Pages};
 pub use registry::{Registry, RegistryBuilder};
 
@@ -41,6 +48,8 @@ pub struct Session {
     registry: Registry,
     caller: Arc<Caller>,
     offered: Offered,
+    /// Whether it is the session of a call that is under way, whose own calls a shutdown lets through.
+    is_nested: bool,
 }
 
 impl Session {
@@ -70,6 +79,9 @@ impl Session {
     /// Confines the model to the tools whose qualified names match a pattern, in which `*` is a wildcard. Any other is
     /// unknown to [`call`](Self::call), `connection_call` and search. Confining it again narrows it further.
     ///
+    /// A pattern that starts with `!` leaves tools out, and a list of only such patterns keeps all the others. A pattern
+    /// that matches nothing and is a near miss of a name makes the model's calls and searches fail.
+    ///
     /// Children inherit this. The app's own code is not confined: neither [`run`](Self::run), nor the session that its
     /// functions get from their [`Context`].
     #[must_use]
@@ -78,6 +90,12 @@ impl Session {
             .offered
             .narrowed(patterns.into_iter().map(Into::into).collect());
         self
+    }
+
+    /// Like [`confine`](Self::confine), to the tools whose [effect](crate::Effect) is to read.
+    #[must_use]
+    pub fn confine_to_reads(self) -> Self {
+        self.confine([Offered::READS_ONLY])
     }
 
     /// The session's id.
@@ -100,6 +118,10 @@ impl Session {
     /// If the same call, with the same id, has paused before, this goes through that pause: it gives the pause, resumes
     /// it, or gives its outcome [again](Outcome::is_repeat).
     pub async fn call(&self, call: ToolCall) -> Outcome {
+        let _work = match self.admit() {
+            Ok(work) => work,
+            Err(error) => return Outcome::Failed(error),
+        };
         self.dispatcher().model_call(&self.context(), call).await
     }
 
@@ -128,21 +150,8 @@ impl Session {
                 Outcome::Done(output) => session.download_of(output),
                 _ => Download::default(),
             };
-            let (
-                Response {
-                    status,
-                    headers,
-                    bytes,
-                    ..
-                },
-                _,
-            ) = outcome.into_response(T::NAME, T::__IS_MOVED)?;
-            Ok(Response {
-                status,
-                headers,
-                bytes,
-                body,
-            })
+            let (response, _) = outcome.into_response(T::NAME, T::__IS_MOVED)?;
+            Ok(response.with_body(body))
         }
     }
 
@@ -161,6 +170,10 @@ impl Session {
             ..Audience::Rust.into()
         };
         async move {
+            let _work = match session.admit() {
+                Ok(work) => work,
+                Err(error) => return Outcome::Failed(error),
+            };
             match session.typed_call(name, connection, input).await {
                 Ok(call) => {
                     session
@@ -212,15 +225,6 @@ impl Session {
         self.caller.cancel();
     }
 
-    /// The same caller in the root session of this id, whose calls are cancelled apart.
-    #[cfg(feature = "serve")]
-    pub(crate) fn renamed(mut self, id: &str) -> Self {
-        let caller = self.detach();
-        caller.id = id.to_owned();
-        caller.root = id.to_owned();
-        self
-    }
-
     /// Lets it answer any of its session's calls that have no user. The command's user holds the store, and the MCP
     /// server takes an answer only from the client that it asked.
     #[cfg(any(feature = "cli", feature = "serve"))]
@@ -252,28 +256,18 @@ impl Session {
         self.offered.lists()
     }
 
-    /// Stands for the tenant and the user.
-    #[cfg(feature = "serve")]
-    pub(crate) fn identity(&self) -> (String, String) {
-        (
-            self.caller.tenant.clone(),
-            crate::base::identity(self.caller.user.as_ref()),
-        )
-    }
-
-    /// Whether the JSON text has few enough values to be parsed.
-    #[cfg(feature = "serve")]
-    pub(crate) fn can_parse(&self, json: &[u8]) -> bool {
-        crate::transport::count_values(
-            &String::from_utf8_lossy(json),
-            self.limits().response_values,
-        )
-        .is_ok()
-    }
-
     #[cfg(feature = "serve")]
     pub(crate) fn limits(&self) -> &crate::Limits {
         &self.services().limits
+    }
+
+    fn admit(&self) -> Result<Work> {
+        let lifecycle = &self.services().lifecycle;
+        if self.is_nested {
+            Ok(lifecycle.work())
+        } else {
+            lifecycle.admit()
+        }
     }
 
     fn detach(&mut self) -> &mut Caller {
@@ -289,7 +283,11 @@ impl Session {
     }
 
     pub(crate) fn context(&self) -> Context {
-        Context::new(Arc::new(self.unconfined()), self.offered.clone())
+        let owner = Self {
+            is_nested: true,
+            ..self.unconfined()
+        };
+        Context::new(Arc::new(owner), self.offered.clone())
     }
 
     fn unconfined(&self) -> Self {
@@ -297,6 +295,7 @@ impl Session {
             registry: self.registry.clone(),
             caller: self.caller.clone(),
             offered: Offered::default(),
+            is_nested: self.is_nested,
         }
     }
 }
@@ -315,6 +314,7 @@ impl Owner for Session {
             registry: self.registry.clone(),
             caller: Arc::new(caller),
             offered: Offered::default(),
+            is_nested: true,
         })
     }
 }
@@ -327,8 +327,7 @@ impl Context {
             .expect("`Session` is the only owner of contexts")
     }
 
-    /// The registry's static connection of this name, with its policy and provided arguments. A resolver that replaces
-    /// one starts from this, so that it keeps them.
+    /// The registry's static connection of this name, for a resolver that changes only a part of it.
     pub fn static_connection(&self, name: &str) -> Result<Connection> {
         let connections = &self.session().directory().connections;
         match connections.get(name) {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures_util::stream::{self, BoxStream, Stream, StreamExt};
 use serde_json::Value;
 use toolwire_spec::inputs;
-use toolwire_spec::paging::{Next, Page};
+use toolwire_spec::paging::Next;
 
 use super::Session;
 use crate::backend::Sent;
@@ -36,13 +36,13 @@ impl Session {
         Items {
             reads: self.reads(T::NAME, tool.__connection(), tool.__input()),
             current: None,
-            decode: item::<T>,
+            decode: OpenPage::next_item::<T>,
         }
     }
 
     fn reads(&self, name: &'static str, connection: Option<String>, input: Result<Value>) -> Reads {
         let first = State::First(self.unconfined(), name, connection, input);
-        stream::unfold(first, |state| async {
+        let advance = |state| async {
             match state {
                 State::First(session, name, connection, input) => {
                     let call = session.typed_call(name, connection, input).await;
@@ -51,15 +51,16 @@ impl Session {
                 State::Further(pager) => further_page(pager).await,
                 State::Ended => None,
             }
-        })
-        .fuse()
-        .boxed()
+        };
+        stream::unfold(first, advance).fuse().boxed()
     }
 }
 
-/// Each outcome, with its page if it is one.
-type Reads = BoxStream<'static, (Outcome, Option<Page>)>;
-type Step = ((Outcome, Option<Page>), State);
+/// Each outcome, with the place of its items if it has a list.
+type Reads = BoxStream<'static, (Outcome, Option<Place>)>;
+type Place = Vec<String>;
+type NextItem<Item> = fn(&mut OpenPage) -> Option<Result<Item, RunError>>;
+type Advance = ((Outcome, Option<Place>), State);
 
 enum State {
     /// The tool, the connection that it has been moved to, and its input.
@@ -68,13 +69,24 @@ enum State {
     Ended,
 }
 
-fn failed(error: Error) -> Step {
-    ((Outcome::Failed(error), None), State::Ended)
+fn last(outcome: Outcome) -> Advance {
+    ((outcome, None), State::Ended)
 }
 
-async fn first_page(session: Session, call: Result<ToolCall>) -> Step {
-    let call = match call {
-        Ok(call) => call.all_pages(),
+fn failed(error: Error) -> Advance {
+    last(Outcome::Failed(error))
+}
+
+fn not_whole(kind: ErrorKind, why: &str) -> Advance {
+    failed(Error::of(
+        kind,
+        format!("the list is not whole. More may remain: {why}"),
+    ))
+}
+
+async fn first_page(session: Session, call: Result<ToolCall>) -> Advance {
+    let (_work, call) = match session.admit().and_then(|work| Ok((work, call?))) {
+        Ok((work, call)) => (work, call.all_pages()),
         Err(error) => return failed(error),
     };
     let context = session.context();
@@ -92,35 +104,32 @@ async fn first_page(session: Session, call: Result<ToolCall>) -> Step {
     .await
     {
         Ending::FirstPage(output, further) => (
-            (Outcome::Done(output), Some(further.first)),
+            (Outcome::Done(output), further.first.list),
             State::Further(further.pager),
         ),
-        ending => match ending.into_outcome(&context).await {
-            Ok(outcome) => ((outcome, None), State::Ended),
-            Err(error) => failed(error),
-        },
+        ending => last(
+            ending
+                .into_outcome(&context)
+                .await
+                .unwrap_or_else(Outcome::Failed),
+        ),
     }
 }
 
-async fn further_page(mut pager: Box<Pager>) -> Option<Step> {
-    let (context, sent) = (pager.context().clone(), Sent::default());
+async fn further_page(mut pager: Box<Pager>) -> Option<Advance> {
+    let context = pager.context().clone();
+    let sent = Sent::default();
     let most = context.services().limits.streamed_pages;
-    let more_remain = |kind, why: &str| {
-        Some(failed(Error::of(
-            kind,
-            format!("the list is not whole. More remain: {why}"),
-        )))
-    };
     loop {
         match &pager.next {
             Some(Next::At(_)) if pager.pages < most => {}
             Some(Next::At(_)) => {
-                return more_remain(
+                return Some(not_whole(
                     ErrorKind::TooLarge,
                     &format!("a stream stops at {most} pages"),
-                );
+                ));
             }
-            Some(Next::Stuck(why)) => return more_remain(ErrorKind::Tool, why),
+            Some(Next::Stuck(why)) => return Some(not_whole(ErrorKind::Tool, why)),
             Some(Next::End) | None => return None,
         }
         let read = tokio::select! {
@@ -128,56 +137,70 @@ async fn further_page(mut pager: Box<Pager>) -> Option<Step> {
             () = context.caller().cancelled() => Err(Error::of(ErrorKind::Cancelled, "the call was cancelled")),
             read = pager.further(Duration::MAX, &sent) => read,
         };
-        let Read { response, page } = match read.transpose()? {
-            Ok(read) => read,
+        let Read { response, page } = match read {
+            Ok(Some(read)) => read,
+            Ok(None) => continue,
             Err(error) => return Some(failed(error)),
         };
         if page.is_none() && response.is_success() {
             return Some(failed(refusal(&response)));
         }
-        let output = Output::new(context.qualified_tool(), Reply::Http(response), None);
-        return Some(match page {
-            Some(page) if page.known > 0 && page.known == listed(&output, &page).len() => continue,
-            Some(page) => ((Outcome::Done(output), Some(page)), State::Further(pager)),
-            None => ((Outcome::Done(output), None), State::Ended),
-        });
+        let mut output = Output::new(context.qualified_tool(), Reply::Http(response), None);
+        output.describe(context.operation(), None);
+        let outcome = Outcome::Done(output);
+        match page {
+            Some(page) if page.is_repeat => {}
+            Some(page) => return Some(((outcome, page.list), State::Further(pager))),
+            None => return Some(last(outcome)),
+        }
     }
 }
 
-fn body(output: &Output) -> &Value {
-    output
-        .reply()
-        .http()
-        .map_or(&Value::Null, |response| &response.body)
+/// A page whose items are being handed out.
+struct OpenPage {
+    output: Output,
+    list: Place,
+    /// The index of the next item.
+    next: usize,
 }
 
-fn listed<'a>(output: &'a Output, page: &Page) -> &'a [Value] {
-    inputs::get(body(output), &page.list)
-        .as_array()
-        .map_or(&[], Vec::as_slice)
-}
+impl OpenPage {
+    fn body(&self) -> &Value {
+        self.output
+            .reply()
+            .http()
+            .map_or(&Value::Null, |response| &response.body)
+    }
 
-fn item<T: Paged>(output: &Output, page: &Page, at: usize) -> Result<T::Item, RunError> {
-    let (status, value) = (
-        output.status().unwrap_or_default(),
-        &listed(output, page)[at],
-    );
-    // The bytes only tell the decoder that this is a response.
-    wire::decode(&Payload {
-        value,
-        status,
-        raw: Some(b" "),
-        content_type: None,
-    })
-    .map_err(|fault| {
-        let steps = page
-            .list
-            .iter()
-            .map(|step| format!("/{}", step.replace('~', "~0").replace('/', "~1")));
-        let place = format!("{}/{at}{}", steps.collect::<String>(), fault.place());
-        let raw = output.bytes().cloned();
-        RunError::mismatch(place, fault.expected, status, body(output), raw)
-    })
+    fn next_item<T: Paged>(&mut self) -> Option<Result<T::Item, RunError>> {
+        let index = self.next;
+        self.next += 1;
+        let value = inputs::get(self.body(), &self.list)
+            .as_array()?
+            .get(index)?;
+        let status = self.output.status().unwrap_or_default();
+        // The bytes only tell the decoder that this is a response.
+        let payload = Payload {
+            value,
+            status,
+            raw: Some(b" "),
+            content_type: None,
+        };
+        Some(wire::decode(&payload).map_err(|fault| {
+            let mut place = String::new();
+            for step in &self.list {
+                place += &format!("/{}", step.replace('~', "~0").replace('/', "~1"));
+            }
+            place += &format!("/{index}{}", fault.place());
+            RunError::mismatch(
+                place,
+                fault.expected,
+                status,
+                self.body(),
+                self.output.bytes().cloned(),
+            )
+        }))
+    }
 }
 
 /// The pages of a list, from [`Session::pages`]. It is a [`Stream`] too.
@@ -226,9 +249,8 @@ impl<T: Tool> Stream for Pages<T> {
 #[must_use = "nothing is read until an item is asked for"]
 pub struct Items<T: Paged> {
     reads: Reads,
-    /// The page whose items are being handed out. It counts those that have been as known.
-    current: Option<(Output, Page)>,
-    decode: fn(&Output, &Page, usize) -> Result<T::Item, RunError>,
+    current: Option<OpenPage>,
+    decode: NextItem<T::Item>,
 }
 
 impl<T: Paged> Items<T> {
@@ -244,22 +266,24 @@ impl<T: Paged> Stream for Items<T> {
     fn poll_next(self: Pin<&mut Self>, waker: &mut task::Context<'_>) -> Poll<Option<Self::Item>> {
         let this = self.get_mut();
         let item = loop {
-            if let Some((output, page)) = this
-                .current
-                .as_mut()
-                .filter(|(output, page)| page.known < listed(output, page).len())
-            {
-                page.known += 1;
-                break (this.decode)(output, page, page.known - 1);
+            if let Some(item) = this.current.as_mut().and_then(this.decode) {
+                break item;
             }
             match task::ready!(this.reads.poll_next_unpin(waker)) {
-                Some((Outcome::Done(output), Some(page))) => this.current = Some((output, page)),
+                Some((Outcome::Done(output), Some(list))) => {
+                    this.current = Some(OpenPage {
+                        output,
+                        list,
+                        next: 0,
+                    })
+                }
                 Some((outcome, _)) => break Err(outcome.into_no_list(T::NAME, T::__IS_MOVED)),
                 None => return Poll::Ready(None),
             }
         };
         if item.is_err() {
-            (this.reads, this.current) = (stream::empty().boxed(), None);
+            this.reads = stream::empty().boxed();
+            this.current = None;
         }
         Poll::Ready(Some(item))
     }

@@ -28,7 +28,9 @@ impl Session {
     pub async fn answer(&self, pause_id: &str, answer: Answer) -> Result<Outcome> {
         let session = self.clone();
         let pause_id = pause_id.to_owned();
+        let work = self.admit()?;
         run_to_the_end(Box::pin(async move {
+            let _work = work;
             session
                 .dispatcher()
                 .answer(&session.context(), &pause_id, answer)
@@ -46,7 +48,9 @@ impl Session {
     ) -> Result<Outcome> {
         let session = self.clone();
         let pause_ids: Vec<String> = pause_ids.into_iter().map(Into::into).collect();
+        let work = self.admit()?;
         run_to_the_end(Box::pin(async move {
+            let _work = work;
             session
                 .dispatcher()
                 .answer_together(&session.context(), &pause_ids, answer)
@@ -60,7 +64,9 @@ impl Session {
     pub async fn decide(&self, pause_id: &str, answer: Answer) -> Result<Pause> {
         let session = self.clone();
         let pause_id = pause_id.to_owned();
+        let work = self.admit()?;
         run_to_the_end(Box::pin(async move {
+            let _work = work;
             let decided =
                 answers::record_answer(session.directory(), &session.context(), &pause_id, answer)
                     .await?;
@@ -86,7 +92,9 @@ impl Session {
     pub async fn resume(&self, pause_id: &str) -> Result<Outcome> {
         let session = self.clone();
         let pause_id = pause_id.to_owned();
+        let work = self.admit()?;
         run_to_the_end(Box::pin(async move {
+            let _work = work;
             session
                 .dispatcher()
                 .resume(&session.context(), &pause_id)

@@ -8,7 +8,7 @@ use toolwire_spec::names;
 use super::Dispatcher;
 use super::Session;
 use crate::backend::{Backends, StandIn};
-use crate::base::{Caller, Listener};
+use crate::base::{Caller, Listener, bounded};
 use crate::context::{Services, Setting, Source};
 use crate::directory::Directory;
 use crate::middleware::Middleware;
@@ -19,6 +19,8 @@ use crate::transport::{self, Clients, UrlPolicy};
 use crate::{
     Approval, Connection, Error, Event, Limits, LocalTool, ModelOutput, Pause, Result, Secret,
 };
+
+const MOST_LEDGERS: usize = 10_000;
 
 /// All of an agent's connections and local tools. It is cheap to clone, and one serves every user.
 ///
@@ -52,6 +54,7 @@ impl Registry {
             registry: self.clone(),
             caller: Arc::new(Caller::new(id.into())),
             offered: Default::default(),
+            is_nested: false,
         }
     }
 
@@ -73,6 +76,7 @@ impl Registry {
             registry: self.clone(),
             caller: Arc::new(Caller::requester_of(pause)),
             offered: Default::default(),
+            is_nested: false,
         }
     }
 }
@@ -109,6 +113,7 @@ pub struct RegistryBuilder {
     listeners: Vec<Listener>,
     event_inputs: bool,
     requires_visitor: Option<bool>,
+    tracks_exposure: bool,
     store: Option<Arc<dyn Store>>,
     keys: Vec<Secret>,
     clients: Clients,
@@ -152,6 +157,13 @@ impl RegistryBuilder {
     /// A policy for every call, beside each connection's own. The stricter of the two decides.
     pub fn approval<Form>(mut self, approval: impl Setting<Approval, Form>) -> Self {
         self.approval = Some(approval.into_source());
+        self
+    }
+
+    /// Looks at every result for [`Approval::guarded`], which a registry does by itself unless only a function or a
+    /// resolver gives that policy. Without this, such a policy takes every session as exposed, and trusts no field.
+    pub fn track_exposure(mut self, track: bool) -> Self {
+        self.tracks_exposure = track;
         self
     }
 
@@ -274,11 +286,14 @@ impl RegistryBuilder {
             listeners: self.listeners,
             event_inputs: self.event_inputs,
             requires_visitor: self.requires_visitor.unwrap_or(true),
+            tracks_exposure: self.tracks_exposure || directory.has_guard(),
             is_offline: self.is_offline,
             fake_credential: self.fake_credential,
             state: State::new(store, &keys)?,
             clients: self.clients,
             tokens: TokenCache::new(self.limits.tokens),
+            unswept: bounded(MOST_LEDGERS),
+            lifecycle: Default::default(),
             limits: self.limits,
         };
         Ok(Registry(Arc::new(Parts {

@@ -12,10 +12,12 @@ const MOST_AT_ONCE: usize = 16;
 
 impl Session {
     /// Takes each of a turn's calls as far as it goes, side by side. While any waits, save the turn, and run it again
-    /// after an answer or a sign-in. An error means that the store failed: the turn keeps what has ended, and can be
+    /// after an answer or a sign-in. An error means that the store failed or the registry is shutting
+    /// down: the turn keeps what has ended, and can be
     /// run again.
     pub async fn run_turn(&self, tools: &ProviderTools, turn: &mut Turn) -> Result<TurnState> {
         turn.check_version()?;
+        let _work = self.admit()?;
         let waiting_before = turn.waiting();
         let mut pauses = self.advance_all(tools, turn).await?;
         // One call may have completed the sign-in that the others waited for, after they were looked at.

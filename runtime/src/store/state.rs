@@ -17,6 +17,9 @@ const PRUNE_EVERY_MILLIS: u64 = 5 * 60 * 1000;
 pub(crate) struct State {
     store: Arc<dyn Store>,
     pub vault: Vault,
+    /// Whether the app has given a store.
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
+    pub is_the_apps: bool,
     /// Whether the app has given a key.
     seals: bool,
     last_pruned: AtomicU64,
@@ -51,6 +54,7 @@ impl State {
             Vault::new(keys)?
         };
         Ok(Self {
+            is_the_apps: store.is_some(),
             store: store.unwrap_or_else(|| Arc::new(MemoryStore::new())),
             vault,
             seals: !keys.is_empty(),

@@ -46,6 +46,10 @@ impl TokenCache {
         request
     }
 
+    pub fn clear(&self) {
+        lock(&self.0).clear();
+    }
+
     /// Drops whatever is cached.
     pub fn remove(&self, key: &str) {
         lock(&self.0).pop(key);

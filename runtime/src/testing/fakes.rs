@@ -221,6 +221,7 @@ impl Fakes {
             Options {
                 selection: None,
                 responses: true,
+                errors: false,
             },
         );
         lock(&self.shared.tools).insert(connection.to_owned(), Catalog::with_samples(lowered));

@@ -65,6 +65,8 @@ pub async fn advance_clock(by: Duration) {
 /// ```
 pub fn response<T>(status: u16, body: T) -> Response<T> {
     Response {
+        tool: String::new(),
+        operation: None,
         status,
         headers: Default::default(),
         body,

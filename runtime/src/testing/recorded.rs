@@ -170,9 +170,9 @@ fn is_kept(header: &str, declared: &[String]) -> bool {
     let name = plain(header);
     let is_of_pages = name.contains("pag")
         || name.contains("next")
-        || [is_cursor, is_total, is_page_count]
-            .iter()
-            .any(|is| is(&name));
+        || is_cursor(&name)
+        || is_total(&name, "")
+        || is_page_count(&name);
     let is_passing = [
         "ratelimit",
         "request",

@@ -16,11 +16,15 @@ use crate::File;
 
 /// A generated struct that requests hold.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` is no generated input, so it cannot be written by its fields"
+    message = "`{Self}` is no generated input, so it cannot be written by its fields",
+    note = "if its connection has a `typed` key, add the tool's id there"
 )]
 pub trait Named: Sized + 'static {
     /// The required fields, as nested pairs of [`Needs`].
     type Required;
+    /// Tells which of the author's own types its fields can have. Each scope has its own conversions for those, since two
+    /// crates or connections may use one type.
+    type Scope;
     /// The struct with only its required fields.
     fn start(given: &mut Given<Self>) -> Self;
 }
@@ -85,7 +89,7 @@ pub struct With<const ID: u64, Earlier>(PhantomData<Earlier>);
 
 impl<T: Named, Set> Draft<T, Set> {
     /// Lets the compiler infer a field's type from its accessor, before the value is converted to it.
-    pub fn field<F>(&self, accessor: Accessor<T, F>) -> (Accessor<T, F>, Slot<F>) {
+    pub fn field<F>(&self, accessor: Accessor<T, F>) -> (Accessor<T, F>, Slot<F, T::Scope>) {
         (accessor, Slot::NEW)
     }
 
@@ -138,21 +142,21 @@ impl<const ID: u64, const OTHER: u64, Name, Earlier: Has<ID, Name, P>, P> Has<ID
 }
 
 /// Converts a value to the field's type `F`. It derefs to the slot of what is inside an `Option` or a `Box`.
-pub struct Slot<F>(PhantomData<fn() -> F>);
+pub struct Slot<F, Scope = ()>(PhantomData<fn(Scope) -> F>);
 
-impl<F> Slot<F> {
+impl<F, Scope> Slot<F, Scope> {
     pub const NEW: Self = Self(PhantomData);
 
     pub fn take<V, How>(&self, value: V) -> F
     where
-        F: Takes<V, How>,
+        F: Takes<V, How, Scope>,
     {
         F::take(value)
     }
 
     pub fn maybe<V, How>(&self, value: Option<V>) -> F
     where
-        F: Optional<Inner: Takes<V, How>>,
+        F: Optional<Inner: Takes<V, How, Scope>>,
     {
         F::of(value.map(Takes::take))
     }
@@ -162,7 +166,7 @@ impl<F> Slot<F> {
     }
 }
 
-impl<T: Named> Slot<T> {
+impl<T: Named, Scope> Slot<T, Scope> {
     pub fn draft(&self) -> Draft<T, ()> {
         Draft {
             given: Given { fields: Vec::new() },
@@ -171,25 +175,25 @@ impl<T: Named> Slot<T> {
     }
 }
 
-impl<T> Slot<Vec<T>> {
-    pub fn item(&self) -> Slot<T> {
+impl<T, Scope> Slot<Vec<T>, Scope> {
+    pub fn item(&self) -> Slot<T, Scope> {
         Slot::NEW
     }
 }
 
-impl Slot<Value> {
+impl<Scope> Slot<Value, Scope> {
     pub fn null(&self) -> Value {
         Value::Null
     }
 }
 
-impl<T> Slot<Option<T>> {
+impl<T, Scope> Slot<Option<T>, Scope> {
     /// An optional field that can hold null gets it, and any other is `None`.
     pub fn null(&self) -> Option<T>
     where
-        T: super::wire::Wire,
+        T: serde::de::DeserializeOwned,
     {
-        super::wire::null()
+        T::deserialize(&Value::Null).ok()
     }
 }
 
@@ -214,16 +218,16 @@ impl<T> Optional for Option<T> {
 
 macro_rules! looks_inside {
     ($($wrapper:ident),*) => {$(
-        impl<T: 'static> Deref for Slot<$wrapper<T>> {
-            type Target = Slot<T>;
+        impl<T: 'static, Scope: 'static> Deref for Slot<$wrapper<T>, Scope> {
+            type Target = Slot<T, Scope>;
 
-            fn deref(&self) -> &Slot<T> {
+            fn deref(&self) -> &Self::Target {
                 &Slot::NEW
             }
         }
 
         #[diagnostic::do_not_recommend]
-        impl<T: Takes<V, How>, V, How> Takes<V, Inside<How>> for $wrapper<T> {
+        impl<T: Takes<V, How, Scope>, V, How, Scope> Takes<V, Inside<How>, Scope> for $wrapper<T> {
             fn take(value: V) -> Self {
                 T::take(value).into()
             }
@@ -240,7 +244,7 @@ looks_inside!(Option, Box);
     note = "a field takes what converts into it without loss, and an enum takes one of its variants",
     note = "an optional field takes a value without `Some`, or an `Option` as `field?: option`"
 )]
-pub trait Takes<V, How> {
+pub trait Takes<V, How, Scope> {
     fn take(value: V) -> Self;
 }
 
@@ -273,6 +277,7 @@ impl<'a, C: Several<Whole>> Several<Inside<Whole>> for &'a C where &'a C: IntoIt
 // The values of `How` and `Kind`.
 pub struct Converted;
 pub struct Whole;
+pub struct Exact;
 pub struct Inside<How>(PhantomData<How>);
 pub struct Each<How>(PhantomData<How>);
 
@@ -280,36 +285,45 @@ pub struct Each<How>(PhantomData<How>);
 pub struct Items<T>(Vec<T>);
 
 #[diagnostic::do_not_recommend]
-impl<F: Plain, V: Into<F>> Takes<V, Converted> for F {
+impl<F: Plain, V: Into<F>, Scope> Takes<V, Converted, Scope> for F {
     fn take(value: V) -> Self {
         value.into()
     }
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Named> Takes<T, Whole> for T {
+impl<T: Named, Scope> Takes<T, Whole, Scope> for T {
     fn take(value: T) -> Self {
         value
     }
 }
 
 #[diagnostic::do_not_recommend]
-impl<T> Takes<Items<T>, Whole> for Vec<T> {
+impl<T, Scope> Takes<Items<T>, Whole, Scope> for Vec<T> {
     fn take(items: Items<T>) -> Self {
         items.0
     }
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Takes<V::Item, How>, V: Several<Kind>, Kind, How> Takes<V, Each<(Kind, How)>> for Vec<T> {
+impl<T: Takes<V::Item, How, Scope>, V: Several<Kind>, Kind, How, Scope>
+    Takes<V, Each<(Kind, How)>, Scope> for Vec<T>
+{
     fn take(items: V) -> Self {
         items.into_iter().map(T::take).collect()
     }
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Takes<V, How>, K: Into<String>, V, Pairs: Several<Kind, Item = (K, V)>, Kind, How>
-    Takes<Pairs, Each<(Kind, How)>> for BTreeMap<String, T>
+impl<
+    T: Takes<V, How, Scope>,
+    K: Into<String>,
+    V,
+    Pairs: Several<Kind, Item = (K, V)>,
+    Kind,
+    How,
+    Scope,
+> Takes<Pairs, Each<(Kind, How)>, Scope> for BTreeMap<String, T>
 {
     fn take(pairs: Pairs) -> Self {
         pairs

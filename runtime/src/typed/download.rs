@@ -53,6 +53,14 @@ pub struct ServerEvent {
 }
 
 impl Download {
+    #[cfg(feature = "cli")]
+    pub(crate) fn of(bytes: Vec<u8>) -> Self {
+        Self {
+            most_bytes: bytes.len(),
+            chunks: Box::pin(futures_util::stream::iter([Ok(bytes.into())])),
+        }
+    }
+
     /// The body that is still to be read, or else the one that has been.
     pub(crate) fn new(
         output: &Output,

@@ -9,6 +9,11 @@ macro_rules! __object {
         $($required:ident = $required_key:literal,)*;
         $($mode:ident $optional:ident = $optional_key:literal,)*;
         $($rest:ident)?
+        // The fields that hold the author's own types.
+        $(@
+            $($own:ident = $own_key:literal,)*;
+            $($own_mode:ident $own_optional:ident = $own_optional_key:literal,)*
+        )?
     ) => {
         impl $crate::__private::Wire for $name {
             #[inline]
@@ -18,6 +23,10 @@ macro_rules! __object {
                 $(members.required($required_key, &self.$required);)*
                 $(members.optional($optional_key, &self.$optional);)*
                 $(members.rest(&self.$rest);)?
+                $(
+                    $(members.required($own_key, &$crate::__private::to_value(&self.$own));)*
+                    $(members.optional($own_optional_key, &self.$own_optional.as_ref().map($crate::__private::to_value));)*
+                )?
                 members.finish()
             }
 
@@ -28,7 +37,12 @@ macro_rules! __object {
                 let Some(mut fields) = $crate::__private::Fields::open(value, reader, &[$($bare),*]) else { return None };
                 // One exit for all the fields. A `?` after each would add a copy of the clean-up for those before it.
                 let ($(Some($required),)*) = ($(fields.required($required_key),)*) else { return None };
-                let decoded = Self { $($required,)* $($optional: fields.$mode($optional_key),)* $($rest: fields.rest(),)? };
+                $($(let Some($crate::__private::BySerde($own)) = fields.required($own_key) else { return None };)*)?
+                let decoded = Self { $($required,)* $($optional: fields.$mode($optional_key),)* $(
+                        $($own,)*
+                        $($own_optional: fields.$own_mode($own_optional_key).map(|$crate::__private::BySerde(value)| value),)*
+                    )?
+                    $($rest: fields.rest(),)? };
                 if fields.$end() { Some(decoded) } else { None }
             }
         }
@@ -39,7 +53,11 @@ macro_rules! __object {
 #[macro_export]
 macro_rules! __named {
     ($name:ident, $needs:ty, $make:ident($($id:literal: $kind:ty),*)) => {
+        $crate::__named!($name, $needs, $make($($id: $kind),*), ());
+    };
+    ($name:ident, $needs:ty, $make:ident($($id:literal: $kind:ty),*), $scope:ty) => {
         impl $crate::__private::Named for $name {
+            type Scope = $scope;
             type Required = $needs;
 
             #[inline]
@@ -186,6 +204,21 @@ macro_rules! __typed_tool {
                 payload: &$crate::__private::Payload<'_>,
             ) -> $crate::__private::Decoded<$output> {
                 $crate::__private::$decode(payload)
+            }
+        }
+    };
+}
+
+/// Lets `input!` give a value of one of the author's own types to the structs of this scope.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __takes_itself {
+    ($own:ty, $scope:ty) => {
+        #[diagnostic::do_not_recommend]
+        impl $crate::__private::Takes<$own, $crate::__private::Exact, $scope> for $own {
+            #[inline]
+            fn take(value: Self) -> Self {
+                value
             }
         }
     };

@@ -3,6 +3,7 @@
 #[allow(missing_docs)]
 pub(crate) mod by_name;
 mod download;
+mod errors;
 mod file;
 mod macros;
 mod on;
@@ -22,6 +23,7 @@ use toolwire_spec::names::may_be_one_tool;
 use crate::base::Reply;
 use crate::{Error, ErrorKind, Outcome, Pause};
 pub use download::{Download, Events, Lines, ServerEvent};
+pub use errors::{ErrorBody, Fallible};
 pub use file::File;
 pub(crate) use file::with_uploads;
 pub use on::On;
@@ -29,6 +31,10 @@ use wire::{Decoded, Payload};
 
 /// A tool's inputs as a struct. The build generates one for each operation and pinned MCP tool, and
 /// `#[toolwire::tool]` for each function. It is not meant to be implemented by hand.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is no typed tool",
+    note = "if its connection has a `typed` key, add the tool's id there"
+)]
 pub trait Tool {
     /// The qualified name.
     const NAME: &'static str;
@@ -50,12 +56,16 @@ pub trait Tool {
 
 /// A [`Tool`] whose document shows a list, which [`Session::items`](crate::Session::items) can stream. The build
 /// implements it.
+#[diagnostic::on_unimplemented(
+    message = "the document does not show that `{Self}` gives a list in pages",
+    note = "state how it pages with `x-toolwire-paging` in an overlay, and for a POST that it reads with `reads = [..]`"
+)]
 pub trait Paged: Tool {
     /// One item of the list.
     type Item: wire::Wire;
 }
 
-/// A response. One from an MCP or local tool has the status 200 and no headers.
+/// A response. One from an MCP or local tool has no headers, and no [status of its own](Self::http_status).
 ///
 /// ```
 /// fn requests_left<T>(response: &toolwire::Response<T>) -> Option<u32> {
@@ -65,7 +75,11 @@ pub trait Paged: Tool {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Response<T> {
-    /// The HTTP status.
+    /// The qualified name of the tool that was called.
+    pub tool: String,
+    /// For an operation, its method and path template, as in `GET /a/{b}`.
+    pub operation: Option<String>,
+    /// The HTTP status, or 200 for a tool that has none.
     pub status: u16,
     /// All the headers, with secrets masked.
     pub headers: HeaderMap,
@@ -74,6 +88,32 @@ pub struct Response<T> {
     /// The body as it came, after decompression and with secrets masked. It is empty for a [`Download`], and for an MCP
     /// or local tool.
     pub bytes: Bytes,
+}
+
+impl<T> Response<T> {
+    /// The status, unless the response is an MCP or local tool's.
+    pub fn http_status(&self) -> Option<u16> {
+        (self.operation.is_some() || !self.headers.is_empty()).then_some(self.status)
+    }
+
+    pub(crate) fn with_body<B>(self, body: B) -> Response<B> {
+        let Self {
+            tool,
+            operation,
+            status,
+            headers,
+            bytes,
+            ..
+        } = self;
+        Response {
+            tool,
+            operation,
+            status,
+            headers,
+            body,
+            bytes,
+        }
+    }
 }
 
 /// The bytes are left out, as they only repeat the body.
@@ -143,32 +183,23 @@ impl Outcome {
     /// The outcome of a call of `T` as its typed response, which is how a paused typed call is resumed to its type.
     pub fn typed<T: Tool>(self) -> Result<Response<T::Output>, RunError> {
         let (response, raw) = self.into_response(T::NAME, T::__IS_MOVED)?;
-        let Response {
-            status,
-            headers,
-            body,
-            bytes,
-        } = response;
-        let content_type = headers
+        let content_type = response
+            .headers
             .get(reqwest::header::CONTENT_TYPE)
             .and_then(|value| value.to_str().ok());
+        let status = response.status;
         match T::__output(&Payload {
-            value: &body,
+            value: &response.body,
             status,
             raw: raw.as_deref(),
             content_type,
         }) {
-            Ok(body) => Ok(Response {
-                status,
-                headers,
-                body,
-                bytes,
-            }),
+            Ok(body) => Ok(response.with_body(body)),
             Err(fault) => Err(RunError::mismatch(
                 fault.place(),
                 fault.expected,
                 status,
-                &body,
+                &response.body,
                 raw,
             )),
         }
@@ -194,8 +225,9 @@ impl Outcome {
             Self::Failed(error) => return Err(error.into()),
             Self::Paused(pause) => return Err(RunError::Paused(Box::new(pause))),
         };
-        let tool = &output.tool;
-        let is_own = tool == name || (is_moved && may_be_one_tool(tool, name));
+        let tool = output.tool.clone();
+        let operation = output.operation.clone();
+        let is_own = tool == name || (is_moved && may_be_one_tool(&tool, name));
         if !is_own {
             return Err(Error::configuration(format!(
                 "this is a result of `{tool}`, not of `{name}`"
@@ -214,15 +246,17 @@ impl Outcome {
                 structured: Some(body),
                 ..
             } => {
-                return Ok((Response::without_http(body), None));
+                return Ok((Response::without_http(tool, body), None));
             }
             Reply::Parts {
                 content,
                 structured: None,
-            } => return Ok((Response::without_http(content.into()), None)),
+            } => return Ok((Response::without_http(tool, content.into()), None)),
         };
         let is_success = reply.is_success();
         let response = Response {
+            tool,
+            operation,
             status: reply.status,
             headers: reply.headers,
             body: reply.body,
@@ -236,8 +270,10 @@ impl Outcome {
 }
 
 impl Response<Value> {
-    fn without_http(body: Value) -> Self {
+    fn without_http(tool: String, body: Value) -> Self {
         Self {
+            tool,
+            operation: None,
             status: 200,
             headers: HeaderMap::new(),
             body,
@@ -293,9 +329,15 @@ impl fmt::Display for RunError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Status(response) => {
+                let operation = response
+                    .operation
+                    .as_ref()
+                    .map(|operation| format!(" ({operation})"))
+                    .unwrap_or_default();
                 write!(
                     f,
-                    "the server answered {}: {}",
+                    "`{}`{operation}: the server answered {}: {}",
+                    response.tool,
                     response.status,
                     excerpt(&response.body.to_string(), 500)
                 )

@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use crate::json::Members;
 use crate::references::Flaws;
+use crate::schema::format::Format;
 use crate::schema::{INT_OR_STRING, OPEN_ENUM, admits, pattern, type_keyword, type_of};
 
 type Object = Map<String, Value>;
@@ -39,6 +40,9 @@ pub(super) fn copy(keyword: &str, value: &Value, out: &mut Object, flaws: &Flaws
             "lists of names",
         ),
         "const" => (true, "any value"),
+        "$dynamicRef" | "$recursiveRef" | "additionalItems" if value != true => {
+            return flaws.note(value, format!("`{keyword}` is dropped: it is not checked"));
+        }
         _ => return,
     };
     if !is_sound {
@@ -77,7 +81,29 @@ pub(super) fn copy_loosening(raw: &Value, out: &mut Object) {
     }
 }
 
-fn is_name_list(value: &Value) -> bool {
+/// Drops a format that is checked if one of the holder's own samples breaks it, as its server then takes other texts.
+pub(crate) fn drop_broken_format(holder: &Value, out: &mut Object) {
+    let Some(format) = out
+        .get("format")
+        .and_then(Value::as_str)
+        .and_then(Format::named)
+    else {
+        return;
+    };
+    let mut samples = vec![&holder["example"], &holder["x-example"], &holder["default"]];
+    samples.extend(holder.list("examples"));
+    samples.extend(holder.list("enum"));
+    samples.extend(holder.entries("examples").map(|(_, named)| &named["value"]));
+    if samples
+        .into_iter()
+        .filter_map(Value::as_str)
+        .any(|text| !format.takes(text))
+    {
+        out.remove("format");
+    }
+}
+
+pub(super) fn is_name_list(value: &Value) -> bool {
     let mut seen = HashSet::new();
     value.as_array().is_some_and(|names| {
         names
@@ -89,6 +115,7 @@ fn is_name_list(value: &Value) -> bool {
 /// Writes `type`, `enum`, the samples and the exclusive bounds, which depend on one another and on `nullable`.
 pub(super) fn settle(raw: &Value, nullable: bool, out: &mut Object, flaws: &Flaws) {
     let mut types = declared_types(raw, out, flaws);
+    drop_broken_format(raw, out);
     if nullable && !types.is_empty() && !types.contains(&"null") {
         types.push("null");
     }

@@ -11,3 +11,6 @@ mod polymorphism;
 mod schemas;
 
 pub(crate) use schemas::{Dialect, Direction, Schemas};
+
+#[cfg(feature = "openapi")]
+pub(crate) use keywords::drop_broken_format;

@@ -258,6 +258,7 @@ impl<'a> Schemas<'a> {
                 }
                 names.into()
             }
+            ("dependencies", Value::Object(map)) => return self.dependencies(map, out),
             ("required", Value::Bool(_)) | ("allOf", Value::Array(_)) | ("anyOf" | "oneOf", _) => {
                 return;
             }
@@ -288,6 +289,18 @@ impl<'a> Schemas<'a> {
             _ => return keywords::copy(keyword, value, out, self.flaws),
         };
         out.insert(keyword.to_owned(), converted);
+    }
+
+    /// Older drafts have one keyword for `dependentRequired` and `dependentSchemas`.
+    fn dependencies(&mut self, map: &'a Object, out: &mut Object) {
+        for (name, dependency) in map {
+            let (keyword, converted) = if keywords::is_name_list(dependency) {
+                ("dependentRequired", dependency.clone())
+            } else {
+                ("dependentSchemas", self.convert(dependency))
+            };
+            out.entry(keyword).or_insert_with(|| json!({}))[name] = converted;
+        }
     }
 
     pub(super) fn malformed(&self, keyword: &str, value: &Value) {

@@ -302,7 +302,14 @@ impl Bundle {
             match node {
                 Value::Array(items) => pending.extend(items),
                 Value::Object(members) => {
+                    let is_schema = members.get("type").is_some_and(Value::is_string);
                     for (key, child) in members {
+                        // A key `$ref` within a sample is data.
+                        if is_schema
+                            && ["const", "default", "enum", "example"].contains(&key.as_str())
+                        {
+                            continue;
+                        }
                         if key == "discriminator" && child.get("propertyName").is_some() {
                             self.link_mapping(&base, child);
                         } else if child.is_object() || child.is_array() {

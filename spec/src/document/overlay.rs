@@ -24,6 +24,7 @@ pub struct Overlay {
     name: String,
     actions: Vec<Action>,
     limits: Limits,
+    allows_stale_targets: bool,
 }
 
 struct Action {
@@ -42,6 +43,7 @@ enum Change {
     Update(Value),
     Copy(Query),
     Remove,
+    Nothing,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -89,13 +91,22 @@ impl Overlay {
             name: name.to_owned(),
             actions,
             limits,
+            allows_stale_targets: false,
         })
+    }
+
+    /// Lets its targets match nothing, as those of a vendor's own overlay may.
+    pub fn allow_stale_targets(&mut self) {
+        self.allows_stale_targets = true;
     }
 
     /// Applies the actions in order. One that matches nothing is refused, so that no correction lapses in silence.
     pub fn apply(&self, document: &mut Value) -> Result<(), Refusal> {
         let room = Budget::fixed(self.limits.bytes.saturating_mul(2));
         for action in &self.actions {
+            if self.allows_stale_targets && action.target.places(document).is_err() {
+                continue;
+            }
             let refuse = |message| Refusal {
                 file: self.name.clone(),
                 place: action.place,
@@ -196,12 +207,11 @@ impl Action {
         let change = match (raw.flag("remove"), raw.get("update"), raw.get("copy")) {
             // The standard lets a removal win.
             (Some(true), ..) => Change::Remove,
+            (_, None, None) => Change::Nothing,
             (_, Some(update), None) => Change::Update(update.clone()),
             (_, None, Some(Value::String(source))) => Change::Copy(Query::parse(source)?),
             _ => {
-                return Err(
-                    "it needs exactly one of `update`, `copy` and `remove: true`".to_owned(),
-                );
+                return Err("it takes either an `update`, or a JSONPath as `copy`".to_owned());
             }
         };
         Ok(Self {
@@ -216,6 +226,7 @@ impl Action {
         // From the end, so that no change moves a place that is still to be changed.
         places.reverse();
         let update = match &self.change {
+            Change::Nothing => return Ok(()),
             Change::Update(update) => update.clone(),
             Change::Copy(source) => match &source.places(document)?[..] {
                 [only] => at(document, only)

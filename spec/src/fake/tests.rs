@@ -20,6 +20,7 @@ fn made(media: Value, schemas: Value, seed: u64) -> (Value, bool) {
         Options {
             selection: None,
             responses: true,
+            errors: false,
         },
     )
     .unwrap();

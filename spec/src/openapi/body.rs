@@ -12,6 +12,9 @@ use crate::definition::{Body, BodyKind, Field, Location, essence, is_json, is_te
 use crate::json::{Members, to_bytes};
 use crate::schema::{self, FILE, implied_types, outline, target};
 
+pub(super) const MERGE_PATCH: &str = "application/merge-patch+json";
+/// Unlike a merge patch, it merges the items of a list by their keys.
+pub(super) const STRATEGIC_MERGE: &str = "application/strategic-merge-patch+json";
 const JSON: &str = "application/json";
 const FORM: &str = "application/x-www-form-urlencoded";
 const MULTIPART: &str = "multipart/form-data";
@@ -299,6 +302,7 @@ pub(super) fn is_printable(text: &str) -> bool {
 
 /// JSON if any is offered, else a form, else multipart, else text, else whatever there is.
 pub(super) fn choose<'a>(offered: &[&'a str]) -> Option<&'a str> {
+    let has_strategic_merge = offered.iter().any(|name| essence(name) == STRATEGIC_MERGE);
     offered.iter().copied().min_by_key(|media_type| {
         let name = essence(media_type);
         (
@@ -306,6 +310,7 @@ pub(super) fn choose<'a>(offered: &[&'a str]) -> Option<&'a str> {
             name.contains('*'),
             name != JSON && name != MULTIPART,
             !is_text(&name),
+            name == MERGE_PATCH && has_strategic_merge,
         )
     })
 }

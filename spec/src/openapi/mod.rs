@@ -16,6 +16,7 @@ mod security;
 mod servers;
 #[cfg(test)]
 mod tests;
+mod verbs;
 
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
@@ -96,6 +97,14 @@ pub fn read(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
     }
 
     reader.make_lenient(&mut tools, &sources);
+    for (tool, (operation, _)) in tools.iter_mut().zip(&sources) {
+        extensions::apply(
+            operation.raw,
+            &mut tool.definition,
+            &reader.inputs.definitions,
+            &flaws,
+        );
+    }
     let examples_with_null = reader.schema_examples_with_null();
     let reply_types = reader.describe_replies(&mut tools, &sources);
     let schema_examples = reader.schema_examples();
@@ -137,6 +146,7 @@ pub fn read(bundle: &Bundle, options: Options) -> Result<Lowered, Refusal> {
         examples,
         schema_examples,
         reply_types,
+        instructions: String::new(),
         warnings,
         extra,
         examples_with_null,
@@ -184,6 +194,7 @@ struct Reader<'a> {
     swagger: bool,
     /// Whether the document is OpenAPI 3.1 or later.
     modern: bool,
+    lowers_errors: bool,
     url: Option<&'a Url>,
     inputs: Schemas<'a>,
     outputs: Option<Schemas<'a>>,
@@ -252,6 +263,7 @@ impl<'a> Reader<'a> {
             flaws,
             swagger: version.is_none(),
             modern,
+            lowers_errors: options.errors,
             url,
             inputs: schemas(Direction::Input),
             outputs: options.responses.then(|| schemas(Direction::Output)),
@@ -356,9 +368,10 @@ impl<'a> Reader<'a> {
         head: &Head,
     ) -> Result<(Tool, Vec<Declared<'a>>), Broken<'a>> {
         self.scope.budgets.work.spend(3 * OBJECT);
-        let declared = self.declared_parameters(operation)?;
+        let declared = self.declared_parameters(operation);
+        let path = parameters::with_braces(operation.path, &declared);
         let body = self.body(operation, &declared)?;
-        let (parameters, mut inputs) = self.parameters(operation, &declared, body.is_some());
+        let (parameters, mut inputs) = self.parameters(&path, &declared, body.is_some());
         let (body, body_input) = body.unzip();
         if let Some(input) = body_input {
             inputs.push((BODY.to_owned(), input));
@@ -366,14 +379,15 @@ impl<'a> Reader<'a> {
         let responses = self.responses(operation);
         let plan = Plan {
             method: operation.method.clone(),
-            path: operation.path.to_owned(),
+            path,
             server: self.server(operation),
             parameters,
             body,
             other_bodies: Vec::new(),
-            takes_nulls: false,
+            content_types: Vec::new(),
             auto_filled: Vec::new(),
             paging: None,
+            paging_if_read: None,
             credentials: self.credentials(operation),
             accept: responses.accept,
             response_headers: responses.headers,
@@ -397,7 +411,10 @@ impl<'a> Reader<'a> {
                     description
                 },
                 schema: root_schema(inputs),
-                annotations: annotations(&operation.method),
+                annotations: crate::effect::annotations(&operation.method),
+                is_named_as_read: operation.method == "POST"
+                    && verbs::Verb::of(operation) == verbs::Verb::Reads,
+                labels: Default::default(),
                 target: Target::Http(Box::new(plan)),
             },
             summary: summary.trim().to_owned(),
@@ -409,6 +426,11 @@ impl<'a> Reader<'a> {
                 .collect(),
             deprecated,
             responses: responses.successes,
+            errors: if self.lowers_errors {
+                self.failures(operation)
+            } else {
+                Vec::new()
+            },
             reply: None,
             links: Vec::new(),
             alternatives: Default::default(),
@@ -451,18 +473,13 @@ fn root_schema(inputs: Vec<(String, Input)>) -> Value {
     schema
 }
 
-fn annotations(method: &str) -> Value {
-    match method {
-        "GET" | "HEAD" => json!({ "readOnlyHint": true }),
-        "PUT" | "DELETE" => json!({ "idempotentHint": true, "readOnlyHint": false }),
-        _ => json!({ "readOnlyHint": false }),
-    }
-}
-
 /// The schema with this description, and deprecated if `holder` is.
 fn described(mut schema: Value, description: Option<&str>, holder: &Value) -> Value {
     if let Some(description) = description.filter(|text| !text.trim().is_empty()) {
         schema["description"] = description.into();
+    }
+    if let Value::Object(keywords) = &mut schema {
+        crate::convert::drop_broken_format(holder, keywords);
     }
     if holder.flag("deprecated") == Some(true) {
         schema["deprecated"] = true.into();

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::lenient::Placeholder;
-use super::{Broken, Input, Operation, Reader};
+use super::{Input, Operation, Reader};
 use crate::budget::{OBJECT, text_weight};
 use crate::definition::{
     BODY, Encoding, Field, Location, Parameter, Piece, Style, essence, is_json, pieces,
@@ -34,10 +34,7 @@ pub(super) struct Declared<'a> {
 
 impl<'a> Reader<'a> {
     /// The path's parameters and the operation's, which replace those of the same name and place.
-    pub(super) fn declared_parameters(
-        &self,
-        operation: &Operation<'a>,
-    ) -> Result<Vec<Declared<'a>>, Broken<'a>> {
+    pub(super) fn declared_parameters(&self, operation: &Operation<'a>) -> Vec<Declared<'a>> {
         let [beside, referred] = operation.items;
         let mut levels = vec![beside, operation.raw];
         if !std::ptr::eq(referred, beside) {
@@ -49,7 +46,13 @@ impl<'a> Reader<'a> {
             .into_iter()
             .flat_map(|level| self.list(level, "parameters"))
         {
-            let raw = self.follow(written)?;
+            let raw = match self.scope.follow(written) {
+                Ok(raw) => raw,
+                Err(reason) => {
+                    self.flaws.drop_parameter(written, &reason);
+                    continue;
+                }
+            };
             let (name, place) = match (raw.text("name"), raw.text("in")) {
                 (_, Some(place @ "body")) => (BODY, place),
                 (Some(name), Some(place)) if !name.is_empty() => (name, place),
@@ -78,17 +81,17 @@ impl<'a> Reader<'a> {
                 None => declared.push(Declared { name, place, raw }),
             }
         }
-        Ok(declared)
+        declared
     }
 
     /// The parameters that are inputs, each under a name of its own.
     pub(super) fn parameters(
         &mut self,
-        operation: &Operation<'a>,
+        path_key: &str,
         declared: &[Declared<'a>],
         has_body: bool,
     ) -> (Vec<Parameter>, Vec<(String, Input)>) {
-        let (path, query) = split_path_key(operation.path);
+        let (path, query) = split_path_key(path_key);
         let in_query: HashSet<&str> = declared
             .iter()
             .filter(|each| each.place == "query")
@@ -240,6 +243,23 @@ impl<'a> Reader<'a> {
         }
         fields
     }
+}
+
+/// The path with `{name}` for each segment `:name`, if a path parameter has that name.
+pub(super) fn with_braces(path: &str, declared: &[Declared]) -> String {
+    let in_path: HashSet<&str> = declared
+        .iter()
+        .filter(|each| each.place == "path")
+        .map(|each| each.name)
+        .collect();
+    let mut segments = Vec::new();
+    for segment in path.split('/') {
+        match segment.strip_prefix(':') {
+            Some(name) if in_path.contains(name) => segments.push(format!("{{{name}}}")),
+            _ => segments.push(segment.to_owned()),
+        }
+    }
+    segments.join("/")
 }
 
 fn placeholders_of(template: &str) -> Vec<&str> {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::body::is_printable;
 use super::{Operation, Reader};
 use crate::definition::{essence, is_json, is_text};
-use crate::lower::{Content, Success};
+use crate::lower::{Content, Failure, Success};
 
 pub(super) struct Responses {
     pub accept: Option<String>,
@@ -56,6 +56,32 @@ impl<'a> Reader<'a> {
             headers: headers.into_iter().collect(),
             successes,
         }
+    }
+
+    /// The declared failures that have a schema for JSON.
+    pub(super) fn failures(&mut self, operation: &Operation<'a>) -> Vec<Failure> {
+        let declared: Vec<_> = self.entries(operation.raw, "responses").collect();
+        let has_success = declared.iter().any(|(code, _)| code.starts_with('2'));
+        let mut failures = Vec::new();
+        for (code, written) in declared {
+            let is_failure = (code.len() == 3 && code.starts_with(['4', '5']))
+                || (has_success && code == "default");
+            let Some(response) = self.scope.follow(written).ok().filter(|_| is_failure) else {
+                continue;
+            };
+            let offered = self.offered(operation, response);
+            if let Some((media_type, schema)) = offered
+                .into_iter()
+                .find(|(name, schema)| schema.is_some() && is_json(&essence(name)))
+                && let Content::Json(schema) = self.content(media_type, schema)
+            {
+                failures.push(Failure {
+                    code: code.to_ascii_uppercase(),
+                    schema,
+                });
+            }
+        }
+        failures
     }
 
     /// Chooses the response's media type, with JSON first. Its content and examples are read only if they were asked for.

@@ -55,6 +55,9 @@ impl<'a> Reader<'a> {
             if !self.scope.budgets.work.spend(weight(&placement)) {
                 break;
             }
+            if is_called_bearer(&placement, scheme) {
+                offered.push(Placement::Bearer);
+            }
             offered.push(placement);
         }
         offered.sort_by_key(rank);
@@ -62,6 +65,20 @@ impl<'a> Reader<'a> {
         offered.truncate(MOST_PLACEMENTS);
         offered
     }
+}
+
+/// Swagger has no bearer scheme, so its documents declare a key and explain it. A token that has the word already still
+/// goes as that key.
+fn is_called_bearer(placement: &Placement, scheme: &Value) -> bool {
+    let Placement::Key(Location::Header, name) = placement else {
+        return false;
+    };
+    let description =
+        crate::json::excerpt(scheme.text("description").unwrap_or_default(), 500).to_lowercase();
+    let is_denied = ["not ", "no ", "without", "n't "]
+        .iter()
+        .any(|word| description.contains(word));
+    name.eq_ignore_ascii_case("authorization") && description.contains("bearer") && !is_denied
 }
 
 fn weight(placement: &Placement) -> usize {

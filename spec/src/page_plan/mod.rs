@@ -24,12 +24,33 @@ pub struct Paging {
     /// The place of the next page's URL or cursor, if the document states it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<Vec<String>>,
+    /// The place in an item of what an [`AfterId`](Role::AfterId) input takes, if the document states it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub item_id: Option<Vec<String>>,
+    /// The input that says how many items a page holds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size: Option<SizeInput>,
+    /// Whether the document gives the reply a member that leads on, so that a reply without it is the last.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub declares_next: bool,
+    /// Whether the document states which input chooses a page.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub is_stated: bool,
     /// Whether the document shows that there are pages. Without that, a reply may still lead to one.
     #[serde(skip_serializing_if = "Not::not")]
     pub is_shown: bool,
     /// Whether it is a POST that only its name shows to be a read.
     #[serde(skip_serializing_if = "Not::not")]
     pub is_presumed_read: bool,
+}
+
+/// The input that says how many items a page holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SizeInput {
+    /// Where it is in the input.
+    pub place: Vec<String>,
+    /// The size that the document gives a page if the input is left out.
+    pub default: Option<i64>,
 }
 
 /// An input that may choose a page.
@@ -55,10 +76,22 @@ pub enum Role {
     Page,
     /// The number of items to pass over.
     Offset,
-    /// The last item's id.
+    /// The id of the item that the page comes after.
     AfterId,
-    /// The same, in a list whose ids fall.
+    /// The id of the item that the page comes before.
     BeforeId,
     /// Perhaps only a filter. It is set only if a reply names its next value.
     Bound,
+}
+
+impl Role {
+    /// Whether the input takes a number that can be worked out from the last page's.
+    pub fn counts(self) -> bool {
+        matches!(self, Self::Page | Self::Offset)
+    }
+
+    /// Whether the input takes an item's id.
+    pub fn takes_id(self) -> bool {
+        matches!(self, Self::AfterId | Self::BeforeId)
+    }
 }

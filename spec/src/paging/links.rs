@@ -1,46 +1,65 @@
 //! Next pages that are given as a URL. Only its query is ever used, so no reply can lead a request elsewhere.
 
-use percent_encoding::percent_decode_str;
+use percent_encoding::{AsciiSet, percent_decode_str, percent_encode};
 use url::Url;
 
-use super::Position;
-use super::facts::Facts;
+use super::{Position, Response};
 use crate::page_plan::Role;
 use crate::page_plan::words::{is_size, plain, role};
 
-/// The target of the link with this relation, in the value of a `Link` header.
-pub(super) fn in_header<'a>(header: &'a str, relation: &str) -> Option<&'a str> {
-    header.split('<').skip(1).find_map(|link| {
-        let (target, parameters) = link.split_once('>')?;
-        let value = |name: &str| {
-            let mut pairs = parameters
-                .split(';')
-                .filter_map(|parameter| parameter.split_once('='));
-            pairs
-                .find(|(key, _)| key.trim().eq_ignore_ascii_case(name))
-                .map(|(_, value)| value.trim_matches([' ', ',', '"', '\'']))
-        };
-        let has_it = value("rel")?
-            .split(' ')
-            .any(|each| each.eq_ignore_ascii_case(relation));
-        // Sentry links to a next page always, and says whether it has anything.
-        (has_it && value("results") != Some("false")).then_some(target)
-    })
+/// The `Link` headers of a response.
+pub(super) struct Links(String);
+
+impl Links {
+    pub fn of(response: &Response<'_>) -> Self {
+        let mut text = String::new();
+        for (_, bytes) in response.headers.iter().filter(|(name, _)| *name == "link") {
+            // Bytes past ASCII go back to the server as they came, whatever their encoding.
+            text.extend(percent_encode(bytes, &AsciiSet::EMPTY));
+            text.push(',');
+        }
+        Self(text)
+    }
+
+    /// The target of the link with this relation.
+    pub fn target(&self, relation: &str) -> Option<&str> {
+        for link in self.0.split('<').skip(1) {
+            if let Some((target, parameters)) = link.split_once('>')
+                && let Some(relations) = parameter(parameters, "rel")
+                && relations.split(' ').any(|each| each.eq_ignore_ascii_case(relation))
+                // Sentry links to a next page always, and says whether it has anything.
+                && parameter(parameters, "results") != Some("false")
+            {
+                return Some(target.trim());
+            }
+        }
+        None
+    }
+
+    /// Whether the server links to its pages, so that a reply with no next link is the last.
+    pub fn are_about_pages(&self) -> bool {
+        ["first", "prev", "previous", "last"]
+            .into_iter()
+            .any(|relation| self.target(relation).is_some())
+            || self.0.contains("results=\"false\"")
+    }
+
+    /// Whether they speak of a next page, in a form that can be read or not.
+    pub fn mention_next(&self) -> bool {
+        let text = self.0.to_ascii_lowercase().replace(['"', '\'', ' '], "");
+        text.contains("rel=next") && !text.contains("rel=next;results=false")
+    }
 }
 
-/// The URL of the next page, among the reply's members.
-pub(super) fn in_body<'a>(facts: &'a Facts<'_>) -> Option<&'a str> {
-    facts
-        .0
-        .iter()
-        .filter(|fact| fact.is_of_next())
-        .find_map(|fact| {
-            let text = fact.value.as_str()?;
-            let is_named_so = ["url", "uri", "link", "href", "path"]
-                .iter()
-                .any(|end| fact.name.ends_with(end));
-            (is_url(text) || (is_named_so && text.starts_with('/'))).then_some(text)
-        })
+fn parameter<'a>(parameters: &'a str, name: &str) -> Option<&'a str> {
+    for parameter in parameters.split(';') {
+        if let Some((key, value)) = parameter.split_once('=')
+            && key.trim().eq_ignore_ascii_case(name)
+        {
+            return Some(value.trim_matches([' ', ',', '"', '\'']));
+        }
+    }
+    None
 }
 
 pub(super) fn is_url(text: &str) -> bool {
@@ -52,45 +71,44 @@ pub(super) fn is_url(text: &str) -> bool {
 
 /// The position that the URL stands for, unless it is of another origin or operation than `own`.
 pub(super) fn position(target: &str, own: &Url) -> Option<Position> {
-    let next = own
-        .join(target)
-        .ok()
-        .filter(|next| next.origin() == own.origin())?;
-    let path = |text: &str| {
-        percent_decode_str(text.trim_end_matches('/'))
-            .decode_utf8_lossy()
-            .to_lowercase()
-    };
-    let (own_path, written) = (
-        path(own.path()),
-        path(target.split('?').next().unwrap_or_default()),
-    );
-    let pairs = next
+    let next = own.join(target).ok()?;
+    if next.origin() != own.origin() {
+        return None;
+    }
+    let own_path = comparable(own.path());
+    let next_path = comparable(next.path());
+    // Many servers write a path from their base URL on.
+    let written = comparable(target.split('?').next().unwrap_or_default());
+    let is_own = next_path == own_path
+        || own_path.ends_with(&format!("/{}", written.trim_start_matches('/')));
+
+    let mut pairs: Vec<String> = next
         .query()?
         .split('&')
         .filter(|pair| !pair.is_empty())
-        .map(str::to_owned);
-    // Many servers write a path from their base URL on.
-    let is_own = path(next.path()) == own_path
-        || own_path.ends_with(&format!("/{}", written.trim_start_matches('/')));
-    let pairs: Vec<String> = match is_own {
-        true => pairs.collect(),
+        .map(str::to_owned)
+        .collect();
+    if !is_own {
         // GitHub links to the same list under the repository's id. Its position holds for the path that was asked.
-        false if path(next.path()).rsplit('/').next() == own_path.rsplit('/').next() => {
-            let pairs: Vec<String> = pairs
-                .filter(|pair| moves(pair) || is_size(&name_of(pair)))
-                .collect();
-            Some(pairs).filter(|pairs| pairs.iter().any(|pair| moves(pair)))?
+        let is_same_list = next_path.rsplit('/').next() == own_path.rsplit('/').next();
+        if !is_same_list || !pairs.iter().any(|pair| chooses_a_page(pair)) {
+            return None;
         }
-        false => return None,
-    };
+        pairs.retain(|pair| chooses_a_page(pair) || is_size(&name_of(pair)));
+    }
     (!pairs.is_empty()).then_some(Position::Query(pairs))
+}
+
+fn comparable(path: &str) -> String {
+    percent_decode_str(path.trim_end_matches('/'))
+        .decode_utf8_lossy()
+        .to_lowercase()
 }
 
 fn name_of(pair: &str) -> String {
     plain(&percent_decode_str(pair.split('=').next().unwrap_or_default()).decode_utf8_lossy())
 }
 
-fn moves(pair: &str) -> bool {
+fn chooses_a_page(pair: &str) -> bool {
     role(&name_of(pair)).is_some_and(|role| role != Role::Bound)
 }

@@ -45,6 +45,10 @@ pub enum Setting {
     MaxConcurrent,
     Retry,
     IdempotencyKey,
+    Effects,
+    Labels,
+    Types,
+    Resources,
 }
 
 impl Setting {
@@ -52,6 +56,9 @@ impl Setting {
     pub fn applies_to(self, kind: Kind) -> bool {
         match self {
             Self::Description
+            | Self::Effects
+            | Self::Labels
+            | Self::Types
             | Self::Filter
             | Self::Rename
             | Self::Approval
@@ -67,6 +74,7 @@ impl Setting {
                 matches!(kind, Kind::OpenApi | Kind::Remote)
             }
             Self::ProtocolVersionDiscovery
+            | Self::Resources
             | Self::RefuseDrift
             | Self::Elicitation
             | Self::ClientScope => {

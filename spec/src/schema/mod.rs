@@ -2,6 +2,7 @@
 
 mod branches;
 mod flatten;
+pub(crate) mod format;
 pub mod pattern;
 mod present;
 
@@ -25,7 +26,7 @@ pub(crate) const OPEN_ENUM: &str = "x-ms-enum";
 
 const PREFIX: &str = "#/$defs/";
 /// Keywords that hold one schema.
-pub(crate) const SINGLE: [&str; 8] = [
+pub(crate) const SINGLE: [&str; 10] = [
     "additionalProperties",
     "contains",
     "else",
@@ -34,6 +35,8 @@ pub(crate) const SINGLE: [&str; 8] = [
     "not",
     "propertyNames",
     "then",
+    "unevaluatedItems",
+    "unevaluatedProperties",
 ];
 /// Keywords that hold a list of schemas.
 pub(crate) const LISTS: [&str; 3] = ["allOf", "anyOf", "prefixItems"];

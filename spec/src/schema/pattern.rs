@@ -66,6 +66,15 @@ pub fn translate(pattern: &str) -> Result<String, String> {
     let mut in_class = false;
     while let Some(letter) = letters.next() {
         if letter != '\\' {
+            // Within a class JavaScript has no operators. Java's `&&[..]` and POSIX's `[:alpha:]` keep their meaning.
+            let is_literal = match letter {
+                '[' => letters.peek() != Some(&':') && !out.ends_with("&&"),
+                '&' => !pattern.contains("&&["),
+                other => other == '~',
+            };
+            if in_class && is_literal {
+                out.push('\\');
+            }
             in_class = letter == '[' || (in_class && letter != ']');
             out.push(letter);
             continue;
@@ -76,6 +85,10 @@ pub fn translate(pattern: &str) -> Result<String, String> {
             'w' => "A-Za-z0-9_",
             's' => SPACE,
             'a' if escaped == 'a' => return Err(r"`\a` has no agreed meaning".to_owned()),
+            'b' if !in_class => {
+                out += &format!("(?-u:\\{escaped})");
+                continue;
+            }
             // With the backslash these would be the edges of a word.
             '<' | '>' => {
                 out.push(escaped);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::intent::Effect;
+use super::intent::Action;
 use super::nouns::Noun;
 use super::words;
 use crate::definition::{Piece, pieces};
@@ -133,7 +133,7 @@ pub(crate) fn write_index(tools: &[Tool]) -> Vec<u8> {
             .write(&mut postings[term]);
         }
     }
-    let effects: Vec<Option<Effect>> = tools.iter().map(Effect::of).collect();
+    let effects: Vec<Option<Action>> = tools.iter().map(Action::of).collect();
     let marked = |is_marked: &dyn Fn(usize) -> bool| {
         let mut bytes = Vec::new();
         for tool in (0..tools.len()).filter(|tool| is_marked(*tool)) {
@@ -148,7 +148,7 @@ pub(crate) fn write_index(tools: &[Tool]) -> Vec<u8> {
     };
     let mut marks = vec![(DEPRECATED, marked(&|tool| tools[tool].deprecated))];
     marks.extend(
-        Effect::ALL.map(|effect| (effect.term(), marked(&|tool| effects[tool] == Some(effect)))),
+        Action::ALL.map(|effect| (effect.term(), marked(&|tool| effects[tool] == Some(effect)))),
     );
     let terms = vocabulary
         .by_stem
@@ -189,7 +189,7 @@ fn fields(tool: &Tool) -> [String; 6] {
         excerpt(&tool.summary, DESCRIPTION_LENGTH),
         pieces(template).into_iter().map(literal).collect(),
         tool.tags.join(" "),
-        Effect::of(tool).map_or("", Effect::words).to_owned(),
+        Action::of(tool).map_or("", Action::words).to_owned(),
         excerpt(&prose(description), DESCRIPTION_LENGTH),
     ]
 }

@@ -1,11 +1,12 @@
 //! What a query wants done, what a tool does, and how well the two agree.
 
 use super::words;
+use crate::definition::Effect;
 use crate::lower::Tool;
 
 /// What a tool does, as its method and path or its annotations tell.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Effect {
+pub(crate) enum Action {
     Creates,
     Deletes,
     GetsOne,
@@ -33,7 +34,7 @@ const QUESTION_WORDS: [&str; 9] = [
 const ARTICLES: [&str; 6] = ["a", "an", "the", "this", "my", "someone"];
 const READING_WORDS: [&str; 6] = ["get", "list", "search", "query", "find", "retrieve"];
 
-impl Effect {
+impl Action {
     /// In the order of their terms.
     pub const ALL: [Self; 6] = [
         Self::Creates,
@@ -45,24 +46,31 @@ impl Effect {
     ];
 
     pub fn of(tool: &Tool) -> Option<Self> {
-        let Some(plan) = tool.definition.plan() else {
-            return (tool.definition.annotations["readOnlyHint"] == true).then_some(Self::Lists);
-        };
-        let is_item = plan.template().0.trim_end_matches('/').ends_with('}');
-        // Many APIs read through POST.
-        let reads = || {
-            words::split(&tool.head.stem)
-                .iter()
-                .any(|word| READING_WORDS.contains(&word.as_str()))
-        };
-        match (plan.method.as_str(), is_item) {
-            ("GET", true) => Some(Self::GetsOne),
-            ("GET", false) => Some(Self::Lists),
-            ("POST", _) if reads() => None,
+        let definition = &tool.definition;
+        let plan = definition.plan();
+        let is_item =
+            plan.is_some_and(|plan| plan.template().0.trim_end_matches('/').ends_with('}'));
+        if definition.may_be_a_read() {
+            let counts = words::split(&tool.head.stem)
+                .first()
+                .is_some_and(|word| word == "count");
+            return match plan.map(|plan| plan.method.as_str()) {
+                Some("HEAD" | "OPTIONS") => None,
+                _ if is_item || counts => Some(Self::GetsOne),
+                _ => Some(Self::Lists),
+            };
+        }
+        // Many APIs read through a POST whose name does not start with its verb.
+        let may_read = words::split(&tool.head.stem)
+            .iter()
+            .any(|word| READING_WORDS.contains(&word.as_str()));
+        match (plan?.method.as_str(), is_item) {
+            ("DELETE", _) => Some(Self::Deletes),
+            ("POST", _) if definition.effect() == Effect::Destructive => Some(Self::Deletes),
+            ("POST", _) if may_read => None,
             ("POST", false) => Some(Self::Creates),
             ("POST" | "PATCH", _) => Some(Self::Updates),
             ("PUT", _) => Some(Self::Puts),
-            ("DELETE", _) => Some(Self::Deletes),
             _ => None,
         }
     }
@@ -117,18 +125,18 @@ impl Intent {
     }
 
     /// What a tool's score is multiplied by. It is never zero, as documents use methods loosely.
-    pub fn fit(self, effect: Effect) -> f32 {
+    pub fn fit(self, effect: Action) -> f32 {
         const CLASH: f32 = 0.65;
         const UNLIKELY: f32 = 0.85;
         match (self, effect) {
-            (Self::Remove, Effect::Deletes) => 1.0,
-            (Self::Unknown, Effect::Deletes) => UNLIKELY,
+            (Self::Remove, Action::Deletes) => 1.0,
+            (Self::Unknown, Action::Deletes) => UNLIKELY,
             (Self::Unknown, _) => 1.0,
-            (_, Effect::Deletes) => CLASH,
-            (Self::ReadMany, Effect::GetsOne) => UNLIKELY,
-            (Self::Read | Self::ReadMany, Effect::GetsOne | Effect::Lists) => 1.0,
-            (Self::Read | Self::ReadMany, _) | (_, Effect::GetsOne | Effect::Lists) => CLASH,
-            (Self::Create, Effect::Updates) | (Self::Remove, _) => UNLIKELY,
+            (_, Action::Deletes) => CLASH,
+            (Self::ReadMany, Action::GetsOne) => UNLIKELY,
+            (Self::Read | Self::ReadMany, Action::GetsOne | Action::Lists) => 1.0,
+            (Self::Read | Self::ReadMany, _) | (_, Action::GetsOne | Action::Lists) => CLASH,
+            (Self::Create, Action::Updates) | (Self::Remove, _) => UNLIKELY,
             _ => 1.0,
         }
     }

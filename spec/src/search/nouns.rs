@@ -12,6 +12,11 @@ const NOT_NOUNS: &str = "all api array base basic collection compact create data
                          simplified summary update view";
 /// Words after which a name only says how things are chosen, as in `list_issues_for_repo`.
 const PREPOSITIONS: [&str; 6] = ["by", "for", "from", "in", "of", "with"];
+/// English plurals that no ending explains, each with its singular.
+const IRREGULAR: &str = "aliases>alias analyses>analysis appendices>appendix axes>axis buses>bus caches>cache children>child \
+    corpora>corpus criteria>criterion diagnoses>diagnosis echoes>echo feet>foot halves>half heroes>hero indices>index \
+    leaves>leaf lives>life matrices>matrix men>man mice>mouse people>person quizzes>quiz schemata>schema \
+    shelves>shelf teeth>tooth vertices>vertex women>woman";
 const LONGEST_NAME: usize = 200;
 
 /// A kind of thing, in the singular.
@@ -94,22 +99,33 @@ pub(crate) fn segments(tool: &Tool) -> Vec<Segment<'_>> {
 }
 
 fn singular(word: &str) -> String {
-    const ENDINGS: [(&str, &str); 10] = [
-        ("people", "person"),
-        ("movies", "movie"),
+    const ENDINGS: [(&str, &str); 9] = [
         ("ies", "y"),
         ("sses", "ss"),
         ("tuses", "tus"),
         ("ches", "ch"),
+        ("shes", "sh"),
         ("xes", "x"),
         ("ss", "ss"),
         ("us", "us"),
         ("s", ""),
     ];
-    let word = ENDINGS
-        .iter()
-        .find_map(|(plural, one)| Some(format!("{}{one}", word.strip_suffix(plural)?)))
-        .unwrap_or_else(|| word.to_owned());
+    let irregular = IRREGULAR
+        .split(' ')
+        .filter_map(|pair| pair.split_once('>'))
+        .find(|(plural, one)| *plural == word || *one == word);
+    let word = match irregular {
+        Some((_, one)) => one.to_owned(),
+        None => ENDINGS
+            .iter()
+            .find_map(|(plural, one)| Some(format!("{}{one}", word.strip_suffix(plural)?)))
+            .unwrap_or_else(|| word.to_owned()),
+    };
+    // The plural does not show whether a word ends in `y` or in `ie`, so both are written with `y`.
+    let word = match word.strip_suffix("ie") {
+        Some(start) => format!("{start}y"),
+        None => word,
+    };
     match word.as_str() {
         "repository" => "repo".to_owned(),
         "organization" | "organisation" => "org".to_owned(),

@@ -58,6 +58,8 @@ struct Facts<'a> {
     literals: Vec<&'a str>,
     reads: bool,
     searches: bool,
+    /// Whether it gives events or a number, and not the things that it is about.
+    is_watch: bool,
 }
 
 /// The tools that may supply something, by what they supply, each with what speaks for it.
@@ -196,6 +198,10 @@ impl<'a> Facts<'a> {
                 }
             }
         }
+        // The id of what is being made is the caller's to choose.
+        if let Some(made) = thing_made(tool) {
+            wanted.retain(|wanted| !names_a_new_thing(wanted, &made, &path));
+        }
         let literals: Vec<&str> = path
             .iter()
             .filter_map(|segment| {
@@ -215,24 +221,17 @@ impl<'a> Facts<'a> {
         ));
         let has = |known: &[&str]| own.iter().any(|word| known.contains(&word.as_str()));
         let searches = has(&["search", "find", "lookup", "query"]) || literals.contains(&"search");
-        let reads = match plan {
-            Some(plan) => {
-                plan.method == "GET"
-                    || plan.paging.is_some()
-                    || (plan.method == "POST"
-                        && has(&["list", "search"])
-                        && !has(&["add", "create", "delete", "remove", "update"]))
-            }
-            None => tool
-                .definition
-                .annotations
-                .flag("readOnlyHint")
-                .unwrap_or(searches || has(&["list", "get"])),
-        };
+        let is_watch = literals.contains(&"watch") || has(&["watch", "stream", "count"]);
+        let is_unannotated =
+            plan.is_none() && tool.definition.annotations.flag("readOnlyHint").is_none();
+        let reads = tool.definition.may_be_a_read()
+            || plan.is_some_and(|plan| plan.paging.is_some())
+            || (is_unannotated && (searches || has(&["list", "get"])));
         Self {
             wanted,
             literals,
             reads,
+            is_watch,
             searches,
         }
     }
@@ -260,7 +259,7 @@ impl<'a> Offers<'a> {
                     .or_default()
                     .push(index);
             }
-            if !facts.reads {
+            if !facts.reads || facts.is_watch {
                 continue;
             }
             let (path, things) = (
@@ -426,6 +425,31 @@ fn fit(supplier: &Facts, tool: &Facts, wanted: &Wanted) -> Option<i32> {
                     .filter(|literal| !is_near(literal))
                     .count() as i32,
     )
+}
+
+/// The words of what the tool makes, if its name says that it makes something.
+fn thing_made(tool: &Tool) -> Option<Vec<String>> {
+    let mut name = words::split(&tool.head.stem);
+    let verb = name
+        .iter()
+        .position(|word| ["create", "register", "start"].contains(&word.as_str()))?;
+    Some(name.split_off(verb + 1))
+}
+
+/// Whether the input names the very thing that is made, and not something that it belongs to.
+fn names_a_new_thing(wanted: &Wanted, made: &[String], path: &[Segment]) -> bool {
+    let is_last_of_path = wanted.parent.as_deref()
+        == path
+            .split_last()
+            .map(|(_, before)| pattern(before))
+            .as_deref();
+    let Some(noun) = wanted.nouns.first() else {
+        return false;
+    };
+    match wanted.parent {
+        Some(_) => is_last_of_path && made.contains(&noun.head),
+        None => noun.whole == made.concat(),
+    }
 }
 
 fn pattern(path: &[Segment]) -> String {

@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 use serde_json::Value;
 
 use crate::definition::Definition;
-use crate::json::{from_bounded, to_bytes};
+use crate::json::{excerpt, from_bounded, to_bytes};
 use crate::lower::Lowered;
 use crate::names::Head;
 use crate::packed::{self, PackedList};
@@ -27,6 +27,9 @@ const ROUTES: usize = 3;
 const REPLIES: usize = 4;
 const REPLY_TYPES: usize = 5;
 const NEEDS: usize = 6;
+const INSTRUCTIONS: usize = 7;
+/// How much of a server's instructions a model gets, in characters.
+const LONGEST_INSTRUCTIONS: usize = 1_500;
 
 /// The tools of one document or server, their shared schemas, and their search index.
 pub struct Table {
@@ -71,6 +74,7 @@ pub fn write(lowered: &Lowered) -> Vec<u8> {
                 .iter()
                 .map(|needs| ("", to_bytes(needs))),
         ),
+        excerpt(&lowered.instructions, LONGEST_INSTRUCTIONS).into_bytes(),
     ])
 }
 
@@ -84,6 +88,7 @@ pub fn write_schemas(schemas: &BTreeMap<String, Value>) -> Vec<u8> {
         Vec::new(),
         Vec::new(),
         Vec::new(),
+        Vec::new(),
     ])
 }
 
@@ -91,7 +96,7 @@ fn by_name(values: &BTreeMap<String, impl serde::Serialize>) -> Vec<u8> {
     packed::write(values.iter().map(|(name, value)| (name, to_bytes(value))))
 }
 
-fn sections(all: &[Vec<u8>; NEEDS + 1]) -> Vec<u8> {
+fn sections(all: &[Vec<u8>; INSTRUCTIONS + 1]) -> Vec<u8> {
     packed::write(all.iter().map(|section| ("", section)))
 }
 
@@ -146,6 +151,11 @@ impl Table {
                 .value(self.section(REPLY_TYPES).find(name)?),
         )
         .ok()
+    }
+
+    /// What an MCP server tells a model about itself.
+    pub fn instructions(&self) -> &str {
+        str::from_utf8(PackedList(&self.bytes).value(INSTRUCTIONS)).unwrap_or_default()
     }
 
     /// The ids that a tool needs, and the tools that supply them.

@@ -123,6 +123,11 @@ impl<'v> Subject<'v> {
                 return;
             }
         }
+        if let Some(format) = node.format
+            && !format.takes(text)
+        {
+            verdict.fail(self.address(), Fault::Format(format));
+        }
         if let Some(pattern) = &node.pattern
             && !pattern.matches(text)
         {

@@ -95,15 +95,15 @@ impl Validator {
         repair::repair(self.nodes(definitions), input, is_text)
     }
 
-    /// The input without the nulls that delete members, where this top-level input is a merge patch.
-    pub fn without_deletions(
+    /// The input without the null members that the schema refuses, within the top-level input of this name.
+    pub fn without_refused_nulls(
         &self,
         input: &Value,
         name: &str,
         definitions: &dyn Definitions,
     ) -> Value {
         let mut rest = input.clone();
-        repair::drop_deleting_nulls(self.nodes(definitions), &mut rest, name);
+        repair::drop_refused_nulls(self.nodes(definitions), &mut rest, name);
         rest.sort_all_objects();
         rest
     }

@@ -10,6 +10,7 @@ use super::order::compare;
 use super::pattern::Pattern;
 use super::types::Types;
 use crate::json::Members;
+use crate::schema::format::Format;
 use crate::schema::{choices, target, types};
 
 /// A node's number in its graph.
@@ -30,6 +31,9 @@ pub(super) struct Node {
     pub bounds: Vec<(Bound, Number)>,
     pub length: Counts,
     pub pattern: Option<Arc<Pattern>>,
+    pub format: Option<Format>,
+    pub unevaluated_properties: Option<Id>,
+    pub unevaluated_items: Option<Id>,
     pub array: Option<Box<ArrayRules>>,
     pub object: Option<Box<ObjectRules>>,
     /// The types that `properties`, `items` and the like suggest, though they let any other pass.
@@ -163,6 +167,13 @@ impl Node {
             pattern: schema
                 .text("pattern")
                 .map(|written| reader.pattern(written)),
+            format: schema.text("format").and_then(Format::named),
+            unevaluated_properties: schema
+                .get("unevaluatedProperties")
+                .map(|rest| reader.inner(rest)),
+            unevaluated_items: schema
+                .get("unevaluatedItems")
+                .map(|rest| reader.inner(rest)),
             array: None,
             object: None,
             implied,
@@ -180,6 +191,35 @@ impl Node {
     pub fn stated_types(&self) -> Option<Types> {
         let listed = self.lists.iter().map(|list| list.types);
         listed.chain(self.types).reduce(|all, one| all & one)
+    }
+
+    /// The schema for the members or items of this value that no other keyword has evaluated.
+    pub fn unevaluated(&self, value: &Value) -> Option<Id> {
+        match value {
+            Value::Object(_) => self.unevaluated_properties,
+            Value::Array(_) => self.unevaluated_items,
+            _ => None,
+        }
+    }
+
+    /// Whether its own keywords evaluate the member of this name, or else the item at this position.
+    pub fn evaluates(&self, name: Option<&str>, position: usize) -> bool {
+        match (name, &self.object, &self.array) {
+            (Some(name), Some(rules), _) => {
+                let takes_others =
+                    rules.is_closed || rules.expects_others || rules.others.is_some();
+                takes_others
+                    || self.property(name).is_some()
+                    || rules
+                        .patterns
+                        .iter()
+                        .any(|(pattern, _)| pattern.matches(name))
+            }
+            (None, _, Some(rules)) => {
+                position < rules.prefix.len() || rules.items.is_some() || rules.contains.is_some()
+            }
+            _ => false,
+        }
     }
 
     pub fn properties(&self) -> &[(String, Id)] {

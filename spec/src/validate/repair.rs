@@ -70,7 +70,7 @@ pub(super) fn repair(nodes: Nodes, input: &mut Value, is_text: IsText) -> Repair
 }
 
 /// Takes out of the value at this top-level input each null member that its schema does not take.
-pub(super) fn drop_deleting_nulls(nodes: Nodes, input: &mut Value, name: &str) {
+pub(super) fn drop_refused_nulls(nodes: Nodes, input: &mut Value, name: &str) {
     let (slips, _) = judge::<Slips>(nodes, input, &[]);
     let Value::Object(inputs) = input else { return };
     for (position, (input_name, value)) in inputs.iter_mut().enumerate() {
@@ -83,6 +83,13 @@ pub(super) fn drop_deleting_nulls(nodes: Nodes, input: &mut Value, name: &str) {
 }
 
 fn drop_marked_nulls(value: &mut Value, marks: &Marks<Types>) {
+    if let Value::Array(items) = value {
+        for (position, item) in items.iter_mut().enumerate() {
+            if let Some(marks) = marks.at(position) {
+                drop_marked_nulls(item, marks);
+            }
+        }
+    }
     let Value::Object(members) = value else {
         return;
     };

@@ -19,7 +19,7 @@ pub(super) enum Slip {
     JsonText,
     QuotedBoolean,
     QuotedNumber,
-    /// An integer or a boolean, where text is wanted.
+    /// A number or a boolean, where text is wanted.
     Unquoted,
     /// One item, where a list is wanted.
     OneItem,
@@ -44,9 +44,10 @@ impl Slip {
             }
             // A text with a comma may be one item or several.
             Value::String(text) if text.is_empty() || text.contains(',') => None,
-            // A float is never made text, as its digits as they were written are not known.
             Value::Number(number)
-                if wanted.has(Types::STRING) && !wanted.has(Types::INTEGER) && !number.is_f64() =>
+                if wanted.has(Types::STRING)
+                    && !wanted.has(Types::INTEGER)
+                    && has_known_digits(number) =>
             {
                 Some(Self::Unquoted)
             }
@@ -63,6 +64,12 @@ pub fn is_json_text(value: &Value) -> bool {
     value
         .as_str()
         .is_some_and(|text| text.trim_start().starts_with(['{', '[']))
+}
+
+/// A float holds any 15 digits exactly. A longer one may have been rounded as it was read.
+fn has_known_digits(number: &serde_json::Number) -> bool {
+    let text = number.to_string();
+    !number.is_f64() || (is_decimal(&text) && text.bytes().filter(u8::is_ascii_digit).count() <= 15)
 }
 
 /// Whether the text is plain digits, perhaps with a minus sign and a decimal point.

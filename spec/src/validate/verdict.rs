@@ -29,6 +29,7 @@ pub(super) enum Fault<'a> {
     Bound(Bound, &'a Number),
     Length(Counts, usize),
     Pattern(&'a str),
+    Format(crate::schema::format::Format),
     Items(Counts, usize),
     Contains(Counts, usize),
     Duplicate(usize, usize),

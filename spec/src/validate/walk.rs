@@ -16,6 +16,8 @@ use super::node::{Id, Link, Node};
 use super::open::{Applied, declared_beside};
 use super::verdict::{Address, Fault, Listing, Verdict};
 
+mod unevaluated;
+
 /// Stands for the task of a link that does not apply, and so passes.
 const NO_TASK: usize = usize::MAX;
 
@@ -73,6 +75,8 @@ enum Purpose {
     Holds,
     /// For `contains`, which only counts the items that pass.
     Counts,
+    /// For `unevaluatedProperties` and `unevaluatedItems`, whose verdict counts only once the others are known.
+    Leftover,
 }
 
 /// One schema, applied to one value.
@@ -85,6 +89,8 @@ struct Task<'a, V> {
     /// Where its part of [`Walk::links`] starts.
     links: usize,
     contained: usize,
+    /// The verdict on each member or item under the schema for those that are left unevaluated.
+    leftovers: Vec<V>,
 }
 
 impl<'a, V: Verdict<'a>> Walk<'a, V> {
@@ -127,6 +133,7 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
         }
         for position in order..self.order.len() {
             self.join(self.order[position], Address::of(value));
+            self.judge_leftovers(self.order[position], value);
         }
         for question in &mut self.questions[questions] {
             question.verdict = self.tasks[question.task].verdict.clone();
@@ -156,9 +163,10 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
             goes_on,
             links: self.links.len(),
             contained: 0,
+            leftovers: Vec::new(),
         });
         self.latest[id] = task;
-        if goes_on && !node.links.is_empty() {
+        if goes_on && (!node.links.is_empty() || node.unevaluated(subject.value).is_some()) {
             self.links
                 .resize(self.links.len() + node.links.len(), NO_TASK);
             self.opening.push((task, 0));
@@ -203,10 +211,19 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
                 self.refuse_member(name, at, refusing, tasks.clone(), order);
             }
             self.visit(member, first);
-            for Question { asker, verdict, .. } in self.questions.drain(first..) {
-                self.tasks[asker]
-                    .verdict
-                    .include_property(position, at, &verdict);
+            for Question {
+                asker,
+                purpose,
+                verdict,
+                ..
+            } in self.questions.drain(first..)
+            {
+                match purpose {
+                    Purpose::Leftover => self.tasks[asker].leftovers.push(verdict),
+                    _ => self.tasks[asker]
+                        .verdict
+                        .include_property(position, at, &verdict),
+                }
             }
             if checks_names {
                 self.visit_name(name, at, tasks.clone());
@@ -272,6 +289,9 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
         let Some(node) = self.live_node(task) else {
             return false;
         };
+        if let Some(id) = node.unevaluated_properties {
+            self.ask(task, id, Purpose::Leftover);
+        }
         let Some(rules) = &node.object else {
             return false;
         };
@@ -323,6 +343,9 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
         for (index, item) in items.iter().enumerate() {
             self.steps += tasks.len();
             for task in tasks.clone() {
+                if let Some(id) = self.live_node(task).and_then(|node| node.unevaluated_items) {
+                    self.ask(task, id, Purpose::Leftover);
+                }
                 let Some(rules) = self.live_node(task).and_then(|node| node.array.as_ref()) else {
                     continue;
                 };
@@ -346,6 +369,7 @@ impl<'a, V: Verdict<'a>> Walk<'a, V> {
             {
                 match purpose {
                     Purpose::Holds => self.tasks[asker].verdict.include_item(index, &verdict),
+                    Purpose::Leftover => self.tasks[asker].leftovers.push(verdict),
                     Purpose::Counts => self.tasks[asker].contained += usize::from(verdict.passes()),
                 }
             }

@@ -121,6 +121,11 @@ fn line(fault: Fault, value: &Value, path: &[Segment], nodes: Nodes) -> String {
                 excerpt(pattern, LONGEST_LIST)
             )
         }
+        Fault::Format(format) => format!(
+            "want {}, but got {}",
+            format.example(),
+            crate::json::excerpt(&value.to_string(), 60)
+        ),
         Fault::Duplicate(first, second) => format!("items at {first} and {second} are equal"),
         Fault::Name => "this name is not allowed for a property".to_owned(),
         Fault::MissingDefinition => {

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use crate::budget::Budget;
-use crate::definition::{ACCEPT, AutoFilled, BODY, InputPath, Plan, Target};
+use crate::definition::{ACCEPT, AutoFilled, BODY, CONTENT_TYPE, InputPath, Plan, Target};
 use crate::inputs;
 use crate::lower::{Alternatives, Lowered, Tool};
 use crate::schema::edit_all;
@@ -41,6 +41,13 @@ pub fn widen(lowered: &mut Lowered) {
         forms::take_lists(schema, plan, definitions, &work);
         if let Some(body) = &plan.body {
             forms::take_files_in_unions(&mut schema["properties"][BODY], body, definitions, &work);
+        }
+        if !plan.content_types.is_empty() {
+            schema["properties"][CONTENT_TYPE] = json!({
+                       "description": "The type of the body. By default it follows from the body.",
+                       "enum": plan.content_types,
+                       "type": "string",
+            });
         }
         add_alternatives(schema, std::mem::take(&mut tool.alternatives));
     }
@@ -75,9 +82,9 @@ fn add_alternatives(schema: &mut Value, alternatives: Alternatives) {
             "enum": alternatives.response_types,
             "type": "string",
         });
-        if let Value::Object(properties) = properties {
-            properties.sort_keys();
-        }
+    }
+    if let Value::Object(properties) = properties {
+        properties.sort_keys();
     }
 }
 

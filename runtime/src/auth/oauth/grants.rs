@@ -109,6 +109,10 @@ impl Grant {
         let state = &context.services().state;
         check_key(state)?;
         let token = self.token();
+        if context.holder().is_some_and(|holder| holder.is_user) {
+            // Each refresh prolongs the grant, and writes no new note.
+            context.note_owned(&key(context), after(25 * LIFE)).await?;
+        }
         state
             .put(&key(context), &StoredGrant::from(self), after(LIFE))
             .await?;

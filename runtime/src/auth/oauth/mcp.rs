@@ -35,6 +35,7 @@ pub struct McpOAuth {
     issuer: Option<String>,
     application_type: Option<String>,
     wants_offline_access: bool,
+    allows_missing_issuer: bool,
 }
 
 /// What `complete` needs of `start`.
@@ -107,6 +108,12 @@ impl McpOAuth {
     /// Accepts metadata that names this issuer, although it was found under another's URL.
     pub fn accept_issuer(mut self, issuer: impl Into<String>) -> Self {
         self.issuer = Some(issuer.into());
+        self
+    }
+
+    /// Takes a callback without `iss` from a server whose metadata promises one, as Figma's does. A wrong one is still refused.
+    pub fn allow_missing_issuer(mut self) -> Self {
+        self.allows_missing_issuer = true;
         self
     }
 
@@ -217,13 +224,17 @@ impl McpOAuth {
                 "the server registers no clients, so the app's author has to give one with `McpOAuth::client`",
             ));
         };
-        let mut request = json!({
-            "application_type": self.application_type.as_deref().unwrap_or("native"),
+        let methods = ["none", "client_secret_basic", "client_secret_post"];
+        let method = methods
+            .into_iter()
+            .find(|method| offers(metadata, method))
+            .unwrap_or("none");
+        let mut request = json!({ "application_type": self.application_type.as_deref().unwrap_or("native"),
             "client_name": self.client_name.as_deref().unwrap_or("toolwire"),
             "grant_types": ["authorization_code", "refresh_token"],
             "redirect_uris": [redirect_uri],
             "response_types": ["code"],
-            "token_endpoint_auth_method": "none",
+            "token_endpoint_auth_method": method,
         });
         if !scopes.is_empty() {
             request["scope"] = scopes.join(" ").into();
@@ -322,7 +333,12 @@ impl Authorizer for McpOAuth {
             .load(&parameter("state").unwrap_or_default())
             .await
             .map_err(failure)?;
-        let state = state.ok_or_else(|| Error::authorization_failed("discovery_failed", true))?;
+        let mut state =
+            state.ok_or_else(|| Error::authorization_failed("discovery_failed", true))?;
+        // Only the server's own promise counts. Some versions of rmcp also demand `iss` of a login page on another origin.
+        let promises_issuer = serde_json::to_value(&metadata)?["authorization_response_iss_parameter_supported"]
+            == true;
+        state.require_issuer = promises_issuer && !self.allows_missing_issuer;
         client.resource = parameter("resource");
         url.query_pairs_mut().extend_pairs(&self.parameters);
         let challenge = Challenge {
@@ -341,7 +357,8 @@ impl Authorizer for McpOAuth {
             None => !state.require_issuer,
         };
         if !is_from_there {
-            let error = Error::authorization_failed("exchange_failed", true);
+            let error =
+                Error::authorization_failed("exchange_failed", callback.parameter("iss").is_some());
             return Err(error.reworded(|message| {
                 format!("{message}: the callback does not name the issuer that was asked")
             }));

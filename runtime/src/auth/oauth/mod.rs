@@ -54,6 +54,7 @@ pub struct OAuth {
     uses_pkce: bool,
     token_url: String,
     refresh_url: Option<String>,
+    earlier_token_url: Option<String>,
     revocation_url: Option<String>,
     claims: Map<String, Value>,
     scopes: Vec<String>,
@@ -158,6 +159,13 @@ impl OAuth {
         self
     }
 
+    /// Keeps the grants that were stored under this token URL, after the provider has moved to the present one. Name the
+    /// first URL that the app ever used, and keep the setting for as long as those grants should last.
+    pub fn earlier_token_url(mut self, url: impl Into<String>) -> Self {
+        self.earlier_token_url = Some(url.into());
+        self
+    }
+
     /// Leaves PKCE out, for a provider that refuses it.
     pub fn without_pkce(mut self) -> Self {
         self.uses_pkce = false;
@@ -205,6 +213,7 @@ impl OAuth {
             uses_pkce: true,
             token_url,
             refresh_url: None,
+            earlier_token_url: None,
             revocation_url: None,
             claims: Map::new(),
             scopes: Vec::new(),
@@ -219,7 +228,7 @@ impl OAuth {
         let id = format!(
             "oauth {}",
             json!([
-                self.token_url,
+                self.earlier_token_url.as_ref().unwrap_or(&self.token_url),
                 self.client_id,
                 scopes,
                 parameters,

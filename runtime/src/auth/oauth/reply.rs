@@ -62,9 +62,10 @@ pub(super) fn read(context: &Context, status: StatusCode, body: &[u8]) -> Result
         return reply.ok_or_else(|| Failure::Other(unusable()));
     }
     let refusal = Refusal::of(context, status, said);
-    // A proxy in front of the provider answers with a page, and knows nothing of the grant.
+    // A proxy in front of the provider answers with a page, and knows nothing of the grant. Nor does an
+    // endpoint that has moved, and answers 404, 405 or 410.
     let is_definite = matches!(status.as_u16(), 200..300 | 400 | 401)
-        || (matches!(status.as_u16(), 402..=407 | 409..=422) && reply.is_some());
+        || (matches!(status.as_u16(), 402 | 403 | 406 | 409 | 411..=422) && reply.is_some());
     if is_definite && !refusal.is_temporary() {
         return Err(Failure::Refused(refusal));
     }

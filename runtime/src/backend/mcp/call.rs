@@ -3,14 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 use toolwire_spec::definition::Target;
-use toolwire_spec::json::Members;
 
 use super::Mcp;
 use super::client::{Client, Listed};
 use super::failure::Failure;
-use super::handler::{Requester, fill_form};
+use super::handler::Requester;
 use super::pool::Lease;
 use super::result::reply;
 use super::route::Route;
@@ -21,12 +20,9 @@ use crate::catalog::Listing;
 use crate::context::Completion;
 use crate::{Context, Error, ErrorKind, EventKind, Result};
 
-/// How often a server may ask for more input during one call.
-const MOST_ROUNDS: usize = 10;
-
 /// A caller's client, and the tools that the server lists for them.
 pub(super) struct Opened {
-    client: Arc<Client>,
+    pub client: Arc<Client>,
     pub listed: Arc<Listed>,
     pub lease: Lease,
 }
@@ -83,11 +79,13 @@ impl Mcp {
 /// A call that is ready to be sent.
 pub(super) struct Prepared<'a> {
     backend: &'a Mcp,
-    call: Call<'a>,
-    opened: Opened,
-    route: Option<Route>,
+    pub call: Call<'a>,
+    pub opened: Opened,
+    pub route: Option<Route>,
+    /// The task that an earlier run of this call has started.
+    pub task: Option<String>,
     /// The tool's name on the server.
-    name: &'a str,
+    pub name: &'a str,
 }
 
 impl<'a> Prepared<'a> {
@@ -99,7 +97,10 @@ impl<'a> Prepared<'a> {
             ..
         } = call;
         let settings = &connection.settings.mcp;
-        let Target::Named { name, fingerprint } = &call.tool.definition.target else {
+        let Target::Named {
+            name, fingerprint, ..
+        } = &call.tool.definition.target
+        else {
             return Err(Error::configuration("this tool is not an MCP server's"));
         };
         if settings.refuses_drift && settings.pin.is_none() {
@@ -121,11 +122,23 @@ impl<'a> Prepared<'a> {
             ));
         }
         let route = Route::of(call.with_approver, connection, &call.credential).await?;
+        let task = if opened.client.has_tasks() {
+            context.started_task(context.input()).await?
+        } else {
+            None
+        };
+        if call.resumption.only_follows && task.is_none() {
+            return Err(Error::of(
+                ErrorKind::Settled,
+                "the call's task has ended in another process",
+            ));
+        }
         Ok(Self {
             backend,
             call,
             opened,
             route,
+            task,
             name,
         })
     }
@@ -139,6 +152,7 @@ impl<'a> Prepared<'a> {
                 Ok(result) => {
                     let Some(rejection) = challenge(&result) else {
                         attempt.answered();
+                        context.keep_meta(&result["_meta"]);
                         return reply(result, limits).await;
                     };
                     attempt.did_nothing();
@@ -148,7 +162,9 @@ impl<'a> Prepared<'a> {
                 }
                 Err(failure) => {
                     match &failure {
-                        Failure::Rejected(_) | Failure::Unreached(_) => attempt.did_nothing(),
+                        Failure::Rejected(_) | Failure::Declined(_) | Failure::Unreached(_) => {
+                            attempt.did_nothing()
+                        }
                         Failure::Answered(_) => attempt.answered(),
                         Failure::Broken(..) => attempt.may_have_run(),
                     }
@@ -179,50 +195,6 @@ impl<'a> Prepared<'a> {
         self.route = Route::of(with_approver, connection, credential).await?;
         Ok(true)
     }
-
-    /// Sends the call, and again with the answers each time that the server asks for input.
-    async fn rounds(&self) -> Result<Value, Failure> {
-        let requester = Requester::of(self.call.connection, self.call.context);
-        let first = json!({ "name": self.name, "arguments": self.call.input });
-        let mut params = first.clone();
-        for _ in 0..MOST_ROUNDS {
-            let result = self
-                .opened
-                .client
-                .request(&requester, self.route.as_ref(), "tools/call", params)
-                .await?;
-            if result["resultType"] != "input_required" {
-                return Ok(result);
-            }
-            let mut answers = Map::new();
-            for (key, request) in result.entries("inputRequests") {
-                if request["method"] != "elicitation/create" {
-                    return Err(Failure::Answered(Error::of(
-                        ErrorKind::Tool,
-                        format!(
-                            "the server asks for {}, which toolwire does not offer",
-                            request["method"]
-                        ),
-                    )));
-                }
-                answers.insert(
-                    key.clone(),
-                    fill_form(&requester, request["params"].clone()).await,
-                );
-            }
-            params = first.clone();
-            if let Some(state) = result.get("requestState") {
-                params["requestState"] = state.clone();
-            }
-            if !answers.is_empty() {
-                params["inputResponses"] = answers.into();
-            }
-        }
-        Err(Failure::Answered(Error::of(
-            ErrorKind::Tool,
-            format!("the server still asks for input after {MOST_ROUNDS} rounds"),
-        )))
-    }
 }
 
 /// The error for a failure that nothing is left to mend.
@@ -240,7 +212,9 @@ fn ended(failure: Failure, context: &Context, credential: &Credential) -> Error 
 
 fn report_drift(context: &Context, pinned: &Listing, listed: &Listed) -> Result<()> {
     for (index, qualified) in pinned.kept() {
-        if let Target::Named { name, fingerprint } = &pinned.catalog.entry(index)?.definition.target
+        if let Target::Named {
+            name, fingerprint, ..
+        } = &pinned.catalog.entry(index)?.definition.target
             && listed.fingerprints.get(name) != Some(fingerprint)
         {
             tracing::warn!(tool = qualified, "an MCP tool differs from its pin");

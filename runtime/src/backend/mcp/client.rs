@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rmcp::model::{
-    CancelledNotificationParam, ClientRequest, CustomRequest, GetExtensions, ProgressToken,
-    ProtocolVersion, RequestId, SubscriptionFilter,
+    CancelledNotificationParam, ClientRequest, CustomRequest, ExtensionCapabilities, GetExtensions,
+    ProgressToken, ProtocolVersion, RequestId, SubscriptionFilter, TASKS_EXTENSION_ID,
 };
 use rmcp::service::PeerRequestOptions;
 use rmcp::{Peer, RoleClient};
@@ -21,6 +21,7 @@ use toolwire_spec::mcp::fingerprint;
 use super::connect::{Link, Service, connect};
 use super::failure::Failure;
 use super::handler::{Handler, Requester};
+use super::resources;
 use super::route::Route;
 use crate::base::{lock, run_blocking_if};
 use crate::catalog::Catalog;
@@ -41,6 +42,7 @@ pub(super) struct Client {
 /// The server's tools at one time.
 pub(crate) struct Listed {
     pub tools: Value,
+    pub instructions: String,
     pub(super) fingerprints: HashMap<String, String>,
     /// Whether it has been compared with the pin.
     pub(super) is_compared: AtomicBool,
@@ -54,7 +56,7 @@ impl Listed {
         let is_new = self.catalog.get().is_none();
         run_blocking_if(is_new, move || {
             self.catalog
-                .get_or_init(|| Catalog::of_listed(&self.tools))
+                .get_or_init(|| Catalog::of_listed(&self.tools, &self.instructions))
                 .clone()
         })
         .await
@@ -95,6 +97,27 @@ impl Client {
         !self.is_broken.load(Ordering::Relaxed)
             && !self.service.is_closed()
             && !self.service.is_transport_closed()
+    }
+
+    /// What the server has said of itself.
+    fn server(&self) -> Value {
+        match self.service.peer_info() {
+            Some(info) => {
+                json!({ "capabilities": info.capabilities, "instructions": info.instructions })
+            }
+            None => Value::Null,
+        }
+    }
+
+    pub fn has_tasks(&self) -> bool {
+        let has_extension =
+            |extensions: &ExtensionCapabilities| extensions.contains_key(TASKS_EXTENSION_ID);
+        self.service.peer_info().is_some_and(|info| {
+            info.capabilities
+                .extensions
+                .as_ref()
+                .is_some_and(has_extension)
+        })
     }
 
     /// Gives requests that belong to no call the newest token and headers.
@@ -172,7 +195,21 @@ impl Client {
         {
             return Ok(listed.clone());
         }
-        let tools = self.pages(requester, route).await?;
+        let server = self.server();
+        let has_resources =
+            requester.offers_resources && server["capabilities"]["resources"].is_object();
+        let mut tools = Vec::new();
+        if !has_resources || server["capabilities"]["tools"].is_object() {
+            tools = self.pages(requester, route).await?;
+        }
+        if requester.offers_resources {
+            tools.retain(|tool| !tool.text("name").is_some_and(resources::is_method));
+        }
+        if has_resources {
+            tools.extend(resources::tools());
+        }
+        let mut instructions = server.text("instructions").unwrap_or_default().to_owned();
+        requester.context.mask().text(&mut instructions);
         let (fingerprints, tools) = run_blocking_if(true, move || {
             let mut fingerprints = HashMap::new();
             for tool in &tools {
@@ -185,6 +222,7 @@ impl Client {
         .await?;
         let listed = Listed {
             tools: tools.into(),
+            instructions,
             fingerprints,
             is_compared: AtomicBool::new(false),
             catalog: Default::default(),
@@ -260,6 +298,13 @@ fn client_request(method: &str, params: Value) -> ClientRequest {
     let mut message = json!({ "method": method, "params": params });
     let known = match method {
         "tools/call" => Deserialize::deserialize(&message).map(ClientRequest::CallToolRequest),
+        // rmcp sets the protocol's headers from these.
+        "resources/read" => {
+            Deserialize::deserialize(&message).map(ClientRequest::ReadResourceRequest)
+        }
+        "tasks/get" => Deserialize::deserialize(&message).map(ClientRequest::GetTaskRequest),
+        "tasks/update" => Deserialize::deserialize(&message).map(ClientRequest::UpdateTaskRequest),
+        "tasks/cancel" => Deserialize::deserialize(&message).map(ClientRequest::CancelTaskRequest),
         _ => Deserialize::deserialize(&message).map(ClientRequest::ListToolsRequest),
     };
     known.unwrap_or_else(|_| {

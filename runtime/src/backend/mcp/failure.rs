@@ -41,6 +41,8 @@ pub(super) fn broken(what: impl std::fmt::Display) -> Error {
 pub(super) enum Failure {
     /// The server refused the credential, and did nothing.
     Rejected(Rejection),
+    /// The server has not acted on the call yet, and the client is still good.
+    Declined(Error),
     /// The server was not reached.
     Unreached(Error),
     /// The server answered with an error, and the client is still good.
@@ -67,8 +69,19 @@ impl Failure {
                     with_reply(&format!("the server answered 401: {message}"), &reply)
                 })
             }
-            Self::Unreached(error) | Self::Answered(error) | Self::Broken(error, _) => error,
+            Self::Declined(error)
+            | Self::Unreached(error)
+            | Self::Answered(error)
+            | Self::Broken(error, _) => error,
         }
+    }
+
+    pub fn rate_limited(seconds: Option<u64>) -> Self {
+        let when = seconds.map_or("later".to_owned(), |seconds| format!("in {seconds} s"));
+        Self::Declined(Error::of(
+            ErrorKind::RateLimited,
+            format!("the MCP server answered HTTP 429, so the call did not run; try again {when}"),
+        ))
     }
 
     pub fn status(status: u16, body: &str) -> Self {
@@ -105,7 +118,7 @@ impl Failure {
     }
 }
 
-fn web_url(text: &str) -> Option<url::Url> {
+pub(super) fn web_url(text: &str) -> Option<url::Url> {
     if text.len() > LONGEST_URL {
         return None;
     }

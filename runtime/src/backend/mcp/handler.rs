@@ -23,6 +23,7 @@ pub(super) struct Requester {
     pub context: Context,
     /// The app's function that answers the server's forms.
     elicitation: Option<Source<Value>>,
+    pub offers_resources: bool,
 }
 
 impl Requester {
@@ -30,6 +31,7 @@ impl Requester {
         Self {
             context: context.clone(),
             elicitation: connection.settings.mcp.elicitation.clone(),
+            offers_resources: connection.settings.mcp.offers_resources,
         }
     }
 }
@@ -41,6 +43,7 @@ pub(super) struct Handler {
     /// How often the server has said that its tools changed.
     pub changes: Arc<AtomicU64>,
     pub takes_forms: bool,
+    pub takes_links: bool,
     /// Whether a tool has been called.
     pub has_served: Arc<AtomicBool>,
     /// The secrets of the newest request, whose answer may come before it is among the active ones.
@@ -88,9 +91,14 @@ impl ClientHandler for Handler {
         // rmcp's default is a version that has no `initialize`, and this one is sent only there.
         config.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
         config.client_info = Implementation::new("toolwire", env!("CARGO_PKG_VERSION"));
-        if self.takes_forms {
+        if self.takes_links {
+            config.capabilities.elicitation =
+                serde_json::from_value(json!({ "form": {}, "url": {} })).ok();
+        } else if self.takes_forms {
             config.capabilities.elicitation = serde_json::from_value(json!({ "form": {} })).ok();
         }
+        config.capabilities.extensions =
+            serde_json::from_value(json!({ rmcp::model::TASKS_EXTENSION_ID: {} })).ok();
         config
     }
 
@@ -139,7 +147,11 @@ impl ClientHandler for Handler {
 /// The app's answer to a form, as an elicitation result.
 pub(super) async fn fill_form(requester: &Requester, question: Value) -> Value {
     let question = Arc::new(question);
-    let Some(answer) = &requester.elicitation else {
+    let Some(answer) = requester
+        .elicitation
+        .as_ref()
+        .filter(|_| question["mode"] != "url")
+    else {
         return json!({ "action": "decline" });
     };
     match answer

@@ -100,6 +100,13 @@ impl Http {
         if response.status().is_success() {
             return Ok(response);
         }
+        if response.status() == StatusCode::TOO_MANY_REQUESTS {
+            let seconds = response
+                .headers()
+                .get(reqwest::header::RETRY_AFTER)
+                .and_then(|wait| wait.to_str().ok()?.parse().ok());
+            return Err(Failure::rate_limited(seconds));
+        }
         let page = read_error_page(&mut response).await;
         Err(self.status_failure(response.status(), page))
     }

@@ -13,11 +13,14 @@ mod log;
 mod masked;
 mod pool;
 mod process;
+mod resources;
 mod result;
+mod rounds;
 mod route;
 mod sse;
 mod stdio;
 mod streamable;
+mod task;
 
 use std::sync::Arc;
 
@@ -83,6 +86,9 @@ impl Backend for Mcp {
         let mut credential = connection.credential(context).await?;
         let opened = self.open(connection, context, &mut credential).await?;
         let tools = opened.listed.tools.as_array().cloned().unwrap_or_default();
-        Ok(Some(toolwire_spec::pin::Pin::mcp(tools)))
+        Ok(Some(toolwire_spec::pin::Pin::mcp(
+            tools,
+            opened.listed.instructions.clone(),
+        )))
     }
 }

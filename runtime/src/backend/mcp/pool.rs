@@ -81,6 +81,7 @@ impl Pool {
         let newest = Arc::new(Mutex::new(secrets.clone()));
         let handler = Handler {
             takes_forms: settings.elicitation.is_some(),
+            takes_links: settings.pauses_for_questions,
             newest,
             ..Handler::default()
         };
@@ -144,6 +145,15 @@ impl Pool {
             Ok((client, lease))
         };
         tokio::spawn(open).await.map_err(Error::other)?
+    }
+
+    /// Closes every client that is not in use, and waits a moment for their processes to end.
+    pub async fn close(&self) {
+        lock(&self.slots).clear();
+        let all = self
+            .processes
+            .acquire_many(self.most.try_into().unwrap_or(u32::MAX));
+        let _ = tokio::time::timeout(Duration::from_secs(5), all).await;
     }
 
     fn lease(self: &Arc<Self>, key: &str) -> Lease {

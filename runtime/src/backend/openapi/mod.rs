@@ -3,6 +3,7 @@
 mod body;
 #[cfg(feature = "documents")]
 pub(super) mod documents;
+mod health;
 mod linked;
 mod pace;
 mod path;
@@ -56,6 +57,10 @@ impl Backend for OpenApi {
             .await?;
         let request = Request::new(&call, plan, headers)?;
         Ok(request.send(call))
+    }
+
+    async fn check_health(&self, connection: &ResolvedConnection, context: &Context) -> Result<()> {
+        health::check(connection, context).await
     }
 
     #[cfg(feature = "cli")]

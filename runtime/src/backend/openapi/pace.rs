@@ -7,13 +7,15 @@ use std::time::Duration;
 use reqwest::{Response, StatusCode};
 use tokio::sync::OwnedMutexGuard;
 
-use super::waits::{asked_wait, is_rate_limit, retry_after};
+use super::waits::{asked_wait, forbids_retry, is_rate_limit, retry_after};
 use crate::backend::Call;
 use crate::backend::throttle::{Share, Wait};
-use crate::base::{instant, lock};
+use crate::base::{instant, jittered, lock};
 use crate::{Error, ErrorKind, EventKind, Result};
 
+/// The first wait after a failure, and after a rate limit that names none.
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
+const FIRST_LIMITED_WAIT: Duration = Duration::from_secs(1);
 
 pub(super) struct Pace {
     /// How often the request may still be sent again.
@@ -37,24 +39,21 @@ impl Pace {
 
     /// Waits until a request may be sent. `is_retry` says that the call has a refusal to show already.
     pub async fn wait_for_service(&mut self, call: &Call<'_>, is_retry: bool) -> Result<()> {
-        match call
-            .connection
-            .throttle
-            .waiting(call.connection, call.context, &call.credential)
-        {
+        let throttle = &call.connection.throttle;
+        match throttle.waiting(call.connection, call.context, &call.credential) {
             Some(share) => Box::pin(self.wait_in(share, call, is_retry)).await,
             None => Ok(()),
         }
     }
 
     async fn wait_in(&mut self, share: Arc<Share>, call: &Call<'_>, is_retry: bool) -> Result<()> {
-        let own = lock(&share.long_waits)
-            .get(call.context.qualified_tool())
-            .copied();
-        if let Some(until) = own.filter(|until| *until >= call.deadline) {
+        let own_tool = call.context.qualified_tool();
+        if let Some(&until) = lock(&share.long_waits).get(own_tool)
+            && until >= call.deadline
+        {
             return Err(not_sent(until.saturating_duration_since(instant())));
         }
-        let mut known = lock(&share.wait).as_ref().map_or(0, |wait| wait.strikes);
+        let mut known_strikes = lock(&share.wait).as_ref().map_or(0, |wait| wait.strikes);
         loop {
             let Some(Wait {
                 until,
@@ -65,17 +64,24 @@ impl Pace {
                 return Ok(());
             };
             let wait = until.saturating_duration_since(instant());
-            // Another call's try counts as this one's too, so that twenty calls do not try twenty times.
-            let lost = strikes.saturating_sub(std::mem::replace(&mut known, strikes));
-            let is_spent = is_retry && lost > self.retries;
-            self.retries -= if is_retry { lost.min(self.retries) } else { 0 };
-            let is_too_late = until >= call.deadline;
-            // A long wait is often one endpoint's, and then no reason to refuse the others.
-            if is_too_late && tool != call.context.qualified_tool() && !is_retry {
-                return Ok(());
+            if is_retry {
+                // Another call's try counts as this one's too, so that twenty calls do not try twenty times.
+                let tries_of_others = strikes.saturating_sub(known_strikes);
+                let left = self.retries.checked_sub(tries_of_others);
+                self.retries = left.unwrap_or(0);
+                if left.is_none() {
+                    return Err(not_sent(wait));
+                }
             }
-            if is_too_late || is_spent {
-                return Err(not_sent(wait));
+            known_strikes = strikes;
+            if until >= call.deadline {
+                // A long wait is often one endpoint's, and then no reason to refuse the others.
+                let is_anothers = tool != own_tool && !is_retry;
+                return if is_anothers {
+                    Ok(())
+                } else {
+                    Err(not_sent(wait))
+                };
             }
             if !wait.is_zero() {
                 call.context.emit(|| EventKind::RateLimited {
@@ -83,77 +89,93 @@ impl Pace {
                 });
                 tokio::time::sleep(wait).await;
             }
+
             let guard = share.probe.clone().lock_owned().await;
-            let current = lock(&share.wait).clone();
-            match current {
-                None => return Ok(()),
-                Some(now) if now.until <= instant() && (now.strikes == strikes || !is_retry) => {
-                    self.probe = Some((share, guard));
-                    return Ok(());
-                }
-                Some(_) => {}
+            let Some(current) = lock(&share.wait).clone() else {
+                return Ok(());
+            };
+            if current.until <= instant() && (current.strikes == strikes || !is_retry) {
+                self.probe = Some((share, guard));
+                return Ok(());
             }
         }
     }
 
     /// Notes how the request ended, waits if it is to be sent again, and says whether it is.
     pub async fn goes_again(&mut self, call: &Call<'_>, result: &Result<Response>) -> bool {
-        let (probe, status) = (self.probe.take(), result.as_ref().map(Response::status));
-        if let Some(response) = result
-            .as_ref()
-            .ok()
-            .filter(|it| is_rate_limit(it.status(), it.headers()))
-        {
-            let share =
-                call.connection
-                    .throttle
-                    .limited(call.connection, call.context, &call.credential);
-            note_limit(
-                &share,
-                asked_wait(response.headers()),
-                probe.is_some(),
-                call,
-            );
-            drop(probe);
-            return self.take_retry() && self.wait_for_service(call, true).await.is_ok();
+        let probe = self.probe.take();
+        if let Ok(response) = result {
+            if forbids_retry(response.headers()) {
+                self.retries = 0;
+            }
+            if is_rate_limit(response.status(), response.headers()) {
+                let throttle = &call.connection.throttle;
+                let share = throttle.limited(call.connection, call.context, &call.credential);
+                note_limit(
+                    &share,
+                    asked_wait(response.headers()),
+                    probe.is_some(),
+                    call,
+                );
+                drop(probe);
+                return self.take_retry() && self.wait_for_service(call, true).await.is_ok();
+            }
         }
         if let Some((share, _)) = probe {
             *lock(&share.wait) = None;
         }
-        let wait = match (result, status) {
-            (Ok(response), Ok(StatusCode::SERVICE_UNAVAILABLE)) => retry_after(response.headers()),
-            (_, Ok(StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT)) if self.is_write => None,
-            (Err(error), _) if error.kind() == ErrorKind::Transport => None,
-            _ => return false,
+        let Some(wait) = self.wait_after(result) else {
+            return false;
         };
-        let wait = wait.unwrap_or(backoff(self.retried, 4));
-        let goes_again = instant() + wait < call.deadline && self.take_retry();
-        if goes_again {
-            tokio::time::sleep(wait).await;
+        if instant() + wait >= call.deadline || !self.take_retry() {
+            return false;
         }
-        goes_again
+        tokio::time::sleep(wait).await;
+        true
+    }
+
+    /// How long to wait before another try, if one could help.
+    fn wait_after(&self, result: &Result<Response>) -> Option<Duration> {
+        let backoff = jittered(FIRST_BACKOFF * 4_u32.pow(self.retried.min(4)));
+        let response = match result {
+            Ok(response) => response,
+            Err(error) => return (error.kind() == ErrorKind::Transport).then_some(backoff),
+        };
+        let may_pass = match response.status() {
+            StatusCode::BAD_GATEWAY
+            | StatusCode::SERVICE_UNAVAILABLE
+            | StatusCode::GATEWAY_TIMEOUT => true,
+            // The first request with this idempotency key is still running.
+            StatusCode::CONFLICT => self.is_write && self.retried > 0,
+            _ => false,
+        };
+        may_pass.then(|| retry_after(response.headers()).unwrap_or(backoff))
     }
 
     fn take_retry(&mut self) -> bool {
+        if self.retries == 0 {
+            return false;
+        }
+        self.retries -= 1;
         self.retried += 1;
-        self.retries
-            .checked_sub(1)
-            .map(|left| self.retries = left)
-            .is_some()
+        true
     }
 }
 
 /// Requests that were under way together are one strike.
 fn note_limit(share: &Share, asked: Option<Duration>, was_probe: bool, call: &Call<'_>) {
-    let (wait, tool) = (&mut *lock(&share.wait), call.context.qualified_tool());
+    let tool = call.context.qualified_tool();
+    let mut wait = lock(&share.wait);
     if let Some(long) = wait.take_if(|known| known.until >= call.deadline && known.tool != tool) {
         lock(&share.long_waits).insert(long.tool, long.until);
     }
-    let strikes = wait
-        .as_ref()
-        .map_or(1, |wait| wait.strikes.saturating_add(was_probe.into()));
-    let until = instant() + asked.unwrap_or(backoff(strikes - 1, 2));
-    match wait {
+    let strikes = match &*wait {
+        Some(known) => known.strikes.saturating_add(was_probe.into()),
+        None => 1,
+    };
+    let backoff = jittered(FIRST_LIMITED_WAIT * 2_u32.pow((strikes - 1).min(3)));
+    let until = instant() + asked.unwrap_or(backoff);
+    match &mut *wait {
         Some(known) if known.until > until => known.strikes = strikes,
         _ => {
             *wait = Some(Wait {
@@ -171,9 +193,4 @@ fn not_sent(wait: Duration) -> Error {
         "the service has asked for a wait of {seconds} s, so nothing was sent; try again after that"
     );
     Error::of(ErrorKind::RateLimited, message)
-}
-
-/// Four times as long for each earlier failure, up to `most` of them.
-fn backoff(earlier: u32, most: u32) -> Duration {
-    FIRST_BACKOFF * 4_u32.pow(earlier.min(most))
 }

@@ -61,8 +61,16 @@ pub(super) fn fill(plan: &Plan, template: &str, input: &Value) -> Result<Option<
         let Some(parameter) = in_path.find(|parameter| parameter.name == name) else {
             return Ok(None);
         };
-        let is_tail = after.is_empty() && filled.ends_with('/');
-        let text = write_value(parameter, &input[&parameter.input], is_tail)?;
+        let value = &input[&parameter.input];
+        let is_last = matches!(after, "" | "/") && filled.ends_with('/');
+        if is_last && let Some(folder) = folder(plan, parameter, value) {
+            if !folder.is_empty() {
+                filled += &write_value(parameter, &folder.into())?;
+                filled.push('/');
+            }
+            return Ok(Some(filled));
+        }
+        let text = write_value(parameter, value)?;
         if filled == "/" && !after.is_empty() {
             // Azure's scopes start with a slash of their own.
             filled += text.trim_start_matches('/');
@@ -75,15 +83,24 @@ pub(super) fn fill(plan: &Plan, template: &str, input: &Value) -> Result<Option<
     Ok(Some(filled))
 }
 
-/// `is_tail` says that the value is all that follows the path's last slash.
-fn write_value(parameter: &Parameter, value: &Value, is_tail: bool) -> Result<String> {
+/// The value without its last slash, if it is a path by which a read names a folder. The root is empty.
+fn folder<'a>(plan: &Plan, parameter: &Parameter, value: &'a Value) -> Option<&'a str> {
+    let text = value.as_str()?;
+    let last_word = toolwire_spec::fields::words(&parameter.name)
+        .pop()
+        .unwrap_or_default();
+    let is_path = parameter.spans
+        || ["path", "filepath", "folder", "directory", "dir"].contains(&last_word.as_str());
+    let reads = ["GET", "HEAD", "LIST", "PROPFIND"].contains(&plan.method.as_str());
+    let is_folder = text.is_empty() || text.ends_with('/');
+    (is_path && reads && is_folder).then(|| text.trim_end_matches('/'))
+}
+
+fn write_value(parameter: &Parameter, value: &Value) -> Result<String> {
     let is_blank = parameter.spans
         && value
             .as_str()
             .is_some_and(|text| text.trim_matches('/').is_empty());
-    if is_blank && is_tail {
-        return Ok(String::new());
-    }
     let fault = if is_blank {
         Some(EMPTY)
     } else if parameter.encoding.style == Style::Json {

@@ -5,7 +5,9 @@ use reqwest::header::{
     ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, COOKIE, HeaderMap, HeaderName, HeaderValue,
 };
 use serde_json::Value;
-use toolwire_spec::definition::{AutoFilled, BODY, Location, Parameter, Placement, Plan, Style};
+use toolwire_spec::definition::{
+    self, AutoFilled, BODY, BodyKind, Location, Parameter, Placement, Plan, Style,
+};
 use url::Url;
 
 use super::path::{fill, path};
@@ -58,7 +60,7 @@ impl<'a> Request<'a> {
         query.extend(parameters.query);
         query.retain(|part| !part.is_empty());
         if !call.linked_query.is_empty() {
-            query = linked::merge(&query, call.linked_query, &reserved);
+            query = linked::merge(&query, call.linked_query, url.path(), &reserved);
         }
         if query.is_empty() {
             url.set_query(None);
@@ -76,7 +78,16 @@ impl<'a> Request<'a> {
         if let Some(value) = input.get(BODY)
             && let Some(declared) = plan.body_for(value)
         {
-            let (media_type, parts) = body::encode(declared, value, call.uploads)?;
+            let (mut media_type, parts) = body::encode(declared, value, call.uploads)?;
+            let chosen = plan
+                .content_types
+                .iter()
+                .find(|name| input[definition::CONTENT_TYPE] == **name);
+            if let Some(chosen) = chosen
+                && declared.kind == BodyKind::Json
+            {
+                media_type = chosen.clone();
+            }
             set_header(&mut headers, CONTENT_TYPE, &media_type)?;
             body_parts = parts;
         }

@@ -62,7 +62,7 @@ pub(super) async fn read(
     };
     let decode = {
         let bytes = raw.clone();
-        let content_type = response.headers().get(CONTENT_TYPE).cloned();
+        let content_type = content_type(response.headers(), plan);
         let most_values = limits.response_values;
         move || body(&bytes, content_type.as_ref(), most_values)
     };
@@ -84,7 +84,23 @@ pub(super) async fn read(
         url: call.page.is_some().then(|| url.clone()),
         unread: None,
         more: None,
+        holds_pages: false,
     })
+}
+
+/// The response's label. One that is no media type, such as `*`, gives way to what the document says.
+fn content_type(headers: &HeaderMap, plan: &Plan) -> Option<HeaderValue> {
+    let label = headers.get(CONTENT_TYPE)?;
+    let is_media_type = |text: &str| text.contains('/') && !essence(text).contains('*');
+    if label.to_str().is_ok_and(is_media_type) {
+        return Some(label.clone());
+    }
+    let declared = plan
+        .accept
+        .as_deref()?
+        .split(", ")
+        .find(|name| is_media_type(name))?;
+    declared.try_into().ok()
 }
 
 /// Whether the body may be an error, though a download was asked for.

@@ -38,8 +38,8 @@ fn offered_tool<'a>(call: &Call<'a>, method: &str, route: &Route) -> Option<(usi
     let heads = call.listing.catalog.table.heads();
     let index = heads.iter().position(|head| head.hash == hash)?;
     call.listing
-        .kept()
-        .find(|(kept, name)| *kept == index && call.context.is_offered(name))
+        .offered(call.context.offered())
+        .find(|(offered, _)| *offered == index)
 }
 
 /// The index of the template's first segment whose value may span several.

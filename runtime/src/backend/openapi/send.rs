@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::StreamExt;
 use reqwest::header::WWW_AUTHENTICATE;
-use reqwest::{Method, Response, StatusCode};
+use reqwest::{Response, StatusCode};
 use toolwire_spec::definition::{Placement, Plan};
 use tracing::field::Empty;
 use tracing::{Instrument, Span};
@@ -18,13 +18,12 @@ use crate::backend::{Call, Sending};
 use crate::base::{Reply, UnreadBody};
 use crate::context::Source;
 use crate::transport::{self, Follow, Hop, Outgoing};
-use crate::{ErrorKind, Result, middleware};
+use crate::{Effect, ErrorKind, Result, middleware};
 
 impl<'a> Request<'a> {
     pub fn send(self, call: Call<'a>) -> Sending<'a> {
         let retry = call.connection.settings.retry.unwrap_or_default();
-        let is_write =
-            ![Method::GET, Method::HEAD, Method::OPTIONS].contains(&self.outgoing.method);
+        let is_write = call.tool.definition.effect() != Effect::Read;
         let may_retry = if is_write {
             retry.keyed_writes && self.is_keyed
         } else {

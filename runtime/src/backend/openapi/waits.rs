@@ -15,72 +15,95 @@ const RESETS: [&str; 4] = [
 /// A number of seconds past this is a point in time.
 const EPOCH_SECONDS: f64 = 1e9;
 
-/// GitHub says it with a 403.
+const REMAINING: [&str; 3] = [
+    "x-ratelimit-remaining",
+    "ratelimit-remaining",
+    "x-rate-limit-remaining",
+];
+/// GitHub asks for this wait after a limit that names none, and may ban a client that goes on.
+const GITHUB_WAIT: Duration = Duration::from_secs(60);
+
+/// GitHub says it with a 403 too, and AWS with a 400.
 pub(super) fn is_rate_limit(status: StatusCode, headers: &HeaderMap) -> bool {
-    let is_spent =
-        || headers.contains_key(RETRY_AFTER) || text(headers, "x-ratelimit-remaining") == Some("0");
-    status == StatusCode::TOO_MANY_REQUESTS || (status == StatusCode::FORBIDDEN && is_spent())
+    match status {
+        StatusCode::TOO_MANY_REQUESTS => true,
+        StatusCode::FORBIDDEN => {
+            headers.contains_key(RETRY_AFTER) || text(headers, "x-ratelimit-remaining") == Some("0")
+        }
+        StatusCode::BAD_REQUEST => {
+            text(headers, "x-amzn-errortype").is_some_and(|name| name.contains("Throttl"))
+        }
+        _ => false,
+    }
+}
+
+pub(super) fn forbids_retry(headers: &HeaderMap) -> bool {
+    ["stripe-should-retry", "x-should-retry"]
+        .iter()
+        .any(|name| text(headers, name) == Some("false"))
 }
 
 pub(super) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let text = text(headers, RETRY_AFTER.as_str())?;
-    text.parse()
-        .ok()
-        .and_then(seconds)
-        .or_else(|| Some(until(httpdate::parse_http_date(text).ok()?, headers)))
+    if let Ok(number) = text.parse() {
+        return seconds(number);
+    }
+    Some(until(httpdate::parse_http_date(text).ok()?, headers))
 }
 
 /// The wait that a rate limit's headers name.
 pub(super) fn asked_wait(headers: &HeaderMap) -> Option<Duration> {
-    let reset = || {
-        // With requests left, this is another limit than the one whose window the headers tell of.
-        let left = [
-            "x-ratelimit-remaining",
-            "ratelimit-remaining",
-            "x-rate-limit-remaining",
-        ]
+    let named = retry_after(headers)
+        .or_else(|| in_ratelimit(headers))
+        .or_else(|| until_reset(headers));
+    named.or(headers
+        .contains_key("x-github-request-id")
+        .then_some(GITHUB_WAIT))
+}
+
+/// A reset is a number of seconds, or a point in time in seconds or milliseconds.
+fn until_reset(headers: &HeaderMap) -> Option<Duration> {
+    // With requests left, this is another limit than the one whose window the headers tell of.
+    if let Some(left) = REMAINING.iter().find_map(|name| text(headers, name))
+        && left.parse() != Ok(0.0)
+    {
+        return None;
+    }
+    let mut number: f64 = RESETS
         .iter()
-        .find_map(|name| text(headers, name));
-        let number: f64 = RESETS
-            .iter()
-            .find_map(|name| text(headers, name)?.parse().ok())
-            .filter(|_| left.is_none_or(|left| left.parse() == Ok(0.0)))?;
-        let in_seconds = if number > 1_000.0 * EPOCH_SECONDS {
-            number / 1_000.0
-        } else {
-            number
-        };
-        match in_seconds > EPOCH_SECONDS {
-            true => Some(until(
-                UNIX_EPOCH.checked_add(Duration::try_from_secs_f64(in_seconds).ok()?)?,
-                headers,
-            )),
-            false => seconds(in_seconds),
-        }
-    };
-    retry_after(headers)
-        .or_else(|| in_ratelimit(text(headers, "ratelimit")?))
-        .or_else(reset)
+        .find_map(|name| text(headers, name)?.parse().ok())?;
+    if number > 1_000.0 * EPOCH_SECONDS {
+        number /= 1_000.0;
+    }
+    if number <= EPOCH_SECONDS {
+        return seconds(number);
+    }
+    let time = UNIX_EPOCH.checked_add(Duration::try_from_secs_f64(number).ok()?)?;
+    Some(until(time, headers))
 }
 
 /// Reads `"minute";r=0;t=30, "day";r=9;t=900`, and the earlier `limit=5, remaining=0, reset=30`.
-fn in_ratelimit(header: &str) -> Option<Duration> {
-    let number = |text: &str, name: &str| -> Option<f64> {
-        text.split([';', ','])
-            .filter_map(|part| part.split_once('='))
-            .find(|(key, _)| key.trim() == name)?
-            .1
-            .trim()
-            .parse()
-            .ok()
-    };
-    let spent = header
-        .split(',')
-        .filter(|policy| number(policy, "r") == Some(0.0));
-    spent
-        .filter_map(|policy| seconds(number(policy, "t")?))
-        .max()
-        .or_else(|| seconds(number(header, "reset")?))
+fn in_ratelimit(headers: &HeaderMap) -> Option<Duration> {
+    let mut longest = None;
+    for line in headers.get_all("ratelimit") {
+        for policy in line.to_str().unwrap_or_default().split(',') {
+            let is_spent = parameter(policy, "r") == Some(0.0);
+            let wait = parameter(policy, if is_spent { "t" } else { "reset" });
+            longest = longest.max(wait.and_then(seconds));
+        }
+    }
+    longest
+}
+
+fn parameter(policy: &str, name: &str) -> Option<f64> {
+    for part in policy.split(';') {
+        if let Some((key, value)) = part.split_once('=')
+            && key.trim() == name
+        {
+            return value.trim().parse().ok();
+        }
+    }
+    None
 }
 
 /// By the server's own clock, if it tells the time.

@@ -4,6 +4,7 @@
 //! Generic functions here are compiled again for each generated type that a program uses, so they stay small, and
 //! leave the rest to functions that are not generic.
 
+mod by_serde;
 mod objects;
 mod std_types;
 mod unions;
@@ -12,6 +13,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
+pub use by_serde::{BySerde, to_value};
 pub use objects::{Fields, Members};
 pub use unions::{Hint, choose};
 
@@ -211,11 +213,6 @@ fn decode_once<T: Wire>(payload: Payload<'_>, wraps: usize) -> Decoded<T> {
         Some(decoded) => Ok(decoded),
         None => Err(reader.into_fault()),
     }
-}
-
-/// The type's own null, if it has one.
-pub(super) fn null<T: Wire>() -> Option<T> {
-    decode(&Payload::of(&Value::Null)).ok()
 }
 
 pub fn serialize<T: Wire, S: Serializer>(value: &T, serializer: S) -> Result<S::Ok, S::Error> {

@@ -3,16 +3,18 @@
 use serde_json::{Value, json};
 
 use super::Draft;
-use crate::definition::{BODY, Body, BodyKind, When, essence, is_json, is_text};
+use crate::definition::{
+    AutoFilled, BODY, Body, BodyKind, CONTENT_TYPE, When, essence, is_json, is_text,
+};
 use crate::json::Members;
-use crate::openapi::body::{choose, kind_of};
+use crate::openapi::body::{MERGE_PATCH, STRATEGIC_MERGE, choose, is_printable, kind_of};
 use crate::openapi::parameters::Declared;
 use crate::openapi::{Operation, Reader};
-use crate::schema::implied_types;
+use crate::schema::{implied_types, requires};
 use crate::widen::take_files_in_unions;
 
 const JSON_PATCH: &str = "application/json-patch+json";
-const MERGE_PATCH: &str = "application/merge-patch+json";
+const MOST_TYPES: usize = 16;
 
 /// One media type of a body.
 #[derive(Clone, Copy)]
@@ -65,9 +67,11 @@ impl<'a> Reader<'a> {
         };
         let offers = self.offers(draft.operation, draft.declared);
         let usual_type = essence(&usual.media_type);
+        if usual.kind == BodyKind::Json {
+            offer_content_types(draft, &offers);
+            self.fill_empty_body(draft);
+        }
         let schema = &mut draft.schema["properties"][BODY];
-        let offers_merge_patch = find(&offers, |name| name.ends_with("merge-patch+json")).is_some();
-        draft.plan.takes_nulls = usual.kind == BodyKind::Json && offers_merge_patch;
         if usual_type.ends_with("xml")
             && usual.kind == BodyKind::Raw
             && schema["type"] == "string"
@@ -98,6 +102,26 @@ impl<'a> Reader<'a> {
         for other in others {
             draft.alternatives.bodies.extend(other.schema);
             draft.plan.other_bodies.push((other.when, other.body));
+        }
+    }
+
+    /// A required body that needs no member is `{}` unless it is given. That would empty what a PUT replaces.
+    fn fill_empty_body(&self, draft: &mut Draft<'_, 'a>) {
+        if !requires(draft.schema, BODY) {
+            return;
+        }
+        let flat = self.flat(&draft.schema["properties"][BODY]);
+        let may_be_empty = implied_types(&flat).contains(&"object")
+            && flat.list("required").is_empty()
+            && flat.get("anyOf").is_none()
+            && flat.get("minProperties").is_none();
+        let has_members = flat.entries("properties").next().is_some()
+            || flat.get("additionalProperties").is_some();
+        if may_be_empty && !(draft.plan.method == "PUT" && has_members) {
+            draft
+                .plan
+                .auto_filled
+                .insert(0, (vec![BODY.to_owned()], AutoFilled::Default(json!({}))));
         }
     }
 
@@ -205,8 +229,10 @@ impl<'a> Reader<'a> {
         let mut names: Vec<&str> = offers.iter().map(|offer| offer.name).collect();
         names.retain(|name| is_json(&essence(name)) && essence(name) != JSON_PATCH);
         let best = essence(choose(&names)?);
-        let offer = find(offers, |name| name == MERGE_PATCH)
-            .or_else(|| find(offers, |name| name == best))?;
+        let preferred = [STRATEGIC_MERGE, MERGE_PATCH, &best];
+        let offer = preferred
+            .into_iter()
+            .find_map(|wanted| find(offers, |name| name == wanted))?;
         if offer.name.contains('*') {
             return None;
         }
@@ -239,6 +265,30 @@ impl<'a> Reader<'a> {
     fn is_binary(&self, schema: &Value) -> bool {
         self.flat(schema).text("format") == Some("binary")
     }
+}
+
+/// Lets the caller choose among the types under which JSON can be sent. JSON is YAML too.
+fn offer_content_types(draft: &mut Draft, offers: &[Offer]) {
+    let mut names = Vec::new();
+    for offer in offers {
+        let name = essence(offer.name);
+        let takes_json = is_json(&name) || name.ends_with("yaml");
+        let is_plain = is_printable(&name) && name.len() <= 200 && !name.contains('*');
+        if takes_json && is_plain && names.len() < MOST_TYPES && !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    if names.len() < 2 || draft.schema["properties"].get(CONTENT_TYPE).is_some() {
+        return;
+    }
+    // Only the kinds of patch differ in what they do.
+    if !names.iter().any(|name| name.contains("merge-patch")) {
+        draft
+            .plan
+            .auto_filled
+            .push((vec![CONTENT_TYPE.to_owned()], AutoFilled::Rare));
+    }
+    draft.plan.content_types = names;
 }
 
 /// The first offer whose [`essence`] is wanted.

@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use super::parameters::Declared;
 use super::{Operation, Reader};
-use crate::definition::{Plan, Target};
+use crate::definition::{Effect, Plan, Target};
 use crate::lower::{Alternatives, Tool};
 use crate::schema::flatten_within;
 pub(super) use segments::Placeholder;
@@ -23,6 +23,8 @@ pub(super) use segments::Placeholder;
 pub(super) struct Draft<'t, 'a> {
     pub operation: &'t Operation<'a>,
     pub declared: &'t [Declared<'a>],
+    /// What `x-toolwire-effect` says.
+    pub stated_effect: Option<Effect>,
     pub plan: &'t mut Plan,
     pub schema: &'t mut Value,
     pub alternatives: &'t mut Alternatives,
@@ -45,6 +47,7 @@ impl<'a> Reader<'a> {
             let mut draft = Draft {
                 operation,
                 declared,
+                stated_effect: crate::extensions::effect(operation.raw),
                 plan,
                 schema: &mut tool.definition.schema,
                 alternatives: &mut tool.alternatives,
@@ -53,7 +56,7 @@ impl<'a> Reader<'a> {
             self.fill_presets(&mut draft);
             self.fill_repeated_tokens(&mut draft);
             self.fill_idempotency_key(&mut draft);
-            draft.plan.paging = self.paging(&draft);
+            self.find_paging(&mut draft);
             self.keep_examples_with_null(&mut draft);
             self.offer_other_bodies(&mut draft);
             self.offer_other_responses(&mut draft);

@@ -11,7 +11,7 @@ use crate::json::Members;
 use crate::openapi::replies::json_schema;
 use crate::openapi::{Operation, Reader};
 use crate::page_plan::Paging;
-use crate::page_plan::words::{self, plain};
+use crate::page_plan::words::{self, Flag, plain};
 use crate::references::address;
 
 const DEEPEST: usize = 3;
@@ -54,25 +54,20 @@ impl<'a> Reader<'a> {
     }
 
     fn outline(&self, root: &'a Value) -> ReplyOutline {
-        let (mut outline, mut pending, mut room) = (
-            ReplyOutline::default(),
-            VecDeque::from([(Vec::new(), root)]),
-            MOST_SCHEMAS,
-        );
-        while let Some((place, schema)) = pending
-            .pop_front()
-            .filter(|_| self.scope.budgets.work.spend(STEP))
-        {
+        let mut outline = ReplyOutline::default();
+        let mut pending = VecDeque::from([(Vec::new(), root)]);
+        let mut room = MOST_SCHEMAS;
+        while let Some((place, schema)) = pending.pop_front() {
+            if !self.scope.budgets.work.spend(STEP) {
+                break;
+            }
             let Ok(schema) = self.scope.follow(schema) else {
                 continue;
             };
-            if let Some(items) = schema
-                .get("items")
-                .or((schema["type"] == "array").then_some(&Value::Null))
-            {
+            if schema.get("items").is_some() || schema["type"] == "array" {
                 let kind = self
                     .scope
-                    .follow(items)
+                    .follow(&schema["items"])
                     .ok()
                     .and_then(|items| items.text("type"));
                 if outline.lists.iter().all(|(known, _)| *known != place) {
@@ -91,34 +86,28 @@ impl<'a> Reader<'a> {
                 room -= 1;
                 pending.push_front((place.clone(), part));
             }
-            let is_about_pages = place
-                .last()
-                .is_none_or(|name: &String| words::is_about_pages(&plain(name)));
-            let properties = schema["properties"]
+            for (key, property) in schema["properties"]
                 .as_object()
                 .into_iter()
                 .flatten()
-                .take(room);
-            for (key, property) in properties.filter(|(key, _)| key.len() <= LONGEST_NAME) {
-                let name = plain(key);
-                (room, outline.is_known) = (room - 1, true);
-                outline.has_identity |=
-                    place.is_empty() && ["id", "uuid", "name"].contains(&name.as_str());
-                outline.has_total |=
-                    is_about_pages && (words::is_total(&name) || words::is_page_count(&name));
-                outline.has_next |= is_about_pages && leads_on(&name);
-                outline.next_names.extend(
-                    name.strip_prefix("next")
-                        .filter(|_| is_about_pages)
-                        .map(str::to_owned),
-                );
+                .take(room)
+            {
+                if key.len() > LONGEST_NAME {
+                    continue;
+                }
+                room -= 1;
+                outline.note_member(&place, &plain(key));
                 if place.len() < DEEPEST {
                     pending.push_back(([&place[..], std::slice::from_ref(key)].concat(), property));
                 }
             }
         }
-        let is_beside =
-            |place: &Vec<String>| place.iter().any(|name| words::is_side_list(&plain(name)));
+        let is_beside = |place: &[String]| {
+            place
+                .iter()
+                .map(|name| plain(name))
+                .any(|name| words::is_side_list(&name) || name.starts_with("meta"))
+        };
         // `ListFilters` has nothing else to list.
         let is_alone =
             matches!(&outline.lists[..], [(place, _)] if place.len() == 1 && outline.has_next);
@@ -137,10 +126,24 @@ fn leads_on(name: &str) -> bool {
     let is_link = |rest: &str| {
         ["", "link", "url", "uri", "href", "token"].contains(&rest) || rest.starts_with("page")
     };
-    rest.is_some_and(is_link) || words::is_cursor(name) || words::means_more(name) == Some(true)
+    rest.is_some_and(is_link) || words::is_cursor(name) || words::flag(name, "") == Some(Flag::More)
 }
 
 impl ReplyOutline {
+    fn note_member(&mut self, holder: &[String], name: &str) {
+        self.is_known = true;
+        self.has_identity |= holder.is_empty() && words::is_among(name, "id uuid name");
+        if holder
+            .last()
+            .is_none_or(|holder| words::is_about_pages(&plain(holder)))
+        {
+            self.has_total |= words::is_total(name, "") || words::is_page_count(name);
+            self.has_next |= leads_on(name);
+            self.next_names
+                .extend(name.strip_prefix("next").map(str::to_owned));
+        }
+    }
+
     /// Whether the reply is a list, or an object that is only there to hold one.
     pub fn is_a_list(&self) -> bool {
         self.lists.first().is_some_and(|(place, _)| {

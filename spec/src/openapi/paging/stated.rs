@@ -4,9 +4,12 @@ use serde_json::Value;
 
 use super::Candidate;
 use crate::definition::BODY;
+use crate::inputs::{self, InputPath};
 use crate::json::{Members, excerpt};
+use crate::openapi::Reader;
+use crate::openapi::lenient::Draft;
+use crate::page_plan::words::plain;
 use crate::page_plan::{PageInput, Paging, Role};
-use crate::references::Flaws;
 
 /// `false`, `true`, or an object of [`MEMBERS`].
 pub(super) const KEY: &str = crate::extensions::PAGING;
@@ -28,60 +31,99 @@ struct Stated<'a> {
     first: Option<i64>,
 }
 
-/// Puts what the operation states over what has been inferred, and says whether it states anything.
-pub(super) fn apply(
-    operation: &Value,
-    candidates: &[Candidate],
-    paging: &mut Paging,
-    flaws: &Flaws,
-) -> bool {
-    let Some(Stated {
-        items,
-        next,
-        input,
-        first,
-    }) = own(operation).or_else(|| of_generators(operation))
-    else {
-        return false;
-    };
-    paging.is_shown = true;
-    if let Some(items) = items.and_then(place) {
-        paging.lists.retain(|other| *other != items);
-        paging.lists.insert(0, items);
-        paging.is_sure = true;
-    }
-    paging.next = next.and_then(place).filter(|next| !next.is_empty());
-    let Some((name, role)) = input else {
-        return true;
-    };
-    let name = name.strip_prefix("$request.").unwrap_or(name);
-    let is_named = |each: &&Candidate| {
-        [name.to_owned(), format!("{BODY}.{name}")].contains(&each.place.join("."))
-    };
-    match candidates.iter().find(is_named) {
-        Some(Candidate { place, name, .. }) => {
-            let inferred = paging.inputs.iter().find(|mover| mover.place == *place);
-            // Fern calls a page's number an offset too.
-            let is_page = operation.get(KEY).is_none()
-                && inferred.is_some_and(|mover| mover.role == Role::Page && role == Role::Offset);
-            let first = first.or(inferred.and_then(|mover| mover.first));
-            paging.inputs = vec![PageInput {
-                place: place.clone(),
-                name: name.clone(),
-                role: if is_page { Role::Page } else { role },
-                first,
-            }];
+impl<'a> Reader<'a> {
+    /// Puts what the operation states over what has been inferred, and says whether it states anything.
+    pub(super) fn apply_stated(
+        &self,
+        draft: &Draft<'_, 'a>,
+        candidates: &[Candidate],
+        paging: &mut Paging,
+    ) -> bool {
+        let operation = draft.operation.raw;
+        let is_own = operation.get(KEY).is_some();
+        let Some(stated) = own(operation).or_else(|| of_generators(operation)) else {
+            return false;
+        };
+        paging.is_shown = true;
+        if let Some(items) = stated.items.and_then(place) {
+            paging.lists.retain(|other| *other != items);
+            paging.lists.insert(0, items);
+            paging.is_sure = true;
         }
-        None if operation.get(KEY).is_some() => {
-            let name = excerpt(name, 100);
-            flaws.refuse(
-                &operation[KEY],
-                format!("`{KEY}` names `{name}`, but the operation has no such input"),
-            );
+        paging.next = stated.next.and_then(place).filter(|next| !next.is_empty());
+        let Some((name, mut role)) = stated.input else {
+            return true;
+        };
+        if let Some((list, id)) = stated.next.and_then(in_last_item) {
+            paging.lists = vec![list];
+            paging.is_sure = true;
+            paging.item_id = Some(id);
+            role = Role::AfterId;
         }
-        None => {}
+        let name = name.strip_prefix("$request.").unwrap_or(name);
+        let Some(place) = self.find_input(draft, name) else {
+            if is_own {
+                let name = excerpt(name, 100);
+                self.flaws.refuse(
+                    &operation[KEY],
+                    format!("`{KEY}` names `{name}`, but the operation has no such input"),
+                );
+            }
+            return true;
+        };
+        // Fern calls a page's number an offset too.
+        let is_page = paging
+            .inputs
+            .iter()
+            .any(|input| input.place == place && input.role == Role::Page);
+        if !is_own && is_page && role == Role::Offset {
+            role = Role::Page;
+        }
+        let mut input = match candidates.iter().find(|candidate| candidate.place == place) {
+            Some(candidate) => candidate.with_role(role),
+            None => PageInput {
+                name: plain(name.rsplit('.').next().unwrap_or(name)),
+                place,
+                role,
+                first: None,
+            },
+        };
+        input.first = stated.first.or(input.first);
+        paging.inputs = vec![input];
+        paging.is_stated = true;
+        true
     }
-    true
+
+    /// The place of the input with this dotted name, which may start in the body.
+    fn find_input(&self, draft: &Draft<'_, 'a>, name: &str) -> Option<InputPath> {
+        let locate = |key: &str| inputs::locate_in(key, draft.schema, &self.inputs.definitions);
+        let in_body = format!("{BODY}.{name}");
+        if let Some(place) = locate(name).or_else(|| locate(&in_body)) {
+            return Some(place);
+        }
+        // An object that declares no members, such as the variables of a query, takes any.
+        let (holder, member) = name.rsplit_once('.')?;
+        let mut place = locate(holder)?;
+        let mut schema = draft.schema.clone();
+        for step in &place {
+            schema = self.flat(&schema)["properties"][step].clone();
+        }
+        place.push(member.to_owned());
+        self.flat(&schema)
+            .entries("properties")
+            .next()
+            .is_none()
+            .then_some(place)
+    }
+}
+
+/// Reads `$.vaults[-1].name` as the place of a list, and a place in its last item.
+fn in_last_item(text: &str) -> Option<(Vec<String>, Vec<String>)> {
+    let (list, id) = text
+        .split_once("[-1]")
+        .or(text.split_once("[-1:]"))
+        .or(text.split_once("[(@.length-1)]"))?;
+    Some((place(list)?, place(id)?))
 }
 
 /// What is wrong with the value of toolwire's own extension, if anything.
@@ -153,10 +195,6 @@ fn own(operation: &Value) -> Option<Stated<'_>> {
     })
 }
 
-pub(super) fn has_generators(operation: &Value) -> bool {
-    of_generators(operation).is_some()
-}
-
 fn of_generators(operation: &Value) -> Option<Stated<'_>> {
     if let Some(azure) = operation.get("x-ms-pageable") {
         let next = Some(azure.text("nextLinkName")?);
@@ -179,8 +217,10 @@ fn of_generators(operation: &Value) -> Option<Stated<'_>> {
             .iter()
             .find_map(|input| Some((input.text("name")?, role(input)?)));
         let next = outputs.text("nextCursor").or(outputs.text("nextUrl"));
-        // A cursor that is taken from the last item has no plain place.
-        let input = input.filter(|_| next.is_none_or(|next| place(next).is_some()));
+        // Any other JSONPath is left to the guesses.
+        let is_understood =
+            next.is_none_or(|next| place(next).is_some() || in_last_item(next).is_some());
+        let input = if is_understood { input } else { None };
         return Some(Stated {
             items: outputs.text("results"),
             next,

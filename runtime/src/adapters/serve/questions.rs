@@ -10,6 +10,9 @@ const FIELD: &str = "approve";
 
 /// The request that asks about the pause.
 pub(super) fn elicitation(pause: &Pause) -> Value {
+    if let Some(question) = &pause.question {
+        return json!({ "method": "elicitation/create", "params": question });
+    }
     let mut lines = vec![pause.prompt.clone()];
     let title = match &pause.challenge {
         Some(challenge) => {
@@ -40,14 +43,14 @@ pub(super) fn elicitation(pause: &Pause) -> Value {
 /// What a client has been asked. A pause keeps its id from an approval to a sign-in, so the id alone does not say.
 pub(super) struct Question {
     pub pause_id: String,
-    is_sign_in: bool,
+    kind: PauseKind,
 }
 
 impl Question {
     pub fn about(pause: &Pause) -> Self {
         Self {
             pause_id: pause.id.clone(),
-            is_sign_in: pause.kind == PauseKind::SignIn,
+            kind: pause.kind,
         }
     }
 
@@ -56,22 +59,18 @@ impl Question {
     pub fn to_state(&self, call: &ToolCall) -> String {
         let mut input = call.input.clone();
         input.sort_all_objects();
-        let kind = if self.is_sign_in {
-            "sign-in"
-        } else {
-            "approval"
-        };
-        let tie = digest([self.pause_id.as_str(), kind, &call.name, &input.to_string()]);
+        let kind = json!(self.kind).to_string();
+        let tie = digest([&self.pause_id, &kind, &call.name, &input.to_string()]);
         format!("{tie}.{}", self.pause_id)
     }
 
     /// Fails unless the state was made for a call of this tool with this input.
     pub fn from_state(state: &str, call: &ToolCall) -> Result<Self> {
         let (_, pause_id) = state.split_once('.').unwrap_or_default();
-        for is_sign_in in [false, true] {
+        for kind in [PauseKind::Approval, PauseKind::SignIn, PauseKind::Question] {
             let question = Self {
                 pause_id: pause_id.to_owned(),
-                is_sign_in,
+                kind,
             };
             if question.to_state(call) == state {
                 return Ok(question);
@@ -85,11 +84,29 @@ impl Question {
 
     /// Goes on with the call, or ends it, as the client's reply says.
     pub async fn settle(&self, session: &Session, reply: &Value) -> Outcome {
-        let settled = if self.is_sign_in {
-            self.finish_sign_in(session, reply).await
-        } else {
-            session.answer(&self.pause_id, answer_in(reply)).await
+        let mut settled = match self.kind {
+            PauseKind::SignIn => self.finish_sign_in(session, reply).await,
+            PauseKind::Approval => session.answer(&self.pause_id, answer_in(reply)).await,
+            PauseKind::Question if reply["action"] != "accept" => {
+                session.answer(&self.pause_id, Answer::Deny).await
+            }
+            PauseKind::Question => {
+                let content = reply.get("content").cloned();
+                session
+                    .answer(
+                        &self.pause_id,
+                        content.map_or(Answer::Approve, Answer::ApproveWith),
+                    )
+                    .await
+            }
         };
+        // A client sends its request again if the stream broke, and the call may have run by then.
+        if settled
+            .as_ref()
+            .is_err_and(|error| error.kind() == ErrorKind::Settled)
+        {
+            settled = session.outcome(&self.pause_id).await;
+        }
         match settled {
             Ok(outcome) => outcome,
             Err(error) => Outcome::Failed(with_report(session, &self.pause_id, error).await),

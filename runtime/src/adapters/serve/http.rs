@@ -5,10 +5,12 @@ use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use axum::Router;
 use axum::body::{Body, to_bytes};
 use axum::extract::Request;
 use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use axum::routing::{any, get};
 use axum::serve::ListenerExt;
 use futures_util::StreamExt;
 use lru::LruCache;
@@ -17,10 +19,11 @@ use rmcp::transport::streamable_http_server::session::local::LocalSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::net::TcpListener;
 
+use super::challenge::Challenge;
 use super::gateway::Gateway;
-use super::serve::{Authenticate, Server};
+use super::origins::Origins;
+use super::{Authenticate, Server, lock};
 use crate::Session;
-use crate::base::lock;
 
 /// How long replies have to leave a server that is stopping, after its last call has ended.
 const LAST_REPLIES: Duration = Duration::from_secs(2);
@@ -46,6 +49,8 @@ impl OpenSession {
 pub(super) struct Endpoint {
     gateway: Gateway,
     authenticate: Option<Authenticate>,
+    challenge: Challenge,
+    origins: Origins,
     service: StreamableHttpService<Gateway, LocalSessionManager>,
     sessions: Arc<LocalSessionManager>,
     open: Mutex<LruCache<String, OpenSession>>,
@@ -53,22 +58,27 @@ pub(super) struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn new(
-        Server {
+    /// Without an `address`, any port of loopback is a host of its own.
+    pub fn new(server: Server, address: Option<SocketAddr>) -> Self {
+        let Server {
             gateway,
             authenticate,
+            challenge,
             hosts,
             origins,
             most_sessions,
-        }: Server,
-        address: SocketAddr,
-    ) -> Self {
-        let own =
-            ["localhost", "127.0.0.1", "[::1]"].map(|host| format!("{host}:{}", address.port()));
-        let own = own.into_iter().chain([address.to_string()]);
+        } = server;
+        let mut own = Vec::from(["localhost", "127.0.0.1", "[::1]"].map(str::to_owned));
+        let mut own_origins = Vec::new();
+        if let Some(address) = address {
+            for host in &mut own {
+                *host += &format!(":{}", address.port());
+            }
+            own.push(address.to_string());
+            own_origins = own.iter().map(|host| format!("http://{host}")).collect();
+        }
         let config = StreamableHttpServerConfig::default()
-            .with_allowed_hosts(own.clone().chain(hosts))
-            .with_allowed_origins(own.map(|host| format!("http://{host}")).chain(origins))
+            .with_allowed_hosts(own.into_iter().chain(hosts))
             .with_max_request_body_bytes(gateway.session.limits().input_bytes);
         let mut sessions = LocalSessionManager::default();
         // rmcp would keep each result for a minute, in case its client wants it again.
@@ -80,6 +90,11 @@ impl Endpoint {
         Self {
             gateway,
             authenticate,
+            challenge,
+            origins: Origins {
+                own: own_origins,
+                foreign: origins,
+            },
             service,
             sessions,
             open: Mutex::new(LruCache::unbounded()),
@@ -87,24 +102,41 @@ impl Endpoint {
         }
     }
 
+    pub fn into_router<S: Clone + Send + Sync + 'static>(self) -> Router<S> {
+        let mut router = Router::new();
+        for (path, metadata) in self.challenge.metadata() {
+            let headers = [
+                (header::CONTENT_TYPE, "application/json"),
+                (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
+                (header::ACCESS_CONTROL_ALLOW_HEADERS, "*"),
+            ];
+            let serve = move || async move { (headers, metadata) };
+            router = router.route(&path, get(serve.clone()).options(serve));
+        }
+        let endpoint = Arc::new(self);
+        let handle = move |request: Request| async move {
+            let cors = match endpoint.origins.check(&request) {
+                Ok(cors) => cors,
+                Err(response) => return *response,
+            };
+            let mut response = endpoint
+                .handle(request)
+                .await
+                .unwrap_or_else(|refusal| *refusal);
+            response.headers_mut().extend(cors);
+            response
+        };
+        router.route("/mcp", any(handle))
+    }
+
     pub async fn serve(self, listener: TcpListener) -> std::io::Result<()> {
         let stop = self.gateway.stop.clone();
         let calls = self.gateway.calls.clone();
-        let endpoint = Arc::new(self);
-        let handle = move |request| async move {
-            endpoint
-                .handle(request)
-                .await
-                .unwrap_or_else(|refusal| *refusal)
-        };
         // A reply is several small writes, and the second would wait 40 ms for the first to be acknowledged.
         let listener = listener.tap_io(|connection| {
             let _ = connection.set_nodelay(true);
         });
-        let served = axum::serve(
-            listener,
-            axum::Router::new().route("/mcp", axum::routing::any(handle)),
-        );
+        let served = axum::serve(listener, self.into_router::<()>());
         // axum would wait for ever for a client that has sent half a request.
         let overdue = async {
             stop.clone().await;
@@ -112,13 +144,25 @@ impl Endpoint {
             tokio::time::sleep(LAST_REPLIES).await;
         };
         tokio::select! {
-            ended = served.with_graceful_shutdown(stop.clone()) => ended,
+            ended = served.with_graceful_shutdown(stop.clone()) => {
+                // A call whose client has left holds no connection open.
+                calls.closed().await;
+                ended
+            }
             () = overdue => Ok(()),
         }
     }
 
     async fn handle(&self, request: Request) -> Result<Response, Box<Response>> {
         let (mut head, body) = request.into_parts();
+        // From 2026-07-28 on there are no sessions, so a header that names one means nothing.
+        if head
+            .headers
+            .get("mcp-protocol-version")
+            .is_some_and(|version| version >= "2026-07-28")
+        {
+            head.headers.remove("mcp-session-id");
+        }
         let id = session_id(&head.headers);
         let session = self.caller(id.as_deref(), &head.headers).await?;
         let owner = session.identity();
@@ -171,18 +215,8 @@ impl Endpoint {
         let Some(authenticate) = &self.authenticate else {
             return Ok(session);
         };
-        let refusal = |_| {
-            Box::new(
-                (
-                    StatusCode::UNAUTHORIZED,
-                    [(header::WWW_AUTHENTICATE, "Bearer")],
-                )
-                    .into_response(),
-            )
-        };
-        authenticate(session, headers.clone())
-            .await
-            .map_err(refusal)
+        let authenticated = authenticate(session, headers.clone()).await;
+        authenticated.map_err(|error| Box::new(self.challenge.refusal(base, error, headers)))
     }
 
     /// Past the limit, the owner who has the most sessions loses the oldest that has no call in flight.

@@ -2,6 +2,19 @@
 //!
 //! It needs the `serve` feature.
 
+mod call;
+mod challenge;
+mod gateway;
+mod http;
+#[cfg(feature = "jwt")]
+mod issuer;
+#[cfg(feature = "jwt")]
+mod keys;
+mod origins;
+mod questions;
+mod results;
+mod safe_keys;
+
 use std::net::SocketAddr;
 use std::sync::Arc;
 
@@ -11,19 +24,24 @@ use futures_util::future::BoxFuture;
 use rmcp::ServiceExt;
 use tokio::net::TcpListener;
 
-use super::gateway::Gateway;
-use super::gateway_http::Endpoint;
+use self::http::Endpoint;
 use crate::{Error, ErrorKind, Result, Session};
+use challenge::Challenge;
+use gateway::Gateway;
+#[cfg(feature = "jwt")]
+pub use issuer::Issuer;
 
 const MOST_SESSIONS: usize = 1_000;
 
-pub(super) type Authenticate =
+type Authenticate =
     Arc<dyn Fn(Session, HeaderMap) -> BoxFuture<'static, Result<Session>> + Send + Sync>;
 
 /// An MCP server that offers a registry's tools: `connection_search` and `connection_call`, or each tool itself.
 ///
 /// An approval goes to the client as an elicitation, and is refused if the client has none. Its form has one required
 /// boolean, `approve`, and the call runs only if that is true. Nothing that the model writes can answer it.
+///
+/// An approval that is for someone else stays open, and the same call then joins it, until it has given its outcome once.
 ///
 /// ```
 /// async fn serve(registry: toolwire::Registry) -> toolwire::Result<()> {
@@ -33,11 +51,12 @@ pub(super) type Authenticate =
 #[derive(Clone)]
 #[must_use]
 pub struct Server {
-    pub(super) gateway: Gateway,
-    pub(super) authenticate: Option<Authenticate>,
-    pub(super) hosts: Vec<String>,
-    pub(super) origins: Vec<String>,
-    pub(super) most_sessions: usize,
+    gateway: Gateway,
+    authenticate: Option<Authenticate>,
+    challenge: Challenge,
+    hosts: Vec<String>,
+    origins: Vec<String>,
+    most_sessions: usize,
 }
 
 impl Server {
@@ -54,6 +73,7 @@ impl Server {
         Self {
             gateway,
             authenticate: None,
+            challenge: Challenge::default(),
             hosts: Vec::new(),
             origins: Vec::new(),
             most_sessions: MOST_SESSIONS,
@@ -93,7 +113,8 @@ impl Server {
         self
     }
 
-    /// Takes requests from web pages of this origin. By default a request with another page's `Origin` is refused.
+    /// Takes requests from web pages of this origin, and answers them with CORS headers.
+    /// By default a request with another page's `Origin` is refused.
     pub fn allow_origin(mut self, origin: impl Into<String>) -> Self {
         self.origins.push(origin.into());
         self
@@ -130,7 +151,11 @@ impl Server {
         };
         tokio::select! {
             ended = service.waiting() => match ended {
-                Ok(_) => Ok(()),
+                Ok(_) => {
+                    // A call that has been approved goes on after its client has left.
+                    calls.closed().await;
+                    Ok(())
+                }
                 Err(error) => Err(broken(error)),
             },
             never = stopped => never,
@@ -143,10 +168,22 @@ impl Server {
     pub async fn http(self, listener: TcpListener) -> Result<()> {
         let address = listener.local_addr().map_err(broken)?;
         self.check(address)?;
-        Endpoint::new(self, address)
+        Endpoint::new(self, Some(address))
             .serve(listener)
             .await
             .map_err(broken)
+    }
+
+    /// The routes of [`http`](Self::http), to merge with the app's own. It needs an authenticator, and the public host has to
+    /// be [allowed](Self::allow_host). After the app's server has stopped, [`Registry::shutdown`](crate::Registry::shutdown)
+    /// waits for the calls whose clients have left.
+    pub fn router<S: Clone + Send + Sync + 'static>(self) -> Result<axum::Router<S>> {
+        if self.authenticate.is_none() {
+            return Err(Error::configuration(
+                "a router may be served anywhere, so it needs an authenticator; see `Server::authenticate`",
+            ));
+        }
+        Ok(Endpoint::new(self, None).into_router())
     }
 
     /// Fails if the server may not listen there.
@@ -173,4 +210,17 @@ fn broken(error: impl std::fmt::Display) -> Error {
         ErrorKind::Transport,
         format!("the MCP server stopped: {error}"),
     )
+}
+
+/// No lock here is held across a step that could leave its value half changed.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+#[cfg(feature = "jwt")]
+fn parse_url(text: &str, what: &str) -> Result<url::Url> {
+    toolwire_spec::endpoint::parse(text, false)
+        .map_err(|reason| Error::configuration(format!("{what} cannot be used: {reason}")))
 }
