@@ -132,7 +132,7 @@ fn a_key_in_the_wrong_form_or_on_the_wrong_protocol_is_refused() {
         ("auth(a = 1)", "write this as `auth ="),
         (
             r#"undeclared_arguments = "never""#,
-            r#"expected "warn", "error", "accept" or "add""#,
+            r#"expected "warn", "error", "accept", "add" or a list"#,
         ),
         (r#"undeclared_arguments = "add""#, r#""add" is for MCP"#),
         (
@@ -323,8 +323,8 @@ fn a_pin_that_cannot_serve_says_what_to_do() {
     };
     assert_has(with("<<<<<<< HEAD"), &["it is damaged", "toolwire sync"]);
     assert_has(
-        with(r#"{"version": 2, "pin": 1}"#),
-        &["format version 2; upgrade toolwire"],
+        with(r#"{"version": 3, "pin": 1}"#),
+        &["format version 3; upgrade toolwire"],
     );
     let moved = r#"{"version": 1, "pin": {"openapi": {"url": "https://api.example.com/old", "documents": {}}}}"#;
     assert_has(

@@ -239,8 +239,8 @@ pub fn is_near_miss(pattern: &str, text: &str) -> bool {
         .filter(|letter| **letter != b'*')
         .count()
     {
-        0..5 => 0,
-        5..12 => 1,
+        0..4 => 0,
+        4..12 => 1,
         _ => 2,
     };
     let pattern = letters(pattern);

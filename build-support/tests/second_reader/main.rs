@@ -55,6 +55,8 @@ fn ours(tool: &Tool) -> ((String, String), Operation) {
             },
         )
     });
+    // A required body that needs no member is filled in, and so is no required input.
+    let fills_body = plan.auto_filled.iter().any(|(path, _)| path == &[BODY]);
     let operation = Operation {
         id: tool.head.id.clone(),
         deprecated: tool.deprecated,
@@ -63,7 +65,7 @@ fn ours(tool: &Tool) -> ((String, String), Operation) {
         body: plan
             .body
             .as_ref()
-            .map(|body| (essence(&body.media_type), requires(BODY))),
+            .map(|body| (essence(&body.media_type), requires(BODY) || fills_body)),
     };
     ((plan.method.clone(), plan.path.clone()), operation)
 }

@@ -111,14 +111,11 @@ async fn a_flaw_costs_only_its_own_place_and_is_reported_by_pointer() {
 
     let ran = tools(document.to_string()).await.expect(0);
     assert_eq!(
-        ran.json()[0]["inputSchema"]["properties"]["body"]["properties"]["text"],
+        ran.json()[1]["inputSchema"]["properties"]["body"]["properties"]["text"],
         json!({ "type": "string" })
     );
     let places =
         ["description", "pattern", "default"].map(|keyword| format!("spec#{text}/{keyword}: "));
     assert_has(&ran.err, &places.each_ref().map(String::as_str));
-    assert_has(
-        &ran.err,
-        &["spec#/paths/~1notes/get/parameters/0: `GET /notes` is skipped"],
-    );
+    assert_has(&ran.err, &["spec#/paths/~1notes/get/parameters/0: "]);
 }

@@ -248,6 +248,7 @@ async fn a_timeout_ends_a_call_and_an_unconfined_tool_is_named() {
         &server.url,
         "--timeout",
         "0.5",
+        "--accept-undeclared",
         "--provide",
         "body.text=\"ours\"",
     ];
@@ -257,11 +258,14 @@ async fn a_timeout_ends_a_call_and_an_unconfined_tool_is_named() {
     )
     .await
     .expect(1);
+    assert_has(ran.err, &["no result in 500ms"]);
+    let without_accepting = [&["call"], &flags[..6], &flags[7..], &["api__listNotes"]].concat();
+    let ran = toolwire(&folder, &without_accepting).await.expect(1);
     assert_has(
         ran.err,
         &[
-            "no result in 500ms",
             "`body.text` does not confine `api__listNotes`",
+            "cannot be called",
         ],
     );
 }

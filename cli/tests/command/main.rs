@@ -5,6 +5,7 @@ mod calls;
 mod fakes;
 mod project;
 mod real_servers;
+mod reviews;
 mod tutorial;
 mod wire;
 

@@ -176,7 +176,8 @@ async fn sync_pins_a_private_document_reports_drift_and_keeps_the_pin_when_it_fa
         .to_string()
         .replace("listNotes", "findNotes")
         .replace("string", "integer");
-    let drift = "notes: added notes__findNotes\nnotes: removed notes__listNotes\nnotes: changed notes__addNote\n";
+    let drift = "notes: changed notes__addNote: `body.text` is now integer, not string (breaking)\n\
+        notes: removed notes__listNotes (breaking)\nnotes: added notes__findNotes\n";
     assert_eq!(
         (sync(&["--check"]).await.expect(1).out.as_str(), pin()),
         (drift, first)

@@ -10,7 +10,8 @@ use serde_json::json;
 use super::signals::{end_at_a_signal, terminated};
 use super::terminal::{note, print, printable};
 use crate::{
-    Answer, Error, InboxQuery, Outcome, Pause, PauseKind, PauseStatus, Result, Session, ToolCall,
+    Answer, Error, ErrorKind, InboxQuery, Outcome, Pause, PauseKind, PauseStatus, Result, Session,
+    ToolCall,
 };
 
 const PAUSED: u8 = 3;
@@ -105,8 +106,13 @@ pub(super) async fn answer(session: &Session, id: &str, answer: Answer) -> Resul
         return Err(Error::authorization_failed("sign_in_cancelled", false));
     }
     if denies && is_ready {
-        session.withdraw(id).await?;
-        return session.outcome(id).await;
+        match session.withdraw(id).await {
+            Ok(()) => return session.outcome(id).await,
+            // The call has been denied already, and it is its program that is ready.
+            Err(error)
+                if error.kind() == ErrorKind::Settled && session.is_of_a_program(id).await => {}
+            Err(error) => return Err(error),
+        }
     }
     // The first signal is ignored, as ending now would leave a call that has been sent with no record of its end.
     let listening = tokio::spawn(async {

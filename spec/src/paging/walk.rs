@@ -585,11 +585,23 @@ impl Walk {
         if length == 0 || (!takes_position && self.paging.size.is_none()) {
             return false;
         }
+        // An offset that is still unused could not be counted, as the reply has no one list.
+        if self
+            .paging
+            .inputs
+            .iter()
+            .any(|input| input.role == Role::Offset)
+        {
+            return true;
+        }
+        if takes_position && doubts::has_stray_text(facts, &self.input) {
+            return true;
+        }
         // Servers cut pages at round numbers, also below the size that was asked for.
         let is_round = length.is_multiple_of(10) || length.is_multiple_of(25);
         match self.known_size(facts) {
             Some(size) => length == size || (length < size && is_round),
-            None => is_round || (takes_position && doubts::has_stray_text(facts, &self.input)),
+            None => is_round,
         }
     }
 

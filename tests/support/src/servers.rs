@@ -91,14 +91,27 @@ pub async fn everything(transport: &str, port: u16) -> Server {
 
 /// `transport` is `http` or `sse`.
 pub async fn fastmcp(transport: &str) -> Server {
-    let (port, mut command) = (free_port(), Command::new("python3"));
+    let port = free_port();
+    let mut command = python("python_server.py");
+    command.args([transport, &port.to_string()]);
+    Server::start(port, command, None).await
+}
+
+/// FastMCP with tasks, questions and resources.
+pub async fn fastmcp_waiting() -> Server {
+    let port = free_port();
+    let mut command = python("python_waiting.py");
+    command.arg(port.to_string());
+    Server::start(port, command, None).await
+}
+
+pub fn python(script: &str) -> Command {
+    let mut command = Command::new("python3");
     command
-        .arg(path("python_server.py"))
-        .args([transport, &port.to_string()]);
-    command
+        .arg(path(script))
         .env("PYTHONPATH", path("installed/python"))
         .env("FASTMCP_CHECK_FOR_UPDATES", "off");
-    Server::start(port, command, None).await
+    command
 }
 
 pub async fn oidc(redirect_uri: &str) -> Server {

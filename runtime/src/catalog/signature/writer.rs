@@ -14,6 +14,8 @@ use super::notes::comment;
 pub(super) const ALL: usize = usize::MAX;
 /// Lists and unions nest too, and write nothing on the way in, so neither the depth nor the length stops them.
 const MOST_NESTED: usize = 96;
+/// Branches of a union that read alike are written and taken back, so the length alone does not bound the work.
+const MOST_VISITED: usize = 3_000;
 /// With one of these, a part of an intersection says something about the shape.
 const SHAPING: [&str; 7] = [
     "$ref",
@@ -73,6 +75,7 @@ pub(super) struct Writer<'a> {
     open: Vec<String>,
     /// How many schemas are being written, one within the other.
     nested: usize,
+    visited: usize,
     is_cut: bool,
 }
 
@@ -92,6 +95,7 @@ impl<'a> Writer<'a> {
             text: String::new(),
             open: Vec::new(),
             nested: 0,
+            visited: 0,
             is_cut: false,
         }
     }
@@ -112,10 +116,11 @@ impl<'a> Writer<'a> {
     fn schema(&mut self, schema: &Value, depth: usize) {
         let name = target(schema);
         let is_recursive = name.is_some_and(|name| self.open.iter().any(|open| open == name));
-        if self.text.len() > self.length
+        self.visited += 1;
+        let is_spent = self.text.len() > self.length
             || self.nested > MOST_NESTED
-            || (is_recursive && !self.by_name)
-        {
+            || self.visited > MOST_VISITED;
+        if is_spent || (is_recursive && !self.by_name) {
             return self.cut("object");
         }
         if self.by_name && (name.is_some() || schema.get("allOf").is_some()) {

@@ -123,7 +123,7 @@ pub(crate) async fn search(
             .iter()
             .chain(&suppliers)
             .any(|known| known.tool == found.name);
-        if !is_known && suppliers.len() < SUPPLIERS_SHOWN.min(limit / 4) {
+        if !is_known && suppliers.len() < (limit / 4).clamp(1, SUPPLIERS_SHOWN) {
             let mut supplier = found.describe(Detail::Line, words).await?;
             supplier.needs = found.needs(Detail::Line, &mut Vec::new()).await?;
             suppliers.push(supplier);

@@ -2,11 +2,15 @@
 
 mod auth;
 mod connections;
+mod defaults;
+mod fixtures;
+mod guard;
 mod hosts;
 mod mcp;
 mod middleware;
 mod model;
 mod openapi;
+mod operations;
 mod pauses;
 mod programs;
 mod recursion;

@@ -5,6 +5,9 @@ mod gibibyte;
 mod providers;
 mod replica;
 mod stdio_server;
+mod waiter;
+#[cfg(unix)]
+mod worker;
 
 use std::process::ExitCode;
 
@@ -24,6 +27,9 @@ async fn main() -> ExitCode {
         "gibibyte" => gibibyte::run(arguments[0].as_ref()).await,
         "providers" => return providers::run(&arguments).await,
         "replica" => replica::run(&arguments).await,
+        "waiter" => waiter::run(&arguments).await,
+        #[cfg(unix)]
+        "worker" => worker::run(&arguments).await,
         _ => stdio_server::run(),
     }
     ExitCode::SUCCESS

@@ -185,8 +185,8 @@ async fn if_every_attempt_fails_the_error_keeps_the_first_cause() {
 async fn every_page_is_listed_and_a_repeated_cursor_ends_the_listing() {
     for (cursors, pages) in [
         ([Some("next"), None], 2),
-        ([Some("same"), Some("same")], 2),
-        ([Some(""), Some("")], 2),
+        ([Some("same"), Some("same")], 3),
+        ([Some(""), Some("")], 3),
     ] {
         let server = mcp::server(move |seen, method| {
             let page = usize::from(seen.json()["params"].get("cursor").is_some());

@@ -7,3 +7,4 @@ mod real_servers;
 mod replies;
 mod sign_in;
 mod transports;
+mod waiting;

@@ -50,7 +50,7 @@ async fn a_compact_result_keeps_what_a_model_uses_and_its_whole_is_read_without_
     let session = session(connection.to_model_output(ModelOutput::compact()));
     let result = call(&session, "api__create", json!({})).await.done();
     let expected = json!({
-        "id": 1, "title": "Broken", "state": "open", "locked": false, "comments": 0, "html_url": format!("{}/acme/1", server.url),
+        "id": 1, "title": "Broken", "state": "open", "locked": false, "comments": 0, "tags": [], "watch": "https://example.com/w{/user}", "html_url": format!("{}/acme/1", server.url),
         "text": format!("{}/tickets/1", server.url), "author": { "id": 7, "login": "ada", "web_url": "https://example.com/ada" },
         "labels": [{ "id": 1, "name": "bug", "color": "red" }], "slots": [null, 1],
     });

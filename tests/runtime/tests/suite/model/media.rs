@@ -30,10 +30,12 @@ fn file(start: &[u8]) -> Vec<u8> {
 
 #[tokio::test]
 async fn pictures_and_pdfs_are_media_whatever_their_label_and_budget() {
+    let mut picture = super::todays_providers::png(10);
+    picture.splice(33..33, vec![0; 30_008 - picture.len()]);
     let [anthropic, responses, gemini, chat] = written(
         200,
         "application/octet-stream",
-        file(b"\x89PNG\r\n\x1a\n"),
+        picture,
         ModelOutput::offload(),
     )
     .await;
@@ -60,7 +62,7 @@ async fn pictures_and_pdfs_are_media_whatever_their_label_and_budget() {
     let [anthropic, responses, ..] = written(
         200,
         "application/pdf",
-        file(b"%PDF-1.7"),
+        super::todays_providers::pdf(1),
         ModelOutput::default(),
     )
     .await;

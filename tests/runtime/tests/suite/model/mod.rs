@@ -7,3 +7,5 @@ mod output;
 mod planning;
 mod rig;
 mod search;
+mod team;
+mod todays_providers;

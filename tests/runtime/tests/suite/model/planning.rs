@@ -96,7 +96,7 @@ async fn ids_are_traced_by_path_schema_and_link_to_tools_that_the_model_may_call
     ] {
         let reply = open.search(query, 1).await.unwrap();
         assert_eq!(json!(reply.results[0].needs), json!({ input: [supplier] }));
-        assert!(reply.suppliers[0].signature.starts_with(supplier));
+        assert_eq!(reply.suppliers[0].tool, supplier);
     }
     for closed in [
         open.confine(["api__refund"]),
@@ -169,6 +169,6 @@ async fn a_providers_own_search_loads_what_ours_finds() {
     );
     assert_has(
         Dialect::Gemini.present_deferred(&all).unwrap_err(),
-        &["no tool search"],
+        &["cannot defer tools"],
     );
 }

@@ -109,7 +109,7 @@ async fn a_short_signature_is_enough_for_a_call_and_the_exact_name_gives_it_whol
     );
     assert_has(
         reply["results"][0]["signature"].as_str().unwrap(),
-        &[r#"address: { country: "fr" | "nl" }"#, "shortened"],
+        &[r#"address: { country: "fr" | "nl" }"#, "search its name"],
     );
     assert_has(
         &session.search("api__createOrder", 1).await.unwrap().results[0].signature,

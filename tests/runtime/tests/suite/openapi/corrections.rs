@@ -77,8 +77,8 @@ async fn a_correction_that_cannot_apply_is_an_error_at_its_line() {
             &["overlay:4:", "no JSONPath"],
         ),
         (
-            shop().overlay(overlay("- { target: $.paths }")),
-            &["exactly one of"],
+            shop().overlay(overlay("- { target: $.paths, update: {}, copy: $.info }")),
+            &["either an `update`"],
         ),
         (
             shop().overlay(overlay("- { target: $.paths, copy: '$..name' }")),

@@ -117,7 +117,7 @@ async fn a_value_of_several_segments_cannot_reach_a_blocked_operation() {
     let delete = |id| json!({ "delete": { "operationId": id, "parameters": branch } });
     let paths = json!({ "/branches": { "delete": {} }, "/branches/{b}": delete("op"), "/branches/{b}/lock": delete("unlock") });
     let session = session(api(&server, paths).allow(["op"]));
-    for value in ["main/lock", "fix/login/lock", "fix/login/lock/", ""] {
+    for value in ["main/lock", "fix/login/lock", "fix/login/lock/"] {
         assert_has(
             call(&session, "api__op", json!({ "b": value }))
                 .await
@@ -125,6 +125,10 @@ async fn a_value_of_several_segments_cannot_reach_a_blocked_operation() {
             &["another operation"],
         );
     }
+    assert_has(
+        call(&session, "api__op", json!({ "b": "" })).await.failed(),
+        &["`b` is empty"],
+    );
     call(&session, "api__op", json!({ "b": "fix/lock/again" }))
         .await
         .done();
@@ -174,22 +178,25 @@ async fn constants_defaults_and_a_repeated_token_need_not_be_given() {
 }
 
 #[tokio::test]
-async fn an_approver_sees_a_quoted_number_as_a_number_and_the_server_gets_its_digits() {
+async fn an_approver_sees_the_digits_that_the_server_gets() {
     let server = Mock::ok().await;
     let parameters = json!([{ "name": "ts", "in": "query", "schema": { "type": "number" } }, { "name": "n", "in": "query", "schema": { "type": "integer" } }]);
     let session = session(
         operation(&server, "post /m", parameters, Value::Null).approval(Approval::always()),
     );
     for (answer, sent) in [
-        (Answer::Approve, "n=5"),
-        (Answer::ApproveWith(json!({ "n": 6, "ts": 17.0001 })), "n=6"),
+        (Answer::Approve, "ts=17.000100&n=5"),
+        (
+            Answer::ApproveWith(json!({ "n": 6, "ts": 17.0001 })),
+            "ts=17.0001&n=6",
+        ),
     ] {
         let pause = call(&session, "api__op", json!({ "ts": "17.000100", "n": "5" }))
             .await
             .paused();
-        assert_eq!(pause.input, json!({ "n": 5, "ts": 17.0001 }));
+        assert_eq!(pause.input, json!({ "n": 5, "ts": "17.000100" }));
         session.answer(&pause.id, answer).await.unwrap().done();
-        assert_eq!(server.last().query(), format!("ts=17.000100&{sent}"));
+        assert_eq!(server.last().query(), sent);
     }
 }
 

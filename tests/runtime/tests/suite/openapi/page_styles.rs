@@ -150,7 +150,7 @@ async fn each_style_is_walked_with_nothing_declared() {
             json!({ "data": "$items", "has_more": "$more" }),
             3,
         ),
-        ("since_id", "since_id", LAST_ID, json!("$items"), 3),
+        ("since_id", "since_id", LAST_ID, json!("$items"), 4),
         ("page", "page", PAGE, json!("$items"), 4),
         ("page", "page", PAGE_FROM_0, json!("$items"), 3),
         (

@@ -66,7 +66,7 @@ async fn a_cap_ends_the_walk_and_says_how_to_go_on() {
         let first = all(&session, json!({ "org": "a" })).await.done();
         assert_has(
             &first["more"]["note"],
-            &["only the first 2 items", "More remain"],
+            &["only the first 2 items", "More may remain"],
         );
         let second = all(&session, first["more"]["input"].clone()).await.done();
         assert_eq!(
@@ -96,7 +96,7 @@ async fn a_link_cannot_change_the_origin_the_operation_or_a_provided_argument() 
         let result = all(&session(things(&server)), json!({})).await.done();
         assert_has(
             &result["more"]["note"],
-            &["More remain", "another origin or operation"],
+            &["More may remain", "another origin or operation"],
         );
         assert_eq!((server.count(), elsewhere.count()), (1, 0));
     }
@@ -115,24 +115,18 @@ async fn a_link_cannot_change_the_origin_the_operation_or_a_provided_argument() 
 }
 
 #[tokio::test]
-async fn a_repeated_cursor_or_page_ends_the_walk() {
+async fn a_repeated_page_ends_the_walk_and_a_repeated_cursor_does_not() {
+    // A token that stays the same is no end while new items come.
     let server = endless(|_| "same".into()).await;
-    assert_eq!(
-        all(&session(things(&server)), json!({})).await.done()["body"]
-            .as_array()
-            .unwrap()
-            .len(),
-        2
-    );
-    let server = Mock::start(|seen| {
-        mock::json(
-            200,
-            json!({ "data": [1, 2], "next": format!("c{}", seen.index) }),
-        )
-    })
-    .await;
+    let result = all(&limited(things(&server), |it| it.pages = 5), json!({}))
+        .await
+        .done();
+    assert_eq!(result["body"].as_array().unwrap().len(), 5);
+    assert_has(&result["more"], &["stops at 5 pages"]);
+    let server = Mock::start(|_| mock::json(200, json!({ "data": [1, 2], "next": "same" }))).await;
     let result = all(&session(things(&server)), json!({})).await.done();
-    assert_eq!((&result["body"], server.count()), (&json!([1, 2]), 2));
+    assert_eq!((&result["body"], server.count()), (&json!([1, 2, 1, 2]), 3));
+    assert_has(&result["more"], &["the same page again"]);
 }
 
 #[tokio::test]

@@ -10,6 +10,7 @@ mod races;
 mod repeats;
 mod replicas;
 mod sealing;
+mod sent_once;
 mod simulation;
 mod stores;
 mod turns;

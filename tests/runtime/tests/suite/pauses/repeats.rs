@@ -261,9 +261,13 @@ async fn a_retired_key_blocks_neither_signing_in_nor_out() {
     let (registry, session) = process("third");
     session.sign_out("api").await.unwrap();
     read(&process("first").1.child("other")).await.paused();
+    assert_has(
+        session.resume(&waiting.id).await.unwrap_err(),
+        &["encrypted with another key"],
+    );
     come_back(
         &registry,
-        &session.resume(&waiting.id).await.unwrap().paused(),
+        &read(&session).await.paused(),
         "code",
         "third-token",
     )

@@ -159,7 +159,7 @@ async fn a_call_that_cannot_be_sent_for_now_says_what_ran_before_it() {
 }
 
 #[tokio::test]
-async fn a_program_whose_call_is_dropped_can_be_answered_at_once() {
+async fn a_program_whose_call_is_dropped_leaves_nothing_to_approve() {
     let ((server, connection), store) = (shop().await, MemoryStore::new());
     let stall = toolwire::LocalTool::new(
         "stall",
@@ -198,15 +198,13 @@ async fn a_program_whose_call_is_dropped_can_be_answered_at_once() {
     tokio::time::timeout(Duration::from_secs(60), until("\"running_until\":0"))
         .await
         .unwrap();
-    let pause = session.pauses().await.unwrap().remove(0);
-    let reply = session
-        .answer(&pause.id, Answer::Approve)
-        .await
-        .unwrap()
-        .done();
     assert_eq!(
-        (&reply["writes"], server.count()),
-        (&json!({ "mayHaveRun": ["stall {}"] }), 1)
+        (session.pauses().await.unwrap().len(), server.count()),
+        (0, 0)
+    );
+    assert_has(
+        &records().await[0].1,
+        &["the program was cancelled", "mayHaveRun"],
     );
 }
 

@@ -31,6 +31,13 @@ pub enum Action {
 
 /// Mostly something that takes a waiting pause further, so that the processes meet at it.
 pub fn choose(rng: &mut Rng, ledger: &Ledger) -> Action {
+    match any_action(rng, ledger) {
+        Action::Call(_) if ledger.is_one_turn => Action::RunTurn,
+        action => action,
+    }
+}
+
+fn any_action(rng: &mut Rng, ledger: &Ledger) -> Action {
     let waiting: Vec<usize> = (0..ledger.pauses.len())
         .filter(|at| ledger.pauses[*at].stage != Stage::Settled)
         .collect();
@@ -70,12 +77,16 @@ pub fn session(registry: &Registry) -> Session {
 /// The tools that the model was given, and its turn as the app last saved it.
 pub type SavedTurn = Arc<(Arc<ProviderTools>, std::sync::Mutex<Turn>)>;
 
-pub fn turn_of(calls: &[Call]) -> Turn {
-    Turn::new(
-        calls.iter().map(
-            |call| json!({ "type": "tool_use", "id": call.id, "name": call.tool, "input": { "text": call.text } }),
-        ),
-    )
+/// Without keys of its own, a turn is of version 1, whose calls are the same as those that are made one by one.
+pub fn turn_of(calls: &[Call], has_own_keys: bool) -> Turn {
+    let turn = Turn::new( calls.iter().map(
+            |call| json!({ "type": "tool_use", "id": call.id, "name": call.tool, "input": { "text": call.text } }), ), );
+    if has_own_keys {
+        return turn;
+    }
+    let mut saved = json!(turn);
+    saved["version"] = 1.into();
+    serde_json::from_value(saved).unwrap()
 }
 
 pub async fn perform(action: Action, registry: Registry, access: Access, saved: SavedTurn) {

@@ -63,6 +63,8 @@ pub struct Run {
 
 #[derive(Default)]
 pub struct Ledger {
+    /// Whether every call is made through one saved `Turn`.
+    pub is_one_turn: bool,
     pub calls: Vec<Call>,
     pub pauses: Vec<Paused>,
     pub runs: [Run; OBSERVER + 1],

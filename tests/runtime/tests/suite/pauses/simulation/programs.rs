@@ -150,7 +150,9 @@ fn conversation(rng: &mut Rng, ignores_old: bool) -> Result<Vec<&'static str>, S
                 ));
             }
             settle(observer, rng, has_faults).await;
-            let pauses = sessions[OBSERVER].pauses().await.unwrap();
+            let mut pauses = sessions[OBSERVER].pauses().await.unwrap();
+            // A program that waits for no person is listed under a call that has ended, which has no input.
+            pauses.retain(|pause| !pause.input.is_null());
             let is_left = pauses.iter().any(|pause| pause.status != PauseStatus::Open);
             observer.world().ledger.forbid(
                 is_left && !has_faults,

@@ -31,12 +31,13 @@ pub fn conversation(kinds: &[Processes], rng: &mut Rng, ignores_old: bool) -> Le
         });
     }
     world.ledger.trace.push(format!("{:?}", world.ledger.calls));
+    world.ledger.is_one_turn = rng.u8(..4) == 0;
     let has_old_grant = rng.u8(..5) == 0;
     (world.ignores_old, world.has_grant, world.is_grant_revoked) =
         (ignores_old, has_old_grant, has_old_grant);
     let turn = Arc::new((
         processes.tools.clone(),
-        actions::turn_of(&world.ledger.calls).into(),
+        actions::turn_of(&world.ledger.calls, world.ledger.is_one_turn).into(),
     ));
     *processes.access.world() = world;
 
