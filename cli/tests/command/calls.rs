@@ -248,7 +248,7 @@ async fn a_timeout_ends_a_call_and_an_unconfined_tool_is_named() {
         &server.url,
         "--timeout",
         "0.5",
-        "--accept-undeclared",
+        "--accept-undeclared=*",
         "--provide",
         "body.text=\"ours\"",
     ];

@@ -176,10 +176,10 @@ fn a_parent_stands_for_its_subtypes_where_it_is_used() {
 
 #[test]
 fn a_document_is_refused_only_if_every_operation_is_broken() {
-    let broken = json!({ "get": { "parameters": [{ "$ref": "#/nowhere" }] } });
+    let broken = json!({ "post": { "requestBody": { "$ref": "#/nowhere" } } });
     let refusal = lowered(json!({ "paths": { "/a": broken } })).unwrap_err();
     assert!(
-        refusal.message.contains("api#/paths/~1a/get/parameters/0"),
+        refusal.message.contains("api#/paths/~1a/post/requestBody"),
         "{refusal}"
     );
     assert_eq!(

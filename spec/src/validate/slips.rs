@@ -66,10 +66,18 @@ pub fn is_json_text(value: &Value) -> bool {
         .is_some_and(|text| text.trim_start().starts_with(['{', '[']))
 }
 
-/// A float holds any 15 digits exactly. A longer one may have been rounded as it was read.
+/// A float holds any 15 digits exactly. A longer one may have been rounded as it was read, and one with a single
+/// decimal may have lost a zero that counts, as version 1.10 has.
 fn has_known_digits(number: &serde_json::Number) -> bool {
+    if !number.is_f64() {
+        return true;
+    }
     let text = number.to_string();
-    !number.is_f64() || (is_decimal(&text) && text.bytes().filter(u8::is_ascii_digit).count() <= 15)
+    let digits = text.bytes().filter(u8::is_ascii_digit).count();
+    let decimals = text
+        .split_once('.')
+        .map_or(0, |(_, decimals)| decimals.len());
+    is_decimal(&text) && digits <= 15 && decimals >= 2
 }
 
 /// Whether the text is plain digits, perhaps with a minus sign and a decimal point.

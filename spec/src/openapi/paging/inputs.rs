@@ -9,9 +9,10 @@ use crate::openapi::Reader;
 use crate::openapi::lenient::Draft;
 use crate::page_plan::words::{self, plain};
 use crate::page_plan::{PageInput, Role, SizeInput};
-use crate::schema::{choices, implied_types};
+use crate::schema::{choices, implied_types, target};
 
 const MOST_INPUTS: usize = 300;
+const MOST_PARTS: usize = 32;
 const TIME_WORDS: &str =
     "time timestamp date datetime epoch unix seconds milliseconds iso utc day year";
 
@@ -45,11 +46,7 @@ impl<'a> Reader<'a> {
             .as_ref()
             .is_some_and(|body| body.kind == BodyKind::Json || body.kind.is_form())
         {
-            for (name, schema) in self
-                .flat(&root[BODY])
-                .entries("properties")
-                .take(MOST_INPUTS)
-            {
+            for (name, schema) in self.members(&root[BODY]) {
                 self.add_candidate(
                     vec![BODY.to_owned(), name.clone()],
                     plain(name),
@@ -59,6 +56,23 @@ impl<'a> Reader<'a> {
             }
         }
         found
+    }
+
+    /// The first members of an object and of what it extends. Many bodies may extend one large schema, so nothing is copied.
+    fn members<'s>(&'s self, object: &'s Value) -> Vec<(&'s String, &'s Value)> {
+        let mut members: Vec<(&String, &Value)> = Vec::new();
+        let mut parts = vec![object];
+        for _ in 0..MOST_PARTS {
+            let Some(part) = parts.pop() else { break };
+            for (name, schema) in part.entries("properties").take(MOST_INPUTS - members.len()) {
+                if !members.iter().any(|(known, _)| *known == name) {
+                    members.push((name, schema));
+                }
+            }
+            parts.extend(part.list("allOf").iter().take(MOST_PARTS).rev());
+            parts.extend(target(part).and_then(|name| self.inputs.definitions.get(name)));
+        }
+        members
     }
 
     fn add_candidate(

@@ -181,7 +181,7 @@ async fn each_style_is_walked_with_nothing_declared() {
             json!({ "data": "$items", "meta": { "total": 7 } }),
             4,
         ),
-        ("$skip", "$skip", OFFSET, json!({ "value": "$items" }), 3),
+        ("$skip", "$skip", OFFSET, json!({ "value": "$items" }), 4),
         (
             "offset marker",
             "offset",
