@@ -46,7 +46,7 @@ impl<'a> Reader<'a> {
             .as_ref()
             .is_some_and(|body| body.kind == BodyKind::Json || body.kind.is_form())
         {
-            for (name, schema) in self.members(&root[BODY]) {
+            for (name, schema) in self.first_members(&root[BODY]) {
                 self.add_candidate(
                     vec![BODY.to_owned(), name.clone()],
                     plain(name),
@@ -59,7 +59,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The first members of an object and of what it extends. Many bodies may extend one large schema, so nothing is copied.
-    fn members<'s>(&'s self, object: &'s Value) -> Vec<(&'s String, &'s Value)> {
+    fn first_members<'s>(&'s self, object: &'s Value) -> Vec<(&'s String, &'s Value)> {
         let mut members: Vec<(&String, &Value)> = Vec::new();
         let mut parts = vec![object];
         for _ in 0..MOST_PARTS {
