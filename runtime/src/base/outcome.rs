@@ -144,12 +144,14 @@ impl Output {
         self.shown.as_ref()
     }
 
-    /// The body that the model gets, if the result has been shaped and is still a response.
+    /// The body that the model gets, if the result has been shaped, is still a response, and has lost nothing.
     #[cfg(feature = "cli")]
-    pub(crate) fn shown_body(&self) -> Option<&Value> {
+    pub(crate) fn uncut_body(&self) -> Option<&Value> {
         match self.shown()? {
-            Shown::Response(envelope) => Some(&envelope.body),
-            Shown::Plain(_) => None,
+            Shown::Response(envelope) if !envelope.others.contains_key("cut") => {
+                Some(&envelope.body)
+            }
+            _ => None,
         }
     }
 

@@ -40,7 +40,7 @@ pub(super) async fn save(session: &Session, output: Output, file: &Path) -> Resu
     if !response.is_success() {
         return Ok(output.into_value());
     }
-    let download = match output.shown_body() {
+    let download = match output.uncut_body() {
         Some(list) if *list != response.body => Download::of(list.to_string().into_bytes()),
         _ => session.download_of(&output),
     };

@@ -4,6 +4,8 @@ use serde_json::Value;
 use toolwire_spec::inputs;
 use toolwire_spec::page_plan::words::{is_about_pages, plain};
 
+use toolwire_spec::paging::Page;
+
 use super::pager::items_mut;
 
 /// How many objects deep the members beside the list are joined.
@@ -13,6 +15,8 @@ const DEEPEST: usize = 4;
 #[derive(Default)]
 pub(super) struct Bodies {
     pages: Vec<(Value, Option<Vec<String>>)>,
+    /// The likely place of each page that has no sure one.
+    likely: Vec<Option<Vec<String>>>,
     /// The number of items in the known places.
     pub items: usize,
 }
@@ -25,7 +29,9 @@ pub(super) enum Joined {
 }
 
 impl Bodies {
-    pub fn push(&mut self, body: Value, list: Option<Vec<String>>) {
+    pub fn push(&mut self, body: Value, page: Page) {
+        let list = page.list;
+        self.likely.push(page.likely_list);
         if let Some(items) = list
             .as_ref()
             .and_then(|list| inputs::get(&body, list).as_array())
@@ -36,7 +42,7 @@ impl Bodies {
     }
 
     pub fn join(self) -> Joined {
-        let Some(list) = self.common_list() else {
+        let Some(list) = self.common_list().or_else(|| self.proved_list()) else {
             return Joined::Pages(self.pages.into_iter().map(|(body, _)| body).collect());
         };
         let mut items = Vec::new();
@@ -53,6 +59,16 @@ impl Bodies {
         }
         inputs::set(&mut whole, &list, items.into()).ok();
         Joined::List(whole, list)
+    }
+
+    /// A likely place is the list if several pages have all their items there.
+    fn proved_list(&self) -> Option<Vec<String>> {
+        let [first, _, ..] = &self.likely[..] else {
+            return None;
+        };
+        first
+            .clone()
+            .filter(|_| self.likely.iter().all(|place| place == first))
     }
 
     /// The place where each page that has items has them.

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use toolwire_spec::inputs;
 use toolwire_spec::json::{excerpt, to_bytes};
 use toolwire_spec::paging::Next;
 
@@ -46,7 +47,7 @@ pub(crate) async fn whole_list(
         .await;
     };
     let mut bodies = Bodies::default();
-    bodies.push(response.body.take(), page.list);
+    bodies.push(response.body.take(), page);
     let mut gathered = Gathered {
         last: response,
         bodies,
@@ -63,10 +64,12 @@ pub(crate) async fn whole_list(
         stop,
         failure,
     } = gathered;
-    let mut amount = format!("{} items", bodies.items);
+    let amount;
     let mut list = Vec::new();
     match bodies.join() {
         Joined::List(body, place) => {
+            let items = inputs::get(&body, &place).as_array().map_or(0, Vec::len);
+            amount = format!("{items} items");
             response.body = body;
             list = place;
         }
@@ -118,7 +121,7 @@ impl Gathered {
                 })) => {
                     bytes += response.raw.len();
                     if !page.is_repeat {
-                        self.bodies.push(response.body.take(), page.list);
+                        self.bodies.push(response.body.take(), page);
                         self.last = response;
                     }
                 }

@@ -118,6 +118,18 @@ pub(super) fn contents<'a>(
     }
 }
 
+/// See [`Page::likely_list`](super::Page::likely_list).
+pub(super) fn likely(
+    paging: &Paging,
+    contents: &Contents<'_>,
+    body: &Value,
+) -> Option<Vec<String>> {
+    let place = paging.lists.first()?;
+    let items = get(body, place).as_array()?;
+    let has_all = !items.is_empty() && items.len() == contents.items.len();
+    (contents.list.is_none() && has_all).then(|| place.clone())
+}
+
 /// The places of all of a reply's lists.
 pub(super) fn places(body: &Value) -> Vec<Vec<String>> {
     candidates(body)

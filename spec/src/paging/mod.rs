@@ -38,6 +38,8 @@ pub struct Response<'a> {
 pub struct Page {
     /// The place of its items in the body, if that can be told for sure.
     pub list: Option<Vec<String>>,
+    /// Without a sure `list`, the place of the document's likeliest list, if the page has items there and nowhere else.
+    pub likely_list: Option<Vec<String>>,
     /// The indexes of the items that have been read before, in order.
     pub repeated: Vec<usize>,
     /// Whether it is an earlier page over again.

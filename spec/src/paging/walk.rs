@@ -197,6 +197,7 @@ impl Walk {
         };
         Some(Page {
             list: contents.list.clone(),
+            likely_list: lists::likely(&self.paging, &contents, body),
             repeated,
             is_repeat,
             next,
