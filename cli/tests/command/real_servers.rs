@@ -96,6 +96,56 @@ async fn gitea_is_driven_through_typed_tools_from_the_document_that_it_serves() 
 }
 
 #[tokio::test]
+#[ignore = "needs Gitea: run tests/servers/install"]
+async fn gitea_takes_the_users_own_date_types_and_a_planted_instruction_is_stopped() {
+    let ((server, token), project) = (gitea().await, Project::new("gitea-guarded"));
+    let manifest = std::fs::read_to_string(project.folder.join("Cargo.toml")).unwrap();
+    let further = r#"[dependencies]
+chrono = { version = "0.4", default-features = false, features = ["now", "serde"] }
+jiff = { version = "0.2", default-features = false, features = ["serde", "std"] }
+uuid = { version = "1", features = ["serde"] }"#;
+    project.write("Cargo.toml", manifest.replace("[dependencies]", further));
+    let connection = |name: &str, keys: &str| {
+        let spec = server.url("/swagger.v1.json");
+        let auth = r#"toolwire::Auth::env("GITEA_TOKEN").prefix("token ")"#;
+        let file = format!(
+            r#"#[toolwire::connection(spec = "{spec}", description = "Gitea.", auth = {auth}, {keys})] mod {name} {{}}"#
+        );
+        project.write(&format!("agent/connections/{name}.rs"), file);
+    };
+    connection(
+        "gitea",
+        r#"typed = ["createCurrentUserRepo", "issueCreateIssue", "issueListIssues"],
+        formats("date-time" = jiff::Timestamp),
+        approval = toolwire::Approval::guarded(), content = ["body.body"]"#,
+    );
+    connection(
+        "gitea_chrono",
+        r#"operations(allow = ["issueListIssues", "issueCreateLabel"]), overlay = "uuid.yaml",
+        formats("date-time" = chrono::DateTime::<chrono::Utc>, uuid = uuid::Uuid)"#,
+    );
+    let action = json!({
+        "target": "$.definitions['Label','CreateLabelOption'].properties.description",
+        "update": { "format": "uuid" },
+    });
+    let overlay = json!({ "overlay": "1.1.0", "info": { "title": "A UUID", "version": "1" }, "actions": [action] });
+    project.write("agent/connections/uuid.yaml", overlay.to_string());
+    toolwire(&project.folder, &["sync"]).await.expect(0);
+    project.write("src/main.rs", include_str!("../programs/gitea_guarded.rs"));
+
+    let mut agent = project.cargo(&["run"]);
+    agent.env("GITEA_TOKEN", token);
+    assert_has(
+        run(agent).await.expect(0).out,
+        &[
+            "`collaborator` is not from you",
+            "`gitea__issueGetIssue`",
+            "\n201\n",
+        ],
+    );
+}
+
+#[tokio::test]
 #[ignore = "needs MCP's TypeScript client: run tests/servers/install"]
 async fn the_official_client_searches_and_calls_through_serve_on_both_transports() {
     let (folder, api, port) = (tempdir().unwrap(), Mock::ok().await, free_port());

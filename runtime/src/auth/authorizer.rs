@@ -6,6 +6,14 @@ use crate::{Context, Result};
 /// A way to get a user's token that may need them to sign in.
 ///
 /// [`start`](Self::start) and [`complete`](Self::complete) may run in different processes.
+///
+/// - `token` returns the user's token, or `Error::authorization_required()` if they have to sign in.
+/// - `start` returns the `Challenge` to show. The callback must carry `attempt.state()` as its `state` parameter.
+///   `Challenge::with_resume` stores a value, encrypted, for the next step.
+/// - `complete` gets the callback's parameters and that value. It saves what `token` will need, and returns the token.
+/// - `evict` and `revoke` are optional. They tell you of a refused token and of a sign-out.
+///
+/// Return `Error::authorization_failed(reason, retryable)` to end an attempt.
 #[async_trait::async_trait]
 pub trait Authorizer: Send + Sync + 'static {
     /// The user's token, or [`Error::authorization_required`](crate::Error::authorization_required) if they have to sign in.

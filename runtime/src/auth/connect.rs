@@ -33,6 +33,10 @@ const NOT_INSTALLED_CODES: [&str; 2] = [
 /// grant from a link that was passed on is never used.
 ///
 /// It is written from Vercel's client library, and is tested only against a local fake of the service.
+///
+/// Connect knows no tenants and checks no visitor, so toolwire names the user `toolwire-tenant:<tenant>/<sign-in>:<id>`
+/// there, and your store remembers which sign-in was accepted. A tenant gets a grant under the bare user id
+/// only if `Connect::grants_without_tenant` says so, or an earlier release gave it to that tenant.
 #[derive(Clone)]
 #[must_use]
 pub struct Connect {

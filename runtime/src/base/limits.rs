@@ -9,6 +9,15 @@ use std::time::Duration;
 /// limits.call = std::time::Duration::from_secs(30);
 /// let registry = toolwire::Registry::builder().limits(limits);
 /// ```
+///
+/// Three further bounds keep the cost of reading a document proportional to its size:
+///
+/// - YAML aliases may expand it to about half a million more nodes than it has bytes.
+/// - A parameter or body that operations share is copied into each, until the copies exceed the parsed document by about 32
+///   MiB (256 MiB in a build). Later tools refer to one definition, and a long shared description is cut short, with a
+///   warning.
+/// - If shared parts still exceed six times the parsed document by about 128 MiB (1 GiB in a build), the remaining
+///   operations are skipped, with a warning.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Limits {

@@ -19,6 +19,9 @@ use super::{Challenge, Principal, Reason};
 ///     Ok(())
 /// }
 /// ```
+///
+/// `provided` leaves out an argument that is in `secret_arguments`, holds one of the call's secrets, depends on the
+/// approver, or has a name such as `password`, `token` or `api_key`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Pause {

@@ -34,6 +34,23 @@ pub(crate) struct Settings {
 /// Callers whose environment, headers or token differ never share one.
 ///
 /// It needs the `mcp` feature.
+///
+/// # Child processes
+///
+/// The child's whole process group is ended when its client closes or the app ends, even by a signal. On Unix a small
+/// `/bin/sh` process does that. Without that shell, only the child itself is ended, and it can outlive an app that exits
+/// without dropping the registry.
+///
+/// # Clients
+///
+/// - All pages of tools are listed, up to 1,000 or a repeated page. The list is kept for five minutes, or until the
+///   server says that it changed.
+/// - An expired MCP session (a 404, or a 400 that names its id) is replaced once. A call that may have run is never sent
+///   again.
+/// - A reply that is unreadable, too large or has the wrong id fails the call at once. On stdio, an unreadable line may be
+///   only a log line, so the call waits 3 seconds for a reply. After a 202 it waits too, as the reply may come on another
+///   stream.
+/// - The server is told when a call is cancelled. Its progress reports become events.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ClientScope {

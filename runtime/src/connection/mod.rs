@@ -59,6 +59,62 @@ pub use retry::Retry;
 ///     .approval(Approval::writes());
 /// # }
 /// ```
+///
+/// # Names of tools
+///
+/// If a name would pass 64 characters, or several would collide, each ends in a hash of its method and path, or for MCP of
+/// its original name. Approvals and filters go by name, so a name must never pass to another operation when a document
+/// grows or is reordered.
+///
+/// # Validation
+///
+/// An integer has to fit 64 bits. From 2^53 on, one with a decimal point or an exponent is refused, as its digits may have
+/// been rounded.
+///
+/// Validation forgives common slips of models and documents. Policies and approvers see the corrected input, while
+/// generated types follow the document as it is written.
+///
+/// | Case | Treatment |
+/// |---|---|
+/// | Null for an optional parameter or form field | Left out |
+/// | Null for an optional property of a JSON body | Sent |
+/// | A required body with no required member, left out | Sent as `{}`, except by a PUT |
+/// | An object or array given as JSON text | Decoded once |
+/// | `"5"` for 5, `"false"` for false, 1042 for `"1042"`, one item for a list | Converted |
+/// | Quoted digits in a path, query or form | Sent exactly as given |
+/// | `additionalProperties: false` beside `allOf` or a union | Applies to the whole, not to each part |
+/// | `int-or-string` | Takes either |
+/// | An enum with `modelAsString` | Takes any text |
+/// | `name[]` typed as one value | Takes a list too |
+/// | Null in a merge patch, or where the document's examples have it | Accepted |
+/// | A `pattern` between slashes | Read without them |
+/// | `oneOf` | Checked as `anyOf`, as real branches overlap |
+/// | `format` | `date`, `date-time` and `uuid` are checked, unless the document's own examples break them |
+/// | `multipleOf` with a fraction | Not checked, as in floating point 19.99 is no multiple of 0.01 |
+/// | A `pattern` with look-around, back-references or an unknown class | Dropped with a warning, to keep matching linear |
+/// | A `pattern` too large to compile, such as `.{1,32768}` | Not checked, with a `tracing` warning |
+///
+/// # Requests
+///
+/// **Values that span segments** keep their slashes, and may be empty at the end of a path. They are recognised by:
+///
+/// - `x-multi-segment`, `x-ms-skip-url-encoding` or OpenAPI 3.2's `allowReserved`;
+/// - a placeholder such as `{+name}`, `{key+}` or `{name=shelves/*}`;
+/// - a `pattern` that demands a slash;
+/// - Google's style of resource name: it follows the version in a Google API, or its description has a form such as
+///   `projects/*`.
+///
+/// An object's keys are sent in sorted order. In a form, an object without a style is sent as JSON text. In multipart,
+/// files come last, and OpenAPI 3.2's parts by position cannot be sent, as the input is an object.
+///
+/// # Results
+///
+/// Text with a few bad bytes still counts as text, and so does plain UTF-8 labelled `octet-stream` or with a
+/// vendor's type. Half a surrogate pair becomes U+FFFD.
+///
+/// An integer past 64 bits comes as a string of digits. A decimal is read as the nearest `f64`, so more than 17 digits are
+/// rounded. The same rounding applies to a decimal in an input, and to a long integer there if the schema does not ask for
+/// an integer.
 #[derive(Clone)]
 #[must_use]
 pub struct Connection {

@@ -26,6 +26,19 @@ const INPUT_KEYS: [&str; 4] = ["args", "arguments", "input", "parameters"];
 /// assert_eq!(tools.definitions()[0]["name"], "connection_search");
 /// # Ok::<(), toolwire::Error>(())
 /// ```
+///
+/// A dialect adapts schemas and results to what providers accept:
+///
+/// - It inlines references, cuts recursion, and drops keywords that a provider refuses. Calls are still validated against
+///   the whole schema.
+/// - It shows a key such as `match[year]` as `match_year`, and maps it back.
+/// - In OpenAI's strict mode, the model writes null for each field that it leaves out. Those nulls are dropped, so a strict
+///   tool cannot clear an optional field. A tool that cannot be strict is sent as an ordinary one.
+/// - Pictures and PDFs in a result are sent as media if their bytes prove their type and they are within the provider's
+///   limits. Other files are replaced by their type and size. So are all files in Chat Completions, whose
+///   results hold only text.
+/// - For Anthropic and Gemini, a status of 400 or more is flagged as an error. Gemini gives `$ref` keys a meaning of its
+///   own, so it gets a result that has one as text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Dialect {

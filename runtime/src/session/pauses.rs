@@ -25,6 +25,9 @@ impl Session {
     /// then says where the call is. However many answer at once, the call runs at most once. It goes on to
     /// its end if this future is dropped. If it fails before anything was sent, the error is
     /// [retryable](crate::Error::is_retryable), and the pause stays ready.
+    ///
+    /// The requester's attributes, such as a role, are those stored with the pause. If the requester answers or resumes the
+    /// call themselves, their session's attributes are used instead.
     pub async fn answer(&self, pause_id: &str, answer: Answer) -> Result<Outcome> {
         let session = self.clone();
         let pause_id = pause_id.to_owned();

@@ -7,6 +7,22 @@ use crate::model::{self, SearchReply, ToolDefinition};
 impl Session {
     /// Finds the tools that match a query, as `connection_search` does. A first word such as `linear__` confines it
     /// to that connection. It gives at most 50 results, and never starts a sign-in.
+    ///
+    /// Connections are asked for their tools concurrently, and one that fails or takes over 10 seconds is `unavailable`. That
+    /// caller's searches then skip a slow connection for 30 seconds, or until its list arrives after all. The next try waits
+    /// for only one second.
+    ///
+    /// # Ranking
+    ///
+    /// A tool's whole name ranks first. Then come its name without the connection, the tools of a connection that the query
+    /// names, the start of a name, and keywords. A query that starts like `linear__` searches only that connection.
+    ///
+    /// Keywords are scored by BM25F over the id, summary, path, tags, method and description, with English stemming and common
+    /// synonyms of the query's verb. The index is made at build time, unless the tools are known only at run time.
+    ///
+    /// A tool ranks higher the more of its name the query covers, and if it is about the verb's object, as "issues" is in "list
+    /// open issues". It ranks lower if it is deprecated, or if its effect goes against the query, as a DELETE does for "add a
+    /// label".
     pub async fn search(&self, query: &str, limit: usize) -> Result<SearchReply> {
         model::search(self.directory(), &self.context(), query, limit).await
     }

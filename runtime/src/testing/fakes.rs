@@ -101,6 +101,16 @@ impl Fakes {
     }
 
     /// Calls the real services, and keeps the exchanges for [`save`](Self::save).
+    ///
+    /// Only the following is kept out of a recording:
+    ///
+    /// - All request headers, and the response headers that a caller does not act on.
+    /// - The secrets that the calls used.
+    /// - Text under a name that ends in `token`, `secret`, `password`, `signature`, `api_key` or the like, whether in JSON, a
+    ///   URL, XML or a line of YAML. Also a list of such texts, the `value` or `key` of such an object, and a URL's password.
+    ///   Paging tokens such as `nextPageToken` stay, as a replay needs them.
+    ///
+    /// What has been taken out of a request matches any text in a replay.
     pub fn record() -> Self {
         Self::of(Mode::Record)
     }

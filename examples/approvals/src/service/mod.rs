@@ -7,9 +7,12 @@ mod inbox;
 
 use std::sync::Arc;
 
+use axum::extract::State;
+use axum::http::StatusCode;
 use axum::routing::{get, post};
 use axum::{Router, middleware};
 use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Mutex;
 use toolwire::model::{Dialect, ProviderTools, ToolDefinition};
 use toolwire::store::SqlStore;
@@ -35,10 +38,10 @@ pub async fn serve() -> Result {
         .store(SqlStore::open("sqlite:state.db").await?)
         .encryption_key(Secret::env("STORE_KEY"))
         .callback_url(format!("http://{address}/sign-in"))
-        // Only the user who was asked can finish a sign-in, so a link that is passed on is of no use.
-        .require_visitor(true)
         .on_event(audit::append_to("audit.jsonl")?)
         .build()?;
+    // This runs the approved calls that an outage or a crash has left behind.
+    tokio::spawn(registry.clone().recover());
     let app = Arc::new(App {
         registry: registry.clone(),
         tools: Dialect::Anthropic.present(&ToolDefinition::fixed())?,
@@ -52,10 +55,30 @@ pub async fn serve() -> Result {
         .route("/chat", post(chat::send).get(chat::show))
         .route("/inbox", get(inbox::list))
         .route("/inbox/{session}/{pause}", post(inbox::answer))
-        .route("/sign-in", toolwire::axum::callback(registry, signed_in))
+        .route(
+            "/sign-in",
+            toolwire::axum::callback(registry.clone(), signed_in),
+        )
         // This puts the visitor's `Principal` into the request, where the routes and the callback find it.
         .layer(middleware::from_fn(login::require))
+        .route("/health", get(health))
         .with_state(app);
     println!("{address}");
-    Ok(axum::serve(listener, router).await?)
+    let mut terminate = signal(SignalKind::terminate())?;
+    let stop = async move { terminate.recv().await.unwrap_or_default() };
+    axum::serve(listener, router)
+        .with_graceful_shutdown(stop)
+        .await?;
+    // An approved call may still be running, although its request has been answered.
+    Ok(registry.shutdown().await?)
+}
+
+/// `GET /health`. The causes are for the operator, so they go to the log and not into the response.
+async fn health(State(app): State<Arc<App>>) -> StatusCode {
+    let health = app.registry.health().await;
+    if health.is_ok() {
+        return StatusCode::OK;
+    }
+    eprintln!("{health:?}");
+    StatusCode::SERVICE_UNAVAILABLE
 }

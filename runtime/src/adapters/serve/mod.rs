@@ -48,6 +48,12 @@ type Authenticate =
 ///     toolwire::serve::Server::new(registry.session("gateway")).stdio().await
 /// }
 /// ```
+///
+/// With `direct` it leaves out connections that are down, and refuses the search and call tools, except for
+/// reading a large result. If a static connection has a `to_model_output`, it also lists the tool for that,
+/// `connection_call__read`. A key such as `match[year]` is listed as a dialect would show it, and both forms are accepted.
+///
+/// An MCP session id works only for the user who opened it.
 #[derive(Clone)]
 #[must_use]
 pub struct Server {

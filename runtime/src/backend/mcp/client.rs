@@ -135,9 +135,20 @@ impl Client {
         method: &str,
         params: Value,
     ) -> Result<Value, Failure> {
+        let tenant = requester.context.tenant();
+        let span = tracing::info_span!(
+            "mcp_request",
+            otel.name = method,
+            otel.kind = "client",
+            mcp.method.name = method,
+            tenant
+        );
         let mut request = client_request(method, params);
         if let Some(route) = route {
-            request.extensions_mut().insert(route.clone());
+            request.extensions_mut().insert(Route {
+                span: span.clone(),
+                ..route.clone()
+            });
         }
         let handler = self.service.service();
         if method == "tools/call" {
@@ -161,14 +172,7 @@ impl Client {
             in_flight.unanswered = None;
             result
         };
-        let tenant = requester.context.tenant();
-        let span = tracing::info_span!(
-            "mcp_request",
-            otel.name = method,
-            otel.kind = "client",
-            mcp.method.name = method,
-            tenant
-        );
+
         let result = tracing::Instrument::instrument(exchange, span)
             .await
             .map_err(Failure::from);

@@ -6,6 +6,7 @@ use std::time::Duration;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderValue, WWW_AUTHENTICATE};
 use reqwest::{Method, Response, StatusCode};
 use rmcp::model::{ClientJsonRpcMessage, GetExtensions, JsonRpcMessage};
+use tracing::Instrument;
 
 use super::failure::{Failure, shortened};
 use super::handler::Handler;
@@ -53,6 +54,7 @@ impl Http {
             url,
             mut headers,
             hook,
+            span,
         } = route;
         headers.insert(
             ACCEPT,
@@ -67,12 +69,12 @@ impl Http {
             hook,
             has_connected: false,
         };
-        let mut response =
-            match transport::follow(&mut request, Follow::KeepingMethod, &mut hop).await {
-                Ok(response) => response,
-                Err(error) if hop.has_connected => return Err(Failure::Broken(error, None)),
-                Err(error) => return Err(Failure::Unreached(error)),
-            };
+        let sending = transport::follow(&mut request, Follow::KeepingMethod, &mut hop);
+        let mut response = match sending.instrument(span).await {
+            Ok(response) => response,
+            Err(error) if hop.has_connected => return Err(Failure::Broken(error, None)),
+            Err(error) => return Err(Failure::Unreached(error)),
+        };
         let header = response
             .headers()
             .get(WWW_AUTHENTICATE)

@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use reqwest::header::{HeaderMap, HeaderValue};
 use serde_json::{Map, json};
+use tracing::Span;
 use url::Url;
 
 use crate::auth::Credential;
@@ -21,6 +22,8 @@ pub(super) struct Route {
     pub headers: HeaderMap,
     /// The connection's middleware, if it has any, and whom the request is for.
     pub hook: Option<(Chain, Context)>,
+    /// The request is sent from another task, where the middleware still has to find the caller's trace.
+    pub span: Span,
 }
 
 impl Route {
@@ -50,7 +53,12 @@ impl Route {
         } else {
             Some((connection.middleware.clone(), context.without_approver()))
         };
-        Ok(Some(Self { url, headers, hook }))
+        Ok(Some(Self {
+            url,
+            headers,
+            hook,
+            span: Span::none(),
+        }))
     }
 }
 

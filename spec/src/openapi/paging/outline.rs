@@ -169,9 +169,13 @@ impl ReplyOutline {
             + &plain(operation.raw.text("operationId").unwrap_or_default());
         let rank = |(place, has_objects): &(Vec<String>, bool)| {
             let name = place.last().map(|name| plain(name)).unwrap_or_default();
-            let is_named = words::is_usual_list(&name)
+            // In the reply of `/history`, the list in `history` is meant.
+            let is_in_subject = matches!(&place[..], [holder, _] if operation.path.ends_with(&format!("/{holder}")));
+            let is_named = is_in_subject
+                || words::is_usual_list(&name)
                 || about.contains(name.trim_end_matches("list").trim_end_matches('s'));
             let is_wrapped = place.len() > 1
+                && !is_in_subject
                 && !place[..place.len() - 1]
                     .iter()
                     .all(|name| words::is_usual_list(&plain(name)) || name.starts_with('_'));

@@ -220,9 +220,7 @@ async fn the_same_call_id_in_another_turn_is_a_new_write_with_a_new_key() {
 #[tokio::test]
 async fn a_saved_turn_of_version_2_goes_on() {
     let server = Mock::ok().await;
-    let saved = r#"{"version":2,"calls":[
-        {"call":{"id":"a","name":"connection_call","input":{"name":"api__write"}},"spare_id":"01","progress":{"ended":"kept"}},
-        {"call":{"id":"b","name":"connection_call","input":{"name":"api__read"}},"spare_id":"02","progress":"new"}]}"#;
+    let saved = include_str!("../../fixtures/turn-2.json");
     let mut turn: Turn = serde_json::from_str(saved).unwrap();
     let tools = Dialect::Anthropic
         .present(&ToolDefinition::fixed())

@@ -13,7 +13,7 @@ const FAR_AHEAD: u64 = 16_725_225_600_000;
 /// format. Its times of expiry are moved far ahead.
 pub async fn store(name: &str, make: impl AsyncFnOnce(MemoryStore)) -> MemoryStore {
     let path = Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("tests/suite/fixtures")
+        .join("fixtures")
         .join(name);
     if !path.exists() {
         let made = MemoryStore::new();
@@ -48,4 +48,34 @@ fn prolong(value: &mut Value) {
         }
         prolong(member);
     }
+}
+
+#[tokio::test]
+async fn an_encrypted_value_of_format_2_opens() {
+    use crate::prelude::*;
+
+    let remembered = async |store: MemoryStore, value: &'static str| {
+        let tool = toolwire::LocalTool::new(
+            "recall",
+            "Recalls.",
+            move |context: Context, _: BTreeMap<String, Value>| async move {
+                context
+                    .memo("site", || async { Ok(value.to_owned()) })
+                    .await
+            },
+        );
+        let registry = Registry::builder()
+            .tool(tool)
+            .store(store)
+            .encryption_key(Secret::new(KEY));
+        call(&session_of(registry), "recall", json!({}))
+            .await
+            .done()
+    };
+    let store = store("sealed-2.json", async |store| {
+        drop(remembered(store, "stored").await)
+    })
+    .await;
+    assert_has(&store.list("").await.unwrap()[0].1, &["sealed"]);
+    assert_eq!(remembered(store, "computed").await, "stored");
 }

@@ -255,3 +255,24 @@ async fn compaction_drops_only_links_into_the_api_that_tell_nothing() {
     );
     assert!(body["parent"]["url"].is_string() && body["links"][0]["href"].is_string());
 }
+
+#[tokio::test]
+async fn the_list_is_in_the_member_that_the_path_names_and_in_no_other() {
+    let list = json!({ "type": "array", "items": { "type": "object" } });
+    let properties = json!({ "raw": list, "history": { "properties": { "events": list } } });
+    let content = json!({ "application/json": { "schema": { "properties": properties } } });
+    let get = |id| json!({ "get": { "operationId": id, "responses": { "200": { "description": "", "content": content } } } });
+    let reply = json!({ "raw": [{ "id": 1 }], "history": { "events": [{ "id": 2 }] } });
+    let server = Mock::start(move |_| mock::json(200, reply.clone())).await;
+    let session = session(api(
+        &server,
+        json!({ "/history": get("a"), "/history/samples": get("b") }),
+    ));
+    for (tool, id) in [("api__a", 2), ("api__b", 1)] {
+        let result = session
+            .call(ToolCall::new(tool, json!({})).all_pages())
+            .await
+            .done();
+        assert_eq!(result["body"], json!([{ "id": id }]));
+    }
+}

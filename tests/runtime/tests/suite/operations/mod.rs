@@ -325,3 +325,44 @@ async fn a_failure_is_logged_once_with_its_cause_masked_and_a_made_up_name_is_ma
         .collect();
     assert_eq!(known, [false, true, false, false]);
 }
+
+#[tokio::test]
+async fn a_middleware_runs_in_the_callers_trace_for_both_protocols() {
+    use toolwire::middleware::{Next, Request};
+    use tracing::Instrument;
+    use tracing_subscriber::registry::{LookupSpan, Registry as Spans};
+
+    let _second = tracing::Dispatch::new(tracing::subscriber::NoSubscriber::new());
+    let _tracing = tracing::subscriber::set_default(Spans::default());
+    let name_the_spans = |_: Context, mut request: Request, next: Next| {
+        let names = tracing::Span::current().with_subscriber(|(id, dispatch)| {
+            let span = dispatch.downcast_ref::<Spans>().unwrap().span(id).unwrap();
+            span.scope()
+                .map(|span| span.name())
+                .collect::<Vec<_>>()
+                .join(" ")
+        });
+        request
+            .headers_mut()
+            .insert("traceparent", names.unwrap_or_default().parse().unwrap());
+        next.run(request)
+    };
+    let (http, mcp) = (
+        Mock::ok().await,
+        toolwire_testing::mcp::server(|_, _| None).await,
+    );
+    for (server, connection, tool, span) in [
+        (&http, notes(&http.url), "api__read", "http_request"),
+        (&mcp, remote(&mcp), "api__echo", "mcp_request"),
+    ] {
+        let session = session(connection.middleware(name_the_spans));
+        call(&session, tool, json!({}))
+            .instrument(tracing::info_span!("chat"))
+            .await
+            .done();
+        assert_eq!(
+            server.last().header("traceparent"),
+            format!("{span} tool_call chat")
+        );
+    }
+}
