@@ -79,6 +79,12 @@ async fn gitea_is_driven_through_typed_tools_from_the_document_that_it_serves() 
     )
     .await
     .expect(0);
+    let file = std::fs::read_to_string(project.folder.join("agent/connections/gitea.rs")).unwrap();
+    assert_has(&file, &["typed = []"]);
+    project.write(
+        "agent/connections/gitea.rs",
+        file.replace("typed = []", r#"typed = ["*"]"#),
+    );
     project.write("src/main.rs", include_str!("../programs/gitea.rs"));
 
     let checked = toolwire(&project.folder, &["check"]).await.expect(0).out;

@@ -326,7 +326,13 @@ impl Walk {
         }
         let facts = &reading.facts;
         // Some servers give their last page for any position past it, and some include the item that they start from.
-        let is_last_again = reading.overlap.is_same_page && self.is_short(facts);
+        // A cursor that leads back to its own page speaks against the end, whatever size was asked for.
+        let is_short = if self.way == Way::Given {
+            self.is_short_of_fullest(facts)
+        } else {
+            self.is_short(facts)
+        };
+        let is_last_again = reading.overlap.is_same_page && is_short;
         let is_own_start =
             self.way == Way::ById && reading.contents.items.len() == 1 && self.tally.fullest > 1;
         let has_ended = is_last_again || is_own_start || self.doubts.total_agrees(&self.tally);
