@@ -326,13 +326,8 @@ impl Walk {
         }
         let facts = &reading.facts;
         // Some servers give their last page for any position past it, and some include the item that they start from.
-        // A cursor that leads back to its own page speaks against the end, whatever size was asked for.
-        let is_short = if self.way == Way::Given {
-            self.is_short_of_fullest(facts)
-        } else {
-            self.is_short(facts)
-        };
-        let is_last_again = reading.overlap.is_same_page && is_short;
+        // The size that was asked for proves nothing here: a server that ignores the position may ignore that too.
+        let is_last_again = reading.overlap.is_same_page && self.is_short_of_fullest(facts);
         let is_own_start =
             self.way == Way::ById && reading.contents.items.len() == 1 && self.tally.fullest > 1;
         let has_ended = is_last_again || is_own_start || self.doubts.total_agrees(&self.tally);
@@ -592,13 +587,8 @@ impl Walk {
         if length == 0 || (!takes_position && self.paging.size.is_none()) {
             return false;
         }
-        // An offset that is still unused could not be counted, as the reply has no one list.
-        if self
-            .paging
-            .inputs
-            .iter()
-            .any(|input| input.role == Role::Offset)
-        {
+        // Without one list, there is no length to go by.
+        if self.list.is_none() {
             return true;
         }
         if takes_position && doubts::has_stray_text(facts, &self.input) {
@@ -644,11 +634,5 @@ impl Walk {
 
     fn is_short_of_fullest(&self, facts: &Facts<'_>) -> bool {
         self.tally.length < self.tally.fullest || self.is_short_of_stated(facts)
-    }
-
-    /// Like [`is_short_of_fullest`](Self::is_short_of_fullest), where the size that was asked for counts too.
-    fn is_short(&self, facts: &Facts<'_>) -> bool {
-        self.is_short_of_fullest(facts)
-            || (self.known_size(facts).is_some() && !self.may_be_full(facts))
     }
 }

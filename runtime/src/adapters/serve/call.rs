@@ -104,7 +104,7 @@ impl<'a> ClientCall<'a> {
         loop {
             let pause = match outcome {
                 Outcome::Done(output) => {
-                    return results::complete(results::of(&output, self.has_joined));
+                    return results::of(output, self.has_joined);
                 }
                 Outcome::Failed(error)
                     if error.kind() == ErrorKind::UnknownTool

@@ -1,7 +1,7 @@
 //! A call's outcome as an MCP result.
 
 use rmcp::ErrorData;
-use rmcp::model::{CallToolResponse, CallToolResult};
+use rmcp::model::{CallToolResponse, CallToolResult, ContentBlock};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use toolwire_spec::json::Members;
@@ -12,36 +12,35 @@ const JOINED: &str =
     "This is the outcome of your earlier try, which has been approved. The call ran once.";
 
 /// `has_joined` says that an earlier try of the call has this outcome.
-pub(super) fn of(output: &Output, has_joined: bool) -> Value {
-    let mut result = if let Some(parts) = output.parts() {
-        json!({ "content": parts })
-    } else if let Some(parts) = with_media_apart(output) {
-        json!({ "content": parts })
-    } else {
-        match output.value() {
-            Value::String(words) => json!({ "content": [text(words)] }),
-            value @ Value::Object(_) => {
-                json!({ "content": [text(&value.to_string())], "structuredContent": value })
-            }
-            value => json!({ "content": [text(&value.to_string())] }),
-        }
-    };
+pub(super) fn of(output: Output, has_joined: bool) -> Result<CallToolResponse, ErrorData> {
+    let mut result = CallToolResult::success(Vec::new());
     // What the app has shaped may have been shaped to hide something.
     if output.shown().is_none() {
-        if let Some(structured) = output.reply().structured() {
-            result["structuredContent"] = structured.clone();
+        result.structured_content = output.reply().structured().cloned();
+        result.meta = output.meta.clone().map(typed).transpose()?;
+    }
+    result.is_error = (output.status() >= Some(400)).then_some(true);
+
+    if let Some(parts) = output.parts() {
+        result.content = typed(parts.into())?;
+    } else if let Some(parts) = with_media_apart(&output) {
+        result.content = typed(parts.into())?;
+    } else {
+        match output.into_value() {
+            Value::String(words) => result.content.push(ContentBlock::text(words)),
+            value => {
+                let json = serde_json::to_string(&value).map_err(internal_error)?;
+                result.content.push(ContentBlock::text(json));
+                if value.is_object() {
+                    result.structured_content.get_or_insert(value);
+                }
+            }
         }
-        if let Some(meta) = &output.meta {
-            result["_meta"] = meta.clone();
-        }
     }
-    if output.status() >= Some(400) {
-        result["isError"] = true.into();
+    if has_joined {
+        result.content.push(ContentBlock::text(JOINED));
     }
-    if has_joined && let Some(content) = result["content"].as_array_mut() {
-        content.push(text(JOINED));
-    }
-    result
+    Ok(CallToolResponse::Complete(result))
 }
 
 /// The parts for a response that is a picture or a sound: the response without its bytes, and then those.
@@ -60,13 +59,14 @@ fn with_media_apart(output: &Output) -> Option<[Value; 2]> {
     }
     let data = shown["body"].as_object_mut()?.remove("base64")?;
     Some([
-        text(&shown.to_string()),
+        json!({ "type": "text", "text": shown.to_string() }),
         json!({ "type": kind, "data": data, "mimeType": media_type }),
     ])
 }
 
 pub(super) fn failure(message: &str) -> Result<CallToolResponse, ErrorData> {
-    complete(json!({ "content": [text(message)], "isError": true }))
+    let content = vec![ContentBlock::text(message)];
+    Ok(CallToolResponse::Complete(CallToolResult::error(content)))
 }
 
 /// It is flagged as an error, so that no client takes the call for done.
@@ -79,16 +79,6 @@ pub(super) fn waiting(pause: &Pause) -> Result<CallToolResponse, ErrorData> {
         "The call of `{}` {state} (pause {}). Make exactly the same call later to get its outcome; that does not run it twice.",
         pause.tool, pause.id
     ))
-}
-
-fn text(text: &str) -> Value {
-    json!({ "type": "text", "text": text })
-}
-
-pub(super) fn complete(result: Value) -> Result<CallToolResponse, ErrorData> {
-    let mut result: CallToolResult = typed(result)?;
-    result.result_type = CallToolResult::success(Vec::new()).result_type;
-    Ok(CallToolResponse::Complete(result))
 }
 
 pub(super) fn internal_error(error: impl ToString) -> ErrorData {
