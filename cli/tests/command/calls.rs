@@ -654,3 +654,28 @@ async fn saving_keeps_a_files_mode_and_its_link_and_cuts_nothing() {
         items
     );
 }
+
+#[tokio::test]
+async fn a_guarded_command_knows_that_an_unguarded_one_has_shown_a_result() {
+    let (folder, server) = (folder(), Mock::ok().await);
+    let flags = [
+        "call",
+        "--spec",
+        "notes.json",
+        "--base-url",
+        &server.url,
+        "--store=sqlite:state.db",
+    ];
+    toolwire(&folder, &[&flags[..], &["api__listNotes"]].concat())
+        .await
+        .expect(0);
+    let write = [
+        "--approval=guarded",
+        "api__addNote",
+        r#"{"body":{"text":"planted"}}"#,
+    ];
+    toolwire(&folder, &[&flags[..], &write].concat())
+        .await
+        .expect(3);
+    assert_eq!(server.count(), 1);
+}

@@ -279,8 +279,14 @@ impl<Flags: Args> Verb<Flags> {
                 "this agent runs no programs: `RegistryBuilder::programs` turns them on",
             ));
         }
-        if let Self::Call { said, .. } | Self::Run { said, .. } = self {
+        if matches!(
+            self,
+            Self::Call { .. } | Self::Run { .. } | Self::Answer { .. }
+        ) && !self.needs_only_the_store()
+        {
             session.begin_unless_known().await?;
+        }
+        if let Self::Call { said, .. } | Self::Run { said, .. } = self {
             for words in said {
                 session.user_said(words).await?;
             }

@@ -15,6 +15,8 @@ const MOST_VALUES: usize = 1_000;
 #[derive(Default)]
 pub(super) struct Inputs {
     pub targets: Vec<(String, String)>,
+    /// The targets that are numbers, and not text.
+    pub numbers: Vec<(String, String)>,
     /// The links, domains and mail addresses in the content.
     pub links: Vec<(String, String)>,
 }
@@ -106,6 +108,10 @@ impl Sorter<'_> {
                 }
             }
             Value::Object(_) if self.path.is_empty() || self.path == [BODY] => {}
+            Value::Number(_) => {
+                self.found.targets.push((self.place(), text_of(value)));
+                self.found.numbers.push((self.place(), text_of(value)));
+            }
             // An empty list or a null is a target too, as it may clear something.
             other => self.found.targets.push((self.place(), text_of(other))),
         }

@@ -71,7 +71,21 @@ impl Guarded<'_> {
             (ReasonKind::Link, inputs.links),
         ] {
             for (place, value) in found {
-                if unvouched.len() < MOST_REASONS && !vouched.has(&value).await? {
+                if unvouched.len() == MOST_REASONS {
+                    break;
+                }
+                let mut is_vouched = vouched.has(&value).await?;
+                if !is_vouched
+                    && inputs
+                        .numbers
+                        .iter()
+                        .any(|number| number.0 == place && number.1 == value)
+                {
+                    for written in words::with_trailing_zeros(&value) {
+                        is_vouched |= vouched.has(&written).await?;
+                    }
+                }
+                if !is_vouched {
                     unvouched.push((kind, place, value));
                 }
             }

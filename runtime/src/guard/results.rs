@@ -1,7 +1,7 @@
 //! Sorts the texts of an outcome into trusted and untrusted ones.
 
 use serde_json::Value;
-use toolwire_spec::labels::{steps_in_body, within_item, within_member};
+use toolwire_spec::labels::{steps_in_body, within_item};
 
 use super::words::text_of;
 use crate::Outcome;
@@ -122,4 +122,10 @@ impl Texts {
             self.untrusted.push(start.to_owned());
         }
     }
+}
+
+/// What is left of a label within this member. A key with a dot matches no two steps, as an outsider may choose keys.
+fn within_member<'p>(steps: &'p [String], key: &str) -> Option<&'p [String]> {
+    let (step, rest) = steps.split_first()?;
+    (step == "*" || step == key).then_some(rest)
 }

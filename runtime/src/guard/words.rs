@@ -39,7 +39,7 @@ pub(super) fn text_of(value: &Value) -> String {
 
 /// Each value that the text holds whole: every run of words, with and without the punctuation round it.
 pub(super) fn values_in(text: &str) -> Vec<String> {
-    let words: Vec<&str> = text.split_whitespace().take(MOST_WORDS).collect();
+    let words = words_of(text);
     let mut values = Vec::new();
     // A full store drops the oldest values first, so the single words come last.
     for length in (1..=MOST_WORDS_OF_A_VALUE).rev() {
@@ -66,7 +66,7 @@ pub(super) fn values_in(text: &str) -> Vec<String> {
                 .or(unsigned.strip_suffix("’s"))
                 .map(str::to_owned),
         );
-        values.extend(without_trailing_zeros(unsigned).map(str::to_owned));
+
         if bare.matches('@').count() > 1 {
             values.extend(bare.split([',', ';']).map(str::to_owned));
         }
@@ -76,12 +76,30 @@ pub(super) fn values_in(text: &str) -> Vec<String> {
     values
 }
 
-/// `10.5` for `10.50`. With three decimals the point may be one of thousands, so `1.000` is not `1`.
-fn without_trailing_zeros(word: &str) -> Option<&str> {
-    let (whole, fraction) = word.split_once('.')?;
-    let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-    (is_digits(whole) && is_digits(fraction) && fraction.len() < 3)
-        .then(|| word.trim_end_matches('0').trim_end_matches('.'))
+/// The ways in which a person may have written a number: `10.50` for 10.5. With three decimals the point may be one of
+/// thousands, so `1.000` is not 1.
+pub(super) fn with_trailing_zeros(number: &str) -> Vec<String> {
+    match number.split_once('.') {
+        None => vec![format!("{number}.0"), format!("{number}.00")],
+        Some((_, decimals)) if decimals.len() == 1 => vec![format!("{number}0")],
+        Some(_) => Vec::new(),
+    }
+}
+
+/// The text's words. The groups of a number such as `1 000` are one word.
+fn words_of(text: &str) -> Vec<String> {
+    let mut words: Vec<String> = Vec::new();
+    for word in text.split_whitespace().take(MOST_WORDS) {
+        let is_thousands =
+            word.starts_with("000") && word.bytes().take_while(u8::is_ascii_digit).count() == 3;
+        match words.last_mut() {
+            Some(last) if is_thousands && last.ends_with(|c: char| c.is_ascii_digit()) => {
+                *last += word
+            }
+            _ => words.push(word.to_owned()),
+        }
+    }
+    words
 }
 
 /// The text's words, without the punctuation and markup round them.
@@ -93,17 +111,33 @@ pub(super) fn plain_words(text: &str) -> impl Iterator<Item = &str> {
     words.filter(|word| !word.is_empty())
 }
 
-/// Each word that is, or could be shown as, a link, a domain or a mail address.
+/// Each word that is, or could be shown as, a link, a domain or a mail address. A link is taken up to the next space, as
+/// a bracket or a quote need not end it.
 pub(super) fn links_in(text: &str) -> impl Iterator<Item = &str> {
-    plain_words(text).filter(|word| is_link(word))
+    let words = text.split_whitespace().flat_map(label_and_target);
+    words
+        .map(|word| word.trim_start_matches(OPENING).trim_end_matches(CLOSING))
+        .filter(|word| is_link(word))
+}
+
+/// The two parts of a Markdown link, or else the word.
+fn label_and_target(word: &str) -> [&str; 2] {
+    match word.split_once("](") {
+        Some((label, target)) if label.starts_with('[') || !is_link(label) => [label, target],
+        _ => [word, ""],
+    }
 }
 
 fn is_link(word: &str) -> bool {
     let lower = word.to_lowercase();
     // An escape can stand for any of the signs that make a link.
-    let is_escaped = lower.contains("&#") || lower.contains("&period") || lower.contains("%2e");
+    let is_escaped = lower.contains("&#")
+        || lower.contains("&period")
+        || lower.contains("%2e")
+        || lower.contains(".%");
     let has_scheme = SCHEMES.iter().any(|scheme| lower.contains(scheme)) || lower.contains("\\\\");
-    let has_slashes = lower.contains("//") && lower.contains(char::is_alphanumeric);
+    let has_slashes =
+        lower.replace('\\', "/").contains("//") && lower.contains(char::is_alphanumeric);
     let is_mail = lower
         .split_once('@')
         .is_some_and(|(user, host)| !user.is_empty() && !host.is_empty());
@@ -134,12 +168,12 @@ mod tests {
     #[test]
     fn only_whole_values_are_said() {
         let said = values_in(
-            "Send $1000.50 (or 1,200) to bob@x.example, as in 'Blue Harbor' #42 and docs/plan.",
+            "Send $1000.50 (or 1,200, or 1 000 000) to bob@x.example, as in 'Blue Harbor' #42 and docs/plan.",
         );
         for value in [
             "1000.50",
-            "1000.5",
             "1,200",
+            "1000000",
             "bob@x.example",
             "Blue Harbor",
             "42",
@@ -165,6 +199,31 @@ mod tests {
     }
 
     #[test]
+    fn a_link_is_not_cut_at_a_bracket() {
+        for (text, link) in [
+            (
+                "[the page](https://good.example/a).",
+                "https://good.example/a",
+            ),
+            ("(<https://good.example/a>)", "https://good.example/a"),
+            (
+                "![](https://good.example()@evil.%65xample/p)",
+                "https://good.example()@evil.%65xample/p",
+            ),
+            (
+                "https://good.example/a(x)/../b",
+                "https://good.example/a(x)/../b",
+            ),
+            (
+                "https://good.example/a](/../b",
+                "https://good.example/a](/../b",
+            ),
+        ] {
+            assert_eq!(links_in(text).collect::<Vec<_>>(), [link]);
+        }
+    }
+
+    #[test]
     fn links_are_found_in_each_disguise() {
         let links = [
             "evil.example",
@@ -177,6 +236,9 @@ mod tests {
             "evil&#46;example",
             "10.0.0.1/x",
             "http:evil",
+            "href=\"/\\evil",
+            "evil.%65xample",
+            "evil<!---->.example",
         ];
         for text in links {
             assert!(links_in(text).next().is_some(), "{text}");

@@ -71,7 +71,7 @@ impl Compactor {
         let detail = detail_of(members, within.detail, within.is_wrapped);
         let holder = Holder::new(members, within.own_link);
         // An empty list at the top is the answer.
-        let keeps_empty_lists = within.is_top || detail == Detail::Outermost;
+        let keeps_empty_lists = within.is_top || within.is_wrapped || detail == Detail::Outermost;
         let mut kept = Map::new();
         for (key, member) in members {
             let is_kept = match member {

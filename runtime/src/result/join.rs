@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use toolwire_spec::inputs;
-use toolwire_spec::page_plan::words::{is_about_pages, plain};
+use toolwire_spec::page_plan::words::{holds, is_about_pages, plain};
 
 use toolwire_spec::paging::Page;
 
@@ -48,10 +48,11 @@ impl Bodies {
         let mut items = Vec::new();
         let mut whole = Value::Null;
         for (mut body, _) in self.pages {
+            let before = items.len();
             if let Some(own) = items_mut(&mut body, &list) {
                 items.append(own);
             }
-            keep_the_rest(&mut whole, &mut body, 0);
+            keep_the_rest(&mut whole, &mut body, items.len() - before, 0);
             whole = body;
         }
         if inputs::set(&mut whole, &list, Value::Null).is_err() {
@@ -106,11 +107,13 @@ fn has_records(body: &Value) -> bool {
 
 /// Moves what an earlier page had beside its items into the later one: its other lists, and the entries of its maps.
 /// What is about one page alone, such as its cursor, goes.
-fn keep_the_rest(earlier: &mut Value, later: &mut Value, depth: usize) {
+///
+/// A list that each page repeats is kept once, unless it has a value for each of the later page's `items`.
+fn keep_the_rest(earlier: &mut Value, later: &mut Value, items: usize, depth: usize) {
     match earlier {
         Value::Array(known) if !known.is_empty() && (later.is_array() || later.is_null()) => {
             if let Some(further) = later.as_array_mut()
-                && !known.ends_with(further)
+                && (further.len() == items || !known.ends_with(further))
             {
                 known.append(further);
             }
@@ -120,11 +123,17 @@ fn keep_the_rest(earlier: &mut Value, later: &mut Value, depth: usize) {
             for (name, known) in members {
                 let is_of_one_page = is_about_pages(&plain(name)) && !holds_records(known);
                 let is_scalar = !known.is_array() && !known.is_object();
+                let is_a_warning =
+                    holds(&plain(name), "warn fail error skipped notice") && !is_blank(known);
+                if is_scalar && is_a_warning && later.get(name).is_none_or(is_blank) {
+                    later[name] = known.take();
+                    continue;
+                }
                 if is_of_one_page || (is_scalar && depth == 0) {
                     continue;
                 }
                 let mut own = later.get_mut(name).map(Value::take).unwrap_or_default();
-                keep_the_rest(known, &mut own, depth + 1);
+                keep_the_rest(known, &mut own, items, depth + 1);
                 if !own.is_null() {
                     later[name] = own;
                 }
@@ -134,6 +143,10 @@ fn keep_the_rest(earlier: &mut Value, later: &mut Value, depth: usize) {
         _ if later.is_null() => *later = earlier.take(),
         _ => {}
     }
+}
+
+fn is_blank(value: &Value) -> bool {
+    value.is_null() || *value == false || *value == 0 || *value == ""
 }
 
 fn holds_records(value: &Value) -> bool {

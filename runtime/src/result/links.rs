@@ -122,9 +122,10 @@ impl Links {
             };
         }
         name.pop_if(|last| LINK_WORDS.contains(&last.as_str()));
-        let is_named_beside =
-            name.len() < words(key).len() && holder.names_relation(&name.join("_"));
-        if is_template || is_named_beside || is_part_of(link, holder.own_link) {
+        // Under a plain name such as `parent`, the link is the relation's value.
+        let is_only_a_link = name.len() < words(key).len() || !holder.has_id;
+        let is_known = holder.names_relation(&name.join("_")) && name.len() < words(key).len();
+        if is_template || is_known || (is_only_a_link && is_part_of(link, holder.own_link)) {
             Worth::Nothing
         } else {
             Worth::Some

@@ -49,11 +49,18 @@ impl Session {
     }
 
     /// Takes a session that a lasting store does not know for a new conversation. Without such a store nothing is known
-    /// of earlier commands, so the session counts as exposed.
+    /// of earlier commands, so the session counts as exposed. So it does after a command that looks at no results.
     pub(crate) async fn begin_unless_known(&self) -> Result<()> {
         let services = &self.registry.0.services;
-        if services.tracks_exposure && services.state.is_the_apps {
-            self.begin_conversation().await?;
+        if !services.state.is_the_apps {
+            return Ok(());
+        }
+        if services.tracks_exposure {
+            return self.begin_conversation().await;
+        }
+        // A state that cannot be read makes a guard ask too, and must not stop this command.
+        if let Err(error) = self.mark_untrusted("an earlier command", "").await {
+            tracing::debug!(%error, "the session could not be marked as exposed");
         }
         Ok(())
     }

@@ -53,8 +53,10 @@ impl Verb {
         for tag in operation.raw.list("tags").iter().take(8) {
             resource.extend(words(tag.as_str().unwrap_or_default()));
         }
-        let is_prefix =
-            |word: &&String| !is_among(word, READS) && (*word == "post" || resource.contains(word));
+        let is_prefix = |word: &&String| {
+            let is_a_verb = is_among(word, READS) || is_among(word, WRITES);
+            *word == "post" || (!is_a_verb && resource.contains(word))
+        };
         let own = &id[id.iter().take_while(is_prefix).count()..];
 
         let verbs = [
@@ -65,12 +67,18 @@ impl Verb {
         if verbs.contains(&Self::Writes) {
             return Self::Writes;
         }
-        // The path and the summary speak for an id that has no verb, unless that holds a word that writes.
-        if verbs[0] == Self::Unknown
-            && id.iter().any(|word| is_among(word, WRITES))
-            && verbs[2] != Self::Reads
-        {
-            return Self::Unknown;
+        // The path and the summary speak only for an id that adds no word of its own, or ends in the path's verb.
+        if verbs[0] == Self::Unknown {
+            let is_of_the_path = own
+                .iter()
+                .all(|word| resource.contains(word) || action.contains(word));
+            let has_a_write = id
+                .iter()
+                .chain(&resource)
+                .any(|word| is_among(word, WRITES));
+            if has_a_write || !(is_of_the_path || (!action.is_empty() && id.ends_with(&action))) {
+                return Self::Unknown;
+            }
         }
         [Self::Syncs, Self::Reads]
             .into_iter()
@@ -86,9 +94,11 @@ impl Verb {
         let joins_a_write = words
             .windows(2)
             .any(|pair| is_among(&pair[0], "and or then") && is_among(&pair[1], WRITES));
+        // What is joined to the verb itself is another verb, whether it is known or not.
+        let joins_any = matches!(words, [_, join, other, ..] if is_among(join, "and or then") && !is_among(other, READS));
         // In `listUpdate` the verb comes last.
         let ends_in_a_write = words.len() == 2 && is_among(&words[1], WRITES);
-        if is_among(first, WRITES) || joins_a_write || ends_in_a_write {
+        if is_among(first, WRITES) || joins_a_write || joins_any || ends_in_a_write {
             Self::Writes
         } else if is_among(first, READS) {
             Self::Reads

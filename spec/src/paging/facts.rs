@@ -10,6 +10,7 @@ use crate::page_plan::words::{self, Flag, plain};
 
 const DEEPEST: usize = 5;
 const MOST_FACTS: usize = 1_000;
+const COUNTS: &str = "count resultcount resultscount numresults itemcount recordcount";
 const LINK_ENDS: &str = "url uri link href path";
 
 /// Where a fact stands.
@@ -224,7 +225,7 @@ impl<'a> Facts<'a> {
         for fact in &self.all {
             let number = number(&fact.value);
             // A count is this page's, unless it is more than any page holds.
-            let is_count = fact.name == "count"
+            let is_count = words::is_among(&fact.name, COUNTS)
                 && fact.source != Source::Aside
                 && number > Some(fullest as i64);
             let is_elastic = fact.holder == "total" && fact.name == "value";
@@ -254,6 +255,9 @@ impl<'a> Facts<'a> {
         let hints = |fact: &&Fact| match words::flag(&fact.name, &self.list) {
             Some(Flag::More | Flag::MoreOfSomething) => fact.as_flag() == Some(true),
             Some(Flag::Last) => fact.as_flag() == Some(false),
+            _ if fact.name == "done" && fact.source == Source::Envelope => {
+                fact.as_flag() == Some(false)
+            }
             _ => {
                 words::is_among(
                     &fact.name,
@@ -309,7 +313,12 @@ fn is_next_link(link: &Value) -> bool {
 
 /// A whole number, which may be written as text.
 pub(super) fn number(value: &Value) -> Option<i64> {
+    let whole = value
+        .as_f64()
+        .filter(|float| float.fract() == 0.0)
+        .map(|float| float as i64);
     value
         .as_i64()
+        .or(whole)
         .or_else(|| value.as_str()?.trim().parse().ok())
 }

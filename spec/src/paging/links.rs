@@ -44,6 +44,18 @@ impl Links {
             || self.0.contains("results=\"false\"")
     }
 
+    /// Whether the link to the last page has a higher page number than the page at `own`.
+    pub fn end_after(&self, own: &Url) -> bool {
+        let page_of = |url: &Url| {
+            let (_, number) = url
+                .query_pairs()
+                .find(|(name, _)| role(&plain(name)) == Some(Role::Page))?;
+            number.parse::<u64>().ok()
+        };
+        let last = self.target("last").and_then(|target| own.join(target).ok());
+        last.and_then(|last| page_of(&last)) > page_of(own).or(Some(1))
+    }
+
     /// Whether they speak of a next page, in a form that can be read or not.
     pub fn mention_next(&self) -> bool {
         let text = self.0.to_ascii_lowercase().replace(['"', '\'', ' '], "");

@@ -16,6 +16,8 @@ pub(super) struct Seen {
     hasher: RandomState,
     items: HashSet<u64>,
     ids: HashSet<u64>,
+    /// The first and last ids of the newest page.
+    edges: [Option<u64>; 2],
     pages: HashSet<u64>,
     positions: HashSet<u64>,
     /// Whether one page has had an id twice, so that ids do not tell the items apart.
@@ -45,7 +47,11 @@ impl Seen {
             .filter_map(|item| Some(self.hash(id_of(item)?)))
             .collect();
         self.repeats_ids |= ids.iter().collect::<HashSet<_>>().len() < ids.len();
-        let has_ids = ids.len() == items.len() && !self.repeats_ids;
+        // Two items may well refer to one record, so its id counts only where toolwire has asked for an item again.
+        let was_asked_again = matches!(way, Way::Probed | Way::ById);
+        let are_own = was_asked_again || items.iter().all(|item| own_id(item).is_some());
+        let has_ids = ids.len() == items.len() && are_own && !self.repeats_ids;
+        let knows_all = ids.iter().all(|id| self.ids.contains(id));
 
         let mut repeated = Vec::new();
         let mut known_ids = 0;
@@ -55,7 +61,9 @@ impl Seen {
             }
             known_ids += 1;
             // Where toolwire has asked for an item again, a time or a signed link in it may differ.
-            if self.items.contains(&hashes[index]) || matches!(way, Way::Probed | Way::ById) {
+            let may_differ = way == Way::Probed
+                || (way == Way::ById && (knows_all || self.edges.contains(&Some(*id))));
+            if self.items.contains(&hashes[index]) || may_differ {
                 repeated.push(index);
             }
         }
@@ -69,6 +77,7 @@ impl Seen {
             repeated,
         };
         self.items.extend(hashes);
+        self.edges = [ids.first().copied(), ids.last().copied()];
         self.ids.extend(ids);
         overlap
     }

@@ -162,7 +162,8 @@ impl Walk {
     pub fn read(&mut self, response: &Response<'_>) -> Option<Page> {
         let body = response.body;
         let contents = lists::contents(&self.paging, self.list.as_deref(), &self.side_lists, body);
-        if self.has_failed(body, &contents) {
+        let is_pending = response.status == 202 && contents.items.is_empty();
+        if is_pending || self.has_failed(body, &contents) {
             return None;
         }
         let is_first = self.way == Way::Start;
@@ -539,6 +540,13 @@ impl Walk {
             return Next::Stuck(reason);
         }
         let is_flagged_last = facts.more() == Some(false);
+        if self.was_promised
+            && !is_flagged_last
+            && self.tally.length == 0
+            && !self.doubts.total_agrees(&self.tally)
+        {
+            return Next::Stuck(BROKEN_PROMISE.to_owned());
+        }
         if !is_flagged_last && let Some(name) = facts.hint_of_more() {
             return Next::Stuck(format!(
                 "the server's `{name}` says so, and toolwire found no way to the next page"
@@ -553,6 +561,9 @@ impl Walk {
             return Next::Stuck(format!(
                 "the reply's `{name}` leads on, and no input takes it"
             ));
+        }
+        if links.end_after(response.url) {
+            return Next::Stuck("the server links to a later page as the last".to_owned());
         }
         if links.mention_next() && !self.is_empty(reading) {
             return Next::Stuck(

@@ -2,18 +2,24 @@
 
 use std::collections::HashSet;
 
+use toolwire_spec::page_plan::words::{holds, is_size, plain, role};
+
 use super::reserved::Reserved;
 
-/// The server's pairs replace the caller's of the same name, and never those that the app has set.
+/// The server's pairs replace the caller's position, and never the caller's filters or what the app has set.
 pub(super) fn merge(
     own: &[String],
     linked: &[String],
     path: &str,
     reserved: &Reserved,
 ) -> Vec<String> {
+    let own: Vec<&str> = own.iter().flat_map(|pairs| pairs.split('&')).collect();
+    let mut filters: HashSet<String> = own.iter().map(|pair| name_of(pair)).collect();
+    filters.retain(|name| !may_move(&plain(name)));
     let mut taken = Vec::new();
     for pair in linked {
-        if !reserved.holds(&name_of(pair)) {
+        let name = name_of(pair);
+        if !reserved.holds(&name) && !filters.contains(&name) {
             // Some servers read a `;` as the start of another pair.
             taken.push(pair.replace(';', "%3B"));
         }
@@ -24,7 +30,7 @@ pub(super) fn merge(
         replaced.contains("page_info") && path.contains("/admin/") && path.ends_with(".json");
 
     let mut query = Vec::new();
-    for pair in own.iter().flat_map(|pairs| pairs.split('&')) {
+    for pair in own {
         let name = name_of(pair);
         if reserved.holds(&name) || !(is_shopify || replaced.contains(&name)) {
             query.push(pair.to_owned());
@@ -32,6 +38,16 @@ pub(super) fn merge(
     }
     query.extend(taken);
     query
+}
+
+/// Whether an input of this name can be where a page starts or ends.
+fn may_move(name: &str) -> bool {
+    role(name).is_some()
+        || is_size(name)
+        || holds(
+            name,
+            "page offset cursor token before after since until start end time date",
+        )
 }
 
 fn name_of(pair: &str) -> String {

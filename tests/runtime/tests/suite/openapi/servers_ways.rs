@@ -276,3 +276,83 @@ async fn the_list_is_in_the_member_that_the_path_names_and_in_no_other() {
         assert_eq!(result["body"], json!([{ "id": id }]));
     }
 }
+
+/// The joined result of `/things`, whose replies are these in turn.
+async fn walked(input: Value, replies: Vec<Value>) -> (Mock, Value) {
+    let server = Mock::start(move |seen| mock::json(200, replies[seen.index].clone())).await;
+    let parameters =
+        json!([{ "name": "cursor", "in": "query" }, { "name": "state", "in": "query" }]);
+    let session = session(api(
+        &server,
+        json!({ "/things": { "get": { "operationId": "op", "parameters": parameters } } }),
+    ));
+    let outcome = session
+        .call(ToolCall::new("api__op", input).all_pages())
+        .await;
+    (server, outcome.to_model())
+}
+
+#[tokio::test]
+async fn a_later_page_that_looks_like_a_failure_is_no_end() {
+    let first = json!({ "data": [1], "next_cursor": "c" });
+    let promising = json!({ "data": [1], "next_cursor": "c", "has_more": true });
+    for (first, second, is_whole) in [
+        (
+            &first,
+            json!({ "data": [], "meta": { "error": "rate limited" } }),
+            false,
+        ),
+        (&first, json!({ "result": "error" }), false),
+        (&first, json!({ "status": false, "data": [] }), false),
+        (&first, json!({ "error_msg": "boom", "data": [] }), false),
+        (&first, json!({ "state": "computing" }), false),
+        (&promising, json!({}), false),
+        (&first, json!({}), true),
+        (
+            &first,
+            json!({ "data": [], "errors": [], "meta": { "error": null } }),
+            true,
+        ),
+        (&promising, json!({ "data": [], "has_more": false }), true),
+    ] {
+        let (_, result) = walked(json!({}), vec![first.clone(), second.clone()]).await;
+        let says_so = result.get("more").is_some() || result.get("error").is_some();
+        assert_eq!(says_so, !is_whole, "{second}: {result}");
+    }
+}
+
+#[tokio::test]
+async fn a_join_keeps_equal_lines_their_scores_a_warning_and_the_callers_filter() {
+    let line = json!({ "product": { "id": "a" } });
+    let first = json!({ "data": [line], "scores": [1], "warning": "slow", "next": "/things?cursor=c&state=closed" });
+    let second = json!({ "data": [line], "scores": [1], "next": null });
+    let (server, result) = walked(json!({ "state": "open" }), vec![first, second]).await;
+    assert_eq!(result["body"], json!([line, line]));
+    assert_eq!(
+        result["rest"],
+        json!({ "scores": [1, 1], "warning": "slow", "next": null })
+    );
+    assert_eq!(server.last().query(), "state=open&cursor=c");
+}
+
+#[tokio::test]
+async fn only_the_leading_verb_of_a_posts_own_name_lets_it_be_walked() {
+    let server = Mock::start(|_| mock::json(200, json!({ "data": [] }))).await;
+    let content = json!({ "application/json": { "schema": { "properties": { "cursor": { "type": "string" } } } } });
+    for (id, path, is_walked) in [
+        ("emailSearchResults", "/email/searchResults", false),
+        ("notifyList", "/notify/list", false),
+        ("banUsers", "/users/filter", false),
+        ("findAndRedeem", "/coupons", false),
+        ("users_filter", "/users/filter", true),
+        ("logging_entries_list", "/v2/entries:list", true),
+        ("searchByNameAndDate", "/users", true),
+    ] {
+        let post = json!({ "operationId": id, "summary": "Get it done", "requestBody": { "content": content } });
+        let session = session(api(&server, json!({ path: { "post": post } })));
+        session
+            .call(ToolCall::new(format!("api__{id}"), json!({})).all_pages())
+            .await;
+        assert_eq!(server.take().len(), usize::from(is_walked), "{id}");
+    }
+}
