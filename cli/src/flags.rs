@@ -288,7 +288,7 @@ impl Access {
     pub async fn session(&self, mut builder: RegistryBuilder) -> Result<Session> {
         if let Some(url) = &self.store {
             builder = builder.store(SqlStore::open(url).await?);
-            if self.oauth || std::env::var_os(KEY_VARIABLE).is_some_and(|key| !key.is_empty()) {
+            if self.oauth || std::env::var_os(KEY_VARIABLE).is_some() {
                 builder = builder.encryption_key(Secret::env(KEY_VARIABLE));
             }
         }

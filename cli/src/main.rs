@@ -35,7 +35,11 @@ enum AnyVerb {
 fn main() -> ExitCode {
     let verb = Command::parse().verb;
     exit_code(
-        tokio::runtime::Runtime::new()
+        // Handing calls between workers doubles their cost, and long work has threads of its own.
+        tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
             .map_err(Into::into)
             .and_then(|runtime| {
                 let ended = runtime.block_on(run(verb));

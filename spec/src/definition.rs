@@ -31,6 +31,9 @@ pub struct Definition {
     /// Whether it is a POST whose name says that it only reads. That is a guess, which lifts no approval.
     #[serde(default, skip_serializing_if = "is_false")]
     pub is_named_as_read: bool,
+    /// Whether its document states that it does more than read. No pattern of its connection's undoes that.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub is_stated_to_write: bool,
     /// What its document says for guarded approvals.
     #[serde(default, skip_serializing_if = "Labels::is_empty")]
     pub labels: Labels,
@@ -87,6 +90,9 @@ impl Definition {
 
     /// Takes the author's word for its effect.
     pub fn state_effect(&mut self, effect: Effect) {
+        if effect == Effect::Read && self.is_stated_to_write {
+            return;
+        }
         effect.write_into(&mut self.annotations);
         self.is_named_as_read = false;
         let Target::Http(plan) = &mut self.target else {

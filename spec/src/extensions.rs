@@ -69,7 +69,10 @@ pub(crate) fn apply(
     flaws: &Flaws,
 ) {
     match (holder.get(EFFECT), effect(holder)) {
-        (_, Some(effect)) => tool.state_effect(effect),
+        (_, Some(effect)) => {
+            tool.state_effect(effect);
+            tool.is_stated_to_write = effect != Effect::Read;
+        }
         (Some(stated), None) => flaws.refuse(
             stated,
             format!("`{EFFECT}` takes `read`, `write` or `destructive`"),

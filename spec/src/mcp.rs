@@ -132,6 +132,7 @@ fn tool(name: &str, raw: &Value, head: Head, schema: Value, responses: Vec<Succe
             description: description.trim().to_owned(),
             schema,
             annotations: annotations.into(),
+            is_stated_to_write: false,
             is_named_as_read: false,
             labels: Default::default(),
             target: Target::Named {

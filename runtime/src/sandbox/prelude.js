@@ -53,14 +53,26 @@
   const withExactIntegers = (_, value, { source }) =>
     typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? BigInt(source) : value;
 
-  // JSON out of the program.
+  JSON.parse = (text, reviver) => parse(text, reviver ?? (/\d{16}/.test(text) ? withExactIntegers : undefined));
+
+  // JSON out of the program. Its own text may become an input, where a null in a number's place would pass.
+  JSON.stringify = (value, replacer, space) => {
+    function checked(key, given) {
+      const member = typeof replacer === "function" ? replacer.call(this, key, given) : given;
+      if (typeof member !== "number" || Number.isFinite(member)) return member;
+      throw new TypeError(`\`${key}\` is ${member}, which JSON cannot hold`);
+    }
+    return stringify(value, Array.isArray(replacer) ? replacer : checked, space);
+  };
   BigInt.prototype.toJSON = function () {
     return rawJSON(String(this));
   };
   const tagOf = (value) => Object.prototype.toString.call(value).slice(8, -1);
   const plain = (value) => {
     if (typeof value !== "object") return value;
-    if (value instanceof Map) return Object.fromEntries(value);
+    if (value instanceof Map) {
+      return [...value.keys()].some((key) => typeof key === "object") ? [...value] : Object.fromEntries(value);
+    }
     if (value instanceof Set) return [...value];
     if (value instanceof Number || value instanceof String || value instanceof Boolean) return value.valueOf();
     return value;
@@ -114,11 +126,31 @@
   };
   globalThis.console = { log, info: log, warn: log, error: log, debug: log };
 
-  const ask = (name, all) => (input = {}) => {
+  // A forgotten `await` would otherwise give undefined, and so leave a filter out of the next call.
+  for (const name of ["body", "status"]) {
+    Object.defineProperty(Promise.prototype, name, {
+      get() {
+        throw new TypeError(`a Promise has no \`${name}\`; await it first`);
+      },
+    });
+  }
+
+  // `inputs.map(tools.name)` also passes an index and the list.
+  const isCallback = ([index, list]) => typeof index === "number" && Array.isArray(list);
+  const ask = (name, all) => (input = {}, ...further) => {
     // It is made here, so that its stack has the line of the call.
     const error = new Error();
     return new Promise((resolve, reject) => {
-      host.ask(name.toWellFormed(), all, stringify(input, asInput) ?? "null");
+      try {
+        if (further.some((value) => value !== undefined) && !isCallback(further)) {
+          throw new TypeError("a tool takes one object with all its inputs, so the call was not sent");
+        }
+        host.ask(name.toWellFormed(), all, stringify(input, asInput) ?? "null");
+      } catch (fault) {
+        // The host never hears of this call, so the log is its only trace if the program catches the error.
+        host.log(`${name}: ${text(fault)}`.slice(0, 300).toWellFormed());
+        throw fault;
+      }
       waiting.set(asked++, { resolve, reject, error });
     });
   };
@@ -131,7 +163,7 @@
     host.fail(text(error).slice(0, 2000).toWellFormed() + note, line);
   };
   const finish = (value, code) => {
-    const didNothing = value === undefined && asked === 0 && !hasLogged && /\bfunction\b|=>/.test(code);
+    const didNothing = value === undefined && asked === 0 && (!hasLogged || code.includes("tools")) && /\bfunction\b|=>/.test(code);
     if (didNothing || typeof value === "function") {
       throw "the program has a function that it never calls or never awaits; write `return await main()`";
     }

@@ -76,7 +76,7 @@ fn running_its_function(code: &str) -> Option<String> {
         return Some(format!("{lines_before}{text}; return {name}({argument});"));
     }
     let call = rest.strip_prefix(&[Word("await")]).unwrap_or(rest);
-    if call.first() == Some(&Word(name)) && is_one_call(&call[1..]) {
+    if call.first() == Some(&Word(name)) && is_one_call(without_catch(&call[1..])) {
         let (definition, call) = text.split_at(places[last + 1 - rest.len()].start - start);
         return Some(format!("{lines_before}{definition}; return {call};"));
     }
@@ -104,7 +104,19 @@ fn argument_for(function: &[Token]) -> Option<&'static str> {
 fn is_called_at_once(tokens: &[Token]) -> bool {
     let tokens = tokens.strip_prefix(&[Word("await")]).unwrap_or(tokens);
     tokens.first() == Some(&Sign(b'('))
-        && function_length(tokens).is_some_and(|length| is_one_call(&tokens[length..]))
+        && function_length(tokens)
+            .is_some_and(|length| is_one_call(without_catch(&tokens[length..])))
+}
+
+/// A call's arguments, without a `.catch(..)` after them.
+fn without_catch<'t, 'a>(tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
+    if let Some(length) = group_length(tokens, b'(')
+        && let [Sign(b'.'), Word("catch"), handler @ ..] = &tokens[length..]
+        && is_one_call(handler)
+    {
+        return &tokens[..length];
+    }
+    tokens
 }
 
 fn is_one_call(arguments: &[Token]) -> bool {

@@ -412,6 +412,7 @@ impl<'a> Reader<'a> {
                 },
                 schema: root_schema(inputs),
                 annotations: crate::effect::annotations(&operation.method),
+                is_stated_to_write: false,
                 is_named_as_read: operation.method == "POST"
                     && verbs::Verb::of(operation) == verbs::Verb::Reads,
                 labels: Default::default(),

@@ -75,9 +75,14 @@ fn is_called_bearer(placement: &Placement, scheme: &Value) -> bool {
     };
     let description =
         crate::json::excerpt(scheme.text("description").unwrap_or_default(), 500).to_lowercase();
-    let is_denied = ["not ", "no ", "without", "n't "]
-        .iter()
-        .any(|word| description.contains(word));
+    let denies = |sentence: &str| {
+        let is_about_it = sentence.contains("bearer") || sentence.contains("prefix");
+        is_about_it
+            && ["not ", "no ", "without", "n't "]
+                .iter()
+                .any(|word| sentence.contains(word))
+    };
+    let is_denied = description.split(". ").any(denies);
     name.eq_ignore_ascii_case("authorization") && description.contains("bearer") && !is_denied
 }
 

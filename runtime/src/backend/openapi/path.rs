@@ -5,7 +5,7 @@ use serde_json::Value;
 use toolwire_spec::definition::{Location, Parameter, Plan, Style, next_placeholder};
 
 use super::style::{self, Escape};
-use crate::{Error, Result};
+use crate::{Effect, Error, Result};
 
 /// What a template's own text cannot hold as it is. A URL parser would drop some of these, and read `\` as `/`.
 const IN_TEMPLATE: &AsciiSet = &CONTROLS
@@ -20,8 +20,8 @@ const IN_TEMPLATE: &AsciiSet = &CONTROLS
 
 const LONGEST_PATH: usize = 65_000;
 
-pub(super) fn path(plan: &Plan, template: &str, input: &Value) -> Result<String> {
-    let path = fill(plan, template, input)?.unwrap_or_default();
+pub(super) fn path(plan: &Plan, template: &str, input: &Value, effect: Effect) -> Result<String> {
+    let path = fill(plan, template, input, effect)?.unwrap_or_default();
     if path.len() > LONGEST_PATH {
         return Err(Error::invalid(format!(
             "the path would be longer than {LONGEST_PATH} bytes, which no URL can hold"
@@ -49,7 +49,12 @@ fn has_dot_segment(path: &str) -> bool {
 }
 
 /// The template with its placeholders filled, or `None` if one is a query parameter, which is sent as such.
-pub(super) fn fill(plan: &Plan, template: &str, input: &Value) -> Result<Option<String>> {
+pub(super) fn fill(
+    plan: &Plan,
+    template: &str,
+    input: &Value,
+    effect: Effect,
+) -> Result<Option<String>> {
     let mut filled = String::new();
     let mut rest = template;
     while let Some((before, name, after)) = next_placeholder(rest) {
@@ -63,7 +68,10 @@ pub(super) fn fill(plan: &Plan, template: &str, input: &Value) -> Result<Option<
         };
         let value = &input[&parameter.input];
         let is_last = matches!(after, "" | "/") && filled.ends_with('/');
-        if is_last && let Some(folder) = folder(plan, parameter, value) {
+        if is_last
+            && effect == Effect::Read
+            && let Some(folder) = folder(parameter, value)
+        {
             if !folder.is_empty() {
                 filled += &write_value(parameter, &folder.into())?;
                 filled.push('/');
@@ -84,16 +92,16 @@ pub(super) fn fill(plan: &Plan, template: &str, input: &Value) -> Result<Option<
 }
 
 /// The value without its last slash, if it is a path by which a read names a folder. The root is empty.
-fn folder<'a>(plan: &Plan, parameter: &Parameter, value: &'a Value) -> Option<&'a str> {
+fn folder<'a>(parameter: &Parameter, value: &'a Value) -> Option<&'a str> {
     let text = value.as_str()?;
     let last_word = toolwire_spec::fields::words(&parameter.name)
         .pop()
         .unwrap_or_default();
     let is_path = parameter.spans
         || ["path", "filepath", "folder", "directory", "dir"].contains(&last_word.as_str());
-    let reads = ["GET", "HEAD", "LIST", "PROPFIND"].contains(&plan.method.as_str());
+
     let is_folder = text.is_empty() || text.ends_with('/');
-    (is_path && reads && is_folder).then(|| text.trim_end_matches('/'))
+    (is_path && is_folder).then(|| text.trim_end_matches('/'))
 }
 
 fn write_value(parameter: &Parameter, value: &Value) -> Result<String> {

@@ -36,7 +36,8 @@ impl<'a> Request<'a> {
         provided::check(plan, input, call.provided)?;
         let (template, written_query) = plan.template();
         let mut url = server(call, plan)?;
-        let path = path(plan, template, input)?;
+        let effect = call.tool.definition.effect();
+        let path = path(plan, template, input, effect)?;
         route_collisions::check(call, plan, template, &path)?;
         let base = url.path().trim_end_matches('/');
         url.set_path(&format!(
@@ -47,7 +48,7 @@ impl<'a> Request<'a> {
 
         let mut query: Vec<String> = url.query().into_iter().map(str::to_owned).collect();
         for pair in written_query.split('&') {
-            query.extend(fill(plan, pair, input)?);
+            query.extend(fill(plan, pair, input, effect)?);
         }
         let placement = call
             .credential
@@ -86,6 +87,7 @@ impl<'a> Request<'a> {
             if let Some(chosen) = chosen
                 && declared.kind == BodyKind::Json
             {
+                check_patch(chosen, value)?;
                 media_type = chosen.clone();
             }
             set_header(&mut headers, CONTENT_TYPE, &media_type)?;
@@ -253,4 +255,18 @@ fn unfit(parameter: &Parameter) -> Error {
         "`{}` holds a line break or another character that a header cannot carry",
         parameter.input
     ))
+}
+
+/// As a merge patch, a list of operations would replace the whole resource.
+fn check_patch(media_type: &str, body: &Value) -> Result<()> {
+    let wanted = if media_type.contains("merge-patch") && !body.is_object() {
+        "an object"
+    } else if media_type.contains("json-patch") && !body.is_array() {
+        "a list of operations"
+    } else {
+        return Ok(());
+    };
+    Err(Error::invalid(format!(
+        "with the `Content-Type` {media_type}, `body` has to be {wanted}"
+    )))
 }

@@ -7,7 +7,7 @@ use toolwire_spec::selection::wildcard;
 
 use crate::backend::Call;
 use crate::catalog::routes::{Route, path_segments, template_segments};
-use crate::{Error, Result};
+use crate::{Effect, Error, Result};
 
 /// Stands for a value that matches no literal text.
 const NEUTRAL: &str = "\0";
@@ -21,7 +21,9 @@ pub(super) fn check(call: &Call<'_>, plan: &Plan, template: &str, path: &str) ->
             continue;
         }
         let hint = match offered_tool(call, &plan.method, route) {
-            Some(_) if ["GET", "HEAD", "OPTIONS"].contains(&plan.method.as_str()) => continue,
+            Some((index, _)) if call.listing.entry(index)?.definition.effect() == Effect::Read => {
+                continue;
+            }
             Some((_, name)) => format!("; if that is meant, call `{name}`"),
             None => String::new(),
         };

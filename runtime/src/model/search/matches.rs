@@ -175,8 +175,21 @@ impl Match<'_> {
         };
         std::ptr::eq(self.owner, other.owner)
             && plan.method == other_plan.method
-            && (plan.path.ends_with(&other_plan.path) || other_plan.path.ends_with(&plan.path))
+            && (without_version(&plan.path) == other_plan.path
+                || without_version(&other_plan.path) == plan.path)
             && one.description == another.description
             && one.schema == another.schema
+    }
+}
+
+/// The path without a start such as `/api/v1`. Any other start, such as `/sandbox`, makes another operation.
+fn without_version(path: &str) -> &str {
+    let Some(rest) = path.strip_prefix("/api/") else {
+        return path;
+    };
+    let is_version = matches!(rest.as_bytes(), [b'v', b'0'..=b'9', ..]);
+    match rest.find('/') {
+        Some(end) if is_version => &rest[end..],
+        _ => &path["/api".len()..],
     }
 }

@@ -262,3 +262,27 @@ async fn an_approved_input_is_not_mended_again_after_the_schema_has_changed() {
     }
     assert_eq!(server.count(), 0);
 }
+
+#[tokio::test]
+async fn a_stated_write_is_reached_neither_through_a_read_nor_by_a_wildcard() {
+    let server = Mock::ok().await;
+    let paths = json!({
+        "/u/{id}": { "get": { "operationId": "user" } },
+        "/u/purge": { "get": { "operationId": "purge", "x-toolwire-effect": "destructive" } },
+    });
+    let session = session(
+        api(&server, paths)
+            .approval(Approval::writes())
+            .reads(["*"]),
+    );
+    let sneaked = call(&session, "api__user", json!({ "id": "purge" })).await;
+    assert_has(sneaked.failed(), &["another operation"]);
+    call(&session, "api__purge", json!({})).await.paused();
+    let reading = session.confine_to_reads();
+    assert!(
+        !json!(reading.search("purge", 5).await.unwrap())
+            .to_string()
+            .contains("api__purge")
+    );
+    assert_eq!(server.count(), 0);
+}

@@ -350,9 +350,32 @@ async fn only_the_leading_verb_of_a_posts_own_name_lets_it_be_walked() {
     ] {
         let post = json!({ "operationId": id, "summary": "Get it done", "requestBody": { "content": content } });
         let session = session(api(&server, json!({ path: { "post": post } })));
-        session
+        let outcome = session
             .call(ToolCall::new(format!("api__{id}"), json!({})).all_pages())
             .await;
-        assert_eq!(server.take().len(), usize::from(is_walked), "{id}");
+        assert_eq!(
+            (outcome.is_failure(), server.take().len()),
+            (!is_walked, usize::from(is_walked)),
+            "{id}"
+        );
     }
+}
+
+#[tokio::test]
+async fn a_patch_has_to_fit_its_type_and_a_sandbox_is_another_operation() {
+    let server = Mock::ok().await;
+    let content = json!({ "application/json-patch+json": {}, "application/merge-patch+json": {} });
+    let patch = |id| json!({ "patch": { "operationId": id, "summary": "Pay", "requestBody": { "content": content } } });
+    let paths =
+        json!({ "/pay": patch("a"), "/api/v1/pay": patch("aa"), "/sandbox/pay": patch("b") });
+    let session = session(api(&server, paths));
+    let input = json!({ "body": [{ "op": "remove", "path": "/a" }], "Content-Type": "application/merge-patch+json" });
+    assert_has(
+        call(&session, "api__a", input).await.failed(),
+        &["has to be an object"],
+    );
+    let found = session.search("pay", 5).await.unwrap().results;
+    let mut names: Vec<&str> = found.iter().map(|result| result.tool.as_str()).collect();
+    names.sort();
+    assert_eq!((names, server.count()), (vec!["api__a", "api__b"], 0));
 }

@@ -193,3 +193,56 @@ async fn a_locale_or_time_zone_is_refused_and_local_time_is_utc() {
         ])
     );
 }
+
+#[tokio::test]
+async fn a_slip_that_would_change_an_input_in_silence_throws() {
+    let (server, connection) = shop().await;
+    let session = session_of(running(connection));
+    for (code, words) in [
+        (
+            "await tools.api__re_fund({}, { id: 1 })",
+            "takes one object",
+        ),
+        (
+            "await tools.api__re_fund({ id: Promise.resolve().body })",
+            "await it first",
+        ),
+        (
+            "await tools.api__re_fund(JSON.stringify({ id: NaN }))",
+            "`id` is NaN",
+        ),
+        (
+            "console.log(1); async function main() { await tools.api__re_fund({ id: 1 }) }",
+            "never calls",
+        ),
+    ] {
+        assert_has(run(&session, code).await.failed(), &[words]);
+    }
+    let caught = run(
+        &session,
+        "await Promise.allSettled([tools.api__re_fund({ id: NaN })])",
+    )
+    .await;
+    assert_has(&caught.done()["logs"], &["api__re_fund", "not sent"]);
+    assert_eq!(server.count(), 0);
+    for (code, result) in [
+        (
+            "return JSON.parse(JSON.stringify([9007199254740993n]))[0] + ''",
+            json!("9007199254740993"),
+        ),
+        (
+            "return new Map([[{ a: 1 }, 1], [{ a: 2 }, 2]])",
+            json!([[{ "a": 1 }, 1], [{ "a": 2 }, 2]]),
+        ),
+        (
+            "async function main() { return 7 }\nmain().catch(console.error)",
+            json!(7),
+        ),
+        (
+            "return (await Promise.all([{ id: 1 }].map(tools.api__re_fund))).length",
+            json!(1),
+        ),
+    ] {
+        assert_eq!(run(&session, code).await.done()["result"], result);
+    }
+}
