@@ -220,6 +220,20 @@ pub(crate) fn model_of_pin(
         responses: true,
         errors: file.connection.has_typed_errors,
     };
+    Ok(model(
+        file,
+        &selection,
+        &lower_pin(project, file, pin, options)?,
+    ))
+}
+
+/// The tools of this pin, with the connection's overlays applied.
+pub(crate) fn lower_pin(
+    project: &Project,
+    file: &ConnectionFile,
+    pin: Pin,
+    options: Options,
+) -> Result<Lowered, Diagnostic> {
     let (limits, inputs, warnings) = Default::default();
     let mut loader = Loader {
         project,
@@ -230,17 +244,22 @@ pub(crate) fn model_of_pin(
         inputs,
         warnings,
     };
-    let lowered = match pin {
-        Pin::Mcp { tools, .. } => loader.corrected_tools("the pin", &tools, options)?,
+    match pin {
+        Pin::Mcp {
+            tools,
+            instructions,
+        } => {
+            let mut lowered = loader.corrected_tools("the pin", &tools, options)?;
+            lowered.instructions = instructions;
+            Ok(lowered)
+        }
         Pin::OpenApi { url, documents } => {
             let mut bundle =
                 Bundle::from_pin("the pin", &url, documents).map_err(Diagnostic::new)?;
             loader.correct(&mut bundle)?;
-            openapi::read(&bundle, options)
-                .map_err(|refusal| Diagnostic::new(refusal.to_string()))?
+            openapi::read(&bundle, options).map_err(|refusal| Diagnostic::new(refusal.to_string()))
         }
-    };
-    Ok(model(file, &selection, &lowered))
+    }
 }
 
 /// The types of the tools, without the inputs that the app fills.

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use toolwire_spec::lower::{Lowered, Options};
 use toolwire_spec::pin::Pin;
 pub use toolwire_syntax as syntax;
 
@@ -41,10 +42,20 @@ pub fn draft_labels(project: &Project, file: &ConnectionFile) -> Option<String> 
 }
 
 /// The connection's tools as a build would have them, if they are known and it would not fail.
-pub fn tools(project: &Project, file: &ConnectionFile) -> Option<toolwire_spec::lower::Lowered> {
+pub fn tools(project: &Project, file: &ConnectionFile) -> Option<Lowered> {
     compile::connection(project, file, Default::default(), None, None)
         .ok()?
         .lowered
+}
+
+/// All the tools of this pin with the connection's overlays applied, unless those fail.
+pub fn corrected_pin(
+    project: &Project,
+    file: &ConnectionFile,
+    pin: Pin,
+    options: Options,
+) -> Option<Lowered> {
+    compile::lower_pin(project, file, pin, options).ok()
 }
 
 /// What [`Builder::generate`] does, with the folders that Cargo would name.

@@ -95,8 +95,8 @@ impl Location {
         for entry in std::fs::read_dir(folder)? {
             let entry = entry?;
             let name = entry.file_name().to_string_lossy().into_owned();
-            let is_passed_over = name.starts_with('.')
-                || ["target", "node_modules", "vendor"].contains(&name.as_str());
+            let is_passed_over =
+                name.starts_with('.') || ["target", "node_modules"].contains(&name.as_str());
             if levels > 0 && entry.file_type()?.is_dir() && !is_passed_over {
                 self.find_packages(&entry.path(), levels - 1, packages)?;
             }

@@ -15,6 +15,16 @@ const DEEPEST: usize = 4;
 const MOST_INPUTS: usize = 2_000;
 /// How many changes of one tool are named.
 const MOST_NAMED: usize = 8;
+/// The keywords whose changes have lines of their own.
+const COMPARED: [&str; 7] = [
+    "type",
+    "properties",
+    "required",
+    "items",
+    "enum",
+    "const",
+    "default",
+];
 
 /// One change, and whether it can break a caller or lead a call elsewhere.
 struct Change {
@@ -36,10 +46,19 @@ pub fn lines(selection: &Selection, old: &Lowered, new: &Lowered) -> Vec<String>
         }
     };
     for (name, (was, is_kept)) in &old_tools {
-        let Some((now, _)) = new_tools.get(name) else {
+        let Some((now, is_still_kept)) = new_tools.get(name) else {
             note(*is_kept, true, format!("removed {name}"));
             continue;
         };
+        if is_kept != is_still_kept {
+            let text = if *is_kept {
+                format!("removed {name}, which the filter now drops")
+            } else {
+                format!("added {name}, which the filter dropped before")
+            };
+            note(true, true, text);
+            continue;
+        }
         if fingerprint(was, old) == fingerprint(now, new) {
             continue;
         }
@@ -140,6 +159,20 @@ fn compare((was, old): (&Tool, &Lowered), (now, new): (&Tool, &Lowered)) -> Vec<
                 format!("its route, to {} {}", after.method, after.path),
             );
         }
+        for parameter in &after.parameters {
+            let earlier = before
+                .parameters
+                .iter()
+                .find(|earlier| earlier.input == parameter.input);
+            if earlier.is_some_and(|earlier| to_bytes(earlier) != to_bytes(parameter)) {
+                note(true, format!("how `{}` is sent", parameter.input));
+            }
+        }
+        if let (Some(earlier), Some(body)) = (&before.body, &after.body)
+            && earlier.media_type != body.media_type
+        {
+            note(true, format!("its body's type, to {}", body.media_type));
+        }
         if before.credentials != after.credentials {
             note(true, "where its credential goes".to_owned());
         }
@@ -189,6 +222,12 @@ fn compare((was, old): (&Tool, &Lowered), (now, new): (&Tool, &Lowered)) -> Vec<
                 ),
             );
         }
+        if earlier.default != input.default {
+            note(true, format!("the default of `{place}`"));
+        }
+        if earlier.details != input.details {
+            note(false, format!("the description or bounds of `{place}`"));
+        }
         if earlier.values != input.values {
             let takes_less = earlier.values.is_empty()
                 || earlier
@@ -219,6 +258,9 @@ struct Input {
     kind: String,
     is_required: bool,
     values: Vec<Value>,
+    default: Value,
+    /// A digest of its other keywords, without those that hold further inputs.
+    details: String,
 }
 
 /// A tool's inputs by their places.
@@ -235,12 +277,23 @@ fn inputs(schema: &Value, lowered: &Lowered) -> BTreeMap<String, Input> {
                 let flat = flatten(member, &lowered.input_schemas);
                 let mut kinds = implied_types(&flat);
                 kinds.extend(flat.list("anyOf").iter().flat_map(implied_types));
+                let mut kind = if kinds.is_empty() {
+                    "anything".to_owned()
+                } else {
+                    kinds.join(" or ")
+                };
+                let items =
+                    implied_types(&flatten(&flat["items"], &lowered.input_schemas)).join(" or ");
+                if !items.is_empty() {
+                    kind += &format!(" of {items}");
+                }
+                let mut keywords: Vec<_> = flat.as_object().into_iter().flatten().collect();
+                keywords.retain(|(keyword, _)| !COMPARED.contains(&keyword.as_str()));
+                keywords.sort_by_key(|(keyword, _)| *keyword);
                 let input = Input {
-                    kind: if kinds.is_empty() {
-                        "anything".to_owned()
-                    } else {
-                        kinds.join(" or ")
-                    },
+                    kind,
+                    default: flat["default"].clone(),
+                    details: digest([to_bytes(&keywords)]),
                     is_required: requires(&holder, name),
                     values: choices(&flat).unwrap_or_default().to_vec(),
                 };

@@ -13,12 +13,25 @@ use toolwire_spec::names::replace_runs;
 use super::NewFile;
 use crate::project::Location;
 
-const SECRET_WORDS: [&str; 9] = [
+/// The flags of launchers that stand before a package or an image.
+const BEFORE_PACKAGES: [&str; 8] = [
+    "-y",
+    "-m",
+    "-i",
+    "--yes",
+    "--from",
+    "--with",
+    "--package",
+    "--rm",
+];
+const SECRET_WORDS: [&str; 11] = [
     "key",
     "token",
     "secret",
     "pass",
-    "pwd",
+    "pw",
+    "bearer",
+    "login",
     "auth",
     "credential",
     "header",
@@ -57,6 +70,11 @@ fn add(written: &str, server: &Value, location: &Location) -> Result<()> {
         keys: Vec::new(),
         variables: Vec::new(),
     };
+    if server.get("cwd").is_some() {
+        return Err(Error::new(
+            "it has a `cwd`, and a connection's server runs in the app's folder",
+        ));
+    }
     if let Some(url) = ["url", "serverUrl", "httpUrl"]
         .iter()
         .find_map(|key| server.text(key))
@@ -70,6 +88,7 @@ fn add(written: &str, server: &Value, location: &Location) -> Result<()> {
     entry
         .keys
         .insert(1, format!("description = \"The {name} service.\""));
+    entry.filter(server);
     let file = NewFile::new(&name, location)?;
     file.write(&entry.keys, "tools", &[])?;
     file.announce();
@@ -118,6 +137,21 @@ impl Entry<'_> {
         }
     }
 
+    fn filter(&mut self, server: &Value) {
+        let names = |key| server.list(key).iter().filter_map(Value::as_str);
+        let blocked: Vec<&str> = names("disabledTools")
+            .chain(names("excludeTools"))
+            .collect();
+        if server.get("includeTools").is_some() {
+            let allowed: Vec<&str> = names("includeTools")
+                .filter(|name| !blocked.contains(name))
+                .collect();
+            self.keys.push(format!("tools(allow = {allowed:?})"));
+        } else if !blocked.is_empty() {
+            self.keys.push(format!("tools(block = {blocked:?})"));
+        }
+    }
+
     fn stdio(&mut self, command: &str, server: &Value) {
         let mut words = Vec::new();
         let mut before = String::new();
@@ -130,11 +164,7 @@ impl Entry<'_> {
             .chain(arguments)
             .enumerate()
         {
-            let is_after_a_secret_flag = before.starts_with('-')
-                && !before.contains('=')
-                && (sounds_secret(&before)
-                    || before.len() == 2 && !["-y", "-m", "-i"].contains(&before.as_str()));
-            if may_be_secret(&word) || (is_after_a_secret_flag && !word.starts_with("--")) {
+            if may_be_secret(&word) || may_be_a_flags_secret(&before, &word) {
                 let variable = self.variable(
                     &word,
                     &format!("ARGUMENT_{position}"),
@@ -156,9 +186,12 @@ impl Entry<'_> {
             }
         }
         for (name, value) in server.entries("env") {
-            let variable = referenced(value.as_str().unwrap_or_default()).unwrap_or(name);
-            self.variables
-                .push((variable.to_owned(), format!("the server's {name:?}")));
+            // Two servers may each have an `API_KEY` of their own.
+            let variable = self.variable(
+                value.as_str().unwrap_or_default(),
+                name,
+                &format!("the server's {name:?}"),
+            );
             env.push(format!("{name:?} = toolwire::Secret::env({variable:?})"));
         }
         self.keys.push(format!("env({})", env.join(", ")));
@@ -187,6 +220,23 @@ fn referenced(value: &str) -> Option<&str> {
     .then_some(name)
 }
 
+/// A flag's value is copied only if it is a package, a path, a URL or one short word, and the flag is no secret's.
+fn may_be_a_flags_secret(flag: &str, value: &str) -> bool {
+    if !flag.starts_with('-')
+        || flag.contains('=')
+        || value.starts_with("--")
+        || BEFORE_PACKAGES.contains(&flag)
+    {
+        return false;
+    }
+    let is_a_place = value.starts_with(['/', '.', '~']) || value.starts_with("http");
+    let is_a_word = value.len() <= 12
+        && value
+            .bytes()
+            .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
+    flag.len() == 2 || sounds_secret(flag) || !(is_a_place || is_a_word)
+}
+
 fn sounds_secret(name: &str) -> bool {
     let name = name.to_lowercase();
     name.ends_with("pat") || SECRET_WORDS.iter().any(|word| name.contains(word))
@@ -195,10 +245,12 @@ fn sounds_secret(name: &str) -> bool {
 /// Whether the text has a value that is assigned, a password in a URL, or a run of characters that is no word.
 fn may_be_secret(text: &str) -> bool {
     let is_random = |run: &str| {
-        run.len() >= 20 || (run.len() >= 8 && run.contains(|c: char| c.is_ascii_digit()))
+        let has_digits = run.contains(|c: char| c.is_ascii_digit());
+        let capitals = run.bytes().filter(u8::is_ascii_uppercase).count();
+        run.len() >= 20 || (run.len() >= 8 && (has_digits || capitals >= 3))
     };
     let has_password = text.contains(':') && text.contains('@');
-    text.contains(['=', '?', '$', '{', ' ', '#'])
+    text.contains(['=', '?', '$', '{', ' ', '#', '!'])
         || has_password
         || text
             .split(|c: char| !c.is_ascii_alphanumeric())

@@ -13,14 +13,15 @@ async fn each_server_of_a_file_is_added_and_no_secret_is_copied() {
     let servers = json!({ "mcpServers": {
         "Team Wiki": { "url": "https://wiki.example/mcp", "headers": { "Authorization": "Bearer hunter", "X-Key": "${WIKI_KEY}" } },
         "hooks": { "url": "https://hooks.example/mcp?key=hunter" },
-        "db": { "command": "npx", "args": ["-y", "db-server", "postgres://me:hunter@db/x", "--token", "hunter", "-p", "hunter"], "env": { "LEVEL": "hunter" } },
+        "db": { "command": "npx", "args": ["-y", "db-server", "postgres://me:hunter@db/x", "--token", "hunter", "-p", "hunter", "--phrase", "correct-hunter-battery", "wJalrXhunterFEMI/K7M"], "env": { "LEVEL": "hunter" }, "disabledTools": ["drop"] },
+        "moved": { "command": "fs", "cwd": "/srv" },
         "empty": {},
     } });
     write(package.path(), ".mcp.json", format!("\u{feff}{servers}"));
     let ran = toolwire(&package, &["add", "--from", ".mcp.json"])
         .await
         .expect(1);
-    assert_has(&ran.err, &["\"empty\" is not added"]);
+    assert_has(&ran.err, &["\"empty\" is not added", "has a `cwd`"]);
     let files = ["team_wiki", "hooks", "db"].map(|name| {
         fs::read_to_string(package.path().join(format!("agent/connections/{name}.rs"))).unwrap()
     });
@@ -31,6 +32,8 @@ async fn each_server_of_a_file_is_added_and_no_secret_is_copied() {
             "Auth::env(\"TEAM_WIKI_TOKEN\")",
             "Secret::env(\"WIKI_KEY\")",
             "\"HOOKS_URL\"",
+            "\"DB_LEVEL\"",
+            "block = [\"drop\"]",
             "\"npx\", \"-y\", \"db-server\"",
         ],
     );

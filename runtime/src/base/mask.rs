@@ -154,6 +154,12 @@ impl Mask {
                 };
                 for part in content {
                     self.walk(part, Place::Text, &place_of);
+                    if let Some(Value::String(blob)) = part.pointer_mut("/resource/blob")
+                        && let Ok(bytes) = STANDARD.decode(&*blob)
+                        && let Some(masked) = self.changed_bytes(&bytes, Place::Other)
+                    {
+                        *blob = STANDARD.encode(masked);
+                    }
                 }
                 if let Some(structured) = structured {
                     self.value(structured);

@@ -17,6 +17,11 @@ use super::pauses::sign_in_everywhere;
 use super::terminal::{note, print, printable, tool_count, with_cause};
 use crate::{Document, Error, Registry, Result, Session};
 
+const ALL_TOOLS: Options = Options {
+    selection: None,
+    responses: true,
+    errors: false,
+};
 const PROGRESS_EVERY: Duration = Duration::from_secs(1);
 
 /// How to sync.
@@ -88,7 +93,14 @@ async fn sync_one(session: &Session, name: &str, options: &SyncOptions) -> Resul
     let (project, _) = Project::scan(Path::new(""), &options.folder);
     let file = project.connections.iter().find(|file| file.name == name);
     let selection = file.map_or_else(|| session.selection(name), build::selection);
-    let changes = describe_changes(&selection, old, &lower(new)?, options.check);
+    // An overlay may rename a tool into the filter. If it does not apply, a warning below says so.
+    let corrected =
+        |text: &str| build::corrected_pin(&project, file?, Pin::parse(text).ok()?, ALL_TOOLS);
+    let (old_tools, new_tools) = match (corrected(&old_text), corrected(&text)) {
+        (Some(old), Some(new)) => (Some(old), new),
+        _ => (old.and_then(|old| lower(old).ok()), lower(new)?),
+    };
+    let changes = describe_changes(&selection, old_tools, &new_tools, options.check);
     if !options.check {
         replace(&path, &text)
             .map_err(|error| Error::new(format!("cannot write `{}`: {error}", path.display())))?;
@@ -106,11 +118,11 @@ async fn sync_one(session: &Session, name: &str, options: &SyncOptions) -> Resul
 
 fn describe_changes(
     selection: &Selection,
-    old: Option<Pin>,
+    old: Option<Lowered>,
     new: &Lowered,
     only_checks: bool,
 ) -> Vec<String> {
-    let Some(Ok(old)) = old.map(lower) else {
+    let Some(old) = old else {
         let start = if only_checks {
             "no pin for its"
         } else {
@@ -153,24 +165,19 @@ fn progress() -> impl FnMut(usize) + Send {
 }
 
 fn lower(pin: Pin) -> Result<Lowered> {
-    let options = Options {
-        selection: None,
-        responses: true,
-        errors: false,
-    };
     match pin {
         Pin::Mcp {
             tools,
             instructions,
         } => {
-            let mut lowered = toolwire_spec::mcp::lower("the pin", &tools, options);
+            let mut lowered = toolwire_spec::mcp::lower("the pin", &tools, ALL_TOOLS);
             lowered.instructions = instructions;
             Ok(lowered)
         }
         Pin::OpenApi { url, documents } => {
             let bundle =
                 Bundle::from_pin("the document", &url, documents).map_err(Error::configuration)?;
-            toolwire_spec::openapi::lower(&bundle, options)
+            toolwire_spec::openapi::lower(&bundle, ALL_TOOLS)
                 .map_err(|refusal| Error::configuration(refusal.to_string()))
         }
     }

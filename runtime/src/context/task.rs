@@ -44,10 +44,9 @@ impl Context {
             version: VERSION,
             id: id.to_owned(),
         };
-        self.services()
-            .state
-            .put(&self.task_key(self.input()), &task, after(LIFE))
-            .await
+        let key = self.task_key(self.input());
+        self.services().state.put(&key, &task, after(LIFE)).await?;
+        self.note_owned(&key, after(LIFE)).await
     }
 
     pub(crate) async fn forget_task(&self) {

@@ -136,6 +136,9 @@ impl Session {
             session_id: pause.session_id.clone(),
             pause_id: pause.id.clone(),
         };
+        self.context()
+            .note_owned(&self.joining_key(call), keep_until)
+            .await?;
         state.replace(&mut row, joinable, keep_until).await
     }
 

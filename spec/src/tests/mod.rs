@@ -1,6 +1,7 @@
 //! Holds the whole crate to its bounds. Cost is counted in steps and bytes, never in time.
 
 mod dialects;
+mod drift;
 mod files;
 mod growth;
 mod recursion;

@@ -44,6 +44,8 @@ pub(super) fn elicitation(pause: &Pause) -> Value {
 pub(super) struct Question {
     pub pause_id: String,
     kind: PauseKind,
+    /// A digest of the server's question, as one pause may hold several in turn.
+    asked: String,
 }
 
 impl Question {
@@ -51,6 +53,7 @@ impl Question {
         Self {
             pause_id: pause.id.clone(),
             kind: pause.kind,
+            asked: digest([json!(pause.question).to_string()])[..16].to_owned(),
         }
     }
 
@@ -60,17 +63,25 @@ impl Question {
         let mut input = call.input.clone();
         input.sort_all_objects();
         let kind = json!(self.kind).to_string();
-        let tie = digest([&self.pause_id, &kind, &call.name, &input.to_string()]);
-        format!("{tie}.{}", self.pause_id)
+        let tie = digest([
+            &self.pause_id,
+            &kind,
+            &self.asked,
+            &call.name,
+            &input.to_string(),
+        ]);
+        format!("{tie}-{}.{}", self.asked, self.pause_id)
     }
 
     /// Fails unless the state was made for a call of this tool with this input.
     pub fn from_state(state: &str, call: &ToolCall) -> Result<Self> {
-        let (_, pause_id) = state.split_once('.').unwrap_or_default();
+        let (start, pause_id) = state.split_once('.').unwrap_or_default();
+        let (_, asked) = start.split_once('-').unwrap_or_default();
         for kind in [PauseKind::Approval, PauseKind::SignIn, PauseKind::Question] {
             let question = Self {
                 pause_id: pause_id.to_owned(),
                 kind,
+                asked: asked.to_owned(),
             };
             if question.to_state(call) == state {
                 return Ok(question);
@@ -84,6 +95,13 @@ impl Question {
 
     /// Goes on with the call, or ends it, as the client's reply says.
     pub async fn settle(&self, session: &Session, reply: &Value) -> Outcome {
+        // A reply that is sent again must not answer the server's next question.
+        if self.kind == PauseKind::Question
+            && let Ok(Outcome::Paused(pause)) = session.outcome(&self.pause_id).await
+            && Self::about(&pause).asked != self.asked
+        {
+            return Outcome::Paused(pause);
+        }
         let mut settled = match self.kind {
             PauseKind::SignIn => self.finish_sign_in(session, reply).await,
             PauseKind::Approval => session.answer(&self.pause_id, answer_in(reply)).await,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use serde_json::Value;
 use toolwire_spec::definition::Target;
@@ -19,6 +20,8 @@ use crate::base::Reply;
 use crate::catalog::Listing;
 use crate::context::Completion;
 use crate::{Context, Error, ErrorKind, EventKind, Result};
+
+const TIME_TO_LOOK: Duration = Duration::from_secs(1);
 
 /// A caller's client, and the tools that the server lists for them.
 pub(super) struct Opened {
@@ -125,6 +128,7 @@ impl<'a> Prepared<'a> {
         let task = if opened.client.has_tasks() {
             context.started_task(context.input()).await?
         } else {
+            check_has_no_task(context).await?;
             None
         };
         if call.resumption.only_follows && task.is_none() {
@@ -195,6 +199,20 @@ impl<'a> Prepared<'a> {
         self.route = Route::of(with_approver, connection, credential).await?;
         Ok(true)
     }
+}
+
+/// A server that was slow to say its protocol is spoken to in an older one, in which a task cannot be followed.
+async fn check_has_no_task(context: &Context) -> Result<()> {
+    if !context.services().state.is_the_apps {
+        return Ok(());
+    }
+    // Most such servers have no tasks at all, so a store that is down must not stop their calls.
+    let started = tokio::time::timeout(TIME_TO_LOOK, context.started_task(context.input())).await;
+    if let Ok(Ok(Some(_))) = started {
+        let message = "the call has started a task, which the server does not offer to follow now; try again later";
+        return Err(Error::of(ErrorKind::Transport, message).after_sending());
+    }
+    Ok(())
 }
 
 /// The error for a failure that nothing is left to mend.

@@ -62,6 +62,27 @@ impl Backend for Mcp {
         Ok(())
     }
 
+    /// The list of tools may be minutes old, so the server is asked for it again.
+    async fn check_health(&self, connection: &ResolvedConnection, context: &Context) -> Result<()> {
+        let mut credential = connection.credential(context).await?;
+        let opened = self.open(connection, context, &mut credential).await?;
+        let route = route::Route::of(context, connection, &credential).await?;
+        let requester = handler::Requester::of(connection, context);
+        match opened
+            .client
+            .request(
+                &requester,
+                route.as_ref(),
+                "tools/list",
+                serde_json::json!({}),
+            )
+            .await
+        {
+            Ok(_) | Err(failure::Failure::Answered(_)) => Ok(()),
+            Err(failure) => Err(failure.into_error()),
+        }
+    }
+
     #[cfg(feature = "testing")]
     async fn listed(
         &self,

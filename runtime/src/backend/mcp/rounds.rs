@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use toolwire_spec::json::Members;
 
 use super::call::Prepared;
-use super::failure::{Failure, web_url};
+use super::failure::{Failure, shortened, web_url};
 use super::handler::{Requester, fill_form};
 use super::resources;
 use crate::base::Exchange;
@@ -22,12 +22,10 @@ impl Prepared<'_> {
     pub(super) async fn rounds(&self) -> Result<Value, Failure> {
         let mut exchange = self.call.resumption.exchange.clone().unwrap_or_default();
         if let Some(task) = &self.task {
-            return Box::pin(self.follow_task(task, exchange.answers)).await;
+            return self.complete(Box::pin(self.follow_task(task, exchange.answers)).await?);
         }
-        let is_for_resources =
-            self.call.connection.settings.mcp.offers_resources && resources::is_method(self.name);
         for _ in 0..MOST_ROUNDS {
-            let (method, mut params) = if is_for_resources {
+            let (method, mut params) = if self.is_for_resources() {
                 (self.name, self.call.input.clone())
             } else {
                 (
@@ -43,21 +41,11 @@ impl Prepared<'_> {
             }
             let result = self.request(method, params).await?;
             match result.text("resultType") {
-                None | Some("complete") if is_for_resources => {
-                    return Ok(resources::as_tool_result(method, result));
-                }
-                None | Some("complete") => return Ok(result),
                 Some("task") if result["taskId"].is_string() => {
-                    return Box::pin(self.start_task(&result)).await;
+                    return self.complete(Box::pin(self.start_task(&result)).await?);
                 }
                 Some("input_required") => {}
-                Some(_) => {
-                    let message = format!(
-                        "the MCP server's result is of an unknown type, {}",
-                        result["resultType"]
-                    );
-                    return Err(Failure::Broken(Error::of(ErrorKind::Tool, message), None));
-                }
+                _ => return self.complete(result),
             }
             let state = result.get("requestState").cloned();
             let answers = self.answer(&result["inputRequests"], state.clone()).await?;
@@ -73,6 +61,27 @@ impl Prepared<'_> {
         Err(refused(format!(
             "the server still asks for input after {MOST_ROUNDS} rounds"
         )))
+    }
+
+    fn is_for_resources(&self) -> bool {
+        self.call.connection.settings.mcp.offers_resources && resources::is_method(self.name)
+    }
+
+    /// The result as a tool's, unless it says that it is anything but complete.
+    fn complete(&self, result: Value) -> Result<Value, Failure> {
+        let kind = &result["resultType"];
+        if *kind != "complete" && !(kind.is_null() && result.get("taskId").is_none()) {
+            let message = format!(
+                "the MCP server's result is of an unknown type, {}",
+                shortened(&kind.to_string(), 100)
+            );
+            return Err(Failure::Broken(Error::of(ErrorKind::Tool, message), None));
+        }
+        Ok(if self.is_for_resources() {
+            resources::as_tool_result(self.name, result)
+        } else {
+            result
+        })
     }
 
     pub(super) async fn request(&self, method: &str, params: Value) -> Result<Value, Failure> {

@@ -122,10 +122,9 @@ impl Prepared<'_> {
         let mut failures = 0;
         loop {
             match self.request(method, params.clone()).await {
-                Err(Failure::Answered(error)) => {
-                    return Err(Failure::Answered(error.after_sending()));
-                }
                 Err(_) if failures < MOST_FAILURES => failures += 1,
+                // An error about the request is no end of the task.
+                Err(Failure::Answered(error)) => return Err(Failure::Broken(error, None)),
                 other => return other,
             }
             tokio::time::sleep(Duration::from_millis(500) * failures).await;
