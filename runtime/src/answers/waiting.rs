@@ -91,7 +91,12 @@ pub(crate) async fn resume_if_ready(
 pub(crate) async fn withdraw(session: &Context, pause_id: &str) -> Result<StoredPause> {
     loop {
         let mut stored = own_pause(session, pause_id).await?;
-        check_waiting(session, &mut stored).await?;
+        let was_waiting = !matches!(stored.stage(), Stage::Running | Stage::Settled);
+        match check_waiting(session, &mut stored).await {
+            // It has expired, and another step came before the one that closes it.
+            Err(error) if was_waiting && error.kind() == ErrorKind::Settled => continue,
+            checked => checked?,
+        }
         let error = Error::of(
             ErrorKind::Cancelled,
             "the call was withdrawn, and did not run",

@@ -1,5 +1,6 @@
 mod connect;
 mod isolation;
+mod moved_endpoint;
 mod oauth;
 mod placing;
 mod providers;

@@ -14,6 +14,7 @@ mod rate_limits;
 mod requests;
 mod reserved;
 mod responses;
+mod retry_hints;
 mod route_collisions;
 mod sending;
 mod servers_ways;

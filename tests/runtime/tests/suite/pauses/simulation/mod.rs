@@ -22,7 +22,7 @@ const SEEDS: u64 = 2_000;
 const SCHEDULES_PER_SEED: usize = 5;
 
 /// Each of these has to come about, or the simulation has stopped testing it.
-const SITUATIONS: [&str; 27] = [
+const SITUATIONS: [&str; 28] = [
     "approved call acted",
     "edited call acted",
     "call acted after a sign-in",
@@ -41,6 +41,7 @@ const SITUATIONS: [&str; 27] = [
     "turn ended after a pause",
     "sign-in readied another pause",
     "token refused after sending",
+    "sign-in asked for after sending",
     "link outlived a repeat",
     "approval outlived a fault",
     "dropped answer went on",

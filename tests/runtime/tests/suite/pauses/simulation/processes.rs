@@ -4,20 +4,22 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toolwire::auth::{Attempt, Authorizer, Callback, Challenge};
 use toolwire::model::{Dialect, ProviderTools};
-use toolwire::{Decision, LocalTool, Result, async_trait};
+use toolwire::{Decision, LocalTool, ModelOutput, Result, async_trait};
 
 use super::world::{Access, OBSERVER};
 use crate::prelude::*;
 
 /// `always` and `once` ask for approval. A tool with `late` asks for its token as it runs, which is also where a server
-/// can refuse it. One with `early` asks before the call is sent, as a connection does.
-const TOOLS: [&str; 6] = [
+/// can refuse it. One with `early` asks before the call is sent, as a connection does. One with `after` asks as its
+/// result is shaped, when it has acted.
+const TOOLS: [&str; 7] = [
     "always",
     "once",
     "late",
     "early",
     "always_late",
     "always_early",
+    "always_after",
 ];
 
 /// They are built once, as that takes longer than a schedule. A registry keeps nothing here between two schedules, so
@@ -86,9 +88,13 @@ struct Input {
 
 fn tool(name: &'static str, access: Access) -> LocalTool {
     let for_policy = access.clone();
-    let tool = LocalTool::new(name, "Writes.", move |context, input| {
+    let for_output = access.clone();
+    let mut tool = LocalTool::new(name, "Writes.", move |context, input| {
         serve(name, access.clone(), context, input)
     });
+    if name.ends_with("after") {
+        tool = tool.to_model_output(move |context| shape(for_output.clone(), context));
+    }
     match name {
         "once" => tool.approval(Approval::once()),
         "late" => tool,
@@ -131,6 +137,15 @@ async fn serve(name: &str, access: Access, context: Context, input: Input) -> Re
         .acted(access.process, context.call_id());
     access.gate("response").await;
     Ok(json!({ "receipt": receipt }))
+}
+
+async fn shape(access: Access, context: Context) -> Result<ModelOutput> {
+    let token = context.get_token(&auth(&access)).await;
+    access
+        .world()
+        .ledger
+        .saw_if(token.is_err(), "sign-in asked for after sending");
+    token.map(|_| ModelOutput::default())
 }
 
 fn auth(access: &Access) -> Auth {
