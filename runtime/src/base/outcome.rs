@@ -95,7 +95,7 @@ impl Outcome {
 #[derive(Clone)]
 pub struct Output {
     pub(crate) tool: String,
-    /// With its secrets masked.
+    /// With its secrets masked. A response's body has moved into `whole_json`, so that giving that out copies nothing.
     reply: Reply,
     /// What the model gets, unless that is the whole reply.
     shown: Option<Shown>,
@@ -106,13 +106,19 @@ pub struct Output {
     pub(crate) operation: Option<String>,
     /// The `_meta` of an MCP result, with its secrets masked.
     pub(crate) meta: Option<Value>,
-    /// The JSON of `reply` and of `shown`, each written when it is first asked for.
+    /// The JSON of `reply` and of `shown`. What is missing is written when it is first asked for.
     whole_json: OnceLock<Value>,
     shown_json: OnceLock<Value>,
 }
 
 impl Output {
-    pub(crate) fn new(tool: &str, reply: Reply, shown: Option<Shown>) -> Self {
+    pub(crate) fn new(tool: &str, mut reply: Reply, shown: Option<Shown>) -> Self {
+        let whole_json = match &mut reply {
+            Reply::Http(response) => {
+                OnceLock::from(Shown::Response(response.take_envelope()).into_json())
+            }
+            _ => OnceLock::new(),
+        };
         Self {
             tool: tool.to_owned(),
             reply,
@@ -121,7 +127,7 @@ impl Output {
             is_repeat: false,
             operation: None,
             meta: None,
-            whole_json: OnceLock::new(),
+            whole_json,
             shown_json: OnceLock::new(),
         }
     }
@@ -131,11 +137,23 @@ impl Output {
         self.meta = meta;
     }
 
+    /// The reply, without a response's [body](Self::body).
     pub(crate) fn reply(&self) -> &Reply {
         &self.reply
     }
 
-    pub(crate) fn into_reply(self) -> Reply {
+    /// The body of a response, whatever the model gets.
+    pub(crate) fn body(&self) -> &Value {
+        match self.reply {
+            Reply::Http(_) => &self.whole()["body"],
+            _ => &Value::Null,
+        }
+    }
+
+    pub(crate) fn into_reply(mut self) -> Reply {
+        if let (Reply::Http(response), Some(whole)) = (&mut self.reply, self.whole_json.get_mut()) {
+            response.body = whole["body"].take();
+        }
         self.reply
     }
 
@@ -159,15 +177,16 @@ impl Output {
     pub(crate) fn to_shown(&self) -> Shown {
         match &self.shown {
             Some(shown) => shown.clone(),
+            None if self.reply.http().is_some() => Shown::from_json(self.whole().clone()),
             None => self.reply.clone().into_shown(),
         }
     }
 
     /// What the model gets.
-    pub(crate) fn into_shown(self) -> Shown {
-        match self.shown {
+    pub(crate) fn into_shown(mut self) -> Shown {
+        match self.shown.take() {
             Some(shown) => shown,
-            None => self.reply.into_shown(),
+            None => self.into_reply().into_shown(),
         }
     }
 
@@ -175,12 +194,12 @@ impl Output {
     pub(crate) fn add_note(&mut self, name: &str, note: Value) {
         if let (Reply::Parts { content, .. }, None) = (&mut self.reply, &self.shown) {
             content.push(json!({ "text": json!({ name: note }).to_string(), "type": "text" }));
+            self.whole_json = OnceLock::new();
         } else {
             let mut shown = self.to_shown();
             shown.add_notes(vec![(name, note)]);
             self.shown = Some(shown);
         }
-        self.whole_json = OnceLock::new();
         self.shown_json = OnceLock::new();
     }
 

@@ -119,7 +119,7 @@ impl Reply {
         match self {
             Self::Value(value) => Shown::Plain(value),
             Self::Parts { content, .. } => Shown::Plain(content.into()),
-            Self::Http(response) => Shown::Response(response.into_envelope()),
+            Self::Http(mut response) => Shown::Response(response.take_envelope()),
         }
     }
 }
@@ -129,18 +129,13 @@ impl HttpReply {
         (200..300).contains(&self.status)
     }
 
-    /// Whether the body is the response's bytes in base64, and not JSON that only looks so.
-    #[cfg(feature = "serve")]
-    pub fn is_a_file(&self) -> bool {
-        self.body["base64"].is_string() && !self.raw.trim_ascii_start().starts_with(b"{")
-    }
-
-    fn into_envelope(self) -> Envelope {
+    /// Moves the body out, with what is said about it.
+    pub(super) fn take_envelope(&mut self) -> Envelope {
         let mut others = Map::new();
         if !self.shown_headers.is_empty() {
-            others.insert("headers".to_owned(), self.shown_headers.into());
+            others.insert("headers".to_owned(), self.shown_headers.clone().into());
         }
-        if let Some(location) = self.location {
+        if let Some(location) = self.location.clone() {
             others.insert("location".to_owned(), location.into());
         }
         if let Some(more) = &self.more {
@@ -155,7 +150,7 @@ impl HttpReply {
         others.insert("status".to_owned(), self.status.into());
         others.insert("statusText".to_owned(), reason.unwrap_or_default().into());
         Envelope {
-            body: self.body,
+            body: self.body.take(),
             rest: None,
             others,
         }

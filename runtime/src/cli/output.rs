@@ -41,7 +41,7 @@ pub(super) async fn save(session: &Session, output: Output, file: &Path) -> Resu
         return Ok(output.into_value());
     }
     let download = match output.uncut_body() {
-        Some(list) if *list != response.body => Download::of(list.to_string().into_bytes()),
+        Some(list) if list != output.body() => Download::of(list.to_string().into_bytes()),
         _ => session.download_of(&output),
     };
     let bytes = download.save(file).await?;

@@ -30,7 +30,7 @@ impl Texts {
         let mut texts = Self::default();
         match outcome {
             Some(Outcome::Done(output)) => match output.reply() {
-                Reply::Http(response) => texts.sort_response(response, &labels),
+                Reply::Http(response) => texts.sort_response(response, output.body(), &labels),
                 Reply::Value(value) => texts.sort(value, &labels),
                 Reply::Parts {
                     content,
@@ -52,10 +52,10 @@ impl Texts {
         texts
     }
 
-    fn sort_response(&mut self, response: &HttpReply, labels: &[&[String]]) {
+    fn sort_response(&mut self, response: &HttpReply, body: &Value, labels: &[&[String]]) {
         // The labels are for what a tool gives when it works. An error may repeat anything.
         let labels = if response.is_success() { labels } else { &[] };
-        self.sort(&response.body, labels);
+        self.sort(body, labels);
         self.exposes |= response.unread.is_some() || response.more.is_some();
         let headers = response.shown_headers.values().filter_map(Value::as_str);
         for text in headers.chain(response.location.as_deref()) {

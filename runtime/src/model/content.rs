@@ -97,7 +97,7 @@ impl Content {
 fn is_one_file(output: &Output) -> bool {
     match output.reply() {
         Reply::Value(value) => is_file(value),
-        Reply::Http(response) => is_file(&response.body),
+        Reply::Http(_) => is_file(output.body()),
         Reply::Parts { .. } => false,
     }
 }

@@ -165,17 +165,10 @@ struct OpenPage {
 }
 
 impl OpenPage {
-    fn body(&self) -> &Value {
-        self.output
-            .reply()
-            .http()
-            .map_or(&Value::Null, |response| &response.body)
-    }
-
     fn next_item<T: Paged>(&mut self) -> Option<Result<T::Item, RunError>> {
         let index = self.next;
         self.next += 1;
-        let value = inputs::get(self.body(), &self.list)
+        let value = inputs::get(self.output.body(), &self.list)
             .as_array()?
             .get(index)?;
         let status = self.output.status().unwrap_or_default();
@@ -196,7 +189,7 @@ impl OpenPage {
                 place,
                 fault.expected,
                 status,
-                self.body(),
+                self.output.body(),
                 self.output.bytes().cloned(),
             )
         }))

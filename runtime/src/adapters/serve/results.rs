@@ -45,16 +45,19 @@ pub(super) fn of(output: Output, has_joined: bool) -> Result<CallToolResponse, E
 
 /// The parts for a response that is a picture or a sound: the response without its bytes, and then those.
 fn with_media_apart(output: &Output) -> Option<[Value; 2]> {
-    let response = output.reply().http()?;
-    let media_type = response.body.text("contentType")?;
+    let body = output.body();
+    let media_type = body.text("contentType")?;
     let (kind, _) = media_type.split_once('/')?;
-    let is_media = ["image", "audio"].contains(&kind) && response.is_a_file();
+    // JSON may only look like a file.
+    let is_a_file =
+        body["base64"].is_string() && !output.bytes()?.trim_ascii_start().starts_with(b"{");
+    let is_media = ["image", "audio"].contains(&kind) && is_a_file;
     let mut shown = if output.is_offloaded_whole {
         output.whole().clone()
     } else {
         output.value().clone()
     };
-    if !is_media || shown["body"] != response.body {
+    if !is_media || shown["body"] != *body {
         return None;
     }
     let data = shown["body"].as_object_mut()?.remove("base64")?;
