@@ -50,44 +50,8 @@ pub(crate) fn pull(_: &Url, _: usize) -> Result<Option<Vec<u8>>, String> {
     Err("the `pull` feature of toolwire-build is off".to_owned())
 }
 
-/// Cargo tells a build script nothing of `--offline`, so that is read from Cargo's own command line.
+/// Cargo tells a build script nothing of its flag `--offline`, so only the variable counts.
 #[cfg(feature = "pull")]
 fn is_offline() -> bool {
-    let arguments = std::env::var_os("OUT_DIR")
-        .and_then(|_| parents_arguments())
-        .unwrap_or_default();
-    let mut own = arguments
-        .split(['\0', ' ', '\n'])
-        .take_while(|word| *word != "--");
     std::env::var("CARGO_NET_OFFLINE").is_ok_and(|offline| offline == "true")
-        || own.any(|word| {
-            ["--offline", "--frozen"].contains(&word) || word.ends_with("net.offline=true")
-        })
-}
-
-#[cfg(all(feature = "pull", target_os = "linux"))]
-fn parents_arguments() -> Option<String> {
-    std::fs::read_to_string(format!(
-        "/proc/{}/cmdline",
-        std::os::unix::process::parent_id()
-    ))
-    .ok()
-}
-
-#[cfg(all(feature = "pull", unix, not(target_os = "linux")))]
-fn parents_arguments() -> Option<String> {
-    let parent = std::os::unix::process::parent_id().to_string();
-    String::from_utf8(
-        std::process::Command::new("ps")
-            .args(["-o", "args=", "-p", &parent])
-            .output()
-            .ok()?
-            .stdout,
-    )
-    .ok()
-}
-
-#[cfg(all(feature = "pull", not(unix)))]
-fn parents_arguments() -> Option<String> {
-    None
 }

@@ -157,10 +157,6 @@ async fn a_document_without_a_pin_is_pulled_once_and_not_at_all_offline() {
         &["cannot be pulled", "run `toolwire sync api`"],
     );
 
-    let mut by_flag = project.cargo(&["build", "--offline"]);
-    by_flag.env_remove("CARGO_NET_OFFLINE");
-    assert_has(run(by_flag).await.expect(101).err, &["Cargo is offline"]);
-
     for comment in ["", "// An edit."] {
         project.write(
             "agent/connections/api.rs",
