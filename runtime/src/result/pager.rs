@@ -80,7 +80,15 @@ impl Pager {
 
     /// Reads a reply before it is masked, as a secret may stand in a cursor.
     pub async fn read(&mut self, reply: Reply) -> Result<Read> {
-        let page = reply.http().and_then(|response| self.page_of(response));
+        let mut page = reply.http().and_then(|response| self.page_of(response));
+        // A fake or a stub answers for each page alike, and so stands for a list of one page.
+        if let Some(page) = &mut page
+            && page.is_repeat
+            && matches!(page.next, Next::Stuck(_))
+            && self.context().services().is_offline
+        {
+            page.next = Next::End;
+        }
         let Reply::Http(mut response) = mask(self.context(), reply).await? else {
             return Err(Error::configuration("only an operation has pages"));
         };

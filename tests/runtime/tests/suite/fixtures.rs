@@ -79,3 +79,10 @@ async fn an_encrypted_value_of_format_2_opens() {
     assert_has(&store.list("").await.unwrap()[0].1, &["sealed"]);
     assert_eq!(remembered(store, "computed").await, "stored");
 }
+
+#[test]
+fn a_pin_of_format_2_opens_and_is_written_the_same() {
+    let text = include_str!("../../fixtures/pin-2.json");
+    let pin = toolwire_spec::pin::Pin::parse(text).unwrap();
+    assert_eq!(pin.to_text(), text);
+}

@@ -334,3 +334,18 @@ async fn one_item_is_read_where_a_document_has_a_list_without_a_type() {
         Err(RunError::Mismatch(_))
     ));
 }
+
+#[tokio::test]
+async fn a_stub_that_answers_each_page_alike_is_a_whole_list() {
+    let fakes = toolwire::testing::Fakes::new();
+    let items = json!([{ "id": 1 }, { "id": 2 }]);
+    fakes.stub("api__list", [toolwire::testing::Reply::ok(items.clone())]);
+    let list = json!({ "operationId": "list", "parameters": [{ "name": "page", "in": "query" }] });
+    let connection = api(&Mock::ok().await, json!({ "/things": { "get": list } }));
+    let session = session_of(with(connection).fakes(&fakes));
+    let result = session
+        .call(ToolCall::new("api__list", json!({})).all_pages())
+        .await
+        .done();
+    assert_eq!((&result["body"], result.get("more")), (&items, None));
+}
